@@ -1,0 +1,18 @@
+import type { Connection, Machines } from '../checks/connection.ts';
+import type { Image } from '../images/image.ts';
+
+/** A running kind, k3s or Nomad cluster. Disposing of it removes it. */
+export interface Cluster extends Machines, AsyncDisposable {
+  readonly connection: Connection;
+  /** The images that the nodes were started from. */
+  readonly images: Image[];
+  /** Every setting that seatrial changed in the distribution, in words. */
+  readonly settings: string[];
+  /**
+   * Set when the API answers but the nodes never became ready, to what was last seen. The nodes are still there:
+   * the evidence decides whether the cluster or the host is at fault.
+   */
+  readonly notReady?: string;
+  /** Puts images of the engine on the given nodes, or on all. */
+  loadImages(images: Image[], nodes?: string[]): Promise<void>;
+}

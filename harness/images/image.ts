@@ -1,0 +1,23 @@
+/** An image that is in the engine. */
+export interface Image {
+  /** The name to run it by. Never tagged `latest`, which Nomad would pull. */
+  reference: string;
+  id: string;
+  /** `official`: its makers' own, pulled or found in the engine. `assembled`: made by seatrial. */
+  origin: 'official' | 'assembled';
+}
+
+/** The programs that run inside a cluster. Each image has its program as the entry point. */
+export type ProgramName =
+  | 'probe'
+  | 'witness'
+  | 'cloud-controller'
+  | 'csi-attacher'
+  | 'csi-provisioner'
+  | 'csi-hostpath'
+  | 'csi-registrar';
+
+/** An image can be neither pulled nor assembled on this machine. The message says why. */
+export class NoSource extends Error {
+  override readonly name = 'NoSource';
+}
