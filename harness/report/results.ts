@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { findingSchema } from '../checks/finding.ts';
+import { type Finding, findingSchema } from '../checks/finding.ts';
 
 export const FORMAT = 1;
 
@@ -23,8 +23,20 @@ export const checkResultSchema = z.object({
   blockedBy: z.array(z.string()).optional(),
   /** Why the check was never started: it was not selected, or it is a promise of the other platform. */
   leftOut: z.enum(['not-selected', 'other-platform']).optional(),
+  /** Set when the run required this check to run. */
+  required: z.boolean().optional(),
+  /** The baseline's reason for each finding that it accepts, by the finding's key. */
+  accepted: z.array(z.object({ finding: z.string(), reason: z.string() })).optional(),
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;
+
+const departureSchema = z.object({
+  check: z.string(),
+  kind: z.enum(['now-passes', 'no-longer-runs']),
+  message: z.string(),
+});
+/** A way in which a run differs from its baseline, other than a failed check. */
+export type Departure = z.infer<typeof departureSchema>;
 
 export const resultsSchema = z.object({
   format: z.literal(FORMAT),
@@ -44,6 +56,35 @@ export const resultsSchema = z.object({
   notRun: z.string().optional(),
   startedAt: z.string().optional(),
   durationMs: z.number().nonnegative().optional(),
-  checks: z.array(checkResultSchema),
+  /** Set when a baseline was applied. `covered` is false when it says nothing of this target. */
+  baseline: z.object({ covered: z.boolean(), departures: z.array(departureSchema) }).optional(),
+  checks: z.array(checkResultSchema).superRefine((checks, context) => {
+    const seen = new Set<string>();
+    for (const { id } of checks) {
+      if (seen.has(id)) context.addIssue({ code: 'custom', message: `${id} is listed twice` });
+      seen.add(id);
+    }
+  }),
 });
 export type Results = z.infer<typeof resultsSchema>;
+
+export function areaOf(id: string): string {
+  return id.includes('/') ? id.slice(0, id.indexOf('/')) : 'other';
+}
+
+export function isFailing(check: CheckResult): boolean {
+  return check.outcome === 'failed' || check.outcome === 'known-failure';
+}
+
+/** Whether the check saw how the cluster behaves. */
+export function wasObserved(check: CheckResult): boolean {
+  return check.outcome === 'passed' || isFailing(check) || (check.outcome === 'unsupported' && !check.leftOut);
+}
+
+/** Why a check fails. Where it lists no findings, its whole message is the one finding. */
+export function findingsOf(check: CheckResult): Finding[] {
+  if (!isFailing(check)) return [];
+  if (check.findings?.length) return check.findings;
+  const message = check.message.trim();
+  return [{ key: message, summary: message }];
+}

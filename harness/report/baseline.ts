@@ -1,0 +1,140 @@
+import picomatch from 'picomatch';
+import { z } from 'zod';
+import { readDocument } from './files.ts';
+import { groupBy } from './grouping.ts';
+import {
+  type CheckResult,
+  type Departure,
+  findingsOf,
+  FORMAT,
+  isFailing,
+  type Results,
+  wasObserved,
+} from './results.ts';
+import { oneLine } from './text.ts';
+import { verdictOf } from './verdict.ts';
+
+const entrySchema = z.object({
+  check: z.string(),
+  finding: z.string(),
+  reason: z.string().trim().min(1, 'say why this failure is accepted'),
+});
+type Entry = z.infer<typeof entrySchema>;
+
+const sectionSchema = z.object({
+  /** A target's name, or a pattern with `*`. */
+  name: z.string(),
+  knownFailures: z.array(entrySchema).default([]),
+  passed: z.array(z.string()).default([]),
+});
+type Section = z.infer<typeof sectionSchema>;
+
+const baselineSchema = z.object({
+  format: z.literal(FORMAT),
+  targets: z
+    .array(sectionSchema)
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'a name is listed twice'),
+});
+export type Baseline = z.infer<typeof baselineSchema>;
+
+export function readBaseline(path: string): Promise<Baseline> {
+  return readDocument(path, 'baseline', baselineSchema);
+}
+
+function sectionFor(baseline: Baseline, target: string): Section | undefined {
+  return (
+    baseline.targets.find(({ name }) => name === target) ??
+    baseline.targets.find(({ name }) => name.includes('*') && picomatch.isMatch(target, name))
+  );
+}
+
+/** A failure is known only when the baseline holds every one of its findings. */
+function accept(check: CheckResult, entries: Entry[]): CheckResult {
+  if (!isFailing(check)) return check;
+  const keys = findingsOf(check).map(({ key }) => key);
+  const accepted = entries
+    .filter(({ finding }) => keys.includes(finding))
+    .map(({ finding, reason }) => ({ finding, reason }));
+  if (accepted.length === 0) return check;
+  const known = keys.every((key) => accepted.some(({ finding }) => finding === key));
+  return { ...check, accepted, outcome: known ? 'known-failure' : check.outcome };
+}
+
+function nowPasses({ check: id, finding }: Entry, check: CheckResult | undefined): Departure[] {
+  // A failed check may have stopped before it could see the recorded finding, and it fails the gate anyway.
+  if (check?.outcome !== 'passed' && check?.outcome !== 'known-failure') return [];
+  if (findingsOf(check).some(({ key }) => key === finding)) return [];
+  const message = `The baseline's entry "${oneLine(finding, 120)}" now passes. Remove it, or it will hide a relapse.`;
+  return [{ check: id, kind: 'now-passes', message }];
+}
+
+/** Whether a check that once passed has stopped running without the user's asking. An error speaks for itself. */
+export function stoppedRunning(check: CheckResult | undefined): boolean {
+  if (!check) return true;
+  return check.leftOut !== 'not-selected' && (check.outcome === 'skipped' || check.outcome === 'unsupported');
+}
+
+function noLongerRuns(id: string, check: CheckResult | undefined): Departure[] {
+  if (!stoppedRunning(check)) return [];
+  const now = check ? `${check.outcome}. ${check.message}`.trim() : 'not in the results.';
+  return [{ check: id, kind: 'no-longer-runs', message: `Passed in the baseline, and is now ${now}` }];
+}
+
+export function applyBaseline(results: Results, baseline: Baseline): Results {
+  if (verdictOf(results) === 'not run') return results;
+  const section = sectionFor(baseline, results.target.name);
+  if (!section) return { ...results, baseline: { covered: false, departures: [] } };
+  const entries = groupBy(section.knownFailures, ({ check }) => check);
+  const checks = results.checks.map((check) => accept(check, entries.get(check.id) ?? []));
+  const byId = new Map(checks.map((check) => [check.id, check]));
+  const departures = [
+    ...section.knownFailures.flatMap((entry) => nowPasses(entry, byId.get(entry.check))),
+    ...section.passed.flatMap((id) => noLongerRuns(id, byId.get(id))),
+  ];
+  return { ...results, checks, baseline: { covered: true, departures } };
+}
+
+function entriesOf(check: CheckResult, { target }: Results, earlier: Entry[]): Entry[] {
+  return findingsOf(check).flatMap(({ key, summary }) => {
+    const reason = [...earlier, ...(check.accepted ?? [])].find(({ finding }) => finding === key)?.reason;
+    // The suite itself knows this upstream bug, and in which release it ends.
+    if (check.outcome === 'known-failure' && reason === undefined) return [];
+    const seen = `Seen on ${target.distribution} ${target.version}. ${oneLine(summary)}`.trim();
+    return [{ check: check.id, finding: key, reason: reason ?? seen }];
+  });
+}
+
+function recordSection(name: string, runs: Results[], earlier: Section | undefined): Section {
+  const earlierEntries = groupBy(earlier?.knownFailures ?? [], ({ check }) => check);
+  const checks = runs.flatMap((run) => run.checks);
+  const idsOf = (test: (check: CheckResult) => boolean): Set<string> =>
+    new Set(checks.filter(test).map(({ id }) => id));
+  const [observed, failing] = [idsOf(wasObserved), idsOf(isFailing)];
+  // A partial run must not erase what is known of the checks that it did not judge.
+  const unjudged = idsOf(
+    ({ id, leftOut, outcome }) => !observed.has(id) && (leftOut === 'not-selected' || outcome === 'error'),
+  );
+  const entries = [
+    ...(earlier?.knownFailures ?? []).filter(({ check }) => !observed.has(check)),
+    ...runs.flatMap((run) => run.checks.flatMap((check) => entriesOf(check, run, earlierEntries.get(check.id) ?? []))),
+  ];
+  const distinct = new Map(entries.map((entry) => [JSON.stringify([entry.check, entry.finding]), entry]));
+  return {
+    name,
+    knownFailures: [...distinct].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry),
+    passed: [
+      ...(earlier?.passed ?? []).filter((id) => unjudged.has(id)),
+      ...idsOf(({ id, outcome }) => outcome === 'passed' && !failing.has(id)),
+    ].toSorted(),
+  };
+}
+
+/** The baseline that accepts these runs. It keeps the earlier one's reasons, and its other targets. */
+export function recordBaseline(all: Results[], earlier: Baseline = { format: FORMAT, targets: [] }): Baseline {
+  const sections = new Map(earlier.targets.map((section) => [section.name, section]));
+  const judged = all.filter(({ checks }) => checks.some(wasObserved));
+  for (const [name, runs] of groupBy(judged, ({ target }) => sectionFor(earlier, target.name)?.name ?? target.name)) {
+    sections.set(name, recordSection(name, runs, sections.get(name)));
+  }
+  return { format: FORMAT, targets: [...sections.values()] };
+}

@@ -1,0 +1,53 @@
+import type { z } from 'zod';
+import { UsageError } from '../config/usage-error.ts';
+import { FORMAT } from './results.ts';
+import { oneLine } from './text.ts';
+
+export const MAX_BYTES = 16 * 1024 * 1024;
+const MAX_VALUES = 200_000;
+const MAX_DEPTH = 32;
+
+export type DocumentKind = 'results' | 'baseline';
+
+export function refusal(path: string, kind: DocumentKind, why: string): UsageError {
+  return new UsageError(`${oneLine(path, 4096)}: cannot be read as a seatrial ${kind} file: ${oneLine(why)}`);
+}
+
+/** The schema reports every bad value, which takes minutes on millions of them. */
+function isOversized(document: unknown): boolean {
+  let level = [document];
+  let values = 0;
+  for (let depth = 0; level.length > 0; depth++) {
+    values += level.length;
+    if (depth > MAX_DEPTH || values > MAX_VALUES) return true;
+    level = level.flatMap((value): unknown[] => (typeof value === 'object' && value ? Object.values(value) : []));
+  }
+  return false;
+}
+
+/** Turns the bytes of a results or baseline file into its value, or refuses them and names the file. */
+export function parseDocument<T>(bytes: Uint8Array, path: string, kind: DocumentKind, schema: z.ZodType<T>): T {
+  let document: unknown;
+  try {
+    document = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch (error) {
+    const why = error instanceof SyntaxError ? `it is cut short or is not JSON (${error.message})` : 'it is not UTF-8';
+    throw refusal(path, kind, why);
+  }
+  const format = typeof document === 'object' && document && 'format' in document ? document.format : undefined;
+  if (format === undefined) throw refusal(path, kind, 'it has no "format" field');
+  if (typeof format === 'number' && format > FORMAT) {
+    throw refusal(path, kind, `its format ${format} is newer than format ${FORMAT}. Upgrade seatrial.`);
+  }
+  if (isOversized(document)) {
+    throw refusal(path, kind, `it has more than ${MAX_VALUES} values or ${MAX_DEPTH} levels`);
+  }
+  const parsed = schema.safeParse(document);
+  if (parsed.success) return parsed.data;
+  const issues = parsed.error.issues.slice(0, 3).map((issue) => `${issue.path.join('.')}: ${issue.message}`);
+  throw refusal(path, kind, issues.join('; '));
+}
+
+export function serialize(document: unknown): string {
+  return `${JSON.stringify(document, undefined, 2)}\n`;
+}

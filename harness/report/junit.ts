@@ -1,0 +1,95 @@
+import { create } from 'xmlbuilder2';
+import { diagnosisOf, reasonOf } from './diagnosis-text.ts';
+import { groupBy } from './grouping.ts';
+import { areaOf, type CheckResult, type Results } from './results.ts';
+import { oneLine, plain } from './text.ts';
+import { objectionsTo, verdictOf } from './verdict.ts';
+
+interface TestCase {
+  suite: string;
+  name: string;
+  durationMs: number;
+  element?: 'failure' | 'error' | 'skipped';
+  message: string;
+  body: string;
+}
+
+const elements = {
+  passed: undefined,
+  failed: 'failure',
+  error: 'error',
+  'known-failure': 'skipped',
+  unsupported: 'skipped',
+  skipped: 'skipped',
+} as const;
+
+/** xmlbuilder2 leaves alone whatever looks like an entity, so `&nbsp;` would break the file and `&lt;` change. */
+function literal(text: string): string {
+  return plain(text).replaceAll('&', '&amp;');
+}
+
+function caseOf(check: CheckResult): TestCase {
+  const { id, outcome, durationMs, findings, accepted = [] } = check;
+  const element = elements[outcome];
+  const news = findings?.find(({ key }) => !accepted.some(({ finding }) => finding === key));
+  const message =
+    element === 'skipped' ? `${outcome}: ${reasonOf(check)}` : (news?.summary ?? reasonOf(check).split('\n')[0] ?? '');
+  return { suite: areaOf(id), name: id, durationMs, element, message, body: diagnosisOf(check) };
+}
+
+/** Whatever else decides the verdict, so that a viewer is never green when the gate is not. */
+function gateCases(results: Results): TestCase[] {
+  const gate = (name: string, element: TestCase['element'], message: string): TestCase => ({
+    suite: 'gate',
+    name,
+    durationMs: 0,
+    element,
+    message,
+    body: message,
+  });
+  if (verdictOf(results) === 'not run') return [gate('the target runs', 'skipped', `not run: ${results.notRun}`)];
+  return [...groupBy(objectionsTo(results), ({ check }) => check)].map(([check, objections]) =>
+    gate(
+      `${check} meets the gate`,
+      objections.some(({ verdict }) => verdict === 'not conforming') ? 'failure' : 'error',
+      objections.map(({ message }) => message).join('\n'),
+    ),
+  );
+}
+
+function seconds(milliseconds: number): string {
+  return (milliseconds / 1000).toFixed(3);
+}
+
+function totals(cases: TestCase[]): Record<string, string | number> {
+  return {
+    tests: cases.length,
+    failures: cases.filter(({ element }) => element === 'failure').length,
+    errors: cases.filter(({ element }) => element === 'error').length,
+    time: seconds(cases.reduce((sum, { durationMs }) => sum + durationMs, 0)),
+  };
+}
+
+export function junit(results: Results): string {
+  const { name: target, distribution, version, csiDriver, fault, architecture } = results.target;
+  const all = [...results.checks.map(caseOf), ...gateCases(results)];
+  const root = create({ version: '1.0', encoding: 'UTF-8' }).ele('testsuites', {
+    name: literal(oneLine(`seatrial ${target}`)),
+    ...totals(all),
+  });
+  for (const [area, cases] of groupBy(all, ({ suite }) => suite)) {
+    const classname = literal(oneLine(`${target}.${area}`));
+    const skipped = cases.filter(({ element }) => element === 'skipped').length;
+    const suite = root.ele('testsuite', { name: classname, ...totals(cases), skipped });
+    const properties = suite.ele('properties');
+    for (const [name, value] of Object.entries({ distribution, version, csiDriver, fault, architecture })) {
+      if (value) properties.ele('property', { name, value: literal(oneLine(value)) });
+    }
+    for (const { name, durationMs, element, message, body } of cases) {
+      const testCase = suite.ele('testcase', { name: literal(oneLine(name)), classname, time: seconds(durationMs) });
+      const detail = element && testCase.ele(element, { message: literal(oneLine(message, 1000)) });
+      if (body) (detail && element !== 'skipped' ? detail : testCase.ele('system-out')).txt(literal(body));
+    }
+  }
+  return `${root.end({ prettyPrint: true })}\n`;
+}

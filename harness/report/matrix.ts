@@ -1,0 +1,195 @@
+import { diagnosisOf, reasonOf } from './diagnosis-text.ts';
+import { groupBy } from './grouping.ts';
+import { type Change, changesIn, compareVersions } from './releases.ts';
+import { areaOf, type CheckResult, FORMAT, type Outcome, type Results, wasObserved } from './results.ts';
+import { oneLine } from './text.ts';
+import {
+  type Cause,
+  causesOf,
+  describeTarget,
+  type Objection,
+  objectionsTo,
+  overallVerdict,
+  tally,
+  type Verdict,
+  verdictOf,
+} from './verdict.ts';
+
+/** A target whose results should be there and are not. */
+export interface Missing {
+  name: string;
+  reason: string;
+}
+
+export interface Column extends Partial<Results['target']> {
+  name: string;
+  /** The name, and whatever tells this run from others of that name. */
+  label: string;
+  description: string;
+  verdict: Verdict | 'missing';
+  /** The counts, or why there are none. */
+  note: string;
+  startedAt?: string;
+  causes: Cause[];
+  objections: Objection[];
+}
+
+export type CellState = Outcome | 'not-selected' | 'other-platform' | 'not-run' | 'missing';
+
+export interface Cell {
+  outcome: CellState;
+  reason: string;
+  /** The reason with advice and evidence, where there are any. */
+  diagnosis?: string;
+  durationMs?: number;
+}
+
+export interface Row {
+  id: string;
+  area: string;
+  title?: string;
+  /** Whether the targets that judged this check disagree. */
+  differs: boolean;
+  changes: Change[];
+  /** One for each target, in their order. */
+  cells: Cell[];
+}
+
+export interface Matrix {
+  format: typeof FORMAT;
+  verdict: Verdict;
+  targets: Column[];
+  checks: Row[];
+}
+
+/** A sign and a word for each state, so that none rests on colour. */
+export const marks: Record<CellState | Column['verdict'], { sign: string; word: string }> = {
+  passed: { sign: '✓', word: 'passed' },
+  failed: { sign: '✗', word: 'failed' },
+  'known-failure': { sign: '△', word: 'known failure' },
+  unsupported: { sign: '∅', word: 'unsupported' },
+  skipped: { sign: '»', word: 'skipped' },
+  error: { sign: '?', word: 'error' },
+  'not-selected': { sign: '·', word: 'not selected' },
+  'other-platform': { sign: '', word: 'n/a' },
+  'not-run': { sign: '·', word: 'not run' },
+  missing: { sign: '?', word: 'missing' },
+  conforming: { sign: '✓', word: 'conforming' },
+  'not conforming': { sign: '✗', word: 'not conforming' },
+  'could not tell': { sign: '?', word: 'could not tell' },
+  'no check ran': { sign: '·', word: 'no check ran' },
+  'not run': { sign: '·', word: 'not run' },
+};
+
+/** Whether a cell says nothing of the cluster, and so needs no explanation of its own. */
+export function isBlank({ outcome }: Cell): boolean {
+  return ['not-selected', 'other-platform', 'not-run', 'missing'].includes(outcome);
+}
+
+function compareRuns(a: Results, b: Results): number {
+  return (
+    a.target.distribution.localeCompare(b.target.distribution, 'en') ||
+    compareVersions(a.target.version, b.target.version) ||
+    (a.target.fault ?? '').localeCompare(b.target.fault ?? '', 'en') ||
+    a.target.name.localeCompare(b.target.name, 'en') ||
+    (a.startedAt ?? '').localeCompare(b.startedAt ?? '', 'en')
+  );
+}
+
+const traits: ((run: Results) => string | undefined)[] = [
+  ({ target }) => target.version,
+  ({ target }) => target.fault,
+  ({ target }) => target.architecture,
+  ({ target }) => target.csiDriver,
+];
+
+function labelsOf(runs: Results[]): Map<Results, string> {
+  const drafts = [...groupBy(runs, ({ target }) => oneLine(target.name, 100))].flatMap(([name, namesakes]) => {
+    const telling = traits.filter((trait) => new Set(namesakes.map(trait)).size > 1);
+    return namesakes.map((run) => {
+      const details = oneLine(telling.flatMap((trait) => trait(run) ?? []).join(', '), 100);
+      return { run, label: details ? `${name} (${details})` : name };
+    });
+  });
+  return new Map(
+    [...groupBy(drafts, ({ label }) => label).values()].flatMap((alike) =>
+      alike.map(({ run, label }, index) => [run, alike.length > 1 ? `${label} (run ${index + 1})` : label] as const),
+    ),
+  );
+}
+
+function columnOf(run: Results, label: string): Column {
+  const verdict = verdictOf(run);
+  return {
+    ...run.target,
+    label,
+    description: describeTarget(run.target),
+    verdict,
+    note: verdict === 'not run' ? (run.notRun ?? '') : tally(run.checks),
+    startedAt: run.startedAt,
+    causes: causesOf(run.checks),
+    objections: objectionsTo(run),
+  };
+}
+
+function cellOf(check: CheckResult | undefined, column: Column): Cell {
+  if (column.verdict === 'not run') return { outcome: 'not-run', reason: column.note };
+  if (column.verdict === 'missing') return { outcome: 'missing', reason: column.note };
+  if (!check) return { outcome: 'not-run', reason: 'The results of this target do not have this check.' };
+  const [reason, diagnosis] = [reasonOf(check), diagnosisOf(check)];
+  return {
+    outcome: check.leftOut ?? check.outcome,
+    reason,
+    diagnosis: diagnosis === reason ? undefined : diagnosis,
+    durationMs: check.durationMs,
+  };
+}
+
+/** Changes between releases, then other disagreements, then what else is not green. */
+function rankOf({ changes, differs, cells }: Row): number {
+  if (changes.length > 0) return 0;
+  if (differs) return 1;
+  return cells.some((cell) => cell.outcome !== 'passed' && !isBlank(cell)) ? 2 : 3;
+}
+
+export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix {
+  const runs = results.map((run) => ({ ...run })).toSorted(compareRuns);
+  const labels = labelsOf(runs);
+  const targets: Column[] = [
+    ...runs.map((run) => columnOf(run, labels.get(run) ?? run.target.name)),
+    ...missing.map(({ name, reason }): Column => {
+      const label = oneLine(name, 100);
+      return { name, label, description: '', verdict: 'missing', note: reason, causes: [], objections: [] };
+    }),
+  ];
+  const sightings = runs.flatMap(({ target, checks }, column) => checks.map((check) => ({ target, column, check })));
+  const rows = [...groupBy(sightings, ({ check }) => check.id)]
+    .filter(([, seen]) => seen.some(({ check }) => !check.leftOut))
+    .map(([id, seen]): Row => {
+      const byColumn = new Map(seen.map(({ column, check }) => [column, check]));
+      const observed = seen.filter(({ check }) => wasObserved(check));
+      return {
+        id,
+        area: areaOf(id),
+        title: seen.findLast(({ check }) => check.title)?.check.title,
+        differs: new Set(observed.map(({ check }) => check.outcome)).size > 1,
+        changes: changesIn(observed),
+        cells: targets.map((column, index) => cellOf(byColumn.get(index), column)),
+      };
+    });
+  const ranked = rows.map((row) => ({ row, rank: rankOf(row) })).toSorted((a, b) => a.rank - b.rank);
+  return {
+    format: FORMAT,
+    verdict: overallVerdict(targets.map(({ verdict }) => (verdict === 'missing' ? 'could not tell' : verdict))),
+    targets,
+    // Areas come in the order of their most telling row.
+    checks: [...groupBy(ranked, ({ row }) => row.area).values()].flat().map(({ row }) => row),
+  };
+}
+
+/** `1 conforming, 1 not run` */
+export function headline({ targets }: Matrix): string {
+  return [...groupBy(targets, ({ verdict }) => verdict)]
+    .map(([verdict, { length }]) => `${length} ${verdict}`)
+    .join(', ');
+}

@@ -1,0 +1,34 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Control characters but tab and newline, marks that reorder text, and what XML forbids. */
+const UNPRINTABLE = /[^\P{Cc}\t\n]|[\p{Cs}\p{Bidi_Control}\ufffe\uffff]/gu;
+
+/** Text without colours or control characters, and with one kind of line end. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text)
+    .replaceAll(/\r\n?|[\u2028\u2029]/g, '\n')
+    .replaceAll(UNPRINTABLE, '');
+}
+
+/** Text that neither a terminal nor a CI runner takes for a command. */
+export function printable(text: string): string {
+  return plain(text)
+    .replaceAll(/^([^\S\n]*)::/gm, '$1: :')
+    .replaceAll(/##(?=(?:vso)?\[)/g, '## ');
+}
+
+/** Plain text on one line, cut to `limit` characters. */
+export function oneLine(text: string, limit = 300): string {
+  const line = plain(text).replaceAll(/\s+/g, ' ').trim();
+  return line.length <= limit ? line : `${plain(line.slice(0, limit - 1))}…`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** The first few of a list, and how many more there are. */
+export function someOf(items: string[], limit: number): string {
+  const shown = items.slice(0, limit).join(', ');
+  return items.length > limit ? `${shown} and ${items.length - limit} more` : shown;
+}

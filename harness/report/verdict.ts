@@ -1,0 +1,150 @@
+import { groupBy } from './grouping.ts';
+import { type CheckResult, findingsOf, type Outcome, outcomes, type Results, wasObserved } from './results.ts';
+import { counted, oneLine, printable, someOf } from './text.ts';
+
+export { printable };
+
+export type Verdict = 'conforming' | 'not conforming' | 'could not tell' | 'no check ran' | 'not run';
+
+/** Something that stands between a target and `conforming` and is no check's outcome. */
+export interface Objection {
+  check: string;
+  verdict: 'not conforming' | 'could not tell';
+  message: string;
+}
+
+/** Records which checks were required, so that every report of these results gives the same verdict. */
+export function markRequired(results: Results, required: (id: string) => boolean): Results {
+  return {
+    ...results,
+    checks: results.checks.map((check) => (required(check.id) ? { ...check, required: true } : check)),
+  };
+}
+
+export function objectionsTo({ baseline, checks }: Results): Objection[] {
+  const departures = (baseline?.departures ?? []).map(({ check, kind, message }): Objection => ({
+    check,
+    verdict: kind === 'now-passes' ? 'not conforming' : 'could not tell',
+    message,
+  }));
+  const unmet = checks
+    .filter(({ required, outcome }) => required && (outcome === 'skipped' || outcome === 'unsupported'))
+    .map(({ id, outcome, message }): Objection => ({
+      check: id,
+      verdict: 'could not tell',
+      message: `Required, but ${outcome}. ${message}`.trim(),
+    }));
+  return [...departures, ...unmet];
+}
+
+export function verdictOf(results: Results): Verdict {
+  const { checks, notRun } = results;
+  if (notRun !== undefined && checks.length === 0) return 'not run';
+  const objections = objectionsTo(results);
+  const has = (outcome: Outcome): boolean => checks.some((check) => check.outcome === outcome);
+  if (has('failed') || objections.some(({ verdict }) => verdict === 'not conforming')) return 'not conforming';
+  if (has('error') || objections.length > 0) return 'could not tell';
+  return checks.some(wasObserved) ? 'conforming' : 'no check ran';
+}
+
+export function overallVerdict(verdicts: Verdict[]): Verdict {
+  const worstFirst = ['not conforming', 'could not tell', 'conforming'] as const;
+  return worstFirst.find((verdict) => verdicts.includes(verdict)) ?? 'no check ran';
+}
+
+export function exitCode(all: Results[], { required }: { required?: (id: string) => boolean } = {}): 0 | 1 | 3 {
+  const verdict = overallVerdict(all.map((results) => verdictOf(required ? markRequired(results, required) : results)));
+  if (verdict === 'conforming') return 0;
+  return verdict === 'not conforming' ? 1 : 3;
+}
+
+/** `12 passed, 1 failed, 30 not selected`. Checks of the other platform are not counted. */
+export function tally(checks: CheckResult[]): string {
+  const groups = groupBy(checks, (check) => check.leftOut ?? check.outcome);
+  return [...outcomes, 'not-selected' as const]
+    .flatMap((kind) => {
+      const count = groups.get(kind)?.length;
+      if (!count) return [];
+      const words = kind.replace('-', ' ');
+      return kind === 'error' || kind === 'known-failure' ? counted(count, words) : `${count} ${words}`;
+    })
+    .join(', ');
+}
+
+/** `kind 1.34.3, CSI driver witness, fault attach-as-node` */
+export function describeTarget({ distribution, version, architecture, csiDriver, fault }: Results['target']): string {
+  return [`${distribution} ${version}`, architecture, csiDriver && `CSI driver ${csiDriver}`, fault && `fault ${fault}`]
+    .filter(Boolean)
+    .join(', ');
+}
+
+/** One reason for which checks did not pass. */
+export interface Cause {
+  outcome: 'failed' | 'error';
+  summary: string;
+  fix?: string;
+  checks: string[];
+  /** Checks that were skipped because of it. */
+  blocked: string[];
+}
+
+/** Each failure's cause once, however many checks fell to it. What the baseline accepts is left out. */
+export function causesOf(checks: CheckResult[]): Cause[] {
+  const causes = new Map<string, Cause>();
+  const causeByCheck = new Map<string, Cause>();
+  for (const check of checks) {
+    const { id, outcome, message, accepted } = check;
+    if (outcome !== 'failed' && outcome !== 'error') continue;
+    const findings = outcome === 'error' ? [{ key: message, summary: message, fix: undefined }] : findingsOf(check);
+    for (const { key, summary, fix } of findings) {
+      if (accepted?.some(({ finding }) => finding === key)) continue;
+      // Checks that give no reason cannot be said to share one.
+      const identity = `${outcome} ${key || id}`;
+      const cause = causes.get(identity) ?? { outcome, summary, fix, checks: [], blocked: [] };
+      causes.set(identity, cause);
+      if (cause.checks.at(-1) !== id) cause.checks.push(id);
+      if (!causeByCheck.has(id)) causeByCheck.set(id, cause);
+    }
+  }
+  for (const { id, blockedBy = [] } of checks) {
+    for (const cause of new Set(blockedBy.map((blocker) => causeByCheck.get(blocker)))) cause?.blocked.push(id);
+  }
+  return [...causes.values()];
+}
+
+function causeLines({ outcome, summary: sentence, fix, checks, blocked }: Cause): string[] {
+  return [
+    `  ${outcome.toUpperCase().padEnd(6)}  ${oneLine(sentence) || 'No reason was recorded.'}`,
+    `          ${checks.length === 1 ? 'check' : counted(checks.length, 'check')}: ${oneLine(someOf(checks, 4))}`,
+    ...(blocked.length > 0 ? [`          blocks ${blocked.length}: ${oneLine(someOf(blocked, 3))}`] : []),
+    ...(fix ? [`          fix: ${oneLine(fix)}`] : []),
+  ];
+}
+
+function targetLines(results: Results): string[] {
+  const { target, checks, notRun, baseline } = results;
+  const verdict = verdictOf(results);
+  const heading = `${oneLine(target.name)} (${oneLine(describeTarget(target))}): ${verdict.toUpperCase()}`;
+  if (verdict === 'not run') return [heading, `  ${oneLine(notRun ?? '', 1000)}`];
+  const objections = groupBy(objectionsTo(results), ({ message }) => message);
+  return [
+    heading,
+    `  ${tally(checks) || 'No check applies to this target.'}`,
+    ...causesOf(checks).flatMap(causeLines),
+    ...[...objections].flatMap(([message, group]) => [
+      `  GATE    ${oneLine(message)}`,
+      `          ${oneLine(
+        someOf(
+          group.map(({ check }) => check),
+          4,
+        ),
+      )}`,
+    ]),
+    ...(baseline?.covered === false ? ['  The baseline has no target of this name, so it was not used.'] : []),
+  ];
+}
+
+/** The closing lines for a terminal. Apply `markRequired` first to have them name required checks that did not run. */
+export function summary(all: Results[]): string {
+  return printable(all.map((results) => targetLines(results).join('\n')).join('\n\n'));
+}
