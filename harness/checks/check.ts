@@ -1,0 +1,79 @@
+import type { Platform } from './connection.ts';
+import type { Fixtures } from './fixtures.ts';
+import type { DriverProfile } from './volumes.ts';
+
+/** What a check needs: a platform, if it is a promise of only one, and what seatrial must install for it. */
+export type Need = Platform | DriverProfile | 'probe' | 'cloud' | 'second-node';
+
+/** An upstream bug that makes a check a known failure, on the releases that have it and for one finding only. */
+export interface KnownBug {
+  platform: Platform;
+  /** A semver range of the releases that have it. */
+  versions: string;
+  /** The key of the finding that it causes. */
+  finding: string;
+  reference: string;
+}
+
+export interface CheckInfo {
+  /** `area/promise-in-words`. */
+  id: string;
+  title: string;
+  /** What breaks for users when the promise is not kept. */
+  why: string;
+  /** Where to look when it fails. Findings bring a more exact fix where the evidence gives one. */
+  fix: string;
+  reference?: string;
+  needs: Need[];
+  /** When this check cannot finish and one of these has failed, it is skipped and names that failure. */
+  dependsOn?: string[];
+  /** Restarts or stops something. Runs last and alone. */
+  disruptive?: boolean;
+  knownBugs?: KnownBug[];
+  /** Why no setting can break this promise. Its judgment is tested against a wrong observation instead. */
+  onlyAPatchBreaks?: string;
+}
+
+export interface Check extends CheckInfo {
+  /** The file and line that declare it. */
+  location: string;
+  /** Returns what was observed, in a sentence. */
+  run(fixtures: Fixtures): Promise<string>;
+}
+
+const ID = /^[a-z0-9]+(-[a-z0-9]+)*\/[a-z0-9]+(-[a-z0-9]+)*$/;
+
+function callerLocation(): string {
+  const frames = (new Error().stack ?? '').split('\n').slice(1);
+  const frame = frames.find((line) => !line.includes(import.meta.url) && /:\d+:\d+/.test(line)) ?? '';
+  return /([^\s(]+:\d+):\d+\)?$/.exec(frame)?.[1] ?? '';
+}
+
+/** Declares a check. It registers nothing: a check is a value. */
+export function check(info: CheckInfo, run: Check['run']): Check {
+  if (!ID.test(info.id)) throw new Error(`The check id "${info.id}" is not of the form area/promise-in-words.`);
+  return { ...info, location: callerLocation(), run };
+}
+
+/** Declares a check for each row. `observe` runs once, for the rows that were selected, and each row is judged alone. */
+export function table<Row extends CheckInfo, Seen>(
+  rows: Row[],
+  observe: (fixtures: Fixtures, rows: Row[]) => Promise<Seen>,
+  judge: (row: Row, seen: Seen, fixtures: Fixtures) => string | Promise<string>,
+): Check[] {
+  const scene = (fixtures: Fixtures): Promise<Seen> =>
+    observe(
+      fixtures,
+      rows.filter((row) => fixtures.selected(row.id)),
+    );
+  return rows.map((row) => check(row, async (fixtures) => judge(row, await fixtures.once(scene), fixtures)));
+}
+
+export function areaOf(id: string): string {
+  return id.slice(0, id.indexOf('/'));
+}
+
+/** The one platform that makes this promise, or undefined when both do. */
+export function platformOf(info: CheckInfo): Platform | undefined {
+  return info.needs.find((need) => need === 'kubernetes' || need === 'nomad');
+}

@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { driverProfiles, type DriverProfile } from './volumes.ts';
+
+const driverSchema = z.object({
+  /** The profiles that this one driver serves. */
+  profiles: z.array(z.enum(driverProfiles)),
+  /** A DNS label, from which the names of its objects are made. */
+  id: z.string(),
+  program: z.enum(['witness', 'csi-hostpath']),
+  /** The nodes that it runs on. The first also runs its controller. */
+  nodes: z.array(z.string()).min(1),
+  attach: z.boolean(),
+  /** Kubernetes: whether the attacher is deployed. */
+  attacher: z.boolean(),
+  fsGroupPolicy: z.enum(['File', 'None']).optional(),
+  /** More flags for the program. */
+  args: z.array(z.string()),
+  /** What its StorageClass or Nomad volumes pass to it. */
+  parameters: z.record(z.string(), z.string()),
+  fsType: z.string().optional(),
+  mountPropagation: z.boolean(),
+  defaultClass: z.boolean(),
+});
+export type Driver = z.infer<typeof driverSchema>;
+
+export const deploymentSchema = z.object({
+  /** Image references by program name. */
+  images: z.record(z.string(), z.string()),
+  drivers: z.array(driverSchema),
+  kubeletDirectory: z.string(),
+  /** Resources left out of the attacher's role. */
+  attacherLacks: z.array(z.string()),
+});
+
+/** What seatrial puts into a cluster for the chosen checks. Platforms read it and faults change it; checks never see it. */
+export type Deployment = z.infer<typeof deploymentSchema>;
+
+/** The CSI name, and Nomad's plugin id. */
+export function driverName(driver: Driver): string {
+  return `${driver.id}.seatrial.test`;
+}
+
+export function driverFor(deployment: Deployment, profile: DriverProfile): Driver {
+  const driver = deployment.drivers.find(({ profiles }) => profiles.includes(profile));
+  if (!driver) throw new Error(`The driver "${profile}" is not installed: add it to the check's needs.`);
+  return driver;
+}
+
+export function imageOf(deployment: Deployment, program: string): string {
+  const image = deployment.images[program];
+  if (image === undefined) throw new Error(`No image of ${program} was loaded: see the check's needs.`);
+  return image;
+}

@@ -1,0 +1,26 @@
+import type { Expect } from '@playwright/test';
+import type { Nodes } from './nodes.ts';
+import type { Attachments, Volumes } from './volumes.ts';
+import type { Workloads } from './workloads.ts';
+
+/** What a platform provides. Using one that it lacks is an error: declare the platform in `needs`. */
+export interface PlatformFixtures {
+  volumes: Volumes;
+  workloads: Workloads;
+  nodes: Nodes;
+
+  // Kubernetes
+  attachments: Attachments;
+
+  // Nomad
+}
+
+/** What a check is handed. All that it makes through these is removed when it ends. */
+export interface Fixtures extends PlatformFixtures {
+  expect: Expect;
+  /** Adds a remark to the result. Advice never changes an outcome. */
+  advise: (text: string) => void;
+  /** Runs a scene once for all the checks of an area that ask for it. Its evidence is theirs. */
+  once: <T>(scene: (fixtures: Fixtures) => Promise<T>) => Promise<T>;
+  selected: (id: string) => boolean;
+}

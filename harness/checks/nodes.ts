@@ -1,0 +1,23 @@
+import type { ClusterNode } from './connection.ts';
+
+export interface Nodes {
+  /** Where workloads run unless told otherwise: the first worker. */
+  readonly first: string;
+  /** Another node. Needs `second-node`. */
+  readonly second: string;
+  /** Restarts the kubelet or the Nomad client, and waits until it is back. */
+  restartAgent(node: string): Promise<void>;
+  /** Kills the node, as far as the cluster can tell. It comes back when the check ends. */
+  stop(node: string): Promise<void>;
+  /** Tells the cluster that a dead node will not come back. */
+  declareOutOfService(node: string): Promise<void>;
+}
+
+/** Node names in the order that checks use them: the first worker, the control plane, the rest. */
+export function inOrderOfUse(nodes: ClusterNode[]): { first: string; second: string } {
+  const first = nodes.find((node) => node.role === 'worker') ?? nodes[0];
+  if (!first) throw new Error('The cluster has no node.');
+  const others = nodes.filter((node) => node !== first);
+  const second = others.find((node) => node.role === 'control-plane') ?? others[0] ?? first;
+  return { first: first.name, second: second.name };
+}

@@ -1,0 +1,85 @@
+import { gunzipSync } from 'node:zlib';
+import { z } from 'zod';
+
+const entrySchema = z.object({
+  type: z.enum(['file', 'directory', 'symlink', 'block', 'other']),
+  uid: z.number(),
+  gid: z.number(),
+  mode: z.number(),
+});
+export type Entry = z.infer<typeof entrySchema>;
+/** By path below the listed one, which is itself `.`. */
+export type Listing = Record<string, Entry>;
+export type Seed = Record<string, Partial<Entry> & { type: Entry['type']; target?: string; content?: string }>;
+
+/** A path begins with the name of a mount: `data/report.txt`. */
+export type Step =
+  | { op: 'write'; path: string; content: string }
+  | { op: 'read'; path: string; length?: number }
+  | { op: 'list'; path: string }
+  | { op: 'seed'; path: string; entries: Seed }
+  | { op: 'chown'; path: string; uid: number; gid: number };
+
+const resultSchema = z.object({
+  error: z.string().optional(),
+  content: z.string().optional(),
+  entries: z.record(z.string(), entrySchema).optional(),
+});
+export type StepResult = z.infer<typeof resultSchema>;
+
+const reportSchema = z.object({
+  uid: z.number(),
+  gid: z.number(),
+  groups: z.array(z.number()),
+  uidMap: z.string(),
+  results: z.array(resultSchema),
+});
+
+/** What the probe saw inside a workload. */
+export interface Report extends Omit<z.infer<typeof reportSchema>, 'results'> {
+  /** The node that it ran on. */
+  node: string;
+  /** The result of the step of that name. */
+  result(step: string): StepResult;
+}
+
+export const MOUNT_ROOT = '/volumes';
+
+/** The probe's last argument. */
+export function encodeSteps(steps: Record<string, Step>): string {
+  return JSON.stringify(Object.values(steps).map((step) => ({ ...step, path: `${MOUNT_ROOT}/${step.path}` })));
+}
+
+export function decodeReport(encoded: string, steps: Record<string, Step>, node: string): Report {
+  const text = gunzipSync(Buffer.from(encoded, 'base64')).toString();
+  const { results, ...identity } = reportSchema.parse(JSON.parse(text));
+  const names = Object.keys(steps);
+  return {
+    ...identity,
+    node,
+    result(step) {
+      const result = results[names.indexOf(step)];
+      if (!result) throw new Error(`The probe reported no step "${step}".`);
+      return result;
+    },
+  };
+}
+
+/** `0:3000 2775`. */
+export function ownerAndMode({ uid, gid, mode }: Omit<Entry, 'type'>): string {
+  return `${uid}:${gid} ${mode.toString(8).padStart(3, '0')}`;
+}
+
+/** The result of a step that only arranges or observes: when it failed, there is nothing to judge. */
+export function succeeded(report: Report, step: string): StepResult {
+  const result = report.result(step);
+  if (result.error !== undefined) throw new Error(`The probe's step "${step}" failed: ${result.error}.`);
+  return result;
+}
+
+/** One entry of a `list` step. */
+export function entryOf(report: Report, step: string, path = '.'): Entry {
+  const entry = succeeded(report, step).entries?.[path];
+  if (!entry) throw new Error(`The probe's step "${step}" did not list "${path}".`);
+  return entry;
+}

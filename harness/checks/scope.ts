@@ -1,0 +1,124 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Finding } from './finding.ts';
+import { Failure } from './verdict.ts';
+
+/** A name that no other run or check uses. `withoutGeneratedNames` recognises it. */
+export function uniqueName(prefix = 'seatrial'): string {
+  return `${prefix}-st${randomBytes(4).toString('hex')}`;
+}
+
+/** Replaces what differs from run to run, so that the text can serve as a finding's key. */
+export function withoutGeneratedNames(text: string): string {
+  return text
+    .replaceAll(/st[0-9a-f]{8}(-[a-z0-9]+)*/g, '*')
+    .replaceAll(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}/g, '*');
+}
+
+export class NotYet {
+  readonly seen: string;
+
+  constructor(seen: string) {
+    this.seen = seen;
+  }
+}
+
+/** What a wait saw in place of what it is waiting for. */
+export function notYet(seen: string): NotYet {
+  return new NotYet(seen);
+}
+
+/** A possible cause of a wait that does not end. */
+export interface Suspicion {
+  finding: Finding;
+  /** More waiting would change nothing, so the wait ends now. */
+  certain: boolean;
+}
+
+export interface WaitOptions {
+  /** Asked about once a second, and at the limit. With no suspicion at the limit, the outcome is `error`. */
+  diagnose?: (waitedMs: number) => Suspicion[] | Promise<Suspicion[]>;
+  limitMs?: number;
+  intervalMs?: number;
+}
+
+const LIMIT_MS = 150_000;
+/** How long a wait goes on although a check that it depends on has failed: it may well end all the same. */
+const BLOCKED_AFTER_MS = 20_000;
+
+/** The life of one check, or of one scene that checks share: its names, waits, evidence and clean-up. */
+export class Scope {
+  /** Begins the name of everything that the scope makes. */
+  readonly name = uniqueName();
+  /** The CSI drivers that its volumes used. */
+  readonly drivers = new Set<string>();
+  readonly #isBlocked: () => Promise<boolean>;
+  readonly #cleanUps: (() => Promise<unknown>)[] = [];
+  readonly #evidence = new Map<string, () => unknown>();
+  #names = 0;
+  #closed = false;
+
+  constructor(isBlocked: () => Promise<boolean> = () => Promise.resolve(false)) {
+    this.#isBlocked = isBlocked;
+  }
+
+  nextName(): string {
+    return `${this.name}-${++this.#names}`;
+  }
+
+  /** Runs when the scope closes, last in first out. */
+  defer(cleanUp: () => Promise<unknown>): void {
+    this.#cleanUps.push(cleanUp);
+  }
+
+  /** Keeps a file of evidence if the check fails. `collect` runs only then; what is not text is written as JSON. */
+  keep(file: string, collect: () => unknown): void {
+    this.#evidence.set(file, collect);
+  }
+
+  async until<T>(what: string, look: () => T | NotYet | Promise<T | NotYet>, options: WaitOptions = {}): Promise<T> {
+    const { diagnose, limitMs = LIMIT_MS, intervalMs = 100 } = options;
+    const start = performance.now();
+    let diagnosedAt = 0;
+    for (;;) {
+      const seen = await look();
+      if (!(seen instanceof NotYet)) return seen;
+      const waitedMs = performance.now() - start;
+      const over = waitedMs >= limitMs;
+      if (over || waitedMs - diagnosedAt >= 1000) {
+        diagnosedAt = waitedMs;
+        const causes = ((await diagnose?.(waitedMs)) ?? []).filter((suspicion) => over || suspicion.certain);
+        const waited = `${Math.round(waitedMs / 1000)} s for ${what}; last seen: ${seen.seen}`;
+        if (causes.length > 0) {
+          throw new Failure(causes.map(({ finding }) => ({ ...finding, facts: { ...finding.facts, waited } })));
+        }
+        if (over || this.#closed || (waitedMs >= BLOCKED_AFTER_MS && (await this.#isBlocked()))) {
+          throw new Error(`Waited ${waited}. The evidence names no cause.`);
+        }
+      }
+      await sleep(intervalMs);
+    }
+  }
+
+  async evidence(): Promise<Map<string, string>> {
+    const files = [...this.#evidence].map(async ([file, collect]): Promise<[string, string]> => {
+      try {
+        const content = await collect();
+        return [file, typeof content === 'string' ? content : `${JSON.stringify(content ?? null, null, 2)}\n`];
+      } catch (error) {
+        return [file, `Could not be collected: ${String(error)}\n`];
+      }
+    });
+    return new Map(await Promise.all(files));
+  }
+
+  /** Ends its waits and removes what it made. Returns what could not be removed. */
+  async close(): Promise<string[]> {
+    this.#closed = true;
+    const troubles: string[] = [];
+    for (let cleanUp = this.#cleanUps.pop(); cleanUp; cleanUp = this.#cleanUps.pop()) {
+      await cleanUp().catch((error: unknown) => troubles.push(String(error)));
+    }
+    return troubles;
+  }
+}

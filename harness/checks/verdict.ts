@@ -1,0 +1,42 @@
+import type { Finding } from './finding.ts';
+
+/** The opposite of the promise was observed, and the cluster is at fault. */
+export class Failure extends Error {
+  override readonly name = 'Failure';
+  readonly findings: Finding[];
+
+  constructor(findings: Finding[]) {
+    super(findings.map((finding) => finding.summary).join('\n'));
+    this.findings = findings;
+  }
+}
+
+/** The check has no verdict on this cluster, through nobody's fault. */
+export class NoVerdict extends Error {
+  override readonly name = 'NoVerdict';
+  readonly outcome: 'unsupported' | 'skipped';
+
+  constructor(outcome: 'unsupported' | 'skipped', reason: string) {
+    super(reason);
+    this.outcome = outcome;
+  }
+}
+
+export function fail(finding: Finding, ...more: Finding[]): never {
+  throw new Failure([finding, ...more]);
+}
+
+/** Fails when there is any finding. */
+export function failOn(findings: Finding[]): void {
+  if (findings.length > 0) throw new Failure(findings);
+}
+
+/** The platform or version has no such feature. Say what was seen in its place. */
+export function unsupported(seen: string): never {
+  throw new NoVerdict('unsupported', seen);
+}
+
+/** The promise is not safe to try, or not observable, on this cluster. */
+export function skip(reason: string): never {
+  throw new NoVerdict('skipped', reason);
+}

@@ -1,0 +1,89 @@
+import { z } from 'zod';
+
+/**
+ * The CSI drivers that a check can ask for. `csi…` is csi-hostpath where it can be had, and otherwise witness.
+ * - `csi`: attaches; the default fsGroup policy.
+ * - `csi-policy-file`, `csi-policy-none`: no attachment; that fsGroup policy.
+ * - `witness`: attaches to every node, and records its calls.
+ * - `witness-mount-group`: no attachment; applies the group itself.
+ * - `witness-limited`: no attachment; one volume to a node.
+ */
+export const driverProfiles = [
+  'csi',
+  'csi-policy-file',
+  'csi-policy-none',
+  'witness',
+  'witness-mount-group',
+  'witness-limited',
+] as const;
+export type DriverProfile = (typeof driverProfiles)[number];
+
+export type Access = 'ReadWriteOnce' | 'ReadWriteOncePod' | 'ReadWriteMany' | 'ReadOnlyMany';
+
+export interface VolumeRequest {
+  /** Default `csi`. `cluster-default` is the cluster's own default StorageClass. */
+  driver?: DriverProfile | 'cluster-default';
+  /** Default ReadWriteOnce. */
+  access?: Access | Access[];
+  /** Default ext4. */
+  fsType?: 'ext4' | 'none';
+  block?: boolean;
+  /** Default persistent. The others are made with the workload that mounts them, and end with it. */
+  lifetime?: 'persistent' | 'inline' | 'ephemeral';
+  /** Parameters for the driver. */
+  parameters?: Record<string, string>;
+}
+
+export interface Volume {
+  readonly name: string;
+  readonly request: VolumeRequest;
+}
+
+/** What the cluster's own objects say about a volume, which need not be what was asked for. */
+export interface Declaration {
+  driver: string;
+  storageClass?: string;
+  fsType?: string;
+  fsGroupPolicy?: string;
+}
+
+export const driverCallSchema = z.object({
+  method: z.string(),
+  volume: z.string(),
+  node: z.string().optional(),
+  code: z.string(),
+  message: z.string().optional(),
+  readOnly: z.boolean().optional(),
+  mountGroup: z.string().optional(),
+  parameters: z.record(z.string(), z.string()).optional(),
+});
+export type DriverCall = z.infer<typeof driverCallSchema>;
+
+export interface Volumes {
+  /** Waits until the platform has registered the driver on every node that it runs on, and returns those nodes. */
+  registered(driver: DriverProfile): Promise<string[]>;
+  create(request?: VolumeRequest): Promise<Volume>;
+  declared(volume: Volume): Promise<Declaration>;
+  /** The nodes that the volume is attached to now. */
+  attachedTo(volume: Volume): Promise<string[]>;
+  /** Waits until no node has the volume attached or claimed. */
+  released(volume: Volume): Promise<void>;
+  /** Deletes it, and waits until the platform says that it is gone. */
+  delete(volume: Volume): Promise<void>;
+  /** What is still there of a deleted volume, in words: storage, mounts, objects. */
+  remains(volume: Volume): Promise<string[]>;
+  /** Reads a file from the driver's own storage, not through any mount of the platform's. */
+  stored(volume: Volume, file: string): Promise<string | undefined>;
+  /** The calls that a witness driver received for the volume, in order. */
+  calls(volume: Volume): Promise<DriverCall[]>;
+  /** Replaces the process of the volume's driver on the node, and waits until the new one is registered. */
+  restartDriver(volume: Volume, node: string): Promise<void>;
+}
+
+/** Kubernetes only: a volume that no driver serves is enough to see who creates its VolumeAttachment. */
+export interface Attachments {
+  /** Schedules a pod with such a volume, and waits for the attachment. */
+  provoke(): Promise<{ name: string; node: string }>;
+  /** The user whose request created the attachment. */
+  creator(attachment: string): Promise<string>;
+}

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+
+const userSchema = z.object({ username: z.string().default(''), groups: z.array(z.string()).default([]) });
+
+export const auditEntrySchema = z.object({
+  verb: z.string(),
+  requestURI: z.string(),
+  user: userSchema,
+  impersonatedUser: userSchema.optional(),
+  userAgent: z.string().default(''),
+  objectRef: z
+    .object({
+      apiGroup: z.string().optional(),
+      resource: z.string().optional(),
+      subresource: z.string().optional(),
+      namespace: z.string().optional(),
+      name: z.string().optional(),
+    })
+    .optional(),
+  responseStatus: z.object({ code: z.number().optional(), message: z.string().optional() }).optional(),
+  stageTimestamp: z.string(),
+  annotations: z.record(z.string(), z.string()).optional(),
+});
+
+/** One request in the API server's audit log. */
+export type AuditEntry = z.infer<typeof auditEntrySchema>;
+
+/** seatrial's own probes are refused on purpose, and say nothing about what the cluster's components do. */
+export function isOurOwn(entry: AuditEntry): boolean {
+  return entry.impersonatedUser !== undefined || /^(seatrial|node-fetch)(\/|$)/.test(entry.userAgent);
+}
+
+export function wasServed(entry: AuditEntry): boolean {
+  const code = entry.responseStatus?.code ?? 0;
+  return code > 0 && code < 400;
+}

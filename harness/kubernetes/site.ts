@@ -1,0 +1,21 @@
+import type { Site } from '../checks/binding.ts';
+import type { KubernetesConnection } from '../checks/connection.ts';
+import { Api } from './api.ts';
+import { AuditLog } from './audit-log.ts';
+
+/** Holds the checks' pods and claims. */
+export const WORKLOAD_NAMESPACE = 'seatrial';
+/** Holds our CSI drivers. */
+export const DRIVER_NAMESPACE = 'seatrial-system';
+
+/** One for each process, shared by its checks. */
+export interface KubernetesSite extends Site<KubernetesConnection> {
+  api: Api;
+  /** Absent where the cluster's audit log cannot be read. */
+  audit: AuditLog | undefined;
+}
+
+export function openSite(site: Site<KubernetesConnection>): KubernetesSite {
+  const { kubeconfig, auditLog } = site.connection;
+  return { ...site, api: new Api(kubeconfig), audit: auditLog === undefined ? undefined : new AuditLog(auditLog) };
+}
