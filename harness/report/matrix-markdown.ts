@@ -20,13 +20,13 @@ const details: Detail[] = [
 
 const SHORTENED = '_Shortened to fit a job summary. matrix.html and matrix.json have everything._';
 
-/** Entities for `<` and `&`: a bare address before them would swallow a backslash. */
+/** Addresses are escaped too: a bare one becomes a link, which swallows the backslashes after it. */
 function text(value: string, limit?: number): string {
   return oneLine(value, limit)
     .replaceAll('&', '&amp;')
     .replaceAll('<', '&lt;')
     .replaceAll('>', '&gt;')
-    .replaceAll(/[\\`*_[\]|~$]/g, '\\$&');
+    .replaceAll(/[\\`*_[\]|~$@]|:(?=\/\/)|(?<=www)\.|#$/gi, '\\$&');
 }
 
 function mark(state: keyof typeof marks): string {

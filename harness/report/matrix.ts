@@ -86,7 +86,7 @@ export function isBlank({ outcome }: Cell): boolean {
   return ['not-selected', 'other-platform', 'not-run', 'missing'].includes(outcome);
 }
 
-function compareRuns(a: Results, b: Results): number {
+function columnOrder(a: Results, b: Results): number {
   return (
     a.target.distribution.localeCompare(b.target.distribution, 'en') ||
     compareVersions(a.target.version, b.target.version) ||
@@ -153,7 +153,7 @@ function rankOf({ changes, differs, cells }: Row): number {
 }
 
 export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix {
-  const runs = results.map((run) => ({ ...run })).toSorted(compareRuns);
+  const runs = results.map((run) => ({ ...run })).toSorted(columnOrder);
   const labels = labelsOf(runs);
   const targets: Column[] = [
     ...runs.map((run) => columnOf(run, labels.get(run) ?? run.target.name)),

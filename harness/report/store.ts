@@ -3,7 +3,7 @@ import { copyFile, mkdir, mkdtemp, readdir, realpath, rm, stat, writeFile } from
 import { basename, dirname, join, resolve } from 'node:path';
 import { UsageError } from '../config/usage-error.ts';
 import { refusal, serialize } from './document.ts';
-import { readDocument, writeWhole } from './files.ts';
+import { makeOutputFolder, readDocument, writeWhole } from './files.ts';
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix, type Missing } from './matrix.ts';
@@ -44,7 +44,7 @@ export async function writeResults(outDirectory: string, results: Results, evide
   // Loaded here so that the commands that only read results start sooner.
   const [{ junit }, { lock }] = await Promise.all([import('./junit.ts'), import('proper-lockfile')]);
   const name = folderOf(results.target.name);
-  await mkdir(outDirectory, { recursive: true });
+  await makeOutputFolder(outDirectory);
   const staged = await mkdtemp(join(outDirectory, '.seatrial-'));
   try {
     const hasEvidence = evidenceDirectory !== undefined && existsSync(evidenceDirectory);

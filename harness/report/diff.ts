@@ -1,0 +1,118 @@
+import { UsageError } from '../config/usage-error.ts';
+import { stoppedRunning } from './baseline.ts';
+import { reasonOf } from './diagnosis-text.ts';
+import { groupBy } from './grouping.ts';
+import { type CheckResult, findingsOf, isFailing, type Results, wasObserved } from './results.ts';
+import { oneLine, printable } from './text.ts';
+import { describeTarget } from './verdict.ts';
+
+/** The kinds of difference, worst first, with the exit code that each calls for. */
+const exitCodes = {
+  'New failures': 1,
+  'Other findings': 1,
+  'No longer run': 3,
+  'Could not tell': 3,
+  Fixed: 0,
+  'Other changes': 0,
+} as const;
+
+interface Difference {
+  kind: keyof typeof exitCodes;
+  id: string;
+  before?: CheckResult;
+  after?: CheckResult;
+  detail: string;
+}
+
+export interface Comparison {
+  before?: Results;
+  after?: Results;
+  differences: Difference[];
+}
+
+function classify(before?: CheckResult, after?: CheckResult): Pick<Difference, 'kind' | 'detail'> | undefined {
+  const detail = after ? reasonOf(after) : '';
+  if (after && isFailing(after)) {
+    if (!before || !isFailing(before)) return { kind: 'New failures', detail };
+    const [was, is] = [findingsOf(before), findingsOf(after)];
+    const gained = is.filter(({ key }) => !was.some((finding) => finding.key === key));
+    const lost = was.filter(({ key }) => !is.some((finding) => finding.key === key));
+    if (gained.length > 0) return { kind: 'Other findings', detail: gained.map(({ summary }) => summary).join(' ') };
+    if (lost.length > 0) return { kind: 'Fixed', detail: `Gone: ${lost.map(({ summary }) => summary).join(' ')}` };
+  }
+  if (after?.outcome === 'error') return { kind: 'Could not tell', detail };
+  if (before?.outcome === 'passed' && stoppedRunning(after)) return { kind: 'No longer run', detail };
+  if (before && isFailing(before) && after?.outcome === 'passed') return { kind: 'Fixed', detail: '' };
+  if (before?.outcome === after?.outcome || after?.leftOut || (before?.leftOut && !after)) return undefined;
+  return { kind: 'Other changes', detail: after?.outcome === 'passed' ? '' : detail };
+}
+
+function compare(before?: Results, after?: Results): Comparison {
+  const [was, is] = [before, after].map((run) => new Map(run?.checks.map((check) => [check.id, check])));
+  const ids = new Set([before, after].flatMap((run) => run?.checks.map(({ id }) => id) ?? []));
+  const differences = [...ids].flatMap((id) => {
+    const pair = { before: was?.get(id), after: is?.get(id) };
+    const change = classify(pair.before, pair.after);
+    return change ? [{ id, ...pair, ...change }] : [];
+  });
+  return { before, after, differences };
+}
+
+/** Targets pair by name; those left over by distribution, where that leaves no choice; and one always pairs with one. */
+export function compareRuns(old: Results[], fresh: Results[]): Comparison[] {
+  if (old.length === 1 && fresh.length === 1) return [compare(old[0], fresh[0])];
+  for (const [side, runs] of Object.entries({ old, new: fresh })) {
+    const twice = [...groupBy(runs, ({ target }) => target.name)].find(([, { length }]) => length > 1);
+    if (twice) throw new UsageError(`The ${side} results have several runs of ${oneLine(twice[0])}. Name one of them.`);
+  }
+  const [leftOld, leftFresh] = [new Set(old), new Set(fresh)];
+  const comparisons: Comparison[] = [];
+  for (const key of ['name', 'distribution'] as const) {
+    const candidates = groupBy(leftOld, ({ target }) => target[key]);
+    for (const [value, [after, ...rivals]] of groupBy(leftFresh, ({ target }) => target[key])) {
+      const [before, ...others] = candidates.get(value) ?? [];
+      if (!before || !after || rivals.length + others.length > 0) continue;
+      comparisons.push(compare(before, after));
+      leftOld.delete(before);
+      leftFresh.delete(after);
+    }
+  }
+  return [
+    ...comparisons,
+    ...[...leftOld].map((before) => compare(before, undefined)),
+    ...[...leftFresh].map((after) => compare(undefined, after)),
+  ];
+}
+
+export function diffExitCode(comparisons: Comparison[]): 0 | 1 | 3 {
+  const codes = new Set(comparisons.flatMap(({ differences }) => differences.map(({ kind }) => exitCodes[kind])));
+  if (codes.has(1)) return 1;
+  return codes.has(3) || !comparisons.some(({ after }) => after?.checks.some(wasObserved)) ? 3 : 0;
+}
+
+function nameOf(run: Results | undefined): string {
+  if (!run) return 'no results';
+  const notRun = run.notRun === undefined ? '' : `; not run: ${run.notRun}`;
+  return oneLine(`${run.target.name} (${describeTarget(run.target)}${notRun})`);
+}
+
+function comparisonLines({ before, after, differences }: Comparison): string[] {
+  const heading = `${nameOf(before)} → ${nameOf(after)}`;
+  if (differences.length === 0) return [heading, '  No change.'];
+  // With nothing on one side every check differs, and only the failures are news.
+  const oneSided = !before?.checks.length || !after?.checks.length;
+  const sections = Object.entries(exitCodes).flatMap(([kind, code]) => {
+    const group = differences.filter((difference) => difference.kind === kind);
+    if (group.length === 0) return [];
+    const lines = group.flatMap(({ id, detail, ...sides }) => [
+      `    ${oneLine(id)}: ${sides.before?.outcome ?? 'absent'} → ${sides.after?.outcome ?? 'absent'}`,
+      ...(detail ? [`      ${oneLine(detail)}`] : []),
+    ]);
+    return [`  ${kind} (${group.length})`, ...(oneSided && code !== 1 ? [] : lines)];
+  });
+  return [heading, ...sections];
+}
+
+export function diffText(comparisons: Comparison[]): string {
+  return printable(comparisons.map((comparison) => comparisonLines(comparison).join('\n')).join('\n\n'));
+}
