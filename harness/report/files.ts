@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { statSync } from 'node:fs';
 import { access, constants, mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { z } from 'zod';
@@ -29,7 +30,12 @@ export async function makeOutputFolder(folder: string): Promise<void> {
 /** Writes every file aside before it puts any in place, so a full disk leaves the old ones as they were. */
 export async function writeWhole(files: { path: string; content: string }[]): Promise<void> {
   const drafts = files.map((file) => ({ ...file, draft: join(dirname(file.path), `.seatrial-${randomUUID()}`) }));
-  for (const { path } of drafts) await makeOutputFolder(dirname(path));
+  for (const { path } of drafts) {
+    await makeOutputFolder(dirname(path));
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
+      throw new UsageError(oneLine(`Cannot write ${path}: it is not a regular file.`, 4096));
+    }
+  }
   try {
     for (const { draft, content } of drafts) await writeFile(draft, content);
     for (const { draft, path } of drafts) await rename(draft, path);

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { groupBy } from './grouping.ts';
 import { script, style } from './matrix-page.ts';
-import { type Cell, type Column, headline, marks, type Matrix, type Row } from './matrix.ts';
+import { type Cell, type Column, hasChecks, headline, marks, type Matrix, type Row } from './matrix.ts';
 import { describeChange } from './releases.ts';
 import { outcomes } from './results.ts';
 import { counted, oneLine, plain, someOf } from './text.ts';
@@ -82,6 +82,8 @@ function hashOf(source: string): string {
 
 export function matrixHtml(matrix: Matrix): string {
   const { verdict, targets, checks } = matrix;
+  const columns = targets.filter(hasChecks);
+  const inTable = targets.map(hasChecks);
   const areas = groupBy(checks, ({ area }) => area);
 
   // Many cells share a diagnosis, so each text is stored once and a cell holds its number.
@@ -93,10 +95,10 @@ export function matrixHtml(matrix: Matrix): string {
     return markup`<td data-state="${outcome}" data-diagnosis="${number}"${seconds}><button tabindex="-1">${signed(outcome)}</button></td>`;
   };
   const row = ({ id, area, title, differs, cells }: Row): Markup =>
-    markup`<tr data-area="${area}"${differs && markup` data-differs`}><th scope="row"><code>${id}</code><small>${title}</small></th>${cells.map(cell)}</tr>\n`;
+    markup`<tr data-area="${area}"${differs && markup` data-differs`}><th scope="row"><code>${id}</code><small>${title}</small></th>${cells.filter((_, index) => inTable[index]).map(cell)}</tr>\n`;
   const bodies = [...areas].map(
     ([area, rows], index) =>
-      markup`<tbody data-index="${index}"><tr><th scope="rowgroup" colspan="${targets.length + 1}"><span>${area}</span></th></tr>\n${rows.map(row)}</tbody>`,
+      markup`<tbody data-index="${index}"><tr><th scope="rowgroup" colspan="${columns.length + 1}"><span>${area}</span></th></tr>\n${rows.map(row)}</tbody>`,
   );
   const data = JSON.stringify([...diagnoses.keys()].map(plain)).replaceAll('<', '\\u003c');
   const changes = checks.flatMap(({ id, changes: all }) =>
@@ -120,10 +122,10 @@ export function matrixHtml(matrix: Matrix): string {
 ${notes('What stands in the way', targets.flatMap(obstacles))}
 ${notes('Changes between releases', changes)}
 <h2 id="checks">Checks</h2>
-${filters([...areas.keys()], targets)}
+${filters([...areas.keys()], columns)}
 <p><small id="keys">Arrow keys move between cells, Enter opens a diagnosis, Escape closes it, / searches. n/a is a promise of the other platform.</small></p>
 <div class="scroll"><table id="matrix" aria-labelledby="checks" aria-describedby="keys">
-<thead><tr><th scope="col">Check</th>${targets.map(columnHead)}</tr></thead>
+<thead><tr><th scope="col">Check</th>${columns.map(columnHead)}</tr></thead>
 ${bodies}
 </table></div>
 </main>

@@ -1,5 +1,5 @@
 import { groupBy } from './grouping.ts';
-import { type Cell, type Column, headline, isBlank, marks, type Matrix, type Row } from './matrix.ts';
+import { type Cell, type Column, hasChecks, headline, isBlank, marks, type Matrix, type Row } from './matrix.ts';
 import { describeChange } from './releases.ts';
 import { counted, oneLine, someOf } from './text.ts';
 
@@ -19,6 +19,10 @@ const details: Detail[] = [
 ];
 
 const SHORTENED = '_Shortened to fit a job summary. matrix.html and matrix.json have everything._';
+
+const LEGEND =
+  '_A number points to the reason below its table. "n/a" is a promise of the other platform, and "not run" a check ' +
+  "that the target's results lack._";
 
 /** Addresses are escaped too: a bare one becomes a link, which swallows the backslashes after it. */
 function text(value: string, limit?: number): string {
@@ -79,7 +83,9 @@ function needsReason(cell: Cell): boolean {
 /** One area: its table, then each distinct reason once, under the number that its cells carry. */
 function area(rows: Row[], targets: Column[], { reasonLength }: Detail): string[] {
   const shown = targets.flatMap((target, index) =>
-    rows.some(({ cells }) => cells[index]?.outcome !== 'other-platform') ? [{ target, index }] : [],
+    hasChecks(target) && rows.some(({ cells }) => cells[index]?.outcome !== 'other-platform')
+      ? [{ target, index }]
+      : [],
   );
   const reasons = new Map<string, number>();
   const cellText = (cell: Cell | undefined): string => {
@@ -113,6 +119,7 @@ function page(matrix: Matrix, detail: Detail): string[] {
     ...verdicts(targets),
     ...section('What stands in the way', obstacles(targets)),
     ...section('Changes between releases', changes(checks)),
+    ...(areas.length > 0 ? [LEGEND, ''] : []),
     ...areas.flatMap(([name, rows]) => section(text(name), area(rows, targets, detail))),
   ];
 }

@@ -69,7 +69,7 @@ const heads = [...table.tHead.rows[0].cells];
 const rows = [...table.querySelectorAll('tr[data-area]')];
 const cellsOf = (row) => [...row.cells].slice(1).filter((cell) => !cell.hidden);
 const diagnosisOf = (cell) => diagnoses[cell.dataset.diagnosis];
-const fine = ['passed', 'other-platform', 'not-selected', 'not-run', 'missing'];
+const fine = ['passed', 'other-platform', 'not-selected', 'not-run'];
 
 // The table is one stop for Tab; the arrow keys move within it.
 let stop;

@@ -86,6 +86,11 @@ export function isBlank({ outcome }: Cell): boolean {
   return ['not-selected', 'other-platform', 'not-run', 'missing'].includes(outcome);
 }
 
+/** A target without checks gets its verdict and reason, but no column of empty cells. */
+export function hasChecks({ verdict }: Column): boolean {
+  return verdict !== 'not run' && verdict !== 'missing';
+}
+
 function columnOrder(a: Results, b: Results): number {
   return (
     a.target.distribution.localeCompare(b.target.distribution, 'en') ||
@@ -98,7 +103,6 @@ function columnOrder(a: Results, b: Results): number {
 
 const traits: ((run: Results) => string | undefined)[] = [
   ({ target }) => target.version,
-  ({ target }) => target.fault,
   ({ target }) => target.architecture,
   ({ target }) => target.csiDriver,
 ];
@@ -107,7 +111,9 @@ function labelsOf(runs: Results[]): Map<Results, string> {
   const drafts = [...groupBy(runs, ({ target }) => oneLine(target.name, 100))].flatMap(([name, namesakes]) => {
     const telling = traits.filter((trait) => new Set(namesakes.map(trait)).size > 1);
     return namesakes.map((run) => {
-      const details = oneLine(telling.flatMap((trait) => trait(run) ?? []).join(', '), 100);
+      // A fault is always named, or its column would read as a broken release.
+      const fault = run.target.fault && !name.includes(run.target.fault) ? run.target.fault : undefined;
+      const details = oneLine([...telling.map((trait) => trait(run)), fault].filter(Boolean).join(', '), 100);
       return { run, label: details ? `${name} (${details})` : name };
     });
   });
@@ -153,6 +159,7 @@ function rankOf({ changes, differs, cells }: Row): number {
 }
 
 export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix {
+  // Copied, because labels are looked up by identity and one object may be given twice.
   const runs = results.map((run) => ({ ...run })).toSorted(columnOrder);
   const labels = labelsOf(runs);
   const targets: Column[] = [

@@ -1,0 +1,102 @@
+import { describe, expect, test } from 'vitest';
+import { applyBaseline, type Baseline, recordBaseline } from './baseline.ts';
+import type { CheckResult } from './results.ts';
+import { check, failed, notRun, notSelected, run } from './samples/runs.ts';
+import { exitCode, summary } from './verdict.ts';
+
+const candidate = (...checks: CheckResult[]) => run('k3s@1.35.0', checks, { name: 'candidate' });
+const good = check('a/good', 'passed');
+const bad = failed('a/bad', 'lists-pods');
+const entry = { check: 'a/bad', finding: 'lists-pods', reason: 'On purpose.' };
+const baseline: Baseline = { format: 1, targets: [{ name: 'candidate', knownFailures: [entry], passed: ['a/good'] }] };
+
+describe('applying a baseline', () => {
+  test.each<[string, CheckResult[], number]>([
+    ['the recorded finding', [good, bad], 0],
+    ['a new check that passes', [good, bad, check('a/new', 'passed')], 0],
+    ['a new failure', [failed('a/good', 'x'), bad], 1],
+    ['the recorded finding in another check', [failed('a/good', 'lists-pods'), bad], 1],
+    ['another finding', [good, failed('a/bad', 'reads-secrets')], 1],
+    ['another finding beside the recorded one', [good, failed('a/bad', 'lists-pods', 'reads-secrets')], 1],
+    ['an entry that now passes', [good, check('a/bad', 'passed')], 1],
+    ['an error in the place of a known failure', [good, check('a/bad', 'error', { findings: bad.findings })], 3],
+    ['a pass that is now skipped', [check('a/good', 'skipped'), bad], 3],
+    ['a pass that is now unsupported', [check('a/good', 'unsupported'), bad], 3],
+    ['a pass that is gone', [bad], 3],
+    ['a pass that was not selected', [check('a/good', 'skipped', notSelected), bad], 0],
+    ['an entry that was not selected', [good, check('a/bad', 'skipped', notSelected)], 0],
+  ])('%s', (_, checks, code) => expect(exitCode([applyBaseline(candidate(...checks), baseline)])).toBe(code));
+
+  test('a known failure keeps its diagnosis and gains the reason', () => {
+    expect(applyBaseline(candidate(good, bad), baseline).checks[1]).toEqual({
+      ...bad,
+      outcome: 'known-failure',
+      accepted: [{ finding: 'lists-pods', reason: 'On purpose.' }],
+    });
+  });
+
+  test('one of two entries of a check can go stale', () => {
+    const both = recordBaseline([candidate(failed('a/bad', 'lists-pods', 'reads-secrets'))]);
+    const applied = applyBaseline(candidate(bad), both);
+    expect(exitCode([applied])).toBe(1);
+    expect(summary([applied])).toContain('"reads-secrets" now passes');
+  });
+
+  test('the summary names the new finding and not the accepted one', () => {
+    const text = summary([applyBaseline(candidate(good, failed('a/bad', 'lists-pods', 'reads-secrets')), baseline)]);
+    expect(text).toContain('reads-secrets');
+    expect(text).not.toContain('lists-pods');
+  });
+
+  test('another target gains nothing from it, and is told so', () => {
+    const applied = applyBaseline(run('k3s@1.35.0', [good, bad]), baseline);
+    expect(exitCode([applied])).toBe(1);
+    expect(summary([applied])).toContain('no target of this name');
+  });
+
+  test('a pattern covers names that hold a version, and leaves a target that was not run alone', () => {
+    const wide: Baseline = { format: 1, targets: [{ name: 'k3s-*', knownFailures: [entry], passed: ['a/good'] }] };
+    const all = [run('k3s@1.35.0', [good, bad]), notRun];
+    expect(exitCode(all.map((results) => applyBaseline(results, wide)))).toBe(0);
+    expect(recordBaseline(all, wide)).toEqual(wide);
+  });
+
+  test('without findings, the whole message must match', () => {
+    const saying = (message: string) => candidate(check('a/bad', 'failed', { message }));
+    const recorded = recordBaseline([saying('Too wide:\npods')]);
+    expect(exitCode([applyBaseline(saying('Too wide:\npods'), recorded)])).toBe(0);
+    expect(exitCode([applyBaseline(saying('Too wide:\npods\nsecrets'), recorded)])).toBe(1);
+  });
+});
+
+describe('recording a baseline', () => {
+  test('holds failures and passes, but no error and no bug that the suite knows', () => {
+    const upstream: CheckResult = { ...failed('a/upstream', 'bug'), outcome: 'known-failure' };
+    expect(recordBaseline([candidate(good, bad, upstream, check('a/e', 'error')), notRun]).targets).toEqual([
+      {
+        name: 'candidate',
+        knownFailures: [{ ...entry, reason: 'Seen on k3s 1.35.0. About lists-pods.' }],
+        passed: ['a/good'],
+      },
+    ]);
+  });
+
+  test('keeps reasons, from the earlier file or from the results', () => {
+    expect(recordBaseline([candidate(good, bad)], baseline)).toEqual(baseline);
+    expect(recordBaseline([applyBaseline(candidate(good, bad), baseline)])).toEqual(baseline);
+  });
+
+  test('drops what is fixed or gone', () => {
+    expect(recordBaseline([candidate(check('a/bad', 'passed'))], baseline).targets).toEqual([
+      { name: 'candidate', knownFailures: [], passed: ['a/bad'] },
+    ]);
+  });
+
+  test('a partial run erases nothing', () => {
+    const partial = candidate(check('a/good', 'skipped', notSelected), check('a/bad', 'error'), check('a/z', 'passed'));
+    expect(recordBaseline([partial], baseline).targets).toEqual([
+      { name: 'candidate', knownFailures: [entry], passed: ['a/good', 'a/z'] },
+    ]);
+    expect(recordBaseline([run('kind@1.34.3', [good])], baseline).targets[0]).toEqual(baseline.targets[0]);
+  });
+});

@@ -1,0 +1,54 @@
+import { expect, test } from 'vitest';
+import { compareRuns, diffExitCode, diffText } from './diff.ts';
+import type { CheckResult } from './results.ts';
+import { check, failed, notRun, notSelected, run } from './samples/runs.ts';
+
+const steady = check('a/steady', 'passed');
+const passed = check('a/x', 'passed');
+
+test.each<[CheckResult[], CheckResult[], string, number]>([
+  [[passed], [passed], 'No change', 0],
+  [[failed('a/x', 'k')], [{ ...failed('a/x', 'k'), message: 'Other words.' }], 'No change', 0],
+  [[passed], [check('a/x', 'skipped', notSelected)], 'No change', 0],
+  [[passed], [failed('a/x', 'k')], 'New failures', 1],
+  [[passed], [check('a/x', 'known-failure')], 'New failures', 1],
+  [[], [failed('a/x', 'k')], 'New failures', 1],
+  [[failed('a/x', 'k')], [failed('a/x', 'k', 'l')], 'Other findings', 1],
+  [[passed], [], 'No longer run', 3],
+  [[passed], [check('a/x', 'unsupported')], 'No longer run', 3],
+  [[passed], [check('a/x', 'error')], 'Could not tell', 3],
+  [[failed('a/x', 'k')], [passed], 'Fixed', 0],
+  [[failed('a/x', 'k', 'l')], [failed('a/x', 'k')], 'Gone: About l.', 0],
+  [[check('a/x', 'unsupported')], [passed], 'a/x: unsupported → passed', 0],
+])('%j to %j: %s', (before, after, words, code) => {
+  const comparisons = compareRuns([run('kind@1.33.1', [steady, ...before])], [run('kind@1.34.3', [steady, ...after])]);
+  expect(diffText(comparisons)).toContain(words);
+  expect(diffText(comparisons)).not.toContain('a/steady');
+  expect(diffExitCode(comparisons)).toBe(code);
+});
+
+test('targets pair by name, then by distribution', () => {
+  const runs = (...releases: string[]) => releases.map((release) => run(release, [steady]));
+  const comparisons = compareRuns(
+    runs('kind@1.32.0', 'kind@1.33.0', 'nomad@1.10.0'),
+    runs('kind@1.33.5', 'kind@1.34.0', 'k3s@1.34.0'),
+  );
+  expect(comparisons.map(({ before, after }) => [before?.target.version, after?.target.version])).toEqual([
+    ['1.33.0', '1.33.5'],
+    ['1.32.0', '1.34.0'],
+    ['1.10.0', undefined],
+    [undefined, '1.34.0'],
+  ]);
+  expect(diffExitCode(comparisons)).toBe(3);
+});
+
+test('two runs of one name are refused', () => {
+  const once = run('kind@1.34.3', [steady]);
+  expect(() => compareRuns([once], [once, { ...once }])).toThrow('new results have several runs of kind-1.34');
+});
+
+test('nothing to compare is no pass', () => {
+  const comparisons = compareRuns([notRun], [notRun]);
+  expect(diffExitCode(comparisons)).toBe(3);
+  expect(diffText(comparisons)).toContain('not run: No image');
+});

@@ -1,0 +1,142 @@
+import { existsSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { type Browser, chromium, type Page } from '@playwright/test';
+import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { check, notRun, otherPlatform, run } from './samples/runs.ts';
+import { writeMatrix } from './store.ts';
+
+const MARKUP = '</script><img src=x onerror="document.title=1"> &amp; <!--';
+
+const kind = (version: string, group: 'passed' | 'known-failure', identity: 'passed' | 'failed') =>
+  run(`kind@${version}`, [
+    check('ownership/write', 'passed'),
+    check('ownership/group', group, { message: group === 'passed' ? '' : 'fsGroup is ignored.\nseen  gid 0' }),
+    check('node-auth/identity', identity, { message: MARKUP, title: MARKUP }),
+  ]);
+const nomad = run('nomad@1.11.0', [
+  check('ownership/write', 'unsupported', { message: 'Owner 0:0, mode 0755.' }),
+  check('ownership/group', 'unsupported', otherPlatform),
+  check('node-auth/identity', 'error', { message: 'The agent died.' }),
+]);
+
+function findChromium(): string {
+  const onPath = (process.env['PATH'] ?? '')
+    .split(delimiter)
+    .flatMap((folder) => ['chromium', 'chromium-browser'].map((name) => join(folder, name)));
+  const found = process.env['CHROMIUM'] || onPath.find((path) => existsSync(path));
+  if (!found) throw new Error('This test needs Chromium: put `chromium` on PATH, or set CHROMIUM to a browser.');
+  return found;
+}
+
+let folder: string;
+let browser: Browser | undefined;
+let page: Page;
+let trouble: string[];
+
+beforeAll(async () => {
+  folder = await mkdtemp(join(tmpdir(), 'seatrial-matrix-'));
+  const runs = [kind('1.31.0', 'known-failure', 'failed'), kind('1.34.3', 'passed', 'failed'), nomad, notRun];
+  await writeMatrix(folder, runs, [{ name: 'lost', reason: 'No results.' }]);
+  const args = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'];
+  browser = await chromium.launch({ executablePath: findChromium(), args });
+  page = await browser.newPage();
+  page.on('pageerror', (error) => trouble.push(error.message));
+  page.on('console', (message) => trouble.push(message.text()));
+  page.on('request', (request) => request.isNavigationRequest() || trouble.push(request.url()));
+}, 120_000);
+
+beforeEach(async () => {
+  trouble = [];
+  await page.goto(pathToFileURL(join(folder, 'matrix.html')).href);
+}, 60_000);
+
+// The page is self-contained: it asks for nothing, and nothing in it is refused.
+afterEach(() => expect(trouble).toEqual([]));
+
+afterAll(async () => {
+  await browser?.close();
+  await rm(folder, { recursive: true });
+}, 60_000);
+
+async function press(...keys: string[]) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+const intoTable = ['/', 'Tab', 'Tab', 'Tab', 'Tab'];
+const shownChecks = () => page.locator('th code:visible').allTextContents();
+const focused = () => page.locator(':focus').textContent();
+const diagnosis = () => page.getByRole('dialog').innerText();
+
+test('the keyboard reaches a cell, opens its diagnosis and comes back', async () => {
+  await press(...intoTable);
+  expect(await focused()).toBe('△ known failure');
+  await press('Enter');
+  expect(await diagnosis()).toMatch(/ownership\/group[^]*kind 1\.31\.0[^]*fsGroup is ignored\.\nseen {2}gid 0/);
+  await press('Escape', 'ArrowUp', 'ArrowLeft');
+  expect(await page.getByRole('dialog').count()).toBe(0);
+  expect(await focused()).toBe('△ known failure');
+  await press('ArrowDown', 'End', 'Space');
+  expect(await diagnosis()).toContain('Owner 0:0, mode 0755.');
+  await press('Escape', 'Shift+Tab');
+  expect(await page.locator(':focus').getAttribute('id')).toBe('target');
+  await press('Tab');
+  expect(await focused()).toBe('∅ unsupported');
+});
+
+test('the filters work by keyboard, and focus goes to a cell that is shown', async () => {
+  expect(await shownChecks()).toEqual(['ownership/group', 'ownership/write', 'node-auth/identity']);
+  await press('/');
+  await page.keyboard.type('MODE 0755');
+  expect(await shownChecks()).toEqual(['ownership/write']);
+  expect(await page.locator('output').textContent()).toBe('1 of 3 checks');
+  await press('ControlOrMeta+a', 'Backspace', 'Tab', 'd');
+  expect(await shownChecks()).toEqual(['ownership/group', 'ownership/write']);
+  await press('Tab', 'Tab', 'n');
+  expect(await shownChecks()).toEqual(['ownership/write']);
+  await press('Tab');
+  expect(await focused()).toBe('∅ unsupported');
+});
+
+test('the filters by outcome and by area', async () => {
+  await page.getByLabel('Show').selectOption('error');
+  expect(await shownChecks()).toEqual(['node-auth/identity']);
+  await page.getByLabel('Area').selectOption({ label: 'ownership' });
+  expect(await shownChecks()).toEqual([]);
+  await page.getByLabel('Show').selectOption('not-passed');
+  expect(await shownChecks()).toEqual(['ownership/group', 'ownership/write']);
+});
+
+test('markup from a cluster is shown, not run', async () => {
+  await page.getByRole('button', { name: 'failed' }).first().click();
+  expect(await diagnosis()).toContain(MARKUP);
+  expect(await page.locator('img').count()).toBe(0);
+});
+
+test('verdicts are in words', async () => {
+  const text = await page.getByRole('main').innerText();
+  expect(text).toMatch(/k3s-1\.34\s+· not run[^]*No image of k3s/);
+  expect(text).toMatch(/lost\s+\? missing/);
+  expect(text).toContain('kind 1.34.3: passed (known failure on 1.31.0)');
+});
+
+/** WCAG's relative luminance of `rgb(r, g, b)`. */
+function luminance(colour: string): number {
+  const [r = 0, g = 0, b = 0] = (colour.match(/\d+/g) ?? []).map(
+    (value) => ((Number(value) / 255 + 0.055) / 1.055) ** 2.4,
+  );
+  return 0.2126 * r + 0.7152 * g + 0.0722 * b;
+}
+
+test.each(['light', 'dark'] as const)('every cell can be read in %s mode', async (colorScheme) => {
+  await page.emulateMedia({ colorScheme });
+  const colours = await page.evaluate<string[][]>(
+    `[...document.querySelectorAll('td')].map((cell) => getComputedStyle(cell)).map((s) => [s.color, s.backgroundColor])`,
+  );
+  expect(colours).toHaveLength(9);
+  for (const pair of colours) {
+    const [ink = 0, paper = 0] = pair.map((colour) => luminance(colour) + 0.05);
+    expect(colorScheme === 'dark' ? ink / paper : paper / ink).toBeGreaterThan(4.5);
+  }
+});

@@ -1,0 +1,113 @@
+import { describe, expect, test } from 'vitest';
+import { matrixHtml } from './matrix-html.ts';
+import { matrixMarkdown } from './matrix-markdown.ts';
+import { buildMatrix } from './matrix.ts';
+import { describeChange } from './releases.ts';
+import type { Outcome, Results } from './results.ts';
+import { check, failed, notRun, notSelected, otherPlatform, run } from './samples/runs.ts';
+
+const one = (release: string, outcome: Outcome, target = {}) => run(release, [check('a/x', outcome)], target);
+const labels = (...runs: Results[]) => buildMatrix(runs).targets.map(({ label }) => label);
+const changes = (...runs: Results[]) => buildMatrix(runs).checks.flatMap((row) => row.changes.map(describeChange));
+
+describe('columns', () => {
+  test('come in order of release', () => {
+    const releases = ['k3s@1.32.4-rc1+k3s1', 'k3s@1.32.4+k3s1', 'nomad@1.9.7', 'nomad@1.10.0', 'nomad@unknown'];
+    const { targets } = buildMatrix(releases.toReversed().map((release) => one(release, 'passed')));
+    expect(targets.map(({ distribution, version }) => `${distribution}@${version}`)).toEqual(releases);
+  });
+
+  test('of one name are told apart', () => {
+    const healthy = one('kind@1.34.3', 'passed');
+    expect(labels(one('kind@1.34.3', 'failed', { fault: 'f' }), healthy)).toEqual(['kind-1.34', 'kind-1.34 (f)']);
+    expect(labels(healthy, one('kind@1.34.1', 'passed'))).toEqual(['kind-1.34 (1.34.1)', 'kind-1.34 (1.34.3)']);
+    expect(labels(healthy, healthy)).toEqual(['kind-1.34 (run 1)', 'kind-1.34 (run 2)']);
+  });
+
+  test('that are missing keep the whole from conforming, and those not run do not', () => {
+    expect(buildMatrix([one('kind@1.34.3', 'passed'), notRun]).verdict).toBe('conforming');
+    const matrix = buildMatrix([one('kind@1.34.3', 'passed')], [{ name: 'lost', reason: 'Gone.' }]);
+    expect(matrix.verdict).toBe('could not tell');
+    expect(matrix.checks[0]?.cells.map(({ outcome }) => outcome)).toEqual(['passed', 'missing']);
+  });
+});
+
+describe('a change of behaviour', () => {
+  test('is put at the first release that showed it, past one that could not tell', () => {
+    expect(
+      changes(
+        one('kind@1.34.0', 'passed'),
+        one('kind@1.30.0', 'known-failure'),
+        one('kind@1.31.0', 'error'),
+        one('kind@1.32.0', 'passed'),
+      ),
+    ).toEqual(['kind 1.32.0: passed (known failure on 1.30.0)']);
+  });
+
+  test.each([
+    ['a fault', [one('kind@1.34.0', 'passed', { fault: 'f' })]],
+    ['another distribution', [one('nomad@1.34.0', 'passed')]],
+    ['a baseline', [one('kind@1.34.0', 'known-failure')]],
+    ['runs of one release that disagree', [one('kind@1.34.0', 'passed'), one('kind@1.34.0', 'failed')]],
+  ])('is not claimed for %s', (_, later) => expect(changes(one('kind@1.33.0', 'failed'), ...later)).toEqual([]));
+
+  test('owns up to another driver', () => {
+    const runs = [one('kind@1.33.0', 'failed', { csiDriver: 'a' }), one('kind@1.34.0', 'passed', { csiDriver: 'b' })];
+    expect(changes(...runs)[0]).toContain('the CSI driver differs too');
+  });
+});
+
+test('rows stay in their area, differences first, without checks that no target started', () => {
+  const checks = (outcome: Outcome) => [
+    check('a/green', 'passed'),
+    check('b/green', 'passed'),
+    check('b/red', 'failed'),
+    check('b/changed', outcome),
+    check('c/left', 'skipped', notSelected),
+    check('acl/x', 'unsupported', otherPlatform),
+  ];
+  const matrix = buildMatrix([run('kind@1.31.0', checks('failed')), run('kind@1.32.0', checks('passed'))]);
+  expect(matrix.checks.map(({ id }) => id)).toEqual(['b/changed', 'b/red', 'b/green', 'a/green']);
+});
+
+describe('matrix.md', () => {
+  test('says why each cell is not green, and what was tested', () => {
+    const page = matrixMarkdown(
+      buildMatrix([
+        run('kind@1.31.0', [check('o/write', 'passed'), failed('n/id', 'k')], { csiDriver: 'witness', fault: 'f' }),
+        run('nomad@1.11.0', [
+          check('o/write', 'unsupported', { message: 'Owner 0:0,\nmode 0755.' }),
+          check('n/id', 'unsupported', otherPlatform),
+        ]),
+        notRun,
+      ]),
+    );
+    expect(page).toContain('| kind-1.31 (f) | **✗ not conforming** | kind 1.31.0, CSI driver witness, fault f |');
+    expect(page).toContain('| k3s-1.34 | · not run | k3s 1.34.2+k3s1 | No image of k3s can be had here. |');
+    expect(page).toContain('| o/write | ✓ passed | ∅ unsupported (1) |\n\n1. ∅ unsupported: Owner 0:0, mode 0755.');
+    expect(page).toContain('| Check | kind-1.31 (f) |\n| --- | --- |\n| n/id | **✗ failed** (1) |');
+  });
+
+  const fleet = (targets: number) =>
+    Array.from({ length: targets }, (_, minor) =>
+      run(
+        `kind@1.${minor}.0`,
+        Array.from({ length: 150 }, (__, n) =>
+          check(`a/${n}`, 'failed', { message: `${minor} ${n} ${'é'.repeat(200)}` }),
+        ),
+      ),
+    );
+
+  test('fits a job summary, and keeps every verdict', () => {
+    const page = matrixMarkdown(buildMatrix(fleet(60)));
+    expect(Buffer.byteLength(page)).toBeLessThan(2 ** 20);
+    expect(page).toContain('Shortened to fit');
+    expect(page.match(/\*\*✗ not conforming/g)).toHaveLength(60);
+    expect(page.endsWith('|\n')).toBe(true);
+  });
+
+  test('matrix.html grows in step with the targets', () => {
+    const size = (targets: number) => matrixHtml(buildMatrix(fleet(targets))).length;
+    expect(size(20)).toBeLessThan(size(2) * 10);
+  });
+});

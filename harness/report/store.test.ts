@@ -1,0 +1,200 @@
+import { mkdir, mkdtemp, readdir, readFile, rm, symlink, truncate, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { baseline } from '../cli/baseline.ts';
+import { diff } from '../cli/diff.ts';
+import { matrix } from '../cli/matrix.ts';
+import { UsageError } from '../config/usage-error.ts';
+import { applyBaseline, readBaseline } from './baseline.ts';
+import { check, failed, run } from './samples/runs.ts';
+import { folderOf, readResults, writeResults } from './store.ts';
+import { exitCode } from './verdict.ts';
+
+let root: string;
+const at = (path: string) => join(root, path);
+const read = (path: string) => readFile(at(path), 'utf8');
+const sample = (name: string) => join(import.meta.dirname, 'samples/format-1', name);
+const green = run('kind@1.34.3', [check('a/one', 'passed'), check('a/two', 'passed')]);
+const red = run('kind@1.34.3', [failed('a/one', 'k'), check('a/two', 'passed')]);
+
+async function put(path: string, content: string | Uint8Array = 'text') {
+  await mkdir(dirname(at(path)), { recursive: true });
+  await writeFile(at(path), content);
+  return at(path);
+}
+
+async function filesIn(folder: string) {
+  const entries = await readdir(at(folder), { recursive: true, withFileTypes: true });
+  const files = entries.filter((entry) => !entry.isDirectory() && entry.name !== '.seatrial-files');
+  return files.map((entry) => relative(at(folder), join(entry.parentPath, entry.name))).toSorted();
+}
+
+beforeEach(async () => {
+  root = await mkdtemp(join(tmpdir(), 'seatrial-report-'));
+  vi.spyOn(console, 'log').mockReturnValue();
+  vi.spyOn(console, 'error').mockReturnValue();
+});
+afterEach(() => rm(root, { recursive: true }));
+
+describe('writing', () => {
+  test('moves the evidence in, and points the check at it', async () => {
+    await put('stage/a/one/log.txt');
+    await symlink(await put('private.txt'), at('stage/a/one/link'));
+    await writeResults(at('out'), red, at('stage'));
+    expect(await filesIn('out/kind-1.34')).toEqual(['evidence/a/one/log.txt', 'junit.xml', 'results.json']);
+    expect((await readdir(root)).toSorted()).toEqual(['out', 'private.txt']);
+    const [stored] = await readResults([at('out')]);
+    expect(stored?.checks.map(({ evidence }) => evidence)).toEqual(['evidence/a/one', undefined]);
+  });
+
+  test("removes the earlier run's files and no others", async () => {
+    await put('stage/a/one/log.txt');
+    await put('stage/a/two/log.txt');
+    await writeResults(at('out'), red, at('stage'));
+    await put('out/kind-1.34/notes.txt');
+    await put('out/kind-1.34/evidence/a/two/mine.txt');
+    await writeResults(at('out'), green);
+    expect(await filesIn('out/kind-1.34')).toEqual([
+      'evidence/a/two/mine.txt',
+      'junit.xml',
+      'notes.txt',
+      'results.json',
+    ]);
+    expect(await readdir(at('out/kind-1.34/evidence/a'))).toEqual(['two']);
+    expect(await readResults([at('out')])).toEqual([green]);
+  });
+
+  test('sets aside what is in the way and not its own', async () => {
+    await put('out/kind-1.34/results.json', 'theirs');
+    await put('out/kind-1.34/evidence/a/one/old.txt');
+    await writeResults(at('out'), green);
+    expect(await read('out/kind-1.34/results.json.kept-1')).toBe('theirs');
+    expect(await filesIn('out/kind-1.34')).toContain('evidence.kept-1/a/one/old.txt');
+  });
+
+  test('does not follow a ledger out of its folder', async () => {
+    await put('out/mine.txt');
+    await put('out/kind-1.34/.seatrial-files', '["../mine.txt"]');
+    await writeResults(at('out'), green);
+    expect(await read('out/mine.txt')).toBe('text');
+  });
+
+  test('a write that fails leaves the earlier run as it was', async () => {
+    await writeResults(at('out'), green);
+    await expect(writeResults(at('out'), red, await put('not-a-folder'))).rejects.toThrow('ENOTDIR');
+    expect(await readdir(at('out'))).toEqual(['kind-1.34']);
+    expect(await readResults([at('out')])).toEqual([green]);
+  });
+
+  test('of runs that finish at once, one stands whole', async () => {
+    const write = async (id: string) => {
+      await put(`${id}/a/${id}/log.txt`);
+      await writeResults(at('out'), run('kind@1.34.3', [failed(`a/${id}`, 'k')]), at(id));
+    };
+    await Promise.all(['p', 'q', 'r'].map(write));
+    const id = (await readResults([at('out')]))[0]?.checks[0]?.id ?? 'none';
+    expect(await filesIn('out/kind-1.34')).toEqual([`evidence/${id}/log.txt`, 'junit.xml', 'results.json']);
+    expect(await read('out/kind-1.34/junit.xml')).toContain(`"${id}"`);
+  });
+
+  test.each(['../x', '..', '/etc', 'matrix.md', ''])('a target named "%s" stays in its folder', async (name) => {
+    await writeResults(at('out'), run('kind@1.34.3', [], { name }));
+    expect(await filesIn('.')).toEqual([`out/${folderOf(name)}/junit.xml`, `out/${folderOf(name)}/results.json`]);
+    expect(await matrix([at('out')], { out: at('out') })).toBe(0);
+  });
+});
+
+describe('reading', () => {
+  const text = JSON.stringify(green, undefined, 2);
+
+  test('takes a byte-order mark, CRLF and unknown fields', async () => {
+    const windows = `\ufeff${text.replace('{', '{"later": [1],').replaceAll('\n', '\r\n')}`;
+    expect(await readResults([await put('r.json', windows)])).toEqual([green]);
+  });
+
+  test('finds results in nested artifacts, each once', async () => {
+    await writeResults(at('all/job-1/results'), green);
+    await writeResults(at('all/job-2/results'), red);
+    expect(await readResults([at('all'), at('all/job-2/results/kind-1.34/results.json')])).toEqual([green, red]);
+  });
+
+  test.each<[string, string | Uint8Array, string]>([
+    ['empty', '', 'cut short'],
+    ['truncated', text.slice(0, -20), 'cut short'],
+    ['XML', '<testsuites/>', 'not JSON'],
+    ['foreign', '{"suites": []}', 'no "format"'],
+    ['null', 'null', 'no "format"'],
+    ['newer', '{"format": 2}', 'Upgrade seatrial'],
+    ['UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le'), 'not UTF-8'],
+    ['deep', `{"format": 1, "x": ${'['.repeat(100_000)}${']'.repeat(100_000)}}`, '32 levels'],
+    ['wide', `{"format": 1, "checks": [${'0,'.repeat(300_000)}0]}`, '200000 values'],
+  ])('refuses results and baselines that are %s', async (_, content, why) => {
+    const path = await put('bad.json', content);
+    for (const reader of [() => readResults([path]), () => readBaseline(path)]) {
+      const error = await reader().catch((thrown: unknown) => thrown);
+      expect(error).toBeInstanceOf(UsageError);
+      expect(String(error)).toContain(path);
+      expect(String(error)).toContain(why);
+    }
+  });
+
+  test('refuses a huge file, an unknown outcome, a repeated check and the other kind of file', async () => {
+    await truncate(await put('huge.json'), 2 ** 32);
+    await expect(readResults([at('huge.json')])).rejects.toThrow('larger than 16 MiB');
+    await expect(readResults([await put('r.json', text.replace('passed', 'fine'))])).rejects.toThrow(
+      'checks.0.outcome',
+    );
+    await expect(readResults([await put('r.json', text.replace('a/two', 'a/one'))])).rejects.toThrow('listed twice');
+    await expect(readResults([sample('baseline.json')])).rejects.toThrow('seatrial results file');
+    await expect(readBaseline(sample('full.json'))).rejects.toThrow('seatrial baseline file');
+  });
+});
+
+// Users keep these files for years. Never edit the samples: add a folder for a new format.
+describe('format 1', () => {
+  test.each(['minimal.json', 'full.json'])('%s opens with nothing lost, and serves every command', async (name) => {
+    const path = sample(name);
+    expect(await readResults([path])).toEqual([JSON.parse(await readFile(path, 'utf8'))]);
+    expect(await matrix([path], { out: at('out') })).toBe(0);
+    expect(await filesIn('out')).toEqual(['matrix.html', 'matrix.json', 'matrix.md']);
+    expect(await baseline([path], { out: at('b.json') })).toBe(0);
+    expect(await read('b.json')).toContain('attach/controller-creates-the-attachment');
+    expect(await diff(path, path)).toBe(name === 'full.json' ? 3 : 0);
+  });
+
+  test('baseline.json still accepts its failure', async () => {
+    const known = await readBaseline(sample('baseline.json'));
+    const checks = [
+      check('attach/attachment-is-created', 'passed'),
+      failed('attach/controller-creates-the-attachment', 'attached-as-node'),
+    ];
+    expect(exitCode([applyBaseline(run('kind@1.40.0', checks, { name: 'candidate' }), known)])).toBe(0);
+  });
+});
+
+describe('commands', () => {
+  test('matrix shows what is missing, and exits 3', async () => {
+    await writeResults(at('in'), green);
+    await mkdir(at('in/empty'));
+    await put('in/cut-off/junit.xml');
+    expect(await matrix([at('in'), at('lost/results.json')], { out: at('out'), expect: ['kind-1.34', 'k3s'] })).toBe(3);
+    const page = await read('out/matrix.md');
+    for (const name of ['empty', 'cut-off', 'lost', 'k3s']) expect(page).toContain(`| ${name} | ? missing |`);
+    expect(page).toContain('# seatrial: could not tell');
+  });
+
+  test('matrix refuses to have no results, or nowhere to write', async () => {
+    await expect(matrix([at('typo')], { out: at('out') })).rejects.toThrow(`${at('typo')} does not exist`);
+    await expect(matrix([sample('full.json')], { out: await put('file') })).rejects.toThrow(UsageError);
+    await mkdir(at('taken/matrix.md'), { recursive: true });
+    await expect(matrix([sample('full.json')], { out: at('taken') })).rejects.toThrow(UsageError);
+  });
+
+  test('baseline overwrites no other file, and records nothing from an empty run', async () => {
+    await expect(baseline([sample('full.json')], { out: await put('notes.txt') })).rejects.toThrow('notes.txt');
+    await writeResults(at('in'), run('kind@1.34.3', [check('a/one', 'error')]));
+    expect(await baseline([at('in')], { out: at('b.json') })).toBe(3);
+    expect((await readdir(root)).toSorted()).toEqual(['in', 'notes.txt']);
+  });
+});

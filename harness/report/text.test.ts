@@ -1,0 +1,122 @@
+import { dirname, join } from 'node:path';
+import fc from 'fast-check';
+import { marked } from 'marked';
+import { SaxesParser } from 'saxes';
+import { expect, test } from 'vitest';
+import { compareRuns, diffText } from './diff.ts';
+import { junit } from './junit.ts';
+import { matrixHtml } from './matrix-html.ts';
+import { matrixMarkdown } from './matrix-markdown.ts';
+import { buildMatrix } from './matrix.ts';
+import { outcomes, type Results } from './results.ts';
+import { check, run } from './samples/runs.ts';
+import { folderOf } from './target-folder.ts';
+import { oneLine, plain, printable } from './text.ts';
+import { summary } from './verdict.ts';
+
+const pieces = [
+  ...'<>&"\'|\\`*_~$#![]():/.@- \t\n\r\0\x07\x1b\x85\x9b\u2028\u202e\uffff'.split(''),
+  ...'<b> </script> <!-- --> ]]> &amp; &nbsp; &#60; [a](b) ![a](b) ** ``` --- 1. ../ .. C:\\'.split(' '),
+  ...'https://example.com/ www.example.com a@example.com ::error:: ##[error] \x1b[31m \ud800 😀 word'.split(' '),
+];
+const awkward = fc.oneof(
+  { weight: 4, arbitrary: fc.string({ unit: fc.constantFrom(...pieces), maxLength: 8 }) },
+  { weight: 1, arbitrary: fc.string({ unit: 'binary' }) },
+);
+
+function forAwkwardText(predicate: (text: string) => void, numRuns = 300) {
+  fc.assert(fc.property(awkward, predicate), { seed: 732, numRuns });
+}
+
+/** Results with the text in every field. Letters around it keep the fields from being empty. */
+function filledWith(text: string): Results[] {
+  const any = `x${text}x`;
+  const target = { name: any, distribution: any, version: any, csiDriver: any, fault: any, architecture: any };
+  const details = { message: any, title: any, advice: [any], evidence: any, blockedBy: [any], required: true };
+  const findings = [{ key: any, summary: any, fix: any }];
+  const area = any.replaceAll('/', '');
+  const checks = outcomes.map((outcome) => check(`${area}/${outcome}${any}`, outcome, { ...details, findings }));
+  const baseline = { covered: true, departures: [{ check: any, kind: 'now-passes' as const, message: any }] };
+  return [
+    { format: 1, target, checks, baseline, startedAt: any },
+    { format: 1, target, checks: [], notRun: any },
+  ];
+}
+
+const tagsOf = (html: string) => html.match(/<\/?[a-z!][\w-]*/gi);
+
+/** Parses strictly: anything that is not well formed throws. */
+function readXml(xml: string) {
+  const seen = { tags: [] as string[], names: [] as unknown[], texts: [] as string[] };
+  const parser = new SaxesParser();
+  parser.on('opentag', ({ name, attributes }) => {
+    seen.tags.push([name, ...Object.keys(attributes)].join(' '));
+    seen.names.push(attributes['name']);
+  });
+  parser.on('text', (text) => seen.texts.push(text));
+  parser.write(xml).close();
+  return seen;
+}
+
+test('text stays text in JUnit', () => {
+  const shape = (text: string) => filledWith(text).map((results) => readXml(junit(results)).tags);
+  const harmless = shape('');
+  forAwkwardText((text) => {
+    expect(shape(text)).toEqual(harmless);
+    const any = `x${text}x`;
+    const { texts, names } = readXml(junit(run('kind@1', [check(any, 'failed', { message: any })])));
+    expect(texts).toContain(plain(any));
+    expect(names).toContain(oneLine(any));
+  }, 150);
+});
+
+test('text stays text in HTML', () => {
+  const shape = (text: string) =>
+    matrixHtml(buildMatrix(filledWith(text)))
+      .match(/<[^<>]*>/g)
+      ?.map((tag) => tag.replaceAll(/"[^"]*"/g, '""'));
+  const harmless = shape('');
+  forAwkwardText((text) => {
+    expect(shape(text)).toEqual(harmless);
+  }, 150);
+});
+
+test('text stays text in Markdown', () => {
+  const rendered = (results: Results[]) => marked.parse(matrixMarkdown(buildMatrix(results)), { async: false });
+  const harmless = tagsOf(rendered(filledWith('')));
+  const entities: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
+  forAwkwardText((text) => {
+    expect(tagsOf(rendered(filledWith(text)))).toEqual(harmless);
+    const cell = oneLine(text).replaceAll(/[&<>"']/g, (character) => entities[character] ?? '');
+    expect(rendered([{ ...run('kind@1', []), notRun: text }])).toContain(`<td>${cell}</td>\n</tr>`);
+  });
+});
+
+test('text stays text in a terminal and a CI log', () => {
+  forAwkwardText((text) => {
+    const results = filledWith(text);
+    const changes = diffText(compareRuns(results.slice(1), results.slice(0, 1)));
+    const bare = summary([run('kind@1', [], { name: text })]);
+    for (const output of [printable(text), summary(results), changes, bare]) {
+      expect(output).not.toMatch(/[^\P{Cc}\n\t]|\p{Bidi_Control}|^\s*::|##\[/mu);
+    }
+  });
+});
+
+test('ordinary text is printed as it is', () => {
+  const text = 'system:node:worker-1\n\tat [::1]:6443, nomad#8892 → é 😀';
+  expect(printable(text)).toBe(text);
+  expect(printable('\x1b[31mred\x1b[0m\r\n  ::error::x')).toBe('red\n  : :error::x');
+});
+
+test('each name has a folder of its own, inside the output folder', () => {
+  const owners = new Map<string, string>();
+  forAwkwardText((name) => {
+    const folder = folderOf(name);
+    expect(dirname(join('/out', folder))).toBe('/out');
+    expect(folder).toMatch(/^\w[\w.+@-]{0,99}$/);
+    expect(owners.get(folder) ?? name).toBe(name);
+    owners.set(folder, name);
+  }, 1000);
+  expect(folderOf('k3s-1.32.4-rc1+k3s1')).toBe('k3s-1.32.4-rc1+k3s1');
+});

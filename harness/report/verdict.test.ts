@@ -1,0 +1,66 @@
+import { describe, expect, test } from 'vitest';
+import type { Results } from './results.ts';
+import { check, failed, notRun, notSelected, otherPlatform, run } from './samples/runs.ts';
+import { exitCode, markRequired, summary } from './verdict.ts';
+
+const kind = (...checks: Results['checks']) => run('kind@1.34.3', checks, { csiDriver: 'witness' });
+const good = check('a/good', 'passed');
+
+describe('the exit code', () => {
+  test.each<[string, Results[], number]>([
+    ['passes, known failures and skips', [kind(good, check('a/k', 'known-failure'), check('a/s', 'skipped'))], 0],
+    ['a failure', [kind(good), kind(failed('a/bad', 'x'))], 1],
+    ['a failure beside an error', [kind(check('a/e', 'error')), kind(failed('a/bad', 'x'))], 1],
+    ['an error', [kind(good, check('a/e', 'error'))], 3],
+    ['a target that was not run, beside one that passed', [kind(good), notRun], 0],
+    ['a target that failed to start', [kind(good), { ...notRun, checks: [check('a/e', 'error')] }], 3],
+    ['only a target that was not run', [notRun], 3],
+    ['no targets', [], 3],
+    ['only skips', [kind(check('a/s', 'skipped'), check('acl/x', 'unsupported', otherPlatform))], 3],
+    ['a feature that was tried and is not there', [kind(check('a/u', 'unsupported'))], 0],
+    ['no check for one target of two', [kind(good), kind(check('acl/x', 'unsupported', otherPlatform))], 0],
+  ])('%s', (_, all, code) => expect(exitCode(all, { required: () => false })).toBe(code));
+
+  test.each([
+    [check('a/r', 'passed'), 0],
+    [check('a/r', 'known-failure'), 0],
+    [check('a/r', 'unsupported'), 3],
+    [check('a/r', 'unsupported', otherPlatform), 3],
+    [check('a/r', 'skipped'), 3],
+    [check('a/r', 'skipped', notSelected), 3],
+  ])('a required check: %j', (result, code) => {
+    expect(exitCode([kind(good, result), notRun], { required: (id) => id === 'a/r' })).toBe(code);
+  });
+});
+
+describe('the summary', () => {
+  test('names each cause once, with the checks that fell to it', () => {
+    const results = kind(
+      good,
+      failed('a/one', 'identity'),
+      failed('a/two', 'identity'),
+      check('a/three', 'skipped', { blockedBy: ['a/one', 'a/two'] }),
+      check('b/one', 'error', { message: 'The engine died.' }),
+      check('b/two', 'error', { message: 'The engine died.' }),
+      check('b/three', 'skipped', notSelected),
+      check('acl/x', 'unsupported', otherPlatform),
+    );
+    expect(summary([results, notRun]).split('\n')).toEqual([
+      'kind-1.34 (kind 1.34.3, CSI driver witness): NOT CONFORMING',
+      '  1 passed, 2 failed, 1 skipped, 2 errors, 1 not selected',
+      '  FAILED  About identity.',
+      '          2 checks: a/one, a/two',
+      '          blocks 1: a/three',
+      '  ERROR   The engine died.',
+      '          2 checks: b/one, b/two',
+      '',
+      'k3s-1.34 (k3s 1.34.2+k3s1): NOT RUN',
+      '  No image of k3s can be had here.',
+    ]);
+  });
+
+  test('says which required check did not run', () => {
+    const results = markRequired(kind(good, check('a/r', 'skipped', { message: 'Not safe.' })), () => true);
+    expect(summary([results])).toMatch(/COULD NOT TELL[^]*Required, but skipped\. Not safe\.\s+a\/r$/);
+  });
+});
