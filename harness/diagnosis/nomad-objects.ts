@@ -1,0 +1,68 @@
+import { z } from 'zod';
+
+/** Nomad writes an empty list or map as null. */
+export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((list) => list ?? []);
+}
+
+function mapOf<T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  return z
+    .record(z.string(), value)
+    .nullish()
+    .transform((map) => map ?? {});
+}
+
+const eventSchema = z.object({ Type: z.string(), DisplayMessage: z.string(), ExitCode: z.number().default(0) });
+export type TaskEvent = z.infer<typeof eventSchema>;
+
+export const allocationSchema = z.object({
+  ID: z.string(),
+  Name: z.string(),
+  NodeName: z.string(),
+  ClientStatus: z.string(),
+  DesiredStatus: z.string(),
+  TaskStates: mapOf(z.object({ State: z.string(), Failed: z.boolean(), Events: listOf(eventSchema) })),
+});
+export type Allocation = z.infer<typeof allocationSchema>;
+
+export function hasEnded({ ClientStatus }: Allocation): boolean {
+  return ['complete', 'failed', 'lost'].includes(ClientStatus);
+}
+
+export const evaluationSchema = z.object({
+  ModifyIndex: z.number(),
+  FailedTGAllocs: mapOf(z.object({ ConstraintFiltered: mapOf(z.number()), DimensionExhausted: mapOf(z.number()) })),
+});
+export type Evaluation = z.infer<typeof evaluationSchema>;
+
+const instanceSchema = z.object({
+  AllocID: z.string(),
+  Healthy: z.boolean(),
+  HealthDescription: z.string(),
+  NodeInfo: z.object({ ID: z.string() }).nullish(),
+  ControllerInfo: z.object({ SupportsAttachDetach: z.boolean() }).nullish(),
+});
+
+export const pluginSchema = z.object({ Controllers: mapOf(instanceSchema), Nodes: mapOf(instanceSchema) });
+export type Plugin = z.infer<typeof pluginSchema>;
+
+export const volumeSchema = z.object({
+  ExternalID: z.string(),
+  PluginID: z.string(),
+  MountOptions: z.object({ FSType: z.string() }).nullish(),
+  ReadAllocs: mapOf(z.unknown()),
+  WriteAllocs: mapOf(z.unknown()),
+  Allocations: listOf(allocationSchema),
+});
+export type CsiVolume = z.infer<typeof volumeSchema>;
+
+/** The ids of the allocations that hold a claim. */
+export function claimsOn(volume: CsiVolume): string[] {
+  return Object.keys({ ...volume.ReadAllocs, ...volume.WriteAllocs });
+}
+
+export const clientSchema = z.object({ ID: z.string(), Name: z.string(), Datacenter: z.string(), Status: z.string() });
+export type Client = z.infer<typeof clientSchema>;

@@ -1,0 +1,156 @@
+import type { Finding } from '../checks/finding.ts';
+import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
+import type { DriverCall } from '../checks/volumes.ts';
+import { claimsOn, hasEnded } from './nomad-objects.ts';
+import type { Allocation, CsiVolume, Evaluation, Plugin, TaskEvent } from './nomad-objects.ts';
+
+/** Longer than a client takes to report a new driver, plugin or volume to the servers. */
+const SETTLED_MS = 15_000;
+/** Nomad fingerprints a plugin every 30 s. */
+const FINGERPRINTED_MS = 45_000;
+/** Nomad releases a claim as its allocation ends, with no timer. What it misses then waits five minutes. */
+const RELEASED_MS = 30_000;
+
+/** Our jobs name their node, so this constraint filters out every other one. */
+const OWN_CONSTRAINT = '${node.unique.name}';
+const VOLUME_IS_TAKEN = /exhausted its available|maximum number of volumes/;
+
+/** Why the scheduler last found no place for a job, in its own words. */
+export function placementFailures(evaluations: Evaluation[]): string[] {
+  const last = evaluations
+    .filter(({ FailedTGAllocs }) => Object.keys(FailedTGAllocs).length > 0)
+    .toSorted((one, other) => one.ModifyIndex - other.ModifyIndex)
+    .at(-1);
+  return Object.values(last?.FailedTGAllocs ?? {})
+    .flatMap(({ ConstraintFiltered }) => Object.keys(ConstraintFiltered))
+    .filter((reason) => !reason.includes(OWN_CONSTRAINT) && reason !== 'computed class ineligible');
+}
+
+/** The scheduler's words, when it holds a job back because others have its volume or the node's quota. */
+export function volumeRefusal(evaluations: Evaluation[]): string | undefined {
+  return placementFailures(evaluations).find((reason) => VOLUME_IS_TAKEN.test(reason));
+}
+
+function placementFix(reason: string): string {
+  if (VOLUME_IS_TAKEN.test(reason)) return 'See which allocation still has a claim: nomad volume status.';
+  if (reason.includes('host volume')) return "Give the client that host_volume, and don't mark it read_only.";
+  if (reason.includes('driver')) return "Make the client's Docker driver healthy: nomad node status -verbose.";
+  if (reason.includes('CSI')) return 'Make the plugin healthy on that client: nomad plugin status -verbose.';
+  return 'See the evaluation: nomad eval status -verbose.';
+}
+
+/** A lack of CPU, memory or disk is left out: that is a limit of the host. */
+export function unplacedJob(evaluations: Evaluation[], waitedMs: number): Suspicion[] {
+  return placementFailures(evaluations).map((reason) => {
+    const patience = /CSI (plugin|volume)/.test(reason) ? FINGERPRINTED_MS : SETTLED_MS;
+    return {
+      certain: waitedMs >= patience,
+      finding: {
+        key: `not placed: ${withoutGeneratedNames(reason)}`,
+        summary: 'The scheduler found no place for the job.',
+        facts: { reason },
+        fix: placementFix(reason),
+      },
+    };
+  });
+}
+
+function isFailure({ Type, ExitCode }: TaskEvent): boolean {
+  return /failure|failed|unhealthy/i.test(Type) || (Type === 'Terminated' && ExitCode !== 0);
+}
+
+function taskFix(message: string): string {
+  if (/privileged/.test(message)) return 'A CSI node plugin must be privileged: set allow_privileged for Docker.';
+  if (/volumes are not enabled/.test(message)) return 'Set volumes { enabled = true } for Docker on that client.';
+  if (/shared mount/.test(message)) return "Put the client's data_dir on a shared mount: mount --make-rshared.";
+  return "See the allocation's events and the client's log in the evidence.";
+}
+
+/** What made Nomad give up on an allocation's tasks. A missing image is left out: seatrial brings the images. */
+export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
+  return Object.entries(TaskStates).flatMap(([task, { Events }]) => {
+    const event = Events.findLast(isFailure);
+    if (!event || /failed to pull/i.test(event.DisplayMessage)) return [];
+    return {
+      key: `task failed: ${task}: ${event.Type}`,
+      summary: `Nomad could not run the task "${task}".`,
+      facts: { node: NodeName, event: `${event.Type}: ${event.DisplayMessage}` },
+      fix: taskFix(event.DisplayMessage),
+    };
+  });
+}
+
+export function describeAllocations(allocations: Allocation[]): string {
+  const described = allocations.map(({ NodeName, ClientStatus, TaskStates }) => {
+    const events = Object.entries(TaskStates).map(([task, { Events }]) => {
+      const event = Events.findLast(isFailure) ?? Events.at(-1);
+      return `${task}: ${event?.DisplayMessage ?? 'no event'}`;
+    });
+    return [`${ClientStatus} on ${NodeName}`, ...events].join(', ');
+  });
+  return described.join('; ') || 'no allocation';
+}
+
+/** The nodes on which one of these allocations of a plugin serves volumes. */
+export function healthyNodes(plugin: Plugin | undefined, allocations: Allocation[]): string[] {
+  const healthy = Object.values(plugin?.Nodes ?? {}).filter(({ Healthy }) => Healthy);
+  return allocations
+    .filter(({ ID, DesiredStatus }) => DesiredStatus === 'run' && healthy.some(({ AllocID }) => AllocID === ID))
+    .map(({ NodeName }) => NodeName);
+}
+
+export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): Suspicion[] {
+  return [...Object.values(plugin?.Controllers ?? {}), ...Object.values(plugin?.Nodes ?? {})]
+    .filter(({ Healthy }) => !Healthy)
+    .map(({ HealthDescription }) => ({
+      certain: waitedMs >= FINGERPRINTED_MS,
+      finding: {
+        key: 'plugin is unhealthy',
+        summary: 'The plugin runs, and Nomad holds it to be unhealthy.',
+        facts: { health: HealthDescription },
+        fix: "See the plugin's log, and that the client can reach its socket under data_dir.",
+      },
+    }));
+}
+
+/** Claims of allocations that have ended or are gone. `waitedMs` counts from when they were first seen. */
+export function staleClaims(volume: CsiVolume, waitedMs: number): Suspicion[] {
+  const stale = claimsOn(volume).filter((id) => !volume.Allocations.some((one) => one.ID === id && !hasEnded(one)));
+  if (stale.length === 0) return [];
+  const finding = {
+    key: 'claim outlives its allocation',
+    summary: 'The volume is still claimed by an allocation that has ended.',
+    facts: { claims: stale.join(', ') },
+    fix: "See the client's log for a failed unpublish. To free this one volume: nomad volume detach.",
+  };
+  return [{ finding, certain: waitedMs >= RELEASED_MS }];
+}
+
+/** A call that the plugin refused, and has not accepted since. */
+export function refusedCalls(calls: DriverCall[]): Suspicion[] {
+  const last = new Map(calls.map((call) => [`${call.method} ${call.node}`, call]));
+  return [...last.values()]
+    .filter(({ code }) => code !== 'OK')
+    .map(({ method, node, code, message = '' }) => ({
+      certain: calls.filter((call) => call.method === method && call.node === node && call.code === code).length >= 4,
+      finding: {
+        key: `plugin refused: ${method} ${code}`,
+        summary: `The plugin refuses Nomad's ${method}.`,
+        facts: { ...(node !== undefined && { node }), answer: `${code}: ${message}` },
+      },
+    }));
+}
+
+/** The nodes that a plugin has attached a volume to, and not detached it from. */
+export function attachedNodes(calls: DriverCall[]): string[] {
+  const nodes = new Set<string>();
+  for (const { method, node, code } of calls) {
+    if (code !== 'OK') continue;
+    if (method === 'ControllerPublishVolume' && node !== undefined) nodes.add(node);
+    if (method === 'ControllerUnpublishVolume') {
+      if (node === undefined) nodes.clear();
+      else nodes.delete(node);
+    }
+  }
+  return [...nodes];
+}

@@ -1,0 +1,15 @@
+import type { Binding, Site } from '../checks/binding.ts';
+import type { NomadConnection } from '../checks/connection.ts';
+import { nodes } from './nodes.ts';
+import { openSite } from './site.ts';
+import { NomadVolumes } from './volumes.ts';
+import { workloads } from './workloads.ts';
+
+export function bindNomad(plain: Site<NomadConnection>): Binding {
+  const site = openSite(plain);
+  return (scope) => ({
+    volumes: new NomadVolumes(site, scope),
+    workloads: workloads(site, scope),
+    nodes: nodes(site, scope),
+  });
+}

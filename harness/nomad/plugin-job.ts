@@ -1,0 +1,31 @@
+import { imageOf, driverName, type Deployment, type Driver } from '../checks/deployment.ts';
+import { driverArgs } from '../checks/driver-storage.ts';
+import { dockerTask, groupOn, type JobSpec } from './job.ts';
+
+export const PLUGIN_TASK = 'plugin';
+
+export function pluginJobId(driver: Driver): string {
+  return `seatrial-plugin-${driver.id}`;
+}
+
+/** A group for each of the driver's nodes. The first is also the controller. */
+export function pluginJob(deployment: Deployment, driver: Driver, state: string): JobSpec {
+  const TaskGroups = driver.nodes.map((node, index) => {
+    const config = {
+      image: imageOf(deployment, driver.program),
+      args: driverArgs(driver, { node, endpoint: 'unix:///csi/csi.sock', state }),
+      privileged: true,
+      // A daemon that remaps users refuses a privileged container without this.
+      userns_mode: 'host',
+      volumes: [`${state}:${state}`],
+    };
+    const CSIPluginConfig = { ID: driverName(driver), Type: index === 0 ? 'monolith' : 'node', MountDir: '/csi' };
+    return {
+      ...groupOn(node),
+      Name: node,
+      Update: { MaxParallel: 0 },
+      Tasks: [{ ...dockerTask(PLUGIN_TASK, config, { logs: true }), CSIPluginConfig }],
+    };
+  });
+  return { Type: 'service', TaskGroups };
+}

@@ -1,0 +1,147 @@
+import { driverFor, type Driver } from '../checks/deployment.ts';
+import { DriverStorage } from '../checks/driver-storage.ts';
+import { notYet, Scope, type Suspicion, type WaitOptions } from '../checks/scope.ts';
+import { fail, unsupported } from '../checks/verdict.ts';
+import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
+import { claimsOn, volumeSchema, type CsiVolume } from '../diagnosis/nomad-objects.ts';
+import { attachedNodes, describeAllocations, refusedCalls, staleClaims } from '../diagnosis/nomad-stalls.ts';
+import { describeAnswer, type Request } from './api.ts';
+import { RunningPlugin } from './plugin.ts';
+import { CLEANING, POLLING, type NomadSite } from './site.ts';
+import { volumePath, volumeSpec } from './volume-spec.ts';
+
+export class NomadVolumes implements Volumes {
+  readonly #site: NomadSite;
+  readonly #scope: Scope;
+
+  constructor(site: NomadSite, scope: Scope) {
+    this.#site = site;
+    this.#scope = scope;
+  }
+
+  registered(profile: DriverProfile): Promise<string[]> {
+    return this.#plugin({ driver: profile }).healthy();
+  }
+
+  async create(request: VolumeRequest = {}, name = this.#scope.nextName()): Promise<Volume> {
+    if ((request.lifetime ?? 'persistent') !== 'persistent')
+      unsupported('A Nomad job can only name a CSI volume that exists.');
+    const volume = { name, request };
+    const driver = this.#driver(request);
+    this.#scope.drivers.add(driver.program);
+    await this.#plugin(request).healthy();
+    this.#scope.keep(`volume-${name}.json`, () => this.#site.api.dump(volumePath(name)));
+    this.removeAtTheEnd(volume);
+    const body = { Volumes: [volumeSpec(name, driver, request)] };
+    await this.#demand('create', { method: 'PUT', path: `${volumePath(name)}/create`, body });
+    this.#site.handles.set(name, (await this.#read(volume)).ExternalID);
+    if (driver.program === 'witness') this.#scope.keep(`volume-${name}-calls.json`, () => this.calls(volume));
+    return volume;
+  }
+
+  /** Deletes the volume when the scope closes, if it exists by then. */
+  removeAtTheEnd({ name, request }: Volume): void {
+    this.#scope.defer(async () => {
+      if (!(await this.#site.api.find(volumePath(name), volumeSchema))) return;
+      await this.#unclaimed({ name, request }, new Scope(), CLEANING);
+      await this.#site.api.require({ method: 'DELETE', path: `${volumePath(name)}/delete` });
+    });
+  }
+
+  async declared(volume: Volume): Promise<Declaration> {
+    const { PluginID, MountOptions } = await this.#read(volume);
+    return { driver: PluginID, ...(MountOptions?.FSType && { fsType: MountOptions.FSType }) };
+  }
+
+  /** The nodes of the allocations that hold a claim, one for each claim. */
+  async claims(volume: Volume): Promise<string[]> {
+    const seen = await this.#read(volume);
+    return claimsOn(seen).map((id) => seen.Allocations.find(({ ID }) => ID === id)?.NodeName ?? 'an unknown node');
+  }
+
+  /** Nomad keeps no record of attachments. Where the plugin keeps none either, a claim stands for one. */
+  async attachedTo(volume: Volume): Promise<string[]> {
+    if (this.#driver(volume.request).program === 'witness') return attachedNodes(await this.calls(volume));
+    return (await this.#plugin(volume.request).attaches()) ? [...new Set(await this.claims(volume))] : [];
+  }
+
+  released(volume: Volume): Promise<void> {
+    const diagnose = async (waitedMs: number): Promise<Suspicion[]> => [
+      ...staleClaims(await this.#read(volume), waitedMs),
+      ...(await this.refusals(volume)),
+    ];
+    return this.#unclaimed(volume, this.#scope, { ...POLLING, diagnose });
+  }
+
+  async delete(volume: Volume): Promise<void> {
+    // Nomad has the plugin delete the data before it looks at the claims.
+    await this.released(volume);
+    await this.#demand('delete', { method: 'DELETE', path: `${volumePath(volume.name)}/delete` });
+  }
+
+  async remains(volume: Volume): Promise<string[]> {
+    const stored = await this.#storage(volume).remains(this.handle(volume), volume.name);
+    const known = await this.#site.api.find(volumePath(volume.name), volumeSchema);
+    return known ? [...stored, "Nomad's record of it"] : stored;
+  }
+
+  stored(volume: Volume, file: string): Promise<string | undefined> {
+    return this.#storage(volume).read(this.handle(volume), file);
+  }
+
+  calls(volume: Volume): Promise<DriverCall[]> {
+    return this.#storage(volume).calls(this.handle(volume));
+  }
+
+  /** What the plugin keeps refusing for the volume, where it keeps a record. */
+  async refusals(volume: Volume): Promise<Suspicion[]> {
+    return this.#driver(volume.request).program === 'witness' ? refusedCalls(await this.calls(volume)) : [];
+  }
+
+  restartDriver(volume: Volume, node: string): Promise<void> {
+    return this.#plugin(volume.request).replace(node);
+  }
+
+  handle({ name }: Volume): string {
+    const handle = this.#site.handles.get(name);
+    if (handle === undefined) throw new Error(`The volume ${name} was not made by volumes.create.`);
+    return handle;
+  }
+
+  async #unclaimed(volume: Volume, scope: Scope, options: WaitOptions): Promise<void> {
+    const look = async (): Promise<unknown> => {
+      const seen = await this.#read(volume);
+      return claimsOn(seen).length === 0 || notYet(`claimed by ${describeAllocations(seen.Allocations)}`);
+    };
+    await scope.until(`the claims on ${volume.name} to be released`, look, options);
+  }
+
+  async #demand(verb: string, request: Request): Promise<void> {
+    const answer = await this.#site.api.send(request);
+    if (answer.status === 200) return;
+    if (answer.status !== 500) throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
+    fail({
+      key: `volume: cannot ${verb}`,
+      summary: `Nomad could not ${verb} a volume of a healthy plugin.`,
+      facts: { answer: describeAnswer(request, answer) },
+      fix: "See the plugin's log and the server's in the evidence.",
+    });
+  }
+
+  #read({ name }: Volume): Promise<CsiVolume> {
+    return this.#site.api.read(volumePath(name), volumeSchema);
+  }
+
+  #driver({ driver = 'csi' }: VolumeRequest): Driver {
+    if (driver === 'cluster-default') unsupported('Nomad has no default storage: every volume names its plugin.');
+    return driverFor(this.#site.deployment, driver);
+  }
+
+  #plugin(request: VolumeRequest): RunningPlugin {
+    return new RunningPlugin(this.#site, this.#scope, this.#driver(request));
+  }
+
+  #storage({ request }: Volume): DriverStorage {
+    return new DriverStorage(this.#site.machines, this.#site.connection.sharedDirectory, this.#driver(request));
+  }
+}
