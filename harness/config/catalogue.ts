@@ -69,6 +69,11 @@ export function officialNodeImage(target: Version): string | undefined {
   return `kindest/node:v${target.version}${digest === undefined ? '' : `@${digest}`}`;
 }
 
+/** The image that Nomad's binary is taken from. */
+export function officialNomadImage(version: string): string {
+  return `hashicorp/nomad:${version}`;
+}
+
 /** The version to assemble a node from. Another patch release stands in only when none was asked for by name. */
 export function packagedVersion(target: Version & Pick<Target, 'written'>): string {
   if (target.written.includes(target.version)) return target.version;

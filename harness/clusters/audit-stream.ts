@@ -1,0 +1,27 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { open } from 'node:fs/promises';
+import { join } from 'node:path';
+import { clientEnvironment } from '../engine/client.ts';
+import type { Site } from './site.ts';
+
+/** Paths in the control-plane node. */
+export const audit = { policy: '/etc/seatrial/audit-policy.yaml', log: '/var/log/kubernetes/audit.log' };
+
+export const auditArgs = [`--audit-policy-file=${audit.policy}`, `--audit-log-path=${audit.log}`];
+
+export const auditSetting = 'The API server writes an audit log at Metadata level.';
+
+/** Copies the audit log to a local file as it grows. The copying ends with the node, so it also serves a kept cluster. */
+export async function streamAuditLog({ engine, directory, controlPlane }: Site): Promise<string> {
+  const path = join(directory, 'audit.log');
+  const file = await open(path, 'w');
+  const follow = spawn(engine.address.client, ['exec', controlPlane.container, 'tail', '-n', '+1', '-F', audit.log], {
+    detached: true,
+    stdio: ['ignore', file.fd, 'ignore'],
+    env: { ...process.env, ...clientEnvironment(engine.address) },
+  });
+  follow.unref();
+  await once(follow, 'spawn').finally(() => file.close());
+  return path;
+}

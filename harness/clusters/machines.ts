@@ -1,0 +1,95 @@
+import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { CommandResult, Machines } from '../checks/connection.ts';
+import { docker, tryDocker, type EngineAddress } from '../engine/client.ts';
+import { lastLines, together } from '../engine/command.ts';
+import { waitFor } from '../engine/waiting.ts';
+import type { Cluster } from './cluster.ts';
+
+/** What to run in a node for each job. */
+export interface NodeCommands {
+  /** Returns when the old agent is gone. */
+  restartAgent: string[];
+  /** Succeeds when the agent serves. */
+  agentHealth: string[];
+  agentLog: string[];
+  /** Reads an image archive from its input. */
+  loadImages: string[];
+}
+
+/** The commands for an agent that `supervise_agent` in fixtures/images/node.sh keeps running. */
+export const supervised = {
+  restartAgent: ['sh', '-c', '. /seatrial/node.sh && end_agent'],
+  agentLog: ['tail', '-n', '2000', '/var/log/agent.log'],
+};
+
+export function httpProbe(url: string): string[] {
+  return ['busybox', 'wget', '-q', '-Y', 'off', '-T', '5', '-O', '/dev/null', url];
+}
+
+/** Plain data, from which any process can reach a cluster's machines. */
+export interface MachinePlan {
+  address: EngineAddress;
+  workDirectory: string;
+  /** By node name. */
+  containers: Record<string, string>;
+  commands: NodeCommands;
+}
+
+export type NodeAccess = Machines & Pick<Cluster, 'loadImages'>;
+
+export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess {
+  const { address, containers, commands } = plan;
+  const engine = { address, signal };
+
+  function containerOf(node: string): string {
+    const container = containers[node];
+    if (container !== undefined) return container;
+    throw new Error(`The cluster has no node "${node}". It has ${Object.keys(containers).join(', ')}.`);
+  }
+
+  async function exec(node: string, command: string[], input?: string): Promise<CommandResult> {
+    const args = ['exec', ...(input === undefined ? [] : ['--interactive']), containerOf(node), ...command];
+    const { exitCode, stdout, stderr, failure } = await tryDocker(engine, args, { input, timeout: 300_000 });
+    // The client reports its own failures with exit codes that the command could have too.
+    const notRun = /^(Error response from daemon|Cannot connect to|error during connect|OCI runtime exec failed)/;
+    if (exitCode === undefined || (exitCode !== 0 && notRun.test(stderr || stdout))) {
+      throw new Error(`Could not run ${command[0]} on ${node}: ${failure}`);
+    }
+    return { exitCode, stdout, stderr };
+  }
+
+  const agentLog = (node: string): Promise<string> => docker(engine, ['exec', containerOf(node), ...commands.agentLog]);
+
+  return {
+    exec,
+    agentLog,
+    async restartAgent(node) {
+      await docker(engine, ['exec', containerOf(node), ...commands.restartAgent]);
+      await waitFor(`the agent on ${node} to serve again`, { seconds: 90, signal }, async () =>
+        (await exec(node, commands.agentHealth)).exitCode === 0 ? undefined : lastLines(await agentLog(node), 5),
+      );
+    },
+    async stopNode(node) {
+      await docker(engine, ['pause', containerOf(node)]);
+    },
+    async resumeNode(node) {
+      await docker(engine, ['unpause', containerOf(node)]);
+    },
+    async loadImages(images, nodes = Object.keys(containers)) {
+      const targets = nodes.map(containerOf);
+      if (images.length === 0 || targets.length === 0) return;
+      const inputFile = join(plan.workDirectory, `images-${randomUUID()}.tar`);
+      const several = address.client === 'podman' ? ['--multi-image-archive'] : [];
+      try {
+        await docker(engine, ['save', ...several, '--output', inputFile, ...images.map(({ reference }) => reference)]);
+        await together(
+          targets.map((name) => docker(engine, ['exec', '--interactive', name, ...commands.loadImages], { inputFile })),
+        );
+      } finally {
+        await rm(inputFile, { force: true });
+      }
+    },
+  };
+}

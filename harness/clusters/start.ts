@@ -1,0 +1,40 @@
+import type { Target } from '../config/target.ts';
+import { together } from '../engine/command.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { Progress } from '../engine/progress.ts';
+import type { Image } from '../images/image.ts';
+import { kindProgram } from '../images/kind-node.ts';
+import { nodeImage } from '../images/source.ts';
+import type { Cluster } from './cluster.ts';
+import { machinesOf, type MachinePlan } from './machines.ts';
+import { openSite, type Site, type Started } from './site.ts';
+
+type Starter = (site: Site, target: Target, image: Image) => Promise<Started>;
+
+/** Loaded on demand: testcontainers and the Kubernetes client each take most of a second. */
+async function starterFor({ distribution }: Target, engine: Engine, progress: Progress): Promise<Starter> {
+  if (distribution === 'k3s') return (await import('./k3s.ts')).startK3s;
+  if (distribution === 'nomad') return (await import('./nomad.ts')).startNomad;
+  const [kind, { startKind }] = await together([kindProgram(engine, progress), import('./kind.ts')]);
+  return (site, target, image) => startKind(site, target, image, kind);
+}
+
+/** A start that fails leaves nothing, unless the engine is kept. */
+export async function startCluster(
+  target: Target,
+  { engine, progress, signal }: { engine: Engine; progress: Progress; signal?: AbortSignal },
+): Promise<Cluster & { plan: MachinePlan }> {
+  const [image, start] = await together([nodeImage(engine, target, progress), starterFor(target, engine, progress)]);
+  return progress.task(`Start ${target.name}`, async () => {
+    const site = await openSite(engine, target, signal);
+    const dispose = async (): Promise<void> => (engine.kept ? undefined : site.remove());
+    try {
+      const started = await start(site, target, image);
+      return { ...started, ...machinesOf(started.plan, signal), images: [image], [Symbol.asyncDispose]: dispose };
+    } catch (error) {
+      // The first failure is the cause. What stays goes with the engine.
+      await dispose().catch(() => {});
+      throw error;
+    }
+  });
+}

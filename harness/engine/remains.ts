@@ -1,0 +1,39 @@
+import { rm } from 'node:fs/promises';
+import { locked } from './cache.ts';
+import { stopPrivateEngine } from './private.ts';
+import { removeNamed } from './removal.ts';
+import { recordedRuns, runDirectory, stateOf, type Run } from './runs.ts';
+import { messageOf } from './waiting.ts';
+
+/** Removes all that a run made. Its record goes last, so that a failed removal is tried again. */
+export async function removeRun(run: Run): Promise<void> {
+  const removal = run.address && removeNamed(run.address, `${run.name}-`);
+  if (run.privateEngine === undefined) {
+    await removal;
+  } else {
+    // If the engine has died, the next one in its slot removes the containers.
+    await removal?.catch(() => {});
+    await stopPrivateEngine(run.privateEngine);
+  }
+  await rm(runDirectory(run), { recursive: true, force: true });
+}
+
+export interface Swept {
+  removed: string[];
+  problems: string[];
+}
+
+/** Removes the runs that are in one of these states. */
+export async function sweep(states: ('dead' | 'kept')[], signal?: AbortSignal): Promise<Swept> {
+  return locked('sweep', signal, async () => {
+    const swept: Swept = { removed: [], problems: [] };
+    for (const run of await recordedRuns()) {
+      if (!states.some((state) => state === stateOf(run))) continue;
+      await removeRun(run).then(
+        () => swept.removed.push(run.name),
+        (error: unknown) => swept.problems.push(`Could not remove ${run.name}: ${messageOf(error)}`),
+      );
+    }
+    return swept;
+  });
+}

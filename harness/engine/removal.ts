@@ -1,0 +1,40 @@
+import { readFile } from 'node:fs/promises';
+import { docker, dockerLines, tryDocker, type EngineAddress } from './client.ts';
+import { fixturePath } from './fixtures.ts';
+import { messageOf, waitFor } from './waiting.ts';
+
+const quickly = { timeout: 30_000 };
+
+/** Loop devices belong to the machine, and outlive the container that attached them. */
+async function detachLoopDevices(address: EngineAddress, container: string): Promise<void> {
+  const script = await readFile(fixturePath('images', 'detach-loops.sh'), 'utf8');
+  await tryDocker({ address }, ['unpause', container], quickly);
+  await tryDocker({ address }, ['exec', container, 'sh', '-c', script], quickly);
+}
+
+/**
+ * Removes the containers, volumes and networks whose names start with `prefix`. It goes by name because kind cannot
+ * label its nodes. It takes no signal, because it is what runs after one.
+ */
+export async function removeNamed(address: EngineAddress, prefix: string): Promise<void> {
+  const engine = { address };
+  const list = async (command: string[], field: string): Promise<string[]> =>
+    (await dockerLines(engine, [...command, '--format', `{{.${field}}}`], quickly)).filter((name) =>
+      name.startsWith(prefix),
+    );
+  const remove = async (command: string[], names: string[]): Promise<string | undefined> =>
+    names.length === 0 ? undefined : docker(engine, [...command, ...names], quickly).then(() => undefined, messageOf);
+
+  // A container that was being created when its client was ended can appear late, and hold the network.
+  await waitFor(`the removal of ${prefix}*`, { seconds: 20 }, async () => {
+    const [containers, volumes, networks] = await Promise.all([
+      list(['ps', '--all'], 'Names'),
+      list(['volume', 'ls'], 'Name'),
+      list(['network', 'ls'], 'Name'),
+    ]);
+    await Promise.all(containers.map((container) => detachLoopDevices(address, container)));
+    const problem = await remove(['rm', '--force', '--volumes'], containers);
+    const later = await Promise.all([remove(['volume', 'rm'], volumes), remove(['network', 'rm'], networks)]);
+    return problem ?? later.find((each) => each !== undefined);
+  });
+}

@@ -1,0 +1,41 @@
+import { officialBases } from '../config/catalogue.ts';
+import { cached } from '../engine/cache.ts';
+import { docker } from '../engine/client.ts';
+import { output } from '../engine/command.ts';
+import { basePackages, debianMirror, debianRoot, debianRootKey } from '../engine/debian.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { Progress } from '../engine/progress.ts';
+import { NoSource } from './image.ts';
+import { officialImage, withContainer } from './store.ts';
+
+/** Throws unless `baseLayer` has something to start from. */
+export async function requireBase(engine: Engine): Promise<void> {
+  if ((await debianMirror()) !== undefined) return;
+  const debian = await officialImage(engine, officialBases.debian);
+  if (typeof debian === 'string') throw new NoSource(`${debian}, and this machine's apt has no Debian source`);
+}
+
+const install = 'apt-get update && apt-get install --yes --no-install-recommends "$@" && apt-get distclean';
+
+/** The lowest layer of every assembled node: Debian's image plus packages, or with no registry the packages alone. */
+export function baseLayer(engine: Engine, progress: Progress): Promise<string> {
+  const { architecture, signal } = engine;
+  return cached(`base-${debianRootKey(architecture)}.tar`, signal, async (path) => {
+    const debian = await officialImage(engine, officialBases.debian);
+    if (typeof debian === 'string') {
+      const root = await debianRoot(architecture, progress, signal);
+      return output('tar', ['--create', '--file', path, '--owner=0', '--group=0', '--directory', root, '.'], {
+        signal,
+      });
+    }
+    const command = ['sh', '-c', install, 'install', ...basePackages];
+    return withContainer(
+      engine,
+      ['--env', 'DEBIAN_FRONTEND=noninteractive', debian.reference, ...command],
+      async (name) => {
+        await docker(engine, ['start', '--attach', name]);
+        await docker(engine, ['export', '--output', path, name]);
+      },
+    );
+  });
+}
