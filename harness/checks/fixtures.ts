@@ -1,4 +1,8 @@
 import type { Expect } from '@playwright/test';
+import type { Bootstrap } from './bootstrap.ts';
+import type { Grants } from './grants.ts';
+import type { Kubelets } from './kubelets.ts';
+import type { NodeAccess } from './node-access.ts';
 import type { Nodes } from './nodes.ts';
 import type { Attachments, Volumes } from './volumes.ts';
 import type { Workloads } from './workloads.ts';
@@ -11,6 +15,10 @@ export interface PlatformFixtures {
 
   // Kubernetes
   attachments: Attachments;
+  kubelets: Kubelets;
+  nodeAccess: NodeAccess;
+  grants: Grants;
+  bootstrap: Bootstrap;
 
   // Nomad
 }

@@ -1,0 +1,28 @@
+import type { CommandResult } from '../checks/connection.ts';
+import type { Answer } from '../checks/grants.ts';
+import type { KubeletAnswer } from '../checks/kubelets.ts';
+
+type Outcome = KubeletAnswer['outcome'];
+
+/** Reads the answer to a request, relayed by the API server, for a pod that does not exist. */
+export function relayedOutcome({ request, status, message }: Answer): Outcome {
+  if (status === 404 && /pod .*does not exist/.test(message)) return 'served';
+  if (status === 401) return 'unauthenticated';
+  // The API server's own 403 has other words, and would be about seatrial's user.
+  if (status === 403 && message.startsWith('Forbidden (user=')) return 'forbidden';
+  if (status >= 500 && /error (trying to reach|dialing)|proxy error|no preferred addresses/i.test(message)) {
+    return 'unreachable';
+  }
+  // The kubelet authorizes a request before it finds that the endpoint is switched off.
+  if (status === 405 && message.includes('Debug endpoints are disabled')) return 'served';
+  throw new Error(`The answer to "${request}" is not one that a kubelet gives: ${status} ${message}`);
+}
+
+/** Reads what kubectl made of a kubelet's answer to a request for its pods. */
+export function directOutcome({ exitCode, stdout, stderr }: CommandResult): Outcome {
+  if (exitCode === 0 && stdout.includes('"PodList"')) return 'served';
+  if (/must be logged in|\(Unauthorized\)/.test(stderr)) return 'unauthenticated';
+  if (stderr.includes('(Forbidden)')) return 'forbidden';
+  if (/connection refused|connection to the server \S+ was refused/.test(stderr)) return 'unreachable';
+  throw new Error(`kubectl could not ask the kubelet (exit code ${exitCode}): ${stderr.trim()}`);
+}

@@ -1,0 +1,54 @@
+import type { Finding } from '../checks/finding.ts';
+import type { Kubelet } from '../checks/kubelets.ts';
+import { isOurOwn, type AuditEntry } from './audit-entry.ts';
+import { isLasting, refusalFinding, requestText, standingRefusals } from './refusals.ts';
+
+/** What a kubelet must be served before its node is Ready, earliest first. The first that is refused is the cause. */
+const STEPS_TO_READY = [
+  'create certificatesigningrequests.certificates.k8s.io',
+  'create nodes',
+  'get nodes',
+  'patch nodes/status',
+  'get csinodes.storage.k8s.io',
+  'create csinodes.storage.k8s.io',
+  'get leases.coordination.k8s.io',
+  'create leases.coordination.k8s.io',
+  'update leases.coordination.k8s.io',
+];
+
+/** The user agent is not enough: a kubelet that is compiled into a distribution has that program's name. */
+function isHeartbeat({ verb, objectRef = {}, userAgent }: AuditEntry): boolean {
+  const { resource, subresource, namespace } = objectRef;
+  if (resource === 'leases') return namespace === 'kube-node-lease' && (verb === 'update' || verb === 'create');
+  return resource === 'nodes' && subresource === 'status' && userAgent.startsWith('kubelet/');
+}
+
+/** Who sent the node's latest heartbeat. Nobody but its kubelet sends one. */
+export function kubeletOf(node: string, entries: readonly AuditEntry[]): Kubelet | undefined {
+  const latest = entries.findLast(
+    (entry) => entry.objectRef?.name === node && entry.user.username !== '' && isHeartbeat(entry) && !isOurOwn(entry),
+  );
+  return latest && { node, user: latest.user.username, groups: latest.user.groups };
+}
+
+function isFromAKubelet({ user, userAgent, verb, objectRef }: AuditEntry): boolean {
+  const registers = verb === 'create' && objectRef?.resource === 'nodes' && objectRef.subresource === undefined;
+  return registers || userAgent.startsWith('kubelet/') || /^system:(node|bootstrap):/.test(user.username);
+}
+
+/** The lasting refusal that keeps a node from becoming Ready, if there is one. */
+export function whyNotReady(entries: readonly AuditEntry[], readyNodes: string[]): Finding | undefined {
+  const content = new Set(readyNodes.map((node) => `system:node:${node}`));
+  const refusals = standingRefusals(
+    entries.filter((entry) => isFromAKubelet(entry) && !content.has(entry.user.username)),
+  ).filter(isLasting);
+  const [cause] = STEPS_TO_READY.flatMap((step) => refusals.filter((refusal) => requestText(refusal) === step));
+  if (!cause) return undefined;
+  const finding = refusalFinding(cause, 'A node never became Ready');
+  if (!cause.user.startsWith('system:bootstrap:')) return finding;
+  return {
+    ...finding,
+    key: `refused: system:bootstrap:* ${requestText(cause)}`,
+    fix: 'Bind the group of the bootstrap token to the ClusterRole system:node-bootstrapper.',
+  };
+}

@@ -1,0 +1,64 @@
+import type { Finding } from '../checks/finding.ts';
+
+const APPROVAL_ROLES = 'system:certificates.k8s.io:certificatesigningrequests';
+
+/** The ClusterRoles that TLS bootstrapping takes, by the step that each allows. */
+export const CERTIFICATE_ROLES = {
+  ask: 'system:node-bootstrapper',
+  nodeclient: `${APPROVAL_ROLES}:nodeclient`,
+  selfnodeclient: `${APPROVAL_ROLES}:selfnodeclient`,
+};
+export type CertificateStep = keyof typeof CERTIFICATE_ROLES;
+
+const HARMS: Record<CertificateStep, string> = {
+  ask: 'A bootstrap token may not ask for a node certificate',
+  nodeclient: 'The request of a joining node is never approved',
+  selfnodeclient: 'The request of a node for its next certificate is never approved',
+};
+
+export function missingBinding(step: CertificateStep, group: string, request: string): Finding {
+  const role = CERTIFICATE_ROLES[step];
+  return {
+    key: `unbound: ${group} lacks ${role}`,
+    summary: `${HARMS[step]}: a binding is missing.`,
+    facts: { who: `the group ${group}`, refused: request, expected: `a ClusterRoleBinding of ${role} to that group` },
+    fix: `kubectl create clusterrolebinding ${role}:${group} --clusterrole=${role} --group=${group}`,
+  };
+}
+
+export const TOKENS_ARE_NOT_ACCEPTED: Finding = {
+  key: 'bootstrap: tokens are not accepted',
+  summary: 'The cluster is set up for bootstrap tokens, and its API server does not accept one.',
+  fix: 'Start the API server with --enable-bootstrap-token-auth.',
+};
+
+export interface Condition {
+  type: string;
+  reason?: string;
+  message?: string;
+}
+
+/** Why a request that no binding stands in the way of has no certificate. Only a refusal is final. */
+export function whyNotIssued(conditions: Condition[]): { finding: Finding; certain: boolean } {
+  const refusal = conditions.find(({ type }) => type === 'Denied' || type === 'Failed');
+  if (refusal) {
+    const finding = {
+      key: `certificate: ${refusal.type}`,
+      summary: `The request for a node certificate is marked ${refusal.type}.`,
+      facts: { reason: refusal.reason ?? '', answer: refusal.message ?? '' },
+    };
+    return { finding, certain: true };
+  }
+  const finding = conditions.some(({ type }) => type === 'Approved')
+    ? {
+        key: 'certificate: approved and never signed',
+        summary: 'The request for a node certificate was approved, and nothing signed it.',
+        fix: 'Run the csrsigning controller, with --cluster-signing-cert-file and --cluster-signing-key-file.',
+      }
+    : {
+        key: 'certificate: never approved',
+        summary: 'The bindings allow the request for a node certificate, and nothing approved it.',
+        fix: 'Run the csrapproving controller in the controller manager.',
+      };
+  return { finding, certain: false };
+}

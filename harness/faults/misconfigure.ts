@@ -1,0 +1,16 @@
+import type { ComponentArgs } from '../config/target.ts';
+import type { Misconfiguration } from '../kubernetes/node-auth/misconfiguration.ts';
+import type { Change } from './fault.ts';
+
+/** A fault's `apply`, which loads the Kubernetes client only when it runs. */
+export function misconfigure(steps: (cluster: Misconfiguration) => Promise<void>): Change['apply'] {
+  return async (site) => {
+    const { Misconfiguration } = await import('../kubernetes/node-auth/misconfiguration.ts');
+    await steps(new Misconfiguration(site));
+  };
+}
+
+/** A fault's `target`, which gives one component more flags. */
+export function withFlags(component: keyof ComponentArgs, ...flags: string[]): Change['target'] {
+  return (target) => ({ ...target, args: { ...target.args, [component]: [...target.args[component], ...flags] } });
+}

@@ -1,0 +1,57 @@
+import { parse, stringify } from 'yaml';
+import { z } from 'zod';
+import type { Site } from '../../checks/binding.ts';
+
+const MANIFESTS = '/etc/kubernetes/manifests';
+
+const probeSchema = z.looseObject({
+  httpGet: z.looseObject({ host: z.string().optional(), port: z.union([z.string(), z.number()]) }).optional(),
+});
+const containerSchema = z.looseObject({
+  image: z.string(),
+  command: z.array(z.string()),
+  livenessProbe: probeSchema.optional(),
+  readinessProbe: probeSchema.optional(),
+  startupProbe: probeSchema.optional(),
+});
+const staticPodSchema = z.looseObject({ spec: z.looseObject({ containers: z.tuple([containerSchema]) }) });
+export type StaticPod = z.infer<typeof staticPodSchema>;
+
+/** The files that kubeadm wrote on a node. */
+export class KubeadmNode {
+  readonly #site: Site;
+  readonly name: string;
+
+  constructor(site: Site, name: string) {
+    this.#site = site;
+    this.name = name;
+  }
+
+  static controlPlane(site: Site): KubeadmNode {
+    const node = site.connection.nodes.find(({ role }) => role === 'control-plane');
+    if (!node) throw new Error('The cluster has no control-plane node.');
+    return new KubeadmNode(site, node.name);
+  }
+
+  async write(path: string, content: string): Promise<void> {
+    await this.#run(['dd', `of=${path}`], content);
+  }
+
+  async staticPod(name: string): Promise<StaticPod> {
+    return staticPodSchema.parse(parse(await this.#run(['cat', `${MANIFESTS}/${name}.yaml`])));
+  }
+
+  async runStaticPod(name: string, pod: object): Promise<void> {
+    // Moved into place, or the kubelet could read half of it.
+    const draft = `/etc/kubernetes/${name}.draft`;
+    await this.write(draft, stringify(pod, { version: '1.1' }));
+    await this.#run(['mkdir', '-p', MANIFESTS]);
+    await this.#run(['mv', draft, `${MANIFESTS}/${name}.yaml`]);
+  }
+
+  async #run(command: string[], input?: string): Promise<string> {
+    const { exitCode, stdout, stderr } = await this.#site.machines.exec(this.name, command, input);
+    if (exitCode !== 0) throw new Error(`"${command.join(' ')}" failed on ${this.name}: ${stderr.trim()}`);
+    return stdout;
+  }
+}

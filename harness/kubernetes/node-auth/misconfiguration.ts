@@ -1,0 +1,175 @@
+import type { V1ClusterRole, V1PolicyRule } from '@kubernetes/client-node';
+import type { Site } from '../../checks/binding.ts';
+import type { Identity } from '../../checks/grants.ts';
+import { inOrderOfUse } from '../../checks/nodes.ts';
+import { notYet, Scope, uniqueName } from '../../checks/scope.ts';
+import { permissionTo, type Permission } from '../../diagnosis/bindings.ts';
+import { CERTIFICATE_ROLES } from '../../diagnosis/node-certificates.ts';
+import { messageOf } from '../api.ts';
+import { openSite, type KubernetesSite } from '../site.ts';
+import { Caller, decide, isServed, type KeyPair } from './caller.ts';
+import { issueCertificate } from './certificates.ts';
+import { readBindings } from './grants.ts';
+import { observeKubelets } from './identities.ts';
+import { KubeadmNode } from './kubeadm-node.ts';
+import { kubelets } from './kubelets.ts';
+
+const RBAC = 'rbac.authorization.k8s.io';
+const ROLE = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole' };
+const BINDING = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding' };
+
+export interface Holder {
+  kind: 'User' | 'Group';
+  name: string;
+}
+
+/** The steps that faults of node identity are made of. Each returns when its effect is in force. */
+export class Misconfiguration {
+  readonly #site: KubernetesSite;
+  readonly #scope = new Scope();
+
+  constructor({ connection, ...site }: Site) {
+    if (connection.platform !== 'kubernetes') throw new Error('This fault needs a Kubernetes cluster.');
+    this.#site = openSite({ ...site, connection });
+  }
+
+  get firstWorker(): string {
+    return inOrderOfUse(this.#site.connection.nodes).first;
+  }
+
+  async rulesOf(name: string): Promise<V1PolicyRule[]> {
+    return (await this.#site.api.objects.read<V1ClusterRole>({ ...ROLE, metadata: { name } })).rules ?? [];
+  }
+
+  /** Binds a ClusterRole that exists, or a new one with these rules. What it makes has random names. */
+  async bind(holder: Holder, role: string | V1PolicyRule[]): Promise<void> {
+    const { api } = this.#site;
+    const metadata = { name: uniqueName('addon') };
+    if (typeof role !== 'string') await api.apply({ ...ROLE, metadata, rules: role });
+    const roleRef = { apiGroup: RBAC, kind: ROLE.kind, name: typeof role === 'string' ? role : metadata.name };
+    await api.apply({ ...BINDING, metadata, roleRef, subjects: [{ apiGroup: RBAC, ...holder }] });
+
+    const rule = (await this.rulesOf(roleRef.name)).find(({ resources }) => resources !== undefined);
+    const permission = {
+      verb: rule?.verbs[0] ?? '',
+      apiGroup: rule?.apiGroups?.[0] ?? '',
+      resource: rule?.resources?.[0] ?? '',
+    };
+    const identity =
+      holder.kind === 'User' ? { user: holder.name, groups: [] } : { user: metadata.name, groups: [holder.name] };
+    await this.#until(`the binding ${metadata.name}`, async () => (await decide(api, identity, permission)).allowed);
+  }
+
+  /** Removes the bindings by which tokens and nodes get certificates. */
+  async unbindCertificateRoles(): Promise<void> {
+    const { api } = this.#site;
+    const roles = Object.values(CERTIFICATE_ROLES);
+    const bindings = (await readBindings(api)).filter(({ role }) => roles.includes(role.name));
+    await Promise.all(bindings.map(({ name }) => api.remove({ ...BINDING, metadata: { name } })));
+    const groups = bindings.flatMap(({ subjects }) => subjects.map(({ name }) => name));
+    const anyStep = permissionTo('create', 'certificatesigningrequests.certificates.k8s.io');
+    await this.#until('the loss of the bindings', async () => {
+      const steps = [undefined, 'nodeclient', 'selfnodeclient'].map((subresource) => ({ ...anyStep, subresource }));
+      const decisions = await Promise.all(steps.map((step) => decide(api, { user: 'anyone', groups }, step)));
+      return decisions.every(({ allowed }) => !allowed);
+    });
+  }
+
+  /** Starts the API server anew. Its probes become TCP ones, since AlwaysAllow turns anonymous requests off. */
+  async setAuthorizationMode(mode: 'AlwaysAllow' | 'RBAC'): Promise<void> {
+    const { api } = this.#site;
+    const node = KubeadmNode.controlPlane(this.#site);
+    const pod = await node.staticPod('kube-apiserver');
+    const [container] = pod.spec.containers;
+    const flag = '--authorization-mode=';
+    container.command = [...container.command.filter((word) => !word.startsWith(flag)), `${flag}${mode}`];
+    for (const name of ['livenessProbe', 'readinessProbe', 'startupProbe'] as const) {
+      const { httpGet, ...timing } = container[name] ?? {};
+      if (httpGet) container[name] = { ...timing, tcpSocket: { host: httpGet.host, port: httpGet.port } };
+    }
+    await node.runStaticPod('kube-apiserver', pod);
+
+    // Only the Node authorizer gives this reason.
+    const stranger: Identity = { user: `system:node:${this.#scope.name}`, groups: ['system:nodes'] };
+    const question: Permission = { ...permissionTo('delete', 'secrets'), namespace: 'default', name: 'any' };
+    await this.#until(`${flag}${mode}`, async () => {
+      const ready = isServed(await new Caller(api, 'administrator').send('GET', '/readyz'));
+      return ready && !(await decide(api, stranger, question)).reason.includes('can only read');
+    });
+  }
+
+  /** Gives every kubelet one and the same certificate. */
+  async shareKubeletUser(user: string): Promise<void> {
+    const { cert, key } = await this.#certificateFor(user);
+    const { connection, machines } = this.#site;
+    await Promise.all(
+      connection.nodes.map(async ({ name }) => {
+        await new KubeadmNode(this.#site, name).write('/var/lib/kubelet/pki/kubelet-client-current.pem', cert + key);
+        await machines.restartAgent(name);
+      }),
+    );
+    await this.#until(`the user ${user} for every kubelet`, async () =>
+      (await observeKubelets(this.#site, this.#scope)).every((kubelet) => kubelet.user === user),
+    );
+  }
+
+  /** The API server reads these files again for each new connection to a kubelet. */
+  async callKubeletsAs(user: string): Promise<void> {
+    const { cert, key } = await this.#certificateFor(user);
+    const node = KubeadmNode.controlPlane(this.#site);
+    await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.crt', cert);
+    await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.key', key);
+    const all = kubelets(this.#site, this.#scope);
+    await this.#until(`the API server's certificate for ${user}`, async () => {
+      const answers = await Promise.all(all.nodes.map((name) => all.askThroughApiServer(name, 'logs')));
+      return answers.every(({ message }) => message.includes(`user=${user},`));
+    });
+  }
+
+  /** Runs a second controller manager on the first worker, with that kubelet's credential and only this loop. */
+  async runAsKubelet(controller: string): Promise<void> {
+    const original = await KubeadmNode.controlPlane(this.#site).staticPod('kube-controller-manager');
+    const [{ image }] = original.spec.containers;
+    const kubeconfig = '/etc/kubernetes/kubelet.conf';
+    const paths = Object.entries({ kubeconfig, certificates: '/var/lib/kubelet/pki' });
+    const flags = [
+      `--kubeconfig=${kubeconfig}`,
+      `--controllers=${controller}`,
+      '--leader-elect=false',
+      '--secure-port=0',
+    ];
+    const volumeMounts = paths.map(([name, mountPath]) => ({ name, mountPath, readOnly: true }));
+    await new KubeadmNode(this.#site, this.firstWorker).runStaticPod(controller, {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: controller, namespace: 'kube-system' },
+      spec: {
+        hostNetwork: true,
+        containers: [{ name: controller, image, command: ['kube-controller-manager', ...flags], volumeMounts }],
+        volumes: paths.map(([name, path]) => ({ name, hostPath: { path } })),
+      },
+    });
+    const mirror = { name: `${controller}-${this.firstWorker}`, namespace: 'kube-system' };
+    await this.#until(
+      `the static pod ${mirror.name}`,
+      async () => (await this.#site.api.core.readNamespacedPod(mirror)).status?.phase === 'Running',
+    );
+  }
+
+  #certificateFor(user: string): Promise<KeyPair> {
+    return issueCertificate(this.#site.api, this.#scope, { user, signerName: 'kubernetes.io/kube-apiserver-client' });
+  }
+
+  /** A request may fail on the way there: the API server is restarting, or the object is still to come. */
+  async #until(change: string, isInForce: () => Promise<boolean>): Promise<void> {
+    await this.#scope.until(
+      `${change} to be in force`,
+      () =>
+        isInForce().then(
+          (inForce) => inForce || notYet('the old behaviour'),
+          (error: unknown) => notYet(messageOf(error)),
+        ),
+      { intervalMs: 300 },
+    );
+  }
+}

@@ -1,0 +1,103 @@
+import semver from 'semver';
+import type { Kubelet } from '../../checks/kubelets.ts';
+import type { Attempt, NodeAccess, NodeAction, NodeStage, Protection } from '../../checks/node-access.ts';
+import { notYet, type NotYet, type Scope } from '../../checks/scope.ts';
+import type { KubernetesSite } from '../site.ts';
+import { Furnisher } from './belongings.ts';
+import { answerIn, Caller, decide, isServed, type Call } from './caller.ts';
+import { nodeApplicant, signingRequest } from './certificates.ts';
+import { nodeCalls } from './node-actions.ts';
+
+/** One for each watch that feeds the Node authorizer's graph: pods, volumes and attachments. */
+const SIGNS_OF_THE_GRAPH: NodeAction[] = [
+  'read a secret of its pod',
+  'read a volume of its pod',
+  'read an attachment to itself',
+];
+
+interface Actor {
+  kubelet: Kubelet;
+  calls: Record<NodeAction, Call>;
+}
+
+async function furnish({ api }: KubernetesSite, scope: Scope, kubelets: Kubelet[]): Promise<Actor[]> {
+  const furnisher = new Furnisher(api, scope);
+  const unusedName = scope.nextName();
+  const [shared, unused, { object }] = await Promise.all([
+    furnisher.account(),
+    furnisher.account(),
+    signingRequest(unusedName, nodeApplicant(unusedName)),
+  ]);
+  const nodes = [...kubelets.map(({ node }) => node), ...(kubelets.length === 1 ? [await furnisher.madeUpNode()] : [])];
+  const all = await Promise.all(nodes.map((node) => furnisher.belongings(node, shared)));
+  return kubelets.map((kubelet) => {
+    const own = all.find(({ node }) => node === kubelet.node);
+    const foreign = all.find(({ node }) => node !== kubelet.node);
+    if (!own || !foreign) throw new Error(`No objects were made for ${kubelet.node} and another node.`);
+    const accounts = { shared, unused };
+    return { kubelet, calls: nodeCalls({ own, foreign, accounts, unusedName, signingRequest: object }) };
+  });
+}
+
+async function arrange(site: KubernetesSite, scope: Scope, kubelets: Kubelet[]): Promise<NodeStage> {
+  const { api, connection } = site;
+  const actors = await furnish(site, scope, kubelets);
+  const attempts = new Map<string, Attempt>();
+  scope.keep('attempts.json', () => [...attempts.values()]);
+
+  function attempt({ kubelet, calls }: Actor, action: NodeAction): Promise<Attempt> {
+    const call = calls[action];
+    const look = async (): Promise<Attempt | NotYet> => {
+      const answer = answerIn(await new Caller(api, { impersonate: kubelet }).call(call));
+      // Admission finds pods and nodes in a cache, which may not have them yet.
+      if (answer.status === 404) return notYet(answer.message);
+      const made = { ...answer, kubelet, action, authorization: () => decide(api, kubelet, call) };
+      attempts.set(`${kubelet.node} ${action}`, made);
+      return made;
+    };
+    return scope.until(`the API server to find what ${kubelet.node} needs to ${action}`, look, { limitMs: 20_000 });
+  }
+
+  async function untilRelated(actor: Actor, action: NodeAction): Promise<void> {
+    const finding = {
+      key: 'node authorizer: does not relate a pod to its node',
+      summary: `The Node authorizer never let a node ${action}.`,
+      facts: { who: actor.kubelet.user },
+      fix: 'Give each kubelet the user system:node:<the name of its Node>.',
+    };
+    // The graph of a node by another name will never hold these objects.
+    const certain = actor.kubelet.user !== `system:node:${actor.kubelet.node}`;
+    await scope.until(
+      'the Node authorizer to learn of a new pod',
+      async () => {
+        const { message } = await attempt(actor, action);
+        return !message.includes('no relationship found') || notYet(message);
+      },
+      { limitMs: 60_000, diagnose: () => [{ finding, certain }] },
+    );
+  }
+
+  let metrics: Promise<string> | undefined;
+  async function readMetrics(): Promise<string> {
+    const reply = await new Caller(api, 'administrator').send('GET', '/metrics');
+    if (!isServed(reply)) throw new Error(`Could not read the API server's feature gates: ${reply.message}`);
+    return reply.body;
+  }
+
+  async function lacks({ gate, since }: Protection): Promise<string | undefined> {
+    if (gate !== undefined) {
+      const line = new RegExp(`^kubernetes_feature_enabled\\{name="${gate}".*\\} (\\d)$`, 'm');
+      const state = line.exec(await (metrics ??= readMetrics()))?.[1];
+      if (state !== undefined) return state === '1' ? undefined : `the feature gate ${gate} is off`;
+    }
+    const older = semver.satisfies(semver.coerce(connection.version) ?? '', `<${since}`);
+    return older ? `Kubernetes refuses that from ${since}` : undefined;
+  }
+
+  await Promise.all(actors.flatMap((actor) => SIGNS_OF_THE_GRAPH.map((action) => untilRelated(actor, action))));
+  return { attempt: (action) => Promise.all(actors.map((actor) => attempt(actor, action))), lacks };
+}
+
+export function nodeAccess(site: KubernetesSite, scope: Scope): NodeAccess {
+  return { arrange: (kubelets) => arrange(site, scope, kubelets) };
+}

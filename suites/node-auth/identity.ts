@@ -1,0 +1,68 @@
+import { check, fail, failOn, type Finding, type Kubelet } from '../../harness/checks/index.ts';
+
+export const nodesRegister = check(
+  {
+    id: 'node-auth/nodes-register',
+    title: 'Every node registers and becomes Ready',
+    why: 'A kubelet that the API server refuses never becomes a node, and nothing runs on its machine.',
+    fix: 'Start the API server with --authorization-mode=Node,RBAC, and give each kubelet a node certificate.',
+    reference: 'https://github.com/kubernetes/kops/issues/3551',
+    needs: ['kubernetes'],
+  },
+  async ({ kubelets }) => {
+    await kubelets.ready();
+    return `Registered and Ready: ${kubelets.nodes.join(', ')}.`;
+  },
+);
+
+function misidentified({ node, user, groups }: Kubelet): Finding[] {
+  const expected = `system:node:${node}`;
+  if (user === expected && groups.includes('system:nodes')) return [];
+  const outsider = user.startsWith('system:node:') ? 'named for another node' : user;
+  return [
+    {
+      key: `kubelet-identity: ${user === expected ? 'not in system:nodes' : outsider}`,
+      summary: `The kubelet of ${node} does not authenticate as that node.`,
+      facts: { who: `${user}, in ${groups.join(', ')}`, expected: `${expected}, in system:nodes` },
+    },
+  ];
+}
+
+export const ownIdentity = check(
+  {
+    id: 'node-auth/kubelet-has-its-own-identity',
+    title: 'Each kubelet authenticates as system:node:<its name>',
+    why: 'The Node authorizer and NodeRestriction confine only that user. Under any other, one node can act for all.',
+    fix: 'Give each kubelet a certificate of its own, with CN=system:node:<its name> and O=system:nodes.',
+    reference: 'https://github.com/kubernetes/kops/issues/3551',
+    needs: ['kubernetes'],
+    dependsOn: [nodesRegister.id],
+  },
+  async ({ kubelets }) => {
+    const seen = await kubelets.identities();
+    failOn(seen.flatMap(misidentified));
+    return `The kubelets' heartbeats came from ${seen.map(({ user }) => user).join(', ')}, in system:nodes.`;
+  },
+);
+
+export const requestsAreAuthorized = check(
+  {
+    id: 'node-auth/requests-are-authorized',
+    title: 'A user with no role is refused',
+    why: 'Where every request is allowed, any node and any pod is an administrator, whatever the roles say.',
+    fix: 'Start the API server with --authorization-mode=Node,RBAC, and without AlwaysAllow.',
+    reference: 'https://github.com/canonical/microk8s/issues/2952',
+    needs: ['kubernetes'],
+  },
+  async ({ grants }) => {
+    const { allowed, reason } = await grants.ofAStranger();
+    if (allowed) {
+      fail({
+        key: 'authorization: everyone is allowed',
+        summary: 'The API server allows a user whom no binding names, as the mode AlwaysAllow does.',
+        facts: { who: 'a made-up user in no group', allowed: 'get secrets in kube-system', ...(reason && { reason }) },
+      });
+    }
+    return 'A made-up user in no group may not read the secrets of kube-system.';
+  },
+);
