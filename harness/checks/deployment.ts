@@ -26,6 +26,8 @@ export type Driver = z.infer<typeof driverSchema>;
 export const deploymentSchema = z.object({
   /** Image references by program name. */
   images: z.record(z.string(), z.string()),
+  /** The path of helm, where a check needs it. */
+  helm: z.string().optional(),
   drivers: z.array(driverSchema),
   kubeletDirectory: z.string(),
   /** Resources left out of the attacher's role. */
@@ -34,6 +36,23 @@ export const deploymentSchema = z.object({
 
 /** What seatrial puts into a cluster for the chosen checks. Platforms read it and faults change it; checks never see it. */
 export type Deployment = z.infer<typeof deploymentSchema>;
+
+/** witness on one node, without attachment. */
+export function plainDriver(id: string, node: string): Driver {
+  return {
+    id,
+    profiles: [],
+    program: 'witness',
+    nodes: [node],
+    attach: false,
+    attacher: false,
+    args: [],
+    parameters: {},
+    fsType: 'ext4',
+    mountPropagation: true,
+    defaultClass: false,
+  };
+}
 
 /** The CSI name, and Nomad's plugin id. */
 export function driverName(driver: Driver): string {

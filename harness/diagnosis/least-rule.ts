@@ -27,7 +27,9 @@ export function leastRule({ user, verb, apiGroup, resource, subresource, namespa
     apiVersion: `${RBAC}/v1`,
     kind,
     metadata,
-    rules: [{ apiGroups: [apiGroup], resources: [subresource ? `${resource}/${subresource}` : resource], verbs: [verb] }],
+    rules: [
+      { apiGroups: [apiGroup], resources: [subresource ? `${resource}/${subresource}` : resource], verbs: [verb] },
+    ],
   };
   const binding = {
     apiVersion: `${RBAC}/v1`,

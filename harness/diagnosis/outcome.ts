@@ -5,18 +5,12 @@ import type { Platform } from '../checks/connection.ts';
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames } from '../checks/scope.ts';
 import { Failure, NoVerdict } from '../checks/verdict.ts';
+import { labelled } from './labelled.ts';
 
 export interface Judgment {
   outcome: 'failed' | 'known-failure' | 'unsupported' | 'skipped' | 'error';
   message: string;
   findings?: Finding[];
-}
-
-const LABEL_WIDTH = 10;
-
-/** A label, and its text in a column of its own. */
-export function labelled(label: string, text: string): string {
-  return `${label.padEnd(LABEL_WIDTH - 1)} ${text.replaceAll('\n', `\n${' '.repeat(LABEL_WIDTH)}`)}`;
 }
 
 function describe({ summary, facts = {}, fix }: Finding): string {

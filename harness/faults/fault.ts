@@ -6,8 +6,8 @@ import type { Distribution, Target } from '../config/target.ts';
 export interface Change {
   /** Changes the cluster's specification, before it starts. */
   target?: (target: Target) => Target;
-  /** Changes what seatrial deploys. It holds only what the selected checks need. */
-  deployment?: (deployment: Deployment) => Deployment;
+  /** Changes what seatrial deploys. It holds only what the selected checks need. Workloads run on `node`. */
+  deployment?: (deployment: Deployment, node: string) => Deployment;
   /** Acts on the running cluster, before anything is deployed. Returns when its effect is in force. */
   apply?: (site: Site) => Promise<void>;
 }

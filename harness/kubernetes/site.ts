@@ -5,6 +5,8 @@ import { AuditLog } from './audit-log.ts';
 
 /** Holds the checks' pods and claims. */
 export const WORKLOAD_NAMESPACE = 'seatrial';
+/** An account in that namespace, with no role. A namespace's `default` account comes only after a while. */
+export const WORKLOAD_ACCOUNT = 'probe';
 /** Holds our CSI drivers. */
 export const DRIVER_NAMESPACE = 'seatrial-system';
 

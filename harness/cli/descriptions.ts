@@ -1,0 +1,41 @@
+import { allChecks } from '../../suites/index.ts';
+import { platformOf, type Check, type CheckInfo } from '../checks/check.ts';
+import type { Platform } from '../checks/connection.ts';
+import { matcher } from '../checks/selection.ts';
+import type { Fault } from '../faults/fault.ts';
+import { allFaults } from '../faults/index.ts';
+
+export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {
+  platforms: Platform[];
+  /** Ids of faults, releases that have a bug, or why only a patched program could break it. */
+  provenBy: string[];
+}
+
+export type FaultDescription = Pick<Fault, 'id' | 'title' | 'report' | 'distributions' | 'breaks'> & {
+  selfTest: boolean;
+};
+
+const breakers = allFaults.map(({ id, breaks }) => ({ id, breaks: matcher(breaks) }));
+
+function describeCheck(check: Check): CheckDescription {
+  const { id, title, why, fix, reference, needs, dependsOn, disruptive = false, knownBugs, onlyAPatchBreaks } = check;
+  const platform = platformOf(check);
+  const provenBy = [
+    ...breakers.filter(({ breaks }) => breaks(id)).map((fault) => fault.id),
+    ...(knownBugs ?? []).map((bug) => `release: ${bug.platform} ${bug.versions}`),
+    ...(onlyAPatchBreaks === undefined
+      ? []
+      : [`only a patched binary, so tested on a wrong observation: ${onlyAPatchBreaks}`]),
+  ];
+  const platforms: Platform[] = platform ? [platform] : ['kubernetes', 'nomad'];
+  return { id, title, why, fix, reference, platforms, needs, dependsOn, disruptive, knownBugs, provenBy };
+}
+
+export const checkDescriptions = allChecks.map(describeCheck);
+
+export const faultDescriptions = allFaults.map(
+  ({ id, title, report, selfTest = false, distributions }): FaultDescription => {
+    const breaks = checkDescriptions.filter(({ provenBy }) => provenBy.includes(id)).map((check) => check.id);
+    return { id, title, report, selfTest, distributions, breaks };
+  },
+);

@@ -1,0 +1,112 @@
+#!/usr/bin/env node
+import { Argument, Command, CommanderError, InvalidArgumentError } from 'commander';
+import { UsageError } from '../config/usage-error.ts';
+import { printable } from '../report/text.ts';
+
+// Each command is loaded only when it runs: `list` and `--help` must not wait for a Kubernetes client.
+const program = new Command('seatrial')
+  .description('Checks volumes, node identity and cloud-controller access on real Kubernetes and Nomad clusters.')
+  .exitOverride();
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function count(value: string): number {
+  if (!/^[1-9]\d?$/.test(value)) throw new InvalidArgumentError('It must be a number from 1 to 99.');
+  return Number(value);
+}
+
+function exitWith(code: number): void {
+  process.exitCode = code;
+}
+
+function checking(name: string, out: string): Command {
+  return program
+    .command(name)
+    .option('--only <glob>', 'run only these checks (repeats)', repeated)
+    .option('--skip <glob>', 'leave out these checks (repeats)', repeated)
+    .option('--quick', 'leave out the disruptive checks')
+    .option('--jobs <n>', 'clusters at once (default: as many as the machine has room for)', count)
+    .option('--out <dir>', 'where results go', out);
+}
+
+checking('run', 'results')
+  .description('Start clusters, check them, report and remove them.')
+  .argument('[targets...]', 'kind@1.34, k3s, nomad@1.11 (default: the newest of each)')
+  .option('--require <glob>', 'exit 3 unless these checks ran (repeats)', repeated)
+  .option('--fault <id>', 'break the cluster in a known way first')
+  .option('--baseline <file>', 'accept the failures that this file records')
+  .option('--keep', 'leave the clusters running')
+  .action(async (targets, options) => exitWith(await (await import('./run.ts')).run(targets, options)));
+
+program
+  .command('up')
+  .description('Start a cluster, leave it running, and print how to reach it.')
+  .argument('<target>')
+  .action(async (target) => exitWith(await (await import('./up.ts')).up(target)));
+
+program
+  .command('list')
+  .description('List the checks, the faults or the targets.')
+  .addArgument(new Argument('[what]').choices(['checks', 'faults', 'targets']).default('checks'))
+  .option('--json', 'print an array of objects')
+  .action(async (what, options) => exitWith((await import('./list.ts')).list(what, options)));
+
+program
+  .command('explain')
+  .description('Say what a check or a fault is about, and how to fix it.')
+  .argument('<id>')
+  .action(async (id) => exitWith((await import('./explain.ts')).explain(id)));
+
+program
+  .command('matrix')
+  .description('Merge results from any number of runs into one matrix.')
+  .argument('<paths...>', 'results.json files, or folders that hold them')
+  .option('--out <dir>', 'where the matrix goes', 'results')
+  .option('--expect <target>', 'show this target as missing if it has no results (repeats)', repeated)
+  .action(async (paths, options) => exitWith(await (await import('./matrix.ts')).matrix(paths, options)));
+
+program
+  .command('baseline')
+  .description('Record the failures in results as known.')
+  .argument('<paths...>', 'results.json files, or folders that hold them')
+  .option('--out <file>', 'the baseline to write or bring up to date')
+  .action(async (paths, options) => exitWith(await (await import('./baseline.ts')).baseline(paths, options)));
+
+program
+  .command('diff')
+  .description('Show what changed between two sets of results.')
+  .argument('<old>')
+  .argument('<new>')
+  .action(async (before, after) => exitWith(await (await import('./diff.ts')).diff(before, after)));
+
+checking('prove', 'results/proof')
+  .description('Show that each fault turns its checks red, and no others.')
+  .argument('[faults...]', 'default: all')
+  .option('--target <target>', 'prove on this target (repeats; default: the newest that each fault fits)', repeated)
+  .option('--resume', 'take over the proofs that are in the output folder')
+  .action(async (faults, options) => exitWith(await (await import('./prove.ts')).prove(faults, options)));
+
+program
+  .command('doctor')
+  .description('Say what this machine can run.')
+  .action(async () => exitWith(await (await import('./doctor.ts')).doctor()));
+
+program
+  .command('clean')
+  .description('Remove what seatrial left, and nothing else.')
+  .option('--all', 'remove its cache and images too')
+  .action(async (options) => exitWith(await (await import('./clean.ts')).clean(options)));
+
+// A reader that has seen enough, such as `head`, must not keep a run from removing its clusters.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    exitWith(error.exitCode === 0 ? 0 : 2);
+  } else {
+    console.error(printable(`seatrial: ${error instanceof Error ? error.message : String(error)}`));
+    exitWith(error instanceof UsageError ? 2 : 3);
+  }
+}

@@ -1,0 +1,69 @@
+import { join } from 'node:path';
+import { defaultTargets, resolveTarget } from '../config/catalogue.ts';
+import { UsageError } from '../config/usage-error.ts';
+import { findFault, requireFits } from '../faults/choice.ts';
+import { allFaults } from '../faults/index.ts';
+import { makeOutputFolder, writeWhole } from '../report/files.ts';
+import { ownChecks, prove as proveAll, type Attempt, type Proven } from '../run/prove.ts';
+import { roomForTargets } from '../run/room.ts';
+import { selectionOf, type CheckingOptions } from './selection-options.ts';
+import { seconds } from './terminal.ts';
+import { Workbench } from './workbench.ts';
+
+export interface ProveOptions extends CheckingOptions {
+  target?: string[];
+  resume?: boolean;
+}
+
+function verdictOf({ objections }: Proven): string {
+  return objections.length === 0 ? 'proven' : 'NOT PROVEN';
+}
+
+function table(all: Proven[]): string {
+  const rows = all.map((proven) => {
+    const { fault, target, red, blocked, durationMs } = proven;
+    const name = `${fault.id}${fault.selfTest ? ' (self-test)' : ''}`;
+    return [name, target.name, verdictOf(proven), red.length, blocked.length, seconds(durationMs)];
+  });
+  const head = ['Fault', 'Target', 'Verdict', 'Checks red', 'Blocked', 'Time'];
+  return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+export async function prove(ids: string[], options: ProveOptions): Promise<number> {
+  const { out, resume = false, jobs = roomForTargets() } = options;
+  const selection = selectionOf(options);
+  const targets = options.target?.map((written) => resolveTarget(written));
+  const named = ids.length > 0;
+  const attempts = (named ? [...new Set(ids)].map(findFault) : allFaults).flatMap((fault): Attempt[] => {
+    const fitting = targets?.filter(({ distribution }) => fault.distributions.includes(distribution));
+    if (named && fitting?.length === 0) for (const target of targets ?? []) requireFits(fault, target);
+    const chosen = fitting ?? defaultTargets().filter(({ distribution }) => distribution === fault.distributions[0]);
+    const selected = chosen.map((target) => ({ fault, target })).filter((one) => ownChecks(one, selection).length > 0);
+    if (named && selected.length === 0) throw new UsageError(`None of the checks that ${fault.id} breaks is selected.`);
+    return selected;
+  });
+  if (attempts.length === 0) throw new UsageError('No fault breaks any of the selected checks on these targets.');
+  await makeOutputFolder(out);
+
+  await using bench = new Workbench();
+  const { terminal, engine, signal } = bench;
+  const start = performance.now();
+  const onProven = (proven: Proven): void => {
+    const lines = [`${proven.fault.id} on ${proven.target.name}`, ...proven.objections.map((text) => `  ${text}`)];
+    const colour = proven.objections.length === 0 ? 'green' : 'red';
+    if (!signal.aborted) terminal.say(lines.join('\n'), { text: verdictOf(proven), colour });
+  };
+  const all = await proveAll(
+    attempts,
+    { selection, resume, jobs, onProven },
+    { engine, signal, out, progressOf: (name) => terminal.progress(name), onResult: () => {} },
+  );
+  const unproven = all.filter(({ objections }) => objections.length > 0);
+  const proofs = all.map(({ fault, target, ...proof }) => ({ id: fault.id, target: target.name, ...proof }));
+  await writeWhole([{ path: join(out, 'proof.json'), content: `${JSON.stringify(proofs, null, 2)}\n` }]);
+  terminal.say(
+    `\n${table(all)}\n\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
+  );
+  if (unproven.length === 0) return 0;
+  return unproven.every(({ inDoubt }) => inDoubt) ? 3 : 1;
+}

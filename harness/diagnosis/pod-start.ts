@@ -1,0 +1,46 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { Suspicion } from '../checks/scope.ts';
+import { suspect } from './stall.ts';
+import { describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
+import { whyClaimWaits, whyNotAttached } from './volume-stages.ts';
+
+const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
+const VOLUME_IS_TAKEN = /ReadWriteOncePod|max volume count|Multi-Attach|Waiting for detach/;
+
+/** A missing image is the harness's trouble, not the cluster's. */
+export function rejectMissingImage(pod: V1Pod): void {
+  if (pod.status?.containerStatuses?.some(({ state }) => NO_IMAGE.includes(state?.waiting?.reason ?? ''))) {
+    throw new Error(`An image could not be had: ${describePod(pod)}`);
+  }
+}
+
+/** The cluster's words for keeping a pod from a volume that others hold. */
+export function refusalOf({ events }: StorageState, { metadata, status }: V1Pod): string | undefined {
+  const said = [
+    ...(status?.conditions ?? []),
+    ...events.filter(({ involvedObject }) => involvedObject.name === metadata?.name),
+  ];
+  return said.find(({ message = '' }) => VOLUME_IS_TAKEN.test(message))?.message;
+}
+
+/** Follows each of the pod's volumes to the first step that has not happened, and asks why. */
+export function whyPodWaits(state: StorageState, name: string, waitedMs: number): Suspicion[] {
+  const pod = named(state.pods, name);
+  if (pod?.status?.phase !== 'Pending') return [];
+  rejectMissingImage(pod);
+  const claims = (pod.spec?.volumes ?? []).flatMap((volume) =>
+    volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
+  );
+  const unbound = claims.find((claim) => !volumeOfClaim(state, claim));
+  if (unbound !== undefined) return whyClaimWaits(state, unbound, waitedMs);
+
+  const node = pod.spec?.nodeName;
+  if (node === undefined) return suspect(state, { harm: 'The pod was never scheduled', names: [name], overdue: false });
+  const volumes = claims.flatMap((claim) => volumeOfClaim(state, claim) ?? []);
+  for (const volume of volumes) {
+    const causes = whyNotAttached(state, volume, node, waitedMs);
+    if (causes) return causes;
+  }
+  const names = [name, ...claims, ...volumes.map(({ metadata }) => metadata?.name)];
+  return suspect(state, { harm: 'The volume was never mounted', names, overdue: false });
+}

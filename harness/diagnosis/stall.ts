@@ -1,0 +1,69 @@
+import type { CoreV1Event } from '@kubernetes/client-node';
+import type { Finding } from '../checks/finding.ts';
+import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
+import { isLasting, refusalFinding, standingRefusals } from './refusals.ts';
+import type { StorageState } from './storage-state.ts';
+
+/** The step of a volume's life that has not happened yet. */
+export interface Stall {
+  /** "The volume was never attached". */
+  harm: string;
+  /** The objects that this step must read or change. */
+  names: (string | undefined)[];
+  /** The request without a name that this step is: `create volumeattachments`. */
+  request?: string;
+  /** The resources that whoever takes this step must be able to list and watch. */
+  watches?: string[];
+  /** It has lasted longer than it does on a slow, healthy cluster. */
+  overdue: boolean;
+  /** The cause when nothing was refused and nothing complained. */
+  otherwise?: Finding;
+}
+
+const HOST_LIMITS =
+  /no space left|too many open files|cannot allocate memory|(unused|free) loop device|losetup|loop-control/i;
+/** What a slow machine causes too. */
+const LAG = /no relationship found|timed out|deadline exceeded|failed to sync|not found in the list of registered/i;
+const VOLUME_WARNINGS = ['ProvisioningFailed', 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume'];
+
+/** Trouble that is the host's says nothing of the cluster: the check ends as "could not tell". */
+export function rejectHostLimit(message: string): void {
+  if (HOST_LIMITS.test(message)) throw new Error(`A limit of the host got in the way: ${message}`);
+}
+
+function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string): Suspicion {
+  // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.
+  const certain = count >= (LAG.test(message) ? 8 : 6);
+  if (count >= 4) rejectHostLimit(message);
+  return {
+    certain,
+    finding: {
+      key: `${reason}: ${withoutGeneratedNames(message)}`,
+      summary: `${harm}: ${source?.component ?? 'the cluster'} kept reporting ${reason}.`,
+      facts: { event: `${message} (${count} times)` },
+    },
+  };
+}
+
+/** The causes that the evidence gives for a stall: refused requests first, then complaints, then the stall itself. */
+export function suspect(state: StorageState, stall: Stall): Suspicion[] {
+  const { harm, names, request, watches = [], overdue, otherwise } = stall;
+  const concerning = state.audit.filter(({ verb, objectRef }) => {
+    const { name, resource = '' } = objectRef ?? {};
+    if (`${verb} ${resource}` === request) return true;
+    if (name !== undefined) return names.includes(name);
+    // Anyone may be refused a list, and do no harm. It counts only once the step is late.
+    return overdue && watches.includes(resource);
+  });
+  const refusals = standingRefusals(concerning).filter(isLasting);
+  if (refusals.length > 0) return refusals.map((one) => ({ certain: true, finding: refusalFinding(one, harm) }));
+
+  const [loudest] = state.events
+    .filter(
+      ({ involvedObject, reason = '' }) => names.includes(involvedObject.name) && VOLUME_WARNINGS.includes(reason),
+    )
+    .filter(({ count = 1 }) => count > 2)
+    .sort((one, other) => (other.count ?? 1) - (one.count ?? 1));
+  if (loudest) return [complaint(loudest, harm)];
+  return otherwise && overdue ? [{ certain: true, finding: otherwise }] : [];
+}

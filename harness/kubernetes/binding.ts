@@ -1,0 +1,19 @@
+import type { Binding, Site } from '../checks/binding.ts';
+import type { KubernetesConnection } from '../checks/connection.ts';
+import { attachments } from './attachments.ts';
+import { nodes } from './nodes.ts';
+import { openSite } from './site.ts';
+import { storageView } from './storage-view.ts';
+import { KubernetesVolumes } from './volumes.ts';
+import { KubernetesWorkloads } from './workloads.ts';
+
+export function bindKubernetes(cluster: Site<KubernetesConnection>): Binding {
+  const site = openSite(cluster);
+  const view = storageView(site);
+  return (scope) => ({
+    volumes: new KubernetesVolumes(site, view, scope),
+    workloads: new KubernetesWorkloads(site, view, scope),
+    nodes: nodes(site, scope),
+    attachments: attachments(site, view, scope),
+  });
+}

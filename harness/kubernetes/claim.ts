@@ -1,0 +1,27 @@
+import type { V1PersistentVolumeClaimSpec, V1Volume } from '@kubernetes/client-node';
+import { driverFor, driverName, type Deployment } from '../checks/deployment.ts';
+import type { VolumeRequest } from '../checks/volumes.ts';
+import type { Mount } from '../checks/workloads.ts';
+import { className } from './csi-driver.ts';
+
+export function claimSpec(request: VolumeRequest, deployment: Deployment): V1PersistentVolumeClaimSpec {
+  const { driver = 'csi', access = 'ReadWriteOnce', fsType = 'ext4', block } = request;
+  return {
+    accessModes: [access].flat(),
+    volumeMode: block ? 'Block' : 'Filesystem',
+    storageClassName: driver === 'cluster-default' ? undefined : className(driverFor(deployment, driver), fsType),
+    resources: { requests: { storage: driver === 'cluster-default' ? '1Gi' : '4Mi' } },
+  };
+}
+
+/** How a pod names the volume. */
+export function volumeSource({ volume, readOnly }: Mount, deployment: Deployment): Omit<V1Volume, 'name'> {
+  const { lifetime = 'persistent', driver = 'csi', fsType = 'ext4' } = volume.request;
+  if (lifetime === 'persistent') return { persistentVolumeClaim: { claimName: volume.name, readOnly } };
+  if (lifetime === 'ephemeral') {
+    return { ephemeral: { volumeClaimTemplate: { spec: claimSpec(volume.request, deployment) } } };
+  }
+  if (driver === 'cluster-default') throw new Error('An inline volume names a driver, not a StorageClass.');
+  const name = driverName(driverFor(deployment, driver));
+  return { csi: { driver: name, fsType: fsType === 'none' ? undefined : fsType, readOnly } };
+}

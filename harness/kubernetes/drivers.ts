@@ -1,0 +1,93 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { driverName, type Driver } from '../checks/deployment.ts';
+import { notYet, type Scope } from '../checks/scope.ts';
+import { isRegistered, whyDriverWaits } from '../diagnosis/driver-registration.ts';
+import { describePod, type StorageState } from '../diagnosis/storage-state.ts';
+import { DRIVER_LABEL, PART_LABEL, sidecarsOf } from './csi-driver.ts';
+import { DRIVER_NAMESPACE, type KubernetesSite } from './site.ts';
+import type { StorageView } from './storage-view.ts';
+
+function podsOf({ driverPods }: StorageState, driver: Driver): V1Pod[] {
+  return driverPods.filter(({ metadata }) => metadata?.labels?.[DRIVER_LABEL] === driver.id);
+}
+
+function isUp(pod: V1Pod): boolean {
+  return !pod.metadata?.deletionTimestamp && (pod.status?.containerStatuses?.every(({ ready }) => ready) ?? false);
+}
+
+/** Our CSI drivers, as they run in the cluster. */
+export class RunningDrivers {
+  readonly #site: KubernetesSite;
+  readonly #view: StorageView;
+  readonly #scope: Scope;
+
+  constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
+    this.#site = site;
+    this.#view = view;
+    this.#scope = scope;
+  }
+
+  /** Waits until all its pods run and every kubelet of its nodes has registered it. */
+  async ready(driver: Driver): Promise<void> {
+    const name = driverName(driver);
+    this.#scope.drivers.add(driver.program);
+    this.#scope.keep(`${driver.id}-pods.json`, async () => podsOf(await this.#view(), driver));
+    this.#scope.keep(`${driver.id}.log`, () => this.#logs(driver));
+    await this.#scope.until(
+      `the driver ${name} to be registered`,
+      async () => {
+        const state = await this.#view();
+        const pods = podsOf(state, driver);
+        if (pods.filter(isUp).length < driver.nodes.length + sidecarsOf(driver).length) {
+          const waiting = pods.filter((pod) => !isUp(pod)).map(describePod);
+          return notYet(waiting.join('; ') || 'not all of its pods exist');
+        }
+        const missing = driver.nodes.filter((node) => !isRegistered(state, name, node));
+        return missing.length === 0 || notYet(`it is not in the CSINode of ${missing.join(', ')}`);
+      },
+      {
+        diagnose: async (waitedMs) => {
+          const state = await this.#view();
+          const plugins = podsOf(state, driver).filter(({ metadata }) => metadata?.labels?.[PART_LABEL] === 'plugin');
+          const { kubeletDirectory } = this.#site.deployment;
+          return whyDriverWaits(state, { name, plugins, kubeletDirectory }, waitedMs);
+        },
+      },
+    );
+  }
+
+  /** Ends the plugin's process and waits for the next. */
+  async restart(driver: Driver, node: string): Promise<void> {
+    const old = podsOf(await this.#view(), driver).find(
+      ({ metadata, spec }) => metadata?.labels?.[PART_LABEL] === 'plugin' && spec?.nodeName === node,
+    );
+    const name = old?.metadata?.name;
+    if (name === undefined) throw new Error(`The driver ${driverName(driver)} does not run on ${node}.`);
+    // A rollout, not a deletion: two plugins that overlap remove each other's sockets.
+    const restarted = { 'seatrial.test/restarted': this.#scope.nextName() };
+    await this.#site.api.merge({
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { namespace: DRIVER_NAMESPACE, name: `${driver.id}-${driver.nodes.indexOf(node)}` },
+      spec: { template: { metadata: { annotations: restarted } } },
+    });
+    await this.#scope.until(`the pod ${name} to end`, async () => {
+      const pod = (await this.#view()).driverPods.find(({ metadata }) => metadata?.name === name);
+      return !pod || notYet(describePod(pod));
+    });
+    await this.ready(driver);
+  }
+
+  async #logs(driver: Driver): Promise<string> {
+    const logs = podsOf(await this.#view(), driver).flatMap(({ metadata, spec }) =>
+      (spec?.containers ?? []).map(async ({ name: container }) => {
+        const name = metadata?.name ?? '';
+        const log = await this.#site.api.core
+          .readNamespacedPodLog({ namespace: DRIVER_NAMESPACE, name, container, tailLines: 200 })
+          .catch(() => 'The log could not be read.');
+        return `==> ${name} ${container}\n${log}`;
+      }),
+    );
+    return (await Promise.all(logs)).join('\n');
+  }
+}

@@ -1,0 +1,63 @@
+import type {
+  CoreV1Event,
+  V1CSIDriver,
+  V1CSINode,
+  V1Node,
+  V1PersistentVolume,
+  V1PersistentVolumeClaim,
+  V1Pod,
+  V1VolumeAttachment,
+} from '@kubernetes/client-node';
+import type { Scope } from '../checks/scope.ts';
+import { isOurOwn } from '../diagnosis/audit-entry.ts';
+import { relatedTo, type StorageState } from '../diagnosis/storage-state.ts';
+import { DRIVER_NAMESPACE, WORKLOAD_NAMESPACE, type KubernetesSite } from './site.ts';
+import { watch } from './watched.ts';
+
+/** The cluster's storage objects as they are now. */
+export type StorageView = () => Promise<StorageState>;
+
+async function startWatching({ api, audit }: KubernetesSite): Promise<StorageView> {
+  const core = { apiVersion: 'v1' };
+  const ours = { ...core, namespace: WORKLOAD_NAMESPACE };
+  const storage = { apiVersion: 'storage.k8s.io/v1' };
+  const [pods, driverPods, claims, events, volumes, nodes, attachments, csiNodes, csiDrivers] = await Promise.all([
+    watch<V1Pod>(api, { ...ours, kind: 'Pod', plural: 'pods' }),
+    watch<V1Pod>(api, { ...core, namespace: DRIVER_NAMESPACE, kind: 'Pod', plural: 'pods' }),
+    watch<V1PersistentVolumeClaim>(api, { ...ours, kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' }),
+    watch<CoreV1Event>(api, { ...ours, kind: 'Event', plural: 'events' }),
+    watch<V1PersistentVolume>(api, { ...core, kind: 'PersistentVolume', plural: 'persistentvolumes' }),
+    watch<V1Node>(api, { ...core, kind: 'Node', plural: 'nodes' }),
+    watch<V1VolumeAttachment>(api, { ...storage, kind: 'VolumeAttachment', plural: 'volumeattachments' }),
+    watch<V1CSINode>(api, { ...storage, kind: 'CSINode', plural: 'csinodes' }),
+    watch<V1CSIDriver>(api, { ...storage, kind: 'CSIDriver', plural: 'csidrivers' }),
+  ]);
+  return async () => ({
+    audit: (await audit?.entries()) ?? [],
+    now: Date.now(),
+    pods: pods.list(),
+    driverPods: driverPods.list(),
+    claims: claims.list(),
+    events: events.list(),
+    volumes: volumes.list(),
+    nodes: nodes.list(),
+    attachments: attachments.list(),
+    csiNodes: csiNodes.list(),
+    csiDrivers: csiDrivers.list(),
+  });
+}
+
+/** The watches start at the first look, so that an area without volumes pays nothing. */
+export function storageView(site: KubernetesSite): StorageView {
+  let started: Promise<StorageView> | undefined;
+  return async () => (await (started ??= startWatching(site)))();
+}
+
+/** Keeps the scope's objects, their events and the requests about them, and what the nodes logged. */
+export function keepStorageEvidence(site: KubernetesSite, view: StorageView, scope: Scope): void {
+  const related = async (): Promise<ReturnType<typeof relatedTo>> => relatedTo(await view(), scope.name);
+  scope.keep('objects.json', async () => (await related()).objects);
+  scope.keep('events.json', async () => (await related()).events);
+  scope.keep('audit.json', async () => (await related()).audit.filter((entry) => !isOurOwn(entry)));
+  for (const { name } of site.connection.nodes) scope.keep(`kubelet-${name}.log`, () => site.machines.agentLog(name));
+}

@@ -1,0 +1,163 @@
+import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from '@kubernetes/client-node';
+import { driverFor, driverName, type Driver } from '../checks/deployment.ts';
+import { DriverStorage } from '../checks/driver-storage.ts';
+import { notYet, type Scope } from '../checks/scope.ts';
+import { unsupported } from '../checks/verdict.ts';
+import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
+import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-stages.ts';
+import { holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
+import { messageOf, statusOf } from './api.ts';
+import { claimSpec } from './claim.ts';
+import { DEFAULT_CLASS } from './csi-driver.ts';
+import { RunningDrivers } from './drivers.ts';
+import { WORKLOAD_NAMESPACE, type KubernetesSite } from './site.ts';
+import { keepStorageEvidence, type StorageView } from './storage-view.ts';
+
+function claimNamed(name: string): V1PersistentVolumeClaim {
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace: WORKLOAD_NAMESPACE, name } };
+}
+
+export class KubernetesVolumes implements Volumes {
+  readonly #site: KubernetesSite;
+  readonly #view: StorageView;
+  readonly #scope: Scope;
+  readonly #drivers: RunningDrivers;
+  /** By claim. Kept so that a volume can still be looked for after its deletion. */
+  readonly #bound = new Map<string, V1PersistentVolume>();
+
+  constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
+    this.#site = site;
+    this.#view = view;
+    this.#scope = scope;
+    this.#drivers = new RunningDrivers(site, view, scope);
+  }
+
+  async registered(profile: DriverProfile): Promise<string[]> {
+    const driver = driverFor(this.#site.deployment, profile);
+    keepStorageEvidence(this.#site, this.#view, this.#scope);
+    await this.#drivers.ready(driver);
+    return driver.nodes;
+  }
+
+  async create(request: VolumeRequest = {}): Promise<Volume> {
+    const { driver = 'csi', lifetime = 'persistent', parameters } = request;
+    if (parameters) unsupported('Kubernetes passes parameters by StorageClass, not by volume.');
+    await (driver === 'cluster-default' ? this.#requireDefaultClass() : this.registered(driver));
+    const volume = { name: this.#scope.nextName(), request };
+    if (lifetime !== 'persistent') return volume;
+
+    const claim = claimNamed(volume.name);
+    this.#scope.defer(() => this.#site.api.remove(claim));
+    await this.#site.api
+      .apply({ ...claim, spec: claimSpec(request, this.#site.deployment) })
+      .catch((error: unknown) => {
+        const message = messageOf(error);
+        if (statusOf(error) === 422 && message.includes('accessModes')) unsupported(`The API server says: ${message}`);
+        throw new Error(`The claim could not be created: ${message}`, { cause: error });
+      });
+    // A class that is not ours may wait for its first consumer.
+    if (driver !== 'cluster-default') await this.#volumeOf(volume);
+    return volume;
+  }
+
+  async declared(volume: Volume): Promise<Declaration> {
+    const persistent = (volume.request.lifetime ?? 'persistent') === 'persistent';
+    const spec = persistent ? (await this.#volumeOf(volume)).spec : undefined;
+    const driver = persistent ? spec?.csi?.driver : driverName(this.#driverOf(volume));
+    const { csiDrivers } = await this.#view();
+    return {
+      driver: driver ?? 'not a CSI driver',
+      storageClass: spec?.storageClassName,
+      fsType: spec?.csi?.fsType,
+      fsGroupPolicy: named(csiDrivers, driver)?.spec?.fsGroupPolicy,
+    };
+  }
+
+  async attachedTo(volume: Volume): Promise<string[]> {
+    const { metadata } = await this.#volumeOf(volume);
+    const { attachments } = await this.#view();
+    return attachments
+      .filter(({ spec }) => spec.source.persistentVolumeName === metadata?.name)
+      .map(({ spec }) => spec.nodeName);
+  }
+
+  async released(volume: Volume): Promise<void> {
+    const bound = await this.#volumeOf(volume);
+    await this.#scope.until(
+      `the volume ${volume.name} to be detached`,
+      async () => {
+        const holders = holdersOf(await this.#view(), bound);
+        return holders.length === 0 || notYet(holders.join(', '));
+      },
+      { diagnose: async (waitedMs) => whyVolumeStays(await this.#view(), bound, waitedMs) },
+    );
+  }
+
+  async delete(volume: Volume): Promise<void> {
+    const { metadata } = await this.#volumeOf(volume);
+    await this.#site.api.remove(claimNamed(volume.name));
+    await this.#scope.until(
+      `the volume ${volume.name} to be deleted`,
+      async () => {
+        const left = named((await this.#view()).volumes, metadata?.name);
+        return !left || notYet(`its PersistentVolume is ${left.status?.phase}`);
+      },
+      { diagnose: async (waitedMs) => whyVolumeIsKept(await this.#view(), metadata?.name ?? '', waitedMs) },
+    );
+  }
+
+  async remains(volume: Volume): Promise<string[]> {
+    const bound = await this.#volumeOf(volume);
+    const onNodes = await this.#storage(volume).remains(await this.#handle(volume), bound.metadata?.name ?? '');
+    return [...holdersOf(await this.#view(), bound), ...onNodes];
+  }
+
+  async stored(volume: Volume, file: string): Promise<string | undefined> {
+    return this.#storage(volume).read(await this.#handle(volume), file);
+  }
+
+  async calls(volume: Volume): Promise<DriverCall[]> {
+    return this.#storage(volume).calls(await this.#handle(volume));
+  }
+
+  restartDriver(volume: Volume, node: string): Promise<void> {
+    return this.#drivers.restart(this.#driverOf(volume), node);
+  }
+
+  async #requireDefaultClass(): Promise<void> {
+    keepStorageEvidence(this.#site, this.#view, this.#scope);
+    const { items } = await this.#site.api.objects.list<V1StorageClass>('storage.k8s.io/v1', 'StorageClass');
+    const found = items.find(({ metadata }) => metadata?.annotations?.[DEFAULT_CLASS] === 'true');
+    if (!found) unsupported('The cluster has no default StorageClass.');
+    if (found.provisioner === 'kubernetes.io/no-provisioner') {
+      unsupported(`The default StorageClass, ${found.metadata?.name}, makes no volumes.`);
+    }
+  }
+
+  async #volumeOf({ name }: Volume): Promise<V1PersistentVolume> {
+    const bound =
+      this.#bound.get(name) ??
+      (await this.#scope.until(
+        `the claim ${name} to be bound`,
+        async () => volumeOfClaim(await this.#view(), name) ?? notYet('it is Pending'),
+        { diagnose: async (waitedMs) => whyClaimWaits(await this.#view(), name, waitedMs) },
+      ));
+    this.#bound.set(name, bound);
+    return bound;
+  }
+
+  async #handle(volume: Volume): Promise<string> {
+    const handle = (await this.#volumeOf(volume)).spec?.csi?.volumeHandle;
+    if (handle === undefined) throw new Error(`${volume.name} is not a CSI volume.`);
+    return handle;
+  }
+
+  #driverOf({ name, request: { driver = 'csi' } }: Volume): Driver {
+    if (driver === 'cluster-default') throw new Error(`${name} is not served by a driver of ours.`);
+    return driverFor(this.#site.deployment, driver);
+  }
+
+  #storage(volume: Volume): DriverStorage {
+    return new DriverStorage(this.#site.machines, this.#site.connection.sharedDirectory, this.#driverOf(volume));
+  }
+}

@@ -1,0 +1,112 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { inOrderOfUse } from '../checks/nodes.ts';
+import { decodeReport, type Report } from '../checks/probe.ts';
+import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
+import { fail } from '../checks/verdict.ts';
+import type { Workload, WorkloadRequest, Workloads } from '../checks/workloads.ts';
+import { refusalOf, whyPodWaits } from '../diagnosis/pod-start.ts';
+import { describePod, named, type StorageState } from '../diagnosis/storage-state.ts';
+import { messageOf } from './api.ts';
+import { podNamed, probePod, RELEASE_ANNOTATION } from './probe-pod.ts';
+import { WORKLOAD_NAMESPACE, type KubernetesSite } from './site.ts';
+import { keepStorageEvidence, type StorageView } from './storage-view.ts';
+
+function hasStarted(pod: V1Pod): boolean {
+  const state = pod.status?.containerStatuses?.[0]?.state;
+  const ended = state?.terminated;
+  if (ended && ended.exitCode !== 0) throw new Error(`The probe did not run: ${describePod(pod)}`);
+  if (!ended && pod.status?.phase === 'Failed') throw new Error(`The kubelet turned the pod away: ${describePod(pod)}`);
+  return Boolean(state?.running ?? ended);
+}
+
+export class KubernetesWorkloads implements Workloads {
+  readonly hasFsGroup = true;
+  readonly #site: KubernetesSite;
+  readonly #view: StorageView;
+  readonly #scope: Scope;
+
+  constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
+    this.#site = site;
+    this.#view = view;
+    this.#scope = scope;
+  }
+
+  async run(request: WorkloadRequest): Promise<Report> {
+    return this.#report(await this.#create(request, false), request);
+  }
+
+  async submit(request: WorkloadRequest): Promise<Workload> {
+    const name = await this.#create(request, true);
+    const running = async (): Promise<void> =>
+      void (await this.#until(name, 'to run', (pod) => hasStarted(pod) || undefined));
+    return {
+      running,
+      refusal: async () => {
+        const { refusal } = await this.#until(name, 'to run or be refused', (pod, state) => {
+          if (hasStarted(pod)) return { refusal: undefined };
+          const words = refusalOf(state, pod);
+          return words === undefined ? undefined : { refusal: words };
+        });
+        return refusal;
+      },
+      finish: async () => {
+        await running();
+        await this.#requireStillHolding(name);
+        const metadata = { namespace: WORKLOAD_NAMESPACE, name, annotations: { [RELEASE_ANNOTATION]: 'now' } };
+        await this.#site.api.merge({ ...podNamed(name), metadata });
+        return this.#report(name, request);
+      },
+      abandon: () => this.#site.api.remove(podNamed(name), 0),
+    };
+  }
+
+  async #create(request: WorkloadRequest, hold: boolean): Promise<string> {
+    const { api, connection, deployment } = this.#site;
+    const name = this.#scope.nextName();
+    const node = request.node ?? inOrderOfUse(connection.nodes).first;
+    keepStorageEvidence(this.#site, this.#view, this.#scope);
+    this.#scope.defer(() => api.remove(podNamed(name)));
+    await api.apply(probePod(name, { ...request, node, hold }, deployment)).catch((cause: unknown) => {
+      throw new Error(`The pod could not be created: ${messageOf(cause)}`, { cause });
+    });
+    return name;
+  }
+
+  async #requireStillHolding(name: string): Promise<void> {
+    const pod = named((await this.#view()).pods, name);
+    if (!pod?.status?.containerStatuses?.[0]?.state?.terminated) return;
+    fail({
+      key: 'workload-was-stopped',
+      summary: 'A workload that held a volume was stopped, and nobody had asked for that.',
+      facts: { seen: describePod(pod) },
+    });
+  }
+
+  async #report(name: string, request: WorkloadRequest): Promise<Report> {
+    const report = await this.#until(name, 'to finish', (pod) => {
+      const ended = hasStarted(pod) && pod.status?.containerStatuses?.[0]?.state?.terminated;
+      // The phase follows the container's end, and only then is the pod removed at once.
+      if (!ended || pod.status?.phase !== 'Succeeded') return undefined;
+      this.#scope.keep(`${name}.json`, () => pod);
+      return decodeReport(ended.message ?? '', request.steps, pod.spec?.nodeName ?? '');
+    });
+    this.#scope.keep(`${name}-report.json`, () => ({
+      ...report,
+      results: Object.fromEntries(Object.keys(request.steps).map((step) => [step, report.result(step)])),
+    }));
+    await this.#site.api.remove(podNamed(name));
+    return report;
+  }
+
+  #until<T>(name: string, what: string, look: (pod: V1Pod, state: StorageState) => T | undefined): Promise<T> {
+    return this.#scope.until(
+      `the pod ${name} ${what}`,
+      async (): Promise<T | NotYet> => {
+        const state = await this.#view();
+        const pod = named(state.pods, name);
+        return pod ? (look(pod, state) ?? notYet(describePod(pod))) : notYet('there is no such pod');
+      },
+      { diagnose: async (waitedMs) => whyPodWaits(await this.#view(), name, waitedMs) },
+    );
+  }
+}

@@ -1,0 +1,56 @@
+import type { Need } from '../checks/check.ts';
+import type { ClusterNode } from '../checks/connection.ts';
+import { plainDriver, type Deployment, type Driver } from '../checks/deployment.ts';
+import { inOrderOfUse } from '../checks/nodes.ts';
+import { driverProfiles, type DriverProfile } from '../checks/volumes.ts';
+import type { ProgramName } from '../images/image.ts';
+
+const TRAITS: Record<DriverProfile, Partial<Driver>> = {
+  csi: { attach: true, attacher: true },
+  'csi-policy-file': { fsGroupPolicy: 'File' },
+  'csi-policy-none': { fsGroupPolicy: 'None' },
+  witness: { attach: true, attacher: true },
+  'witness-mount-group': { args: ['--mount-group'] },
+  'witness-limited': { args: ['--max-volumes=1'] },
+};
+
+/** The healthy deployment for what the chosen checks need, and no more. Its images are filled in when they are loaded. */
+export function planDeployment(needs: Set<Need>, nodes: ClusterNode[], main: Driver['program']): Deployment {
+  const { first, second } = inOrderOfUse(nodes);
+  const drivers = new Map<string, Driver>();
+  for (const profile of driverProfiles.filter((one) => needs.has(one))) {
+    const program = profile.startsWith('csi') ? main : 'witness';
+    const id = profile.replace(/^csi/, program === 'witness' ? 'witness' : 'hostpath');
+    drivers.set(id, {
+      ...plainDriver(id, first),
+      program,
+      // csi-hostpath attaches on one node only. witness's controller is on the node that no check kills.
+      ...(id === 'witness' && { nodes: [...new Set([second, first])] }),
+      ...TRAITS[profile],
+      profiles: [...(drivers.get(id)?.profiles ?? []), profile],
+    });
+  }
+  return { images: {}, drivers: [...drivers.values()], kubeletDirectory: '/var/lib/kubelet', attacherLacks: [] };
+}
+
+/** The nodes on which each program runs. */
+export function placePrograms(
+  needs: Set<Need>,
+  deployment: Deployment,
+  cluster: { platform: string; nodes: ClusterNode[] },
+): Map<ProgramName, string[]> {
+  const places = new Map<ProgramName, string[]>();
+  const place = (program: ProgramName, nodes: string[]): void =>
+    void places.set(program, [...new Set([...(places.get(program) ?? []), ...nodes])]);
+  const everywhere = cluster.nodes.map(({ name }) => name);
+  if (needs.has('probe') || deployment.drivers.length > 0) place('probe', everywhere);
+  if (needs.has('cloud')) place('cloud-controller', [inOrderOfUse(cluster.nodes).first]);
+  for (const driver of deployment.drivers) {
+    place(driver.program, driver.nodes);
+    if (cluster.platform !== 'kubernetes') continue;
+    place('csi-provisioner', driver.nodes.slice(0, 1));
+    if (driver.attacher) place('csi-attacher', driver.nodes.slice(0, 1));
+    if (driver.program === 'csi-hostpath') place('csi-registrar', driver.nodes);
+  }
+  return places;
+}

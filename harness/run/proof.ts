@@ -1,0 +1,59 @@
+import { matcher } from '../checks/selection.ts';
+import type { Fault } from '../faults/fault.ts';
+import type { CheckResult } from '../report/results.ts';
+
+export interface Proof {
+  /** The fault's own checks that failed. */
+  red: string[];
+  /** The checks that those failures blocked. */
+  blocked: string[];
+  /** Why this is no proof. Empty when it is one. */
+  objections: string[];
+}
+
+export interface Runs {
+  healthy: CheckResult[];
+  /** The fault's own checks on its control, where it has one. */
+  control?: CheckResult[];
+  faulty: CheckResult[];
+}
+
+function brief(result: CheckResult | undefined): string {
+  return result ? `${result.outcome} (${result.message.split('\n')[0]})` : 'absent';
+}
+
+/** Whether the runs show that the fault turns its checks red, for its own reason, and no others. */
+export function judgeProof(fault: Fault, { healthy, control = healthy, faulty }: Runs): Proof {
+  const isOwn = matcher(fault.breaks);
+  const own = faulty.filter(({ id, leftOut }) => isOwn(id) && leftOut !== 'other-platform');
+  const tried = own.filter(({ leftOut }) => leftOut === undefined);
+  const red = tried.filter(({ outcome }) => outcome === 'failed');
+  const objections = tried.length === 0 ? ['None of its checks ran.'] : [];
+
+  for (const result of tried) {
+    const before = control.find(({ id }) => id === result.id);
+    if (before?.outcome !== 'passed')
+      objections.push(`${result.id} must pass without the fault, and is ${brief(before)}.`);
+    if (result.outcome !== 'failed') objections.push(`${result.id} must fail with the fault, and is ${brief(result)}.`);
+    for (const { key } of result.findings ?? []) {
+      if (!fault.causes.some((cause) => cause.test(key)))
+        objections.push(`${result.id} names an unrelated cause: ${key}`);
+    }
+  }
+  // What a check that was not selected would have said cannot be asked for.
+  if (red.length === own.length) {
+    const diagnosis = red.map(({ message }) => message.replaceAll(/^(rerun|evidence) .*$/gm, '')).join('\n');
+    const missing = fault.names.filter((name) => !name.test(diagnosis));
+    objections.push(...missing.map((name) => `The diagnosis does not name ${String(name)}.`));
+  }
+
+  const others = faulty.filter(({ id, leftOut }) => !isOwn(id) && leftOut === undefined);
+  const blocked = others.filter(({ blockedBy }) => blockedBy?.some(isOwn));
+  for (const result of others.filter((one) => !blocked.includes(one))) {
+    const before = healthy.find(({ id }) => id === result.id);
+    if (result.outcome === 'error' || result.outcome !== before?.outcome) {
+      objections.push(`${result.id} was ${before?.outcome ?? 'absent'}, and with the fault is ${brief(result)}.`);
+    }
+  }
+  return { red: red.map(({ id }) => id), blocked: blocked.map(({ id }) => id), objections };
+}

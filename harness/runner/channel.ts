@@ -1,0 +1,71 @@
+import { once } from 'node:events';
+import { createServer, request, type IncomingMessage } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { z } from 'zod';
+import type { Machines } from '../checks/connection.ts';
+import { checkResultSchema, type CheckResult } from '../report/results.ts';
+
+/** What a worker can ask of the command that started it. The command owns the cluster, since workers get replaced. */
+export interface Command {
+  machines: Machines;
+  report(result: CheckResult): Promise<void>;
+  /** Whether a check that this one depends on has failed. */
+  isBlocked(id: string): Promise<boolean>;
+}
+
+const questionSchema = z.discriminatedUnion('ask', [
+  z.object({ ask: z.literal('exec'), node: z.string(), command: z.array(z.string()), input: z.string().optional() }),
+  z.object({ ask: z.enum(['restartAgent', 'stopNode', 'resumeNode', 'agentLog']), node: z.string() }),
+  z.object({ ask: z.literal('report'), result: checkResultSchema }),
+  z.object({ ask: z.literal('isBlocked'), id: z.string() }),
+]);
+type Question = z.infer<typeof questionSchema>;
+
+const replySchema = z.object({ answer: z.unknown().optional(), error: z.string().optional() });
+const commandResultSchema = z.object({ exitCode: z.number(), stdout: z.string(), stderr: z.string() });
+
+function answer(command: Command, question: Question): Promise<unknown> {
+  switch (question.ask) {
+    case 'exec':
+      return command.machines.exec(question.node, question.command, question.input);
+    case 'report':
+      return command.report(question.result);
+    case 'isBlocked':
+      return command.isBlocked(question.id);
+    default:
+      return command.machines[question.ask](question.node);
+  }
+}
+
+export async function serveWorkers(socket: string, command: Command): Promise<Disposable> {
+  const server = createServer((incoming, response) => {
+    void json(incoming)
+      .then(async (body) => ({ answer: await answer(command, questionSchema.parse(body)) }))
+      .catch((error: unknown) => ({ error: error instanceof Error ? error.message : String(error) }))
+      .then((reply) => response.end(JSON.stringify(reply)));
+  });
+  await once(server.listen(socket), 'listening');
+  return { [Symbol.dispose]: () => server.close().closeAllConnections() };
+}
+
+export function connectToCommand(socketPath: string): Command {
+  async function ask(question: Question): Promise<unknown> {
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      request({ socketPath, method: 'POST', agent: false }, resolve).on('error', reject).end(JSON.stringify(question));
+    });
+    const reply = replySchema.parse(await json(response));
+    if (reply.error !== undefined) throw new Error(reply.error);
+    return reply.answer;
+  }
+  return {
+    machines: {
+      exec: async (node, command, input) => commandResultSchema.parse(await ask({ ask: 'exec', node, command, input })),
+      restartAgent: async (node) => void (await ask({ ask: 'restartAgent', node })),
+      stopNode: async (node) => void (await ask({ ask: 'stopNode', node })),
+      resumeNode: async (node) => void (await ask({ ask: 'resumeNode', node })),
+      agentLog: async (node) => z.string().parse(await ask({ ask: 'agentLog', node })),
+    },
+    report: async (result) => void (await ask({ ask: 'report', result })),
+    isBlocked: async (id) => z.boolean().parse(await ask({ ask: 'isBlocked', id })),
+  };
+}

@@ -1,0 +1,132 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import type { Expect } from '@playwright/test';
+import type { Binding } from '../checks/binding.ts';
+import type { Check } from '../checks/check.ts';
+import { findingSchema } from '../checks/finding.ts';
+import type { Fixtures } from '../checks/fixtures.ts';
+import { Scope } from '../checks/scope.ts';
+import { judge } from '../diagnosis/outcome.ts';
+import { redact } from '../diagnosis/redaction.ts';
+import type { CheckResult } from '../report/results.ts';
+import type { Assignment } from './assignment.ts';
+import type { Command } from './channel.ts';
+import { withPlatform } from './fixtures.ts';
+
+interface Parts {
+  assignment: Assignment;
+  binding: Binding;
+  command: Command;
+  expect: Expect;
+}
+
+/** What a check or a scene has gathered. A check's includes that of the scenes that it used. */
+interface Trail {
+  scope: Scope;
+  advice: string[];
+  scenes: Trail[];
+}
+
+function flatten(trail: Trail): Trail[] {
+  return [trail, ...trail.scenes.flatMap(flatten)];
+}
+
+/** Runs the checks of one test, and the scenes that they share. */
+export class Stage implements AsyncDisposable {
+  readonly #parts: Parts;
+  readonly #scenes = new Map<unknown, { trail: Trail; seen: Promise<unknown>; users: Set<string> }>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async run(check: Check): Promise<CheckResult> {
+    const { command } = this.#parts;
+    const start = performance.now();
+    const trail: Trail = { scope: new Scope(() => command.isBlocked(check.id)), advice: [], scenes: [] };
+    const verdict = await this.#verdict(check, trail);
+    const durationMs = Math.round(performance.now() - start);
+    const trails = [...new Set(flatten(trail))];
+    const troubled = ['failed', 'known-failure', 'error'].includes(verdict.outcome);
+    const evidence = troubled ? await this.#saveEvidence(check, trails) : undefined;
+    const leftovers = await trail.scope.close();
+    const advice = [...trails.flatMap((one) => one.advice), ...leftovers.map((why) => `Clean-up failed: ${why}`)];
+    const csiDriver = [...new Set(trails.flatMap(({ scope }) => [...scope.drivers]))].sort().join(', ');
+    const result: CheckResult = {
+      id: check.id,
+      outcome: verdict.outcome,
+      message: this.#redact(verdict.message),
+      durationMs,
+      findings: verdict.findings?.map((finding) =>
+        findingSchema.parse(
+          JSON.parse(JSON.stringify(finding), (_, value) => (typeof value === 'string' ? this.#redact(value) : value)),
+        ),
+      ),
+      advice: advice.length > 0 ? advice.map((text) => this.#redact(text)) : undefined,
+      evidence,
+      csiDriver: csiDriver || undefined,
+    };
+    await command.report(result);
+    return result;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all([...this.#scenes.values()].map(({ trail }) => trail.scope.close()));
+  }
+
+  async #verdict(check: Check, trail: Trail): Promise<Pick<CheckResult, 'outcome' | 'message' | 'findings'>> {
+    const { assignment, command } = this.#parts;
+    try {
+      // They run one by one, so each would wait out the same cause again.
+      if (check.disruptive && (await command.isBlocked(check.id))) throw new Error('It was not started.');
+      return { outcome: 'passed', message: await check.run(this.#fixtures(check.id, trail)) };
+    } catch (thrown) {
+      return judge(check, thrown, assignment.connection);
+    }
+  }
+
+  #fixtures(id: string, trail: Trail): Fixtures {
+    const { assignment, binding, expect } = this.#parts;
+    return withPlatform(assignment.connection.platform, binding(trail.scope), {
+      expect,
+      advise: (text) => void trail.advice.push(text),
+      selected: (other) => assignment.checks.includes(other),
+      once: (scene) => this.#once(id, trail, scene),
+    });
+  }
+
+  #once<T>(id: string, user: Trail, scene: (fixtures: Fixtures) => Promise<T>): Promise<T> {
+    let shared = this.#scenes.get(scene);
+    if (!shared) {
+      const users = new Set<string>();
+      // A scene gives up only when no check that waits for it has a chance left.
+      const isBlocked = async (): Promise<boolean> =>
+        (await Promise.all([...users].map((one) => this.#parts.command.isBlocked(one)))).every(Boolean);
+      const trail: Trail = { scope: new Scope(isBlocked), advice: [], scenes: [] };
+      shared = { trail, users, seen: (async () => scene(this.#fixtures(id, trail)))() };
+      this.#scenes.set(scene, shared);
+    }
+    shared.users.add(id);
+    user.scenes.push(shared.trail);
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- Stored under the very function that made it.
+    return shared.seen as Promise<T>;
+  }
+
+  async #saveEvidence(check: Check, trails: Trail[]): Promise<string | undefined> {
+    const gathered = await Promise.all(trails.map(({ scope }) => scope.evidence()));
+    const files = new Map<string, string>();
+    for (const [index, ofScope] of gathered.entries()) {
+      for (const [file, text] of ofScope) files.set(files.has(file) ? `${index}-${file}` : file, text);
+    }
+    if (files.size === 0) return undefined;
+    const directory = join(this.#parts.assignment.evidenceDirectory, check.id);
+    await mkdir(directory, { recursive: true });
+    for (const [file, text] of files) await writeFile(join(directory, basename(file)), this.#redact(text));
+    return `evidence/${check.id}/`;
+  }
+
+  #redact(text: string): string {
+    const { connection } = this.#parts.assignment;
+    return redact(text, connection.platform === 'nomad' ? [connection.token] : []);
+  }
+}

@@ -1,0 +1,5 @@
+import type { Check } from '../harness/checks/index.ts';
+import { checks as attach } from './attach/index.ts';
+import { checks as ownership } from './ownership/index.ts';
+
+export const allChecks: Check[] = [...attach, ...ownership];

@@ -1,0 +1,16 @@
+import type { Check } from '../../harness/checks/index.ts';
+import { fsGroupTable } from './fsgroup-table.ts';
+import { mountGroup, supplementalGroups, twoGroups } from './groups.ts';
+import { defaultClass, nonRootWrites } from './non-root.ts';
+import { onRootMismatch, subPath } from './walk.ts';
+
+export const checks: Check[] = [
+  nonRootWrites,
+  defaultClass,
+  ...fsGroupTable,
+  ...onRootMismatch,
+  subPath,
+  supplementalGroups,
+  twoGroups,
+  mountGroup,
+];
