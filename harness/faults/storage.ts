@@ -1,16 +1,12 @@
 import { driverProfiles } from '../checks/volumes.ts';
-import type { Target } from '../config/target.ts';
 import { changeDrivers, withDefects } from './drivers.ts';
 import type { Fault } from './fault.ts';
+import { withFlags } from './misconfigure.ts';
 import { onEveryNode } from './on-nodes.ts';
 
 const ELSEWHERE = '/var/lib/elsewhere/kubelet';
 
-function withKubeletFlag(flag: string): (target: Target) => Target {
-  return (target) => ({ ...target, args: { ...target.args, kubelet: [...target.args.kubelet, flag] } });
-}
-
-const moveKubelet = withKubeletFlag(`--root-dir=${ELSEWHERE}`);
+const moveKubelet = withFlags('kubelet', `--root-dir=${ELSEWHERE}`);
 
 export const faults: Fault[] = [
   {
@@ -53,7 +49,7 @@ export const faults: Fault[] = [
     title: 'The kubelets have enableControllerAttachDetach: false.',
     report: 'https://github.com/ceph/ceph-csi/issues/734',
     distributions: ['kind', 'k3s'],
-    target: withKubeletFlag('--enable-controller-attach-detach=false'),
+    target: withFlags('kubelet', '--enable-controller-attach-detach=false'),
     breaks: ['attach/attachment-is-created', 'attach/controller-creates-the-attachment'],
     names: [/enableControllerAttachDetach/],
     causes: [/^controller-attach-detach-is-off$/],

@@ -37,8 +37,9 @@ export class KubernetesWorkloads implements Workloads {
 
   async submit(request: WorkloadRequest): Promise<Workload> {
     const name = await this.#create(request, true);
-    const running = async (): Promise<void> =>
-      void (await this.#until(name, 'to run', (pod) => hasStarted(pod) || undefined));
+    const running = async (): Promise<void> => {
+      await this.#until(name, 'to run', (pod) => hasStarted(pod) || undefined);
+    };
     return {
       running,
       refusal: async () => {

@@ -57,15 +57,18 @@ export function connectToCommand(socketPath: string): Command {
     if (reply.error !== undefined) throw new Error(reply.error);
     return reply.answer;
   }
+  async function tell(question: Question): Promise<void> {
+    await ask(question);
+  }
   return {
     machines: {
       exec: async (node, command, input) => commandResultSchema.parse(await ask({ ask: 'exec', node, command, input })),
-      restartAgent: async (node) => void (await ask({ ask: 'restartAgent', node })),
-      stopNode: async (node) => void (await ask({ ask: 'stopNode', node })),
-      resumeNode: async (node) => void (await ask({ ask: 'resumeNode', node })),
+      restartAgent: (node) => tell({ ask: 'restartAgent', node }),
+      stopNode: (node) => tell({ ask: 'stopNode', node }),
+      resumeNode: (node) => tell({ ask: 'resumeNode', node }),
       agentLog: async (node) => z.string().parse(await ask({ ask: 'agentLog', node })),
     },
-    report: async (result) => void (await ask({ ask: 'report', result })),
+    report: (result) => tell({ ask: 'report', result }),
     isBlocked: async (id) => z.boolean().parse(await ask({ ask: 'isBlocked', id })),
   };
 }
