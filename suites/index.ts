@@ -1,5 +1,6 @@
 import type { Check } from '../harness/checks/index.ts';
 import { checks as attach } from './attach/index.ts';
+import { checks as cloud } from './cloud/index.ts';
 import { checks as ownership } from './ownership/index.ts';
 
-export const allChecks: Check[] = [...attach, ...ownership];
+export const allChecks: Check[] = [...attach, ...ownership, ...cloud];

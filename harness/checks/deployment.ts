@@ -32,6 +32,8 @@ export const deploymentSchema = z.object({
   kubeletDirectory: z.string(),
   /** Resources left out of the attacher's role. */
   attacherLacks: z.array(z.string()),
+  /** The cloud controller's chart, and values in place of its own. */
+  cloudChart: z.object({ path: z.string(), values: z.record(z.string(), z.unknown()) }),
 });
 
 /** What seatrial puts into a cluster for the chosen checks. Platforms read it and faults change it; checks never see it. */

@@ -3,6 +3,7 @@ import type { Bootstrap } from './bootstrap.ts';
 import type { Grants } from './grants.ts';
 import type { Kubelets } from './kubelets.ts';
 import type { NodeAccess } from './node-access.ts';
+import type { Cloud } from './cloud.ts';
 import type { Nodes } from './nodes.ts';
 import type { Attachments, Volumes } from './volumes.ts';
 import type { Workloads } from './workloads.ts';
@@ -15,6 +16,7 @@ export interface PlatformFixtures {
 
   // Kubernetes
   attachments: Attachments;
+  cloud: Cloud;
   kubelets: Kubelets;
   nodeAccess: NodeAccess;
   grants: Grants;

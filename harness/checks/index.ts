@@ -1,5 +1,6 @@
 export type { NodeCertificate } from './bootstrap.ts';
 export { check, table, type Check, type CheckInfo, type KnownBug, type Need } from './check.ts';
+export type { CloudController, CloudSetup } from './cloud.ts';
 export type { Finding } from './finding.ts';
 export type { Fixtures } from './fixtures.ts';
 export type { Answer, Grants, Harm } from './grants.ts';
@@ -7,6 +8,6 @@ export type { Kubelet, KubeletAnswer, Kubelets } from './kubelets.ts';
 export type { Attempt, NodeAction, NodeStage, Protection } from './node-access.ts';
 export { entryOf, ownerAndMode, succeeded } from './probe.ts';
 export type { Entry, Listing, Report, Seed, Step } from './probe.ts';
-export { fail, failOn, skip, unsupported } from './verdict.ts';
+export { fail, failOn, Failure, NoVerdict, skip, unsupported } from './verdict.ts';
 export type { Access, Declaration, DriverCall, DriverProfile, Volume, VolumeRequest } from './volumes.ts';
 export type { Mount, Workload, WorkloadRequest } from './workloads.ts';

@@ -7,6 +7,8 @@ export interface Request {
   resource: string;
   subresource?: string;
   namespace?: string;
+  /** Limits the rule to these objects. */
+  resourceNames?: string[];
 }
 
 /** A controller that is refused these in one namespace needs them in that one only. Others it serves everywhere. */
@@ -14,7 +16,7 @@ const LOCAL_RESOURCES = new Set(['leases', 'configmaps', 'secrets', 'serviceacco
 const RBAC = 'rbac.authorization.k8s.io';
 
 /** A role and binding that allow this one request, as YAML that is ready to apply. */
-export function leastRule({ user, verb, apiGroup, resource, subresource, namespace }: Request): string {
+export function leastRule({ user, verb, apiGroup, resource, subresource, namespace, resourceNames }: Request): string {
   const [, accountNamespace, account] = /^system:serviceaccount:([^:]+):(.+)$/.exec(user) ?? [];
   const local = namespace !== undefined && LOCAL_RESOURCES.has(resource);
   const kind = local ? 'Role' : 'ClusterRole';
@@ -28,7 +30,12 @@ export function leastRule({ user, verb, apiGroup, resource, subresource, namespa
     kind,
     metadata,
     rules: [
-      { apiGroups: [apiGroup], resources: [subresource ? `${resource}/${subresource}` : resource], verbs: [verb] },
+      {
+        apiGroups: [apiGroup],
+        resources: [subresource ? `${resource}/${subresource}` : resource],
+        resourceNames,
+        verbs: [verb],
+      },
     ],
   };
   const binding = {

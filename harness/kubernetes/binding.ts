@@ -1,6 +1,7 @@
 import type { Binding, Site } from '../checks/binding.ts';
 import type { KubernetesConnection } from '../checks/connection.ts';
 import { attachments } from './attachments.ts';
+import { cloud } from './cloud/cloud.ts';
 import { nodes } from './nodes.ts';
 import { openSite } from './site.ts';
 import { storageView } from './storage-view.ts';
@@ -13,6 +14,7 @@ export function bindKubernetes(cluster: Site<KubernetesConnection>): Binding {
   return (scope) => ({
     volumes: new KubernetesVolumes(site, view, scope),
     workloads: new KubernetesWorkloads(site, view, scope),
+    cloud: cloud(site, scope),
     nodes: nodes(site, scope),
     attachments: attachments(site, view, scope),
   });

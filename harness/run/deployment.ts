@@ -3,6 +3,7 @@ import type { ClusterNode } from '../checks/connection.ts';
 import { plainDriver, type Deployment, type Driver } from '../checks/deployment.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import { driverProfiles, type DriverProfile } from '../checks/volumes.ts';
+import { fixturePath } from '../engine/fixtures.ts';
 import type { ProgramName } from '../images/image.ts';
 
 const TRAITS: Record<DriverProfile, Partial<Driver>> = {
@@ -30,7 +31,13 @@ export function planDeployment(needs: Set<Need>, nodes: ClusterNode[], main: Dri
       profiles: [...(drivers.get(id)?.profiles ?? []), profile],
     });
   }
-  return { images: {}, drivers: [...drivers.values()], kubeletDirectory: '/var/lib/kubelet', attacherLacks: [] };
+  return {
+    images: {},
+    drivers: [...drivers.values()],
+    kubeletDirectory: '/var/lib/kubelet',
+    attacherLacks: [],
+    cloudChart: { path: fixturePath('chart'), values: {} },
+  };
 }
 
 /** The nodes on which each program runs. */

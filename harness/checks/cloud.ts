@@ -1,0 +1,72 @@
+import type { Finding } from './finding.ts';
+
+/** One way to install a cloud controller. */
+export interface CloudSetup {
+  /** `shared`: every loop acts as the pod's account. `controller`: each has its own, in kube-system. */
+  credentials: 'shared' | 'controller';
+  namespace: 'kube-system' | 'another';
+}
+
+/** A load balancer, as the cloud holds it. */
+export interface Balancer {
+  id: string;
+  address: string;
+  ports: number[];
+}
+
+/** A Service of type LoadBalancer. */
+export interface BalancedService {
+  /** Waits until it has an address. `annotatedId` is what the provider wrote on it. */
+  provisioned(): Promise<{ addresses: string[]; annotatedId: string | undefined; balancer: Balancer }>;
+  changePort(port: number): Promise<void>;
+  /** Waits until the cloud's balancer has other ports than this one. */
+  changedFrom(balancer: Balancer): Promise<Balancer>;
+  /** Deletes it, and waits until both it and its balancer are gone. */
+  delete(): Promise<void>;
+  /** Waits until the event has been recorded this many times. */
+  event(reason: string, times: number): Promise<void>;
+}
+
+/** A Node with no kubelet, and its machine in the cloud. */
+export interface CloudNode {
+  readonly name: string;
+  /** Waits until it has lost the uninitialized taint and has an address. */
+  initialized(): Promise<{ providerId: string | undefined; labels: Record<string, string>; addresses: string[] }>;
+  /** Waits until the cloud routes its pods' range to it and its network is marked available. Returns the range. */
+  routed(): Promise<string>;
+  /** Deletes the Node, and waits until the cloud has no route to it. */
+  leave(): Promise<void>;
+  setMachine(state: 'stopped' | 'gone'): Promise<void>;
+  tainted(key: string): Promise<void>;
+  /** Waits until the Node is gone. */
+  removed(): Promise<void>;
+  event(reason: string): Promise<void>;
+}
+
+/** What /metrics answered, as HTTP statuses. */
+export interface Scrape {
+  authorized: number;
+  anonymous: number;
+  /** Whether the installation offers it to the cluster, and not only on loopback. */
+  offered: boolean;
+  /** The refused requests by which it tried to learn who was calling. */
+  refusals: Finding[];
+}
+
+/** A running cloud controller. A wait fails as soon as a request that it takes has been refused. */
+export interface CloudController {
+  /** Waits until it has taken its lease and renewed it. Returns the lease's name. */
+  leading(): Promise<string>;
+  addService(port: number): Promise<BalancedService>;
+  /** A `new` node is as a kubelet registers it, with the uninitialized taint. */
+  addNode(state: 'new' | 'initialized'): Promise<CloudNode>;
+  /** Undefined if it has no listener. */
+  scrape(): Promise<Scrape | undefined>;
+  /** Every refusal so far that harms something. */
+  refusals(): Promise<Finding[]>;
+}
+
+export interface Cloud {
+  /** Installs a cloud controller for as long as `use` takes. It sees only what is added through it. */
+  install<T>(setup: CloudSetup, use: (controller: CloudController) => Promise<T>): Promise<T>;
+}

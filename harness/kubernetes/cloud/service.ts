@@ -1,0 +1,78 @@
+import type { V1Service } from '@kubernetes/client-node';
+import type { BalancedService, Balancer } from '../../checks/cloud.ts';
+import { notYet } from '../../checks/scope.ts';
+import type { Work } from '../../diagnosis/cloud-refusals.ts';
+import { statusOf } from '../api.ts';
+import type { Installation } from './installation.ts';
+
+const NOTICING: Work = { requests: ['list services', 'list nodes'], accounts: ['service-controller'] };
+const BALANCING: Work = {
+  requests: [...NOTICING.requests, 'patch services/status', 'patch services'],
+  accounts: ['service-controller', 'cloud-controller-manager'],
+};
+
+export async function addService(installation: Installation, serial: number, port: number): Promise<BalancedService> {
+  const { api } = installation.site;
+  const name = `${installation.name}-${serial}`;
+  const service = { apiVersion: 'v1', kind: 'Service', metadata: { name, namespace: installation.name } };
+  const current = (): V1Service | undefined => installation.view.services.get(name);
+  const balancer = (): Balancer | undefined => installation.ledger().balancers[name];
+
+  // A controller that was refused leaves its finalizer. Once deletion has begun, it cannot add it again.
+  installation.defer(async () => {
+    await api.remove(service);
+    await api.merge({ ...service, metadata: { ...service.metadata, finalizers: [] } }).catch((error: unknown) => {
+      if (statusOf(error) !== 404) throw error;
+    });
+  });
+  await api.apply<V1Service>({
+    ...service,
+    metadata: { ...service.metadata, labels: installation.labels },
+    spec: {
+      type: 'LoadBalancer',
+      // Keeps the cluster's own load balancers away.
+      loadBalancerClass: 'cloud.seatrial.test/in-memory',
+      allocateLoadBalancerNodePorts: false,
+      ports: [{ port }],
+    },
+  });
+  await installation.shown('services', name);
+
+  return {
+    provisioned: () =>
+      installation.until(
+        { ...BALANCING, what: "the Service's address", harm: 'The Service never got an address' },
+        () => {
+          const addresses = current()?.status?.loadBalancer?.ingress?.flatMap(({ ip }) => ip ?? []) ?? [];
+          const held = balancer();
+          if (!held) return notYet('no balancer in the cloud');
+          if (addresses.length === 0) return notYet('a balancer in the cloud, and a pending Service');
+          const annotatedId = current()?.metadata?.annotations?.['cloud.seatrial.test/load-balancer-id'];
+          return { addresses, annotatedId, balancer: held };
+        },
+      ),
+
+    async changePort(next) {
+      await api.merge<V1Service>({ ...service, spec: { ports: [{ port: next }] } });
+    },
+
+    changedFrom: ({ ports }) =>
+      installation.until({ ...BALANCING, what: 'the balancer to change', harm: 'The balancer never changed' }, () => {
+        const held = balancer();
+        return held && held.ports.join() !== ports.join() ? held : notYet(`ports ${held?.ports.join() ?? 'none'}`);
+      }),
+
+    async delete() {
+      await api.remove(service);
+      await installation.until(
+        { ...BALANCING, what: 'the Service to go', harm: 'The Service was never removed' },
+        () => {
+          if (balancer()) return notYet('its balancer, still in the cloud');
+          return !current() || notYet(`finalizers ${current()?.metadata?.finalizers?.join(', ')}`);
+        },
+      );
+    },
+
+    event: (reason, times) => installation.event(name, reason, times, NOTICING),
+  };
+}
