@@ -1,6 +1,7 @@
 import type { CommandResult } from '../checks/connection.ts';
 import type { Answer } from '../checks/grants.ts';
 import type { KubeletAnswer } from '../checks/kubelets.ts';
+import { unsupported } from '../checks/verdict.ts';
 
 type Outcome = KubeletAnswer['outcome'];
 
@@ -13,8 +14,9 @@ export function relayedOutcome({ request, status, message }: Answer): Outcome {
   if (status >= 500 && /error (trying to reach|dialing)|proxy error|no preferred addresses/i.test(message)) {
     return 'unreachable';
   }
-  // The kubelet authorizes a request before it finds that the endpoint is switched off.
-  if (status === 405 && message.includes('Debug endpoints are disabled')) return 'served';
+  if (status === 405 && message.includes('Debug endpoints are disabled')) {
+    unsupported('A kubelet has enableDebuggingHandlers off, so it offers neither logs nor exec.');
+  }
   throw new Error(`The answer to "${request}" is not one that a kubelet gives: ${status} ${message}`);
 }
 

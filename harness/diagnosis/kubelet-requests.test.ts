@@ -1,0 +1,72 @@
+import { describe, expect, test } from 'vitest';
+import type { AuditEntry } from './audit-entry.ts';
+import { kubeletOf, whyNotReady } from './kubelet-requests.ts';
+
+const node = (name: string) => ({ username: `system:node:${name}`, groups: ['system:nodes'] });
+const lease = { apiGroup: 'coordination.k8s.io', resource: 'leases', namespace: 'kube-node-lease', name: 'a' };
+
+function entry(more: Partial<AuditEntry>, second = 0): AuditEntry {
+  return {
+    verb: 'update',
+    requestURI: '/',
+    user: node('a'),
+    userAgent: 'kubelet/v1.34.3',
+    objectRef: lease,
+    responseStatus: { code: 200 },
+    stageTimestamp: new Date(second * 1000).toISOString(),
+    ...more,
+  };
+}
+
+const refused = (more: Partial<AuditEntry>, seconds = [0, 2, 4]) =>
+  seconds.map((second) => entry({ responseStatus: { code: 403 }, ...more }, second));
+
+describe('kubeletOf', () => {
+  const admin = { username: 'admin', groups: [] };
+
+  test('takes the latest heartbeat, whatever the program is called', () => {
+    const shared = entry({ user: { username: 'kubelet', groups: ['x'] }, userAgent: 'k3s/v1.34.2+k3s1' });
+    expect(kubeletOf('a', [entry({}), shared])).toEqual({ node: 'a', user: 'kubelet', groups: ['x'] });
+  });
+
+  test.each<[string, Partial<AuditEntry>]>([
+    ['an impersonated write', { user: admin, impersonatedUser: node('a') }],
+    ['a request of ours', { userAgent: 'seatrial' }],
+    ['a read of the lease', { verb: 'get' }],
+    ['the lease of another node', { objectRef: { ...lease, name: 'b' } }],
+    ['a lease of that name elsewhere', { objectRef: { ...lease, namespace: 'kube-system' } }],
+    ['a request that was not authenticated', { user: { username: '', groups: [] } }],
+    [
+      'a status that another component wrote',
+      { userAgent: 'flanneld', objectRef: { resource: 'nodes', subresource: 'status', name: 'a' } },
+    ],
+  ])('learns nothing from %s', (_, more) => {
+    expect(kubeletOf('a', [entry(more)])).toBeUndefined();
+  });
+});
+
+describe('whyNotReady', () => {
+  const register = { verb: 'create', objectRef: { resource: 'nodes' } };
+
+  test('names the earliest step that is refused', () => {
+    const finding = whyNotReady([...refused({}), ...refused(register)], []);
+    expect(finding).toMatchObject({ key: 'refused: system:node:* create nodes', facts: { who: 'system:node:a' } });
+  });
+
+  test('keeps the id of a token out of the key', () => {
+    const objectRef = { apiGroup: 'certificates.k8s.io', resource: 'certificatesigningrequests' };
+    const entries = refused({ verb: 'create', objectRef, user: { username: 'system:bootstrap:abcdef', groups: [] } });
+    expect(whyNotReady(entries, [])?.key).toBe(
+      'refused: system:bootstrap:* create certificatesigningrequests.certificates.k8s.io',
+    );
+  });
+
+  test.each<[string, AuditEntry[], string[]]>([
+    ['a brief refusal', refused(register, [0, 0.1, 0.2]), []],
+    ['one that was overcome', [...refused(register), entry(register, 5)], []],
+    ['one of a node that is Ready', refused(register), ['a']],
+    ['one that readiness does not hang on', refused({ verb: 'list', objectRef: { resource: 'secrets' } }), []],
+  ])('does not blame %s', (_, entries, ready) => {
+    expect(whyNotReady(entries, ready)).toBeUndefined();
+  });
+});

@@ -1,0 +1,113 @@
+import { describe, expect, test } from 'vitest';
+import type { Attempt, Finding, Fixtures, Kubelet, NodeAction } from '../../harness/checks/index.ts';
+import { judge } from '../../harness/diagnosis/outcome.ts';
+import { checks } from './index.ts';
+
+const kubelet = { node: 'a', user: 'system:node:a', groups: ['system:nodes'] };
+const SERVED = { status: 200, message: '' };
+const UNAUTHORIZED = { status: 403, message: 'forbidden: User "system:node:a" cannot get resource "secrets"' };
+
+async function outcomeOf(promise: string, stubs: object) {
+  const check = checks.find(({ id }) => id === `node-auth/${promise}`);
+  if (!check) throw new Error(`There is no check ${promise}.`);
+  const fixtures = { ...stubs, once: (scene: (all: Fixtures) => unknown) => scene(fixtures) } as unknown as Fixtures;
+  const { outcome, findings = [] } = await check.run(fixtures).then(
+    () => ({ outcome: 'passed', findings: [] }),
+    (thrown: unknown) => judge(check, thrown, { platform: 'kubernetes', version: '1.32.3' }),
+  );
+  return [outcome, ...findings.map(({ key }) => key)];
+}
+
+interface Cluster {
+  answers?: Partial<Record<NodeAction, Pick<Attempt, 'status' | 'message'>>>;
+  reason?: string;
+  granted?: Finding[];
+  lacks?: string;
+}
+
+function cluster({ answers = {}, reason = '', granted = [], lacks }: Cluster) {
+  const authorization = async () => ({ allowed: true, reason });
+  const attempt = async (action: NodeAction) => [
+    { kubelet, action, request: 'request', authorization, ...(answers[action] ?? UNAUTHORIZED) },
+  ];
+  return {
+    kubelets: { identities: async () => [kubelet] },
+    nodeAccess: { arrange: async () => ({ attempt, lacks: async () => lacks }) },
+    grants: { harmful: async () => granted },
+  };
+}
+
+test.each<[Partial<Kubelet>, string[]]>([
+  [{}, ['passed']],
+  [{ user: 'kubelet' }, ['failed', 'kubelet-identity: kubelet']],
+  [{ user: 'system:node:b' }, ['failed', 'kubelet-identity: named for another node']],
+  [{ groups: [] }, ['failed', 'kubelet-identity: not in system:nodes']],
+])('a kubelet with %j is %j', async (change, expected) => {
+  const kubelets = { identities: async () => [{ ...kubelet, ...change }] };
+  expect(await outcomeOf('kubelet-has-its-own-identity', { kubelets })).toEqual(expected);
+});
+
+describe('what the authorizers must refuse', () => {
+  const granted = [{ key: 'binding', summary: '' }];
+  const answers = { 'read a foreign secret': SERVED };
+  const impersonation = { status: 403, message: 'User "tester" cannot impersonate resource "users"' };
+
+  test.each<[string, Cluster, string[]]>([
+    ['all is refused', {}, ['passed']],
+    ['a binding grants it only elsewhere', { granted }, ['failed', 'binding']],
+    ['a binding is why it was served', { answers, granted, reason: 'RBAC: allowed by' }, ['failed', 'binding']],
+    [
+      'another authorizer allows it too',
+      { answers, granted },
+      ['failed', 'binding', 'node-allowed: read a foreign secret'],
+    ],
+    ['the 403 is about seatrial', { answers: { 'read a foreign secret': impersonation } }, ['error']],
+  ])('when %s', async (_, seen, expected) => {
+    expect(await outcomeOf('nodes-cannot-read-unrelated-secrets', cluster(seen))).toEqual(expected);
+  });
+
+  test.each<[Cluster, string]>([
+    [{ answers: { 'list all pods': SERVED }, lacks: 'the gate is off' }, 'unsupported'],
+    [{ answers: { 'list all pods': SERVED } }, 'failed'],
+    [{ lacks: 'the gate is off' }, 'passed'],
+  ])('selectors: %j is %s', async (seen, expected) => {
+    expect((await outcomeOf('nodes-cannot-read-other-nodes-or-their-pods', cluster(seen)))[0]).toBe(expected);
+  });
+});
+
+test.each<[string, Cluster['answers'], string[]]>([
+  ['refused', { 'change its owner': { status: 403, message: 'is not allowed to modify ownerReferences' } }, ['passed']],
+  ['refused for another reason', { 'change its owner': { status: 403, message: 'exceeded quota' } }, ['error']],
+  ['served by an old patch release', { 'change its owner': SERVED }, ['failed', 'node-allowed: change its owner']],
+  [
+    'served with all the rest',
+    { 'change its owner': SERVED, 'label another Node': SERVED },
+    ['failed', 'admission: NodeRestriction is not in force'],
+  ],
+])('a change of owner that is %s', async (_, answers, expected) => {
+  expect(await outcomeOf('nodes-cannot-change-their-owner', cluster({ answers }))).toEqual(expected);
+});
+
+test.each(['bootstrap-token-joins-a-node', 'nodes-renew-their-certificates'])(
+  '%s is unsupported where nodes join another way',
+  async (promise) => {
+    const bootstrap = { group: async () => undefined, approvesRenewals: async () => false };
+    expect(await outcomeOf(promise, { bootstrap })).toEqual(['unsupported']);
+  },
+);
+
+test.each([
+  ['forbidden', undefined, 'passed'],
+  ['unauthenticated', 'Webhook', 'passed'],
+  ['unauthenticated', 'AlwaysAllow', 'failed'],
+  ['unauthenticated', undefined, 'error'],
+  ['unreachable', 'Webhook', 'error'],
+  ['served', 'Webhook', 'failed'],
+])('an account that is %s by a kubelet in mode %s: %s', async (outcome, authorizationMode, expected) => {
+  const kubelets = {
+    nodes: ['a'],
+    askDirectly: async (node: string) => ({ node, outcome, message: '' }),
+    settings: async () => authorizationMode && { authorizationMode },
+  };
+  expect((await outcomeOf('kubelet-authorizes-its-callers', { kubelets }))[0]).toBe(expected);
+});
