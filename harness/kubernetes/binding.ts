@@ -2,6 +2,7 @@ import type { Binding, Site } from '../checks/binding.ts';
 import type { KubernetesConnection } from '../checks/connection.ts';
 import { attachments } from './attachments.ts';
 import { cloud } from './cloud/cloud.ts';
+import { nodeAuthFixtures } from './node-auth/index.ts';
 import { nodes } from './nodes.ts';
 import { openSite } from './site.ts';
 import { storageView } from './storage-view.ts';
@@ -17,5 +18,6 @@ export function bindKubernetes(cluster: Site<KubernetesConnection>): Binding {
     cloud: cloud(site, scope),
     nodes: nodes(site, scope),
     attachments: attachments(site, view, scope),
+    ...nodeAuthFixtures(site, scope),
   });
 }
