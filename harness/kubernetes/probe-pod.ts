@@ -19,11 +19,12 @@ export function probePod(
   deployment: Deployment,
 ): V1Pod {
   const { user = 0, fsGroup, fsGroupChangePolicy, supplementalGroups, hold } = request;
-  const mounts = Object.entries(request.mounts).map(([key, mount], index) => ({
-    ...mountOf(mount),
-    name: `v${index}`,
-    path: `${MOUNT_ROOT}/${key}`,
-  }));
+  const mounts = Object.entries(request.mounts).map(([key, wanted]) => {
+    const mount = mountOf(wanted);
+    return { ...mount, name: mount.volume.name, path: `${MOUNT_ROOT}/${key}` };
+  });
+  // A kubelet never starts a pod that lists one claim as two volumes.
+  const volumes = [...new Map(mounts.map((mount) => [mount.name, mount])).values()];
   const release = { path: 'release', fieldRef: { fieldPath: `metadata.annotations['${RELEASE_ANNOTATION}']` } };
   return {
     ...podNamed(name),
@@ -59,7 +60,7 @@ export function probePod(
         },
       ],
       volumes: [
-        ...mounts.map((mount) => ({ name: mount.name, ...volumeSource(mount, deployment) })),
+        ...volumes.map((mount) => ({ name: mount.name, ...volumeSource(mount, deployment) })),
         ...(hold ? [{ name: 'signals', downwardAPI: { items: [release] } }] : []),
       ],
     },

@@ -50,7 +50,13 @@ async function startWatching({ api, audit }: KubernetesSite): Promise<StorageVie
 /** The watches start at the first look, so that an area without volumes pays nothing. */
 export function storageView(site: KubernetesSite): StorageView {
   let started: Promise<StorageView> | undefined;
-  return async () => (await (started ??= startWatching(site)))();
+  let latest: { at: number; state: Promise<StorageState> } | undefined;
+  return async () => {
+    const look = await (started ??= startWatching(site));
+    // Dozens of waits look ten times a second each.
+    if (!latest || performance.now() - latest.at > 50) latest = { at: performance.now(), state: look() };
+    return latest.state;
+  };
 }
 
 /** Keeps the scope's objects, their events and the requests about them, and what the nodes logged. */
