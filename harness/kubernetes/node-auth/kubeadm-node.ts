@@ -33,19 +33,22 @@ export class KubeadmNode {
     return new KubeadmNode(site, node.name);
   }
 
+  read(path: string): Promise<string> {
+    return this.#run(['cat', path]);
+  }
+
   async write(path: string, content: string): Promise<void> {
     await this.#run(['dd', `of=${path}`], content);
   }
 
   async staticPod(name: string): Promise<StaticPod> {
-    return staticPodSchema.parse(parse(await this.#run(['cat', `${MANIFESTS}/${name}.yaml`])));
+    return staticPodSchema.parse(parse(await this.read(`${MANIFESTS}/${name}.yaml`)));
   }
 
   async runStaticPod(name: string, pod: object): Promise<void> {
     // Moved into place, or the kubelet could read half of it.
     const draft = `/etc/kubernetes/${name}.draft`;
     await this.write(draft, stringify(pod, { version: '1.1' }));
-    await this.#run(['mkdir', '-p', MANIFESTS]);
     await this.#run(['mv', draft, `${MANIFESTS}/${name}.yaml`]);
   }
 

@@ -17,6 +17,8 @@ import { kubelets } from './kubelets.ts';
 const RBAC = 'rbac.authorization.k8s.io';
 const ROLE = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole' };
 const BINDING = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding' };
+const KUBELET_KUBECONFIG = '/etc/kubernetes/kubelet.conf';
+const KUBELET_CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem';
 
 export interface Holder {
   kind: 'User' | 'Group';
@@ -104,7 +106,7 @@ export class Misconfiguration {
     const { connection, machines } = this.#site;
     await Promise.all(
       connection.nodes.map(async ({ name }) => {
-        await new KubeadmNode(this.#site, name).write('/var/lib/kubelet/pki/kubelet-client-current.pem', cert + key);
+        await new KubeadmNode(this.#site, name).write(KUBELET_CERTIFICATE, cert + key);
         await machines.restartAgent(name);
       }),
     );
@@ -126,34 +128,35 @@ export class Misconfiguration {
     });
   }
 
-  /** Runs a second controller manager on the first worker, with that kubelet's credential and only this loop. */
+  /** Runs a second controller manager, with only this loop and a copy of the first worker's kubelet credential. */
   async runAsKubelet(controller: string): Promise<void> {
-    const original = await KubeadmNode.controlPlane(this.#site).staticPod('kube-controller-manager');
-    const [{ image }] = original.spec.containers;
-    const kubeconfig = '/etc/kubernetes/kubelet.conf';
-    const paths = Object.entries({ kubeconfig, certificates: '/var/lib/kubelet/pki' });
-    const flags = [
-      `--kubeconfig=${kubeconfig}`,
-      `--controllers=${controller}`,
-      '--leader-elect=false',
-      '--secure-port=0',
-    ];
-    const volumeMounts = paths.map(([name, mountPath]) => ({ name, mountPath, readOnly: true }));
-    await new KubeadmNode(this.#site, this.firstWorker).runStaticPod(controller, {
+    const node = KubeadmNode.controlPlane(this.#site);
+    const worker = new KubeadmNode(this.#site, this.firstWorker);
+    const [{ image }] = (await node.staticPod('kube-controller-manager')).spec.containers;
+    const files = Object.entries({ kubeconfig: KUBELET_KUBECONFIG, certificate: KUBELET_CERTIFICATE });
+    const copyOf = (name: string): string => `/etc/kubernetes/${controller}-${name}`;
+    for (const [name, path] of files) await node.write(copyOf(name), await worker.read(path));
+
+    const flags = [`--kubeconfig=${KUBELET_KUBECONFIG}`, `--controllers=${controller}`];
+    const command = ['kube-controller-manager', ...flags, '--leader-elect=false', '--secure-port=0'];
+    const volumeMounts = files.map(([name, mountPath]) => ({ name, mountPath, readOnly: true }));
+    await node.runStaticPod(controller, {
       apiVersion: 'v1',
       kind: 'Pod',
       metadata: { name: controller, namespace: 'kube-system' },
       spec: {
         hostNetwork: true,
-        containers: [{ name: controller, image, command: ['kube-controller-manager', ...flags], volumeMounts }],
-        volumes: paths.map(([name, path]) => ({ name, hostPath: { path } })),
+        containers: [{ name: controller, image, command, volumeMounts }],
+        volumes: files.map(([name]) => ({ name, hostPath: { path: copyOf(name), type: 'File' } })),
       },
     });
-    const mirror = { name: `${controller}-${this.firstWorker}`, namespace: 'kube-system' };
-    await this.#until(
-      `the static pod ${mirror.name}`,
-      async () => (await this.#site.api.core.readNamespacedPod(mirror)).status?.phase === 'Running',
-    );
+    const mirror = { name: `${controller}-${node.name}`, namespace: 'kube-system' };
+    await this.#until(`the static pod ${mirror.name}`, async () => {
+      const [container] = (await this.#site.api.core.readNamespacedPod(mirror)).status?.containerStatuses ?? [];
+      if (!container?.state?.running)
+        throw new Error(`its container is ${JSON.stringify(container?.state ?? 'absent')}`);
+      return true;
+    });
   }
 
   #certificateFor(user: string): Promise<KeyPair> {
