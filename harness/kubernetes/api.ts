@@ -1,12 +1,12 @@
 import {
   ApiException,
   CoreV1Api,
-  KubeConfig,
   KubernetesObjectApi,
   PatchStrategy,
   type KubernetesObject,
 } from '@kubernetes/client-node';
 import { z } from 'zod';
+import { ReusingKubeConfig } from './kube-config.ts';
 
 /** Marks every object that seatrial made. */
 export const OURS = { 'app.kubernetes.io/managed-by': 'seatrial' };
@@ -28,7 +28,7 @@ export function messageOf(error: unknown): string {
 
 /** A cluster's API, as its administrator. */
 export class Api {
-  readonly config = new KubeConfig();
+  readonly config = new ReusingKubeConfig();
   readonly objects: KubernetesObjectApi;
   readonly core: CoreV1Api;
 

@@ -1,0 +1,40 @@
+import { expect, test } from 'vitest';
+import { notYet, Scope, uniqueName, withoutGeneratedNames } from './scope.ts';
+import { Failure } from './verdict.ts';
+
+const never = () => notYet('it is Pending');
+
+test('a wait with no cause is an error that says what it waited for and last saw', async () => {
+  const thrown = await new Scope().until('the pod to run', never, { limitMs: 0 }).catch((error) => error);
+  expect(thrown).not.toBeInstanceOf(Failure);
+  expect(thrown.message).toMatch(/for the pod to run; last seen: it is Pending/);
+});
+
+test('at its limit, a wait fails with what it suspects', async () => {
+  const diagnose = () => [{ certain: false, finding: { key: 'k', summary: 'S.' } }];
+  const thrown = await new Scope().until('x', never, { limitMs: 0, diagnose }).catch((error) => error);
+  expect(thrown.findings).toMatchObject([{ key: 'k', facts: { waited: expect.stringContaining('it is Pending') } }]);
+});
+
+test('only a certain cause ends a wait early', async () => {
+  let asked = 0;
+  const diagnose = () => [{ certain: ++asked === 2, finding: { key: `asked ${asked}`, summary: 'S.' } }];
+  const thrown = await new Scope().until('x', never, { diagnose }).catch((error) => error);
+  expect(thrown.findings).toMatchObject([{ key: 'asked 2' }]);
+});
+
+test('clean-up runs last in, first out, and goes on after a failure', async () => {
+  const scope = new Scope();
+  const order = [];
+  scope.defer(async () => order.push('first'));
+  scope.defer(() => Promise.reject(new Error('stuck')));
+  scope.defer(async () => order.push('last'));
+  expect(await scope.close()).toEqual(['Error: stuck']);
+  expect(order).toEqual(['last', 'first']);
+});
+
+test('generated names do not reach a key', () => {
+  expect(withoutGeneratedNames(`${new Scope().nextName()} ${uniqueName('role')} pvc-${crypto.randomUUID()}`)).toBe(
+    'seatrial-* role-* pvc-*',
+  );
+});

@@ -1,0 +1,107 @@
+import { expect, test } from 'vitest';
+import { whyDriverWaits } from './driver-registration.ts';
+import { refusalOf, whyPodWaits } from './pod-start.ts';
+
+const NOW = 1_000_000;
+const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
+const managed = { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' };
+const pod = {
+  metadata: { name: 'pod' },
+  spec: { nodeName: 'worker', volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'claim' } }] },
+  status: { phase: 'Pending' },
+};
+
+function state(more = {}) {
+  return {
+    now: NOW,
+    pods: [pod],
+    claims: [{ metadata: { name: 'claim' }, spec: { volumeName: 'pv' }, status: { phase: 'Bound' } }],
+    volumes: [{ metadata: { name: 'pv' }, spec: { csi: { driver: 'disk', volumeHandle: 'h' } } }],
+    nodes: [{ metadata: { name: 'worker', annotations: managed } }],
+    attachments: [],
+    events: [],
+    csiNodes: [],
+    csiDrivers: [],
+    audit: [],
+    ...more,
+  };
+}
+
+const refused = (username, verb, objectRef) =>
+  [5, 3, 1].map((seconds) => ({
+    verb,
+    user: { username, groups: [] },
+    userAgent: '',
+    objectRef,
+    responseStatus: { code: 403 },
+    stageTimestamp: ago(seconds),
+  }));
+const attachment = (seconds, more = {}) => ({
+  metadata: { name: 'csi-1', creationTimestamp: ago(seconds) },
+  spec: { attacher: 'disk', nodeName: 'worker', source: { persistentVolumeName: 'pv' } },
+  ...more,
+});
+const warning = (message, count) => ({ involvedObject: { name: 'pod' }, reason: 'FailedMount', message, count });
+const noAttach = { csiDrivers: [{ metadata: { name: 'disk' }, spec: { attachRequired: false } }] };
+const certain = (more, waitedMs = 5000) =>
+  whyPodWaits(state(more), 'pod', waitedMs).flatMap((one) => (one.certain ? one.finding.key : []));
+
+test('a slow, healthy cluster is not accused', () => {
+  expect(certain({}, 60_000)).toEqual([]);
+  expect(certain({ attachments: [attachment(20)] }, 60_000)).toEqual([]);
+  expect(certain({ ...noAttach, events: [warning('no relationship found', 6)] }, 60_000)).toEqual([]);
+});
+
+test("a cluster's clock that is behind ours makes nothing overdue", () => {
+  expect(certain({ attachments: [attachment(3600)] }, 2000)).toEqual([]);
+});
+
+test('a refused creation ends the wait, whoever was refused', () => {
+  const audit = refused('someone', 'create', { resource: 'volumeattachments' });
+  expect(certain({ audit })).toEqual(['refused: someone create volumeattachments']);
+});
+
+test("a bystander's refusals do not end a wait", () => {
+  const audit = [
+    ...refused('add-on', 'list', { resource: 'persistentvolumes' }),
+    ...refused('other', 'patch', { resource: 'volumeattachments', name: 'csi-2' }),
+  ];
+  expect(certain({ audit, attachments: [attachment(5)] })).toEqual([]);
+});
+
+test('an attacher that cannot list is named in place of "no attacher"', () => {
+  const attachments = [attachment(45)];
+  const audit = refused('attacher', 'list', { resource: 'volumeattachments' });
+  expect(certain({ attachments }, 45_000)).toEqual(['no-attacher']);
+  expect(certain({ attachments, audit }, 45_000)).toEqual(['refused: attacher list volumeattachments']);
+});
+
+test('a node that attaches for itself is named at once', () => {
+  expect(certain({ nodes: [{ metadata: { name: 'worker' } }] }, 1000)).toEqual(['controller-attach-detach-is-off']);
+});
+
+test('a complaint that we have no name for is reported in its own words', () => {
+  expect(certain({ ...noAttach, events: [warning('mount.nfs: not found', 6)] })).toEqual(['FailedMount: mount.nfs: not found']);
+});
+
+test("the host's limits and a missing image are errors, not failures", () => {
+  expect(() => certain({ ...noAttach, events: [warning('no space left on device', 6)] })).toThrow(/limit of the host/);
+  const containerStatuses = [{ state: { waiting: { reason: 'ErrImagePull' } } }];
+  expect(() => certain({ pods: [{ ...pod, status: { phase: 'Pending', containerStatuses } }] })).toThrow(/image/);
+});
+
+test('only a refusal over the volume counts as one', () => {
+  const unscheduled = (message) => ({ ...pod, status: { conditions: [{ message }] } });
+  expect(refusalOf(state(), unscheduled('1 node(s) exceed max volume count'))).toMatch(/max volume count/);
+  expect(refusalOf(state(), unscheduled('1 Insufficient cpu'))).toBeUndefined();
+});
+
+test('a driver is overdue only once it has run for a while', () => {
+  const keys = (seconds) => {
+    const plugin = { ...pod, status: { containerStatuses: [{ state: { running: { startedAt: ago(seconds) } } }] } };
+    const driver = { name: 'disk', plugins: [plugin], kubeletDirectory: '/var/lib/kubelet' };
+    return whyDriverWaits(state(), driver, 100_000).map(({ finding }) => finding.key);
+  };
+  expect(keys(10)).toEqual([]);
+  expect(keys(40)).toEqual(['driver-never-registered']);
+});

@@ -1,0 +1,37 @@
+import { expect, test } from 'vitest';
+import { platformOf } from '../harness/checks/check.ts';
+import { matcher } from '../harness/checks/selection.ts';
+import { checkDescriptions } from '../harness/cli/descriptions.ts';
+import { prerequisitesOf } from '../harness/diagnosis/blocking.ts';
+import { allFaults } from '../harness/faults/index.ts';
+import { allChecks } from './index.ts';
+
+const ids = allChecks.map(({ id }) => id);
+const byId = (id) => allChecks.find((check) => check.id === id);
+
+test('ids are unique', () => {
+  const all = [...ids, ...allFaults.map(({ id }) => id)];
+  expect(all).toEqual([...new Set(all)]);
+});
+
+test('each check knows the file that declares it', () => {
+  expect(allChecks.filter(({ location }) => !/suites\/.+\.ts:\d+$/.test(location))).toEqual([]);
+});
+
+test.each(allChecks.filter(({ dependsOn }) => dependsOn))('$id rests on checks that end before it', (check) => {
+  expect(ids).toEqual(expect.arrayContaining(check.dependsOn));
+  for (const id of prerequisitesOf(check.id, allChecks)) {
+    expect(prerequisitesOf(id, allChecks)).not.toContain(check.id);
+    expect(byId(id).disruptive).not.toBe(true);
+  }
+});
+
+test('every check can be shown to fail', () => {
+  expect(checkDescriptions.filter(({ provenBy }) => provenBy.length === 0).map(({ id }) => id)).toEqual([]);
+});
+
+test.each(allFaults)('each glob of $id names a check of its platform', ({ breaks, distributions: [first] }) => {
+  const other = first === 'nomad' ? 'kubernetes' : 'nomad';
+  const own = allChecks.filter((check) => platformOf(check) !== other);
+  expect(breaks.filter((glob) => !own.some(({ id }) => matcher([glob])(id)))).toEqual([]);
+});
