@@ -15,7 +15,7 @@ test('ids are unique', () => {
 });
 
 test('each check knows the file that declares it', () => {
-  expect(allChecks.filter(({ location }) => !/suites\/.+\.ts:\d+$/.test(location))).toEqual([]);
+  expect(allChecks.map(({ location }) => location.file).filter((file) => !/suites\/.+\.ts$/.test(file))).toEqual([]);
 });
 
 test.each(allChecks.filter(({ dependsOn }) => dependsOn))('$id rests on checks that end before it', (check) => {

@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import type { Platform } from './connection.ts';
 import type { Fixtures } from './fixtures.ts';
 import type { DriverProfile } from './volumes.ts';
@@ -35,18 +36,19 @@ export interface CheckInfo {
 }
 
 export interface Check extends CheckInfo {
-  /** The file and line that declare it. */
-  location: string;
+  /** Where it is declared. */
+  location: { file: string; line: number; column: number };
   /** Returns what was observed, in a sentence. */
   run(fixtures: Fixtures): Promise<string>;
 }
 
 const ID = /^[a-z0-9]+(-[a-z0-9]+)*\/[a-z0-9]+(-[a-z0-9]+)*$/;
 
-function callerLocation(): string {
-  const frames = (new Error().stack ?? '').split('\n').slice(1);
-  const frame = frames.find((line) => !line.includes(import.meta.url) && /:\d+:\d+/.test(line)) ?? '';
-  return /([^\s(]+:\d+):\d+\)?$/.exec(frame)?.[1] ?? '';
+/** The first place on the stack that is outside this file. */
+function callerLocation(): Check['location'] {
+  const frames = [...(new Error().stack ?? '').matchAll(/ \(?((?:file:\/\/|[A-Z]:)?[/\\].*):(\d+):(\d+)\)?$/gm)];
+  const [, file = '', line, column] = frames.find((frame) => frame[1] !== frames[0]?.[1]) ?? [];
+  return { file: file.startsWith('file:') ? fileURLToPath(file) : file, line: Number(line), column: Number(column) };
 }
 
 /** Declares a check. It registers nothing: a check is a value. */

@@ -27,12 +27,18 @@ test("one platform's bug is no excuse for the other", () => {
   expect(judge(check, failure('known'), on('1.11.3', 'nomad')).outcome).toBe('failed');
 });
 
-test.each([new TypeError('a bug in the check'), new Error('ECONNREFUSED'), 'text'])('%s never fails a cluster', (thrown) => {
-  expect(judge(check, thrown, on('1.34.3')).outcome).toBe('error');
-});
+test.each([new TypeError('a bug in the check'), new Error('ECONNREFUSED'), 'text'])(
+  '%s never fails a cluster',
+  (thrown) => {
+    expect(judge(check, thrown, on('1.34.3')).outcome).toBe('error');
+  },
+);
 
 test('no verdict keeps its reason', () => {
-  expect(judge(check, new NoVerdict('unsupported', 'Seen.'), on('1.34.3'))).toEqual({ outcome: 'unsupported', message: 'Seen.' });
+  expect(judge(check, new NoVerdict('unsupported', 'Seen.'), on('1.34.3'))).toEqual({
+    outcome: 'unsupported',
+    message: 'Seen.',
+  });
 });
 
 test('a diagnosis lists the facts and the fix, and each cause once', () => {

@@ -81,7 +81,9 @@ test('a node that attaches for itself is named at once', () => {
 });
 
 test('a complaint that we have no name for is reported in its own words', () => {
-  expect(certain({ ...noAttach, events: [warning('mount.nfs: not found', 6)] })).toEqual(['FailedMount: mount.nfs: not found']);
+  expect(certain({ ...noAttach, events: [warning('mount.nfs: not found', 6)] })).toEqual([
+    'FailedMount: mount.nfs: not found',
+  ]);
 });
 
 test("the host's limits and a missing image are errors, not failures", () => {

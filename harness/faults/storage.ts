@@ -76,19 +76,20 @@ export const faults: Fault[] = [
   },
   {
     id: 'driver-loses-data',
-    title: 'The driver keeps a copy of a volume for each node, and empties volumes when it starts or stages a device.',
+    title:
+      'The driver keeps a copy of a volume for each node, and empties volumes when it registers or stages a device.',
     selfTest: true,
-    distributions: ['kind', 'nomad', 'k3s'],
+    distributions: ['kind', 'k3s'],
     deployment: changeDrivers(['csi', 'witness'], (driver) =>
-      withDefects(driver, 'node-local', 'wipe-on-start', 'forget-block'),
+      withDefects(driver, 'node-local', 'wipe-on-registration', 'forget-block'),
     ),
     breaks: [
       'attach/block-volume-keeps-its-data',
       'attach/volume-moves-to-another-node',
       'attach/multi-writer-volume-is-shared-across-nodes',
-      'attach/mounted-volume-survives-a-driver-restart',
+      'attach/mounted-volume-survives-*',
     ],
-    names: [/on the other node/, /on the device/, /after a restart of the driver/],
+    names: [/on the other node/, /on the device/, /a restart of the driver/, /a restart of the node's agent/],
     causes: [/^data-lost$/],
   },
   {

@@ -17,7 +17,8 @@ import { officialImage, withContainer } from './store.ts';
 const goVersion = '1.26';
 
 // Without inlining and debug data a build takes far less time, and none of these programs is busy.
-const buildFlags = ['-trimpath', '-gcflags=all=-l -dwarf=false', '-ldflags=-s -w'];
+export const buildFlags = ['-trimpath', '-gcflags=all=-l -dwarf=false', '-ldflags=-s -w'];
+export const buildEnvironment = { CGO_ENABLED: '0', GOGC: '400', GOWORK: 'off' };
 
 export interface GoProgram {
   name: string;
@@ -60,7 +61,7 @@ export async function hasGo(): Promise<boolean> {
 async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], into: string): Promise<void> {
   const { signal } = engine;
   const cwd = fixturePath(programs[0].module);
-  const env = { ...platformOf(programs[0], engine.architecture), CGO_ENABLED: '0', GOGC: '400', GOWORK: 'off' };
+  const env = { ...platformOf(programs[0], engine.architecture), ...buildEnvironment };
   const build = (out: string): string[] => [
     ...['build', '-buildvcs=false', ...buildFlags, '-o', `${out}/`],
     ...programs.map((program) => program.package),

@@ -9,11 +9,13 @@ const objections = (faulty, runs = {}) => judgeProof(fault, { healthy, faulty, .
 
 test('its checks fail for its cause, and the others stay or are blocked', () => {
   expect(objections([red, healthy[1]])).toEqual([]);
-  expect(judgeProof(fault, { healthy, faulty: [red, result('a/other', 'skipped', { blockedBy: ['a/own'] })] })).toEqual({
-    red: ['a/own'],
-    blocked: ['a/other'],
-    objections: [],
-  });
+  expect(judgeProof(fault, { healthy, faulty: [red, result('a/other', 'skipped', { blockedBy: ['a/own'] })] })).toEqual(
+    {
+      red: ['a/own'],
+      blocked: ['a/other'],
+      objections: [],
+    },
+  );
 });
 
 test.each([
@@ -22,7 +24,11 @@ test.each([
   ['none of its checks ran', [result('a/own', 'skipped', { leftOut: 'not-selected' })], /None of its checks ran/],
   ['the diagnosis is silent', [{ ...red, message: 'It broke.' }], /does not name/],
   ['only the rerun command names it', [{ ...red, message: 'It broke.\nrerun     the account' }], /does not name/],
-  ['another cause is named', [{ ...red, findings: [...red.findings, { key: 'data-lost' }] }], /unrelated cause: data-lost/],
+  [
+    'another cause is named',
+    [{ ...red, findings: [...red.findings, { key: 'data-lost' }] }],
+    /unrelated cause: data-lost/,
+  ],
   ['another check fails', [red, result('a/other', 'failed')], /a\/other was passed/],
   ['another check is skipped for no failure', [red, result('a/other', 'skipped')], /a\/other was passed/],
 ])('it is no proof when %s', (_, faulty, objection) => {

@@ -32,13 +32,10 @@ const test = base.extend<{ stage: Stage }, { binding: Binding }>({
 /** One Playwright test, with a concurrent step and a result for each check. */
 export function register(title: string, checks: Check[]): void {
   test(title, async ({ stage }) => {
-    await Promise.all(
-      checks.map((check) =>
-        test.step(check.id, async () => {
-          const { outcome, message } = await stage.run(check);
-          expect.soft(['failed', 'error'], message).not.toContain(outcome);
-        }),
-      ),
-    );
+    async function run(check: Check): Promise<void> {
+      const { outcome, message } = await stage.run(check);
+      expect.soft(['failed', 'error'], message).not.toContain(outcome);
+    }
+    await Promise.all(checks.map((check) => test.step(check.id, () => run(check), { location: check.location })));
   });
 }

@@ -3,7 +3,10 @@ import { CONTENT } from './data.ts';
 import { checks } from './index.ts';
 
 const nothing = async () => {};
-const report = (results = {}) => ({ node: 'worker', result: (step) => results[step] ?? (step === 'read' ? { content: CONTENT } : {}) });
+const report = (results = {}) => ({
+  node: 'worker',
+  result: (step) => results[step] ?? (step === 'read' ? { content: CONTENT } : {}),
+});
 
 /** The keys of the findings when the check is shown a cluster that behaves like this. */
 async function findings(id, { volumes, refusal, readOnlyWrite = {}, creator }) {
@@ -14,7 +17,12 @@ async function findings(id, { volumes, refusal, readOnlyWrite = {}, creator }) {
     volumes: { create: async (request) => ({ name: 'v', request }), released: nothing, delete: nothing, ...volumes },
     workloads: {
       run: async ({ mounts }) => report(mounts.data.readOnly ? { write: readOnlyWrite } : {}),
-      submit: async () => ({ running: nothing, abandon: nothing, refusal: async () => refusal, finish: async () => report() }),
+      submit: async () => ({
+        running: nothing,
+        abandon: nothing,
+        refusal: async () => refusal,
+        finish: async () => report(),
+      }),
     },
   };
   return checks
@@ -56,7 +64,10 @@ describe('the order of calls', () => {
   const up = ['Create', 'ControllerPublish', 'NodeStage', 'NodePublish'];
   const down = ['NodeUnpublish', 'NodeUnstage', 'ControllerUnpublish', 'Delete'];
   const judged = (names) => {
-    const calls = names.map((name) => ({ method: `${name.replace('!', '')}Volume`, code: name.endsWith('!') ? 'FailedPrecondition' : 'OK' }));
+    const calls = names.map((name) => ({
+      method: `${name.replace('!', '')}Volume`,
+      code: name.endsWith('!') ? 'FailedPrecondition' : 'OK',
+    }));
     return findings('calls-come-in-order', { volumes: { calls: async () => calls } });
   };
 

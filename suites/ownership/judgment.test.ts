@@ -4,7 +4,11 @@ import { checks } from './index.ts';
 import { kindOf, reowned } from './reowning.ts';
 
 const entry = (type, gid, mode) => ({ type, uid: 1500, gid, mode });
-const SEEDED = { '.': entry('directory', 0, 0o755), file: entry('file', 2000, 0o400), link: entry('symlink', 2000, 0o777) };
+const SEEDED = {
+  '.': entry('directory', 0, 0o755),
+  file: entry('file', 2000, 0o400),
+  link: entry('symlink', 2000, 0o777),
+};
 const POLICIES = { 'csi-policy-file': 'File', 'csi-policy-none': 'None' };
 
 /** How the check ends on a kubelet that does `mount` to every volume of a pod that is not the seeding one. */
@@ -23,7 +27,8 @@ async function ending(name, mount, { writeError, hasFsGroup = true } = {}) {
       run: async ({ fsGroup, user }) => ({
         uid: user,
         groups: [],
-        result: (step) => (step === 'write' ? { error: writeError } : { entries: fsGroup || user ? mount(SEEDED) : SEEDED }),
+        result: (step) =>
+          step === 'write' ? { error: writeError } : { entries: fsGroup || user ? mount(SEEDED) : SEEDED },
       }),
     },
   };
@@ -50,13 +55,14 @@ test('no case stands twice', () => {
   expect(new Set(cases.map((one) => `${one.request.driver} ${kindOf(one)}`)).size).toBe(cases.length);
 });
 
-test.each(['block-volume-keeps-its-group', 'read-only-volume-keeps-its-group', 'on-root-mismatch-skips-a-matching-volume'])(
-  '%s fails on a kubelet that re-owns everything',
-  async (name) => {
-    expect(await ending(name, reowned)).toMatch(/^fsgroup-applied: /);
-    expect(await ending(name, untouched)).toBe('passed');
-  },
-);
+test.each([
+  'block-volume-keeps-its-group',
+  'read-only-volume-keeps-its-group',
+  'on-root-mismatch-skips-a-matching-volume',
+])('%s fails on a kubelet that re-owns everything', async (name) => {
+  expect(await ending(name, reowned)).toMatch(/^fsgroup-applied: /);
+  expect(await ending(name, untouched)).toBe('passed');
+});
 
 test('the known bug of ReadWriteOncePod is only a volume that was left alone', async () => {
   const { knownBugs } = checks.find(({ id }) => id === 'ownership/single-pod-volume-gets-the-group');

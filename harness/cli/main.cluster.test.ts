@@ -1,0 +1,121 @@
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { execaNode } from 'execa';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { faultDescriptions } from './descriptions.ts';
+
+const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+afterAll(() => rmSync(cwd, { recursive: true }));
+
+const seatrial = (...args) =>
+  execaNode(resolve('dist/harness/cli/main.js'), args, {
+    cwd,
+    reject: false,
+    stdout: ['pipe', 'inherit'],
+    stderr: 'inherit',
+  });
+const read = (path) => readFileSync(join(cwd, path), 'utf8');
+const resultsIn = (folder) => JSON.parse(read(`${folder}/results.json`));
+const checkIn = (folder, id) => resultsIn(folder).checks.find((check) => check.id === id);
+
+function attempt(look) {
+  try {
+    return look();
+  } catch {
+    return [];
+  }
+}
+
+/** What a run could leave on a Linux machine. */
+function traces() {
+  const processes = attempt(() => readdirSync('/proc')).filter((name) => /^\d+$/.test(name));
+  return [
+    ...processes.flatMap((pid) => attempt(() => readlinkSync(`/proc/${pid}/ns/net`))),
+    ...processes
+      .flatMap((pid) => attempt(() => `${pid} ${readFileSync(`/proc/${pid}/cmdline`, 'utf8')}`))
+      .filter((command) => /seatrial-[0-9a-f]{8}|relay-process|kubelet/.test(command)),
+    ...attempt(() => readFileSync('/proc/mounts', 'utf8').split('\n')).filter((mount) => mount.includes('seatrial')),
+    ...attempt(() => readdirSync('/sys/fs/cgroup', { recursive: true })).filter((path) => /seatrial-[^/]*$/.test(path)),
+    ...attempt(() => readdirSync('/sys/block')).filter((name) => existsSync(`/sys/block/${name}/loop`)),
+  ];
+}
+
+describe('the default run', () => {
+  let before, run;
+  beforeAll(async () => {
+    before = traces();
+    run = await seatrial('run');
+  });
+
+  test('exits 0', () => expect(run.exitCode).toBe(0));
+
+  test('leaves no process, mount, namespace, cgroup or loop device', () => {
+    expect(traces().filter((trace) => !before.includes(trace))).toEqual([]);
+  });
+
+  test.each(['kind-1.34', 'nomad-1.11'])('runs the whole suite on %s', (name) => {
+    const { target, checks } = resultsIn(`results/${name}`);
+    const own = checks.filter(({ leftOut }) => leftOut !== 'other-platform');
+    expect(own.filter(({ outcome }) => outcome !== 'passed' && outcome !== 'unsupported')).toEqual([]);
+    expect(own.filter(({ outcome }) => outcome === 'unsupported').length).toBeLessThan(own.length / 10);
+    expect(checkIn(`results/${name}`, 'attach/data-survives-a-new-workload')).toMatchObject({
+      outcome: 'passed',
+      csiDriver: target.csiDriver,
+    });
+    expect(['witness', 'csi-hostpath']).toContain(target.csiDriver);
+    expect(read(`results/${name}/junit.xml`)).toContain('data-survives-a-new-workload');
+  });
+
+  test('runs k3s, or says why not', () => {
+    const { notRun, checks } = resultsIn('results/k3s-1.34');
+    expect(checks.length === 0).toBe(notRun !== undefined);
+    expect(read('results/matrix.md')).toMatch(notRun === undefined ? /k3s-1\.34.*conforming/i : /k3s-1\.34.*not run/i);
+  });
+
+  test('sees that a non-root workload can write on Kubernetes, and not on Nomad', () => {
+    const id = 'ownership/non-root-workload-can-write';
+    expect(checkIn('results/kind-1.34', id).outcome).toBe('passed');
+    expect(checkIn('results/nomad-1.11', id)).toMatchObject({
+      outcome: 'unsupported',
+      message: expect.stringContaining('0:0 755'),
+    });
+  });
+});
+
+describe('one fault of each founding report', () => {
+  // The default run is the healthy one.
+  beforeAll(() => cpSync(join(cwd, 'results'), join(cwd, 'proof'), { recursive: true }));
+
+  test.each([
+    'attach-as-node',
+    'fsgroup-on-every-volume',
+    'shared-kubelet-user',
+    'cloud-account-unbound',
+    'nomad-no-prestart-chown',
+  ])('%s is proven', async (fault) => {
+    const only = faultDescriptions.find(({ id }) => id === fault).breaks.flatMap((id) => ['--only', id]);
+    const { exitCode } = await seatrial('prove', fault, '--resume', '--out', 'proof', ...only);
+    expect(JSON.parse(read('proof/proof.json'))).toMatchObject([{ id: fault, objections: [] }]);
+    expect(exitCode).toBe(0);
+  });
+
+  test('a failure names who was refused what, keeps its evidence and says how to run it again', () => {
+    const id = 'attach/controller-creates-the-attachment';
+    const { message, evidence } = checkIn('proof/kind-1.34-attach-as-node', id);
+    expect(message).toMatch(/^who +system:node:worker-1$/m);
+    expect(message).toMatch(/^request +create volumeattachments\.storage\.k8s\.io \(403, \d+ times\)$/m);
+    expect(message).toContain(`seatrial run kind@1.34 --fault attach-as-node --only ${id}`);
+    expect(read(`proof/kind-1.34-attach-as-node/${evidence}/audit.json`)).toContain('"code": 403');
+  });
+});
+
+test('a release with a known bug conforms, and says so', async () => {
+  const id = 'ownership/single-pod-volume-gets-the-group';
+  const { exitCode } = await seatrial('run', 'kind@1.31', '--only', id, '--out', 'old');
+  expect(checkIn('old/kind-1.31', id)).toMatchObject({
+    outcome: 'known-failure',
+    message: expect.stringContaining('127817'),
+  });
+  expect(exitCode).toBe(0);
+});

@@ -1,0 +1,81 @@
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { execaNode } from 'execa';
+import { afterAll, expect, test } from 'vitest';
+
+const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+afterAll(() => rmSync(cwd, { recursive: true }));
+writeFileSync(join(cwd, 'a-file'), '');
+
+// An engine that is not there: a command that needs one says so, and none is started.
+const env = { DOCKER_HOST: `unix://${cwd}/absent.sock`, SEATRIAL_CACHE: join(cwd, 'cache') };
+const seatrial = (...args) => execaNode(resolve('dist/harness/cli/main.js'), args, { cwd, env, reject: false });
+const resultsIn = (folder) => JSON.parse(readFileSync(join(cwd, folder, 'results.json'), 'utf8'));
+
+test('the checks with fixed ids are listed', async () => {
+  const ids = JSON.parse((await seatrial('list', 'checks', '--json')).stdout).map(({ id }) => id);
+  expect(ids).toEqual(
+    expect.arrayContaining([
+      'attach/attachment-is-created',
+      'attach/controller-creates-the-attachment',
+      'attach/data-survives-a-new-workload',
+      'ownership/non-root-workload-can-write',
+      'ownership/shared-volume-keeps-its-group',
+      'ownership/single-pod-volume-gets-the-group',
+      'node-auth/kubelet-has-its-own-identity',
+      'node-auth/nodes-cannot-create-attachments',
+      'node-auth/nodes-cannot-read-unrelated-secrets',
+      'cloud/load-balancer-with-shared-credentials',
+      'cloud/load-balancer-with-controller-credentials',
+    ]),
+  );
+});
+
+test.each([
+  ['faults', 'attach-as-node'],
+  ['targets', 'kind@1.34'],
+])('list %s has %s', async (what, id) => {
+  expect(JSON.parse((await seatrial('list', what, '--json')).stdout)).toContainEqual(expect.objectContaining({ id }));
+  expect((await seatrial('list', what)).stdout).toContain(id);
+});
+
+test('explain links a check and its fault', async () => {
+  expect((await seatrial('explain', 'attach/attachment-is-created')).stdout).toMatch(/proven by attach-as-node/);
+  expect((await seatrial('explain', 'attach-as-node')).stdout).toContain('attach/attachment-is-created');
+});
+
+test.each([
+  [['launch'], /unknown command/],
+  [['run', '--fast'], /unknown option/],
+  [['run', 'minikube'], /Unknown target "minikube"/],
+  [['run', 'kind', 'kind@1.34'], /named twice/],
+  [['run', '--only', 'atach/*'], /--only "atach\/\*" matches no check/],
+  [['run', '--require', ''], /--require "" matches no check/],
+  [['run', '--jobs', '0'], /from 1 to 99/],
+  [['run', 'kind', '--fault', 'gremlins'], /no fault "gremlins"/],
+  [['run', 'nomad', '--fault', 'attach-as-node'], /not on nomad-1\.11/],
+  [['run', 'kind', '--baseline', 'absent.json'], /absent\.json/],
+  [['run', 'kind', '--out', 'a-file'], /a-file/],
+  [['prove', 'attach-as-node', '--only', 'cloud'], /None of the checks/],
+  [['list', 'things'], /checks, faults, targets/],
+  [['explain', 'shared-volume'], /ownership\/shared-volume-keeps-its-group/],
+])('%j exits 2, names the mistake and starts nothing', async (args, message) => {
+  const { exitCode, stderr } = await seatrial(...args);
+  expect(stderr).toMatch(message);
+  expect(exitCode).toBe(2);
+  expect(existsSync(join(cwd, 'results'))).toBe(false);
+});
+
+test('an engine that does not answer is an error in every selected check, and exit 3', async () => {
+  const { exitCode, stdout } = await seatrial('run', 'kind@1.34', '--only', 'attach/driver-registers', '--out', 'dead');
+  expect(stdout).toContain('absent.sock');
+  expect(exitCode).toBe(3);
+  expect(resultsIn('dead/kind-1.34').checks.filter(({ leftOut }) => !leftOut)).toMatchObject([
+    { id: 'attach/driver-registers', outcome: 'error' },
+  ]);
+});
+
+test('a run in which no check fits the target is no pass', async () => {
+  expect((await seatrial('run', 'nomad', '--only', 'cloud', '--out', 'none')).exitCode).toBe(3);
+});
