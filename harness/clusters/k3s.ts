@@ -3,13 +3,12 @@ import { readFile } from 'node:fs/promises';
 import type { Target } from '../config/target.ts';
 import { together } from '../engine/command.ts';
 import { fixturePath } from '../engine/fixtures.ts';
-import { atMostEvery } from '../engine/waiting.ts';
 import type { Image } from '../images/image.ts';
 import { nodeScripts } from '../images/source-files.ts';
 import { audit, auditArgs, auditSetting } from './audit-stream.ts';
 import { awaitKubernetes } from './kubernetes-start.ts';
 import { supervised } from './machines.ts';
-import { assertNodesRun, startNode } from './node-container.ts';
+import { startNode } from './node-container.ts';
 import type { Site, SiteNode, Started } from './site.ts';
 
 const commands = {
@@ -54,10 +53,6 @@ export async function startK3s(site: Site, target: Target, image: Image): Promis
       startNode(site, node, { ...definition, command: k3sCommand(target, node, site.controlPlane.container) }),
     ),
   );
-  const checkNodes = atMostEvery(3, () => assertNodesRun(site));
-  const started = await awaitKubernetes(site, {
-    adminKubeconfig: '/etc/rancher/k3s/k3s.yaml',
-    pending: () => checkNodes().then(() => undefined),
-  });
+  const started = await awaitKubernetes(site, '/etc/rancher/k3s/k3s.yaml');
   return { ...started, plan: site.plan(commands), settings };
 }

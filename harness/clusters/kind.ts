@@ -8,7 +8,7 @@ import { messageOf } from '../engine/waiting.ts';
 import type { Image } from '../images/image.ts';
 import { audit } from './audit-stream.ts';
 import { flavours, kindConfig, kindSettings, type KindNode } from './kind-config.ts';
-import { awaitKubernetes } from './kubernetes-start.ts';
+import { awaitKubernetes, type Installation } from './kubernetes-start.ts';
 import { sharedDirectory, type Site, type Started } from './site.ts';
 
 /** Each node gets its own copy of each file, so that a change on one node stays there. */
@@ -38,7 +38,7 @@ export async function startKind(site: Site, target: Target, image: Image, kind: 
   const plan = site.plan(flavours[image.origin].commands);
   const kubeconfig = join(site.directory, 'kind-kubeconfig');
   const giveUp = new AbortController();
-  let outcome: 'running' | 'done' | Error = 'running';
+  let installation: Installation = { state: 'running' };
   const creation = attempt(
     kind,
     ['create', 'cluster', '--retain', '--name', site.name, '--kubeconfig', kubeconfig, '--config=-'],
@@ -53,22 +53,16 @@ export async function startKind(site: Site, target: Target, image: Image, kind: 
     },
   ).then(
     ({ stderr, failure }) => {
-      outcome =
-        failure === '' ? 'done' : new Error(`kind could not create the cluster:\n${kindErrors(stderr) || failure}`);
+      const why = `kind could not create the cluster:\n${kindErrors(stderr) || failure}`;
+      installation = failure === '' ? { state: 'done' } : { state: 'failed', why };
     },
     (error: unknown) => {
-      outcome = new Error(messageOf(error));
+      installation = { state: 'failed', why: messageOf(error) };
     },
   );
 
   try {
-    const started = await awaitKubernetes(site, {
-      adminKubeconfig: '/etc/kubernetes/admin.conf',
-      async pending() {
-        if (outcome instanceof Error) throw outcome;
-        return outcome === 'running' ? 'kind is still creating the cluster' : undefined;
-      },
-    });
+    const started = await awaitKubernetes(site, '/etc/kubernetes/admin.conf', () => installation);
     return { ...started, plan, settings: kindSettings(image.origin) };
   } finally {
     giveUp.abort();

@@ -5,15 +5,12 @@ import type { KubernetesConnection } from '../checks/connection.ts';
 import { tryDocker } from '../engine/client.ts';
 import { atMostEvery, messageOf, WaitedInVain, waitFor, within } from '../engine/waiting.ts';
 import { streamAuditLog } from './audit-stream.ts';
+import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
 import { sharedDirectory, type Site } from './site.ts';
 
-export interface Startup {
-  /** The path of the administrator's kubeconfig in the control-plane node. */
-  adminKubeconfig: string;
-  /** Throws when the start has failed for good. Otherwise says what the installer is still doing, if anything. */
-  pending(): Promise<string | undefined>;
-}
+/** How far the program that sets the cluster up has come. */
+export type Installation = { state: 'running' | 'done' } | { state: 'failed'; why: string };
 
 export function unreadyNodes(expected: string[], nodes: V1Node[]): string | undefined {
   const problems = expected.flatMap((name) => {
@@ -25,14 +22,19 @@ export function unreadyNodes(expected: string[], nodes: V1Node[]): string | unde
   return problems.length === 0 ? undefined : problems.join('; ');
 }
 
-async function fetchKubeconfig(site: Site, startup: Startup): Promise<KubeConfig> {
+async function fetchKubeconfig(site: Site, path: string, installation: () => Installation): Promise<KubeConfig> {
   const { engine, signal, controlPlane } = site;
   const config = new KubeConfig();
-  await waitFor('the control plane to write its kubeconfig', { seconds: 300, signal, everyMs: 500 }, async () => {
-    await startup.pending();
-    const read = ['exec', controlPlane.container, 'cat', startup.adminKubeconfig];
+  const lookForCrashes = atMostEvery(3, () => crashLoop(site));
+  await waitFor('the control plane to write its kubeconfig', { seconds: 300, signal, everyMs: 1000 }, async () => {
+    const now = installation();
+    if (now.state === 'failed') throw new Error(now.why);
+    // While an installer runs, the nodes may not exist yet.
+    const crash = now.state === 'done' ? await lookForCrashes() : undefined;
+    if (crash !== undefined) throw new Error(crash);
+    const read = ['exec', controlPlane.container, 'cat', path];
     const { stdout, failure } = await tryDocker({ address: engine.address, signal }, read);
-    if (!stdout.includes('client-key-data')) return failure || 'it is incomplete';
+    if (!/client-key-data: \S+\n/.test(stdout)) return failure || 'it is incomplete';
     config.loadFromString(stdout);
     return undefined;
   });
@@ -44,35 +46,42 @@ async function fetchKubeconfig(site: Site, startup: Startup): Promise<KubeConfig
 /** Follows a kind or k3s cluster until its nodes are ready, or until it is plain that they will not be. */
 export async function awaitKubernetes(
   site: Site,
-  startup: Startup,
+  adminKubeconfig: string,
+  installation: () => Installation = () => ({ state: 'done' }),
 ): Promise<{ connection: KubernetesConnection; notReady?: string }> {
-  const config = await fetchKubeconfig(site, startup);
+  const { signal } = site;
+  const config = await fetchKubeconfig(site, adminKubeconfig, installation);
   const kubeconfig = join(site.directory, 'kubeconfig');
   await writeFile(kubeconfig, config.exportConfig(), { mode: 0o600 });
   const auditLog = await streamAuditLog(site);
-  const core = config.makeApiClient(CoreV1Api);
+
   const names = site.nodes.map(({ name }) => name);
   const lookAtNodes = (): Promise<string | undefined> =>
-    within(10, 'the list of nodes', core.listNode()).then(({ items }) => unreadyNodes(names, items), messageOf);
+    within('the list of nodes', { seconds: 10, signal }, config.makeApiClient(CoreV1Api).listNode()).then(
+      ({ items }) => unreadyNodes(names, items),
+      messageOf,
+    );
+  const lookForTrouble = atMostEvery(
+    3,
+    async () => (await crashLoop(site)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
+  );
 
   let notReady: string | undefined;
-  const lookAtAudit = atMostEvery(2, async () => refusedKubelet(await readFile(auditLog, 'utf8')));
-  try {
-    await waitFor('the nodes to be ready', { seconds: 300, signal: site.signal }, async () => {
-      notReady = await lookAtAudit();
-      if (notReady !== undefined) return undefined;
-      return (await startup.pending()) ?? lookAtNodes();
-    });
-  } catch (error) {
+  await waitFor('the nodes to be ready', { seconds: 300, signal }, async () => {
+    const now = installation();
+    notReady = now.state === 'failed' ? ((await crashLoop(site)) ?? now.why) : await lookForTrouble();
+    if (notReady !== undefined) return undefined;
+    return now.state === 'running' ? 'kind is still creating the cluster' : lookAtNodes();
+  }).catch((error: unknown) => {
     if (!(error instanceof WaitedInVain)) throw error;
     notReady = error.message;
-  }
+  });
 
-  const { gitVersion } = await within(20, 'the version', config.makeApiClient(VersionApi).getCode()).catch(
-    (error: unknown) => {
-      throw new Error(`The API server does not answer: ${messageOf(error)}\n${notReady ?? ''}`.trimEnd());
-    },
-  );
+  const request = config.makeApiClient(VersionApi).getCode();
+  const { gitVersion } = await within('the version', { seconds: 20, signal }, request).catch((error: unknown) => {
+    signal?.throwIfAborted();
+    throw new Error(`The API server does not answer. ${notReady ?? messageOf(error)}`, { cause: error });
+  });
   const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
   const version = gitVersion.replace(/^v/, '');
   return { connection: { platform: 'kubernetes', version, nodes, sharedDirectory, kubeconfig, auditLog }, notReady };

@@ -5,6 +5,7 @@ import type { CommandResult, Machines } from '../checks/connection.ts';
 import { docker, tryDocker, type EngineAddress } from '../engine/client.ts';
 import { lastLines, together } from '../engine/command.ts';
 import { waitFor } from '../engine/waiting.ts';
+import { cachedArchive } from '../images/store.ts';
 import type { Cluster } from './cluster.ts';
 
 /** What to run in a node for each job. */
@@ -80,15 +81,24 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
     async loadImages(images, nodes = Object.keys(containers)) {
       const targets = nodes.map(containerOf);
       if (images.length === 0 || targets.length === 0) return;
-      const inputFile = join(plan.workDirectory, `images-${randomUUID()}.tar`);
-      const several = address.client === 'podman' ? ['--multi-image-archive'] : [];
+      const archives = images.flatMap((image) => cachedArchive(image) ?? []);
+      const toSave = images.filter((image) => cachedArchive(image) === undefined).map(({ reference }) => reference);
+      const saved = join(plan.workDirectory, `images-${randomUUID()}.tar`);
+      const load = async (container: string): Promise<void> => {
+        // One at a time: imports that share a layer lock each other.
+        for (const inputFile of archives) {
+          await docker(engine, ['exec', '--interactive', container, ...commands.loadImages], { inputFile });
+        }
+      };
       try {
-        await docker(engine, ['save', ...several, '--output', inputFile, ...images.map(({ reference }) => reference)]);
-        await together(
-          targets.map((name) => docker(engine, ['exec', '--interactive', name, ...commands.loadImages], { inputFile })),
-        );
+        if (toSave.length > 0) {
+          const several = address.client === 'podman' ? ['--multi-image-archive'] : [];
+          await docker(engine, ['save', ...several, '--output', saved, ...toSave]);
+          archives.push(saved);
+        }
+        await together(targets.map(load));
       } finally {
-        await rm(inputFile, { force: true });
+        await rm(saved, { force: true });
       }
     },
   };

@@ -1,6 +1,4 @@
-import { GenericContainer, getContainerRuntimeClient, Wait } from 'testcontainers';
-import { tryDocker } from '../engine/client.ts';
-import { lastLines } from '../engine/command.ts';
+import { GenericContainer, getContainerRuntimeClient, Wait, type ContainerRuntimeClient } from 'testcontainers';
 import type { Engine } from '../engine/engine.ts';
 import type { Image } from '../images/image.ts';
 import { sharedDirectory, type Site, type SiteNode } from './site.ts';
@@ -8,23 +6,41 @@ import { sharedDirectory, type Site, type SiteNode } from './site.ts';
 /** testcontainers has no setters for these. */
 class NodeContainer extends GenericContainer {
   protected override async beforeContainerCreated(): Promise<void> {
-    this.hostConfig = {
-      ...this.hostConfig,
-      ...{ CgroupnsMode: 'private' },
+    Object.assign(this.hostConfig, {
+      CgroupnsMode: 'private',
       // Its default is every address of the machine.
       PortBindings: Object.fromEntries(
         Object.keys(this.createOpts.ExposedPorts ?? {}).map((port) => [port, [{ HostIp: '127.0.0.1', HostPort: '' }]]),
       ),
-    };
+    });
   }
 }
 
-/** testcontainers takes its engine from the environment, once in a process, and moves on silently if that one is dead. */
-async function pointTestcontainersAt({ address, isPrivate }: Engine): Promise<void> {
-  process.env['DOCKER_HOST'] = address.host;
-  process.env['TESTCONTAINERS_HOST_OVERRIDE'] = '127.0.0.1';
-  if (isPrivate) delete process.env['DOCKER_TLS_VERIFY'];
-  await getContainerRuntimeClient();
+let client: Promise<ContainerRuntimeClient> | undefined;
+
+/** testcontainers chooses its engine once in a process, from the environment. */
+async function connect({ address }: Engine): Promise<ContainerRuntimeClient> {
+  const wanted = { ...address.env, DOCKER_HOST: address.host, TESTCONTAINERS_HOST_OVERRIDE: '127.0.0.1' };
+  const before = { ...process.env };
+  Object.assign(process.env, wanted);
+  try {
+    return await getContainerRuntimeClient();
+  } finally {
+    for (const name of Object.keys(wanted)) delete process.env[name];
+    Object.assign(process.env, before);
+  }
+}
+
+/** Its own settings file outranks DOCKER_HOST, and from a dead engine it silently moves on to another. */
+async function requireSameEngine({ engine, network }: Site): Promise<void> {
+  const { network: networks } = await (client ??= connect(engine));
+  await networks
+    .getById(network)
+    .inspect()
+    .catch((cause: unknown) => {
+      const advice = 'If ~/.testcontainers.properties sets tc.host, remove that line.';
+      throw new Error(`testcontainers does not reach the engine at ${engine.address.host}. ${advice}`, { cause });
+    });
 }
 
 export interface NodeDefinition {
@@ -40,7 +56,7 @@ export interface NodeDefinition {
 
 /** Returns once the container runs. The caller waits for the cluster, through its API. */
 export async function startNode(site: Site, node: SiteNode, definition: NodeDefinition): Promise<void> {
-  await pointTestcontainersAt(site.engine);
+  await requireSameEngine(site);
   site.signal?.throwIfAborted();
   const container = new NodeContainer(definition.image.reference)
     .withName(node.container)
@@ -58,18 +74,4 @@ export async function startNode(site: Site, node: SiteNode, definition: NodeDefi
     .withWaitStrategy(Wait.forAll([]));
   if (definition.entrypoint !== undefined) container.withEntrypoint(definition.entrypoint);
   await container.start();
-}
-
-/** Throws if a node has stopped, or if its agent exits as often as it is started. */
-export async function assertNodesRun({ engine, signal, nodes }: Site): Promise<void> {
-  const client = { address: engine.address, signal };
-  for (const { name, container } of nodes) {
-    const log = await tryDocker(client, ['exec', container, 'sh', '-c', 'tail -n 300 /var/log/agent.log || true']);
-    if (log.exitCode !== 0) {
-      const { stdout, stderr } = await tryDocker(client, ['logs', '--tail', '15', container]);
-      throw new Error(`The node ${name} has stopped:\n${stdout}${stderr}`);
-    }
-    const lives = log.stdout.split(/^seatrial: the agent exited.*\n/m);
-    if (lives.length > 3) throw new Error(`The agent on ${name} keeps exiting:\n${lastLines(lives.at(-2) ?? '', 8)}`);
-  }
 }

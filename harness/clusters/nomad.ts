@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { Target } from '../config/target.ts';
 import { together } from '../engine/command.ts';
-import { atMostEvery, messageOf, waitFor } from '../engine/waiting.ts';
+import { atMostEvery, messageOf, waitFor, within } from '../engine/waiting.ts';
 import type { Image } from '../images/image.ts';
 import { httpProbe, supervised } from './machines.ts';
-import { assertNodesRun, startNode } from './node-container.ts';
+import { startNode } from './node-container.ts';
+import { crashLoop } from './node-trouble.ts';
 import { sharedDirectory, type Site, type Started, type SiteNode } from './site.ts';
 
 const apiPort = 4646;
@@ -52,41 +53,51 @@ export function unreadyClients(expected: string[], nodes: z.infer<typeof nodesSc
   return problems.length === 0 ? undefined : problems.join('; ');
 }
 
-export async function startNomad(site: Site, target: Target, image: Image): Promise<Started> {
-  const { signal } = site;
-  const start = (node: SiteNode, args: string[]): Promise<void> =>
-    startNode(site, node, { image, command: args, files: nomadFiles(target, node), apiPort });
-  await together(
-    site.nodes.map((node) =>
-      node.role === 'worker'
-        ? start(node, [`-servers=${site.controlPlane.container}:4647`, ...target.args.agent])
-        : start(node, ['-dev', ...target.args.server]),
-    ),
-  );
+async function ask(url: string, request: RequestInit, signal: AbortSignal | undefined): Promise<unknown> {
+  const response = await within(url, { seconds: 20, signal }, fetch(url, request));
+  if (!response.ok) throw new Error(`${url} answered ${response.status}: ${await response.text()}`);
+  return response.json();
+}
 
+export async function startNomad(site: Site, target: Target, image: Image): Promise<Started> {
+  const { signal, controlPlane } = site;
+  const start = (node: SiteNode, command: string[]): Promise<void> =>
+    startNode(site, node, { image, command, files: nomadFiles(target, node), apiPort });
+  async function waitOn(nodes: SiteNode[], what: string, look: () => Promise<string | undefined>): Promise<void> {
+    const lookForCrashes = atMostEvery(3, () => crashLoop({ ...site, nodes }));
+    await waitFor(what, { seconds: 180, signal, everyMs: 100 }, async () => {
+      const crash = await lookForCrashes();
+      if (crash !== undefined) throw new Error(crash);
+      return look().catch(messageOf);
+    });
+  }
+
+  await start(controlPlane, ['-dev', ...target.args.server]);
   const address = `http://127.0.0.1:${await site.reach(apiPort)}`;
   let token = '';
-  let version = '';
-  async function ask(method: string, path: string): Promise<unknown> {
-    const headers = { 'X-Nomad-Token': token };
-    const response = await fetch(`${address}/v1/${path}`, { method, headers, signal: AbortSignal.timeout(20_000) });
-    if (!response.ok) throw new Error(`${method} /v1/${path}: ${response.status} ${await response.text()}`);
-    return response.json();
-  }
-  async function look(): Promise<string | undefined> {
-    token ||= z.object({ SecretID: z.string() }).parse(await ask('POST', 'acl/bootstrap')).SecretID;
-    const clients = nodesSchema.parse(await ask('GET', 'nodes'));
-    version = clients[0]?.Version ?? '';
-    return unreadyClients(
-      site.nodes.map(({ name }) => name),
-      clients,
-    );
-  }
-  const checkNodes = atMostEvery(3, () => assertNodesRun(site));
-  await waitFor("Nomad's clients to be ready", { seconds: 180, signal }, async () => {
-    await checkNodes();
-    return look().catch(messageOf);
+  await waitOn([controlPlane], "Nomad's first token", async () => {
+    const answer = await ask(`${address}/v1/acl/bootstrap`, { method: 'POST' }, signal);
+    token = z.object({ SecretID: z.string() }).parse(answer).SecretID;
+    return undefined;
   });
+
+  let version = '';
+  const waitForClients = (nodes: SiteNode[]): Promise<void> =>
+    waitOn(nodes, "Nomad's clients to be ready", async () => {
+      const clients = nodesSchema.parse(
+        await ask(`${address}/v1/nodes`, { headers: { 'X-Nomad-Token': token } }, signal),
+      );
+      version = clients[0]?.Version ?? '';
+      return unreadyClients(
+        nodes.map(({ name }) => name),
+        clients,
+      );
+    });
+  // A client that comes before the server has its signing key is refused, and then waits 15 to 30 seconds.
+  await waitForClients([controlPlane]);
+  const join = [`-servers=${controlPlane.container}:4647`, ...target.args.agent];
+  await together(site.nodes.slice(1).map((node) => start(node, join)));
+  await waitForClients(site.nodes);
 
   const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
   const connection = { platform: 'nomad' as const, version, nodes, sharedDirectory, address, token };

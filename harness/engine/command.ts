@@ -35,7 +35,7 @@ export async function attempt(program: string, args: string[], options: CommandO
     reject: false,
   });
   signal?.throwIfAborted();
-  const { exitCode, stdout = '', stderr = '' } = result;
+  const { exitCode, stdout, stderr } = result;
   const said = lastLines(stderr || stdout, 20);
   const failure = result.failed ? `${result.shortMessage?.slice(0, 400)}\n${said}`.trimEnd() : '';
   return { exitCode, stdout, stderr, failure };

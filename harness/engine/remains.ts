@@ -1,5 +1,5 @@
 import { rm } from 'node:fs/promises';
-import { locked } from './cache.ts';
+import { cachePath, locked } from './cache.ts';
 import { stopPrivateEngine } from './private.ts';
 import { removeNamed } from './removal.ts';
 import { recordedRuns, runDirectory, stateOf, type Run } from './runs.ts';
@@ -35,5 +35,16 @@ export async function sweep(states: ('dead' | 'kept')[], signal?: AbortSignal): 
       );
     }
     return swept;
+  });
+}
+
+/** Removes the folders that seatrial made in the cache, unless it has runs. Returns those. */
+export async function emptyCache(): Promise<string[]> {
+  // A run takes this lock as it opens its engine, so none starts on a half-emptied cache.
+  return locked('sweep', undefined, async () => {
+    const users = (await recordedRuns()).map(({ name, owner }) => `${name} (process ${owner.pid})`);
+    if (users.length > 0) return users;
+    for (const folder of ['built', 'partial', 'engines']) await rm(cachePath(folder), { recursive: true, force: true });
+    return [];
   });
 }

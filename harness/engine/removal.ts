@@ -5,11 +5,19 @@ import { messageOf, waitFor } from './waiting.ts';
 
 const quickly = { timeout: 30_000 };
 
+const isNode = (container: string): boolean => /-(control-plane|worker\d*)$/.test(container);
+
 /** Loop devices belong to the machine, and outlive the container that attached them. */
 async function detachLoopDevices(address: EngineAddress, container: string): Promise<void> {
   const script = await readFile(fixturePath('images', 'detach-loops.sh'), 'utf8');
   await tryDocker({ address }, ['unpause', container], quickly);
-  await tryDocker({ address }, ['exec', container, 'sh', '-c', script], quickly);
+  if ((await tryDocker({ address }, ['exec', container, 'sh', '-c', script], quickly)).exitCode === 0) return;
+
+  // The node has stopped. Its volumes are still there, for a new container of its image to look at.
+  const image = (await tryDocker({ address }, ['inspect', '--format', '{{.Image}}', container], quickly)).stdout.trim();
+  if (image === '') return;
+  const options = ['--rm', '--privileged', '--network=none', `--volumes-from=${container}`, '--entrypoint=sh'];
+  await tryDocker({ address }, ['run', `--name=${container}-loops`, ...options, image, '-c', script], quickly);
 }
 
 /**
@@ -32,7 +40,7 @@ export async function removeNamed(address: EngineAddress, prefix: string): Promi
       list(['volume', 'ls'], 'Name'),
       list(['network', 'ls'], 'Name'),
     ]);
-    await Promise.all(containers.map((container) => detachLoopDevices(address, container)));
+    await Promise.all(containers.filter(isNode).map((container) => detachLoopDevices(address, container)));
     const problem = await remove(['rm', '--force', '--volumes'], containers);
     const later = await Promise.all([remove(['volume', 'rm'], volumes), remove(['network', 'rm'], networks)]);
     return problem ?? later.find((each) => each !== undefined);

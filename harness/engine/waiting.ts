@@ -8,10 +8,15 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+interface Limit {
+  seconds: number;
+  signal?: AbortSignal;
+}
+
 /** `look` returns nothing once the wait is over, and otherwise what it saw. What it throws ends the wait. */
 export async function waitFor(
   what: string,
-  { seconds, signal, everyMs = 200 }: { seconds: number; signal?: AbortSignal; everyMs?: number },
+  { seconds, signal, everyMs = 200 }: Limit & { everyMs?: number },
   look: () => Promise<string | undefined>,
 ): Promise<void> {
   const deadline = Date.now() + seconds * 1000;
@@ -25,11 +30,11 @@ export async function waitFor(
 }
 
 /** For a request that has no time limit of its own. */
-export async function within<T>(seconds: number, what: string, request: Promise<T>): Promise<T> {
-  const late = sleep(seconds * 1000, undefined, { ref: false }).then(() => {
-    throw new Error(`Waited ${seconds} s for ${what}, and got no answer.`);
-  });
-  return Promise.race([request, late]);
+export async function within<T>(what: string, { seconds, signal }: Limit, request: Promise<T>): Promise<T> {
+  const answered = new AbortController();
+  const late = sleep(seconds * 1000, undefined, { signal: AbortSignal.any([answered.signal, signal ?? []].flat()) });
+  const failure = late.then(() => Promise.reject(new Error(`Waited ${seconds} s for ${what}, and got no answer.`)));
+  return Promise.race([request, failure]).finally(() => answered.abort());
 }
 
 /** For a costly look within a quick poll: calls in between, and in the first `seconds`, give undefined. */

@@ -6,13 +6,13 @@ import { basePackages, debianMirror, debianRoot, debianRootKey } from '../engine
 import type { Engine } from '../engine/engine.ts';
 import type { Progress } from '../engine/progress.ts';
 import { NoSource } from './image.ts';
-import { officialImage, withContainer } from './store.ts';
+import { lackOf, officialImage, withContainer } from './store.ts';
 
 /** Throws unless `baseLayer` has something to start from. */
 export async function requireBase(engine: Engine): Promise<void> {
   if ((await debianMirror()) !== undefined) return;
-  const debian = await officialImage(engine, officialBases.debian);
-  if (typeof debian === 'string') throw new NoSource(`${debian}, and this machine's apt has no Debian source`);
+  const lack = await lackOf(engine, officialBases.debian);
+  if (lack !== undefined) throw new NoSource(`${lack}, and this machine's apt has no Debian source`);
 }
 
 const install = 'apt-get update && apt-get install --yes --no-install-recommends "$@" && apt-get distclean';

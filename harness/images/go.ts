@@ -63,7 +63,10 @@ async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], in
   const cwd = fixturePath(programs[0].module);
   const env = { ...platformOf(programs[0], engine.architecture), ...buildEnvironment };
   const build = (out: string): string[] => [
-    ...['build', '-buildvcs=false', ...buildFlags, '-o', `${out}/`],
+    'build',
+    ...buildFlags,
+    '-buildvcs=false',
+    `-o=${out}/`,
     ...programs.map((program) => program.package),
   ];
   if (await hasGo()) {

@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../config/usage-error.ts';
-import { cached } from '../engine/cache.ts';
-import { docker, tryDocker } from '../engine/client.ts';
+import { cached, cachePath } from '../engine/cache.ts';
+import { docker, dockerLines, tryDocker } from '../engine/client.ts';
 import { lastLines } from '../engine/command.ts';
+import { findEngine } from '../engine/discovery.ts';
 import type { Engine } from '../engine/engine.ts';
 import { messageOf } from '../engine/waiting.ts';
 import { writeImages, type ImageDefinition } from './archive.ts';
@@ -37,17 +39,43 @@ async function loadUserImages(engine: Engine): Promise<void> {
   await userImages.get(engine);
 }
 
-/** An image of the engine under its makers' name, pulled if need be. Otherwise, why it cannot be had. */
-export async function officialImage(engine: Engine, reference: string): Promise<Image | string> {
+async function presentImage(engine: Engine, reference: string): Promise<Image | undefined> {
   await loadUserImages(engine);
   // An image that came from an archive has its tag, and has lost its digest.
-  for (const name of new Set([reference, reference.replace(/@.*/, '')])) {
-    const present = await find(engine, name, 'official');
-    if (present !== undefined) return present;
-  }
+  const tag = reference.replace(/@.*/, '');
+  return (await find(engine, reference, 'official')) ?? (tag === reference ? undefined : find(engine, tag, 'official'));
+}
+
+/** Returns why the registry did not serve the image, if it did not. */
+async function askRegistry(engine: Engine, command: string[], reference: string): Promise<string | undefined> {
   if (engine.isPrivate) return `the private engine has no registry to pull ${reference} from`;
-  const { failure } = await tryDocker(engine, ['pull', '--quiet', reference]);
-  return (await find(engine, reference, 'official')) ?? `${reference} could not be pulled (${lastLines(failure, 1)})`;
+  const { failure } = await tryDocker(engine, [...command, reference]);
+  return failure === '' ? undefined : `${reference} could not be pulled (${lastLines(failure, 1)})`;
+}
+
+/** An image of the engine under its makers' name, pulled if need be. Otherwise, why it cannot be had. */
+export async function officialImage(engine: Engine, reference: string): Promise<Image | string> {
+  return (
+    (await presentImage(engine, reference)) ??
+    (await askRegistry(engine, ['pull', '--quiet'], reference)) ??
+    (await find(engine, reference, 'official')) ??
+    `the engine pulled ${reference}, and does not have it`
+  );
+}
+
+/** Why `officialImage` would find nothing, if it would. Pulls nothing. */
+export async function lackOf(engine: Engine, reference: string): Promise<string | undefined> {
+  return (await presentImage(engine, reference)) ? undefined : askRegistry(engine, ['manifest', 'inspect'], reference);
+}
+
+function archiveName(reference: string): string {
+  return `${reference.slice(ownRepository.length + 1).replace(':', '-')}.tar`;
+}
+
+/** The archive that an assembled image came from, which spares saving it from the engine. */
+export function cachedArchive({ reference, origin }: Image): string | undefined {
+  const path = cachePath('built', archiveName(reference));
+  return origin === 'assembled' && existsSync(path) ? path : undefined;
 }
 
 /** One of seatrial's own images: from the engine, else from the cache, else as `define` says. */
@@ -60,7 +88,7 @@ export async function assembledImage(
   const reference = `${ownRepository}/${name}:${key}`;
   const present = await find(engine, reference, 'assembled');
   if (present !== undefined) return present;
-  const archive = await cached(`${name}-${key}.tar`, engine.signal, async (path, scratch) =>
+  const archive = await cached(archiveName(reference), engine.signal, async (path, scratch) =>
     writeImages(path, [{ reference, ...(await define(scratch)) }], engine),
   );
   const said = await docker(engine, ['load', '--quiet', '--input', archive]);
@@ -82,4 +110,14 @@ export async function withContainer<T>(
   } finally {
     await tryDocker({ address: engine.address }, ['rm', '--force', '--volumes', container]);
   }
+}
+
+/** Removes seatrial's own images from the user's engine, and returns their names. Pulled images stay. */
+export async function removeAssembledImages(): Promise<string[]> {
+  const { found } = await findEngine();
+  if (found === undefined) return [];
+  const references = await dockerLines(found, ['images', '--format', '{{.Repository}}:{{.Tag}}']);
+  const ours = references.filter((reference) => reference.startsWith(`${ownRepository}/`));
+  if (ours.length > 0) await docker(found, ['rmi', ...ours]);
+  return ours;
 }

@@ -1,0 +1,24 @@
+import { cachePath } from '../engine/cache.ts';
+import { emptyCache, sweep } from '../engine/remains.ts';
+import { removeAssembledImages } from '../images/store.ts';
+
+/** Removes kept clusters and the remains of interrupted runs. With `all`, also what was built. */
+export async function clean({ all }: { all?: boolean }): Promise<number> {
+  const { removed, problems } = await sweep(['dead', 'kept']);
+  for (const name of removed) console.log(`Removed ${name}.`);
+
+  if (all) {
+    const users = await emptyCache();
+    if (users.length > 0) {
+      problems.push(`The cache and the images stay, because they are in use by ${users.join(', ')}.`);
+    } else {
+      console.log(`Emptied ${cachePath()}.`);
+      for (const reference of await removeAssembledImages()) console.log(`Removed ${reference}.`);
+    }
+  } else if (removed.length + problems.length === 0) {
+    console.log('Nothing to remove.');
+  }
+
+  for (const problem of problems) console.error(problem);
+  return problems.length === 0 ? 0 : 3;
+}

@@ -1,0 +1,77 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import type { EngineInfo } from './info.ts';
+
+export interface Judgment {
+  subject: string;
+  /** `problem`: no cluster will run. `warning`: some clusters or checks will not. */
+  level: 'ok' | 'warning' | 'problem';
+  text: string;
+}
+
+export interface KernelFacts {
+  inotifyInstances: number;
+  inotifyWatches: number;
+  loopControl: boolean;
+}
+
+/** Missing where the engine runs in a virtual machine, whose kernel is not ours. */
+export async function kernelFacts(info: EngineInfo): Promise<KernelFacts | undefined> {
+  if (process.platform !== 'linux' || info.description.includes('Docker Desktop')) return undefined;
+  const limit = async (name: string): Promise<number> => Number(await readFile(`/proc/sys/fs/inotify/${name}`, 'utf8'));
+  return {
+    inotifyInstances: await limit('max_user_instances'),
+    inotifyWatches: await limit('max_user_watches'),
+    loopControl: existsSync('/dev/loop-control'),
+  };
+}
+
+type Verdict = [Judgment['level'], string];
+
+function memory({ memoryBytes }: EngineInfo): Verdict {
+  const gib = memoryBytes / 2 ** 30;
+  const size = `${gib.toFixed(1)} GiB`;
+  if (gib < 1.9) return ['problem', `${size}. One cluster needs about 2 GiB: give the engine more.`];
+  return gib < 3.8 ? ['warning', `${size}. That is room for one target at a time.`] : ['ok', size];
+}
+
+function cgroups({ cgroupVersion, rootless }: EngineInfo): Verdict {
+  if (cgroupVersion === '2') return ['ok', 'v2'];
+  if (rootless) return ['problem', 'v1. A rootless engine can run clusters only on v2.'];
+  return ['ok', 'v1, on which kubelets from 1.35 do not start by default'];
+}
+
+function rootless(info: EngineInfo): Verdict {
+  if (!info.rootless) return ['ok', 'no'];
+  return [
+    'warning',
+    'yes. Nomad, k3s and block volumes need an engine that runs as root; kind needs cgroup delegation.',
+  ];
+}
+
+function inotify({ inotifyInstances, inotifyWatches }: KernelFacts): Verdict {
+  const limits = `${inotifyInstances} instances, ${inotifyWatches} watches`;
+  const raise = [
+    ...(inotifyInstances < 512 ? ['fs.inotify.max_user_instances=512'] : []),
+    ...(inotifyWatches < 65_536 ? ['fs.inotify.max_user_watches=524288'] : []),
+  ];
+  if (raise.length === 0) return ['ok', limits];
+  return ['warning', `${limits}. Several clusters at once may run out: sudo sysctl ${raise.join(' ')}`];
+}
+
+function loopDevices({ loopControl }: KernelFacts): Verdict {
+  if (loopControl) return ['ok', 'available'];
+  return ['warning', '/dev/loop-control is missing, and raw block volumes need it: sudo modprobe loop'];
+}
+
+export function judgeMachine(info: EngineInfo, kernel: KernelFacts | undefined): Judgment[] {
+  const unseen: Verdict = ['ok', "not checked: the engine's virtual machine has its own kernel"];
+  const verdicts = {
+    memory: memory(info),
+    cgroups: cgroups(info),
+    rootless: rootless(info),
+    inotify: kernel ? inotify(kernel) : unseen,
+    'loop devices': kernel ? loopDevices(kernel) : unseen,
+  };
+  return Object.entries(verdicts).map(([subject, [level, text]]) => ({ subject, level, text }));
+}
