@@ -32,6 +32,8 @@ export const deploymentSchema = z.object({
   kubeletDirectory: z.string(),
   /** Resources left out of the attacher's role. */
   attacherLacks: z.array(z.string()),
+  /** Nomad: the user of the prestart task that hands a volume over. */
+  prestartUser: z.number(),
   /** The cloud controller's chart, and values in place of its own. */
   cloudChart: z.object({ path: z.string(), values: z.record(z.string(), z.unknown()) }),
 });

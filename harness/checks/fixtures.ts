@@ -1,6 +1,8 @@
 import type { Expect } from '@playwright/test';
+import type { Acl } from './acl.ts';
 import type { Bootstrap } from './bootstrap.ts';
 import type { Grants } from './grants.ts';
+import type { HostVolumes, Jobs } from './jobs.ts';
 import type { Kubelets } from './kubelets.ts';
 import type { NodeAccess } from './node-access.ts';
 import type { Cloud } from './cloud.ts';
@@ -23,6 +25,9 @@ export interface PlatformFixtures {
   bootstrap: Bootstrap;
 
   // Nomad
+  jobs: Jobs;
+  hostVolumes: HostVolumes;
+  acl: Acl;
 }
 
 /** What a check is handed. All that it makes through these is removed when it ends. */

@@ -1,9 +1,11 @@
+export type { AclAttempt, Caller, Capability, Operation } from './acl.ts';
 export type { NodeCertificate } from './bootstrap.ts';
 export { check, table, type Check, type CheckInfo, type KnownBug, type Need } from './check.ts';
 export type { CloudController, CloudSetup } from './cloud.ts';
 export type { Finding } from './finding.ts';
 export type { Fixtures } from './fixtures.ts';
 export type { Answer, Grants, Harm } from './grants.ts';
+export type { Owner } from './jobs.ts';
 export type { Kubelet, KubeletAnswer, Kubelets } from './kubelets.ts';
 export type { Attempt, NodeAction, NodeStage, Protection } from './node-access.ts';
 export { entryOf, ownerAndMode, succeeded } from './probe.ts';

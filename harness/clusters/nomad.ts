@@ -18,6 +18,7 @@ const commands = {
 
 const settings = [
   'ACLs are on.',
+  'Each client has a host_volume named seatrial.',
   'The Docker driver allows privileged tasks and volumes, and collects no images or dangling containers.',
   "Each node's Docker daemon has no bridge and no iptables rules.",
   'The cloud, Consul and Vault fingerprinters and the update check are off.',
@@ -26,7 +27,7 @@ const settings = [
 
 export function nomadFiles(target: Target, node: SiteNode): Record<string, string> {
   const daemon = { bridge: 'none', iptables: false, ...(node.role === 'worker' ? target.dockerConfig : {}) };
-  // Nomad merges the folder's files in the order of their names, and the image's own is 00.
+  // Nomad merges the folder's files in the order of their names, and the image's own begin with 0.
   const configs = target.agentConfig.map((config, index) => [
     `/etc/nomad.d/${index + 100}.json`,
     JSON.stringify(config),
@@ -76,8 +77,13 @@ export async function startNomad(site: Site, target: Target, image: Image): Prom
   const address = `http://127.0.0.1:${await site.reach(apiPort)}`;
   let token = '';
   await waitOn([controlPlane], "Nomad's first token", async () => {
-    const answer = await ask(`${address}/v1/acl/bootstrap`, { method: 'POST' }, signal);
-    token = z.object({ SecretID: z.string() }).parse(answer).SecretID;
+    try {
+      const answer = await ask(`${address}/v1/acl/bootstrap`, { method: 'POST' }, signal);
+      token = z.object({ SecretID: z.string() }).parse(answer).SecretID;
+    } catch (error) {
+      // A target that has turned ACLs off takes requests without a token. The checks judge that.
+      if (!messageOf(error).includes('ACL support disabled')) throw error;
+    }
     return undefined;
   });
 

@@ -21,8 +21,13 @@ export interface Answer {
 
 const ANSWER_WITHIN_MS = 60_000;
 
-export function describeAnswer({ method, path }: Request, { status, text }: Answer): string {
-  return `${method} /v1/${path}: ${status} ${text.trim().slice(0, 500)}`;
+function addressOf({ path, query }: Request): string {
+  const search = new URLSearchParams(query).toString();
+  return `/v1/${path}${search === '' ? '' : `?${search}`}`;
+}
+
+export function describeAnswer(request: Request, { status, text }: Answer): string {
+  return `${request.method} ${addressOf(request)}: ${status} ${text.slice(0, 500)}`.trim();
 }
 
 /** A cluster's HTTP API. Only `send` can act as someone other than its administrator. */
@@ -36,8 +41,9 @@ export class Api {
   }
 
   /** Returns any answer. An empty token is an anonymous request. */
-  send({ method, path, query, body }: Request, token = this.#connection.token): Promise<Answer> {
-    const url = new URL(`/v1/${path}?${new URLSearchParams(query).toString()}`, this.#connection.address);
+  send(request: Request, token = this.#connection.token): Promise<Answer> {
+    const { method, body } = request;
+    const url = new URL(addressOf(request), this.#connection.address);
     return this.#limit(async () => {
       try {
         const response = await fetch(url, {
@@ -62,8 +68,8 @@ export class Api {
     return answer.text;
   }
 
-  async read<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-    return schema.parse(JSON.parse(await this.require({ method: 'GET', path })));
+  async read<T>(path: string, schema: z.ZodType<T>, query: Record<string, string> = {}): Promise<T> {
+    return schema.parse(JSON.parse(await this.require({ method: 'GET', path, query })));
   }
 
   /** Undefined when there is no such object. */

@@ -8,8 +8,8 @@ export function pluginJobId(driver: Driver): string {
   return `seatrial-plugin-${driver.id}`;
 }
 
-/** A group for each of the driver's nodes. The first is also the controller. */
-export function pluginJob(deployment: Deployment, driver: Driver, state: string): JobSpec {
+/** A group for each of the driver's nodes. The first is also the controller, unless another job has that. */
+export function pluginJob(deployment: Deployment, driver: Driver, state: string, controller = true): JobSpec {
   const TaskGroups = driver.nodes.map((node, index) => {
     const config = {
       image: imageOf(deployment, driver.program),
@@ -19,7 +19,11 @@ export function pluginJob(deployment: Deployment, driver: Driver, state: string)
       userns_mode: 'host',
       volumes: [`${state}:${state}`],
     };
-    const CSIPluginConfig = { ID: driverName(driver), Type: index === 0 ? 'monolith' : 'node', MountDir: '/csi' };
+    const CSIPluginConfig = {
+      ID: driverName(driver),
+      Type: controller && index === 0 ? 'monolith' : 'node',
+      MountDir: '/csi',
+    };
     return {
       ...groupOn(node),
       Name: node,

@@ -16,11 +16,11 @@ export class RunningPlugin {
   readonly #job: Job;
   readonly #path: string;
 
-  constructor(site: NomadSite, scope: Scope, driver: Driver) {
+  constructor(site: NomadSite, scope: Scope, driver: Driver, job = new Job(site.api, pluginJobId(driver))) {
     this.#site = site;
     this.#scope = scope;
     this.#driver = driver;
-    this.#job = new Job(site.api, pluginJobId(driver));
+    this.#job = job;
     this.#path = `plugin/csi/${driverName(driver)}`;
   }
 

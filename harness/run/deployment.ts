@@ -36,6 +36,7 @@ export function planDeployment(needs: Set<Need>, nodes: ClusterNode[], main: Dri
     drivers: [...drivers.values()],
     kubeletDirectory: '/var/lib/kubelet',
     attacherLacks: [],
+    prestartUser: 0,
     cloudChart: { path: fixturePath('chart'), values: {} },
   };
 }

@@ -2,6 +2,7 @@ import type { Check } from '../../harness/checks/index.ts';
 import { attachmentIsCreated, controllerCreatesIt, driverRegisters, noNeedlessAttachment } from './attachment.ts';
 import { agentRestart, deadNode, driverRestart } from './disruption.ts';
 import { callsInOrder, dataLands, dataSurvives, nothingIsLeft, rawBlock, readOnly } from './life-cycle.ts';
+import { checks as nomad } from './nomad.ts';
 import { moves, multiWriter, nodeLimit, secondNode, secondWriter } from './sharing.ts';
 
 export const checks: Check[] = [
@@ -20,6 +21,7 @@ export const checks: Check[] = [
   secondWriter,
   multiWriter,
   nodeLimit,
+  ...nomad,
   driverRestart,
   agentRestart,
   // Last, since a node that was dead takes a while to be itself again.

@@ -1,6 +1,7 @@
 import type { Check } from '../../harness/checks/index.ts';
 import { fsGroupTable } from './fsgroup-table.ts';
 import { mountGroup, supplementalGroups, twoGroups } from './groups.ts';
+import { checks as nomad } from './nomad.ts';
 import { defaultClass, nonRootWrites } from './non-root.ts';
 import { onRootMismatch, subPath } from './walk.ts';
 
@@ -13,4 +14,5 @@ export const checks: Check[] = [
   supplementalGroups,
   twoGroups,
   mountGroup,
+  ...nomad,
 ];

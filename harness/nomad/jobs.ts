@@ -1,0 +1,31 @@
+import type { Jobs } from '../checks/jobs.ts';
+import { inOrderOfUse } from '../checks/nodes.ts';
+import type { Scope } from '../checks/scope.ts';
+import { addRemappedClient } from './remapped-client.ts';
+import type { NomadSite } from './site.ts';
+import { groupVolume, type GroupVolume } from './volume-spec.ts';
+import { NomadVolumes } from './volumes.ts';
+import { NomadWorkload } from './workload.ts';
+
+export function jobs(site: NomadSite, scope: Scope): Jobs {
+  const csi = new NomadVolumes(site, scope);
+  const { first } = inOrderOfUse(site.connection.nodes);
+  return {
+    async run({ volume, prestart, node = first, ...task }) {
+      const data: GroupVolume =
+        'hostVolume' in volume ? { Type: 'host', Source: volume.hostVolume } : groupVolume({ volume });
+      const before = prestart && { steps: prestart, user: site.deployment.prestartUser };
+      const spec = { ...task, node, volumes: { data }, prestart: before };
+      return (await NomadWorkload.submit(site, scope, spec, 'hostVolume' in volume ? [] : [volume])).finish();
+    },
+    claims: (volume) => csi.claims(volume),
+    async runPerAllocation(count, steps) {
+      const name = scope.nextName();
+      const volumes = await Promise.all(Array.from({ length: count }, (_, at) => csi.create({}, `${name}[${at}]`)));
+      const data = { ...groupVolume({ volume: { name, request: {} } }), PerAlloc: true };
+      const spec = { node: first, volumes: { data }, steps, user: 0, count };
+      return { volumes, reports: await (await NomadWorkload.submit(site, scope, spec, volumes)).reports() };
+    },
+    addRemappedClient: (profile) => addRemappedClient(site, scope, profile),
+  };
+}
