@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest';
+import { allocationSchema, evaluationSchema, volumeSchema } from './nomad-objects.ts';
+import { attachedNodes, healthyNodes, refusedCalls, staleClaims } from './nomad-stalls.ts';
+import { taskFailures, unplacedJob, volumeRefusal } from './nomad-stalls.ts';
+
+const TAKEN = 'CSI volume seatrial-st0123abcd-1 has exhausted its available writer claims';
+
+function evaluation(ModifyIndex, ...reasons) {
+  const ConstraintFiltered = Object.fromEntries(['${node.unique.name} = worker', ...reasons].map((one) => [one, 1]));
+  return evaluationSchema.parse({ ModifyIndex, FailedTGAllocs: { probe: { ConstraintFiltered } } });
+}
+
+function allocation(fields, ...Events) {
+  const TaskStates = { probe: { State: 'dead', Failed: true, Events } };
+  const plain = { ID: 'a', Name: 'job.probe[0]', NodeName: 'worker', ClientStatus: 'running', DesiredStatus: 'run' };
+  return allocationSchema.parse({ ...plain, TaskStates, ...fields });
+}
+
+test('only a volume that is taken counts as a refusal, by the latest evaluation', () => {
+  expect(volumeRefusal([evaluation(2, TAKEN), evaluation(1, 'missing drivers')])).toBe(TAKEN);
+  expect(volumeRefusal([evaluation(1, TAKEN), evaluation(2, 'missing drivers')])).toBeUndefined();
+});
+
+test('a job that is not placed has a stable cause, which is certain only when it lasts', () => {
+  expect(unplacedJob([evaluation(1, TAKEN)], 1000)).toMatchObject([
+    { certain: false, finding: { key: 'not placed: CSI volume seatrial-* has exhausted its available writer claims' } },
+  ]);
+  expect(unplacedJob([evaluation(1, 'missing drivers')], 20_000)).toMatchObject([{ certain: true }]);
+});
+
+test("the job's own constraint, and a full node, are not the cluster's fault", () => {
+  expect(unplacedJob([evaluation(1)], 100_000)).toEqual([]);
+});
+
+test('a task failure names its event and the setting, and a failed pull is no finding', () => {
+  const failed = (DisplayMessage) => taskFailures(allocation({}, { Type: 'Driver Failure', DisplayMessage }));
+  expect(failed('Docker privileged mode is disabled on this Nomad agent')).toMatchObject([
+    { key: 'task failed: probe: Driver Failure', fix: expect.stringContaining('allow_privileged') },
+  ]);
+  expect(failed('Failed to pull `probe:1`')).toEqual([]);
+  expect(taskFailures(allocation({}, { Type: 'Terminated', DisplayMessage: 'Exit Code: 0' }))).toEqual([]);
+});
+
+test('a plugin is healthy on a node only through the allocation that is meant to run there', () => {
+  const plugin = { Controllers: {}, Nodes: { n: { AllocID: 'a', Healthy: true } } };
+  expect(healthyNodes(plugin, [allocation({})])).toEqual(['worker']);
+  expect(healthyNodes(plugin, [allocation({ DesiredStatus: 'stop' }), allocation({ ID: 'b' })])).toEqual([]);
+});
+
+test('a claim is stale when its allocation has ended or is gone', () => {
+  const claimed = (...Allocations) =>
+    volumeSchema.parse({ ExternalID: 'v', PluginID: 'p', WriteAllocs: { a: null }, Allocations });
+  expect(staleClaims(claimed(allocation({})), 60_000)).toEqual([]);
+  expect(staleClaims(claimed(allocation({ ClientStatus: 'complete' })), 1000)).toMatchObject([{ certain: false }]);
+  expect(staleClaims(claimed(), 60_000)).toMatchObject([{ certain: true }]);
+});
+
+const call = (method, node, code = 'OK') => ({ method, node, code, volume: 'v' });
+
+test('a refused call is forgotten once the plugin accepts it', () => {
+  const refused = call('NodeStageVolume', 'one', 'FailedPrecondition');
+  expect(refusedCalls([refused])).toMatchObject([{ certain: false }]);
+  expect(refusedCalls(Array(4).fill(refused))).toMatchObject([{ certain: true }]);
+  expect(refusedCalls([refused, call('NodeStageVolume', 'one')])).toEqual([]);
+});
+
+test('attachments follow the calls that succeeded', () => {
+  const calls = [
+    call('ControllerPublishVolume', 'one'),
+    call('ControllerPublishVolume', 'two'),
+    call('ControllerPublishVolume', 'three', 'FailedPrecondition'),
+    call('ControllerUnpublishVolume', 'one'),
+  ];
+  expect(attachedNodes(calls)).toEqual(['two']);
+  expect(attachedNodes([...calls, call('ControllerUnpublishVolume', undefined)])).toEqual([]);
+});
