@@ -23,6 +23,7 @@ export interface StorageState {
   attachments: readonly V1VolumeAttachment[];
   csiNodes: readonly V1CSINode[];
   csiDrivers: readonly V1CSIDriver[];
+  /** At least the requests that were refused, and later ones of the same kind. */
   audit: readonly AuditEntry[];
 }
 

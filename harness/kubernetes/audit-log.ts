@@ -6,6 +6,8 @@ import { auditEntrySchema, type AuditEntry } from '../diagnosis/audit-entry.ts';
 export class AuditLog {
   readonly #path: string;
   readonly #entries: AuditEntry[] = [];
+  readonly #contested: AuditEntry[] = [];
+  readonly #refused = new Set<string>();
   #offset = 0;
   #reading: Promise<void> | undefined;
 
@@ -19,12 +21,23 @@ export class AuditLog {
     return this.#entries;
   }
 
+  /** The few entries that bear on refusals: those that were refused, and later ones of the same kind. */
+  async contested(): Promise<readonly AuditEntry[]> {
+    await this.entries();
+    return this.#contested;
+  }
+
   async #readOn(): Promise<void> {
     const fresh = await buffer(createReadStream(this.#path, { start: this.#offset }));
     const whole = fresh.subarray(0, fresh.lastIndexOf('\n') + 1);
     this.#offset += whole.length;
     for (const line of whole.toString().split('\n')) {
-      if (line !== '') this.#entries.push(auditEntrySchema.parse(JSON.parse(line)));
+      if (line === '') continue;
+      const entry = auditEntrySchema.parse(JSON.parse(line));
+      const kind = `${entry.user.username} ${entry.verb} ${entry.objectRef?.resource}`;
+      if (entry.responseStatus?.code === 403) this.#refused.add(kind);
+      if (this.#refused.has(kind)) this.#contested.push(entry);
+      this.#entries.push(entry);
     }
   }
 }

@@ -33,7 +33,7 @@ async function startWatching({ api, audit }: KubernetesSite): Promise<StorageVie
     watch<V1CSIDriver>(api, { ...storage, kind: 'CSIDriver', plural: 'csidrivers' }),
   ]);
   return async () => ({
-    audit: (await audit?.entries()) ?? [],
+    audit: (await audit?.contested()) ?? [],
     now: Date.now(),
     pods: pods.list(),
     driverPods: driverPods.list(),
@@ -61,7 +61,8 @@ export function storageView(site: KubernetesSite): StorageView {
 
 /** Keeps the scope's objects, their events and the requests about them, and what the nodes logged. */
 export function keepStorageEvidence(site: KubernetesSite, view: StorageView, scope: Scope): void {
-  const related = async (): Promise<ReturnType<typeof relatedTo>> => relatedTo(await view(), scope.name);
+  const related = async (): Promise<ReturnType<typeof relatedTo>> =>
+    relatedTo({ ...(await view()), audit: (await site.audit?.entries()) ?? [] }, scope.name);
   scope.keep('objects.json', async () => (await related()).objects);
   scope.keep('events.json', async () => (await related()).events);
   scope.keep('audit.json', async () => (await related()).audit.filter((entry) => !isOurOwn(entry)));

@@ -53,8 +53,7 @@ export class KubernetesWorkloads implements Workloads {
       finish: async () => {
         await running();
         await this.#requireStillHolding(name);
-        const metadata = { namespace: WORKLOAD_NAMESPACE, name, annotations: { [RELEASE_ANNOTATION]: 'now' } };
-        await this.#site.api.merge({ ...podNamed(name), metadata });
+        await this.#release(name);
         return this.#report(name, request);
       },
       abandon: () => this.#site.api.remove(podNamed(name), 0),
@@ -83,6 +82,19 @@ export class KubernetesWorkloads implements Workloads {
     });
   }
 
+  /** A kubelet can miss a change that comes while it sets the pod up, and look again only a minute later. So say it again. */
+  async #release(name: string): Promise<void> {
+    let saidAt = -Infinity;
+    await this.#until(name, 'to let go', async (pod) => {
+      if (pod.status?.containerStatuses?.[0]?.state?.terminated) return true;
+      if (performance.now() - saidAt < 3000) return undefined;
+      saidAt = performance.now();
+      const annotations = { [RELEASE_ANNOTATION]: new Date().toISOString() };
+      await this.#site.api.merge({ ...podNamed(name), metadata: { namespace: WORKLOAD_NAMESPACE, name, annotations } });
+      return undefined;
+    });
+  }
+
   async #report(name: string, request: WorkloadRequest): Promise<Report> {
     const report = await this.#until(name, 'to finish', (pod) => {
       const ended = hasStarted(pod) && pod.status?.containerStatuses?.[0]?.state?.terminated;
@@ -99,13 +111,17 @@ export class KubernetesWorkloads implements Workloads {
     return report;
   }
 
-  #until<T>(name: string, what: string, look: (pod: V1Pod, state: StorageState) => T | undefined): Promise<T> {
+  #until<T>(
+    name: string,
+    what: string,
+    look: (pod: V1Pod, state: StorageState) => T | undefined | Promise<T | undefined>,
+  ): Promise<T> {
     return this.#scope.until(
       `the pod ${name} ${what}`,
       async (): Promise<T | NotYet> => {
         const state = await this.#view();
         const pod = named(state.pods, name);
-        return pod ? (look(pod, state) ?? notYet(describePod(pod))) : notYet('there is no such pod');
+        return pod ? ((await look(pod, state)) ?? notYet(describePod(pod))) : notYet('there is no such pod');
       },
       { diagnose: async (waitedMs) => whyPodWaits(await this.#view(), name, waitedMs) },
     );

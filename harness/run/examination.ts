@@ -82,11 +82,11 @@ export async function examine(work: Examination): Promise<CheckResult[]> {
   const { cluster, checks, programs, change, progress } = work;
   if (cluster.notReady !== undefined) return examineUnready(work, cluster.notReady);
 
-  const deployment = await progress.task('load images into the nodes', () => programs.loadInto(cluster));
+  const deployment = await progress.task('Load images into the nodes', () => programs.loadInto(cluster));
   const site = { connection: cluster.connection, machines: cluster, deployment };
   const { apply } = change ?? {};
-  if (apply) await progress.task('apply the fault', () => apply(site));
-  await progress.task('deploy what the checks need', () => install(site));
+  if (apply) await progress.task('Apply the fault', () => apply(site));
+  await progress.task('Deploy what the checks need', () => install(site));
   const ids = checks.map(({ id }) => id);
-  return progress.task(`run ${ids.length} check${ids.length === 1 ? '' : 's'}`, () => runChecks(work, ids, deployment));
+  return progress.task(`Run ${ids.length} check${ids.length === 1 ? '' : 's'}`, () => runChecks(work, ids, deployment));
 }

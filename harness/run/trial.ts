@@ -101,7 +101,7 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
       engine.keep();
       around.onKept?.(name, cluster.connection);
     } else {
-      removeCluster = () => progress.task('remove the cluster', async () => cluster[Symbol.asyncDispose]());
+      removeCluster = () => progress.task('Remove the cluster', async () => cluster[Symbol.asyncDispose]());
     }
     Object.assign(described, {
       version: cluster.connection.version,
