@@ -25,18 +25,7 @@ export function condaPackages(
     if (client === undefined) throw new NoSource(`${packages.join(', ')} is needed, and ${noConda}`);
     const { stdout, stderr, failure } = await attempt(
       client,
-      [
-        'create',
-        '--yes',
-        '--quiet',
-        '--no-deps',
-        '--override-channels',
-        '-c',
-        'conda-forge',
-        '-p',
-        prefix,
-        ...packages,
-      ],
+      ['create', '--yes', '--no-deps', '--override-channels', '-c', 'conda-forge', '-p', prefix, ...packages],
       { signal, env: subdirectory ? { CONDA_SUBDIR: subdirectory, CONDA_OVERRIDE_GLIBC: '2.41' } : {} },
     );
     if (/does not exist|PackagesNotFoundError|nothing provides/.test(stdout + stderr)) {

@@ -75,7 +75,7 @@ async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], in
   }
   const image = await officialImage(engine, officialBases.go);
   if (typeof image === 'string') {
-    const root = join(await condaPackages([`go=${goVersion}=nocgo*`], { signal }), 'go');
+    const root = join(await condaPackages([`go=${goVersion}`], { signal }), 'go');
     await output(join(root, 'bin', 'go'), build(into), { cwd, env: { ...env, GOROOT: root }, signal });
     return;
   }

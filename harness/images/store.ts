@@ -40,32 +40,38 @@ async function loadUserImages(engine: Engine): Promise<void> {
 }
 
 async function presentImage(engine: Engine, reference: string): Promise<Image | undefined> {
+  // The private engine's store outlives a run. What an earlier run was given must not decide this one.
+  if (engine.isPrivate && !process.env['SEATRIAL_IMAGES']) return undefined;
   await loadUserImages(engine);
   // An image that came from an archive has its tag, and has lost its digest.
   const tag = reference.replace(/@.*/, '');
   return (await find(engine, reference, 'official')) ?? (tag === reference ? undefined : find(engine, tag, 'official'));
 }
 
-/** Returns why the registry did not serve the image, if it did not. */
-async function askRegistry(engine: Engine, command: string[], reference: string): Promise<string | undefined> {
-  if (engine.isPrivate) return `the private engine has no registry to pull ${reference} from`;
-  const { failure } = await tryDocker(engine, [...command, reference]);
-  return failure === '' ? undefined : `${reference} could not be pulled (${lastLines(failure, 1)})`;
-}
+const failedPulls = new WeakMap<Engine, Map<string, string>>();
 
 /** An image of the engine under its makers' name, pulled if need be. Otherwise, why it cannot be had. */
 export async function officialImage(engine: Engine, reference: string): Promise<Image | string> {
-  return (
-    (await presentImage(engine, reference)) ??
-    (await askRegistry(engine, ['pull', '--quiet'], reference)) ??
-    (await find(engine, reference, 'official')) ??
-    `the engine pulled ${reference}, and does not have it`
-  );
+  const present = await presentImage(engine, reference);
+  if (present !== undefined) return present;
+  if (engine.isPrivate) return `the private engine has no registry to pull ${reference} from`;
+
+  // Behind a firewall, each try costs a time-out.
+  const failed = failedPulls.get(engine) ?? new Map<string, string>();
+  failedPulls.set(engine, failed);
+  const failure = failed.get(reference) ?? (await tryDocker(engine, ['pull', '--quiet', reference])).failure;
+  if (failure !== '') failed.set(reference, failure);
+  return (await find(engine, reference, 'official')) ?? `${reference} could not be pulled (${lastLines(failure, 1)})`;
 }
 
-/** Why `officialImage` would find nothing, if it would. Pulls nothing. */
+/** Why an official image cannot be had, if it cannot. It spares the pull where the registry can simply be asked. */
 export async function lackOf(engine: Engine, reference: string): Promise<string | undefined> {
-  return (await presentImage(engine, reference)) ? undefined : askRegistry(engine, ['manifest', 'inspect'], reference);
+  if (await presentImage(engine, reference)) return undefined;
+  const ask = ['manifest', 'inspect', reference];
+  if (!engine.isPrivate && (await tryDocker(engine, ask, { timeout: 20_000 })).exitCode === 0) return undefined;
+  // The client asked by itself, and the engine may have a mirror or a proxy that the client lacks.
+  const image = await officialImage(engine, reference);
+  return typeof image === 'string' ? image : undefined;
 }
 
 function archiveName(reference: string): string {

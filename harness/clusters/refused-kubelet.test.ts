@@ -1,0 +1,30 @@
+import { expect, it } from 'vitest';
+import { refusedKubelet } from './refused-kubelet.ts';
+
+const event = (second: number, code: number, change: object = {}) =>
+  `${JSON.stringify({
+    verb: 'create',
+    userAgent: 'kubelet/v1.34.3',
+    user: { username: 'system:node:worker-1' },
+    objectRef: { resource: 'nodes' },
+    responseStatus: { code },
+    stageTimestamp: new Date(second * 1000).toISOString(),
+    ...change,
+  })}\n`;
+const refusals = (seconds: number[], change?: object) => seconds.map((second) => event(second, 403, change)).join('');
+const lasting = [0, 1, 3, 6, 12];
+
+it('names a kubelet that stays refused, even while a line is half written', () => {
+  expect(refusedKubelet(`${refusals(lasting)}{"objectRef":{"resource":"nodes"`)).toMatch(
+    /system:node:worker-1 .*create nodes \(403, 5 times\)/,
+  );
+});
+
+it.each([
+  ['a short burst', refusals([0, 1, 2, 3, 4])],
+  ['refusals that ended in success', refusals(lasting) + event(13, 201)],
+  ['another client', refusals(lasting, { userAgent: 'kubectl/v1.34.3' })],
+  ['another request', refusals(lasting, { verb: 'get' })],
+])('does not give up for %s', (_case, log) => {
+  expect(refusedKubelet(log)).toBeUndefined();
+});

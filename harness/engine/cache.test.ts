@@ -1,0 +1,64 @@
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
+import { cached, cachePath } from './cache.ts';
+import { emptyCache, sweep } from './remains.ts';
+import { beginRun, recordedRuns, saveRun } from './runs.ts';
+
+beforeEach(async () => {
+  const directory = await mkdtemp(join(tmpdir(), 'cache-test-'));
+  vi.stubEnv('SEATRIAL_CACHE', directory);
+  return () => rm(directory, { recursive: true });
+});
+afterEach(() => vi.unstubAllEnvs());
+
+describe('cached', () => {
+  it('builds once for callers that come together, and not again', async () => {
+    const build = vi.fn((path: string) => writeFile(path, 'whole'));
+    await Promise.all([cached('thing', undefined, build), cached('thing', undefined, build)]);
+    expect(await readFile(await cached('thing', undefined, build), 'utf8')).toBe('whole');
+    expect(build).toHaveBeenCalledTimes(1);
+  });
+
+  it('keeps nothing of a build that failed', async () => {
+    const half = async (path: string) => {
+      await writeFile(path, 'half');
+      throw new Error('disk full');
+    };
+    await expect(cached('thing', undefined, half)).rejects.toThrow('disk full');
+    expect([...(await readdir(cachePath('built'))), ...(await readdir(cachePath('partial')))]).toEqual([]);
+  });
+});
+
+describe('the remains of runs', () => {
+  const ended = { pid: process.pid, started: 'an earlier process with our id' };
+  const record = (change: object) => {
+    const run = { ...beginRun(), ...change };
+    saveRun(run);
+    return run.name;
+  };
+
+  it('are removed when the run is dead, kept ones only on request, and live ones never', async () => {
+    const spared = [record({}), record({ kept: true }), record({ owner: ended, machine: 'another' })];
+    const [dead, kept] = [record({ owner: ended }), record({ owner: ended, kept: true })];
+
+    expect(await sweep(['dead'])).toEqual({ removed: [dead], problems: [] });
+    expect(await sweep(['dead', 'kept'])).toEqual({ removed: [kept], problems: [] });
+    expect((await recordedRuns()).map(({ name }) => name).sort()).toEqual(spared.sort());
+  });
+
+  it('hold the cache while they live', async () => {
+    await mkdir(cachePath('built'));
+    const name = record({});
+    expect(await emptyCache()).toEqual([expect.stringContaining(name)]);
+    expect(existsSync(cachePath('built'))).toBe(true);
+  });
+});
+
+it('empties only its own folders of the cache', async () => {
+  for (const folder of ['built', 'photos']) await mkdir(cachePath(folder));
+  await emptyCache();
+  expect((await readdir(cachePath())).sort()).toEqual(['locks', 'photos']);
+});
