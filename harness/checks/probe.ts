@@ -77,9 +77,10 @@ export function succeeded(report: Report, step: string): StepResult {
   return result;
 }
 
-/** One entry of a `list` step. */
+/** One entry of a `list` step. A directory that may not be entered is listed all the same, with an error. */
 export function entryOf(report: Report, step: string, path = '.'): Entry {
-  const entry = succeeded(report, step).entries?.[path];
-  if (!entry) throw new Error(`The probe's step "${step}" did not list "${path}".`);
+  const { entries, error = 'no error' } = report.result(step);
+  const entry = entries?.[path];
+  if (!entry) throw new Error(`The probe's step "${step}" did not list "${path}": ${error}.`);
   return entry;
 }

@@ -36,9 +36,8 @@ function refusalOf(report: Report): string | undefined {
   return error;
 }
 
-/** A directory that its user may not enter is listed all the same, with an error. */
 function rootOf(report: Report): string {
-  return ownerAndMode(report.result('list').entries?.['.'] ?? entryOf(report, 'list'));
+  return ownerAndMode(entryOf(report, 'list'));
 }
 
 /** Fails unless the task, with the steps `list` and `write`, found this owner and mode, and wrote. */

@@ -18,7 +18,6 @@ async function writeAsUser(
     mounts: { data: volume },
     user: USER,
     fsGroup: FS_GROUP,
-    // A root that cannot be entered can still be looked at.
     steps: { list: { op: 'list', path: 'data' }, write: { op: 'write', path: 'data/mine.txt', content: 'mine' } },
   });
   if (report.uid !== USER) {
