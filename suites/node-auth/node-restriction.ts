@@ -5,9 +5,11 @@ import { nodesCanRead, nodesCanWrite } from './own-work.ts';
 import { actingAsKubelets, attemptAll, eachKubelet, requireClear, servedText, wasServed, type Scene } from './stage.ts';
 
 const ENABLE_IT = "Add NodeRestriction to the API server's --enable-admission-plugins.";
+const LOOK_FOR_A_PATCH = 'look for a patch that weakens it.';
 
 interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference'> {
-  fix?: string;
+  /** What to do when NodeRestriction is on, and lets it through all the same. */
+  remedy?: string;
   /** Each action, and the words that it must be refused with: a 403 for any other reason proves nothing. */
   refusals: [NodeAction, RegExp][];
   protection?: Protection;
@@ -43,7 +45,8 @@ const rows: Row[] = [
     id: 'node-auth/nodes-cannot-change-their-owner',
     title: 'A node cannot change its own ownerReferences',
     why: 'It could have the garbage collector delete it, and register again without its taints (CVE-2025-5187).',
-    fix: 'Move to 1.31.12, 1.32.8, 1.33.4 or later, or enable the admission plugin OwnerReferencesPermissionEnforcement.',
+    remedy:
+      'move to 1.31.12, 1.32.8, 1.33.4 or later, or enable the admission plugin OwnerReferencesPermissionEnforcement.',
     reference: 'https://www.cve.org/CVERecord?id=CVE-2025-5187',
     refusals: [['change its owner', /modify ownerReferences|cannot set an ownerRef/]],
   },
@@ -88,6 +91,7 @@ const rows: Row[] = [
     id: 'node-auth/nodes-get-tokens-only-for-their-pods-audiences',
     title: 'A node gets no token for an audience that its pod does not name',
     why: 'Such a token opens outside systems that the pod was never meant to reach.',
+    remedy: 'bind no role to nodes that has the verb request-serviceaccounts-token-audience, or every verb.',
     refusals: [['get a token for an audience that its pod lacks', /not found in pod spec|not authorized to request/]],
     protection: { gate: 'ServiceAccountNodeAudienceRestriction', since: '1.33' },
   },
@@ -106,20 +110,21 @@ const rows: Row[] = [
     id: 'node-auth/nodes-cannot-ask-for-other-nodes-certificates',
     title: "A node cannot ask for a certificate in another node's name",
     why: 'One careless approval would make it that node.',
-    fix: `${ENABLE_IT} Leave the feature gate AllowInsecureKubeletCertificateSigningRequests off.`,
+    remedy: 'leave the feature gate AllowInsecureKubeletCertificateSigningRequests off.',
     refusals: [['ask for the certificate of another node', /can only create a node CSR with CN=/]],
     protection: { since: '1.31' },
   },
 ];
 
 /** Where a node may even change another, the plugin is off: that is one cause, whichever check meets it. */
-async function findingsFor(served: Attempt[], { stage }: Scene): Promise<Finding[]> {
+async function findingsFor(served: Attempt[], { stage }: Scene, remedy = LOOK_FOR_A_PATCH): Promise<Finding[]> {
   const changedAnother = (await stage.attempt('label another Node')).find(wasServed);
   if (!changedAnother) {
     return served.map((attempt) => ({
       key: `node-allowed: ${attempt.action}`,
       summary: `A node may ${attempt.action}.`,
       facts: { served: servedText(attempt) },
+      fix: `NodeRestriction is in force and allows this, so ${remedy}`,
     }));
   }
   return [
@@ -132,7 +137,7 @@ async function findingsFor(served: Attempt[], { stage }: Scene): Promise<Finding
   ];
 }
 
-async function judge({ refusals, protection }: Row, scene: Scene): Promise<string> {
+async function judge({ refusals, protection, remedy }: Row, scene: Scene): Promise<string> {
   const words = new Map(refusals);
   const actions = [...words.keys()];
   const attempts = await attemptAll(scene.stage, actions);
@@ -140,7 +145,7 @@ async function judge({ refusals, protection }: Row, scene: Scene): Promise<strin
   if (served.length > 0) {
     const lack = protection && (await scene.stage.lacks(protection));
     if (lack !== undefined) unsupported(`A node may ${served[0]?.action}: ${lack}.`);
-    failOn(await findingsFor(served, scene));
+    failOn(await findingsFor(served, scene, remedy));
   }
   requireClear(attempts, ({ action, status, message }) => status === 403 && words.get(action)?.test(message) === true);
   return eachKubelet(scene, 'refused', actions);
@@ -152,7 +157,7 @@ export const nodeRestrictionChecks: Check[] = rows.map((row) =>
       id: row.id,
       title: row.title,
       why: row.why,
-      fix: row.fix ?? ENABLE_IT,
+      fix: `${ENABLE_IT} If it is there: ${row.remedy ?? LOOK_FOR_A_PATCH}`,
       reference:
         row.reference ??
         'https://kubernetes.io/docs/reference/access-authn-authz/admission-controllers/#noderestriction',
