@@ -64,7 +64,7 @@ export const faults: Fault[] = [
     title: "ACLs are off, as they are by default. While it runs, any of this machine's users can run privileged jobs.",
     distributions: ['nomad'],
     target: withAgentFile('01-acl.hcl', 'acl {\n  enabled = false\n}\n'),
-    breaks: ['acl/*'],
+    breaks: ['acl/*-takes-its-capabilities', 'acl/anonymous-*', 'acl/volumes-*', 'acl/dynamic-host-volumes-*'],
     names: [/acl \{ enabled = true \}/],
     causes: [/^acls are off$/],
   },

@@ -6,6 +6,9 @@ export const PROBE_TASK = 'probe';
 /** Below the allocation's directory, and below / in its tasks. Any user may write there. */
 export const REPORT_FILE = 'alloc/data/report';
 
+/** No such file ever appears, so only a signal ends the hold. */
+const HOLD = '--release=/never';
+
 export interface ProbeTask {
   steps: Record<string, Step>;
   user: number;
@@ -17,7 +20,7 @@ export interface ProbeTask {
 export interface ProbeJob extends ProbeTask {
   node: string;
   volumes: Record<string, GroupVolume>;
-  /** Whether it waits for SIGUSR1 before its steps. */
+  /** Whether it waits for SIGUSR1 before its steps, and like a service holds its volumes until it is stopped. */
   held?: boolean;
   count?: number;
   prestart?: ProbeTask | undefined;
@@ -40,7 +43,9 @@ export function probeJob(image: string, job: ProbeJob): JobSpec {
       VolumeMounts: volumes.map(([Volume]) => ({ Volume, Destination: `${MOUNT_ROOT}/${Volume}` })),
     };
   };
-  const Tasks = [task(PROBE_TASK, [`--report=/${REPORT_FILE}`, ...(job.held ? ['--release=/never'] : [])], job)];
+  const Tasks = [task(PROBE_TASK, [`--report=/${REPORT_FILE}`, ...(job.held ? [HOLD] : [])], job)];
+  // An allocation that ends by itself counts against its node's volume limit until it is garbage collected.
+  if (job.held) Tasks.push(task('keeper', ['--report=-', HOLD], { steps: {}, user: job.user }));
   if (job.prestart) {
     Tasks.push({ ...task('prestart', ['--report=-'], job.prestart), Lifecycle: { Hook: 'prestart', Sidecar: false } });
   }

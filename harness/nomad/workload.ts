@@ -19,6 +19,10 @@ function isRunning({ TaskStates }: Allocation): boolean {
   return TaskStates[PROBE_TASK]?.State === 'running';
 }
 
+function hasReported({ TaskStates }: Allocation): boolean {
+  return TaskStates[PROBE_TASK]?.State === 'dead' && !TaskStates[PROBE_TASK].Failed;
+}
+
 /** A batch job of the probe. */
 export class NomadWorkload implements Workload {
   readonly #site: NomadSite;
@@ -69,9 +73,14 @@ export class NomadWorkload implements Workload {
     const ended = await this.#until('finish', async (allocations) => {
       // Sent until it ends: a process that has only just started has no handler yet.
       if (this.#spec.held) await Promise.all(allocations.filter(isRunning).map((one) => this.#release(one)));
-      return this.#all(allocations, hasEnded) && allocations;
+      return this.#all(allocations, this.#spec.held ? hasReported : hasEnded) && allocations;
     });
-    return Promise.all(ended.map((allocation) => this.#report(allocation)));
+    const reports = await Promise.all(ended.map((allocation) => this.#report(allocation)));
+    if (this.#spec.held) {
+      await this.#job.stop();
+      await this.#until('stop', (allocations) => this.#all(allocations, hasEnded));
+    }
+    return reports;
   }
 
   abandon(): Promise<void> {

@@ -3,7 +3,7 @@ import { DRIVER_WORKS } from '../attach/prerequisites.ts';
 import { ifAllowed, merged } from './findings.ts';
 import { RIGHTS } from './rights.ts';
 
-interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference'> {
+interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference' | 'onlyAPatchBreaks'> {
   who: 'anonymous' | 'neighbour';
   operations: Operation[];
 }
@@ -43,7 +43,15 @@ const rows: Row[] = [
     title: "A token cannot list or read another namespace's volumes",
     why: "One team would learn another's storage ids, and could register them as its own.",
     who: 'neighbour',
-    operations: ['list volumes', 'list the volumes of every namespace', 'read a volume'],
+    operations: ['list volumes', 'read a volume'],
+  },
+  {
+    id: 'acl/wildcard-listing-hides-other-namespaces',
+    title: 'Listing the volumes of namespace * shows only the namespaces that the token may list',
+    why: "One team would learn the names and storage ids of every other team's volumes.",
+    who: 'neighbour',
+    operations: ['list the volumes of every namespace'],
+    onlyAPatchBreaks: 'The servers filter the list, or do not: no setting or policy has a say.',
   },
   {
     id: 'acl/volumes-cannot-be-used-from-other-namespaces',
