@@ -35,6 +35,8 @@ export interface AclAttempt {
   operation: Operation;
   /** Whether the operation took effect, or its answer showed the object. */
   allowed: boolean;
+  /** It counts as allowed because Nomad accepted the caller's rights, and then failed for another reason. */
+  failedLater: boolean;
   /** The request, and the status of its answer. */
   exchange: string;
   /** False when the servers say that ACLs are off. */

@@ -39,7 +39,7 @@ export interface Jobs {
   run(request: JobRequest): Promise<Report>;
   /** The nodes of the allocations that hold a claim on the volume, one for each claim. */
   claims(volume: Volume): Promise<string[]>;
-  /** Makes the volumes `name[0]`, `name[1]`…, and runs the steps as root in a group of that many with `per_alloc`. */
+  /** Makes witness volumes `name[0]`, `name[1]`…, and runs the steps as root in a group of that many with `per_alloc`. */
   runPerAllocation(count: number, steps: Record<string, Step>): Promise<{ volumes: Volume[]; reports: Report[] }>;
   /** Adds a client whose Docker daemon remaps users, with the driver on it. Disruptive. */
   addRemappedClient(driver: DriverProfile): Promise<RemappedClient>;

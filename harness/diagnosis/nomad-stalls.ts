@@ -121,7 +121,7 @@ export function staleClaims(volume: CsiVolume, waitedMs: number): Suspicion[] {
     key: 'claim outlives its allocation',
     summary: 'The volume is still claimed by an allocation that has ended.',
     facts: { claims: stale.join(', ') },
-    fix: "See the client's log for a failed unpublish. To free this one volume: nomad volume detach.",
+    fix: "See the client's log for a failed unpublish. To have Nomad try again now: nomad system gc.",
   };
   return [{ finding, certain: waitedMs >= RELEASED_MS }];
 }

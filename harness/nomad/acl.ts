@@ -59,7 +59,8 @@ export function acl(site: NomadSite, scope: Scope): Acl {
 
       const { request } = arranged;
       const answer = await api.send(request, credentials.secret);
-      if (answer.status !== 200 && !isDenial(answer)) {
+      const failedLater = answer.status === 500 && answer.text === arranged.laterError;
+      if (answer.status !== 200 && !failedLater && !isDenial(answer)) {
         throw new Error(
           `Nomad neither allowed nor refused the request to ${operation}: ${describeAnswer(request, answer)}`,
         );
@@ -67,7 +68,8 @@ export function acl(site: NomadSite, scope: Scope): Acl {
       const attempt = {
         caller,
         operation,
-        allowed: await arranged.succeeded(answer),
+        allowed: failedLater || (await arranged.succeeded(answer)),
+        failedLater,
         exchange: describeAnswer(request, answer.status === 200 ? { ...answer, text: '' } : answer),
         enforced,
         ...(credentials.rules !== undefined && { rules: credentials.rules }),

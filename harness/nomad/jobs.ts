@@ -9,7 +9,7 @@ import { NomadWorkload } from './workload.ts';
 
 export function jobs(site: NomadSite, scope: Scope): Jobs {
   const csi = new NomadVolumes(site, scope);
-  const { first } = inOrderOfUse(site.connection.nodes);
+  const { first, second } = inOrderOfUse(site.connection.nodes);
   return {
     async run({ volume, prestart, node = first, ...task }) {
       const data: GroupVolume =
@@ -21,9 +21,13 @@ export function jobs(site: NomadSite, scope: Scope): Jobs {
     claims: (volume) => csi.claims(volume),
     async runPerAllocation(count, steps) {
       const name = scope.nextName();
-      const volumes = await Promise.all(Array.from({ length: count }, (_, at) => csi.create({}, `${name}[${at}]`)));
-      const data = { ...groupVolume({ volume: { name, request: {} } }), PerAlloc: true };
-      const spec = { node: first, volumes: { data }, steps, user: 0, count };
+      const request = { driver: 'witness' } as const;
+      const volumes = await Promise.all(
+        Array.from({ length: count }, (_, at) => csi.create(request, `${name}[${at}]`)),
+      );
+      const data = { ...groupVolume({ volume: { name, request } }), PerAlloc: true };
+      // Nomad miscounts the volumes of a node with such a group, and the first node's limit is under test.
+      const spec = { node: second, volumes: { data }, steps, user: 0, count };
       return { volumes, reports: await (await NomadWorkload.submit(site, scope, spec, volumes)).reports() };
     },
     addRemappedClient: (profile) => addRemappedClient(site, scope, profile),

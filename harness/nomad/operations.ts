@@ -18,6 +18,8 @@ export interface Arranged {
   request: Request;
   /** Judged by the effect where there is one, as the administrator sees it, and not by the status. */
   succeeded(answer: Answer): boolean | Promise<boolean>;
+  /** An error that Nomad gives only after it has accepted the caller's rights. */
+  laterError?: string;
 }
 
 const WITNESS = { driver: 'witness' } as const;
@@ -102,6 +104,8 @@ export function operations(site: NomadSite, scope: Scope, own: string): Record<O
     'detach a volume': withVolume(async ({ name }) => ({
       request: { method: 'DELETE', path: `${volumePath(name)}/detach`, query: { node: (await api.client(node)).ID } },
       succeeded: ({ status }) => status === 200,
+      // Some releases answer every detach so: they look up an allocation that the request cannot name.
+      laterError: 'Unknown allocation',
     })),
     'mount a volume': withVolume((volume) => mounting(groupVolume({ volume }))),
     'mount a host volume': () => mounting({ Type: 'host', Source: SOME_HOST_VOLUME }),

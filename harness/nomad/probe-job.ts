@@ -20,7 +20,7 @@ export interface ProbeTask {
 export interface ProbeJob extends ProbeTask {
   node: string;
   volumes: Record<string, GroupVolume>;
-  /** Whether it waits for SIGUSR1 before its steps, and like a service holds its volumes until it is stopped. */
+  /** Whether it waits for SIGUSR1 before its steps. */
   held?: boolean;
   count?: number;
   prestart?: ProbeTask | undefined;
@@ -44,8 +44,8 @@ export function probeJob(image: string, job: ProbeJob): JobSpec {
     };
   };
   const Tasks = [task(PROBE_TASK, [`--report=/${REPORT_FILE}`, ...(job.held ? [HOLD] : [])], job)];
-  // An allocation that ends by itself counts against its node's volume limit until it is garbage collected.
-  if (job.held) Tasks.push(task('keeper', ['--report=-', HOLD], { steps: {}, user: job.user }));
+  // Like a service, it ends by being stopped. Nomad miscounts a node's volumes after an allocation that ends by itself.
+  Tasks.push(task('keeper', ['--report=-', HOLD], { steps: {}, user: job.user }));
   if (job.prestart) {
     Tasks.push({ ...task('prestart', ['--report=-'], job.prestart), Lifecycle: { Hook: 'prestart', Sidecar: false } });
   }

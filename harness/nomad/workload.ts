@@ -73,13 +73,11 @@ export class NomadWorkload implements Workload {
     const ended = await this.#until('finish', async (allocations) => {
       // Sent until it ends: a process that has only just started has no handler yet.
       if (this.#spec.held) await Promise.all(allocations.filter(isRunning).map((one) => this.#release(one)));
-      return this.#all(allocations, this.#spec.held ? hasReported : hasEnded) && allocations;
+      return this.#all(allocations, hasReported) && allocations;
     });
     const reports = await Promise.all(ended.map((allocation) => this.#report(allocation)));
-    if (this.#spec.held) {
-      await this.#job.stop();
-      await this.#until('stop', (allocations) => this.#all(allocations, hasEnded));
-    }
+    await this.#job.stop();
+    await this.#until('stop', (allocations) => this.#all(allocations, hasEnded));
     return reports;
   }
 

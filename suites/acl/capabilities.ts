@@ -54,8 +54,10 @@ export const capabilities: Check[] = rows.map(({ id, operation, risk, reference 
       needs: ['nomad', 'witness'],
       dependsOn: DRIVER_WORKS,
     },
-    async ({ acl }) => {
-      const findings = ifRefused(await acl.attempt({ capabilities: right.needs }, operation));
+    async ({ acl, advise }) => {
+      const entitled = await acl.attempt({ capabilities: right.needs }, operation);
+      if (entitled.failedLater) advise(`Nomad accepted the token, and could not ${operation}: ${entitled.exchange}`);
+      const findings = ifRefused(entitled);
       for (const missing of right.needs) {
         findings.push(...ifAllowed(await acl.attempt({ capabilities: allBut(missing, right) }, operation), missing));
       }

@@ -34,7 +34,7 @@ function cause(attempt: AclAttempt, missing: Capability): Finding {
       summary: `A token that has ${lacked} in one namespace was allowed to use it in another.`,
       facts: factsOf(attempt, 'a token of another namespace'),
       fix:
-        `No policy grants this: move the servers to a release that checks the volume's own namespace. Until then, ` +
+        `No policy grants this: it takes a Nomad that checks the volume's own namespace. Until then, ` +
         `give ${lacked} only to those whom you trust with every namespace.`,
     };
   }

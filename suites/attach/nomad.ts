@@ -46,7 +46,7 @@ const perAllocation = check(
     title: 'With per_alloc, each allocation mounts the volume of its index',
     why: "The members of a replicated database would start on each other's data.",
     fix: 'Compare the claims of the volumes in the evidence with the names of their allocations.',
-    needs: ['nomad', 'csi'],
+    needs: ['nomad', 'witness'],
     dependsOn: VOLUMES_WORK,
     onlyAPatchBreaks: "Nomad adds an allocation's index to the volume's name, and no setting changes that.",
   },
