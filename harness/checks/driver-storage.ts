@@ -1,5 +1,6 @@
 import type { Machines } from './connection.ts';
 import { driverName, type Driver } from './deployment.ts';
+import { runOn } from './node-command.ts';
 import { driverCallSchema, type DriverCall } from './volumes.ts';
 
 /** Where a driver keeps its state and volumes, at the same path on the node and in its container. */
@@ -67,9 +68,7 @@ export class DriverStorage {
     return exitCode === 0;
   }
 
-  async #cat(path: string, node = this.#driver.nodes[0] ?? ''): Promise<string> {
-    const { exitCode, stdout, stderr } = await this.#machines.exec(node, ['cat', path]);
-    if (exitCode !== 0) throw new Error(`Could not read ${path} on ${node}: ${stderr}`);
-    return stdout;
+  #cat(path: string, node = this.#driver.nodes[0] ?? ''): Promise<string> {
+    return runOn(this.#machines, node, ['cat', path]);
   }
 }

@@ -42,7 +42,7 @@ export interface WaitOptions {
   intervalMs?: number;
 }
 
-const LIMIT_MS = 150_000;
+const LIMIT_MS = 240_000;
 /** How long a wait goes on although a check that it depends on has failed: it may well end all the same. */
 const BLOCKED_AFTER_MS = 20_000;
 

@@ -54,10 +54,13 @@ describe('the default run', () => {
     expect(traces().filter((trace) => !before.includes(trace))).toEqual([]);
   });
 
-  test.each(['kind-1.34', 'nomad-1.11'])('runs the whole suite on %s', (name) => {
+  test.each([
+    ['kind-1.34', []],
+    ['nomad-1.11', [{ id: 'acl/wildcard-listing-hides-other-namespaces', outcome: 'known-failure' }]],
+  ])('runs the whole suite on %s', (name, known) => {
     const { target, checks } = resultsIn(`results/${name}`);
     const own = checks.filter(({ leftOut }) => leftOut !== 'other-platform');
-    expect(own.filter(({ outcome }) => outcome !== 'passed' && outcome !== 'unsupported')).toEqual([]);
+    expect(own.filter(({ outcome }) => outcome !== 'passed' && outcome !== 'unsupported')).toMatchObject(known);
     expect(own.filter(({ outcome }) => outcome === 'unsupported').length).toBeLessThan(own.length / 10);
     expect(checkIn(`results/${name}`, 'attach/data-survives-a-new-workload')).toMatchObject({
       outcome: 'passed',

@@ -5,7 +5,6 @@ import { findFault, requireFits } from '../faults/choice.ts';
 import { allFaults } from '../faults/index.ts';
 import { makeOutputFolder, writeWhole } from '../report/files.ts';
 import { ownChecks, prove as proveAll, type Attempt, type Proven } from '../run/prove.ts';
-import { roomForTargets } from '../run/room.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 import { seconds } from './terminal.ts';
 import { Workbench } from './workbench.ts';
@@ -30,7 +29,7 @@ function table(all: Proven[]): string {
 }
 
 export async function prove(ids: string[], options: ProveOptions): Promise<number> {
-  const { out, resume = false, jobs = roomForTargets() } = options;
+  const { out, resume = false } = options;
   const selection = selectionOf(options);
   const targets = options.target?.map((written) => resolveTarget(written));
   const named = ids.length > 0;
@@ -55,7 +54,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   };
   const all = await proveAll(
     attempts,
-    { selection, resume, jobs, onProven },
+    { selection, resume, jobs: options.jobs ?? (await bench.room()), onProven },
     { engine, signal, out, progressOf: (name) => terminal.progress(name), onResult: () => {} },
   );
   const unproven = all.filter(({ objections }) => objections.length > 0);

@@ -5,13 +5,12 @@ import { defaultTargets, resolveTarget } from '../config/catalogue.ts';
 import type { Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
-import { applyBaseline, readBaseline } from '../report/baseline.ts';
 import { makeOutputFolder } from '../report/files.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
 import { writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';
 import { exitCode, markRequired, summary } from '../report/verdict.ts';
-import { roomForTargets } from '../run/room.ts';
+import { acceptance } from '../run/acceptance.ts';
 import { runTrial, type Surroundings } from '../run/trial.ts';
 import { howToReach } from './reach.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
@@ -64,7 +63,7 @@ function requiredOn({ checks }: Results, globs: string[]): (id: string) => boole
 }
 
 export async function run(written: string[], options: RunOptions): Promise<number> {
-  const { out, keep, jobs = roomForTargets(), require = [] } = options;
+  const { out, keep, require = [] } = options;
   const selection = selectionOf(options);
   const fault = options.fault === undefined ? undefined : findFault(options.fault);
   const optional = written.length === 0;
@@ -72,7 +71,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     ? defaultTargets().filter(({ distribution }) => fault?.distributions.includes(distribution) ?? true)
     : namedTargets(written);
   if (fault) for (const target of targets) requireFits(fault, target);
-  const baseline = options.baseline === undefined ? undefined : await readBaseline(options.baseline);
+  const accept = await acceptance(options.baseline);
   await makeOutputFolder(out);
 
   await using bench = new Workbench();
@@ -85,10 +84,9 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     progressOf: (name) => terminal.progress(name),
     onResult: (target, result) => printResult(terminal, target, result),
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
-    review: (results) =>
-      markRequired(baseline ? applyBaseline(results, baseline) : results, requiredOn(results, require)),
+    review: (results) => markRequired(accept(results), requiredOn(results, require)),
   };
-  const all = await pLimit(jobs).map(targets, (target) =>
+  const all = await pLimit(options.jobs ?? (await bench.room())).map(targets, (target) =>
     runTrial({ target, optional, change: fault, faultId: fault?.id, selection, keep }, around),
   );
   await writeMatrix(out, all);

@@ -1,4 +1,7 @@
+import { setMaxListeners } from 'node:events';
 import { openEngine, type Engine } from '../engine/engine.ts';
+import { engineInfo } from '../engine/info.ts';
+import { roomForTargets } from '../run/room.ts';
 import { Terminal } from './terminal.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -16,11 +19,20 @@ export class Workbench implements AsyncDisposable {
   };
 
   constructor() {
+    // Every command under way listens to it.
+    setMaxListeners(0, this.signal);
     for (const name of SIGNALS) process.on(name, this.#interrupt);
   }
 
   readonly engine = (): Promise<Engine> =>
     (this.#engine ??= openEngine({ progress: this.terminal.progress(), signal: this.signal }));
+
+  /** How many clusters can run at once. If the engine cannot be opened, each target reports that for itself. */
+  room(): Promise<number> {
+    return this.engine()
+      .then(async ({ address }) => roomForTargets(await engineInfo(address.host)))
+      .catch(() => 1);
+  }
 
   async [Symbol.asyncDispose](): Promise<void> {
     using _terminal = this.terminal;

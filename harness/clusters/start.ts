@@ -9,6 +9,9 @@ import type { Cluster } from './cluster.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
 import { openSite, type Site, type Started } from './site.ts';
 
+/** A container's /dev is a copy, in which loop devices that the kernel adds later would not appear. */
+const ADD_LOOP_DEVICES = 'for n in $(seq 0 63); do [ -e /dev/loop$n ] || mknod -m 660 /dev/loop$n b 7 $n; done';
+
 type Starter = (site: Site, target: Target, image: Image) => Promise<Started>;
 
 /** Loaded on demand: testcontainers and the Kubernetes client each take most of a second. */
@@ -30,7 +33,14 @@ export async function startCluster(
     const dispose = async (): Promise<void> => (engine.kept ? undefined : site.remove());
     try {
       const started = await start(site, target, image);
-      return { ...started, ...machinesOf(started.plan, signal), images: [image], [Symbol.asyncDispose]: dispose };
+      const machines = machinesOf(started.plan, signal);
+      // A rootless engine may refuse. Only the raw block checks mind, and they then say what they lack.
+      if (started.notReady === undefined) {
+        await Promise.all(
+          started.connection.nodes.map(({ name }) => machines.exec(name, ['sh', '-c', ADD_LOOP_DEVICES])),
+        );
+      }
+      return { ...started, ...machines, images: [image], [Symbol.asyncDispose]: dispose };
     } catch (error) {
       // The first failure is the cause. What stays goes with the engine.
       await dispose().catch(() => {});

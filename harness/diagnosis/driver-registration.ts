@@ -39,13 +39,14 @@ export function whyDriverWaits(
       { ...state, audit: state.audit.filter(({ objectRef }) => objectRef?.resource === 'csinodes') },
       {
         harm: 'The driver never registered',
+        waitedMs,
         names: [node],
         overdue: runningMs.length > 0 && Math.min(...runningMs) >= REGISTRATION_MS,
         otherwise: {
           key: 'driver-never-registered',
           summary: 'The driver runs, and never registered: the kubelet did not pick up its socket.',
           facts: { driver: name, node, socket: `in ${kubeletDirectory}/plugins_registry` },
-          fix: `Keep the kubelet's --root-dir at /var/lib/kubelet, where drivers expect it. If it is elsewhere on purpose, set kubeletDirectory to it, as every driver's users will have to.`,
+          fix: `Keep the kubelet's --root-dir at /var/lib/kubelet, where drivers expect it. If it is elsewhere on purpose, every driver has to be deployed with that kubeletDirectory.`,
         },
       },
     );

@@ -6,7 +6,7 @@ const NOW = 1_000_000;
 const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
 const managed = { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' };
 const pod = {
-  metadata: { name: 'pod' },
+  metadata: { name: 'pod', creationTimestamp: ago(600) },
   spec: { nodeName: 'worker', volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'claim' } }] },
   status: { phase: 'Pending' },
 };
@@ -59,6 +59,22 @@ test("a cluster's clock that is behind ours makes nothing overdue", () => {
 test('a refused creation ends the wait, whoever was refused', () => {
   const audit = refused('someone', 'create', { resource: 'volumeattachments' });
   expect(certain({ audit })).toEqual(['refused: someone create volumeattachments']);
+});
+
+test('a refusal that ended before the wait began is history', () => {
+  const audit = refused('system:anonymous', 'create', { resource: 'volumeattachments' });
+  expect(certain({ audit, now: NOW + 20_000 })).toEqual([]);
+});
+
+test('a step is late by its own time, not by that of the steps before it', () => {
+  const conditions = [{ type: 'PodScheduled', lastTransitionTime: ago(2) }];
+  expect(certain({ pods: [{ ...pod, status: { phase: 'Pending', conditions } }] }, 100_000)).toEqual([]);
+  expect(certain({}, 100_000)).toEqual(['no-attachment']);
+});
+
+test("a node without losetup is the distribution's fault", () => {
+  const events = [warning('exec: "losetup": executable file not found in $PATH', 6)];
+  expect(certain({ ...noAttach, events })).toHaveLength(1);
 });
 
 test("a bystander's refusals do not end a wait", () => {

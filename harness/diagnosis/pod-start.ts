@@ -1,7 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Suspicion } from '../checks/scope.ts';
 import { suspect } from './stall.ts';
-import { describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
+import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
 import { whyClaimWaits, whyNotAttached } from './volume-stages.ts';
 
 const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
@@ -35,12 +35,15 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   if (unbound !== undefined) return whyClaimWaits(state, unbound, waitedMs);
 
   const node = pod.spec?.nodeName;
-  if (node === undefined) return suspect(state, { harm: 'The pod was never scheduled', names: [name], overdue: false });
+  if (node === undefined)
+    return suspect(state, { harm: 'The pod was never scheduled', waitedMs, names: [name], overdue: false });
   const volumes = claims.flatMap((claim) => volumeOfClaim(state, claim) ?? []);
+  const scheduled = pod.status.conditions?.find(({ type }) => type === 'PodScheduled')?.lastTransitionTime;
+  const onNodeMs = ageMs(state, scheduled ?? pod.metadata?.creationTimestamp, waitedMs);
   for (const volume of volumes) {
-    const causes = whyNotAttached(state, volume, node, waitedMs);
+    const causes = whyNotAttached(state, volume, node, onNodeMs);
     if (causes) return causes;
   }
   const names = [name, ...claims, ...volumes.map(({ metadata }) => metadata?.name)];
-  return suspect(state, { harm: 'The volume was never mounted', names, overdue: false });
+  return suspect(state, { harm: 'The volume was never mounted', waitedMs, names, overdue: false });
 }

@@ -9,6 +9,8 @@ export interface Refusal extends Request {
   count: number;
   /** From the first refusal to the last. */
   spanMs: number;
+  /** When it was last refused, in milliseconds since the epoch. */
+  lastAt?: number;
   /** The API server's own words, at the last refusal. */
   message: string;
   /** The authorizers allowed it and an admission plugin refused it, so no role would help. */
@@ -45,6 +47,7 @@ export function standingRefusals(entries: AuditEntry[]): Refusal[] {
     namespace: last.objectRef?.namespace,
     count,
     spanMs: Date.parse(last.stageTimestamp) - Date.parse(first.stageTimestamp),
+    lastAt: Date.parse(last.stageTimestamp),
     message: last.responseStatus?.message ?? '',
     byAdmission: last.annotations?.['authorization.k8s.io/decision'] === 'allow',
   }));

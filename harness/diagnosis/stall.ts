@@ -14,6 +14,7 @@ export interface Stall {
   request?: string;
   /** The resources that whoever takes this step must be able to list and watch. */
   watches?: string[];
+  waitedMs: number;
   /** It has lasted longer than it does on a slow, healthy cluster. */
   overdue: boolean;
   /** The cause when nothing was refused and nothing complained. */
@@ -28,7 +29,9 @@ const VOLUME_WARNINGS = ['ProvisioningFailed', 'FailedAttachVolume', 'FailedMoun
 
 /** Trouble that is the host's says nothing of the cluster: the check ends as "could not tell". */
 export function rejectHostLimit(message: string): void {
-  if (HOST_LIMITS.test(message)) throw new Error(`A limit of the host got in the way: ${message}`);
+  // A node that lacks losetup is the distribution's doing.
+  if (HOST_LIMITS.test(message) && !message.includes('executable file not found'))
+    throw new Error(`A limit of the host got in the way: ${message}`);
 }
 
 function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string): Suspicion {
@@ -55,7 +58,10 @@ export function suspect(state: StorageState, stall: Stall): Suspicion[] {
     // Anyone may be refused a list, and do no harm. It counts only once the step is late.
     return overdue && watches.includes(resource);
   });
-  const refusals = standingRefusals(concerning).filter(isLasting);
+  // One that ended before the wait began is history: a kubelet is anonymous, and refused, until it has its certificate.
+  const refusals = standingRefusals(concerning).filter(
+    (one) => isLasting(one) && (one.lastAt ?? 0) >= state.now - stall.waitedMs,
+  );
   if (refusals.length > 0) return refusals.map((one) => ({ certain: true, finding: refusalFinding(one, harm) }));
 
   const [loudest] = state.events

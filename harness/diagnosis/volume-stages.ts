@@ -15,22 +15,14 @@ const ATTACHER_WATCHES = ['volumeattachments', 'persistentvolumes', 'csinodes'];
 
 export function whyClaimWaits(state: StorageState, name: string, waitedMs: number): Suspicion[] {
   const claim = named(state.claims, name);
-  const provisioner = claim?.metadata?.annotations?.['volume.kubernetes.io/storage-provisioner'];
   return suspect(state, {
     harm: 'The claim never got a volume',
+    waitedMs,
     names: [name, `pvc-${claim?.metadata?.uid}`],
     request: 'create persistentvolumes',
     watches: ['persistentvolumes', 'persistentvolumeclaims', 'storageclasses'],
+    // Silence is no verdict here: a provisioner may still be pulling its image.
     overdue: waitedMs >= SLOW_STEP_MS,
-    otherwise:
-      provisioner === undefined
-        ? undefined
-        : {
-            key: 'no-provisioner',
-            summary: 'The claim never got a volume: no provisioner took it up.',
-            facts: { class: claim?.spec?.storageClassName ?? '', expected: `a volume from ${provisioner}` },
-            fix: `Run the provisioner of ${provisioner}, or remove the class.`,
-          },
   });
 }
 
@@ -43,6 +35,7 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
   if (overdue && error !== undefined) rejectHostLimit(error);
   return suspect(state, {
     harm: NEVER_ATTACHED,
+    waitedMs,
     names: [metadata?.name, spec.source.persistentVolumeName],
     watches: ATTACHER_WATCHES,
     overdue,
@@ -76,7 +69,12 @@ export function whyNotAttached(
 
   if (attachment?.status?.attached) {
     if (node?.status?.volumesAttached?.some(({ name }) => name === nameOnNodes(volume))) return undefined;
-    return suspect(state, { harm: 'The node was never told of the attachment', names: [nodeName], overdue: false });
+    return suspect(state, {
+      harm: 'The node was never told of the attachment',
+      waitedMs,
+      names: [nodeName],
+      overdue: false,
+    });
   }
   if (attachment) return whyAttachmentWaits(state, attachment, waitedMs);
 
@@ -93,6 +91,7 @@ export function whyNotAttached(
   if (attachments.length > 0) return whyVolumeStays(state, volume, waitedMs);
   return suspect(state, {
     harm: NEVER_ATTACHED,
+    waitedMs,
     names: [],
     request: 'create volumeattachments',
     watches: ['volumeattachments', 'persistentvolumes', 'persistentvolumeclaims', 'csidrivers', 'csinodes'],
@@ -120,6 +119,7 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
   const error = attachment?.status?.detachError?.message;
   return suspect(state, {
     harm,
+    waitedMs,
     names: [attachment?.metadata?.name],
     overdue: waitedMs >= SLOW_STEP_MS,
     otherwise: {
@@ -135,6 +135,7 @@ export function whyVolumeIsKept(state: StorageState, name: string, waitedMs: num
   const { metadata, status } = named(state.volumes, name) ?? {};
   return suspect(state, {
     harm: 'The volume was never deleted',
+    waitedMs,
     names: [name],
     overdue: waitedMs >= SLOW_STEP_MS,
     otherwise: {

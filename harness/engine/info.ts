@@ -18,6 +18,7 @@ const infoSchema = z
     OperatingSystem: z.string(),
     Architecture: z.string(),
     MemTotal: z.number(),
+    NCPU: z.number().default(1),
     CgroupVersion: z.string().default('1'),
     SecurityOptions: z.array(z.string()).nullish(),
   })
@@ -25,6 +26,7 @@ const infoSchema = z
     description: `${info.ServerVersion} on ${info.OperatingSystem}`,
     machine: info.Architecture,
     memoryBytes: info.MemTotal,
+    cores: info.NCPU,
     cgroupVersion: info.CgroupVersion,
     rootless: (info.SecurityOptions ?? []).some((option) => option.includes('rootless')),
   }));

@@ -1,8 +1,8 @@
+import { runOn } from '../checks/node-command.ts';
 import { driverProfiles } from '../checks/volumes.ts';
 import { changeDrivers, withDefects } from './drivers.ts';
 import type { Fault } from './fault.ts';
 import { withFlags } from './misconfigure.ts';
-import { onEveryNode } from './on-nodes.ts';
 
 const ELSEWHERE = '/var/lib/elsewhere/kubelet';
 
@@ -25,10 +25,11 @@ export const faults: Fault[] = [
     title: "The kubelet's directory is not on a shared mount.",
     report: 'https://github.com/k3s-io/k3s/issues/1846',
     distributions: ['kind', 'k3s'],
-    apply: async (site) => {
-      const { kubeletDirectory } = site.deployment;
-      await onEveryNode(site, ['mount', '--rbind', kubeletDirectory, kubeletDirectory]);
-      await onEveryNode(site, ['mount', '--make-private', kubeletDirectory]);
+    apply: async ({ connection, machines, deployment: { kubeletDirectory } }) => {
+      for (const { name } of connection.nodes) {
+        await runOn(machines, name, ['mount', '--rbind', kubeletDirectory, kubeletDirectory]);
+        await runOn(machines, name, ['mount', '--make-private', kubeletDirectory]);
+      }
     },
     breaks: ['attach/driver-registers'],
     names: [/\/var\/lib\/kubelet is not on a shared mount/],

@@ -48,6 +48,9 @@ async function presentImage(engine: Engine, reference: string): Promise<Image | 
   return (await find(engine, reference, 'official')) ?? (tag === reference ? undefined : find(engine, tag, 'official'));
 }
 
+/** There is a registry, so this is a failed pull, and no reason to take another image in its place. */
+const PASSING_TROUBLE = /toomanyrequests|too many requests|HTTP status: 5\d\d|unexpected EOF|no space left/i;
+
 const failedPulls = new WeakMap<Engine, Map<string, string>>();
 
 /** An image of the engine under its makers' name, pulled if need be. Otherwise, why it cannot be had. */
@@ -60,6 +63,7 @@ export async function officialImage(engine: Engine, reference: string): Promise<
   const failed = failedPulls.get(engine) ?? new Map<string, string>();
   failedPulls.set(engine, failed);
   const failure = failed.get(reference) ?? (await tryDocker(engine, ['pull', '--quiet', reference])).failure;
+  if (PASSING_TROUBLE.test(failure)) throw new Error(`${reference} could not be pulled: ${lastLines(failure, 1)}`);
   if (failure !== '') failed.set(reference, failure);
   return (await find(engine, reference, 'official')) ?? `${reference} could not be pulled (${lastLines(failure, 1)})`;
 }

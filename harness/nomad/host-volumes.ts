@@ -5,7 +5,7 @@ import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
 import { fail, skip, unsupported } from '../checks/verdict.ts';
 import { listOf } from '../diagnosis/nomad-objects.ts';
 import { describeAnswer, NAMESPACE, type Request } from './api.ts';
-import { runOn } from './command.ts';
+import { runOn } from '../checks/node-command.ts';
 import { POLLING, type NomadSite } from './site.ts';
 
 /** The `host_volume` that a client's configuration must have for the check of static host volumes. */

@@ -6,7 +6,7 @@ import { inOrderOfUse } from '../checks/nodes.ts';
 import type { Scope } from '../checks/scope.ts';
 import { skip } from '../checks/verdict.ts';
 import type { DriverProfile } from '../checks/volumes.ts';
-import { runOn } from './command.ts';
+import { runOn } from '../checks/node-command.ts';
 import { Job } from './job.ts';
 import { clientIsReady } from './nodes.ts';
 import { pluginJob } from './plugin-job.ts';

@@ -19,7 +19,7 @@ describe('the exit code', () => {
     ['only skips', [kind(check('a/s', 'skipped'), check('acl/x', 'unsupported', otherPlatform))], 3],
     ['a feature that was tried and is not there', [kind(check('a/u', 'unsupported'))], 0],
     ['no check for one target of two', [kind(good), kind(check('acl/x', 'unsupported', otherPlatform))], 0],
-  ])('%s', (_, all, code) => expect(exitCode(all, { required: () => false })).toBe(code));
+  ])('%s', (_, all, code) => expect(exitCode(all)).toBe(code));
 
   test.each([
     [check('a/r', 'passed'), 0],
@@ -29,7 +29,7 @@ describe('the exit code', () => {
     [check('a/r', 'skipped'), 3],
     [check('a/r', 'skipped', notSelected), 3],
   ])('a required check: %j', (result, code) => {
-    expect(exitCode([kind(good, result), notRun], { required: (id) => id === 'a/r' })).toBe(code);
+    expect(exitCode([markRequired(kind(good, result), (id) => id === 'a/r'), notRun])).toBe(code);
   });
 });
 

@@ -52,8 +52,8 @@ export function overallVerdict(verdicts: Verdict[]): Verdict {
   return worstFirst.find((verdict) => verdicts.includes(verdict)) ?? 'no check ran';
 }
 
-export function exitCode(all: Results[], { required }: { required?: (id: string) => boolean } = {}): 0 | 1 | 3 {
-  const verdict = overallVerdict(all.map((results) => verdictOf(required ? markRequired(results, required) : results)));
+export function exitCode(all: Results[]): 0 | 1 | 3 {
+  const verdict = overallVerdict(all.map(verdictOf));
   if (verdict === 'conforming') return 0;
   return verdict === 'not conforming' ? 1 : 3;
 }

@@ -8,7 +8,7 @@ import type { Progress } from '../engine/progress.ts';
 import type { Change } from '../faults/fault.ts';
 import { helmProgram } from '../images/helm.ts';
 import { hostpathImages } from '../images/hostpath.ts';
-import type { Image, ProgramName } from '../images/image.ts';
+import { NoSource, type Image, type ProgramName } from '../images/image.ts';
 import { programImages } from '../images/programs.ts';
 import { placePrograms, planDeployment } from './deployment.ts';
 
@@ -19,6 +19,14 @@ export interface Programs {
   images: Image[];
   /** Puts each image on the nodes that run it, and says what to deploy. */
   loadInto(cluster: Cluster): Promise<Deployment>;
+}
+
+/** Without helm only the cloud checks cannot tell, and they say so. */
+function helmIfAny(progress: Progress, signal: AbortSignal | undefined): Promise<string | undefined> {
+  return helmProgram(progress, signal).catch((error: unknown) => {
+    if (error instanceof NoSource) return undefined;
+    throw error;
+  });
 }
 
 /** Pulls or builds them before any cluster starts, so that a failed build costs no start, and a start no CPU. */
@@ -40,7 +48,7 @@ export async function gatherPrograms(
   const ours = [...places.keys()].filter((name) => name !== 'csi-hostpath' && name !== 'csi-registrar');
   const images = await programImages(engine, ours, progress);
   if (hostpath) images.set('csi-hostpath', hostpath.driver).set('csi-registrar', hostpath.registrar);
-  const helm = needs.has('cloud') ? await helmProgram(progress) : undefined;
+  const helm = needs.has('cloud') ? await helmIfAny(progress, engine.signal) : undefined;
   const imagesOf = (names: ProgramName[]): Image[] => names.flatMap((name) => images.get(name) ?? []);
 
   return {

@@ -7,8 +7,10 @@ import type { Selection } from '../checks/selection.ts';
 import { startCluster } from '../clusters/start.ts';
 import type { Target } from '../config/target.ts';
 import { labelled } from '../diagnosis/labelled.ts';
+import { redact } from '../diagnosis/redaction.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Progress } from '../engine/progress.ts';
+import { messageOf } from '../engine/waiting.ts';
 import type { Change } from '../faults/fault.ts';
 import { NoSource } from '../images/image.ts';
 import { sourceOf } from '../images/source.ts';
@@ -93,7 +95,12 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
   try {
     signal.throwIfAborted();
     const engine = await around.engine();
-    await sourceOf(engine, target);
+    // Only this makes a target "not run". A pull or a build that fails later is an error.
+    const lack = await sourceOf(engine, target).catch((error: unknown) => {
+      if (error instanceof NoSource && trial.optional) return error;
+      throw error;
+    });
+    if (lack instanceof NoSource) return await store({ notRun: lack.message, checks: [] });
     const needs = new Set(plan.run.flatMap((check) => check.needs));
     const programs = await gatherPrograms({ needs, change, platform: platformFor(distribution) }, { engine, progress });
     const cluster = await startCluster(target, { engine, progress, signal });
@@ -114,12 +121,7 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
     const examination = { cluster, checks: plan.run, programs, change, evidenceDirectory, progress, signal, onResult };
     results = (await examine(examination)).map((result) => withDirections(result, trial));
   } catch (error) {
-    const message = signal.aborted
-      ? 'The run was interrupted.'
-      : error instanceof Error
-        ? error.message
-        : String(error);
-    if (error instanceof NoSource && trial.optional) return await store({ notRun: message, checks: [] });
+    const message = signal.aborted ? 'The run was interrupted.' : redact(messageOf(error), []);
     results = plan.run.map(({ id }) => ({ id, outcome: 'error', message, durationMs: 0 }));
   }
   return await store({ checks: inOrder([...plan.leftOut, ...results]) });

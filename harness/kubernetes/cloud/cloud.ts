@@ -26,7 +26,7 @@ export function cloud(site: KubernetesSite, scope: Scope): Cloud {
   return {
     async install<T>(setup: CloudSetup, use: (controller: CloudController) => Promise<T>): Promise<T> {
       const { helm, cloudChart } = site.deployment;
-      if (helm === undefined) throw new Error('There is no helm: add "cloud" to the check\'s needs.');
+      if (helm === undefined) throw new Error('The cloud checks render a chart: put helm, or micromamba, on PATH.');
       const name = uniqueName('seatrial-cloud');
       const perController = setup.credentials === 'controller';
       const [view, manifests] = await Promise.all([

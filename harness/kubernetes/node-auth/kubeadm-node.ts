@@ -1,6 +1,7 @@
 import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import type { Site } from '../../checks/binding.ts';
+import { runOn } from '../../checks/node-command.ts';
 
 const MANIFESTS = '/etc/kubernetes/manifests';
 
@@ -52,9 +53,7 @@ export class KubeadmNode {
     await this.#run(['mv', draft, `${MANIFESTS}/${name}.yaml`]);
   }
 
-  async #run(command: string[], input?: string): Promise<string> {
-    const { exitCode, stdout, stderr } = await this.#site.machines.exec(this.name, command, input);
-    if (exitCode !== 0) throw new Error(`"${command.join(' ')}" failed on ${this.name}: ${stderr.trim()}`);
-    return stdout;
+  #run(command: string[], input?: string): Promise<string> {
+    return runOn(this.#site.machines, this.name, command, input);
   }
 }

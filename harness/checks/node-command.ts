@@ -1,4 +1,4 @@
-import type { Machines } from '../checks/connection.ts';
+import type { Machines } from './connection.ts';
 
 /** Runs a command that must succeed on a node, and returns its output. */
 export async function runOn(machines: Machines, node: string, command: string[], input?: string): Promise<string> {

@@ -1,0 +1,31 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { acceptance } from './acceptance.ts';
+
+const LEAK = "allowed: another namespace's token may list the volumes of every namespace";
+
+async function outcome(version, key, file) {
+  const check = {
+    id: 'acl/wildcard-listing-hides-other-namespaces',
+    outcome: 'failed',
+    message: '',
+    findings: [{ key, summary: '' }],
+  };
+  const results = { format: 1, target: { name: 'nomad-1.11', distribution: 'nomad', version }, checks: [check] };
+  return (await acceptance(file))(results).checks[0].outcome;
+}
+
+test('the stock baseline accepts one finding of one release', async () => {
+  expect(await outcome('1.11.3', LEAK)).toBe('known-failure');
+  expect(await outcome('1.11.4', LEAK)).toBe('failed');
+  expect(await outcome('1.11.3', 'acls are off')).toBe('failed');
+});
+
+test("a user's baseline replaces it", async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, 'empty.json'), '{ "format": 1, "targets": [] }');
+  expect(await outcome('1.11.3', LEAK, join(folder, 'empty.json'))).toBe('failed');
+});
