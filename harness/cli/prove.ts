@@ -4,6 +4,7 @@ import { UsageError } from '../config/usage-error.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
 import { allFaults } from '../faults/index.ts';
 import { makeOutputFolder, writeWhole } from '../report/files.ts';
+import { acceptance } from '../run/acceptance.ts';
 import { ownChecks, prove as proveAll, type Attempt, type Proven } from '../run/prove.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 import { seconds } from './terminal.ts';
@@ -55,7 +56,14 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   const all = await proveAll(
     attempts,
     { selection, resume, jobs: options.jobs ?? (await bench.room()), onProven },
-    { engine, signal, out, progressOf: (name) => terminal.progress(name), onResult: () => {} },
+    {
+      engine,
+      signal,
+      out,
+      progressOf: (name) => terminal.progress(name),
+      onResult: () => {},
+      review: await acceptance(undefined),
+    },
   );
   const unproven = all.filter(({ objections }) => objections.length > 0);
   const proofs = all.map(({ fault, target, ...proof }) => ({ id: fault.id, target: target.name, ...proof }));

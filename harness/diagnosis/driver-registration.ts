@@ -1,7 +1,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Suspicion } from '../checks/scope.ts';
 import { rejectMissingImage } from './pod-start.ts';
-import { rejectHostLimit, suspect } from './stall.ts';
+import { rejectHostLimit } from './host-limits.ts';
+import { suspect } from './stall.ts';
 import { ageMs, describePod, named, type StorageState } from './storage-state.ts';
 
 /** A kubelet that watches the directory registers a plugin in about a second. */

@@ -1,6 +1,7 @@
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import type { DriverCall } from '../checks/volumes.ts';
+import { rejectHostLimit } from './host-limits.ts';
 import { claimsOn, hasEnded } from './nomad-objects.ts';
 import type { Allocation, CsiVolume, Evaluation, Plugin, TaskEvent } from './nomad-objects.ts';
 
@@ -66,11 +67,12 @@ function taskFix(message: string): string {
   return "See the allocation's events and the client's log in the evidence.";
 }
 
-/** What made Nomad give up on an allocation's tasks. A missing image is left out: seatrial brings the images. */
+/** What made Nomad give up on an allocation's tasks. A missing image or too little memory is seatrial's own doing. */
 export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
   return Object.entries(TaskStates).flatMap(([task, { Events }]) => {
     const event = Events.findLast(isFailure);
-    if (!event || /failed to pull/i.test(event.DisplayMessage)) return [];
+    if (!event || /failed to pull|OOM Killed/i.test(event.DisplayMessage)) return [];
+    rejectHostLimit(event.DisplayMessage);
     return {
       key: `task failed: ${task}: ${event.Type}`,
       summary: `Nomad could not run the task "${task}".`,

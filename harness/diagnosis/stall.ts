@@ -1,6 +1,7 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
+import { rejectHostLimit } from './host-limits.ts';
 import { isLasting, refusalFinding, standingRefusals } from './refusals.ts';
 import type { StorageState } from './storage-state.ts';
 
@@ -21,18 +22,9 @@ export interface Stall {
   otherwise?: Finding;
 }
 
-const HOST_LIMITS =
-  /no space left|too many open files|cannot allocate memory|(unused|free) loop device|losetup|loop-control/i;
 /** What a slow machine causes too. */
 const LAG = /no relationship found|timed out|deadline exceeded|failed to sync|not found in the list of registered/i;
 const VOLUME_WARNINGS = ['ProvisioningFailed', 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume'];
-
-/** Trouble that is the host's says nothing of the cluster: the check ends as "could not tell". */
-export function rejectHostLimit(message: string): void {
-  // A node that lacks losetup is the distribution's doing.
-  if (HOST_LIMITS.test(message) && !message.includes('executable file not found'))
-    throw new Error(`A limit of the host got in the way: ${message}`);
-}
 
 function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string): Suspicion {
   // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.

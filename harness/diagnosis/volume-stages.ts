@@ -1,7 +1,8 @@
 import type { V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import { ATTACH_DETACH_CONTROLLER } from './refusals.ts';
-import { rejectHostLimit, suspect } from './stall.ts';
+import { rejectHostLimit } from './host-limits.ts';
+import { suspect } from './stall.ts';
 import { ageMs, attachmentsOf, named, nameOnNodes, type StorageState } from './storage-state.ts';
 
 /** Steps that take under a second on an idle cluster, and a few on a starved one. */

@@ -4,6 +4,7 @@ import { inOrderOfUse } from '../checks/nodes.ts';
 import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
 import { fail, skip, unsupported } from '../checks/verdict.ts';
 import { listOf } from '../diagnosis/nomad-objects.ts';
+import { rejectHostLimit } from '../diagnosis/host-limits.ts';
 import { describeAnswer, NAMESPACE, type Request } from './api.ts';
 import { runOn } from '../checks/node-command.ts';
 import { POLLING, type NomadSite } from './site.ts';
@@ -46,6 +47,7 @@ export class NomadHostVolumes implements HostVolumes {
     const exchange = describeAnswer(request, answer);
     if (answer.status === 404) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
     if (answer.status !== 200) {
+      rejectHostLimit(answer.text);
       fail({
         key: 'host volume: cannot create',
         summary: "Nomad's mkdir plugin could not make a host volume.",

@@ -25,7 +25,7 @@ export function dockerTask(name: string, config: object, { logs }: { logs: boole
     Name: name,
     Driver: 'docker',
     Config: { network_mode: 'none', ...config },
-    Resources: { CPU: 10, MemoryMB: 32, MemoryMaxMB: 256 },
+    Resources: { CPU: 10, MemoryMB: 128 },
     // Collecting a task's log takes two more Nomad processes.
     LogConfig: { MaxFiles: 1, MaxFileSizeMB: 1, Disabled: !logs },
   };

@@ -1,4 +1,5 @@
 import type { Capability } from '../checks/acl.ts';
+import { NAMESPACE } from './api.ts';
 
 /** The name that jobs of the ACL checks give their host volume. They run nothing, so it need not exist. */
 export const SOME_HOST_VOLUME = 'seatrial-acl';
@@ -15,6 +16,10 @@ export function policyRules(capabilities: Capability[], namespace: string): stri
   return [
     // A rule may not be empty. Reading scaling policies has no bearing on storage.
     `namespace "${namespace}" { capabilities = ${JSON.stringify([...namespaced, 'read-scaling-policy'])} }`,
+    // A neighbour's job must be refused for its volume, and not just for being a job in our namespace.
+    ...(namespace !== NAMESPACE && namespaced.includes('submit-job')
+      ? [`namespace "${NAMESPACE}" { capabilities = ["submit-job"] }`]
+      : []),
     ...(plugin.length > 0 ? [`plugin { policy = "${plugin.includes('read') ? 'read' : 'list'}" }`] : []),
     ...(hostVolume.length > 0
       ? [`host_volume "${SOME_HOST_VOLUME}" { capabilities = ${JSON.stringify(hostVolume)} }`]

@@ -3,6 +3,7 @@ import { DriverStorage } from '../checks/driver-storage.ts';
 import { notYet, Scope, type Suspicion, type WaitOptions } from '../checks/scope.ts';
 import { fail, unsupported } from '../checks/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
+import { rejectHostLimit } from '../diagnosis/host-limits.ts';
 import { claimsOn, volumeSchema, type CsiVolume } from '../diagnosis/nomad-objects.ts';
 import { attachedNodes, describeAllocations, refusedCalls, staleClaims } from '../diagnosis/nomad-stalls.ts';
 import { describeAnswer, type Request } from './api.ts';
@@ -120,6 +121,7 @@ export class NomadVolumes implements Volumes {
     const answer = await this.#site.api.send(request);
     if (answer.status === 200) return;
     if (answer.status !== 500) throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
+    rejectHostLimit(answer.text);
     fail({
       key: `volume: cannot ${verb}`,
       summary: `Nomad could not ${verb} a volume of a healthy plugin.`,

@@ -1,11 +1,13 @@
 import { check, failOn, type Caller, type Check, type CheckInfo, type Operation } from '../../harness/checks/index.ts';
 import { DRIVER_WORKS } from '../attach/prerequisites.ts';
-import { ifAllowed, merged } from './findings.ts';
+import { ifAllowed, ifRefused, merged } from './findings.ts';
 import { RIGHTS } from './rights.ts';
 
-interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference' | 'onlyAPatchBreaks'> {
+interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference' | 'onlyAPatchBreaks' | 'dependsOn'> {
   who: 'anonymous' | 'neighbour';
   operations: Operation[];
+  /** No other check shows that an entitled token may do this, and a refusal means nothing without that. */
+  control?: boolean;
 }
 
 const rows: Row[] = [
@@ -51,6 +53,8 @@ const rows: Row[] = [
     why: "One team would learn the names and storage ids of every other team's volumes.",
     who: 'neighbour',
     operations: ['list the volumes of every namespace'],
+    control: true,
+    dependsOn: ['acl/volumes-are-hidden-from-other-namespaces'],
     onlyAPatchBreaks: 'The servers filter the list, or do not: no setting or policy has a say.',
   },
   {
@@ -87,18 +91,20 @@ const rows: Row[] = [
   },
 ];
 
-export const outsiders: Check[] = rows.map(({ who, operations, ...info }) =>
+export const outsiders: Check[] = rows.map(({ who, operations, control, ...info }) =>
   check(
     {
       ...info,
       fix: 'See that ACLs are enabled, and what the policy "anonymous" grants.',
       needs: ['nomad', 'witness'],
-      dependsOn: DRIVER_WORKS,
+      dependsOn: info.dependsOn ?? DRIVER_WORKS,
     },
     async ({ acl }) => {
       const findings = [];
       for (const operation of operations) {
         const caller: Caller = who === 'anonymous' ? who : { capabilities: RIGHTS[operation].needs, elsewhere: true };
+        if (control)
+          findings.push(...ifRefused(await acl.attempt({ capabilities: RIGHTS[operation].needs }, operation)));
         findings.push(...ifAllowed(await acl.attempt(caller, operation)));
       }
       failOn(merged(findings));
