@@ -31,7 +31,7 @@ function cause(attempt: AclAttempt, missing: Capability): Finding {
   if (caller.elsewhere) {
     return {
       key: `allowed: another namespace's token may ${operation}`,
-      summary: `A token that has ${lacked} in one namespace was allowed to use it in another.`,
+      summary: `A token with ${lacked} only in another namespace was allowed to ${operation}.`,
       facts: factsOf(attempt, 'a token of another namespace'),
       fix:
         `No policy grants this: it takes a Nomad that checks the volume's own namespace. Until then, ` +
