@@ -20,7 +20,7 @@ function isDenial({ status, text }: Answer): boolean {
 }
 
 async function areEnforced(api: Api): Promise<boolean> {
-  return !(await api.send({ method: 'GET', path: 'acl/token/self' })).text.includes('ACL support disabled');
+  return !(await api.send({ method: 'GET', path: 'acl/policies' })).text.includes('ACL support disabled');
 }
 
 async function anonymous(api: Api): Promise<Credentials> {
