@@ -11,6 +11,9 @@ interface Trial {
   refusals: Finding[];
 }
 
+/** Like a real one, our controller takes its credentials from a Secret. */
+const POD_CAN_START = ['node-auth/nodes-can-read-what-their-pods-use'];
+
 const MODES = { shared: 'shared credentials', controller: 'per-controller credentials' };
 
 function trial(fixtures: Fixtures, setup: CloudSetup, asked: Duty[]): Promise<Trial> {
@@ -48,6 +51,7 @@ function insideKubeSystem(credentials: CloudSetup['credentials']): Check[] {
     fix,
     reference,
     needs: ['kubernetes', 'cloud'],
+    dependsOn: POD_CAN_START,
   });
   const noRefusal = row({
     name: 'no-request-is-refused',
@@ -78,6 +82,7 @@ function outsideKubeSystem(credentials: CloudSetup['credentials']): Check {
       fix: 'Bind the accounts and roles that the library uses in kube-system, whatever the namespace of the release.',
       reference: OCCM_REPORT,
       needs: ['kubernetes', 'cloud'],
+      dependsOn: POD_CAN_START,
     },
     async (fixtures) => {
       const seen = await trial(fixtures, { credentials, namespace: 'another' }, duties);
