@@ -117,7 +117,11 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
       images: [...cluster.images, ...programs.images],
       settings: cluster.settings,
     });
-    const onResult = (result: CheckResult): void => around.onResult(described, withDirections(result, trial));
+    const onResult = (result: CheckResult): void => {
+      // Reviewed at once, or a failure that the baseline accepts would first be announced as FAILED.
+      const alone: Results = { format: FORMAT, target: described, checks: [withDirections(result, trial)] };
+      for (const reviewed of (around.review?.(alone) ?? alone).checks) around.onResult(described, reviewed);
+    };
     const examination = { cluster, checks: plan.run, programs, change, evidenceDirectory, progress, signal, onResult };
     results = (await examine(examination)).map((result) => withDirections(result, trial));
   } catch (error) {
