@@ -43,7 +43,7 @@ test('no verdict keeps its reason', () => {
 
 test('a diagnosis lists the facts and the fix, and each cause once', () => {
   const finding = { key: 'k', summary: 'It broke.', facts: { who: 'me', request: 'one\ntwo' } };
-  expect(judge(check, new Failure([finding, finding]), on('1.34.3')).message).toBe(
+  expect(judge(check, new Failure([finding, { ...finding, facts: {} }]), on('1.34.3')).message).toBe(
     'It broke.\nwho       me\nrequest   one\n          two\nfix       The general fix.',
   );
 });

@@ -19,7 +19,10 @@ function describe({ summary, facts = {}, fix }: Finding): string {
 }
 
 function findingsIn(thrown: unknown): Finding[] | undefined {
-  if (thrown instanceof Failure) return [...new Map(thrown.findings.map((one) => [one.key, one])).values()];
+  if (thrown instanceof Failure) {
+    // Of several with one cause the first stands: tables put their fullest case first.
+    return thrown.findings.filter((one, index, all) => all.findIndex(({ key }) => key === one.key) === index);
+  }
   if (!(thrown instanceof Error && 'matcherResult' in thrown)) return undefined;
   const text = stripVTControlCharacters(thrown.message).replaceAll(/\n+/g, '\n');
   return [{ key: `expectation: ${withoutGeneratedNames(text).replaceAll(/\s+/g, ' ')}`, summary: text }];
