@@ -17,6 +17,7 @@ export const DRIVER_LABEL = 'seatrial.test/driver';
 export const PART_LABEL = 'seatrial.test/part';
 export const PLUGIN_ACCOUNT = 'csi-plugin';
 export const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
+export const FS_TYPE_PARAMETER = 'csi.storage.k8s.io/fstype';
 
 const SOCKET = '/csi/csi.sock';
 const SOCKET_MOUNT = { name: 'socket', mountPath: '/csi' };
@@ -125,7 +126,7 @@ function storageClass(driver: Driver, fsType: 'ext4' | 'none'): V1StorageClass {
     provisioner: driverName(driver),
     parameters: {
       ...driver.parameters,
-      ...(typed && driver.fsType !== undefined && { 'csi.storage.k8s.io/fstype': driver.fsType }),
+      ...(typed && driver.fsType !== undefined && { [FS_TYPE_PARAMETER]: driver.fsType }),
     },
   };
 }

@@ -8,7 +8,7 @@ import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/vol
 import { holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from './api.ts';
 import { claimSpec } from './claim.ts';
-import { DEFAULT_CLASS } from './csi-driver.ts';
+import { DEFAULT_CLASS, FS_TYPE_PARAMETER } from './csi-driver.ts';
 import { RunningDrivers } from './drivers.ts';
 import { WORKLOAD_NAMESPACE, type KubernetesSite } from './site.ts';
 import { keepStorageEvidence, type StorageView } from './storage-view.ts';
@@ -61,16 +61,8 @@ export class KubernetesVolumes implements Volumes {
   }
 
   async declared(volume: Volume): Promise<Declaration> {
-    const persistent = (volume.request.lifetime ?? 'persistent') === 'persistent';
-    const spec = persistent ? (await this.#volumeOf(volume)).spec : undefined;
-    const driver = persistent ? spec?.csi?.driver : driverName(this.#driverOf(volume));
-    const { csiDrivers } = await this.#view();
-    return {
-      driver: driver ?? 'not a CSI driver',
-      storageClass: spec?.storageClassName,
-      fsType: spec?.csi?.fsType,
-      fsGroupPolicy: named(csiDrivers, driver)?.spec?.fsGroupPolicy,
-    };
+    const source = await this.#source(volume);
+    return { ...source, fsGroupPolicy: named((await this.#view()).csiDrivers, source.driver)?.spec.fsGroupPolicy };
   }
 
   async attachedTo(volume: Volume): Promise<string[]> {
@@ -122,6 +114,20 @@ export class KubernetesVolumes implements Volumes {
 
   restartDriver(volume: Volume, node: string): Promise<void> {
     return this.#drivers.restart(this.#driverOf(volume), node);
+  }
+
+  async #source(volume: Volume): Promise<Declaration> {
+    const { lifetime = 'persistent' } = volume.request;
+    if (lifetime === 'inline') return { driver: driverName(this.#driverOf(volume)) };
+    if (lifetime === 'persistent') {
+      const { csi, storageClassName } = (await this.#volumeOf(volume)).spec ?? {};
+      return { driver: csi?.driver ?? 'not a CSI driver', storageClass: storageClassName, fsType: csi?.fsType };
+    }
+    // Its PersistentVolume ends with its pod, so its class has to speak for it.
+    const name = claimSpec(volume.request, this.#site.deployment).storageClassName ?? '';
+    const header = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name } };
+    const { provisioner, parameters } = await this.#site.api.objects.read<V1StorageClass>(header);
+    return { driver: provisioner, storageClass: name, fsType: parameters?.[FS_TYPE_PARAMETER] };
   }
 
   async #requireDefaultClass(): Promise<void> {
