@@ -52,7 +52,8 @@ test('a claim is stale when its allocation has ended or is gone', () => {
     volumeSchema.parse({ ExternalID: 'v', PluginID: 'p', WriteAllocs: { a: null }, Allocations });
   expect(staleClaims(claimed(allocation({})), 60_000)).toEqual([]);
   expect(staleClaims(claimed(allocation({ ClientStatus: 'complete' })), 1000)).toMatchObject([{ certain: false }]);
-  expect(staleClaims(claimed(), 60_000)).toMatchObject([{ certain: true }]);
+  expect(staleClaims(claimed(), 60_000)).toMatchObject([{ certain: false }]);
+  expect(staleClaims(claimed(), 180_000)).toMatchObject([{ certain: true }]);
 });
 
 const call = (method, node, code = 'OK') => ({ method, node, code, volume: 'v' });

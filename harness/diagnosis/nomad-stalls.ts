@@ -9,8 +9,11 @@ import type { Allocation, CsiVolume, Evaluation, Plugin, TaskEvent } from './nom
 const SETTLED_MS = 15_000;
 /** Nomad fingerprints a plugin every 30 s. */
 const FINGERPRINTED_MS = 45_000;
-/** Nomad releases a claim as its allocation ends, with no timer. What it misses then waits five minutes. */
-const RELEASED_MS = 30_000;
+/**
+ * Nomad releases a claim as its allocation ends, which on a starved machine can take over half a minute. One that it
+ * misses waits five minutes, so this still tells the two apart.
+ */
+const RELEASED_MS = 150_000;
 
 /** Our jobs name their node, so this constraint filters out every other one. */
 const OWN_CONSTRAINT = '${node.unique.name}';

@@ -19,7 +19,7 @@ export interface Answer {
   text: string;
 }
 
-const ANSWER_WITHIN_MS = 60_000;
+const ANSWER_WITHIN_MS = 150_000;
 
 function addressOf({ path, query }: Request): string {
   const search = new URLSearchParams(query).toString();
