@@ -39,7 +39,7 @@ export function controllerOf(installation: Installation): CloudController {
       if (listener === 'none') return undefined;
       const harm = 'The cloud controller cannot tell who asks for its metrics';
       const statuses = await installation.until(
-        { requests: ['get configmaps'], what: 'an answer from /metrics', harm },
+        { requests: ['get configmaps'], what: 'an answer from /metrics', harm, needsNoLease: true },
         () => installation.ledger().metrics ?? notYet(installation.podState()),
       );
       const refusals = installation.findings(harm, (refusal) => stops(refusal, CHECKING_CALLERS));

@@ -17,6 +17,8 @@ const LABEL = 'cloud.seatrial.test/installation';
 
 /** Something that the controller should bring about. */
 export interface Goal extends Work {
+  /** A controller that does not lead reaches it too, so a refused lease is not what stops it. */
+  needsNoLease?: boolean;
   what: string;
   /** What a user sees if it never happens. */
   harm: string;
@@ -154,7 +156,9 @@ export class Installation {
 
   // The authorizer had caught up before the pod started, so one refusal is enough to be certain.
   #suspect(goal: Goal): Suspicion[] {
-    const causes = this.findings(goal.harm, (refusal) => stops(refusal, goal) || stops(refusal, STARTING));
+    const stopsStart = (refusal: CloudRefusal): boolean =>
+      stops(refusal, STARTING) && !(goal.needsNoLease && refusal.resource === 'leases');
+    const causes = this.findings(goal.harm, (refusal) => stops(refusal, goal) || stopsStart(refusal));
     if (causes.length > 0) return causes.map((finding) => ({ finding, certain: true }));
     const status = this.#pod()?.status?.containerStatuses?.[0];
     const ended = status?.state?.terminated ?? status?.lastState?.terminated;
