@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { driverFor, type Driver } from '../checks/deployment.ts';
 import { DriverStorage } from '../checks/driver-storage.ts';
 import { notYet, Scope, type Suspicion, type WaitOptions } from '../checks/scope.ts';
@@ -10,6 +11,9 @@ import { describeAnswer, type Request } from './api.ts';
 import { RunningPlugin } from './plugin.ts';
 import { CLEANING, POLLING, type NomadSite } from './site.ts';
 import { volumePath, volumeSpec } from './volume-spec.ts';
+
+/** Nomad can detach a second time after it shows the claim as released, and its API has no sign of that. */
+const SECOND_DETACH_MS = 8000;
 
 export class NomadVolumes implements Volumes {
   readonly #site: NomadSite;
@@ -66,12 +70,13 @@ export class NomadVolumes implements Volumes {
     return (await this.#plugin(volume.request).attaches()) ? [...new Set(await this.claims(volume))] : [];
   }
 
-  released(volume: Volume): Promise<void> {
+  async released(volume: Volume): Promise<void> {
     const diagnose = async (waitedMs: number): Promise<Suspicion[]> => [
       ...staleClaims(await this.#read(volume), waitedMs),
       ...(await this.refusals(volume)),
     ];
-    return this.#unclaimed(volume, this.#scope, { ...POLLING, diagnose });
+    await this.#unclaimed(volume, this.#scope, { ...POLLING, diagnose });
+    await sleep(SECOND_DETACH_MS);
   }
 
   async delete(volume: Volume): Promise<void> {
