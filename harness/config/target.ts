@@ -1,5 +1,10 @@
+import type { CloudSource } from '../checks/cloud-source.ts';
+
 export const distributions = ['kind', 'k3s', 'nomad'] as const;
 export type Distribution = (typeof distributions)[number];
+
+/** The version of a user's build that states none, until its cluster has reported one. */
+export const UNKNOWN_VERSION = 'unknown';
 
 /** Extra command-line flags for each component, each written `--name=value`. */
 export interface ComponentArgs {
@@ -12,23 +17,101 @@ export interface ComponentArgs {
   agent: string[];
 }
 
-/** A cluster to start. Faults change one of these; the clusters know no fault. */
-export interface Target {
-  /** Names the results folder and the matrix column: `kind-1.34`. */
-  name: string;
-  /** As the user wrote it, for the rerun command: `kind@1.34`. */
-  written: string;
-  distribution: Distribution;
+/** What nodes are made from: a stock release, or the user's image or binaries. */
+export interface Build {
   /** A full version, without a leading "v": `1.34.3`, `1.34.2+k3s1`. */
   version: string;
+  /** How the user asked for it: `kind@1.34`. Another patch release stands in only for a minor. */
+  written: string;
+  /** An image's name, or the absolute path of an archive. */
+  image?: string;
+  /** The absolute path of a program, or of a folder of programs. */
+  binaries?: string;
+}
+
+/** What can be asked of any cluster, whoever started it. Every path on this machine is absolute. */
+export interface Subject {
+  /** Names the results folder and the matrix column: `kind-1.34`. */
+  name: string;
+  /** The arguments of `seatrial run` that select it again. */
+  rerun: string[];
+  csiDriver: 'auto' | 'hostpath' | 'witness';
+  kubeletDirectory?: string;
+  /** The user's own StorageClasses or Nomad CSI plugins, to be judged too. */
+  ownStorage: string[];
+  /** The user's chart or manifests, in place of ours. */
+  cloudController?: CloudSource;
+  /** Where images are pulled from, in place of their makers' registries. */
+  registry?: string;
+  imagePullSecrets: string[];
+}
+
+/** A cluster to start. Faults change one of these; the clusters know no fault. */
+export interface Target extends Subject, Build {
+  distribution: Distribution;
   workers: number;
   args: ComponentArgs;
   /** Files to put on every node before it starts: content by absolute path. */
   files: Record<string, string>;
+  /** Kubernetes: files or folders of manifests, applied before any check. */
+  manifests: string[];
+  /** kind only: the user's kind configuration, which seatrial's own is merged into. */
+  kindConfig?: Record<string, unknown>;
   /** kind only: more kubeadm patches, as objects with a `kind`. They are applied after seatrial's own. */
   kubeadmPatches: Record<string, unknown>[];
-  /** Nomad only: more configuration for every agent, as JSON documents. */
+  /** Nomad only: more configuration for every agent, as JSON documents. The user's HCL files are among `files`. */
   agentConfig: Record<string, unknown>[];
   /** Nomad only: Docker daemon settings (daemon.json) for every worker. */
   dockerConfig: Record<string, unknown>;
+  /** The older release that the workers' kubelets run. */
+  kubeletVersion?: Build;
+  /** The cluster starts as this, and is upgraded in place. */
+  upgradeFrom?: Build;
+}
+
+export const hookNames = [
+  'loadImages',
+  'restartKubelet',
+  'stopNode',
+  'resumeNode',
+  'upgrade',
+  'auditLog',
+  'exec',
+] as const;
+export type HookName = (typeof hookNames)[number];
+
+export type Address =
+  | {
+      platform: 'kubernetes';
+      /** Merged as kubectl merges `KUBECONFIG`. */
+      kubeconfigs: string[];
+      context?: string;
+    }
+  | { platform: 'nomad'; url: string; namespace?: string; datacenters: string[] };
+
+/** A cluster that is running already, and that seatrial only borrows. */
+export interface RunningTarget extends Subject {
+  address: Address;
+  /** Allows privileged, cluster-wide and disruptive checks. */
+  disposable: boolean;
+  /** A directory that has the same path and the same content on every node. */
+  sharedDirectory?: string;
+  /** Each is a program and its first arguments. */
+  hooks: Partial<Record<HookName, string[]>>;
+  /** Where the hooks run: the folder of the configuration file. */
+  directory: string;
+}
+
+export type AnyTarget = Target | RunningTarget;
+
+export function isRunning(target: AnyTarget): target is RunningTarget {
+  return 'address' in target;
+}
+
+/** Whether it is a release as its makers ship it, with nothing of the user's in it. */
+export function isStock(target: AnyTarget): boolean {
+  if (isRunning(target) || target.image !== undefined || target.binaries !== undefined) return false;
+  const { args, files, manifests, kindConfig, agentConfig } = target;
+  const changes = [...Object.values(args), Object.keys(files), manifests, agentConfig];
+  return kindConfig === undefined && changes.every((list: unknown[]) => list.length === 0);
 }
