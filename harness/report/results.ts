@@ -45,6 +45,12 @@ export const resultsSchema = z.object({
     distribution: z.string(),
     /** As the cluster reported it; the version asked for when none started. */
     version: z.string(),
+    /** A release as its makers ship it, the user's own build or settings, or a cluster that seatrial did not start. */
+    origin: z.enum(['stock', 'own', 'running']).optional(),
+    /** The version that the cluster started as, before it was upgraded in place. */
+    upgradedFrom: z.string().optional(),
+    /** The version of the workers' kubelets, where it is not `version`. */
+    kubeletVersion: z.string().optional(),
     csiDriver: z.string().optional(),
     fault: z.string().optional(),
     architecture: z.string().optional(),
