@@ -1,6 +1,8 @@
+import type { Server } from 'node:net';
 import type { EngineAddress } from './client.ts';
 import { findEngine } from './discovery.ts';
 import { architectureOf, engineInfo, type Architecture } from './info.ts';
+import { openInlet } from './inlet.ts';
 import { privateEngineObstacle, startPrivateEngine } from './private.ts';
 import type { Progress } from './progress.ts';
 import { startRelay, type Route } from './relay.ts';
@@ -10,8 +12,13 @@ import { beginRun, runDirectory, saveRun, type Run } from './runs.ts';
 /** The container engine of one run. Disposing of it removes all that the run made. */
 export interface Engine extends AsyncDisposable {
   readonly address: EngineAddress;
+  /** The architecture that images are pulled and built for. */
   readonly architecture: Architecture;
-  /** seatrial started it. It has no route out, so nothing is pulled. */
+  /** The engine's own, which is another only while images are gathered for another machine. */
+  readonly nativeArchitecture: Architecture;
+  /** Where images come from, in place of their makers' registries. */
+  readonly registry?: string;
+  /** seatrial started it. It has no route out, so it pulls only from the machine's loopback. */
   readonly isPrivate: boolean;
   /** Whatever has a name that starts with this and a dash is removed with the run. */
   readonly runName: string;
@@ -23,6 +30,10 @@ export interface Engine extends AsyncDisposable {
   keep(): void;
   /** The way from this machine to a port that a container published on the engine's loopback. */
   routeTo(port: number): Promise<Route>;
+  /** Lets the engine itself reach a port on this machine's loopback. */
+  admit(port: number): Promise<void>;
+  /** One line for the user. */
+  say(line: string): void;
 }
 
 export function noEngineAdvice(obstacle: string, passedOver: string[]): string {
@@ -57,9 +68,12 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
     const address = await connect(run, progress, signal);
     const keeper = run.privateEngine?.keeper;
     let removal: Promise<void> | undefined;
+    const inlets = new Map<number, Promise<Server>>();
+    const architecture = architectureOf((await engineInfo(address.host)).machine);
     return {
       address,
-      architecture: architectureOf((await engineInfo(address.host)).machine),
+      architecture,
+      nativeArchitecture: architecture,
       isPrivate: keeper !== undefined,
       runName: run.name,
       workDirectory: runDirectory(run),
@@ -72,7 +86,15 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
         saveRun(run);
       },
       routeTo: async (port) => (keeper === undefined ? { port, close() {} } : startRelay(keeper.pid, port)),
+      async admit(port) {
+        if (keeper !== undefined && !inlets.has(port)) inlets.set(port, openInlet(keeper.pid, port));
+        await inlets.get(port);
+      },
+      say: (line) => progress.say(line),
       async [Symbol.asyncDispose]() {
+        for (const inlet of await Promise.allSettled(inlets.values())) {
+          if (inlet.status === 'fulfilled') inlet.value.close();
+        }
         if (!run.kept) await (removal ??= removeRun(run));
       },
     };

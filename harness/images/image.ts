@@ -5,6 +5,8 @@ export interface Image {
   id: string;
   /** `official`: its makers' own, pulled or found in the engine. `assembled`: made by seatrial. */
   origin: 'official' | 'assembled';
+  /** Its makers' name for it, where it was pulled from the user's registry under another. */
+  mirrorOf?: string;
 }
 
 /** The programs that run inside a cluster. Each image has its program as the entry point. */

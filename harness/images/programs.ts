@@ -2,10 +2,12 @@ import { join } from 'node:path';
 import { officialPrograms } from '../config/catalogue.ts';
 import { together } from '../engine/command.ts';
 import type { Engine } from '../engine/engine.ts';
+import type { Architecture } from '../engine/info.ts';
 import type { Progress } from '../engine/progress.ts';
 import { writeLayer } from './archive.ts';
 import { goBinary, goKey, type GoProgram } from './go.ts';
 import { NoSource, type Image, type ProgramName } from './image.ts';
+import { inRegistry, ownReference } from './references.ts';
 import { assembledImage, officialImage } from './store.ts';
 
 const official: Partial<Record<ProgramName, string>> = officialPrograms;
@@ -17,6 +19,29 @@ const goPackages: Partial<Record<ProgramName, string>> = {
   'csi-attacher': 'github.com/kubernetes-csi/external-attacher/v4/cmd/csi-attacher',
   'csi-provisioner': 'github.com/kubernetes-csi/external-provisioner/v6/cmd/csi-provisioner',
 };
+
+function goProgram(name: ProgramName): GoProgram | undefined {
+  const goPackage = goPackages[name];
+  return goPackage === undefined ? undefined : { name, module: 'programs', package: goPackage };
+}
+
+/** The name of the image that seatrial would build, or the makers' name of a program that it never builds. */
+export async function programReference(name: ProgramName, architecture: Architecture): Promise<string> {
+  const program = goProgram(name);
+  return program === undefined ? (official[name] ?? name) : ownReference(name, await goKey(program, architecture));
+}
+
+/**
+ * Where `images --push` puts a program, for a cluster that pulls it by itself. It needs no engine. A sidecar is there
+ * whether the pushing machine had its makers' image or built one.
+ */
+export async function pushedReference(
+  name: ProgramName,
+  registry: string,
+  architecture: Architecture,
+): Promise<string> {
+  return inRegistry(registry, await programReference(name, architecture));
+}
 
 /** These are static and are loaded into nodes on every run, so an image holds its program and nothing else. */
 async function build(engine: Engine, program: GoProgram, all: GoProgram[], progress: Progress): Promise<Image> {
@@ -37,10 +62,10 @@ export async function programImages(
   const toBuild = new Map<ProgramName, GoProgram>();
   await together(
     [...new Set(names)].map(async (name) => {
-      const [reference, goPackage] = [official[name], goPackages[name]];
+      const [reference, program] = [official[name], goProgram(name)];
       const image = reference === undefined ? undefined : await officialImage(engine, reference);
       if (typeof image === 'object') images.set(name, image);
-      else if (goPackage !== undefined) toBuild.set(name, { name, module: 'programs', package: goPackage });
+      else if (program !== undefined) toBuild.set(name, program);
       else throw new NoSource(`${name} is never built, and ${image}`);
     }),
   );

@@ -3,107 +3,200 @@ import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../config/usage-error.ts';
-import { cached, cachePath } from '../engine/cache.ts';
-import { docker, dockerLines, tryDocker } from '../engine/client.ts';
-import { lastLines } from '../engine/command.ts';
+import { cached, cachePath, contentKey } from '../engine/cache.ts';
+import { docker, dockerLines, tryDocker, type EngineAddress, type Reachable } from '../engine/client.ts';
 import { findEngine } from '../engine/discovery.ts';
 import type { Engine } from '../engine/engine.ts';
+import type { Architecture } from '../engine/info.ts';
 import { messageOf } from '../engine/waiting.ts';
 import { writeImages, type ImageDefinition } from './archive.ts';
 import type { Image } from './image.ts';
+import { inRegistry, isOwn, ownReference, ownRepository, qualified, withoutDigest } from './references.ts';
+import { pull, pullIfThere } from './registry.ts';
 
-/** Should a node ever try to pull one of these, it asks nobody but itself. */
-export const ownRepository = 'localhost/seatrial';
+export { ownRepository };
 
-async function find(engine: Engine, reference: string, origin: Image['origin']): Promise<Image | undefined> {
-  const { exitCode, stdout } = await tryDocker(engine, ['image', 'inspect', '--format', '{{.Id}}', reference]);
-  return exitCode === 0 ? { reference, id: stdout.trim(), origin } : undefined;
+/** The image of this name in the engine, if it is for the wanted architecture. Nothing is pulled. */
+export async function findImage(
+  engine: Engine,
+  reference: string,
+  origin: Image['origin'],
+): Promise<Image | undefined> {
+  const { stdout } = await tryDocker(engine, ['image', 'inspect', '--format', '{{.Id}} {{.Architecture}}', reference]);
+  const [id = '', architecture] = stdout.trim().split(' ');
+  return architecture === engine.architecture ? { reference, id, origin } : undefined;
 }
 
-const userImages = new WeakMap<Engine, Promise<void>>();
+/** Returns the name, or else the id, of each image that was in the archive. */
+export async function loadArchive(engine: Reachable, archive: string): Promise<string[]> {
+  const said = await docker(engine, ['load', '--quiet', '--input', archive]);
+  const loaded = [...said.matchAll(/^Loaded image(?: ID|\(s\))?: (\S+)/gm)].flatMap(([, names = '']) =>
+    names.split(','),
+  );
+  if (loaded.length === 0) throw new Error(`The engine loaded no image from ${archive}: ${said}`);
+  return loaded;
+}
 
-async function loadArchives(engine: Engine, folder: string): Promise<void> {
+/** Writes images of the engine to one archive, as `docker save` does. */
+export async function saveImages(engine: Reachable, images: Pick<Image, 'reference'>[], path: string): Promise<void> {
+  const several = engine.address.client === 'podman' ? ['--multi-image-archive'] : [];
+  await docker(engine, ['save', ...several, '--output', path, ...images.map(({ reference }) => reference)]);
+}
+
+const answers = new WeakMap<EngineAddress, Map<string, Promise<string | undefined>>>();
+
+/** Does `work` once in a run, however many targets ask. */
+function once(engine: Engine, what: string, work: () => Promise<string | undefined>): Promise<string | undefined> {
+  const known = answers.get(engine.address) ?? new Map<string, Promise<string | undefined>>();
+  const answer = known.get(what) ?? work();
+  answers.set(engine.address, known.set(what, answer));
+  return answer;
+}
+
+async function loadFolder(engine: Engine, folder: string): Promise<undefined> {
   const names = await readdir(folder).catch((error: unknown) => {
     throw new UsageError(`SEATRIAL_IMAGES must name a folder of image archives: ${messageOf(error)}`);
   });
-  for (const name of names.filter((each) => each.endsWith('.tar')).sort()) {
-    await docker(engine, ['load', '--quiet', '--input', join(folder, name)]);
-  }
+  for (const name of names.filter((each) => each.endsWith('.tar')).sort())
+    await loadArchive(engine, join(folder, name));
 }
 
-/** Loads the archives in $SEATRIAL_IMAGES, once in a run. */
-async function loadUserImages(engine: Engine): Promise<void> {
+/** The name of an image's archive in the cache. Only `images --load` puts one there that is not seatrial's own. */
+export function archiveName(reference: string, architecture: Architecture): string {
+  if (isOwn(reference)) return ownArchiveName(reference);
+  return `image-${contentKey(qualified(withoutDigest(reference)), architecture)}.tar`;
+}
+
+function ownArchiveName(reference: string): string {
+  return `${reference.slice(ownRepository.length + 1).replace(':', '-')}.tar`;
+}
+
+/** Loads an image that the cache holds. Its archive need not name it. */
+async function fromCache(engine: Engine, reference: string, origin: Image['origin']): Promise<Image | undefined> {
+  const archive = cachePath('built', archiveName(reference, engine.architecture));
+  if (!existsSync(archive)) return undefined;
+  const [loaded = ''] = await loadArchive(engine, archive);
+  await docker(engine, ['tag', loaded, reference]);
+  return findImage(engine, reference, origin);
+}
+
+/** An image that takes no pull: it is in the engine, in $SEATRIAL_IMAGES, or came by `images --load`. */
+export async function presentImage(engine: Engine, reference: string): Promise<Image | undefined> {
   const folder = process.env['SEATRIAL_IMAGES'];
-  if (!folder) return;
-  if (!userImages.has(engine)) userImages.set(engine, loadArchives(engine, folder));
-  await userImages.get(engine);
+  if (folder) await once(engine, folder, () => loadFolder(engine, folder));
+  // An image that came from an archive has its tag, and has lost its digest.
+  const tag = withoutDigest(reference);
+  // The private engine's store outlives a run. What an earlier run was given must not decide this one.
+  for (const name of engine.isPrivate && !folder ? [] : new Set([reference, tag])) {
+    const image = await findImage(engine, name, 'official');
+    if (image !== undefined) return image;
+  }
+  return fromCache(engine, tag, 'official');
 }
 
-async function presentImage(engine: Engine, reference: string): Promise<Image | undefined> {
-  // The private engine's store outlives a run. What an earlier run was given must not decide this one.
-  if (engine.isPrivate && !process.env['SEATRIAL_IMAGES']) return undefined;
-  await loadUserImages(engine);
-  // An image that came from an archive has its tag, and has lost its digest.
-  const tag = reference.replace(/@.*/, '');
-  return (await find(engine, reference, 'official')) ?? (tag === reference ? undefined : find(engine, tag, 'official'));
+async function pulled(engine: Engine, reference: string, origin: Image['origin']): Promise<Image> {
+  const image = await findImage(engine, reference, origin);
+  if (image === undefined) throw new Error(`${reference} was pulled, but it is not for linux/${engine.architecture}.`);
+  return image;
+}
+
+async function fromMirror(engine: Engine, registry: string, reference: string): Promise<Image | string> {
+  // A true mirror keeps the digest. A push from an engine keeps only the tag.
+  const names = [...new Set([reference, withoutDigest(reference)])].map((name) => inRegistry(registry, name));
+  const name = await once(engine, names.join(), async () => {
+    for (const each of names) if (await pullIfThere(engine, each)) return each;
+    return undefined;
+  });
+  if (name === undefined) return `the registry has no ${names.at(-1)}`;
+  return { ...(await pulled(engine, name, 'official')), mirrorOf: reference };
 }
 
 /** There is a registry, so this is a failed pull, and no reason to take another image in its place. */
 const PASSING_TROUBLE = /toomanyrequests|too many requests|HTTP status: 5\d\d|unexpected EOF|no space left/i;
 
-const failedPulls = new WeakMap<Engine, Map<string, string>>();
-
-/** An image of the engine under its makers' name, pulled if need be. Otherwise, why it cannot be had. */
-export async function officialImage(engine: Engine, reference: string): Promise<Image | string> {
+/** An image of the engine under its makers' name or a mirror's, pulled if need be. Otherwise, why it cannot be had. */
+export async function officialImage(engine: Engine, name: string): Promise<Image | string> {
+  const reference = qualified(name);
   const present = await presentImage(engine, reference);
   if (present !== undefined) return present;
+  if (engine.registry !== undefined) return fromMirror(engine, engine.registry, reference);
   if (engine.isPrivate) return `the private engine has no registry to pull ${reference} from`;
 
   // Behind a firewall, each try costs a time-out.
-  const failed = failedPulls.get(engine) ?? new Map<string, string>();
-  failedPulls.set(engine, failed);
-  const failure = failed.get(reference) ?? (await tryDocker(engine, ['pull', '--quiet', reference])).failure;
-  if (PASSING_TROUBLE.test(failure)) throw new Error(`${reference} could not be pulled: ${lastLines(failure, 1)}`);
-  if (failure !== '') failed.set(reference, failure);
-  return (await find(engine, reference, 'official')) ?? `${reference} could not be pulled (${lastLines(failure, 1)})`;
+  const failure = await once(engine, `${reference} ${engine.architecture}`, () => pull(engine, reference));
+  if (failure === undefined) return pulled(engine, reference, 'official');
+  if (PASSING_TROUBLE.test(failure)) throw new Error(`${reference} could not be pulled: ${failure}`);
+  return `${reference} could not be pulled (${failure})`;
 }
 
 /** Why an official image cannot be had, if it cannot. It spares the pull where the registry can simply be asked. */
-export async function lackOf(engine: Engine, reference: string): Promise<string | undefined> {
-  if (await presentImage(engine, reference)) return undefined;
-  const ask = ['manifest', 'inspect', reference];
-  if (!engine.isPrivate && (await tryDocker(engine, ask, { timeout: 20_000 })).exitCode === 0) return undefined;
+export async function lackOf(engine: Engine, name: string): Promise<string | undefined> {
+  const reference = qualified(name);
+  if (!engine.isPrivate && engine.registry === undefined) {
+    if (await presentImage(engine, reference)) return undefined;
+    const { exitCode } = await tryDocker(engine, ['manifest', 'inspect', reference], { timeout: 20_000 });
+    if (exitCode === 0) return undefined;
+  }
   // The client asked by itself, and the engine may have a mirror or a proxy that the client lacks.
   const image = await officialImage(engine, reference);
   return typeof image === 'string' ? image : undefined;
 }
 
-function archiveName(reference: string): string {
-  return `${reference.slice(ownRepository.length + 1).replace(':', '-')}.tar`;
-}
-
 /** The archive that an assembled image came from, which spares saving it from the engine. */
-export function cachedArchive({ reference, origin }: Image): string | undefined {
-  const path = cachePath('built', archiveName(reference));
-  return origin === 'assembled' && existsSync(path) ? path : undefined;
+export function cachedArchive({ reference }: Image): string | undefined {
+  const path = cachePath('built', ownArchiveName(reference));
+  return isOwn(reference) && existsSync(path) ? path : undefined;
 }
 
-/** One of seatrial's own images: from the engine, else from the cache, else as `define` says. */
+/** Pulls one of seatrial's own images, and gives it its own name. Returns that name, if the registry has it. */
+function pullOwn(engine: Engine, registry: string, reference: string): Promise<string | undefined> {
+  const remote = inRegistry(registry, reference);
+  return once(engine, remote, async () => {
+    if (!(await pullIfThere(engine, remote))) return undefined;
+    await docker(engine, ['tag', remote, reference]);
+    await tryDocker(engine, ['rmi', remote]);
+    return reference;
+  });
+}
+
+/** $SEATRIAL_PREBUILT only spares a build, so its trouble is told and ends nothing. */
+async function pullPrebuilt(engine: Engine, reference: string): Promise<string | undefined> {
+  const registry = process.env['SEATRIAL_PREBUILT'];
+  if (!registry) return undefined;
+  return once(engine, `prebuilt ${reference}`, () =>
+    pullOwn(engine, registry, reference).catch((error: unknown) => {
+      engine.signal?.throwIfAborted();
+      engine.say(`SEATRIAL_PREBUILT does not spare a build: ${messageOf(error)}`);
+      return undefined;
+    }),
+  );
+}
+
+/** One of seatrial's own images, if it takes no build: from the engine, the cache or a registry. */
+export async function readyImage(engine: Engine, name: string, tag: string): Promise<Image | undefined> {
+  const reference = ownReference(name, tag);
+  const here = (await findImage(engine, reference, 'assembled')) ?? (await fromCache(engine, reference, 'assembled'));
+  if (here !== undefined) return here;
+  const got =
+    (engine.registry && (await pullOwn(engine, engine.registry, reference))) ?? (await pullPrebuilt(engine, reference));
+  return got === undefined ? undefined : pulled(engine, reference, 'assembled');
+}
+
+/** One of seatrial's own images: a ready one, or else as `define` says. */
 export async function assembledImage(
   engine: Engine,
   name: string,
-  key: string,
+  tag: string,
   define: (scratch: string) => Promise<Omit<ImageDefinition, 'reference'>>,
 ): Promise<Image> {
-  const reference = `${ownRepository}/${name}:${key}`;
-  const present = await find(engine, reference, 'assembled');
-  if (present !== undefined) return present;
-  const archive = await cached(archiveName(reference), engine.signal, async (path, scratch) =>
+  const ready = await readyImage(engine, name, tag);
+  if (ready !== undefined) return ready;
+  const reference = ownReference(name, tag);
+  const archive = await cached(ownArchiveName(reference), engine.signal, async (path, scratch) =>
     writeImages(path, [{ reference, ...(await define(scratch)) }], engine),
   );
-  const said = await docker(engine, ['load', '--quiet', '--input', archive]);
-  const loaded = await find(engine, reference, 'assembled');
-  if (loaded === undefined) throw new Error(`The engine did not load ${reference} from ${archive}: ${said}`);
+  const loaded = await fromCache(engine, reference, 'assembled');
+  if (loaded === undefined) throw new Error(`The engine did not load ${reference} from ${archive}.`);
   return loaded;
 }
 
@@ -127,7 +220,7 @@ export async function removeAssembledImages(): Promise<string[]> {
   const { found } = await findEngine();
   if (found === undefined) return [];
   const references = await dockerLines(found, ['images', '--format', '{{.Repository}}:{{.Tag}}']);
-  const ours = references.filter((reference) => reference.startsWith(`${ownRepository}/`));
+  const ours = references.filter(isOwn);
   if (ours.length > 0) await docker(found, ['rmi', ...ours]);
   return ours;
 }

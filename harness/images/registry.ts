@@ -1,0 +1,72 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { docker, tryDocker } from '../engine/client.ts';
+import { lastLines, type Finished } from '../engine/command.ts';
+import type { Engine } from '../engine/engine.ts';
+import { loopbackPort } from './references.ts';
+
+/** The same engine, taking images from `registry` in place of their makers'. Dispose of the original only. */
+export function throughRegistry(engine: Engine, registry: string | undefined): Engine {
+  return {
+    ...engine,
+    registry,
+    get kept() {
+      return engine.kept;
+    },
+  };
+}
+
+/** Throws if the engine has no way to the registry at the start of `reference`. */
+export async function reachRegistry(engine: Engine, reference: string): Promise<void> {
+  if (!engine.isPrivate) return;
+  const port = loopbackPort(reference);
+  if (port !== undefined) return engine.admit(port);
+  throw new Error(
+    `The private engine has no route to ${reference}: it reaches only a registry at 127.0.0.1:PORT or localhost:PORT. ` +
+      'Use Docker or Podman, or forward such a port to the registry.',
+  );
+}
+
+async function transfer(engine: Engine, args: string[], reference: string): Promise<Finished> {
+  await reachRegistry(engine, reference);
+  // The private engine's client has an empty configuration, and the credentials are in the user's.
+  const config = engine.isPrivate ? ['--config', process.env['DOCKER_CONFIG'] || join(homedir(), '.docker')] : [];
+  // Docker speaks plain HTTP to the loopback by itself.
+  const plain = engine.address.client === 'podman' && loopbackPort(reference) ? ['--tls-verify=false'] : [];
+  return tryDocker(engine, [...config, ...args, '--quiet', ...plain, reference]);
+}
+
+/** Returns the client's last word on a failure, and nothing after a success. */
+export async function pull(engine: Engine, reference: string): Promise<string | undefined> {
+  const { failure } = await transfer(engine, ['pull', '--platform', `linux/${engine.architecture}`], reference);
+  return failure === '' ? undefined : lastLines(failure, 1);
+}
+
+/** Whether a registry answered, and said that it has no such image. A refusal of credentials says nothing of that. */
+export function meansAbsent(failure: string): boolean {
+  return /manifest unknown|name unknown|(manifest for|artifact|repository) \S+ not found|: not found$/i.test(failure);
+}
+
+function advice(failure: string, reference: string): string {
+  const refused = /unauthorized|denied|auth(entication)? (credentials|required)/i.test(failure);
+  return refused ? `\nCredentials come from \`docker login ${reference.split('/')[0]}\`.` : '';
+}
+
+/** From a registry that the user named. False if it has no such image; any other failure throws. */
+export async function pullIfThere(engine: Engine, reference: string): Promise<boolean> {
+  const failure = await pull(engine, reference);
+  if (failure === undefined || meansAbsent(failure)) return failure === undefined;
+  throw new Error(`${reference} could not be pulled: ${failure}${advice(failure, reference)}`);
+}
+
+/** Pushes an image of the engine as `reference`, and leaves no new name in the engine. */
+export async function push(engine: Engine, id: string, reference: string): Promise<void> {
+  const named = (await tryDocker(engine, ['image', 'inspect', reference])).exitCode === 0;
+  await docker(engine, ['tag', id, reference]);
+  try {
+    const failure = lastLines((await transfer(engine, ['push'], reference)).failure, 1);
+    if (failure !== '') throw new Error(`${reference} could not be pushed: ${failure}${advice(failure, reference)}`);
+  } finally {
+    if (!named) await tryDocker({ address: engine.address }, ['rmi', reference]);
+  }
+}
