@@ -37,7 +37,11 @@ export interface Site {
 }
 
 /** What the start of one distribution gives. */
-export type Started = Pick<Cluster, 'connection' | 'settings' | 'notReady'> & { plan: MachinePlan };
+export type Started = Pick<Cluster, 'connection' | 'settings' | 'notReady'> & {
+  plan: MachinePlan;
+  /** With `upgradeFrom`: upgrades in place, and gives the version that the cluster then reports. */
+  upgrade?: () => Promise<string>;
+};
 
 /** The containers have the names that kind would give them. */
 export function siteNodes(name: string, workers: number): [SiteNode, ...SiteNode[]] {

@@ -4,7 +4,7 @@ import type { Engine } from '../engine/engine.ts';
 import type { Progress } from '../engine/progress.ts';
 import type { Image } from '../images/image.ts';
 import { kindProgram } from '../images/kind-node.ts';
-import { nodeImage } from '../images/source.ts';
+import { nodeImages, type NodeImages } from '../images/source.ts';
 import type { Cluster } from './cluster.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
 import { openSite, type Site, type Started } from './site.ts';
@@ -12,7 +12,7 @@ import { openSite, type Site, type Started } from './site.ts';
 /** A container's /dev is a copy, in which loop devices that the kernel adds later would not appear. */
 const ADD_LOOP_DEVICES = 'for n in $(seq 0 63); do [ -e /dev/loop$n ] || mknod -m 660 /dev/loop$n b 7 $n; done';
 
-type Starter = (site: Site, target: Target, image: Image) => Promise<Started>;
+type Starter = (site: Site, target: Target, image: Image, others: Omit<NodeImages, 'start'>) => Promise<Started>;
 
 /** Loaded on demand: testcontainers and the Kubernetes client each take most of a second. */
 async function starterFor({ distribution }: Target, engine: Engine, progress: Progress): Promise<Starter> {
@@ -27,12 +27,12 @@ export async function startCluster(
   target: Target,
   { engine, progress, signal }: { engine: Engine; progress: Progress; signal?: AbortSignal },
 ): Promise<Cluster & { plan: MachinePlan }> {
-  const [image, start] = await together([nodeImage(engine, target, progress), starterFor(target, engine, progress)]);
+  const [images, start] = await together([nodeImages(engine, target, progress), starterFor(target, engine, progress)]);
   return progress.task(`Start ${target.name}`, async () => {
     const site = await openSite(engine, target, signal);
     const dispose = async (): Promise<void> => (engine.kept ? undefined : site.remove());
     try {
-      const started = await start(site, target, image);
+      const started = await start(site, target, images.start, images);
       const machines = machinesOf(started.plan, signal);
       // A rootless engine may refuse. Only the raw block checks mind, and they then say what they lack.
       if (started.notReady === undefined) {
@@ -40,7 +40,8 @@ export async function startCluster(
           started.connection.nodes.map(({ name }) => machines.exec(name, ['sh', '-c', ADD_LOOP_DEVICES])),
         );
       }
-      return { ...started, ...machines, images: [image], [Symbol.asyncDispose]: dispose };
+      const used = [images.start, images.upgrade, images.kubelets].filter((image) => image !== undefined);
+      return { ...started, ...machines, images: used, [Symbol.asyncDispose]: dispose };
     } catch (error) {
       // The first failure is the cause. What stays goes with the engine.
       await dispose().catch(() => {});

@@ -1,0 +1,93 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, statSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { UsageError } from '../config/usage-error.ts';
+import { together } from '../engine/command.ts';
+import type { Architecture } from '../engine/info.ts';
+
+/** A program that the user has built. */
+export interface OwnProgram {
+  name: string;
+  file: string;
+  /** Of its content, for cache keys: a rebuilt program keeps its path, and often its version. */
+  digest: string;
+}
+
+/** Where build trees and unpacked releases keep their programs. The first that has a program gives it. */
+function foldersFor(architecture: Architecture): string[] {
+  const platform = `linux/${architecture}`;
+  const output = ['local', 'dockerized'].map((build) => `${build}/bin/${platform}`);
+  const release = ['server', 'node', 'client'].map((part) => `${part}/bin`);
+  return [
+    '.',
+    ...output.flatMap((folder) => [folder, `_output/${folder}`]),
+    ...release.flatMap((folder) => [folder, `kubernetes/${folder}`]),
+    platform,
+    `bin/${platform}`,
+    `pkg/linux_${architecture}`,
+    'dist/artifacts',
+    'bin',
+  ];
+}
+
+const ELF_MACHINES: Record<number, string> = { 3: '386', 21: 'ppc64le', 40: 'arm', 62: 'amd64', 183: 'arm64' };
+
+/** Why a file that starts with these bytes cannot run on a node, if it cannot. */
+export function unfitness(start: Buffer, architecture: Architecture): string | undefined {
+  if (start.toString('hex', 0, 2) === '1f8b') return 'is a compressed archive: unpack it, and give the folder';
+  if (start.length < 20 || start.toString('latin1', 0, 4) !== '\x7fELF') {
+    return `is not a Linux program: build it for linux/${architecture}`;
+  }
+  const machine = ELF_MACHINES[start.readUInt16LE(18)] ?? 'another architecture';
+  return machine === architecture ? undefined : `is built for ${machine}, and the engine runs ${architecture}`;
+}
+
+async function examined(name: string, file: string, architecture: Architecture): Promise<OwnProgram> {
+  const handle = await open(file);
+  const { buffer, bytesRead } = await handle.read(Buffer.alloc(20), 0, 20).finally(() => handle.close());
+  const unfit = unfitness(buffer.subarray(0, bytesRead), architecture);
+  if (unfit !== undefined) throw new UsageError(`${file} ${unfit}.`);
+  const hash = createHash('sha256');
+  await pipeline(createReadStream(file, { highWaterMark: 1 << 20 }), hash);
+  return { name, file, digest: hash.digest('hex') };
+}
+
+const isFile = (path: string): boolean => {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+};
+
+/**
+ * Those of `names` that `path` has, and at least one. A single file is the only program that is asked for, or else the
+ * one that its name starts with.
+ */
+export async function ownPrograms(
+  path: string,
+  names: string[],
+  architecture: Architecture,
+): Promise<[OwnProgram, ...OwnProgram[]]> {
+  const fileOf = (name: string): string | undefined => {
+    if (isFile(path)) return names.length === 1 || basename(path).startsWith(name) ? path : undefined;
+    return foldersFor(architecture)
+      .flatMap((folder) => [join(path, folder, `${name}-${architecture}`), join(path, folder, name)])
+      .find(isFile);
+  };
+  const [first, ...others] = await together(
+    names.flatMap((name) => {
+      const file = fileOf(name);
+      return file === undefined ? [] : [examined(name, file, architecture)];
+    }),
+  );
+  if (first !== undefined) return [first, ...others];
+  const wanted = new Intl.ListFormat('en', { type: 'disjunction' }).format(names);
+  throw new UsageError(
+    isFile(path)
+      ? `${path} is not named ${wanted}. If it is an archive, unpack it and give the folder.`
+      : `${path} holds no ${wanted} for linux/${architecture}.`,
+  );
+}
