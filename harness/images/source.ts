@@ -6,8 +6,9 @@ import type { Progress } from '../engine/progress.ts';
 import { requireBase } from './base.ts';
 import { condaClient, noConda } from './conda.ts';
 import { NoSource, type Image } from './image.ts';
+import { k3sNodeFromBinaries } from './k3s-node.ts';
 import { assembleKindNode } from './kind-node.ts';
-import { assembleNomadNode } from './nomad-node.ts';
+import { assembleNomadNode, nomadNodeFromBinaries } from './nomad-node.ts';
 import { ownImage } from './own-image.ts';
 import { lackOf, officialImage } from './store.ts';
 
@@ -26,7 +27,10 @@ type Release = Build & Pick<Target, 'distribution'>;
 /** Makes a node image of the user's programs. */
 type FromBinaries = (engine: Engine, build: Build & { binaries: string }, progress: Progress) => Promise<Image>;
 
-const fromBinaries: Partial<Record<Distribution, FromBinaries>> = {};
+const fromBinaries: Partial<Record<Distribution, FromBinaries>> = {
+  k3s: k3sNodeFromBinaries,
+  nomad: nomadNodeFromBinaries,
+};
 
 function wantedImage(release: Release): string {
   return officialNodeImage(release) ?? officialNomadImage(release.version);
