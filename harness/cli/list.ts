@@ -1,22 +1,38 @@
 import { officialNodeImage, releases } from '../config/catalogue.ts';
+import { loadConfiguration, type Configuration } from '../config/configuration.ts';
+import { printable } from '../report/text.ts';
 import { checkDescriptions, faultDescriptions } from './descriptions.ts';
 
-const targets = releases.map((release) => ({
-  id: `${release.distribution}@${release.minor}`,
-  title: `${release.version}${release.packaged === undefined ? '' : `, or ${release.packaged} where it is assembled`}`,
-  distribution: release.distribution,
-  version: release.version,
-  image: officialNodeImage(release),
-}));
+interface Item {
+  id: string;
+  title: string;
+  selfTest?: boolean;
+}
 
-const LISTS = { checks: checkDescriptions, faults: faultDescriptions, targets };
+function targets({ entries }: Configuration): Item[] {
+  const own = entries.map(({ entry, origin }) => {
+    const { name, distribution, version, image, binaries } = entry;
+    const what = [distribution ?? 'a running cluster', version, image, binaries].filter((part) => part !== undefined);
+    return { id: name, title: `${what.join(' ')} (${origin.describe()})`, distribution, version, image };
+  });
+  const stock = releases.map((release) => ({
+    id: `${release.distribution}@${release.minor}`,
+    title: `${release.version}${release.packaged === undefined ? '' : `, or ${release.packaged} where it is assembled`}`,
+    distribution: release.distribution,
+    version: release.version,
+    image: officialNodeImage(release),
+  }));
+  return [...own, ...stock];
+}
 
-export function list(what: keyof typeof LISTS, { json }: { json?: boolean }): number {
-  const items: { id: string; title: string; selfTest?: boolean }[] = LISTS[what];
+const LISTS = { checks: () => checkDescriptions, faults: () => faultDescriptions, targets };
+
+export function list(what: keyof typeof LISTS, { json, config }: { json?: boolean; config?: string }): number {
+  const items: Item[] = LISTS[what](loadConfiguration(config));
   const width = Math.max(...items.map(({ id }) => id.length));
   const lines = items.map(
     ({ id, title, selfTest }) => `${id.padEnd(width)}  ${title}${selfTest ? ' (self-test)' : ''}`,
   );
-  console.log(json ? JSON.stringify(items, null, 2) : lines.join('\n'));
+  console.log(json ? JSON.stringify(items, null, 2) : printable(lines.join('\n')));
   return 0;
 }

@@ -19,9 +19,12 @@ function exitWith(code: number): void {
   process.exitCode = code;
 }
 
+function configured(name: string): Command {
+  return program.command(name).option('--config <file>', 'the configuration (default: seatrial.yaml, if it is here)');
+}
+
 function checking(name: string, out: string): Command {
-  return program
-    .command(name)
+  return configured(name)
     .option('--only <glob>', 'run only these checks (repeats)', repeated)
     .option('--skip <glob>', 'leave out these checks (repeats)', repeated)
     .option('--quick', 'leave out the disruptive checks')
@@ -31,28 +34,38 @@ function checking(name: string, out: string): Command {
 
 checking('run', 'results')
   .description('Start clusters, check them, report and remove them.')
-  .argument('[targets...]', 'kind@1.34, k3s, nomad@1.11 (default: the newest of each)')
+  .argument(
+    '[targets...]',
+    'kind@1.34, k3s, or a name in the configuration (default: all of those, or the newest of each distribution)',
+  )
+  .option('--image <name|archive>', 'start the nodes from your image')
+  .option('--binaries <file|dir>', 'start the nodes with your programs')
+  .option('--kubeconfig <file>', 'check this running Kubernetes cluster')
+  .option('--context <name>', 'check the running cluster of this kubeconfig context')
+  .option('--nomad-address <url>', 'check this running Nomad cluster (the token comes from NOMAD_TOKEN)')
+  .option('--disposable', 'allow privileged, cluster-wide and disruptive checks on the running cluster')
+  .option('--chart <path>', "check your cloud controller's Helm chart")
+  .option('--values <file>', 'values for that chart (repeats)', repeated)
+  .option('--manifests <path>', "check your cloud controller's manifests (repeats)", repeated)
+  .option('--chart-namespace <name>', 'the namespace of your cloud controller')
   .option('--require <glob>', 'exit 3 unless these checks ran (repeats)', repeated)
   .option('--fault <id>', 'break the cluster in a known way first')
   .option('--baseline <file>', 'accept the failures that this file records')
   .option('--keep', 'leave the clusters running')
   .action(async (targets, options) => exitWith(await (await import('./run.ts')).run(targets, options)));
 
-program
-  .command('up')
+configured('up')
   .description('Start a cluster, leave it running, and print how to reach it.')
   .argument('<target>')
-  .action(async (target) => exitWith(await (await import('./up.ts')).up(target)));
+  .action(async (target, options) => exitWith(await (await import('./up.ts')).up(target, options)));
 
-program
-  .command('list')
+configured('list')
   .description('List the checks, the faults or the targets.')
   .addArgument(new Argument('[what]').choices(['checks', 'faults', 'targets']).default('checks'))
   .option('--json', 'print an array of objects')
   .action(async (what, options) => exitWith((await import('./list.ts')).list(what, options)));
 
-program
-  .command('explain')
+configured('explain')
   .description('Say what a check or a fault is about, and how to fix it.')
   .argument('<id>')
   .action(async (id) => exitWith((await import('./explain.ts')).explain(id)));

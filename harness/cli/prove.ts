@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { defaultTargets, resolveTarget } from '../config/catalogue.ts';
+import { defaultTargets } from '../config/catalogue.ts';
+import { chooseTargets, requireStarted } from '../config/choice.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
 import { allFaults } from '../faults/index.ts';
@@ -32,7 +33,8 @@ function table(all: Proven[]): string {
 export async function prove(ids: string[], options: ProveOptions): Promise<number> {
   const { out, resume = false } = options;
   const selection = selectionOf(options);
-  const targets = options.target?.map((written) => resolveTarget(written));
+  const targets =
+    options.target && chooseTargets(options.target, options).targets.map((target) => requireStarted(target, '`prove`'));
   const named = ids.length > 0;
   const attempts = (named ? [...new Set(ids)].map(findFault) : allFaults).flatMap((fault): Attempt[] => {
     const fitting = targets?.filter(({ distribution }) => fault.distributions.includes(distribution));

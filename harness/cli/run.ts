@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../checks/selection.ts';
-import { defaultTargets, resolveTarget } from '../config/catalogue.ts';
-import type { Target } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { chooseTargets, requireStarted } from '../config/choice.ts';
+import type { TargetFlags } from '../config/flags.ts';
+import { isRunning } from '../config/target.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
 import { makeOutputFolder } from '../report/files.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
@@ -11,13 +11,12 @@ import { writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';
 import { exitCode, markRequired, summary } from '../report/verdict.ts';
 import { acceptance } from '../run/acceptance.ts';
-import { runTrial, type Surroundings } from '../run/trial.ts';
+import type { Surroundings } from '../run/trial.ts';
 import { howToReach } from './reach.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 import { seconds, type Terminal } from './terminal.ts';
-import { Workbench } from './workbench.ts';
 
-export interface RunOptions extends CheckingOptions {
+export interface RunOptions extends CheckingOptions, TargetFlags {
   fault?: string;
   baseline?: string;
   keep?: boolean;
@@ -45,13 +44,6 @@ function printResult(terminal: Terminal, target: Results['target'], result: Chec
   terminal.say(lines.join('\n'), { text: trouble ? outcome.toUpperCase() : outcome, colour: COLOURS[outcome] });
 }
 
-function namedTargets(written: string[]): Target[] {
-  const targets = written.map((one) => resolveTarget(one));
-  const twice = targets.find(({ name }, index) => targets.findIndex((other) => other.name === name) !== index);
-  if (twice) throw new UsageError(`The target ${twice.name} is named twice.`);
-  return targets;
-}
-
 /** `--require attach` asks for the attach checks that a platform has; a glob that fits none of its checks is unmet. */
 function requiredOn({ checks }: Results, globs: string[]): (id: string) => boolean {
   const ids = globs.flatMap((glob) => {
@@ -64,16 +56,21 @@ function requiredOn({ checks }: Results, globs: string[]): (id: string) => boole
 
 export async function run(written: string[], options: RunOptions): Promise<number> {
   const { out, keep, require = [] } = options;
+  const choice = chooseTargets(written, options);
+  const { optional } = choice;
   const selection = selectionOf(options);
   const fault = options.fault === undefined ? undefined : findFault(options.fault);
-  const optional = written.length === 0;
-  const targets = optional
-    ? defaultTargets().filter(({ distribution }) => fault?.distributions.includes(distribution) ?? true)
-    : namedTargets(written);
-  if (fault) for (const target of targets) requireFits(fault, target);
+  const targets = choice.targets.filter((target) => {
+    if (!fault) return true;
+    const started = requireStarted(target, '--fault');
+    if (!optional) requireFits(fault, started);
+    return fault.distributions.includes(started.distribution);
+  });
   const accept = await acceptance(options.baseline);
   await makeOutputFolder(out);
 
+  // Loaded only now, so that a mistake is reported at once.
+  const [{ Workbench }, { runTrial }] = await Promise.all([import('./workbench.ts'), import('../run/trial.ts')]);
   await using bench = new Workbench();
   const { terminal } = bench;
   const kept: string[] = [];
@@ -86,7 +83,8 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
     review: (results) => markRequired(accept(results), requiredOn(results, require)),
   };
-  const all = await pLimit(options.jobs ?? (await bench.room())).map(targets, (target) =>
+  const jobs = options.jobs ?? (targets.every(isRunning) ? targets.length : await bench.room());
+  const all = await pLimit(jobs).map(targets, (target) =>
     runTrial({ target, optional, change: fault, faultId: fault?.id, selection, keep }, around),
   );
   await writeMatrix(out, all);

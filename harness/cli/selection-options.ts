@@ -3,6 +3,7 @@ import { matcher, type Selection } from '../checks/selection.ts';
 import { UsageError } from '../config/usage-error.ts';
 
 export interface CheckingOptions {
+  config?: string;
   only?: string[];
   skip?: string[];
   require?: string[];

@@ -1,17 +1,21 @@
-import { startCluster } from '../clusters/start.ts';
-import { resolveTarget } from '../config/catalogue.ts';
+import { chooseTargets, requireStarted } from '../config/choice.ts';
 import { howToReach } from './reach.ts';
-import { Workbench } from './workbench.ts';
 
-export async function up(written: string): Promise<number> {
-  const target = resolveTarget(written);
+export async function up(written: string, options: { config?: string }): Promise<number> {
+  const targets = chooseTargets([written], options).targets.map((target) => requireStarted(target, '`up`'));
+  const [{ Workbench }, { startCluster }] = await Promise.all([
+    import('./workbench.ts'),
+    import('../clusters/start.ts'),
+  ]);
   await using bench = new Workbench();
   const { terminal, signal } = bench;
   const engine = await bench.engine();
-  const cluster = await startCluster(target, { engine, signal, progress: terminal.progress(target.name) });
-  signal.throwIfAborted();
-  if (cluster.notReady !== undefined) throw new Error(`${target.name} never became ready: ${cluster.notReady}`);
-  engine.keep();
-  terminal.say(howToReach(target.name, cluster.connection));
+  for (const target of targets) {
+    const cluster = await startCluster(target, { engine, signal, progress: terminal.progress(target.name) });
+    signal.throwIfAborted();
+    if (cluster.notReady !== undefined) throw new Error(`${target.name} never became ready: ${cluster.notReady}`);
+    engine.keep();
+    terminal.say(howToReach(target.name, cluster.connection));
+  }
   return 0;
 }

@@ -1,3 +1,4 @@
+import { didYouMean } from './spelling.ts';
 import { distributions, type Distribution, type Target } from './target.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -89,26 +90,43 @@ function normalVersion(distribution: Distribution, version: string): string | un
   return fullVersion.test(upstream) ? `${upstream}+${build}` : undefined;
 }
 
-/** Reads `kind`, `kind@1.34` or `k3s@v1.32.4-rc1+k3s1`. A full version need not be in the catalogue. */
-export function resolveTarget(written: string): Target {
-  const [, word, wanted] = /^([^@]*)(?:@v?(.*))?$/s.exec(written.toLowerCase()) ?? [];
+/** The two halves of `kind@v1.34`. */
+export function splitTarget(written: string, names: string[] = []): { distribution: Distribution; wanted?: string } {
+  const [, word = '', wanted] = /^([^@]*)(?:@v?(.*))?$/s.exec(written.toLowerCase()) ?? [];
   const distribution = distributions.find((each) => each === word);
-  if (distribution === undefined) {
-    throw new UsageError(
-      `Unknown target ${JSON.stringify(written)}. The distributions are ${distributions.join(', ')}, as in kind@1.34.`,
-    );
-  }
-  const known = releases.filter((each) => each.distribution === distribution);
-  const listed = wanted === undefined ? known.at(-1) : known.find((each) => each.minor === wanted);
-  const version = listed?.version ?? normalVersion(distribution, wanted ?? '');
+  if (distribution !== undefined) return { distribution, wanted };
+  const sentences = [
+    `Unknown target ${JSON.stringify(written)}.`,
+    didYouMean(word, [...names, ...distributions]),
+    `The distributions are ${distributions.join(', ')}, as in kind@1.34.`,
+    names.length > 0 ? `The configuration has ${names.join(', ')}.` : '',
+  ];
+  throw new UsageError(sentences.filter((sentence) => sentence !== '').join(' '));
+}
+
+/** The full version that a minor stands for, or the newest. A full version need not be in the catalogue. */
+export function fullVersionOf(distribution: Distribution, wanted: string | undefined): string | undefined {
+  const listed = releases.findLast(
+    (each) => each.distribution === distribution && (wanted ?? each.minor) === each.minor,
+  );
+  return listed?.version ?? normalVersion(distribution, wanted ?? '');
+}
+
+export function knownVersions(distribution: Distribution): string {
+  const minors = releases.filter((each) => each.distribution === distribution).map((each) => each.minor);
+  return `${distribution} has ${minors.join(', ')}, or a full version such as ${distribution}@v${fullVersionOf(distribution, undefined)}.`;
+}
+
+/** Reads `kind`, `kind@1.34` or `k3s@v1.32.4-rc1+k3s1`. */
+export function resolveTarget(written: string): Target {
+  const { distribution, wanted } = splitTarget(written);
+  const version = fullVersionOf(distribution, wanted);
   if (version === undefined) {
-    throw new UsageError(
-      `Unknown version in ${JSON.stringify(written)}. ${distribution} has ${known.map((each) => each.minor).join(', ')}, ` +
-        `or a full version such as ${distribution}@v${known.at(-1)?.version}.`,
-    );
+    throw new UsageError(`Unknown version in ${JSON.stringify(written)}. ${knownVersions(distribution)}`);
   }
+  const minor = version.split('.', 2).join('.');
   return {
-    name: `${distribution}-${listed?.minor ?? version.replace('+', '-')}`,
+    name: `${distribution}-${(wanted ?? minor) === minor ? minor : version.replace('+', '-')}`,
     written,
     rerun: [written],
     csiDriver: 'auto',

@@ -1,0 +1,80 @@
+import { fullVersionOf, knownVersions } from './catalogue.ts';
+import { absolute, statsOf, type Origin } from './origin.ts';
+import type { BuildEntry, Settings } from './schema.ts';
+import { UNKNOWN_VERSION, type Build, type Distribution } from './target.ts';
+
+const MAX_KUBELET_SKEW = 3;
+const IMAGE_NAME = /^([\w.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/;
+
+export function isArchive(image: string, directory: string): boolean {
+  return /^[./~]|^[^:]*\.(tar(\.\w+)?|tgz)$/.test(image) || statsOf(absolute(directory, image))?.isFile() === true;
+}
+
+function isOwn({ image, binaries }: BuildEntry): boolean {
+  return image !== undefined || binaries !== undefined;
+}
+
+function wantedOf({ version }: BuildEntry): string | undefined {
+  return version?.toLowerCase().replace(/^v/, '');
+}
+
+function versionOf(distribution: Distribution, entry: BuildEntry, origin: Origin): string {
+  if (isOwn(entry) && entry.version === undefined) return UNKNOWN_VERSION;
+  // A candidate is often newer than the catalogue.
+  const version = fullVersionOf(distribution, wantedOf(entry)) ?? (isOwn(entry) ? UNKNOWN_VERSION : undefined);
+  if (version !== undefined) return version;
+  throw origin.at('version').mistake(`Unknown version ${entry.version}. ${knownVersions(distribution)}`);
+}
+
+/** Major and minor as one number that can be subtracted, where the entry tells them. */
+function minorOf(distribution: Distribution, entry: BuildEntry): number | undefined {
+  const known = wantedOf(entry) ?? (isOwn(entry) ? undefined : fullVersionOf(distribution, undefined));
+  const [major, minor] = known?.split('.').map(Number) ?? [];
+  return major === undefined || minor === undefined ? undefined : major * 1000 + minor;
+}
+
+/** What can be said of a target's builds without looking at their files. */
+export function requireSoundBuilds(settings: Settings, origin: Origin): void {
+  const { distribution } = settings;
+  if (distribution === undefined) return;
+  const requireSound = (entry: BuildEntry, at: Origin): void => {
+    if (entry.image !== undefined && entry.binaries !== undefined) {
+      throw at.at('binaries').mistake('Give an image or binaries, not both.');
+    }
+    versionOf(distribution, entry, at);
+  };
+  requireSound(settings, origin);
+  for (const key of ['kubeletVersion', 'upgradeFrom'] as const) {
+    const older = settings[key];
+    if (older === undefined) continue;
+    const at = origin.at(key);
+    if (older.version === undefined && !isOwn(older)) throw at.mistake('Give a version, an image or binaries.');
+    requireSound(older, at);
+    const [own, other] = [minorOf(distribution, settings), minorOf(distribution, older)];
+    if (own === undefined || other === undefined) continue;
+    const target = `the target's version, ${settings.version ?? fullVersionOf(distribution, undefined)}`;
+    if (other > own) throw at.mistake(`${older.version} is ahead of ${target}. Name an older release.`);
+    if (key === 'kubeletVersion' && own - other > MAX_KUBELET_SKEW) {
+      throw at.mistake(
+        `${older.version} is more than ${MAX_KUBELET_SKEW} minors behind ${target}. Name a newer release.`,
+      );
+    }
+  }
+}
+
+function imageOf(image: string, origin: Origin): string {
+  if (isArchive(image, origin.directory)) return origin.path(image, 'file');
+  if (IMAGE_NAME.test(image)) return image;
+  const hint = image.includes('+') ? 'A tag writes "+" as "-".' : 'Write repository:tag, or ./node.tar.';
+  throw origin.mistake(`${JSON.stringify(image)} is neither an image's name nor an archive. ${hint}`);
+}
+
+export function buildOf(distribution: Distribution, entry: BuildEntry, origin: Origin): Build {
+  const { version, image, binaries } = entry;
+  return {
+    version: versionOf(distribution, entry, origin),
+    written: version === undefined ? distribution : `${distribution}@${wantedOf(entry)}`,
+    ...(image !== undefined && { image: imageOf(image, origin.at('image')) }),
+    ...(binaries !== undefined && { binaries: origin.at('binaries').path(binaries, 'file or folder') }),
+  };
+}

@@ -1,0 +1,103 @@
+import { defaultTargets, resolveTarget, splitTarget } from './catalogue.ts';
+import { loadConfiguration, requireSound, type Configuration } from './configuration.ts';
+import { KEY_FITS, sortOf } from './fit.ts';
+import { argumentsOf, givenFlags, originWithFlags, withFlags, type TargetFlags } from './flags.ts';
+import { Origin } from './origin.ts';
+import { targetOf } from './resolution.ts';
+import { settingsSchema, type Settings } from './schema.ts';
+import { isRunning, type AnyTarget, type Target } from './target.ts';
+import { UsageError } from './usage-error.ts';
+import { validated } from './validation.ts';
+
+export interface Choice {
+  targets: AnyTarget[];
+  /** Nobody named them: they are the newest stock releases, and having no source for one is no error. */
+  optional: boolean;
+  /** Absolute folders of the user's own checks. */
+  suites: string[];
+}
+
+interface Candidate {
+  name?: string;
+  /** How the command line names it. */
+  words: string[];
+  settings: Settings;
+  origin: Origin;
+}
+
+function candidateOf(written: string, { entries }: Configuration, flags: TargetFlags): Candidate {
+  const found = entries.find(({ entry }) => entry.name.toLowerCase() === written.toLowerCase());
+  if (found) return { name: found.entry.name, words: [written], settings: found.entry, origin: found.origin };
+  const { distribution, wanted } = splitTarget(
+    written,
+    entries.map(({ entry }) => entry.name),
+  );
+  const own = (flags.image ?? flags.binaries) !== undefined;
+  const name = own ? [distribution, wanted ?? []].flat().join('-').replace('+', '-') : resolveTarget(written).name;
+  const origin = Origin.flag(written);
+  return {
+    name,
+    words: [written],
+    settings: validated(settingsSchema, { distribution, version: wanted }, origin),
+    origin,
+  };
+}
+
+function requireFlagsFit(candidates: Candidate[], flags: TargetFlags): void {
+  for (const { flag, keys } of givenFlags(flags)) {
+    const own = keys[0] === 'image' || keys[0] === 'binaries';
+    if (keys[0] !== 'cloudController' && candidates.length > 1) {
+      const example = own ? `kind ${flag} …` : '--kubeconfig FILE, with no target';
+      throw Origin.flag(flag).mistake(`This describes one target. Name just one, as in: seatrial run ${example}`);
+    }
+    const started = candidates.find(({ settings }) => settings.distribution !== undefined);
+    if (started && ['kubeconfig', 'context', 'nomadAddress'].includes(keys[0] ?? '')) {
+      throw Origin.flag(flag).mistake(
+        `This is for a running cluster, and seatrial would start ${started.name}. Leave one out.`,
+      );
+    }
+  }
+}
+
+function takesCloudController({ settings }: Candidate): boolean {
+  const sort = sortOf(settings);
+  return sort !== undefined && KEY_FITS.cloudController.includes(sort);
+}
+
+/**
+ * The targets that a command line means. With none named: the running cluster that the flags describe, or else all of
+ * the configuration's, or else the newest stock releases. The environment alone never selects a cluster.
+ */
+export function chooseTargets(written: string[], flags: TargetFlags & { config?: string }): Choice {
+  const configuration = loadConfiguration(flags.config);
+  const { entries, defaults, suites } = configuration;
+  const borrowed = written.length === 0 && (flags.kubeconfig ?? flags.context ?? flags.nomadAddress) !== undefined;
+  const optional = written.length === 0 && !borrowed && entries.length === 0;
+  const unnamed = optional ? defaultTargets().map((target) => target.written) : entries.map(({ entry }) => entry.name);
+  const candidates: Candidate[] = borrowed
+    ? [{ words: [], settings: {}, origin: Origin.flag('The flags') }]
+    : (written.length > 0 ? written : unnamed).map((one) => candidateOf(one, configuration, flags));
+  requireFlagsFit(candidates, flags);
+
+  const targets = candidates.map((candidate) => {
+    // Among several targets, a cloud controller is meant for those that can have one.
+    const meant = takesCloudController(candidate) || !candidates.some(takesCloudController) ? flags : {};
+    const settings = withFlags(candidate.settings, meant);
+    const origin = originWithFlags(candidate.origin, meant);
+    requireSound(settings, origin);
+    const rerun = [...candidate.words, ...configuration.rerun, ...argumentsOf(meant)];
+    const target = targetOf({ ...defaults, ...settings, name: candidate.name }, origin, rerun);
+    // The current context may be another one by the time of a rerun.
+    if (borrowed && flags.kubeconfig && !flags.context) target.rerun.push('--context', target.name);
+    return target;
+  });
+  const twice = targets.find(({ name }, index) => targets.findIndex((other) => other.name === name) !== index);
+  if (twice) throw new UsageError(`The target ${twice.name} is named twice.`);
+  return { targets, optional, suites };
+}
+
+/** For what only a cluster of seatrial's own allows. */
+export function requireStarted(target: AnyTarget, what: string): Target {
+  if (!isRunning(target)) return target;
+  throw new UsageError(`${what} needs a cluster that seatrial starts, and ${target.name} is a running one.`);
+}

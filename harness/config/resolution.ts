@@ -1,0 +1,114 @@
+import { basename, extname } from 'node:path';
+import { buildOf } from './builds.ts';
+import { resolveTarget } from './catalogue.ts';
+import { kubeconfigOf } from './kubeconfig.ts';
+import type { Origin } from './origin.ts';
+import { kindConfigSchema, type Settings } from './schema.ts';
+import { hookNames, type Address, type AnyTarget, type RunningTarget, type Subject, type Target } from './target.ts';
+import { validated } from './validation.ts';
+import { readYaml } from './yaml-file.ts';
+
+const MAX_NODE_FILE_KIB = 4096;
+
+function paths(written: string[], origin: Origin, wanted: 'file' | 'file or folder'): string[] {
+  return written.map((path, index) => origin.at(index).path(path, wanted));
+}
+
+function cloudControllerOf(source: Settings['cloudController'], origin: Origin): Subject['cloudController'] {
+  return (
+    source && {
+      ...source,
+      chart: source.chart && origin.at('chart').path(source.chart, 'file or folder'),
+      values: paths(source.values, origin.at('values'), 'file'),
+      manifests: paths(source.manifests, origin.at('manifests'), 'file or folder'),
+    }
+  );
+}
+
+function filesOf({ files = {}, agentConfig = [] }: Settings, origin: Origin): Target['files'] {
+  const contents: Target['files'] = {};
+  for (const [onNode, path] of Object.entries(files)) {
+    const at = origin.at('files', onNode);
+    if (onNode.endsWith('/')) throw at.mistake('Name the file on the node, not its folder.');
+    contents[onNode] = at.text(path, MAX_NODE_FILE_KIB);
+  }
+  for (const [index, path] of agentConfig.entries()) {
+    if (typeof path !== 'string') continue;
+    // Nomad reads the folder in the order of the names, and only these two endings. The image's own files start with 0.
+    const ending = extname(path).toLowerCase() === '.json' ? 'json' : 'hcl';
+    const name = `5${String(index).padStart(3, '0')}-${basename(path, extname(path)).replaceAll(/[^\w-]/g, '-')}`;
+    contents[`/etc/nomad.d/${name}.${ending}`] = origin.at('agentConfig', index).text(path, MAX_NODE_FILE_KIB);
+  }
+  return contents;
+}
+
+function kindConfigOf(given: Settings['kindConfig'], origin: Origin): Target['kindConfig'] {
+  if (typeof given !== 'string') return given && validated(kindConfigSchema, given, origin);
+  const file = readYaml(origin.path(given, 'file'), origin, { maxKiB: 256, isNumber: () => true });
+  return validated(kindConfigSchema, file.data, file.origin);
+}
+
+function addressOf(settings: Settings, origin: Origin): { address: Address; name: string } {
+  const { nomadAddress, namespace, datacenters = [] } = settings;
+  if (nomadAddress === undefined) {
+    const found = kubeconfigOf(settings, origin);
+    return { address: { platform: 'kubernetes', ...found }, name: found.context };
+  }
+  if (!URL.canParse(nomadAddress))
+    throw origin.at('nomadAddress').mistake('This is not a URL. Check its host and port.');
+  const url = nomadAddress.replace(/\/+$/, '');
+  return { address: { platform: 'nomad', url, namespace, datacenters }, name: `nomad-${new URL(url).hostname}` };
+}
+
+function hooksOf({ hooks = {} }: Settings, origin: Origin): RunningTarget['hooks'] {
+  const found: RunningTarget['hooks'] = {};
+  for (const name of hookNames) {
+    const [program, ...args] = hooks[name] ?? [];
+    if (program === undefined) continue;
+    const at = origin.at('hooks', name);
+    if (/^[^/]*\s/.test(program)) throw at.mistake('No shell reads a hook. Write it as a list: [program, argument].');
+    found[name] = [program.includes('/') ? at.path(program, 'program') : program, ...args];
+  }
+  return found;
+}
+
+/** Reads the files that sound settings name. A running cluster without a name is named for its context or its host. */
+export function targetOf(settings: Settings & { name?: string }, origin: Origin, rerun: string[]): AnyTarget {
+  const { name, distribution, kubeletVersion, upgradeFrom } = settings;
+  const subject: Omit<Subject, 'name'> = {
+    rerun,
+    csiDriver: settings.csi?.driver ?? 'auto',
+    kubeletDirectory: settings.kubeletDirectory,
+    ownStorage: [...new Set(settings.storageClasses ?? settings.csiPlugins)],
+    cloudController: cloudControllerOf(settings.cloudController, origin.at('cloudController')),
+    registry: settings.registry,
+    imagePullSecrets: settings.imagePullSecrets ?? [],
+  };
+  if (distribution === undefined) {
+    const found = addressOf(settings, origin);
+    return {
+      ...subject,
+      name: name ?? found.name,
+      address: found.address,
+      disposable: settings.disposable ?? false,
+      sharedDirectory: settings.sharedDirectory,
+      hooks: hooksOf(settings, origin),
+      directory: origin.directory,
+    };
+  }
+  const stock = resolveTarget(distribution);
+  return {
+    ...stock,
+    ...subject,
+    ...buildOf(distribution, settings, origin),
+    name: name ?? distribution,
+    workers: settings.workers ?? stock.workers,
+    args: { ...stock.args, ...settings.args },
+    files: filesOf(settings, origin),
+    manifests: paths(settings.manifests ?? [], origin.at('manifests'), 'file or folder'),
+    kindConfig: kindConfigOf(settings.kindConfig, origin.at('kindConfig')),
+    agentConfig: settings.agentConfig?.filter((item) => typeof item !== 'string') ?? [],
+    kubeletVersion: kubeletVersion && buildOf(distribution, kubeletVersion, origin.at('kubeletVersion')),
+    upgradeFrom: upgradeFrom && buildOf(distribution, upgradeFrom, origin.at('upgradeFrom')),
+  };
+}

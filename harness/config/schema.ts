@@ -1,0 +1,169 @@
+import { z } from 'zod';
+import { cloudSourceSchema } from '../checks/cloud-source.ts';
+import { distributions, hookNames, type HookName } from './target.ts';
+
+const text = z.string().regex(/\S/, 'This is empty. Give it a value, or remove it.');
+const inline = z.record(z.string(), z.unknown());
+const nodePath = z
+  .string()
+  .regex(/^(?!.*\/\.\.(\/|$))\/.+$/, 'This is a path on the nodes. Start it with "/", and leave out "..".');
+
+/** A list, or its only item. */
+function list<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.union([z.array(item), item.transform((one) => [one])]);
+}
+
+const VERSION = /^[vV]?\d+\.\d+(\.\d+([-+][\w.+-]+)?)?$/;
+const version = z
+  .string()
+  .regex(VERSION, 'This is not a version. Write a minor such as "1.34", or a release such as 1.34.3.');
+// The loader reads an unquoted 1.30 as text. An editor sees a number.
+const writtenVersion = z.union([version, z.number().transform(String)]);
+
+const build = {
+  version: writtenVersion.describe(
+    'A minor from `seatrial list targets`, or a full version. Optional with an image or binaries.',
+  ),
+  image: text.describe('A node image: its name, or the path of an archive. A local image is never pulled over.'),
+  binaries: text.describe('The path of your k3s or nomad program, or of a folder of Kubernetes programs.'),
+};
+const buildSchema = z.strictObject(build).partial();
+export type BuildEntry = z.infer<typeof buildSchema>;
+const otherBuild = z.union([writtenVersion.transform((written): BuildEntry => ({ version: written })), buildSchema]);
+
+const componentFlags = list(z.string().regex(/^--[^=\s]+(=|$)/, 'Write each flag as one item, --name=value.'));
+
+const namespace = z.string().regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'A namespace has only a-z, 0-9 and "-".');
+
+const HOOKS: Record<HookName, string> = {
+  loadImages: "Puts seatrial's images on the nodes.",
+  restartKubelet: "Restarts a node's kubelet or Nomad agent.",
+  stopNode: 'Stops a node.',
+  resumeNode: 'Brings back a node that stopNode stopped.',
+  upgrade: 'Upgrades the cluster in place.',
+  auditLog: "Prints the API server's audit log.",
+  exec: 'Runs a command on a node.',
+};
+const command = list(z.string()).refine(([program = '']) => program !== '', 'Name a program, then its arguments.');
+
+/** Set at the top for every target, or on one target. */
+const shared = {
+  csi: z
+    .strictObject({
+      driver: z
+        .enum(['auto', 'hostpath', 'witness'])
+        .optional()
+        .describe('auto takes csi-hostpath where its images can be had, and witness elsewhere.'),
+    })
+    .describe('The CSI driver that seatrial installs.'),
+  registry: z
+    .string()
+    .regex(
+      /^(\w[\w.-]*|\[[\da-f:]+\])(:\d+)?(\/[\w.-]+)*\/?$/,
+      'Write a host with an optional port and path, without https://.',
+    )
+    .transform((written) => written.replace(/\/$/, ''))
+    .describe("Where images are pulled from, in place of their makers' registries."),
+  imagePullSecrets: list(text).describe('Kubernetes Secrets that give access to the registry.'),
+};
+
+/** Everything about a target but its name. Flags are read with it too. */
+export const settingsSchema = z
+  .strictObject({
+    distribution: z
+      .string()
+      .toLowerCase()
+      .pipe(z.enum(distributions))
+      .meta({
+        description: 'The kind of cluster to start.',
+        anyOf: [{ enum: [...distributions] }, { pattern: '^([Kk]([Ii][Nn][Dd]|3[Ss])|[Nn][Oo][Mm][Aa][Dd])$' }],
+      }),
+    ...build,
+    workers: z
+      .int()
+      .min(0, 'There can be 0 to 20 workers.')
+      .max(20, 'There can be 0 to 20 workers.')
+      .describe('Nodes besides the control plane. Default 1.'),
+    args: z
+      .strictObject({
+        apiServer: componentFlags.describe('Flags of kube-apiserver.'),
+        controllerManager: componentFlags.describe('Flags of kube-controller-manager.'),
+        kubelet: componentFlags.describe('Flags of every kubelet.'),
+        server: list(text).describe("Arguments of `k3s server`, or of Nomad's server."),
+        agent: list(text).describe("Arguments of `k3s agent`, or of Nomad's clients."),
+      })
+      .partial()
+      .describe('More flags for each component.'),
+    files: z
+      .record(nodePath, text)
+      .describe('Text files to put on every node before it starts. The key is the path on the node.'),
+    manifests: list(text).describe('Files or folders of manifests, applied before any check.'),
+    kindConfig: z
+      .union([text, inline])
+      .describe("A kind configuration, as a path or inline. seatrial's own is merged into it."),
+    agentConfig: list(z.union([text, inline])).describe(
+      'Configuration for every Nomad agent: paths of HCL or JSON files, or inline.',
+    ),
+    kubeletVersion: otherBuild.describe("What the workers' kubelets run: up to three minors behind the control plane."),
+    upgradeFrom: otherBuild.describe('The cluster starts as this, and is upgraded in place.'),
+
+    kubeconfig: list(text).describe('The kubeconfig of a running cluster. Several are merged as in KUBECONFIG.'),
+    context: text.describe('A context of the kubeconfig. Alone, it is looked up in $KUBECONFIG or ~/.kube/config.'),
+    nomadAddress: z
+      .string()
+      .regex(
+        /^https?:\/\/[^\s@?#/][^\s@?#]*$/,
+        'Write an address such as https://nomad.example.com:4646. The token comes from NOMAD_TOKEN.',
+      )
+      .describe('The address of a running Nomad cluster. The token comes from NOMAD_TOKEN.'),
+    namespace: text.describe('The Nomad namespace to work in.'),
+    datacenters: list(text).describe('The Nomad datacenters to run jobs in.'),
+    disposable: z.boolean().describe('Allows privileged, cluster-wide and disruptive checks on a running cluster.'),
+    sharedDirectory: nodePath.describe('A directory that has the same path and the same content on every node.'),
+    hooks: z
+      .strictObject(Object.fromEntries(hookNames.map((name) => [name, command.optional().describe(HOOKS[name])])))
+      .describe('Programs that do what the API cannot. Each is a program and its first arguments; no shell reads it.'),
+
+    kubeletDirectory: nodePath.describe("The kubelet's root directory, where it is not /var/lib/kubelet."),
+    storageClasses: list(text).describe('Your StorageClasses, to be judged too.'),
+    csiPlugins: list(text).describe('Your Nomad CSI plugins, to be judged too.'),
+    cloudController: z
+      .strictObject({
+        ...cloudSourceSchema.shape,
+        chart: text.optional().describe('The path of a Helm chart: a folder or an archive.'),
+        values: list(text).default([]).describe("Paths of the chart's values files."),
+        manifests: list(text).default([]).describe('Files or folders of manifests, in place of a chart.'),
+        namespace: namespace.optional().describe('The namespace to install it in.'),
+      })
+      .describe("Your cloud controller's chart or manifests, whose RBAC is checked."),
+    ...shared,
+  })
+  .partial();
+export type Settings = z.infer<typeof settingsSchema>;
+
+const entrySchema = z.strictObject({
+  name: z
+    .string()
+    .regex(
+      /^(?!matrix\.(md|json|html)$)\w[\w.+@-]{0,99}$/,
+      'A name is also a folder of the results. Start it with a letter or a digit, and use up to 100 of those and . _ - + @',
+    )
+    .describe('Selects the target on the command line, and names its results.'),
+  ...settingsSchema.shape,
+});
+export type Entry = z.infer<typeof entrySchema>;
+
+export const configurationSchema = z
+  .strictObject({
+    $schema: text.describe('For editors. seatrial ignores it.'),
+    targets: z
+      .array(entrySchema)
+      .min(1, 'The list is empty. Add a target, or remove the key.')
+      .describe('The clusters to check. With no target named, `run` takes them all.'),
+    suites: list(text).describe('Folders of your own checks.'),
+    ...shared,
+  })
+  .partial();
+
+/** The least that seatrial needs to be true of a kind configuration. */
+export const kindConfigSchema = z.looseObject({ kind: z.literal('Cluster').optional() });
