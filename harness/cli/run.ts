@@ -85,7 +85,10 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
   };
   const jobs = options.jobs ?? (targets.every(isRunning) ? targets.length : await bench.room());
   const all = await pLimit(jobs).map(targets, (target) =>
-    runTrial({ target, optional, change: fault, faultId: fault?.id, selection, keep }, around),
+    runTrial(
+      { target: requireStarted(target, '`run`'), optional, change: fault, faultId: fault?.id, selection, keep },
+      around,
+    ),
   );
   await writeMatrix(out, all);
   terminal.say(['', summary(all), '', `The matrix: ${join(out, 'matrix.html')}, .md and .json`, ...kept].join('\n'));

@@ -49,6 +49,8 @@ export function requireSoundBuilds(settings: Settings, origin: Origin): void {
     if (older === undefined) continue;
     const at = origin.at(key);
     if (older.version === undefined && !isOwn(older)) throw at.mistake('Give a version, an image or binaries.');
+    if (key === 'kubeletVersion' && settings.workers === 0)
+      throw at.mistake('This is for workers, and there are none.');
     requireSound(older, at);
     const [own, other] = [minorOf(distribution, settings), minorOf(distribution, older)];
     if (own === undefined || other === undefined) continue;

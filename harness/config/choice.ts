@@ -33,7 +33,12 @@ function candidateOf(written: string, { entries }: Configuration, flags: TargetF
     entries.map(({ entry }) => entry.name),
   );
   const own = (flags.image ?? flags.binaries) !== undefined;
-  const name = own ? [distribution, wanted ?? []].flat().join('-').replace('+', '-') : resolveTarget(written).name;
+  const base = own ? `${distribution}-${wanted?.replace('+', '-') ?? 'own'}` : resolveTarget(written).name;
+  const plain = (version: string): string => version.replace(/^v/i, '').replace('+', '-');
+  const name = [
+    flags.upgradeFrom ? base.replace(distribution, () => `${distribution}-${plain(flags.upgradeFrom ?? '')}-to`) : base,
+    ...(flags.kubeletVersion ? ['kubelet', plain(flags.kubeletVersion)] : []),
+  ].join('-');
   const origin = Origin.flag(written);
   return {
     name,
@@ -45,13 +50,14 @@ function candidateOf(written: string, { entries }: Configuration, flags: TargetF
 
 function requireFlagsFit(candidates: Candidate[], flags: TargetFlags): void {
   for (const { flag, keys } of givenFlags(flags)) {
-    const own = keys[0] === 'image' || keys[0] === 'binaries';
-    if (keys[0] !== 'cloudController' && candidates.length > 1) {
-      const example = own ? `kind ${flag} …` : '--kubeconfig FILE, with no target';
+    const [key = ''] = keys;
+    const running = ['kubeconfig', 'context', 'nomadAddress', 'disposable'].includes(key);
+    if (key !== 'cloudController' && candidates.length > 1) {
+      const example = running ? '--kubeconfig FILE' : `kind ${flag} …`;
       throw Origin.flag(flag).mistake(`This describes one target. Name just one, as in: seatrial run ${example}`);
     }
     const started = candidates.find(({ settings }) => settings.distribution !== undefined);
-    if (started && ['kubeconfig', 'context', 'nomadAddress'].includes(keys[0] ?? '')) {
+    if (started && running) {
       throw Origin.flag(flag).mistake(
         `This is for a running cluster, and seatrial would start ${started.name}. Leave one out.`,
       );

@@ -8,6 +8,8 @@ import { validated } from './validation.ts';
 export interface TargetFlags {
   image?: string;
   binaries?: string;
+  upgradeFrom?: string;
+  kubeletVersion?: string;
   kubeconfig?: string;
   context?: string;
   nomadAddress?: string;
@@ -22,6 +24,8 @@ export interface TargetFlags {
 const KEYS: Record<keyof TargetFlags, string[]> = {
   image: ['image'],
   binaries: ['binaries'],
+  upgradeFrom: ['upgradeFrom'],
+  kubeletVersion: ['kubeletVersion'],
   kubeconfig: ['kubeconfig'],
   context: ['context'],
   nomadAddress: ['nomadAddress'],
@@ -86,6 +90,8 @@ export function withFlags(settings: Settings, flags: TargetFlags): Settings {
     image: image && isArchive(image, process.cwd()) ? here(image) : image,
     binaries: binaries && here(binaries),
     kubeconfig: kubeconfig && splitPaths(kubeconfig).map(here),
+    upgradeFrom: flags.upgradeFrom,
+    kubeletVersion: flags.kubeletVersion,
     context,
     nomadAddress,
     disposable,

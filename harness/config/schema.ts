@@ -46,6 +46,10 @@ const HOOKS: Record<HookName, string> = {
 };
 const command = list(z.string()).refine(([program = '']) => program !== '', 'Name a program, then its arguments.');
 
+/** A client takes a first part with no dot and no port for a user of Docker Hub. */
+export const REGISTRY =
+  /^(?=localhost(\/|$)|[^/]*[.:])([a-z\d]([a-z\d.-]*[a-z\d])?|\[[\da-f:]+\])(:\d{1,5})?(\/[a-z\d]+(([._]|__|-+)[a-z\d]+)*)*\/?$/;
+
 /** Set at the top for every target, or on one target. */
 const shared = {
   csi: z
@@ -58,9 +62,10 @@ const shared = {
     .describe('The CSI driver that seatrial installs.'),
   registry: z
     .string()
+    .max(200)
     .regex(
-      /^(\w[\w.-]*|\[[\da-f:]+\])(:\d+)?(\/[\w.-]+)*\/?$/,
-      'Write a host with an optional port and path, without https://.',
+      REGISTRY,
+      'Write a host with a dot or a port, and an optional path: mirror.example.com/team. No https://, no capitals.',
     )
     .transform((written) => written.replace(/\/$/, ''))
     .describe("Where images are pulled from, in place of their makers' registries."),
