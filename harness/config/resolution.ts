@@ -2,7 +2,7 @@ import { basename, extname } from 'node:path';
 import { buildOf } from './builds.ts';
 import { resolveTarget } from './catalogue.ts';
 import { kubeconfigOf } from './kubeconfig.ts';
-import type { Origin } from './origin.ts';
+import { absolute, type Origin } from './origin.ts';
 import { kindConfigSchema, type Settings } from './schema.ts';
 import { hookNames, type Address, type AnyTarget, type RunningTarget, type Subject, type Target } from './target.ts';
 import { validated } from './validation.ts';
@@ -42,10 +42,17 @@ function filesOf({ files = {}, agentConfig = [] }: Settings, origin: Origin): Ta
   return contents;
 }
 
-function kindConfigOf(given: Settings['kindConfig'], origin: Origin): Target['kindConfig'] {
-  if (typeof given !== 'string') return given && validated(kindConfigSchema, given, origin);
-  const file = readYaml(origin.path(given, 'file'), origin, { maxKiB: 256, isNumber: () => true });
-  return validated(kindConfigSchema, file.data, file.origin);
+function kindConfigOf(given: Settings['kindConfig'], at: Origin): Target['kindConfig'] {
+  if (given === undefined) return undefined;
+  const { data, origin } =
+    typeof given === 'string'
+      ? readYaml(at.path(given, 'file'), at, { maxKiB: 128, isNumber: () => true })
+      : { data: given, origin: at };
+  const config = validated(kindConfigSchema, data, origin);
+  for (const mount of config.nodes?.flatMap((node) => node.extraMounts ?? []) ?? []) {
+    mount.hostPath = absolute(origin.directory, mount.hostPath);
+  }
+  return config;
 }
 
 function addressOf(settings: Settings, origin: Origin): { address: Address; name: string } {

@@ -75,14 +75,7 @@ const shared = {
 /** Everything about a target but its name. Flags are read with it too. */
 export const settingsSchema = z
   .strictObject({
-    distribution: z
-      .string()
-      .toLowerCase()
-      .pipe(z.enum(distributions))
-      .meta({
-        description: 'The kind of cluster to start.',
-        anyOf: [{ enum: [...distributions] }, { pattern: '^([Kk]([Ii][Nn][Dd]|3[Ss])|[Nn][Oo][Mm][Aa][Dd])$' }],
-      }),
+    distribution: z.string().toLowerCase().pipe(z.enum(distributions)).describe('The kind of cluster to start.'),
     ...build,
     workers: z
       .int()
@@ -146,7 +139,7 @@ export const settingsSchema = z
   .partial();
 export type Settings = z.infer<typeof settingsSchema>;
 
-const entrySchema = z.strictObject({
+export const entrySchema = z.strictObject({
   name: z
     .string()
     .regex(
@@ -170,5 +163,8 @@ export const configurationSchema = z
   })
   .partial();
 
-/** The least that seatrial needs to be true of a kind configuration. */
-export const kindConfigSchema = z.looseObject({ kind: z.literal('Cluster').optional() });
+/** The parts of a kind configuration that are read here. kind judges the rest. */
+export const kindConfigSchema = z.looseObject({
+  kind: z.literal('Cluster').optional(),
+  nodes: z.array(z.looseObject({ extraMounts: z.array(z.looseObject({ hostPath: text })).optional() })).optional(),
+});

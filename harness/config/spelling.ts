@@ -1,7 +1,7 @@
 import { closest, distance } from 'fastest-levenshtein';
 
 /** The known word that `word` is most likely a slip for. */
-export function likelyMeant(word: string, known: readonly string[]): string | undefined {
+function likelyMeant(word: string, known: readonly string[]): string | undefined {
   const simple = (text: string): string => text.slice(0, 200).toLowerCase().replaceAll(/[-_ ]/g, '');
   const candidates = known.map(simple);
   if (candidates.length === 0) return undefined;

@@ -4,8 +4,8 @@ import type { Document, ErrorCode, Node } from 'yaml';
 import { absolute, keyName, Origin, type KeyPath } from './origin.ts';
 import { UsageError } from './usage-error.ts';
 
-export const MAX_DEPTH = 32;
-export const MAX_ALIASES = 100;
+const MAX_DEPTH = 32;
+const MAX_ALIASES = 100;
 
 const TOO_DEEP = `This is nested deeper than the limit of ${MAX_DEPTH} levels.`;
 

@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { ARG_FITS, KEY_FITS, type Sort } from './fit.ts';
+import { configurationSchema, entrySchema } from './schema.ts';
+import { distributions } from './target.ts';
+
+type Schema = z.core.JSONSchema.JSONSchema;
+
+/** JSON Schema's patterns have no flag for case. */
+function inAnyCase(words: readonly string[]): Schema {
+  const either = (letter: string): string => `[${letter}${letter.toUpperCase()}]`;
+  return { pattern: `^(${words.join('|').replaceAll(/[a-z]/g, either)})$` };
+}
+
+function refusing(
+  fits: Record<string, readonly Sort[]>,
+  sort: Sort,
+  rule: Schema | false,
+): Record<string, Schema | false> {
+  return Object.fromEntries(
+    Object.entries(fits).flatMap(([key, sorts]) => (sorts.includes(sort) ? [] : [[key, rule]])),
+  );
+}
+
+function ofSort(sort: Sort, marks: Schema): Schema {
+  const args = { properties: refusing(ARG_FITS, sort, { type: 'array', maxItems: 0 }) };
+  return { allOf: [marks, { properties: { args, ...refusing(KEY_FITS, sort, false) } }] };
+}
+
+const target: Schema = {
+  not: { required: ['image', 'binaries'] },
+  anyOf: [
+    ...distributions.map((name) =>
+      ofSort(name, { required: ['distribution'], properties: { distribution: inAnyCase([name]) } }),
+    ),
+    ofSort('running-kubernetes', { anyOf: [{ required: ['kubeconfig'] }, { required: ['context'] }] }),
+    ofSort('running-nomad', { required: ['nomadAddress'] }),
+  ],
+};
+
+/** For editors. What takes the catalogue or the disk, such as a version's skew or a missing file, only the loader sees. */
+export const jsonSchema = {
+  title: 'seatrial.yaml',
+  ...z.toJSONSchema(configurationSchema, {
+    io: 'input',
+    target: 'draft-7',
+    override({ zodSchema, jsonSchema: made }) {
+      if (zodSchema === entrySchema) Object.assign(made, target);
+      // The list is what an editor offers.
+      if (zodSchema === entrySchema.shape.distribution)
+        made.anyOf = [{ enum: [...distributions] }, inAnyCase(distributions)];
+    },
+  }),
+};
