@@ -16,7 +16,7 @@ export default defineConfig({
       {
         test: {
           name: 'clusters',
-          include: [`harness/${CLUSTER_TESTS}`],
+          include: [`{harness,scripts}/${CLUSTER_TESTS}`],
           fileParallelism: false,
           // With an empty cache, the first run builds everything.
           testTimeout: 40 * 60_000,

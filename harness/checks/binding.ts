@@ -1,3 +1,4 @@
+import type { Need } from './check.ts';
 import type { Connection, Machines } from './connection.ts';
 import type { Deployment } from './deployment.ts';
 import type { PlatformFixtures } from './fixtures.ts';
@@ -8,6 +9,15 @@ export interface Site<C extends Connection = Connection> {
   connection: C;
   machines: Machines;
   deployment: Deployment;
+}
+
+/** Puts what the checks need into a cluster, and takes it out of a borrowed one. */
+export interface Installer {
+  /** What the run will create, in words for the cluster's owner. */
+  planned(needs: Set<Need>): string[];
+  install(): Promise<void>;
+  /** Removes all that the run made, also what a killed check left. Returns what could not be removed. */
+  remove(): Promise<string[]>;
 }
 
 /** A platform's fixtures for one scope. Making them does no work: only using them does. */

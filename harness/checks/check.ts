@@ -1,16 +1,37 @@
 import { fileURLToPath } from 'node:url';
 import type { Platform } from './connection.ts';
 import type { Fixtures } from './fixtures.ts';
-import type { DriverProfile } from './volumes.ts';
+import { driverProfiles } from './volumes.ts';
 
-/** What a check needs: a platform, if it is a promise of only one, and what seatrial must install for it. */
-export type Need = Platform | DriverProfile | 'probe' | 'cloud' | 'second-node';
+/**
+ * What a check can need: a platform, if it is a promise of only one; a driver or a program that seatrial installs; or
+ * - `second-node`;
+ * - `own-storage`: the StorageClasses or CSI plugins that the target names;
+ * - `kubelet-api`: a way to reach a kubelet's ports;
+ * - `disposable`: leave to make cluster-wide changes or credentials;
+ * - `upgrade`: a cluster that is still to be upgraded. Such checks run before all others.
+ */
+export const allNeeds = [
+  'kubernetes',
+  'nomad',
+  ...driverProfiles,
+  'probe',
+  'cloud',
+  'second-node',
+  'own-storage',
+  'kubelet-api',
+  'disposable',
+  'upgrade',
+] as const;
+export type Need = (typeof allNeeds)[number];
 
 /** An upstream bug that makes a check a known failure, on the releases that have it and for one finding only. */
 export interface KnownBug {
   platform: Platform;
   /** A semver range of the releases that have it. */
   versions: string;
+  /** Set when it is the kubelet's release that counts, not the API server's. */
+  in?: 'kubelet';
   /** The key of the finding that it causes. */
   finding: string;
   reference: string;

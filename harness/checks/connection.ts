@@ -7,12 +7,25 @@ const nodeSchema = z.object({
 });
 export type ClusterNode = z.infer<typeof nodeSchema>;
 
+const borrowedSchema = z.object({
+  /** A generated name. It marks all that this run makes there, and on Kubernetes names its namespace. */
+  run: z.string(),
+  disposable: z.boolean(),
+  /** Whether the user has named a directory that the nodes share. */
+  sharesDirectory: z.boolean(),
+  /** Whether `Machines.exec` reaches the nodes. */
+  hasShell: z.boolean(),
+});
+export type Borrowed = z.infer<typeof borrowedSchema>;
+
 const common = {
   /** As the cluster reported it, without a leading "v". */
   version: z.string(),
   nodes: z.array(nodeSchema),
-  /** A directory that has the same path and the same content on every node. */
+  /** Where our drivers keep their state. It has the same content on every node, unless `borrowed` says otherwise. */
   sharedDirectory: z.string(),
+  /** Set on a cluster that seatrial did not start. */
+  borrowed: borrowedSchema.optional(),
 };
 
 export const connectionSchema = z.discriminatedUnion('platform', [
@@ -23,13 +36,30 @@ export const connectionSchema = z.discriminatedUnion('platform', [
     kubeconfig: z.string(),
     /** A local file that grows with the API server's audit log, one JSON event a line. */
     auditLog: z.string().optional(),
+    /** The release of the kubelets that run our workloads, where it may differ from the API server's. */
+    kubeletVersion: z.string().optional(),
+    /** The keys of the NoExecute taints that the owner has put on these nodes. */
+    taints: z.array(z.string()).optional(),
   }),
   z.object({
     platform: z.literal('nomad'),
     ...common,
     address: z.string(),
-    /** A management token. */
+    /** A management token, on a cluster that seatrial started. */
     token: z.string(),
+    namespace: z.string().optional(),
+    region: z.string().optional(),
+    datacenters: z.array(z.string()).optional(),
+    /** Options of Node's TLS client. Certificates and the key are PEM text. */
+    tls: z
+      .object({
+        ca: z.array(z.string()).optional(),
+        cert: z.string().optional(),
+        key: z.string().optional(),
+        servername: z.string().optional(),
+        rejectUnauthorized: z.boolean().optional(),
+      })
+      .optional(),
   }),
 ]);
 
@@ -45,7 +75,10 @@ export interface CommandResult {
   stderr: string;
 }
 
-/** What can be done to a cluster's machines, beside its API. Each call returns when its effect is in place. */
+/**
+ * What can be done to a cluster's machines, beside its API. Each call returns when its effect is in place. On a borrowed
+ * cluster, one for which there is no hook skips the check that made it.
+ */
 export interface Machines {
   /** Runs a command as root on a node. Throws only when the command could not be run at all. */
   exec(node: string, command: string[], input?: string): Promise<CommandResult>;

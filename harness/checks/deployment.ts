@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { cloudSourceSchema } from './cloud-source.ts';
 import { driverProfiles, type DriverProfile } from './volumes.ts';
 
 const driverSchema = z.object({
@@ -28,7 +29,11 @@ export const deploymentSchema = z.object({
   images: z.record(z.string(), z.string()),
   /** The path of helm, where a check needs it. */
   helm: z.string().optional(),
+  /** Secrets of the cluster, each `name` or `namespace/name`, with which our images are pulled. */
+  imagePullSecrets: z.array(z.string()),
   drivers: z.array(driverSchema),
+  /** The user's own StorageClasses or CSI plugins. They are there already. */
+  ownStorage: z.array(z.string()),
   kubeletDirectory: z.string(),
   /** Resources left out of the attacher's role. */
   attacherLacks: z.array(z.string()),
@@ -36,6 +41,8 @@ export const deploymentSchema = z.object({
   prestartUser: z.number(),
   /** The cloud controller's chart, and values in place of its own. */
   cloudChart: z.object({ path: z.string(), values: z.record(z.string(), z.unknown()) }),
+  /** The user's own, which stands in place of that chart. */
+  cloudController: cloudSourceSchema.optional(),
 });
 
 /** What seatrial puts into a cluster for the chosen checks. Platforms read it and faults change it; checks never see it. */

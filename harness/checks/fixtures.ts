@@ -30,6 +30,12 @@ export interface PlatformFixtures {
   acl: Acl;
 }
 
+/** The versions that the cluster reported before and after. */
+export interface Upgrade {
+  from: string;
+  to: string;
+}
+
 /** What a check is handed. All that it makes through these is removed when it ends. */
 export interface Fixtures extends PlatformFixtures {
   expect: Expect;
@@ -38,4 +44,8 @@ export interface Fixtures extends PlatformFixtures {
   /** Runs a scene once for all the checks of an area that ask for it. Its evidence is theirs. */
   once: <T>(scene: (fixtures: Fixtures) => Promise<T>) => Promise<T>;
   selected: (id: string) => boolean;
+  /** The user's StorageClasses or CSI plugins that the target names. Needs `own-storage`. */
+  ownStorage: string[];
+  /** Upgrades the cluster in place, once however many checks ask. Needs `upgrade`. */
+  upgrade: () => Promise<Upgrade>;
 }

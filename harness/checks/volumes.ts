@@ -23,6 +23,8 @@ export type Access = 'ReadWriteOnce' | 'ReadWriteOncePod' | 'ReadWriteMany' | 'R
 export interface VolumeRequest {
   /** Default `csi`. `cluster-default` is the cluster's own default StorageClass. */
   driver?: DriverProfile | 'cluster-default';
+  /** One of `ownStorage`, in place of a driver of ours. */
+  own?: string;
   /** Default ReadWriteOnce. */
   access?: Access | Access[];
   /** Default ext4. */
@@ -45,6 +47,8 @@ export interface Declaration {
   storageClass?: string;
   fsType?: string;
   fsGroupPolicy?: string;
+  /** Whether the driver says that its volumes are attached to a node. Absent for a volume that is not a CSI volume. */
+  attaches?: boolean;
 }
 
 export const driverCallSchema = z.object({

@@ -85,10 +85,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
   };
   const jobs = options.jobs ?? (targets.every(isRunning) ? targets.length : await bench.room());
   const all = await pLimit(jobs).map(targets, (target) =>
-    runTrial(
-      { target: requireStarted(target, '`run`'), optional, change: fault, faultId: fault?.id, selection, keep },
-      around,
-    ),
+    runTrial({ target, suites: choice.suites, optional, change: fault, faultId: fault?.id, selection, keep }, around),
   );
   await writeMatrix(out, all);
   terminal.say(['', summary(all), '', `The matrix: ${join(out, 'matrix.html')}, .md and .json`, ...kept].join('\n'));

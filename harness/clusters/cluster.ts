@@ -13,6 +13,8 @@ export interface Cluster extends Machines, AsyncDisposable {
    * the evidence decides whether the cluster or the host is at fault.
    */
   readonly notReady?: string;
+  /** Upgrades it in place, and returns the version that it then reports. Absent where there is nothing to upgrade to. */
+  readonly upgrade?: (() => Promise<string>) | undefined;
   /** Puts images of the engine on the given nodes, or on all. */
   loadImages(images: Image[], nodes?: string[]): Promise<void>;
 }

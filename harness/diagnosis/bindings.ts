@@ -71,12 +71,12 @@ export function permissionTo(verb: string, resource: string): Permission {
   return { verb, apiGroup: group.join('.'), resource: plural, subresource };
 }
 
-function isSubject({ kind, name, namespace }: Subject, { user, groups }: Identity): boolean {
+export function isSubject({ kind, name, namespace }: Subject, { user, groups }: Identity): boolean {
   if (kind === 'Group') return groups.includes(name);
   return user === (kind === 'ServiceAccount' ? `system:serviceaccount:${namespace}:${name}` : name);
 }
 
-function covers(rule: Rule, { verb, apiGroup, resource, subresource }: Permission): boolean {
+export function covers(rule: Rule, { verb, apiGroup, resource, subresource }: Permission): boolean {
   const has = (list: string[] = [], ...wanted: string[]): boolean => ['*', ...wanted].some((one) => list.includes(one));
   const spellings = subresource === undefined ? [resource] : [`${resource}/${subresource}`, `*/${subresource}`];
   return has(rule.verbs, verb) && has(rule.apiGroups, apiGroup) && has(rule.resources, ...spellings);

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import semver from 'semver';
-import type { CheckInfo } from '../checks/check.ts';
+import type { CheckInfo, KnownBug } from '../checks/check.ts';
 import type { Platform } from '../checks/connection.ts';
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames } from '../checks/scope.ts';
@@ -11,6 +11,18 @@ export interface Judgment {
   outcome: 'failed' | 'known-failure' | 'unsupported' | 'skipped' | 'error';
   message: string;
   findings?: Finding[];
+}
+
+interface Release {
+  platform: Platform;
+  version: string;
+  kubeletVersion?: string | undefined;
+}
+
+function hasBug({ platform, version, kubeletVersion = version }: Release, bug: KnownBug): boolean {
+  // A release candidate or a distribution's suffix has the bugs of its release.
+  const release = semver.coerce(bug.in === 'kubelet' ? kubeletVersion : version)?.version ?? '';
+  return bug.platform === platform && semver.satisfies(release, bug.versions);
 }
 
 function describe({ summary, facts = {}, fix }: Finding): string {
@@ -29,18 +41,12 @@ function findingsIn(thrown: unknown): Finding[] | undefined {
 }
 
 /** The outcome of a check that threw. Only an observation fails a cluster: anything else is "could not tell". */
-export function judge(check: CheckInfo, thrown: unknown, cluster: { platform: Platform; version: string }): Judgment {
+export function judge(check: CheckInfo, thrown: unknown, cluster: Release): Judgment {
   if (thrown instanceof NoVerdict) return { outcome: thrown.outcome, message: thrown.message };
   const found = findingsIn(thrown);
   if (!found) return { outcome: 'error', message: thrown instanceof Error ? thrown.message : String(thrown) };
 
-  // A release candidate or a distribution's suffix has the bugs of its release.
-  const version = semver.coerce(cluster.version)?.version ?? '';
-  const bugs = found.map(({ key }) =>
-    check.knownBugs?.find(
-      (bug) => bug.platform === cluster.platform && bug.finding === key && semver.satisfies(version, bug.versions),
-    ),
-  );
+  const bugs = found.map(({ key }) => check.knownBugs?.find((bug) => bug.finding === key && hasBug(cluster, bug)));
   const findings = found.map((finding, index) => {
     const bug = bugs[index];
     if (!bug) return { ...finding, fix: finding.fix ?? check.fix };

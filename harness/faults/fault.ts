@@ -10,6 +10,8 @@ export interface Change {
   deployment?: (deployment: Deployment, node: string) => Deployment;
   /** Acts on the running cluster, before anything is deployed. Returns when its effect is in force. */
   apply?: (site: Site) => Promise<void>;
+  /** Acts on the cluster as the last step of its upgrade: what the new release brings along. */
+  upgraded?: (site: Site) => Promise<void>;
 }
 
 export interface Fault extends Change {

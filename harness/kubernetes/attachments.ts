@@ -7,12 +7,17 @@ import { wasServed } from '../diagnosis/audit-entry.ts';
 import { whyPodWaits } from '../diagnosis/pod-start.ts';
 import { volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { whyClaimWaits } from '../diagnosis/volume-stages.ts';
+import { idlePodSpec } from './idle-pod.ts';
 import { podNamed } from './probe-pod.ts';
-import { WORKLOAD_ACCOUNT, WORKLOAD_NAMESPACE, type KubernetesSite } from './site.ts';
+import { WORKLOAD_ACCOUNT, type KubernetesSite } from './site.ts';
 import { keepStorageEvidence, type StorageView } from './storage-view.ts';
 
 /** No driver has this name, so the volume is never mounted and the pod's image is never pulled. */
-function unservedVolume(name: string, node: string): [V1PersistentVolume, V1PersistentVolumeClaim, V1Pod] {
+function unservedVolume(
+  namespace: string,
+  name: string,
+  node: string,
+): [V1PersistentVolume, V1PersistentVolumeClaim, V1Pod] {
   const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
   const storage = { storage: '1Mi' };
   return [
@@ -25,25 +30,20 @@ function unservedVolume(name: string, node: string): [V1PersistentVolume, V1Pers
     {
       apiVersion: 'v1',
       kind: 'PersistentVolumeClaim',
-      metadata: { namespace: WORKLOAD_NAMESPACE, name },
+      metadata: { namespace, name },
       spec: { ...common, volumeName: name, resources: { requests: storage } },
     },
     {
-      ...podNamed(name),
-      spec: {
-        nodeName: node,
-        serviceAccountName: WORKLOAD_ACCOUNT,
-        automountServiceAccountToken: false,
-        containers: [
-          {
-            name: 'never-runs',
-            image: 'seatrial.test/absent:0',
-            imagePullPolicy: 'Never',
-            volumeMounts: [{ name: 'data', mountPath: '/data' }],
-          },
-        ],
-        volumes: [{ name: 'data', persistentVolumeClaim: { claimName: name } }],
-      },
+      ...podNamed(namespace, name),
+      spec: idlePodSpec(
+        node,
+        {
+          serviceAccountName: WORKLOAD_ACCOUNT,
+          automountServiceAccountToken: false,
+          volumes: [{ name: 'data', persistentVolumeClaim: { claimName: name } }],
+        },
+        ['data'],
+      ),
     },
   ];
 }
@@ -54,7 +54,7 @@ export function attachments(site: KubernetesSite, view: StorageView, scope: Scop
     async provoke() {
       const name = scope.nextName();
       const node = inOrderOfUse(site.connection.nodes).first;
-      const [volume, claim, pod] = unservedVolume(name, node);
+      const [volume, claim, pod] = unservedVolume(site.namespace, name, node);
       const attachment = async (): Promise<string | undefined> =>
         (await view()).attachments.find(({ spec }) => spec.source.persistentVolumeName === name)?.metadata?.name;
       keepStorageEvidence(site, view, scope);

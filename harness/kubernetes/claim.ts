@@ -5,12 +5,13 @@ import type { Mount } from '../checks/workloads.ts';
 import { className } from './csi-driver.ts';
 
 export function claimSpec(request: VolumeRequest, deployment: Deployment): V1PersistentVolumeClaimSpec {
-  const { driver = 'csi', access = 'ReadWriteOnce', fsType = 'ext4', block } = request;
+  const { driver = 'csi', own, access = 'ReadWriteOnce', fsType = 'ext4', block } = request;
+  const ours = own === undefined && driver !== 'cluster-default';
   return {
     accessModes: [access].flat(),
     volumeMode: block ? 'Block' : 'Filesystem',
-    storageClassName: driver === 'cluster-default' ? undefined : className(driverFor(deployment, driver), fsType),
-    resources: { requests: { storage: driver === 'cluster-default' ? '1Gi' : '4Mi' } },
+    storageClassName: ours ? className(driverFor(deployment, driver), fsType) : own,
+    resources: { requests: { storage: ours ? '4Mi' : '1Gi' } },
   };
 }
 

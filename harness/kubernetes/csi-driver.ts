@@ -7,10 +7,13 @@ import type {
   V1StorageClass,
   V1Volume,
 } from '@kubernetes/client-node';
+import type { Site } from '../checks/binding.ts';
+import type { KubernetesConnection } from '../checks/connection.ts';
 import { driverName, imageOf, type Deployment, type Driver } from '../checks/deployment.ts';
 import { driverArgs, stateDirectory } from '../checks/driver-storage.ts';
 import type { Sidecar } from './csi-rbac.ts';
 import { onNode } from './placement.ts';
+import { pullSecrets } from './pull-secrets.ts';
 import { DRIVER_NAMESPACE } from './site.ts';
 
 export const DRIVER_LABEL = 'seatrial.test/driver';
@@ -100,7 +103,7 @@ function sidecarPod(driver: Driver, deployment: Deployment, sidecar: Sidecar): V
   };
 }
 
-function runOn(node: string, driver: Driver, part: string, name: string, pod: V1PodSpec): V1Deployment {
+function runOn(placed: Partial<V1PodSpec>, driver: Driver, part: string, name: string, pod: V1PodSpec): V1Deployment {
   const labels = { [DRIVER_LABEL]: driver.id, [PART_LABEL]: part, 'seatrial.test/instance': name };
   return {
     apiVersion: 'apps/v1',
@@ -109,7 +112,7 @@ function runOn(node: string, driver: Driver, part: string, name: string, pod: V1
     spec: {
       strategy: { type: 'Recreate' },
       selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { ...pod, ...onNode(node), terminationGracePeriodSeconds: 2 } },
+      template: { metadata: { labels }, spec: { ...pod, ...placed, terminationGracePeriodSeconds: 2 } },
     },
   };
 }
@@ -132,7 +135,15 @@ function storageClass(driver: Driver, fsType: 'ext4' | 'none'): V1StorageClass {
 }
 
 /** A driver's objects. Each sidecar is a pod of its own, so that it runs with its own account. */
-export function driverObjects(driver: Driver, deployment: Deployment, sharedDirectory: string): KubernetesObject[] {
+export function driverObjects(
+  driver: Driver,
+  { deployment, connection }: Site<KubernetesConnection>,
+): KubernetesObject[] {
+  const { sharedDirectory, taints } = connection;
+  const on = (node: string): Partial<V1PodSpec> => ({
+    ...onNode(node, taints),
+    imagePullSecrets: pullSecrets(deployment),
+  });
   const declaration: V1CSIDriver = {
     apiVersion: 'storage.k8s.io/v1',
     kind: 'CSIDriver',
@@ -150,10 +161,10 @@ export function driverObjects(driver: Driver, deployment: Deployment, sharedDire
     storageClass(driver, 'ext4'),
     storageClass(driver, 'none'),
     ...driver.nodes.map((node, index) =>
-      runOn(node, driver, 'plugin', `${driver.id}-${index}`, pluginPod(driver, deployment, node, sharedDirectory)),
+      runOn(on(node), driver, 'plugin', `${driver.id}-${index}`, pluginPod(driver, deployment, node, sharedDirectory)),
     ),
     ...sidecarsOf(driver).map((sidecar) =>
-      runOn(controllerNode, driver, sidecar, `${driver.id}-${sidecar}`, sidecarPod(driver, deployment, sidecar)),
+      runOn(on(controllerNode), driver, sidecar, `${driver.id}-${sidecar}`, sidecarPod(driver, deployment, sidecar)),
     ),
   ];
 }

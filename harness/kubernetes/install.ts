@@ -1,46 +1,90 @@
-import type { KubernetesObject } from '@kubernetes/client-node';
-import type { Site } from '../checks/binding.ts';
+import type { KubernetesObject, V1ServiceAccount } from '@kubernetes/client-node';
+import type { Installer, Site } from '../checks/binding.ts';
+import type { Need } from '../checks/check.ts';
 import type { KubernetesConnection } from '../checks/connection.ts';
-import { Api, messageOf } from './api.ts';
+import { driverName } from '../checks/deployment.ts';
+import { messageOf } from './api.ts';
 import { driverObjects, PLUGIN_ACCOUNT, sidecarsOf } from './csi-driver.ts';
 import { sidecarAccess } from './csi-rbac.ts';
-import { DRIVER_NAMESPACE, WORKLOAD_ACCOUNT, WORKLOAD_NAMESPACE } from './site.ts';
+import { copyPullSecrets } from './pull-secrets.ts';
+import { abandonedRuns, OWNER_ANNOTATION, removeRun, thisProcess } from './removal.ts';
+import { DRIVER_NAMESPACE, openSite, WORKLOAD_ACCOUNT, type KubernetesSite } from './site.ts';
 
-function namespace(name: string, level: 'baseline' | 'privileged'): KubernetesObject {
+/** Without a level, the cluster's own default holds. */
+function namespace(name: string, level: 'baseline' | 'privileged' | undefined): KubernetesObject {
+  const labels: Record<string, string> = level ? { 'pod-security.kubernetes.io/enforce': level } : {};
   return {
     apiVersion: 'v1',
     kind: 'Namespace',
-    metadata: { name, labels: { 'pod-security.kubernetes.io/enforce': level } },
+    metadata: { name, labels, annotations: { [OWNER_ANNOTATION]: thisProcess() } },
   };
 }
 
-function account(inNamespace: string, name: string): KubernetesObject {
+function account(inNamespace: string, name: string): V1ServiceAccount {
   return { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace: inNamespace, name } };
 }
 
-/** Applies what the checks need. It waits for nothing: a driver that never comes up is a verdict, for a check to give. */
-export async function installOnKubernetes({ connection, deployment }: Site<KubernetesConnection>): Promise<void> {
-  const api = new Api(connection.kubeconfig);
-  const { drivers } = deployment;
-  const ifDrivers = (...objects: KubernetesObject[]): KubernetesObject[] => (drivers.length > 0 ? objects : []);
-  const waves = [
-    [namespace(WORKLOAD_NAMESPACE, 'baseline'), ...ifDrivers(namespace(DRIVER_NAMESPACE, 'privileged'))],
-    [
-      account(WORKLOAD_NAMESPACE, WORKLOAD_ACCOUNT),
-      ...ifDrivers(account(DRIVER_NAMESPACE, PLUGIN_ACCOUNT)),
-      ...[...new Set(drivers.flatMap(sidecarsOf))].flatMap((sidecar) =>
-        sidecarAccess(sidecar, sidecar === 'csi-attacher' ? deployment.attacherLacks : []),
-      ),
-    ],
-    drivers.flatMap((driver) => driverObjects(driver, deployment, connection.sharedDirectory)),
-  ];
-  for (const wave of waves) {
-    await Promise.all(
-      wave.map((object) =>
-        api.apply(object).catch((cause: unknown) => {
-          throw new Error(`Could not apply ${object.kind} ${object.metadata?.name}: ${messageOf(cause)}`, { cause });
-        }),
-      ),
-    );
+async function applyAll({ api }: KubernetesSite, objects: KubernetesObject[]): Promise<void> {
+  // All of them end before a failure is thrown, or the clean-up could miss one.
+  const outcomes = await Promise.allSettled(objects.map((object) => api.apply(object)));
+  for (const [index, outcome] of outcomes.entries()) {
+    if (outcome.status === 'fulfilled') continue;
+    const { kind, metadata } = objects[index] ?? {};
+    throw new Error(`Could not create ${kind} ${metadata?.name}: ${messageOf(outcome.reason)}`);
   }
+}
+
+/** It waits for nothing: a driver that never comes up is a verdict, for a check to give. */
+async function install(site: KubernetesSite): Promise<void> {
+  const { api, connection, deployment } = site;
+  const { drivers } = deployment;
+  const { borrowed } = connection;
+  if (borrowed) for (const run of await abandonedRuns(api)) await removeRun(api, run);
+
+  const namespaces = [site.namespace, ...(drivers.length > 0 ? [DRIVER_NAMESPACE] : [])];
+  const level = borrowed?.disposable === false ? undefined : 'baseline';
+  await applyAll(
+    site,
+    namespaces.map((name) => namespace(name, name === DRIVER_NAMESPACE ? 'privileged' : level)),
+  );
+  for (const name of namespaces) await copyPullSecrets(site, name);
+  await applyAll(site, [
+    account(site.namespace, WORKLOAD_ACCOUNT),
+    ...(drivers.length > 0 ? [account(DRIVER_NAMESPACE, PLUGIN_ACCOUNT)] : []),
+    ...[...new Set(drivers.flatMap(sidecarsOf))].flatMap((sidecar) =>
+      sidecarAccess(sidecar, sidecar === 'csi-attacher' ? deployment.attacherLacks : []),
+    ),
+  ]);
+  await applyAll(
+    site,
+    drivers.flatMap((driver) => driverObjects(driver, site)),
+  );
+}
+
+function planned({ namespace: name, connection, deployment }: KubernetesSite, needs: Set<Need>): string[] {
+  const { drivers, ownStorage } = deployment;
+  const when = (condition: boolean, line: string): string[] => (condition ? [line] : []);
+  return [
+    `the namespace ${name}, with pods, claims, accounts, Secrets and ConfigMaps`,
+    'PersistentVolumes and VolumeAttachments with no storage behind them, as the checks need them',
+    ...when(!connection.auditLog, 'an admission policy that refuses only requests about those objects'),
+    ...when(connection.nodes.length === 1, 'a Node with no machine, to stand for "another node"'),
+    ...when(needs.has('probe'), 'a volume of 1 GiB from the default StorageClass'),
+    ...when(needs.has('own-storage'), `volumes of 1 GiB from ${ownStorage.join(', ')}`),
+    ...when(
+      drivers.length > 0,
+      `privileged CSI drivers in ${DRIVER_NAMESPACE}, with their classes and roles: ${drivers.map(driverName).join(', ')}`,
+    ),
+    ...when(needs.has('disposable'), 'a bootstrap token, and certificates for a made-up node that last ten minutes'),
+    ...when(needs.has('cloud'), 'a cloud controller with its accounts and roles, and Services and Nodes for it'),
+  ];
+}
+
+export function kubernetesInstaller(cluster: Site<KubernetesConnection>): Installer {
+  const site = openSite(cluster);
+  return {
+    planned: (needs) => planned(site, needs),
+    install: () => install(site),
+    remove: () => removeRun(site.api, site.namespace),
+  };
 }

@@ -1,10 +1,29 @@
-import type { V1PodSpec } from '@kubernetes/client-node';
+import type { V1NodeSelectorTerm, V1PodSpec, V1Toleration } from '@kubernetes/client-node';
+
+type Placement = Pick<V1PodSpec, 'affinity' | 'tolerations'>;
+
+const term = (node: string): V1NodeSelectorTerm => ({
+  matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }],
+});
+
+/** Not every NoExecute taint: a pod must still be evicted from a dead node. */
+function tolerations(taints: string[]): V1Toleration[] {
+  return [{ operator: 'Exists', effect: 'NoSchedule' }, ...taints.map((key) => ({ key, operator: 'Exists' }))];
+}
 
 /** Pins a pod to a node through the scheduler, which `nodeName` would bypass along with its volume rules. */
-export function onNode(node: string): Pick<V1PodSpec, 'affinity' | 'tolerations'> {
-  const term = { matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] };
+export function onNode(node: string, taints: string[] = []): Placement {
   return {
-    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] } } },
-    tolerations: [{ operator: 'Exists', effect: 'NoSchedule' }],
+    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term(node)] } } },
+    tolerations: tolerations(taints),
   };
+}
+
+/** For a volume that may be bound to a zone or a node: the favourite if it can be had there, and else another. */
+export function nearVolume(favourite: string, nodes: string[], taints: string[] = []): Placement {
+  const nodeAffinity = {
+    requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: nodes.map(term) },
+    preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference: term(favourite) }],
+  };
+  return { affinity: { nodeAffinity }, tolerations: tolerations(taints) };
 }

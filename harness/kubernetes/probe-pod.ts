@@ -1,22 +1,41 @@
-import type { V1Pod } from '@kubernetes/client-node';
-import { imageOf, type Deployment } from '../checks/deployment.ts';
+import type { V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import type { KubernetesConnection } from '../checks/connection.ts';
+import { imageOf } from '../checks/deployment.ts';
+import { inOrderOfUse } from '../checks/nodes.ts';
 import { encodeSteps, MOUNT_ROOT } from '../checks/probe.ts';
 import { mountOf, type WorkloadRequest } from '../checks/workloads.ts';
 import { volumeSource } from './claim.ts';
-import { onNode } from './placement.ts';
-import { WORKLOAD_ACCOUNT, WORKLOAD_NAMESPACE } from './site.ts';
+import { nearVolume, onNode } from './placement.ts';
+import { RESTRICTED } from './pod-security.ts';
+import { pullSecrets } from './pull-secrets.ts';
+import { WORKLOAD_ACCOUNT, type KubernetesSite } from './site.ts';
 
 /** Setting it lets a holding probe go on. It reaches the probe as a file, so that no exec is needed. */
 export const RELEASE_ANNOTATION = 'seatrial.test/release';
 
-export function podNamed(name: string): V1Pod {
-  return { apiVersion: 'v1', kind: 'Pod', metadata: { namespace: WORKLOAD_NAMESPACE, name } };
+export function podNamed(namespace: string, name: string): V1Pod {
+  return { apiVersion: 'v1', kind: 'Pod', metadata: { namespace, name } };
+}
+
+function placement(
+  { node, mounts }: WorkloadRequest,
+  { nodes, taints, borrowed }: KubernetesConnection,
+): Partial<V1PodSpec> {
+  const { first } = inOrderOfUse(nodes);
+  const requests = Object.values(mounts).map((mount) => mountOf(mount).volume.request);
+  const theirs = requests.some(({ own, driver }) => own !== undefined || (borrowed && driver === 'cluster-default'));
+  if (node !== undefined || !theirs) return onNode(node ?? first, taints);
+  return nearVolume(
+    first,
+    nodes.map(({ name }) => name),
+    taints,
+  );
 }
 
 export function probePod(
   name: string,
-  request: WorkloadRequest & { node: string; hold: boolean },
-  deployment: Deployment,
+  request: WorkloadRequest & { hold: boolean },
+  { namespace, connection, deployment }: KubernetesSite,
 ): V1Pod {
   const { user = 0, fsGroup, fsGroupChangePolicy, supplementalGroups, hold } = request;
   const mounts = Object.entries(request.mounts).map(([key, wanted]) => {
@@ -25,22 +44,32 @@ export function probePod(
   });
   // A kubelet never starts a pod that lists one claim as two volumes.
   const volumes = [...new Map(mounts.map((mount) => [mount.name, mount])).values()];
+  const restricted = user === 0 || !connection.borrowed ? undefined : RESTRICTED;
   const release = { path: 'release', fieldRef: { fieldPath: `metadata.annotations['${RELEASE_ANNOTATION}']` } };
   return {
-    ...podNamed(name),
+    ...podNamed(namespace, name),
     spec: {
-      ...onNode(request.node),
+      ...placement(request, connection),
+      imagePullSecrets: pullSecrets(deployment),
       restartPolicy: 'Never',
       terminationGracePeriodSeconds: 2,
       serviceAccountName: WORKLOAD_ACCOUNT,
       automountServiceAccountToken: false,
       enableServiceLinks: false,
-      securityContext: { runAsUser: user, runAsGroup: user, fsGroup, fsGroupChangePolicy, supplementalGroups },
+      securityContext: {
+        ...restricted?.pod,
+        runAsUser: user,
+        runAsGroup: user,
+        fsGroup,
+        fsGroupChangePolicy,
+        supplementalGroups,
+      },
       containers: [
         {
           name: 'probe',
           image: imageOf(deployment, 'probe'),
           imagePullPolicy: 'IfNotPresent',
+          securityContext: restricted?.container,
           args: [
             '--report=/dev/termination-log',
             ...(hold ? ['--release=/signals/release'] : []),

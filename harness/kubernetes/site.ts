@@ -3,9 +3,7 @@ import type { KubernetesConnection } from '../checks/connection.ts';
 import { Api } from './api.ts';
 import { AuditLog } from './audit-log.ts';
 
-/** Holds the checks' pods and claims. */
-export const WORKLOAD_NAMESPACE = 'seatrial';
-/** An account in that namespace, with no role. A namespace's `default` account comes only after a while. */
+/** An account in the checks' namespace, with no role. A namespace's `default` account comes only after a while. */
 export const WORKLOAD_ACCOUNT = 'probe';
 /** Holds our CSI drivers. */
 export const DRIVER_NAMESPACE = 'seatrial-system';
@@ -13,11 +11,18 @@ export const DRIVER_NAMESPACE = 'seatrial-system';
 /** One for each process, shared by its checks. */
 export interface KubernetesSite extends Site<KubernetesConnection> {
   api: Api;
+  /** Holds the checks' pods and claims. */
+  namespace: string;
   /** Absent where the cluster's audit log cannot be read. */
   audit: AuditLog | undefined;
 }
 
 export function openSite(site: Site<KubernetesConnection>): KubernetesSite {
-  const { kubeconfig, auditLog } = site.connection;
-  return { ...site, api: new Api(kubeconfig), audit: auditLog === undefined ? undefined : new AuditLog(auditLog) };
+  const { kubeconfig, auditLog, borrowed } = site.connection;
+  return {
+    ...site,
+    api: new Api(kubeconfig, borrowed?.run),
+    namespace: borrowed?.run ?? 'seatrial',
+    audit: auditLog === undefined ? undefined : new AuditLog(auditLog),
+  };
 }

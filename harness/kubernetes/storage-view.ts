@@ -11,16 +11,20 @@ import type {
 import type { Scope } from '../checks/scope.ts';
 import { isOurOwn } from '../diagnosis/audit-entry.ts';
 import { relatedTo, type StorageState } from '../diagnosis/storage-state.ts';
-import { DRIVER_NAMESPACE, WORKLOAD_NAMESPACE, type KubernetesSite } from './site.ts';
+import { DRIVER_NAMESPACE, type KubernetesSite } from './site.ts';
 import { watch } from './watched.ts';
 
 /** The cluster's storage objects as they are now. */
 export type StorageView = () => Promise<StorageState>;
 
-async function startWatching({ api, audit }: KubernetesSite): Promise<StorageView> {
+async function startWatching({ api, audit, namespace }: KubernetesSite): Promise<StorageView> {
   const core = { apiVersion: 'v1' };
-  const ours = { ...core, namespace: WORKLOAD_NAMESPACE };
+  const ours = { ...core, namespace };
   const storage = { apiVersion: 'storage.k8s.io/v1' };
+  // Beta from 1.14; CSIDriver was the later to leave that, in 1.18.
+  const young = (await api.objects.serves(storage.apiVersion, 'CSIDriver'))
+    ? storage
+    : { apiVersion: 'storage.k8s.io/v1beta1' };
   const [pods, driverPods, claims, events, volumes, nodes, attachments, csiNodes, csiDrivers] = await Promise.all([
     watch<V1Pod>(api, { ...ours, kind: 'Pod', plural: 'pods' }),
     watch<V1Pod>(api, { ...core, namespace: DRIVER_NAMESPACE, kind: 'Pod', plural: 'pods' }),
@@ -29,8 +33,8 @@ async function startWatching({ api, audit }: KubernetesSite): Promise<StorageVie
     watch<V1PersistentVolume>(api, { ...core, kind: 'PersistentVolume', plural: 'persistentvolumes' }),
     watch<V1Node>(api, { ...core, kind: 'Node', plural: 'nodes' }),
     watch<V1VolumeAttachment>(api, { ...storage, kind: 'VolumeAttachment', plural: 'volumeattachments' }),
-    watch<V1CSINode>(api, { ...storage, kind: 'CSINode', plural: 'csinodes' }),
-    watch<V1CSIDriver>(api, { ...storage, kind: 'CSIDriver', plural: 'csidrivers' }),
+    watch<V1CSINode>(api, { ...young, kind: 'CSINode', plural: 'csinodes' }),
+    watch<V1CSIDriver>(api, { ...young, kind: 'CSIDriver', plural: 'csidrivers' }),
   ]);
   return async () => ({
     audit: (await audit?.contested()) ?? [],

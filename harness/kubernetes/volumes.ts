@@ -5,16 +5,19 @@ import { notYet, type Scope } from '../checks/scope.ts';
 import { unsupported } from '../checks/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
 import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-stages.ts';
-import { holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
+import { attachmentsOf, holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from './api.ts';
 import { claimSpec } from './claim.ts';
 import { DEFAULT_CLASS, FS_TYPE_PARAMETER } from './csi-driver.ts';
 import { RunningDrivers } from './drivers.ts';
-import { WORKLOAD_NAMESPACE, type KubernetesSite } from './site.ts';
+import type { KubernetesSite } from './site.ts';
 import { keepStorageEvidence, type StorageView } from './storage-view.ts';
 
-function claimNamed(name: string): V1PersistentVolumeClaim {
-  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace: WORKLOAD_NAMESPACE, name } };
+const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
+const NOT_CSI = 'not a CSI driver';
+
+function claimNamed({ namespace }: KubernetesSite, name: string): V1PersistentVolumeClaim {
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace, name } };
 }
 
 export class KubernetesVolumes implements Volumes {
@@ -40,13 +43,14 @@ export class KubernetesVolumes implements Volumes {
   }
 
   async create(request: VolumeRequest = {}): Promise<Volume> {
-    const { driver = 'csi', lifetime = 'persistent', parameters } = request;
+    const { driver = 'csi', own, lifetime = 'persistent', parameters } = request;
     if (parameters) unsupported('Kubernetes passes parameters by StorageClass, not by volume.');
-    await (driver === 'cluster-default' ? this.#requireDefaultClass() : this.registered(driver));
+    const ours = own === undefined && driver !== 'cluster-default';
+    await (ours ? this.registered(driver) : this.#requireClass(own));
     const volume = { name: this.#scope.nextName(), request };
     if (lifetime !== 'persistent') return volume;
 
-    const claim = claimNamed(volume.name);
+    const claim = claimNamed(this.#site, volume.name);
     this.#scope.defer(() => this.#site.api.remove(claim));
     await this.#site.api
       .apply({ ...claim, spec: claimSpec(request, this.#site.deployment) })
@@ -56,21 +60,21 @@ export class KubernetesVolumes implements Volumes {
         throw new Error(`The claim could not be created: ${message}`, { cause: error });
       });
     // A class that is not ours may wait for its first consumer.
-    if (driver !== 'cluster-default') await this.#volumeOf(volume);
+    if (ours) await this.#volumeOf(volume);
     return volume;
   }
 
   async declared(volume: Volume): Promise<Declaration> {
     const source = await this.#source(volume);
-    return { ...source, fsGroupPolicy: named((await this.#view()).csiDrivers, source.driver)?.spec.fsGroupPolicy };
+    if (source.driver === NOT_CSI) return source;
+    // A driver that has no CSIDriver object attaches.
+    const { fsGroupPolicy, attachRequired = true } = named((await this.#view()).csiDrivers, source.driver)?.spec ?? {};
+    return { ...source, fsGroupPolicy, attaches: attachRequired };
   }
 
   async attachedTo(volume: Volume): Promise<string[]> {
-    const { metadata } = await this.#volumeOf(volume);
-    const { attachments } = await this.#view();
-    return attachments
-      .filter(({ spec }) => spec.source.persistentVolumeName === metadata?.name)
-      .map(({ spec }) => spec.nodeName);
+    const bound = await this.#volumeOf(volume);
+    return attachmentsOf(await this.#view(), bound).map(({ spec }) => spec.nodeName);
   }
 
   async released(volume: Volume): Promise<void> {
@@ -87,7 +91,7 @@ export class KubernetesVolumes implements Volumes {
 
   async delete(volume: Volume): Promise<void> {
     const { metadata } = await this.#volumeOf(volume);
-    await this.#site.api.remove(claimNamed(volume.name));
+    await this.#site.api.remove(claimNamed(this.#site, volume.name));
     await this.#scope.until(
       `the volume ${volume.name} to be deleted`,
       async () => {
@@ -121,7 +125,7 @@ export class KubernetesVolumes implements Volumes {
     if (lifetime === 'inline') return { driver: driverName(this.#driverOf(volume)) };
     if (lifetime === 'persistent') {
       const { csi, storageClassName } = (await this.#volumeOf(volume)).spec ?? {};
-      return { driver: csi?.driver ?? 'not a CSI driver', storageClass: storageClassName, fsType: csi?.fsType };
+      return { driver: csi?.driver ?? NOT_CSI, storageClass: storageClassName, fsType: csi?.fsType };
     }
     // Its PersistentVolume ends with its pod, so its class has to speak for it.
     const name = claimSpec(volume.request, this.#site.deployment).storageClassName ?? '';
@@ -130,12 +134,20 @@ export class KubernetesVolumes implements Volumes {
     return { driver: provisioner, storageClass: name, fsType: parameters?.[FS_TYPE_PARAMETER] };
   }
 
-  async #requireDefaultClass(): Promise<void> {
+  /** The class of that name, or else the default one. */
+  async #requireClass(name: string | undefined): Promise<void> {
     keepStorageEvidence(this.#site, this.#view, this.#scope);
     const { items } = await this.#site.api.objects.list<V1StorageClass>('storage.k8s.io/v1', 'StorageClass');
+    if (name !== undefined) {
+      const wanted = named(items, name);
+      const known = items.map(({ metadata }) => metadata?.name).join(', ') || 'none';
+      if (!wanted) throw new Error(`The cluster has no StorageClass ${JSON.stringify(name)}. It has: ${known}.`);
+      if (wanted.provisioner !== NO_PROVISIONER) return;
+      throw new Error(`The StorageClass ${name} makes no volumes, and seatrial does not take one that is there.`);
+    }
     const found = items.find(({ metadata }) => metadata?.annotations?.[DEFAULT_CLASS] === 'true');
     if (!found) unsupported('The cluster has no default StorageClass.');
-    if (found.provisioner === 'kubernetes.io/no-provisioner') {
+    if (found.provisioner === NO_PROVISIONER) {
       unsupported(`The default StorageClass, ${found.metadata?.name}, makes no volumes.`);
     }
   }
@@ -158,8 +170,9 @@ export class KubernetesVolumes implements Volumes {
     return handle;
   }
 
-  #driverOf({ name, request: { driver = 'csi' } }: Volume): Driver {
-    if (driver === 'cluster-default') throw new Error(`${name} is not served by a driver of ours.`);
+  #driverOf({ name, request: { driver = 'csi', own } }: Volume): Driver {
+    if (own !== undefined || driver === 'cluster-default')
+      throw new Error(`${name} is not served by a driver of ours.`);
     return driverFor(this.#site.deployment, driver);
   }
 

@@ -1,5 +1,4 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { inOrderOfUse } from '../checks/nodes.ts';
 import { decodeReport, type Report } from '../checks/probe.ts';
 import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
 import { fail } from '../checks/verdict.ts';
@@ -8,7 +7,7 @@ import { refusalOf, whyPodWaits } from '../diagnosis/pod-start.ts';
 import { describePod, named, type StorageState } from '../diagnosis/storage-state.ts';
 import { messageOf } from './api.ts';
 import { podNamed, probePod, RELEASE_ANNOTATION } from './probe-pod.ts';
-import { WORKLOAD_NAMESPACE, type KubernetesSite } from './site.ts';
+import { type KubernetesSite } from './site.ts';
 import { keepStorageEvidence, type StorageView } from './storage-view.ts';
 
 function hasStarted(pod: V1Pod): boolean {
@@ -37,8 +36,9 @@ export class KubernetesWorkloads implements Workloads {
 
   async submit(request: WorkloadRequest): Promise<Workload> {
     const name = await this.#create(request, true);
+    let ran = false;
     const running = async (): Promise<void> => {
-      await this.#until(name, 'to run', (pod) => hasStarted(pod) || undefined);
+      ran = await this.#until(name, 'to run', (pod) => hasStarted(pod) || undefined);
     };
     return {
       running,
@@ -51,22 +51,21 @@ export class KubernetesWorkloads implements Workloads {
         return refusal;
       },
       finish: async () => {
-        await running();
+        if (!ran) await running();
         await this.#requireStillHolding(name);
         await this.#release(name);
         return this.#report(name, request);
       },
-      abandon: () => this.#site.api.remove(podNamed(name), 0),
+      abandon: () => this.#site.api.remove(podNamed(this.#site.namespace, name), 0),
     };
   }
 
   async #create(request: WorkloadRequest, hold: boolean): Promise<string> {
-    const { api, connection, deployment } = this.#site;
+    const { api } = this.#site;
     const name = this.#scope.nextName();
-    const node = request.node ?? inOrderOfUse(connection.nodes).first;
     keepStorageEvidence(this.#site, this.#view, this.#scope);
-    this.#scope.defer(() => api.remove(podNamed(name)));
-    await api.apply(probePod(name, { ...request, node, hold }, deployment)).catch((cause: unknown) => {
+    this.#scope.defer(() => api.remove(podNamed(this.#site.namespace, name)));
+    await api.apply(probePod(name, { ...request, hold }, this.#site)).catch((cause: unknown) => {
       throw new Error(`The pod could not be created: ${messageOf(cause)}`, { cause });
     });
     return name;
@@ -74,11 +73,12 @@ export class KubernetesWorkloads implements Workloads {
 
   async #requireStillHolding(name: string): Promise<void> {
     const pod = named((await this.#view()).pods, name);
-    if (!pod?.status?.containerStatuses?.[0]?.state?.terminated) return;
+    const ended = pod?.status?.containerStatuses?.[0]?.state?.terminated ?? pod?.metadata?.deletionTimestamp;
+    if (pod && !ended && pod.status?.phase !== 'Failed') return;
     fail({
       key: 'workload-was-stopped',
       summary: 'A workload that held a volume was stopped, and nobody had asked for that.',
-      facts: { seen: describePod(pod) },
+      facts: { seen: pod ? describePod(pod) : `${name} was deleted` },
     });
   }
 
@@ -90,7 +90,8 @@ export class KubernetesWorkloads implements Workloads {
       if (performance.now() - saidAt < 3000) return undefined;
       saidAt = performance.now();
       const annotations = { [RELEASE_ANNOTATION]: new Date().toISOString() };
-      await this.#site.api.merge({ ...podNamed(name), metadata: { namespace: WORKLOAD_NAMESPACE, name, annotations } });
+      const header = podNamed(this.#site.namespace, name);
+      await this.#site.api.merge({ ...header, metadata: { ...header.metadata, annotations } });
       return undefined;
     });
   }
@@ -107,7 +108,7 @@ export class KubernetesWorkloads implements Workloads {
       ...report,
       results: Object.fromEntries(Object.keys(request.steps).map((step) => [step, report.result(step)])),
     }));
-    await this.#site.api.remove(podNamed(name));
+    await this.#site.api.remove(podNamed(this.#site.namespace, name));
     return report;
   }
 

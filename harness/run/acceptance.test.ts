@@ -6,14 +6,18 @@ import { acceptance } from './acceptance.ts';
 
 const LEAK = "allowed: another namespace's token may list the volumes of every namespace";
 
-async function outcome(version, key, file) {
+async function outcome(version, key, file, origin = 'stock') {
   const check = {
     id: 'acl/wildcard-listing-hides-other-namespaces',
     outcome: 'failed',
     message: '',
     findings: [{ key, summary: '' }],
   };
-  const results = { format: 1, target: { name: 'nomad-1.11', distribution: 'nomad', version }, checks: [check] };
+  const results = {
+    format: 1,
+    target: { name: 'nomad-1.11', distribution: 'nomad', version, origin },
+    checks: [check],
+  };
   return (await acceptance(file))(results).checks[0].outcome;
 }
 
@@ -21,6 +25,10 @@ test('the stock baseline accepts one finding of one release', async () => {
   expect(await outcome('1.11.3', LEAK)).toBe('known-failure');
   expect(await outcome('1.11.4', LEAK)).toBe('failed');
   expect(await outcome('1.11.3', 'acls are off')).toBe('failed');
+});
+
+test.each(['own', 'running'])('the stock baseline accepts nothing of a target whose origin is %s', async (origin) => {
+  expect(await outcome('1.11.3', LEAK, undefined, origin)).toBe('failed');
 });
 
 test("a user's baseline replaces it", async () => {

@@ -1,10 +1,13 @@
 import type { Need } from '../checks/check.ts';
-import type { ClusterNode } from '../checks/connection.ts';
+import type { Connection, Platform } from '../checks/connection.ts';
 import { plainDriver, type Deployment, type Driver } from '../checks/deployment.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import { driverProfiles, type DriverProfile } from '../checks/volumes.ts';
+import type { Subject } from '../config/target.ts';
 import { fixturePath } from '../engine/fixtures.ts';
 import type { ProgramName } from '../images/image.ts';
+
+export type Layout = Pick<Connection, 'nodes' | 'borrowed'>;
 
 const TRAITS: Record<DriverProfile, Partial<Driver>> = {
   csi: { attach: true, attacher: true },
@@ -16,8 +19,14 @@ const TRAITS: Record<DriverProfile, Partial<Driver>> = {
 };
 
 /** The healthy deployment for what the chosen checks need, and no more. Its images are filled in when they are loaded. */
-export function planDeployment(needs: Set<Need>, nodes: ClusterNode[], main: Driver['program']): Deployment {
+export function planDeployment(
+  needs: Set<Need>,
+  { nodes, borrowed }: Layout,
+  main: Driver['program'],
+  subject: Partial<Subject> = {},
+): Deployment {
   const { first, second } = inOrderOfUse(nodes);
+  const spans = borrowed?.sharesDirectory ?? true;
   const drivers = new Map<string, Driver>();
   for (const profile of driverProfiles.filter((one) => needs.has(one))) {
     const program = profile.startsWith('csi') ? main : 'witness';
@@ -26,7 +35,7 @@ export function planDeployment(needs: Set<Need>, nodes: ClusterNode[], main: Dri
       ...plainDriver(id, first),
       program,
       // csi-hostpath attaches on one node only. witness's controller is on the node that no check kills.
-      ...(id === 'witness' && { nodes: [...new Set([second, first])] }),
+      ...(id === 'witness' && spans && { nodes: [...new Set([second, first])] }),
       ...TRAITS[profile],
       profiles: [...(drivers.get(id)?.profiles ?? []), profile],
     });
@@ -34,7 +43,10 @@ export function planDeployment(needs: Set<Need>, nodes: ClusterNode[], main: Dri
   return {
     images: {},
     drivers: [...drivers.values()],
-    kubeletDirectory: '/var/lib/kubelet',
+    imagePullSecrets: subject.imagePullSecrets ?? [],
+    ownStorage: subject.ownStorage ?? [],
+    cloudController: subject.cloudController,
+    kubeletDirectory: subject.kubeletDirectory ?? '/var/lib/kubelet',
     attacherLacks: [],
     prestartUser: 0,
     cloudChart: { path: fixturePath('chart'), values: {} },
@@ -45,13 +57,16 @@ export function planDeployment(needs: Set<Need>, nodes: ClusterNode[], main: Dri
 export function placePrograms(
   needs: Set<Need>,
   deployment: Deployment,
-  cluster: { platform: string; nodes: ClusterNode[] },
+  cluster: Layout & { platform: Platform; isBorrowed?: boolean },
 ): Map<ProgramName, string[]> {
   const places = new Map<ProgramName, string[]>();
   const place = (program: ProgramName, nodes: string[]): void =>
     void places.set(program, [...new Set([...(places.get(program) ?? []), ...nodes])]);
   const everywhere = cluster.nodes.map(({ name }) => name);
-  if (needs.has('probe') || deployment.drivers.length > 0) place('probe', everywhere);
+  // Without a shell on the nodes, it is the probe that calls on the kubelets.
+  const calls = needs.has('kubelet-api') && cluster.isBorrowed === true;
+  if (needs.has('probe') || needs.has('own-storage') || calls || deployment.drivers.length > 0)
+    place('probe', everywhere);
   if (needs.has('cloud')) place('cloud-controller', [inOrderOfUse(cluster.nodes).first]);
   for (const driver of deployment.drivers) {
     place(driver.program, driver.nodes);

@@ -1,12 +1,14 @@
-import { allChecks } from '../../suites/index.ts';
 import type { Site } from '../checks/binding.ts';
 import type { Check } from '../checks/check.ts';
 import type { Deployment } from '../checks/deployment.ts';
+import type { Upgrade } from '../checks/fixtures.ts';
 import type { Cluster } from '../clusters/cluster.ts';
 import type { Progress } from '../engine/progress.ts';
+import { messageOf } from '../engine/waiting.ts';
 import type { Change } from '../faults/fault.ts';
 import type { CheckResult } from '../report/results.ts';
 import { runPlaywright } from '../runner/playwright.ts';
+import { loadChecks } from '../runner/suites.ts';
 import { planDeployment } from './deployment.ts';
 import { blocked, Ledger } from './ledger.ts';
 import type { Programs } from './programs.ts';
@@ -17,25 +19,21 @@ const READINESS = 'node-auth/nodes-register';
 export interface Examination {
   cluster: Cluster;
   checks: Check[];
+  /** The folders of the user's own checks. */
+  suites: string[];
   programs: Programs;
   change?: Change;
+  install: (site: Site) => Promise<void>;
   evidenceDirectory: string;
   progress: Progress;
   signal: AbortSignal;
   onResult: (result: CheckResult) => void;
-}
-
-async function install({ connection, ...rest }: Site): Promise<void> {
-  if (connection.platform === 'kubernetes') {
-    await (await import('../kubernetes/install.ts')).installOnKubernetes({ ...rest, connection });
-  } else {
-    await (await import('../nomad/install.ts')).installOnNomad({ ...rest, connection });
-  }
+  onUpgraded: (upgrade: Upgrade) => void;
 }
 
 /** A cluster cannot be blamed for what happened while one of its machines, or the engine, was gone. */
 async function unlessMachineDied(cluster: Cluster, result: CheckResult): Promise<CheckResult> {
-  if (result.outcome !== 'failed' && result.outcome !== 'error') return result;
+  if (cluster.connection.borrowed || (result.outcome !== 'failed' && result.outcome !== 'error')) return result;
   for (const { name } of cluster.connection.nodes) {
     const trouble = await cluster.exec(name, ['true']).then(
       ({ exitCode, stderr }) => (exitCode === 0 ? undefined : stderr),
@@ -48,15 +46,41 @@ async function unlessMachineDied(cluster: Cluster, result: CheckResult): Promise
   return result;
 }
 
-async function runChecks(work: Examination, ids: string[], deployment: Deployment): Promise<CheckResult[]> {
-  const { cluster, evidenceDirectory, signal } = work;
-  const ledger = new Ledger(allChecks, ids, work.onResult);
+/** Upgrades the cluster at the first call. */
+function upgradeOnce(
+  { cluster, change, progress, onUpgraded }: Examination,
+  deployment: Deployment,
+): () => Promise<Upgrade> {
+  let upgraded: Promise<Upgrade> | undefined;
+  return () =>
+    (upgraded ??= progress.task('Upgrade the cluster', async () => {
+      if (!cluster.upgrade) throw new Error("There is nothing to upgrade to: add `upgrade` to the check's needs.");
+      const upgrade = { from: cluster.connection.version, to: await cluster.upgrade() };
+      await change?.upgraded?.({ connection: cluster.connection, machines: cluster, deployment });
+      onUpgraded(upgrade);
+      return upgrade;
+    }));
+}
+
+interface Round {
+  ids: string[];
+  deployment: Deployment;
+  upgrade: () => Promise<Upgrade>;
+  /** The cluster's version, where it is no longer the one that it started with. */
+  version?: string;
+}
+
+async function runChecks(work: Examination, { ids, deployment, upgrade, version }: Round): Promise<CheckResult[]> {
+  const { cluster, evidenceDirectory, suites, signal } = work;
+  const connection = { ...cluster.connection, ...(version !== undefined && { version }) };
+  const ledger = new Ledger(await loadChecks(suites), ids, work.onResult);
   const output = await runPlaywright(
-    { connection: cluster.connection, deployment, checks: ids, evidenceDirectory },
+    { connection, deployment, checks: ids, suites, evidenceDirectory },
     {
       machines: cluster,
       report: async (result) => ledger.add(await unlessMachineDied(cluster, result)),
-      isBlocked: (id) => Promise.resolve(ledger.isBlocked(id)),
+      blocked: () => Promise.resolve(ledger.blocked()),
+      upgrade,
     },
     signal,
   );
@@ -66,9 +90,12 @@ async function runChecks(work: Examination, ids: string[], deployment: Deploymen
 }
 
 async function examineUnready(work: Examination, seen: string): Promise<CheckResult[]> {
-  const nothing = planDeployment(new Set(), work.cluster.connection.nodes, 'witness');
-  const onKubernetes = work.cluster.connection.platform === 'kubernetes';
-  const [verdict] = onKubernetes ? await runChecks(work, [READINESS], nothing) : [];
+  const { connection } = work.cluster;
+  const round = { ids: [READINESS], deployment: planDeployment(new Set(), connection, 'witness') };
+  const onKubernetes = connection.platform === 'kubernetes';
+  const [verdict] = onKubernetes
+    ? await runChecks(work, { ...round, upgrade: upgradeOnce(work, round.deployment) })
+    : [];
   if (verdict?.outcome !== 'failed') throw new Error(`The cluster never became ready: ${seen}`);
   const others = work.checks.filter(({ id }) => id !== READINESS);
   return [
@@ -79,14 +106,31 @@ async function examineUnready(work: Examination, seen: string): Promise<CheckRes
 
 /** Brings the fault, if any, and what the checks need into a running cluster, and runs them. */
 export async function examine(work: Examination): Promise<CheckResult[]> {
-  const { cluster, checks, programs, change, progress } = work;
+  const { cluster, checks, programs, change, progress, signal } = work;
   if (cluster.notReady !== undefined) return examineUnready(work, cluster.notReady);
 
   const deployment = await progress.task('Load images into the nodes', () => programs.loadInto(cluster));
   const site = { connection: cluster.connection, machines: cluster, deployment };
   const { apply } = change ?? {};
   if (apply) await progress.task('Apply the fault', () => apply(site));
-  await progress.task('Deploy what the checks need', () => install(site));
-  const ids = checks.map(({ id }) => id);
-  return progress.task(`Run ${ids.length} check${ids.length === 1 ? '' : 's'}`, () => runChecks(work, ids, deployment));
+  await work.install(site);
+
+  const upgrade = upgradeOnce(work, deployment);
+  const run = async (some: Check[], version?: string): Promise<CheckResult[]> => {
+    if (some.length === 0) return [];
+    signal.throwIfAborted();
+    const round = { ids: some.map(({ id }) => id), deployment, upgrade, version };
+    return progress.task(`Run ${some.length} check${some.length === 1 ? '' : 's'}`, () => runChecks(work, round));
+  };
+  const early = checks.filter(({ needs }) => needs.includes('upgrade'));
+  const late = checks.filter((check) => !early.includes(check));
+  // The results are the new release's, so a cluster of ours is upgraded even if no check asks. A user's is not.
+  if (early.length === 0 && (cluster.connection.borrowed || !cluster.upgrade)) return run(late);
+  const first = await run(early);
+  const rest = await upgrade()
+    .then(({ to }) => run(late, to))
+    .catch((error: unknown) =>
+      late.map(({ id }): CheckResult => ({ id, outcome: 'error', message: messageOf(error), durationMs: 0 })),
+    );
+  return [...first, ...rest];
 }

@@ -30,8 +30,9 @@ export class Ledger {
     this.#onResult = onResult;
   }
 
-  isBlocked(id: string): boolean {
-    return this.#failedPrerequisites(id).length > 0;
+  /** The checks that depend on one that has failed. */
+  blocked(): string[] {
+    return [...this.#prerequisites.keys()].filter((id) => this.#failedPrerequisites(id).length > 0);
   }
 
   add(result: CheckResult): void {

@@ -1,7 +1,8 @@
-import { platformOf, type Check } from '../checks/check.ts';
-import type { Platform } from '../checks/connection.ts';
+import { platformOf, type Check, type Need } from '../checks/check.ts';
+import type { Connection, Platform } from '../checks/connection.ts';
 import { exclusion, type Selection } from '../checks/selection.ts';
-import type { Distribution, Target } from '../config/target.ts';
+import { driverProfiles } from '../checks/volumes.ts';
+import { isRunning, type AnyTarget, type RunningTarget } from '../config/target.ts';
 import type { CheckResult } from '../report/results.ts';
 
 export interface Plan {
@@ -10,30 +11,81 @@ export interface Plan {
   leftOut: CheckResult[];
 }
 
-export function platformFor(distribution: Distribution): Platform {
-  return distribution === 'nomad' ? 'nomad' : 'kubernetes';
+export function platformFor(target: AnyTarget): Platform {
+  if (isRunning(target)) return target.address.platform;
+  return target.distribution === 'nomad' ? 'nomad' : 'kubernetes';
 }
 
 const NAMES = { kubernetes: 'Kubernetes', nomad: 'Nomad' };
+const OWN_STORAGE = { kubernetes: 'storageClasses', nomad: 'csiPlugins' };
 
-export function planChecks(checks: Check[], target: Target, selection: Selection): Plan {
-  const platform = platformFor(target.distribution);
+function needsAny({ needs }: Check, ...wanted: Need[]): boolean {
+  return wanted.some((need) => needs.includes(need));
+}
+
+/** Some checks are about a thing that the target has to name. */
+function notAskedFor(check: Check, target: AnyTarget): string | undefined {
+  if (needsAny(check, 'own-storage') && target.ownStorage.length === 0) {
+    return `The target names no ${OWN_STORAGE[platformFor(target)]}.`;
+  }
+  if (!needsAny(check, 'upgrade')) return undefined;
+  if (isRunning(target)) return target.hooks.upgrade ? undefined : 'The target has no upgrade hook.';
+  return target.upgradeFrom ? undefined : 'The target has no upgradeFrom.';
+}
+
+/** What a check does that only a disposable cluster may be put through. */
+function intrusion(check: Check): string | undefined {
+  if (check.disruptive || needsAny(check, 'upgrade')) return 'restarts or stops a part of the cluster';
+  if (needsAny(check, ...driverProfiles)) return 'installs a privileged CSI driver';
+  if (needsAny(check, 'cloud')) return 'installs a cloud controller';
+  return needsAny(check, 'disposable') ? 'makes credentials or changes the whole cluster' : undefined;
+}
+
+export function takesImages({ registry, hooks }: RunningTarget): boolean {
+  return registry !== undefined || hooks.loadImages !== undefined;
+}
+
+function notPossible(check: Check, target: RunningTarget): string | undefined {
+  const harm = target.disposable ? undefined : intrusion(check);
+  if (harm !== undefined) return `It ${harm}, and the cluster is not marked as disposable.`;
+  if (needsAny(check, ...driverProfiles, 'probe', 'own-storage', 'cloud') && !takesImages(target)) {
+    return "It needs seatrial's images. Set `registry` after `seatrial images --push`, or give the hook `loadImages`.";
+  }
+  if (needsAny(check, 'witness') && needsAny(check, 'second-node') && target.sharedDirectory === undefined) {
+    return 'It uses one volume on two nodes, which takes a `sharedDirectory`.';
+  }
+  return undefined;
+}
+
+const skipped = ({ id }: Check, message: string): CheckResult => ({ id, durationMs: 0, outcome: 'skipped', message });
+
+export function planChecks(checks: Check[], target: AnyTarget, selection: Selection): Plan {
+  const platform = platformFor(target);
   const excluded = exclusion(selection);
   const plan: Plan = { run: [], leftOut: [] };
   for (const check of checks) {
-    const base = { id: check.id, durationMs: 0 };
     const owner = platformOf(check) ?? platform;
-    const reason = excluded(check);
+    const unwanted = excluded(check) ?? notAskedFor(check, target);
+    const obstacle = isRunning(target) ? notPossible(check, target) : undefined;
     if (owner !== platform) {
       const message = `This is a promise of ${NAMES[owner]}, and the target runs ${NAMES[platform]}.`;
-      plan.leftOut.push({ ...base, outcome: 'unsupported', leftOut: 'other-platform', message });
-    } else if (reason !== undefined) {
-      plan.leftOut.push({ ...base, outcome: 'skipped', leftOut: 'not-selected', message: reason });
-    } else if (check.needs.includes('second-node') && target.workers === 0) {
-      plan.leftOut.push({ ...base, outcome: 'skipped', message: 'It takes two nodes, and the cluster has one.' });
+      plan.leftOut.push({ ...skipped(check, message), outcome: 'unsupported', leftOut: 'other-platform' });
+    } else if (unwanted !== undefined) {
+      plan.leftOut.push({ ...skipped(check, unwanted), leftOut: 'not-selected' });
+    } else if (obstacle !== undefined) {
+      plan.leftOut.push(skipped(check, obstacle));
     } else {
       plan.run.push(check);
     }
   }
   return plan;
+}
+
+/** Leaves out what the cluster turns out to be too small for. */
+export function fitPlan({ run, leftOut }: Plan, { nodes }: Pick<Connection, 'nodes'>): Plan {
+  const tooLarge = nodes.length < 2 ? run.filter((check) => needsAny(check, 'second-node')) : [];
+  return {
+    run: run.filter((check) => !tooLarge.includes(check)),
+    leftOut: [...leftOut, ...tooLarge.map((check) => skipped(check, 'It takes two nodes, and the cluster has one.'))],
+  };
 }

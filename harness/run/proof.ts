@@ -51,7 +51,9 @@ export function judgeProof(fault: Fault, { healthy, control = healthy, faulty }:
   const blocked = others.filter(({ blockedBy }) => blockedBy?.some(isOwn));
   for (const result of others.filter((one) => !blocked.includes(one))) {
     const before = healthy.find(({ id }) => id === result.id);
-    if (result.outcome === 'error' || result.outcome !== before?.outcome) {
+    // A fault may bring what a check needs, and the healthy target lacks: a class to judge, a release to upgrade from.
+    const kept = before?.leftOut === 'not-selected' ? result.outcome !== 'failed' : result.outcome === before?.outcome;
+    if (result.outcome === 'error' || !kept) {
       objections.push(`${result.id} was ${before?.outcome ?? 'absent'}, and with the fault is ${brief(result)}.`);
     }
   }

@@ -32,7 +32,7 @@ export interface ProveOptions {
 
 /** The fault's own checks, of those that the selection runs on the target. */
 export function ownChecks({ fault, target }: Attempt, selection: Selection): string[] {
-  return planChecks(allChecks, target, selection)
+  return planChecks(allChecks, fault.target?.(target) ?? target, selection)
     .run.map(({ id }) => id)
     .filter((id) => matcher(fault.breaks)(id));
 }
@@ -46,16 +46,18 @@ export async function prove(attempts: Attempt[], options: ProveOptions, around: 
   const { selection } = options;
   const limit = pLimit(options.jobs);
 
-  async function stored(trial: Trial): Promise<Results | undefined> {
+  async function stored(trial: Trial & { target: Target }): Promise<Results | undefined> {
     if (!options.resume) return undefined;
     const [results] = await readResults([join(around.out, folderOf(trial.target.name))]).catch(() => []);
     const ran = results?.checks.filter(({ leftOut }) => leftOut === undefined).map(({ id }) => id) ?? [];
-    return planChecks(allChecks, trial.target, trial.selection).run.every(({ id }) => ran.includes(id))
-      ? results
-      : undefined;
+    const target = trial.change?.target?.(trial.target) ?? trial.target;
+    return planChecks(allChecks, target, trial.selection).run.every(({ id }) => ran.includes(id)) ? results : undefined;
   }
 
-  async function obtain(trial: Trial, willDo: (results: Results) => boolean | Promise<boolean>): Promise<Results> {
+  async function obtain(
+    trial: Trial & { target: Target },
+    willDo: (results: Results) => boolean | Promise<boolean>,
+  ): Promise<Results> {
     const earlier = await stored(trial);
     return earlier && (await willDo(earlier)) ? earlier : limit(() => runTrial(trial, around));
   }

@@ -10,6 +10,8 @@ const assignmentSchema = z.object({
   deployment: deploymentSchema,
   /** The ids of the checks to run. */
   checks: z.array(z.string()),
+  /** The folders of the user's own checks. */
+  suites: z.array(z.string()),
   /** The Unix socket on which the command answers its workers. */
   socket: z.string(),
   evidenceDirectory: z.string(),

@@ -1,15 +1,15 @@
 import { expect, test as base } from '@playwright/test';
-import { allChecks } from '../../suites/index.ts';
 import type { Binding } from '../checks/binding.ts';
 import type { Check } from '../checks/check.ts';
 import { readAssignment } from './assignment.ts';
 import { connectToCommand } from './channel.ts';
 import { Stage } from './stage.ts';
+import { loadChecks } from './suites.ts';
 
 const assignment = readAssignment();
 const command = connectToCommand(assignment.socket);
 
-export const assignedChecks = allChecks.filter(({ id }) => assignment.checks.includes(id));
+export const assignedChecks = (await loadChecks(assignment.suites)).filter(({ id }) => assignment.checks.includes(id));
 
 // Loaded only here, in a worker: the Kubernetes client alone takes a second.
 async function bindPlatform(): Promise<Binding> {

@@ -31,6 +31,11 @@ function flatten(trail: Trail): Trail[] {
   return [trail, ...trail.scenes.flatMap(flatten)];
 }
 
+async function isBlocked(command: Command, ...ids: string[]): Promise<boolean> {
+  const blocked = await command.blocked();
+  return ids.every((id) => blocked.includes(id));
+}
+
 /** Runs the checks of one test, and the scenes that they share. */
 export class Stage implements AsyncDisposable {
   readonly #parts: Parts;
@@ -43,7 +48,7 @@ export class Stage implements AsyncDisposable {
   async run(check: Check): Promise<CheckResult> {
     const { command } = this.#parts;
     const start = performance.now();
-    const trail: Trail = { scope: new Scope(() => command.isBlocked(check.id)), advice: [], scenes: [] };
+    const trail: Trail = { scope: new Scope(() => isBlocked(command, check.id)), advice: [], scenes: [] };
     const verdict = await this.#verdict(check, trail);
     const durationMs = Math.round(performance.now() - start);
     const trails = [...new Set(flatten(trail))];
@@ -78,7 +83,7 @@ export class Stage implements AsyncDisposable {
     const { assignment, command } = this.#parts;
     try {
       // They run one by one, so each would wait out the same cause again.
-      if (check.disruptive && (await command.isBlocked(check.id))) throw new Error('It was not started.');
+      if (check.disruptive && (await isBlocked(command, check.id))) throw new Error('It was not started.');
       return { outcome: 'passed', message: await check.run(this.#fixtures(check.id, trail)) };
     } catch (thrown) {
       return judge(check, thrown, assignment.connection);
@@ -86,11 +91,13 @@ export class Stage implements AsyncDisposable {
   }
 
   #fixtures(id: string, trail: Trail): Fixtures {
-    const { assignment, binding, expect } = this.#parts;
+    const { assignment, binding, command, expect } = this.#parts;
     return withPlatform(assignment.connection.platform, binding(trail.scope), {
       expect,
       advise: (text) => void trail.advice.push(text),
       selected: (other) => assignment.checks.includes(other),
+      ownStorage: assignment.deployment.ownStorage,
+      upgrade: () => command.upgrade(),
       once: (scene) => this.#once(id, trail, scene),
     });
   }
@@ -100,9 +107,7 @@ export class Stage implements AsyncDisposable {
     if (!shared) {
       const users = new Set<string>();
       // A scene gives up only when no check that waits for it has a chance left.
-      const isBlocked = async (): Promise<boolean> =>
-        (await Promise.all([...users].map((one) => this.#parts.command.isBlocked(one)))).every(Boolean);
-      const trail: Trail = { scope: new Scope(isBlocked), advice: [], scenes: [] };
+      const trail: Trail = { scope: new Scope(() => isBlocked(this.#parts.command, ...users)), advice: [], scenes: [] };
       shared = { trail, users, seen: (async () => scene(this.#fixtures(id, trail)))() };
       this.#scenes.set(scene, shared);
     }

@@ -25,7 +25,7 @@ export const tokenJoins = check(
     why: 'Otherwise the running nodes look healthy, and no new one can ever join.',
     fix: "Bind the tokens' group to system:node-bootstrapper, and to the ClusterRole that approves nodeclient requests.",
     reference: REFERENCE,
-    needs: ['kubernetes'],
+    needs: ['kubernetes', 'disposable'],
     dependsOn: [nodesRegister.id],
   },
   async ({ bootstrap }) => {
@@ -54,7 +54,7 @@ export const certificateRenews = check(
     why: 'Otherwise all is well until the first certificates expire, and then every node drops out.',
     fix: 'Bind system:nodes to the ClusterRole that approves selfnodeclient requests.',
     reference: REFERENCE,
-    needs: ['kubernetes'],
+    needs: ['kubernetes', 'disposable'],
     dependsOn: [nodesRegister.id],
   },
   async ({ bootstrap }) => {

@@ -91,6 +91,7 @@ const rules: Rule[] = [
       {
         platform: 'kubernetes',
         versions: '<1.32',
+        in: 'kubelet',
         finding: 'fsgroup-not-applied: ReadWriteOnceWithFSType, persistent ReadWriteOncePod ext4',
         reference: 'https://github.com/kubernetes/kubernetes/issues/127817',
       },

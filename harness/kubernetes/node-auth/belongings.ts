@@ -1,7 +1,8 @@
-import type { KubernetesObject, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import type { KubernetesObject, V1Pod } from '@kubernetes/client-node';
 import type { Scope } from '../../checks/scope.ts';
 import type { Api } from '../api.ts';
-import { WORKLOAD_NAMESPACE } from '../site.ts';
+import { idlePodSpec } from '../idle-pod.ts';
+import type { KubernetesSite } from '../site.ts';
 
 /** A node's pod, secret, ConfigMap, claim, volume and attachment, which all have one name. */
 export interface Belongings {
@@ -18,19 +19,6 @@ export interface Accounts {
   unused: string;
 }
 
-/** Fit for any Pod Security level, so that nothing but the rule under test refuses it. */
-export function idlePodSpec(nodeName: string, more: Partial<V1PodSpec> = {}, mounts: string[] = []): V1PodSpec {
-  const container = {
-    name: 'idle',
-    image: 'seatrial.invalid/never-started',
-    imagePullPolicy: 'Never',
-    volumeMounts: mounts.map((name) => ({ name, mountPath: `/${name}` })),
-    securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
-  };
-  const securityContext = { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } };
-  return { nodeName, containers: [container], securityContext, tolerations: [{ operator: 'Exists' }], ...more };
-}
-
 export function attachmentSpec(nodeName: string, persistentVolumeName: string): object {
   return { attacher: 'nobody.seatrial.test', nodeName, source: { persistentVolumeName } };
 }
@@ -38,15 +26,17 @@ export function attachmentSpec(nodeName: string, persistentVolumeName: string): 
 /** Makes objects that last as long as a scope. */
 export class Furnisher {
   readonly #api: Api;
+  readonly #namespace: string;
   readonly #scope: Scope;
 
-  constructor(api: Api, scope: Scope) {
+  constructor({ api, namespace }: KubernetesSite, scope: Scope) {
+    this.#namespace = namespace;
     this.#api = api;
     this.#scope = scope;
   }
 
   async account(): Promise<string> {
-    const metadata = { name: this.#scope.nextName(), namespace: WORKLOAD_NAMESPACE };
+    const metadata = { name: this.#scope.nextName(), namespace: this.#namespace };
     await this.#make({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
     return metadata.name;
   }
@@ -54,14 +44,15 @@ export class Furnisher {
   /** Stands in for "another node" where there is only one. */
   async madeUpNode(): Promise<string> {
     const name = this.#scope.nextName();
+    const labels = { 'node.kubernetes.io/exclude-from-external-load-balancers': 'true' };
     const spec = { taints: [{ key: 'seatrial.test/made-up', effect: 'NoSchedule' }] };
-    await this.#make({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec });
+    await this.#make({ apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec });
     return name;
   }
 
   async belongings(node: string, serviceAccountName: string): Promise<Belongings> {
     const name = this.#scope.nextName();
-    const metadata = { name, namespace: WORKLOAD_NAMESPACE };
+    const metadata = { name, namespace: this.#namespace };
     const storage = { storage: '1Mi' };
     const unprovisioned = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
     const volumes = [

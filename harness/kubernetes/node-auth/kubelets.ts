@@ -4,7 +4,7 @@ import type { KubeletAnswer, Kubelets } from '../../checks/kubelets.ts';
 import { notYet, type Scope } from '../../checks/scope.ts';
 import { directOutcome, relayedOutcome } from '../../diagnosis/kubelet-answers.ts';
 import { whyNotReady } from '../../diagnosis/kubelet-requests.ts';
-import { WORKLOAD_NAMESPACE, type KubernetesSite } from '../site.ts';
+import type { KubernetesSite } from '../site.ts';
 import { Caller, isServed } from './caller.ts';
 import { observeKubelets } from './identities.ts';
 
@@ -56,7 +56,7 @@ export function kubelets(site: KubernetesSite, scope: Scope): Kubelets {
   const administrator = new Caller(api, 'administrator');
 
   async function tokenWithNoRole(): Promise<string> {
-    const metadata = { name: scope.nextName(), namespace: WORKLOAD_NAMESPACE };
+    const metadata = { name: scope.nextName(), namespace: site.namespace };
     const account = await api.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
     scope.defer(() => api.remove(account));
     const body = { spec: { audiences: [], expirationSeconds: 600 } };
@@ -93,7 +93,7 @@ export function kubelets(site: KubernetesSite, scope: Scope): Kubelets {
 
     async askThroughApiServer(node, feature) {
       const proxy = `/api/v1/nodes/${node}/proxy`;
-      const container = `${WORKLOAD_NAMESPACE}/${scope.name}/none`;
+      const container = `${site.namespace}/${scope.name}/none`;
       const reply = await (feature === 'logs'
         ? administrator.send('GET', `${proxy}/containerLogs/${container}`)
         : administrator.send('POST', `${proxy}/exec/${container}?command=true&output=1`));

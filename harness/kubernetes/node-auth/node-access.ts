@@ -17,11 +17,11 @@ const SIGNS_OF_THE_GRAPH: NodeAction[] = [
 
 interface Actor {
   kubelet: Kubelet;
-  calls: Record<NodeAction, Call>;
+  calls: (action: NodeAction) => Call;
 }
 
-async function furnish({ api }: KubernetesSite, scope: Scope, kubelets: Kubelet[]): Promise<Actor[]> {
-  const furnisher = new Furnisher(api, scope);
+async function furnish(site: KubernetesSite, scope: Scope, kubelets: Kubelet[]): Promise<Actor[]> {
+  const furnisher = new Furnisher(site, scope);
   const unusedName = scope.nextName();
   const [shared, unused, { object }] = await Promise.all([
     furnisher.account(),
@@ -35,7 +35,10 @@ async function furnish({ api }: KubernetesSite, scope: Scope, kubelets: Kubelet[
     const foreign = all.find(({ node }) => node !== kubelet.node);
     if (!own || !foreign) throw new Error(`No objects were made for ${kubelet.node} and another node.`);
     const accounts = { shared, unused };
-    return { kubelet, calls: nodeCalls({ own, foreign, accounts, unusedName, signingRequest: object }) };
+    return {
+      kubelet,
+      calls: nodeCalls(site.namespace, { own, foreign, accounts, unusedName, signingRequest: object }),
+    };
   });
 }
 
@@ -46,7 +49,7 @@ async function arrange(site: KubernetesSite, scope: Scope, kubelets: Kubelet[]):
   scope.keep('attempts.json', () => [...attempts.values()]);
 
   function attempt({ kubelet, calls }: Actor, action: NodeAction): Promise<Attempt> {
-    const call = calls[action];
+    const call = calls(action);
     const look = async (): Promise<Attempt | NotYet> => {
       const answer = answerIn(await new Caller(api, { impersonate: kubelet }).call(call));
       // Admission finds pods and nodes in a cache, which may not have them yet.

@@ -1,8 +1,8 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
 import type { NodeAction } from '../../checks/node-access.ts';
 import { permissionTo } from '../../diagnosis/bindings.ts';
-import { WORKLOAD_NAMESPACE } from '../site.ts';
-import { attachmentSpec, idlePodSpec, type Accounts, type Belongings } from './belongings.ts';
+import { idlePodSpec } from '../idle-pod.ts';
+import { attachmentSpec, type Accounts, type Belongings } from './belongings.ts';
 import type { Call } from './caller.ts';
 import { SIGNING_REQUESTS } from './certificates.ts';
 
@@ -21,12 +21,14 @@ const ATTACHMENTS = 'volumeattachments.storage.k8s.io';
 const CLAIMS = 'persistentvolumeclaims';
 const CSI_NODES = 'csinodes.storage.k8s.io';
 const LEASES = 'leases.coordination.k8s.io';
+/** Stands for the checks' namespace until `nodeCalls` knows its name. */
+const OURS = '*';
 const NAMESPACES: Record<string, string> = {
-  secrets: WORKLOAD_NAMESPACE,
-  configmaps: WORKLOAD_NAMESPACE,
-  pods: WORKLOAD_NAMESPACE,
-  serviceaccounts: WORKLOAD_NAMESPACE,
-  [CLAIMS]: WORKLOAD_NAMESPACE,
+  secrets: OURS,
+  configmaps: OURS,
+  pods: OURS,
+  serviceaccounts: OURS,
+  [CLAIMS]: OURS,
   leases: 'kube-node-lease',
 };
 
@@ -82,13 +84,12 @@ const asOwner = ({ node, nodeUid }: Belongings): object => ({
 });
 
 /** The request that each action makes. */
-export function nodeCalls({
-  own,
-  foreign,
-  accounts,
-  unusedName,
-  signingRequest,
-}: Surroundings): Record<NodeAction, Call> {
+export function nodeCalls(namespace: string, surroundings: Surroundings): (action: NodeAction) => Call {
+  const all = callsAbout(surroundings);
+  return (action) => (all[action].namespace === OURS ? { ...all[action], namespace } : all[action]);
+}
+
+function callsAbout({ own, foreign, accounts, unusedName, signingRequest }: Surroundings): Record<NodeAction, Call> {
   const metadata = { name: unusedName };
   const mirrorPod = (node: string, owners: Belongings[], more?: Partial<V1PodSpec>): Call =>
     create('pods', {
@@ -99,7 +100,7 @@ export function nodeCalls({
       },
       spec: idlePodSpec(node, more),
     });
-  const listSecrets = { ...listAll('secrets'), namespace: WORKLOAD_NAMESPACE };
+  const listSecrets = { ...listAll('secrets'), namespace: OURS };
 
   return {
     'read its Node': get('nodes', own.node),

@@ -1,0 +1,73 @@
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
+import { z } from 'zod';
+import { lastLines } from '../engine/command.ts';
+import { waitFor } from '../engine/waiting.ts';
+
+/** The cluster's clock need not be ours. */
+const SKEW_MS = 5 * 60_000;
+
+const eventSchema = z.object({ auditID: z.string(), stage: z.string(), stageTimestamp: z.string() });
+
+function eventIn(line: string): z.infer<typeof eventSchema> | undefined {
+  try {
+    return eventSchema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Copies what the hook prints to a file, each recent event once. The hook may follow the log, or print it and end: then
+ * it is run again. Returns when the first event has come, with the means to stop.
+ */
+export async function followAuditHook(
+  [program = '', ...args]: string[],
+  { path, cwd, signal }: { path: string; cwd: string; signal: AbortSignal },
+): Promise<() => Promise<void>> {
+  const since = Date.now() - SKEW_MS;
+  const seen = new Set<string>();
+  const stop = new AbortController();
+  let failure: string | undefined;
+  writeFileSync(path, '', { mode: 0o600 });
+
+  async function copy(): Promise<void> {
+    while (!stop.signal.aborted) {
+      const buffer = { stdout: false, stderr: true };
+      const hook = execa(program, args, { cwd, buffer, stdin: 'ignore', reject: false, cancelSignal: stop.signal });
+      // A child of a shell script may hold the pipe open after the script has been ended.
+      const abandon = (): void => void [hook.stdout.destroy(), hook.stderr.destroy()];
+      stop.signal.addEventListener('abort', abandon);
+      try {
+        for await (const line of hook.iterable()) {
+          const event = eventIn(line);
+          if (!event || event.stage === 'RequestReceived' || Date.parse(event.stageTimestamp) < since) continue;
+          const key = `${event.auditID} ${event.stage}`;
+          if (!seen.has(key)) appendFileSync(path, `${line}\n`);
+          seen.add(key);
+        }
+      } catch {
+        // The hook's own result says why.
+      }
+      const { failed, shortMessage, stderr } = await hook;
+      stop.signal.removeEventListener('abort', abandon);
+      failure = failed ? `${shortMessage}\n${lastLines(stderr ?? '', 5)}`.trim() : undefined;
+      await sleep(1000, undefined, { signal: stop.signal }).catch(() => {});
+    }
+  }
+
+  const copying = copy();
+  const end = (): Promise<void> => {
+    stop.abort();
+    return copying;
+  };
+  await waitFor('the hook auditLog to print a recent audit event', { seconds: 60, signal }, () => {
+    if (seen.size === 0 && failure !== undefined) throw new Error(`The hook auditLog failed: ${failure}`);
+    return Promise.resolve(seen.size > 0 ? undefined : 'none');
+  }).catch(async (error: unknown) => {
+    await end();
+    throw error;
+  });
+  return end;
+}

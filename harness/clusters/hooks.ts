@@ -1,0 +1,61 @@
+import type { Machines } from '../checks/connection.ts';
+import { skip } from '../checks/verdict.ts';
+import type { HookName, RunningTarget } from '../config/target.ts';
+import { attempt, type Finished } from '../engine/command.ts';
+
+const LIMIT_MS = 15 * 60_000;
+
+/** The user's programs, which do for a running cluster what seatrial does for its own through the engine. */
+export class Hooks implements Machines {
+  readonly #target: RunningTarget;
+  readonly #signal: AbortSignal;
+  readonly #stopped = new Set<string>();
+
+  constructor(target: RunningTarget, signal: AbortSignal) {
+    this.#target = target;
+    this.#signal = signal;
+  }
+
+  async exec(node: string, command: string[], input?: string): ReturnType<Machines['exec']> {
+    const { exitCode, stdout, stderr, failure } = await this.#attempt('exec', [node, ...command], { input });
+    // ssh keeps 255 for its own failures.
+    if (exitCode === undefined || exitCode === 255) throw new Error(`The hook exec failed: ${failure}`);
+    return { exitCode, stdout, stderr };
+  }
+
+  restartAgent(node: string): Promise<void> {
+    return this.run('restartKubelet', [node]);
+  }
+
+  stopNode(node: string): Promise<void> {
+    if (this.#target.hooks.stopNode) this.#stopped.add(node);
+    return this.run('stopNode', [node]);
+  }
+
+  /** Also after an interruption. Without the hook, the node stays as it is. */
+  async resumeNode(node: string): Promise<void> {
+    if (!this.#stopped.delete(node) || !this.#target.hooks.resumeNode) return;
+    await this.run('resumeNode', [node], { signal: undefined });
+  }
+
+  /** For the nodes that an interrupted check left stopped. */
+  async resumeAll(): Promise<void> {
+    for (const node of this.#stopped) await this.resumeNode(node);
+  }
+
+  agentLog(): Promise<string> {
+    return Promise.resolve("seatrial does not read the nodes' logs on a cluster that it did not start.\n");
+  }
+
+  async run(name: HookName, args: string[], options: { signal?: undefined } = {}): Promise<void> {
+    const { failure } = await this.#attempt(name, args, options);
+    if (failure !== '') throw new Error(`The hook ${name} failed: ${failure}`);
+  }
+
+  async #attempt(name: HookName, args: string[], options: { input?: string; signal?: undefined }): Promise<Finished> {
+    const [program, ...first] = this.#target.hooks[name] ?? [];
+    if (program === undefined) skip(`It takes the hook \`${name}\`, and the target has none.`);
+    const defaults = { cwd: this.#target.directory, signal: this.#signal, timeout: LIMIT_MS };
+    return attempt(program, [...first, ...args], { ...defaults, ...options });
+  }
+}

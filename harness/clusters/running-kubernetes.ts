@@ -1,0 +1,68 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ApiException, CoreV1Api, KubeConfig, VersionApi } from '@kubernetes/client-node';
+import { z } from 'zod';
+import type { Address } from '../config/target.ts';
+import { messageOf, within } from '../engine/waiting.ts';
+import { followAuditHook } from './audit-hook.ts';
+import { chooseContext } from './kubeconfig.ts';
+import { chooseNodes } from './node-choice.ts';
+import type { Approach, Contact } from './running.ts';
+
+const versionSchema = z.object({ gitVersion: z.string() });
+
+/** A distribution that says its name does so in the version: `1.34.2+k3s1`, `1.33.5-eks-3025e55`. */
+function distributionOf(version: string): string {
+  return /[+-](k3s|k0s|rke2|eks|gke)/.exec(version)?.[1] ?? 'kubernetes';
+}
+
+export async function connectToKubernetes(
+  address: Extract<Address, { platform: 'kubernetes' }>,
+  { target, common, directory, signal }: Approach,
+): Promise<Contact> {
+  const { name, server, document } = await chooseContext(address.kubeconfigs, address.context);
+  const title = `the context ${name} (${server})`;
+  const kubeconfig = join(directory, 'kubeconfig');
+  await writeFile(kubeconfig, JSON.stringify(document), { mode: 0o600 });
+  const config = new KubeConfig();
+  config.loadFromFile(kubeconfig);
+
+  const ask = <T>(what: string, request: Promise<T>): Promise<T> =>
+    within('an answer', { seconds: 30, signal }, request).catch((cause: unknown) => {
+      const why = cause instanceof ApiException ? `HTTP ${cause.code} ${String(cause.body)}` : messageOf(cause);
+      throw new Error(`Could not read ${what} of ${title}: ${why.trim()}`, { cause });
+    });
+  const version = async (): Promise<string> =>
+    versionSchema
+      .parse(await ask('the version', config.makeApiClient(VersionApi).getCode()))
+      .gitVersion.replace(/^v/, '');
+
+  const reported = await version();
+  const { items } = await ask('the nodes', config.makeApiClient(CoreV1Api).listNode());
+  // Another run's made-up nodes have no machine.
+  const real = items.filter(({ metadata }) => metadata?.labels?.['app.kubernetes.io/managed-by'] !== 'seatrial');
+  const { architecture, leftOut, nodes, taints, kubeletVersion } = chooseNodes(real);
+  // Set only with skew, since an upgrade changes it with the version.
+  const skew = kubeletVersion === reported ? undefined : kubeletVersion;
+  const hook = target.hooks.auditLog;
+  const path = join(directory, 'audit.log');
+  const close = hook && (await followAuditHook(hook, { path, cwd: target.directory, signal }));
+  return {
+    connection: {
+      platform: 'kubernetes',
+      ...common,
+      nodes,
+      taints,
+      kubeletVersion: skew,
+      version: reported,
+      kubeconfig,
+      auditLog: hook && path,
+    },
+    title,
+    distribution: distributionOf(reported),
+    architecture,
+    settings: leftOut,
+    version,
+    close,
+  };
+}

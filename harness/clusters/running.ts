@@ -1,0 +1,84 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Connection } from '../checks/connection.ts';
+import { uniqueName } from '../checks/scope.ts';
+import type { RunningTarget } from '../config/target.ts';
+import type { Cluster } from './cluster.ts';
+import { Hooks } from './hooks.ts';
+
+/** Where our drivers keep their state on a node that shares no directory with the others. */
+const STATE_DIRECTORY = '/var/lib/seatrial/state';
+
+/** What a platform learns of a running cluster by reading alone. */
+export interface Contact {
+  connection: Connection;
+  /** Names it to its owner: a context and an address. */
+  title: string;
+  distribution: string;
+  /** Of the nodes in `connection`, as Go names it. */
+  architecture: string;
+  /** What the results should say of how it was checked, such as the nodes that were left out. */
+  settings: string[];
+  /** Reads the version again. */
+  version(): Promise<string>;
+  close?(): Promise<void>;
+}
+
+export interface Approach {
+  target: RunningTarget;
+  /** The fields of the connection that do not depend on the platform. */
+  common: Pick<Connection, 'sharedDirectory' | 'borrowed'>;
+  /** A private folder, which goes with the cluster. */
+  directory: string;
+  signal: AbortSignal;
+}
+
+export interface BorrowedCluster extends Cluster, Pick<Contact, 'title' | 'distribution' | 'architecture'> {
+  hooks: Hooks;
+  /** A private folder, which goes with it. */
+  directory: string;
+}
+
+async function contact(approach: Approach): Promise<Contact> {
+  const { address } = approach.target;
+  if (address.platform === 'nomad') throw new Error('A running Nomad cannot be reached yet.');
+  return (await import('./running-kubernetes.ts')).connectToKubernetes(address, approach);
+}
+
+/** Changes nothing in the cluster. Disposing of it only lets go. */
+export async function borrowCluster(target: RunningTarget, signal: AbortSignal): Promise<BorrowedCluster> {
+  const { disposable, sharedDirectory } = target;
+  const run = uniqueName();
+  const borrowed = {
+    run,
+    disposable,
+    sharesDirectory: sharedDirectory !== undefined,
+    hasShell: 'exec' in target.hooks,
+  };
+  const common = { borrowed, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
+  const directory = await mkdtemp(join(tmpdir(), 'seatrial-'));
+  const forget = (): Promise<void> => rm(directory, { recursive: true, force: true });
+  const found = await contact({ target, common, directory, signal }).catch(async (error: unknown) => {
+    await forget();
+    throw error;
+  });
+  const hooks = new Hooks(target, signal);
+  return {
+    ...found,
+    hooks,
+    directory,
+    images: [],
+    exec: (node, command, input) => hooks.exec(node, command, input),
+    restartAgent: (node) => hooks.restartAgent(node),
+    stopNode: (node) => hooks.stopNode(node),
+    resumeNode: (node) => hooks.resumeNode(node),
+    agentLog: () => hooks.agentLog(),
+    loadImages: () => Promise.reject(new Error('Images reach a running cluster by a registry or a hook.')),
+    upgrade: target.hooks.upgrade && (() => hooks.run('upgrade', []).then(() => found.version())),
+    async [Symbol.asyncDispose]() {
+      await found.close?.();
+      await forget();
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import type { Site } from '../checks/binding.ts';
+import type { Need } from '../checks/check.ts';
+import type { Connection } from '../checks/connection.ts';
+import type { Cluster } from '../clusters/cluster.ts';
+import { startCluster } from '../clusters/start.ts';
+import type { RunningTarget, Target } from '../config/target.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { Progress } from '../engine/progress.ts';
+import type { Change } from '../faults/fault.ts';
+import { throughRegistry } from '../images/registry.ts';
+import { sourceOf } from '../images/source.ts';
+import type { Results } from '../report/results.ts';
+import { installerOf } from './installer.ts';
+import { gatherPrograms, type Programs } from './programs.ts';
+import { forBorrowed, fromEngine } from './supply.ts';
+
+/** A cluster that is ready for checks, and the way to leave it. */
+export interface Venue {
+  cluster: Cluster;
+  programs: Programs;
+  /** What the results say of it. */
+  described: Partial<Results['target']>;
+  install: (site: Site) => Promise<void>;
+  leave: () => Promise<void>;
+}
+
+export interface Visit {
+  needs: Set<Need>;
+  change?: Change;
+  /** Opened only if the visit needs it. */
+  engine: () => Promise<Engine>;
+  progress: Progress;
+  signal: AbortSignal;
+  /** Set when the cluster is to stay as the checks leave it. */
+  onKept?: (connection: Connection) => void;
+}
+
+const DEPLOY = 'Deploy what the checks need';
+
+export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
+  const { progress, signal, onKept } = visit;
+  const shared = await visit.engine();
+  const engine = throughRegistry(shared, target.registry);
+  // Before anything is built for it.
+  await sourceOf(engine, target);
+  const programs = await gatherPrograms(target, visit, fromEngine(engine, target, progress));
+  const cluster = await startCluster(target, { engine, progress, signal });
+  if (onKept) {
+    shared.keep();
+    onKept(cluster.connection);
+  }
+  return {
+    cluster,
+    programs,
+    described: { architecture: engine.architecture },
+    install: (site) => progress.task(DEPLOY, async () => (await installerOf(site)).install()),
+    leave: async () =>
+      onKept ? undefined : progress.task('Remove the cluster', async () => cluster[Symbol.asyncDispose]()),
+  };
+}
+
+const bullets = (lines: string[]): string => lines.map((line) => `\n  - ${line}`).join('');
+
+export async function borrowVenue(target: RunningTarget, visit: Visit): Promise<Venue> {
+  const { needs, progress, signal } = visit;
+  const { borrowCluster } = await import('../clusters/running.ts');
+  const cluster = await borrowCluster(target, signal);
+  const { connection, architecture, distribution, title } = cluster;
+  let programs: Programs;
+  try {
+    programs = await gatherPrograms(target, visit, forBorrowed(target, cluster, visit));
+    const installer = await installerOf({ connection, machines: cluster, deployment: programs.plan(connection) });
+    const made = bullets(installer.planned(needs));
+    progress.say(`Checking ${title}, version ${connection.version}. This run creates, and then removes:${made}`);
+  } catch (error) {
+    await cluster[Symbol.asyncDispose]();
+    throw error;
+  }
+
+  let remove: (() => Promise<string[]>) | undefined;
+  return {
+    cluster,
+    programs,
+    described: { architecture, distribution },
+    async install(site) {
+      const installer = await installerOf(site);
+      remove = () => installer.remove();
+      await progress.task(DEPLOY, () => installer.install());
+    },
+    async leave() {
+      await using _connected = cluster;
+      await cluster.hooks.resumeAll();
+      if (!remove) return;
+      const remains = await progress.task('Remove what this run made', remove);
+      if (remains.length > 0) progress.say(`These are still there, and the next run tries again:${bullets(remains)}`);
+    },
+  };
+}
