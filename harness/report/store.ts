@@ -6,7 +6,7 @@ import { refusal, serialize } from './document.ts';
 import { makeOutputFolder, readDocument, writeWhole } from './files.ts';
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
-import { buildMatrix, type Missing } from './matrix.ts';
+import { buildMatrix, type Matrix, type Missing } from './matrix.ts';
 import { type Results, resultsSchema } from './results.ts';
 import { EVIDENCE, folderOf, JUNIT, LEDGER, replaceRun, RESULTS } from './target-folder.ts';
 import { oneLine } from './text.ts';
@@ -66,13 +66,14 @@ export async function writeResults(outDirectory: string, results: Results, evide
   }
 }
 
-export async function writeMatrix(outDirectory: string, results: Results[], missing: Missing[] = []): Promise<void> {
+export async function writeMatrix(outDirectory: string, results: Results[], missing: Missing[] = []): Promise<Matrix> {
   const matrix = buildMatrix(results, missing);
   await writeWhole([
     { path: join(outDirectory, 'matrix.md'), content: matrixMarkdown(matrix) },
     { path: join(outDirectory, 'matrix.json'), content: serialize(matrix) },
     { path: join(outDirectory, 'matrix.html'), content: matrixHtml(matrix) },
   ]);
+  return matrix;
 }
 
 function missingAt(path: string, what: string): Missing {

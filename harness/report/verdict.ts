@@ -52,10 +52,13 @@ export function overallVerdict(verdicts: Verdict[]): Verdict {
   return worstFirst.find((verdict) => verdicts.includes(verdict)) ?? 'no check ran';
 }
 
-export function exitCode(all: Results[]): 0 | 1 | 3 {
-  const verdict = overallVerdict(all.map(verdictOf));
+export function exitCodeOf(verdict: Verdict): 0 | 1 | 3 {
   if (verdict === 'conforming') return 0;
   return verdict === 'not conforming' ? 1 : 3;
+}
+
+export function exitCode(all: Results[]): 0 | 1 | 3 {
+  return exitCodeOf(overallVerdict(all.map(verdictOf)));
 }
 
 /** `12 passed, 1 failed, 30 not selected`. Checks of the other platform are not counted. */

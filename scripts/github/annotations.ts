@@ -1,0 +1,61 @@
+import { diagnosisOf } from '../../harness/report/diagnosis-text.ts';
+import { groupBy } from '../../harness/report/grouping.ts';
+import type { Results } from '../../harness/report/results.ts';
+import { counted, someOf } from '../../harness/report/text.ts';
+import { causesOf, objectionsTo, tally, verdictOf } from '../../harness/report/verdict.ts';
+import type { Annotation } from './runner.ts';
+
+/** A runner shows this many of each level for a step, and drops the rest without a word. */
+const MAX_SHOWN = 10;
+
+function annotationsOf(results: Results): Annotation[] {
+  const { target, checks, notRun = '', baseline } = results;
+  const about = (level: Annotation['level'], title: string, message: string): Annotation => ({
+    level,
+    title: `${target.name}: ${title}`,
+    message,
+  });
+  const verdict = verdictOf(results);
+  if (verdict === 'not run') return [about('warning', verdict, notRun)];
+  // One diagnosis holds all the findings of its check.
+  const causes = groupBy(causesOf(checks), (cause) => cause.checks[0]);
+  const known = checks.filter(({ outcome }) => outcome === 'known-failure').map(({ id }) => id);
+  return [
+    ...checks.flatMap((check) => {
+      const own = causes.get(check.id);
+      if (!own) return [];
+      const others = [...new Set(own.flatMap((cause) => cause.checks.slice(1)))];
+      const blocked = new Set(own.flatMap((cause) => cause.blocked)).size;
+      const lines = [
+        diagnosisOf(check),
+        others.length > 0 && `With the same cause: ${someOf(others, 5)}`,
+        blocked > 0 && `It blocks ${counted(blocked, 'other check')}.`,
+      ];
+      const ending = check.outcome === 'error' ? 'could not tell' : 'failed';
+      return about('error', `${check.id} ${ending}`, lines.filter(Boolean).join('\n'));
+    }),
+    ...[...groupBy(objectionsTo(results), ({ message }) => message)].map(([message, alike]) => {
+      const ids = alike.map(({ check }) => check);
+      return about('error', someOf(ids, 1), message);
+    }),
+    ...(verdict === 'no check ran' ? [about('warning', verdict, tally(checks) || 'No check applies to it.')] : []),
+    ...(baseline?.covered === false
+      ? [about('warning', 'the baseline was not used', 'The baseline has no target of this name.')]
+      : []),
+    ...(known.length > 0 ? [about('notice', counted(known.length, 'known failure'), known.join('\n'))] : []),
+  ];
+}
+
+/** Folds what a runner would drop into the last annotation that it shows. */
+export function withinLimit(annotations: Annotation[]): Annotation[] {
+  return [...groupBy(annotations, ({ level }) => level)].flatMap(([level, all]) => {
+    if (all.length <= MAX_SHOWN) return all;
+    const rest = all.slice(MAX_SHOWN - 1).map(({ title }) => title);
+    return [...all.slice(0, MAX_SHOWN - 1), { level, title: `And ${rest.length} more`, message: rest.join('\n') }];
+  });
+}
+
+/** One for each cause, however many checks fell to it. */
+export function annotationsFor(all: Results[]): Annotation[] {
+  return withinLimit(all.flatMap(annotationsOf));
+}
