@@ -26,11 +26,10 @@ function versionOf(distribution: Distribution, entry: BuildEntry, origin: Origin
   throw origin.at('version').mistake(`Unknown version ${entry.version}. ${knownVersions(distribution)}`);
 }
 
-/** Major and minor as one number that can be subtracted, where the entry tells them. */
-function minorOf(distribution: Distribution, entry: BuildEntry): number | undefined {
+/** Major, minor and perhaps patch, as far as the entry tells them. */
+function numbersOf(distribution: Distribution, entry: BuildEntry): number[] {
   const known = wantedOf(entry) ?? (isOwn(entry) ? undefined : fullVersionOf(distribution, undefined));
-  const [major, minor] = known?.split('.').map(Number) ?? [];
-  return major === undefined || minor === undefined ? undefined : major * 1000 + minor;
+  return known?.split(/[.+-]/, 3).map(Number) ?? [];
 }
 
 /** What can be said of a target's builds without looking at their files. */
@@ -52,11 +51,13 @@ export function requireSoundBuilds(settings: Settings, origin: Origin): void {
     if (key === 'kubeletVersion' && settings.workers === 0)
       throw at.mistake('This is for workers, and there are none.');
     requireSound(older, at);
-    const [own, other] = [minorOf(distribution, settings), minorOf(distribution, older)];
-    if (own === undefined || other === undefined) continue;
+    const other = numbersOf(distribution, older);
+    const gaps = numbersOf(distribution, settings).map((own, index) => own - (other[index] ?? own));
+    const [majors = 0, minors = 0] = gaps;
     const target = `the target's version, ${settings.version ?? fullVersionOf(distribution, undefined)}`;
-    if (other > own) throw at.mistake(`${older.version} is ahead of ${target}. Name an older release.`);
-    if (key === 'kubeletVersion' && own - other > MAX_KUBELET_SKEW) {
+    if ((gaps.find((gap) => gap !== 0) ?? 0) < 0)
+      throw at.mistake(`${older.version} is ahead of ${target}. Name an older release.`);
+    if (key === 'kubeletVersion' && (majors > 0 || minors > MAX_KUBELET_SKEW)) {
       throw at.mistake(
         `${older.version} is more than ${MAX_KUBELET_SKEW} minors behind ${target}. Name a newer release.`,
       );

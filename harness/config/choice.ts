@@ -25,43 +25,44 @@ interface Candidate {
   origin: Origin;
 }
 
+/** `kind-1.34`, `kind-own`, `kind-1.33-to-1.34`, `kind-1.34-kubelet-1.31` */
+function nameOf(written: string, { image, binaries, upgradeFrom, kubeletVersion }: TargetFlags): string {
+  const { distribution, wanted } = splitTarget(written);
+  const own = (image ?? binaries) !== undefined;
+  const release = own ? (wanted ?? 'own') : resolveTarget(written).name.slice(distribution.length + 1);
+  const parts = [
+    ...(upgradeFrom ? [upgradeFrom, 'to'] : []),
+    release,
+    ...(kubeletVersion ? ['kubelet', kubeletVersion] : []),
+  ];
+  return [distribution, ...parts.map((part) => part.replace(/^v/i, '').replace('+', '-'))].join('-');
+}
+
 function candidateOf(written: string, { entries }: Configuration, flags: TargetFlags): Candidate {
   const found = entries.find(({ entry }) => entry.name.toLowerCase() === written.toLowerCase());
   if (found) return { name: found.entry.name, words: [written], settings: found.entry, origin: found.origin };
-  const { distribution, wanted } = splitTarget(
-    written,
-    entries.map(({ entry }) => entry.name),
-  );
-  const own = (flags.image ?? flags.binaries) !== undefined;
-  const base = own ? `${distribution}-${wanted?.replace('+', '-') ?? 'own'}` : resolveTarget(written).name;
-  const plain = (version: string): string => version.replace(/^v/i, '').replace('+', '-');
-  const name = [
-    flags.upgradeFrom ? base.replace(distribution, () => `${distribution}-${plain(flags.upgradeFrom ?? '')}-to`) : base,
-    ...(flags.kubeletVersion ? ['kubelet', plain(flags.kubeletVersion)] : []),
-  ].join('-');
-  const origin = Origin.flag(written);
-  return {
-    name,
-    words: [written],
-    settings: validated(settingsSchema, { distribution, version: wanted }, origin),
-    origin,
-  };
+  const names = entries.map(({ entry }) => entry.name);
+  const { distribution, wanted: version } = splitTarget(written, names);
+  const origin = Origin.of(written);
+  const name = nameOf(written, flags);
+  return { name, words: [written], settings: validated(settingsSchema, { distribution, version }, origin), origin };
 }
 
 function requireFlagsFit(candidates: Candidate[], flags: TargetFlags): void {
   for (const { flag, keys } of givenFlags(flags)) {
     const [key = ''] = keys;
-    const running = ['kubeconfig', 'context', 'nomadAddress', 'disposable'].includes(key);
+    const address = ['kubeconfig', 'context', 'nomadAddress'].includes(key);
+    const origin = Origin.of(flag);
     if (key !== 'cloudController' && candidates.length > 1) {
-      const example = running ? '--kubeconfig FILE' : `kind ${flag} …`;
-      throw Origin.flag(flag).mistake(`This describes one target. Name just one, as in: seatrial run ${example}`);
-    }
-    const started = candidates.find(({ settings }) => settings.distribution !== undefined);
-    if (started && running) {
-      throw Origin.flag(flag).mistake(
-        `This is for a running cluster, and seatrial would start ${started.name}. Leave one out.`,
+      throw origin.mistake(
+        `This describes one target. Name one of ${candidates.flatMap(({ words }) => words).join(', ')}.`,
       );
     }
+    const [{ name, settings } = { settings: {} }] = candidates;
+    if (!address || name === undefined) continue;
+    // What a target allows on one cluster, with `disposable` and hooks, must not pass to another.
+    const reason = settings.distribution ? `seatrial would start ${name}` : `${name} names another cluster`;
+    throw origin.mistake(`This is for a running cluster, and ${reason}. Leave one out.`);
   }
 }
 
@@ -81,7 +82,7 @@ export function chooseTargets(written: string[], flags: TargetFlags & { config?:
   const optional = written.length === 0 && !borrowed && entries.length === 0;
   const unnamed = optional ? defaultTargets().map((target) => target.written) : entries.map(({ entry }) => entry.name);
   const candidates: Candidate[] = borrowed
-    ? [{ words: [], settings: {}, origin: Origin.flag('The flags') }]
+    ? [{ words: [], settings: {}, origin: Origin.of('The flags') }]
     : (written.length > 0 ? written : unnamed).map((one) => candidateOf(one, configuration, flags));
   requireFlagsFit(candidates, flags);
 

@@ -33,7 +33,7 @@ export function requireSound(settings: Settings, origin: Origin): void {
 export function loadConfiguration(given: string | undefined): Configuration {
   const file = given ?? USUAL_NAMES.find((name) => existsSync(name));
   if (file === undefined) return { rerun: [], entries: [], defaults: {}, suites: [] };
-  const { data, origin } = readYaml(file, Origin.flag(given === undefined ? file : '--config'), READING);
+  const { data, origin } = readYaml(file, Origin.of(given === undefined ? file : '--config'), READING);
   if (data === null) throw origin.mistake('The file is empty. Start it with "targets:", or remove it.');
   const { targets = [], suites = [], csi, registry, imagePullSecrets } = validated(configurationSchema, data, origin);
 

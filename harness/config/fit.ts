@@ -14,6 +14,11 @@ export type Sort = keyof typeof SORTS;
 const RUNNING = ['running-kubernetes', 'running-nomad'] as const;
 const KUBERNETES = ['kind', 'k3s', 'running-kubernetes'] as const;
 const ALL = [...distributions, ...RUNNING] as const;
+const GROUPS = new Map<readonly Sort[], string>([
+  [distributions, 'a cluster that seatrial starts'],
+  [RUNNING, 'a running cluster'],
+  [KUBERNETES, 'Kubernetes'],
+]);
 
 /** The sorts of target that each key means something to. */
 export const KEY_FITS: Record<keyof Settings, readonly Sort[]> = {
@@ -67,7 +72,7 @@ export function sortOf({ kubeconfig, context, nomadAddress, distribution }: Sett
 }
 
 function misfit(fits: readonly Sort[], sort: Sort, fix = 'Remove it.'): string {
-  const meant = fits === distributions ? 'a cluster that seatrial starts' : fits.map((one) => SORTS[one]).join(' or ');
+  const meant = GROUPS.get(fits) ?? fits.map((one) => SORTS[one]).join(' or ');
   return `This is for ${meant}, and the target is ${SORTS[sort]}. ${fix}`;
 }
 

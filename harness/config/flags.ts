@@ -1,6 +1,6 @@
 import { isArchive } from './builds.ts';
 import { splitPaths } from './kubeconfig.ts';
-import { absolute, Origin, type KeyPath } from './origin.ts';
+import { absolute, EMPTY, Origin, type KeyPath } from './origin.ts';
 import { settingsSchema, type Settings } from './schema.ts';
 import { validated } from './validation.ts';
 
@@ -75,7 +75,7 @@ function defined<T extends object>(object: T): Partial<T> {
 export function withFlags(settings: Settings, flags: TargetFlags): Settings {
   for (const { flag, value } of givenFlags(flags)) {
     // An unset variable in a script must not turn a candidate into a stock release.
-    if ([value].flat().includes('')) throw Origin.flag(flag).mistake('This is empty. Give it a value, or remove it.');
+    if ([value].flat().includes('')) throw Origin.of(flag).mistake(EMPTY);
   }
   const here = (path: string): string => (path.includes('://') ? path : absolute(process.cwd(), path));
   const { image, binaries, kubeconfig, context, nomadAddress, disposable, chart, values, manifests } = flags;
@@ -85,6 +85,9 @@ export function withFlags(settings: Settings, flags: TargetFlags): Settings {
     manifests: manifests?.map(here),
     namespace: flags.chartNamespace,
   });
+  if (flags.chartNamespace && !chart && !manifests && !settings.cloudController) {
+    throw Origin.of('--chart-namespace').mistake('This is for a chart or manifests. Name those too.');
+  }
   const replaced = { ...(manifests && { chart: undefined, values: [] }), ...(chart && { manifests: [] }) };
   const changes = defined({
     image: image && isArchive(image, process.cwd()) ? here(image) : image,
@@ -100,6 +103,6 @@ export function withFlags(settings: Settings, flags: TargetFlags): Settings {
   return defined({
     ...settings,
     ...((image ?? binaries) && { image: undefined, binaries: undefined }),
-    ...validated(settingsSchema, changes, originWithFlags(Origin.flag('The flags'), flags)),
+    ...validated(settingsSchema, changes, originWithFlags(Origin.of('The flags'), flags)),
   });
 }

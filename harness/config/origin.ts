@@ -5,6 +5,8 @@ import { basename, dirname, resolve } from 'node:path';
 import { didYouMean } from './spelling.ts';
 import { UsageError } from './usage-error.ts';
 
+export const EMPTY = 'This is empty. Give it a value, or remove it.';
+
 export type KeyPath = readonly PropertyKey[];
 
 /** `targets[0].args.kubelet` */
@@ -54,7 +56,7 @@ export class Origin {
     this.#describe = describe;
   }
 
-  static flag(name: string): Origin {
+  static of(name: string): Origin {
     return new Origin(process.cwd(), () => name);
   }
 
@@ -72,6 +74,7 @@ export class Origin {
 
   /** The absolute path of something that is there. */
   path(written: string, wanted: 'file' | 'folder' | 'program' | 'file or folder'): string {
+    if (written === '') throw this.mistake(EMPTY);
     if (/^[a-z]+:\/\//.test(written)) throw this.mistake(`This takes a ${wanted} on this machine. Download it first.`);
     const path = absolute(this.directory, written);
     const stats = statsOf(path);

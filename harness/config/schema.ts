@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { cloudSourceSchema } from '../checks/cloud-source.ts';
+import { EMPTY } from './origin.ts';
 import { distributions, hookNames, type HookName } from './target.ts';
 
-const text = z.string().regex(/\S/, 'This is empty. Give it a value, or remove it.');
+const text = z.string().regex(/\S/, EMPTY);
 const inline = z.record(z.string(), z.unknown());
 const nodePath = z
   .string()

@@ -17,7 +17,8 @@ const FORMS: Record<string, string> = {
 
 function formOf(value: unknown): string {
   if (Array.isArray(value)) return 'a list';
-  return typeof value === 'object' ? 'a map' : JSON.stringify(value).slice(0, 60);
+  if (typeof value === 'string') return JSON.stringify(value.slice(0, 60));
+  return typeof value === 'number' || typeof value === 'boolean' ? String(value) : 'a map';
 }
 
 function wrongForm(input: unknown, expected: string[]): string {
