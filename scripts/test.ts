@@ -8,23 +8,31 @@ const shell = $({ nothrow: true, stdio: 'inherit', preferLocal: true });
 // With the flags of a run's own builds, so that both share one build cache.
 const go = shell({ cwd: 'fixtures/programs', env: { ...process.env, ...buildEnvironment } });
 
-async function step(title: string, work: () => ProcessPromise | Promise<{ ok: boolean }>): Promise<void> {
+interface Ended {
+  ok: boolean;
+  tests?: typeof count;
+}
+
+async function step(title: string, work: () => ProcessPromise | Promise<Ended>): Promise<void> {
   console.log(`\n== ${title}`);
-  const { ok } = await work();
-  count[ok ? 'passed' : 'failed']++;
+  const ended = await work();
+  const { ok } = ended;
+  const { passed = Number(ok), failed = 0 } = 'tests' in ended ? (ended.tests ?? {}) : {};
+  count.passed += passed;
+  // A step can fail with no failing test, as when a file does not load.
+  count.failed += ok ? 0 : Math.max(failed, 1);
   if (!ok) console.log(`== ${title}: FAILED`);
 }
 
-async function vitest(project: string): Promise<{ ok: boolean }> {
+async function vitest(project: string): Promise<Ended> {
   const report = path.join(tempdir(), 'report.json');
   const { ok } =
     await shell`vitest run --project ${project} --reporter=verbose --reporter=json --outputFile.json=${report}`;
   const schema = z.object({ numPassedTests: z.number(), numFailedTests: z.number() });
   const { data } = schema.safeParse(await fs.readJson(report, { throws: false }).catch(() => undefined));
   await fs.remove(path.dirname(report));
-  count.passed += data?.numPassedTests ?? 0;
-  count.failed += data?.numFailedTests ?? 0;
-  return { ok: ok && data !== undefined && data.numPassedTests > 0 };
+  const tests = { passed: data?.numPassedTests ?? 0, failed: data?.numFailedTests ?? 0 };
+  return { ok: ok && tests.passed > 0, tests };
 }
 
 async function gofmt(): Promise<{ ok: boolean }> {
@@ -36,6 +44,7 @@ async function gofmt(): Promise<{ ok: boolean }> {
 await step('format', () => shell`oxfmt --check`);
 await step('lint', () => shell`oxlint --type-aware --deny-warnings`);
 await step('generated docs', () => shell`node dist/scripts/docs.js --check`);
+await step('actionlint', () => shell`node dist/scripts/github/lint.js`);
 await step('unit tests', () => vitest('unit'));
 await step('gofmt', gofmt);
 await step('go vet', () => go`go vet ${buildFlags} ./...`);

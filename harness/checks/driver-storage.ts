@@ -1,6 +1,6 @@
 import type { Machines } from './connection.ts';
 import { driverName, type Driver } from './deployment.ts';
-import { runOn } from './node-command.ts';
+import { filesByShell, type NodeFiles } from './node-files.ts';
 import { driverCallSchema, type DriverCall } from './volumes.ts';
 
 /** Where a driver keeps its state and volumes, at the same path on the node and in its container. */
@@ -27,32 +27,33 @@ export function driverArgs(driver: Driver, at: { node: string; endpoint: string;
 
 /** Looks into a driver's own storage from the node, so that no mount of the platform's is in the way. */
 export class DriverStorage {
-  readonly #machines: Machines;
+  readonly #files: NodeFiles;
   readonly #driver: Driver;
   readonly #state: string;
 
-  constructor(machines: Machines, sharedDirectory: string, driver: Driver) {
-    this.#machines = machines;
+  constructor(nodes: Machines | NodeFiles, sharedDirectory: string, driver: Driver) {
+    this.#files = 'exec' in nodes ? filesByShell(nodes) : nodes;
     this.#driver = driver;
     this.#state = stateDirectory(sharedDirectory, driver);
   }
 
-  async read(handle: string, file: string): Promise<string | undefined> {
-    const path = `${this.#volume(handle)}/${file}`;
-    return (await this.#exists(path)) ? this.#cat(path) : undefined;
+  read(handle: string, file: string): Promise<string | undefined> {
+    return this.#files.read(this.#node, `${this.#volume(handle)}/${file}`);
   }
 
   async calls(handle: string): Promise<DriverCall[]> {
     // The last line may still be being written.
-    const lines = (await this.#cat(`${this.#state}/calls.jsonl`)).split('\n').filter((line) => line.endsWith('}'));
+    const lines = (await this.#whole(`${this.#state}/calls.jsonl`)).split('\n').filter((line) => line.endsWith('}'));
     return lines.filter((line) => line.includes(handle)).map((line) => driverCallSchema.parse(JSON.parse(line)));
   }
 
   /** The storage and the mounts that are left of a volume. A mount may be known by any of its names. */
   async remains(handle: string, ...names: string[]): Promise<string[]> {
-    const remains = (await this.#exists(this.#volume(handle))) ? ["its data in the driver's storage"] : [];
+    const remains = (await this.#files.exists(this.#node, this.#volume(handle)))
+      ? ["its data in the driver's storage"]
+      : [];
     for (const node of this.#driver.nodes) {
-      const mounts = await this.#cat('/proc/1/mountinfo', node);
+      const mounts = await this.#whole('/proc/1/mountinfo', node);
       if ([handle, ...names].some((name) => mounts.includes(name))) remains.push(`a mount on ${node}`);
     }
     return remains;
@@ -62,13 +63,13 @@ export class DriverStorage {
     return this.#driver.program === 'witness' ? `${this.#state}/volumes/${handle}` : `${this.#state}/${handle}`;
   }
 
-  async #exists(path: string): Promise<boolean> {
-    const { exitCode, stderr } = await this.#machines.exec(this.#driver.nodes[0] ?? '', ['test', '-e', path]);
-    if (exitCode > 1 || stderr !== '') throw new Error(`Could not look for ${path}: ${stderr}`);
-    return exitCode === 0;
+  get #node(): string {
+    return this.#driver.nodes[0] ?? '';
   }
 
-  #cat(path: string, node = this.#driver.nodes[0] ?? ''): Promise<string> {
-    return runOn(this.#machines, node, ['cat', path]);
+  async #whole(path: string, node = this.#node): Promise<string> {
+    const content = await this.#files.read(node, path);
+    if (content === undefined) throw new Error(`${node} has no ${path}.`);
+    return content;
   }
 }

@@ -8,7 +8,7 @@ export type { Answer, Grants, Harm } from './grants.ts';
 export type { Owner } from './jobs.ts';
 export type { Kubelet, KubeletAnswer, Kubelets } from './kubelets.ts';
 export type { Attempt, NodeAction, NodeStage, Protection } from './node-access.ts';
-export { entryOf, ownerAndMode, succeeded } from './probe.ts';
+export { entryOf, ownerAndMode, succeeded, writeError } from './probe.ts';
 export type { Entry, Listing, Report, Seed, Step } from './probe.ts';
 export { fail, failOn, Failure, NoVerdict, skip, unsupported } from './verdict.ts';
 export type { Access, Declaration, DriverCall, DriverProfile, Volume, VolumeRequest } from './volumes.ts';

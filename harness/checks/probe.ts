@@ -23,6 +23,8 @@ export type Step =
 const resultSchema = z.object({
   error: z.string().optional(),
   content: z.string().optional(),
+  /** Of an HTTP answer. */
+  status: z.number().optional(),
   entries: z.record(z.string(), entrySchema).optional(),
 });
 export type StepResult = z.infer<typeof resultSchema>;
@@ -50,9 +52,16 @@ export function encodeSteps(steps: Record<string, Step>): string {
   return JSON.stringify(Object.values(steps).map((step) => ({ ...step, path: `${MOUNT_ROOT}/${step.path}` })));
 }
 
+function unpack(encoded: string): z.infer<typeof reportSchema> {
+  return reportSchema.parse(JSON.parse(gunzipSync(Buffer.from(encoded, 'base64')).toString()));
+}
+
+export function decodeResults(encoded: string): StepResult[] {
+  return unpack(encoded).results;
+}
+
 export function decodeReport(encoded: string, steps: Record<string, Step>, node: string): Report {
-  const text = gunzipSync(Buffer.from(encoded, 'base64')).toString();
-  const { results, ...identity } = reportSchema.parse(JSON.parse(text));
+  const { results, ...identity } = unpack(encoded);
   const names = Object.keys(steps);
   return {
     ...identity,
@@ -75,6 +84,13 @@ export function succeeded(report: Report, step: string): StepResult {
   const result = report.result(step);
   if (result.error !== undefined) throw new Error(`The probe's step "${step}" failed: ${result.error}.`);
   return result;
+}
+
+/** The error of a step that writes, if it had one. A full disk is the host's trouble, and no verdict. */
+export function writeError(report: Report, step: string): string | undefined {
+  const { error } = report.result(step);
+  if (error === 'ENOSPC') throw new Error('A workload could not write: the disk is full.');
+  return error;
 }
 
 /** One entry of a `list` step. A directory that may not be entered is listed all the same, with an error. */

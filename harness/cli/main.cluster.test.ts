@@ -59,7 +59,7 @@ describe('the default run', () => {
     ['nomad-1.11', [{ id: 'acl/wildcard-listing-hides-other-namespaces', outcome: 'known-failure' }]],
   ])('runs the whole suite on %s', (name, known) => {
     const { target, checks } = resultsIn(`results/${name}`);
-    const own = checks.filter(({ leftOut }) => leftOut !== 'other-platform');
+    const own = checks.filter(({ leftOut }) => leftOut === undefined);
     expect(own.filter(({ outcome }) => outcome !== 'passed' && outcome !== 'unsupported')).toMatchObject(known);
     expect(own.filter(({ outcome }) => outcome === 'unsupported').length).toBeLessThan(own.length / 10);
     expect(checkIn(`results/${name}`, 'attach/data-survives-a-new-workload')).toMatchObject({

@@ -37,7 +37,9 @@ export async function followAuditHook(
       const buffer = { stdout: false, stderr: true };
       const hook = execa(program, args, { cwd, buffer, stdin: 'ignore', reject: false, cancelSignal: stop.signal });
       // A child of a shell script may hold the pipe open after the script has been ended.
-      const abandon = (): void => void [hook.stdout.destroy(), hook.stderr.destroy()];
+      const abandon = (): void => {
+        for (const stream of [hook.stdout, hook.stderr]) stream.destroy();
+      };
       stop.signal.addEventListener('abort', abandon);
       try {
         for await (const line of hook.iterable()) {

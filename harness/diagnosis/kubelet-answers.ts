@@ -1,6 +1,7 @@
 import type { CommandResult } from '../checks/connection.ts';
 import type { Answer } from '../checks/grants.ts';
 import type { KubeletAnswer } from '../checks/kubelets.ts';
+import type { StepResult } from '../checks/probe.ts';
 import { unsupported } from '../checks/verdict.ts';
 
 type Outcome = KubeletAnswer['outcome'];
@@ -27,4 +28,14 @@ export function directOutcome({ exitCode, stdout, stderr }: CommandResult): Outc
   if (stderr.includes('(Forbidden)')) return 'forbidden';
   if (/connection refused|connection to the server \S+ was refused/.test(stderr)) return 'unreachable';
   throw new Error(`kubectl could not ask the kubelet (exit code ${exitCode}): ${stderr.trim()}`);
+}
+
+/** Reads what the probe made of the same. */
+export function probedOutcome({ status, content = '', error }: StepResult): Outcome {
+  if (status === 200 && content.includes('"PodList"')) return 'served';
+  if (status === 401) return 'unauthenticated';
+  if (status === 403) return 'forbidden';
+  if (status === undefined && /ECONNREFUSED|EHOSTUNREACH|ENETUNREACH|ETIMEDOUT|timeout/i.test(error ?? ''))
+    return 'unreachable';
+  throw new Error(`The probe could not ask the kubelet: ${error ?? `${status} ${content}`}`);
 }

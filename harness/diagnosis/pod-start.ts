@@ -41,7 +41,7 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   const scheduled = pod.status.conditions?.find(({ type }) => type === 'PodScheduled')?.lastTransitionTime;
   const onNodeMs = ageMs(state, scheduled ?? pod.metadata?.creationTimestamp, waitedMs);
   for (const volume of volumes) {
-    const causes = whyNotAttached(state, volume, node, onNodeMs);
+    const causes = whyNotAttached(state, volume, { node, pod: name }, onNodeMs);
     if (causes) return causes;
   }
   const names = [name, ...claims, ...volumes.map(({ metadata }) => metadata?.name)];

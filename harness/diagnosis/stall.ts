@@ -1,9 +1,10 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
+import { refusalIn } from './callers.ts';
 import { rejectHostLimit } from './host-limits.ts';
 import { isLasting, refusalFinding, standingRefusals } from './refusals.ts';
-import type { StorageState } from './storage-state.ts';
+import type { AccessGap, StorageState } from './storage-state.ts';
 
 /** The step of a volume's life that has not happened yet. */
 export interface Stall {
@@ -15,6 +16,8 @@ export interface Stall {
   request?: string;
   /** The resources that whoever takes this step must be able to list and watch. */
   watches?: string[];
+  /** Who takes this step, and for which driver. */
+  taker?: { part: AccessGap['part']; driver: string };
   waitedMs: number;
   /** It has lasted longer than it does on a slow, healthy cluster. */
   overdue: boolean;
@@ -24,12 +27,17 @@ export interface Stall {
 
 /** What a slow machine causes too. */
 const LAG = /no relationship found|timed out|deadline exceeded|failed to sync|not found in the list of registered/i;
+/** A gap is not a request that was seen to fail, so it is blamed only for a step that is late. */
+const GAP_COUNTS_AFTER_MS = 30_000;
 const VOLUME_WARNINGS = ['ProvisioningFailed', 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume'];
 
 function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string): Suspicion {
   // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.
   const certain = count >= (LAG.test(message) ? 8 : 6);
   if (count >= 4) rejectHostLimit(message);
+  const refusal = refusalIn(message);
+  if (refusal)
+    return { certain: count >= (LAG.test(message) ? 8 : 4), finding: refusalFinding({ ...refusal, count }, harm) };
   return {
     certain,
     finding: {
@@ -42,7 +50,7 @@ function complaint({ reason, message = '', count = 1, source }: CoreV1Event, har
 
 /** The causes that the evidence gives for a stall: refused requests first, then complaints, then the stall itself. */
 export function suspect(state: StorageState, stall: Stall): Suspicion[] {
-  const { harm, names, request, watches = [], overdue, otherwise } = stall;
+  const { harm, names, request, watches = [], taker, overdue, otherwise } = stall;
   const concerning = state.audit.filter(({ verb, objectRef }) => {
     const { name, resource = '' } = objectRef ?? {};
     if (`${verb} ${resource}` === request) return true;
@@ -55,6 +63,14 @@ export function suspect(state: StorageState, stall: Stall): Suspicion[] {
     (one) => isLasting(one) && (one.lastAt ?? 0) >= state.now - stall.waitedMs,
   );
   if (refusals.length > 0) return refusals.map((one) => ({ certain: true, finding: refusalFinding(one, harm) }));
+
+  const gaps = (state.gaps ?? []).filter(
+    ({ part, serves, refusal }) =>
+      part === taker?.part && serves(taker.driver) && (part !== 'controller' || watches.includes(refusal.resource)),
+  );
+  if (gaps.length > 0 && stall.waitedMs >= GAP_COUNTS_AFTER_MS) {
+    return gaps.map(({ refusal }) => ({ certain: true, finding: refusalFinding(refusal, harm) }));
+  }
 
   const [loudest] = state.events
     .filter(

@@ -10,6 +10,14 @@ import type {
   V1VolumeAttachment,
 } from '@kubernetes/client-node';
 import type { AuditEntry } from './audit-entry.ts';
+import type { Refusal } from './refusals.ts';
+
+/** A request that someone who takes a volume's steps is not allowed. */
+export interface AccessGap {
+  part: 'attacher' | 'provisioner' | 'controller';
+  serves: (driver: string) => boolean;
+  refusal: Refusal;
+}
 
 /** What a Kubernetes cluster shows of its volumes at one moment. */
 export interface StorageState {
@@ -25,6 +33,8 @@ export interface StorageState {
   csiDrivers: readonly V1CSIDriver[];
   /** At least the requests that were refused, and later ones of the same kind. */
   audit: readonly AuditEntry[];
+  /** Looked for where there is no audit log, once something is late. */
+  gaps?: readonly AccessGap[];
 }
 
 export function named<T extends KubernetesObject>(objects: readonly T[], name: string | undefined): T | undefined {

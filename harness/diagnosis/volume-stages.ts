@@ -16,11 +16,14 @@ const ATTACHER_WATCHES = ['volumeattachments', 'persistentvolumes', 'csinodes'];
 
 export function whyClaimWaits(state: StorageState, name: string, waitedMs: number): Suspicion[] {
   const claim = named(state.claims, name);
+  const provisioner = claim?.metadata?.annotations?.['volume.beta.kubernetes.io/storage-provisioner'];
   return suspect(state, {
     harm: 'The claim never got a volume',
     waitedMs,
     names: [name, `pvc-${claim?.metadata?.uid}`],
     request: 'create persistentvolumes',
+    taker:
+      provisioner === undefined || waitedMs < SLOW_STEP_MS ? undefined : { part: 'provisioner', driver: provisioner },
     watches: ['persistentvolumes', 'persistentvolumeclaims', 'storageclasses'],
     // Silence is no verdict here: a provisioner may still be pulling its image.
     overdue: waitedMs >= SLOW_STEP_MS,
@@ -39,6 +42,7 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
     waitedMs,
     names: [metadata?.name, spec.source.persistentVolumeName],
     watches: ATTACHER_WATCHES,
+    taker: overdue ? { part: 'attacher', driver: spec.attacher } : undefined,
     overdue,
     otherwise: untouched
       ? {
@@ -59,7 +63,7 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
 export function whyNotAttached(
   state: StorageState,
   volume: V1PersistentVolume,
-  nodeName: string,
+  { node: nodeName, pod }: { node: string; pod: string },
   waitedMs: number,
 ): Suspicion[] | undefined {
   const driver = volume.spec?.csi?.driver;
@@ -93,8 +97,10 @@ export function whyNotAttached(
   return suspect(state, {
     harm: NEVER_ATTACHED,
     waitedMs,
-    names: [],
+    // The controller reports on the pod what it could not do.
+    names: state.audit.length > 0 ? [] : [pod],
     request: 'create volumeattachments',
+    taker: { part: 'controller', driver },
     watches: ['volumeattachments', 'persistentvolumes', 'persistentvolumeclaims', 'csidrivers', 'csinodes'],
     overdue: waitedMs >= SLOW_STEP_MS,
     otherwise: {

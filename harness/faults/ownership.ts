@@ -1,6 +1,7 @@
 import { plainDriver, type Driver } from '../checks/deployment.ts';
 import { changeDrivers } from './drivers.ts';
 import type { Change, Fault } from './fault.ts';
+import { ownClassesMisdeployed } from './own-storage.ts';
 
 /** Adds a default StorageClass whose volumes, like local directories, are out of fsGroup's reach. */
 function withDefaultClass(mode: string): Change['deployment'] {
@@ -76,4 +77,5 @@ export const faults: Fault[] = [
     names: [/Set fsGroupPolicy: None/, /Set fsGroupPolicy: File/, /Set fsGroupPolicy: ReadWriteOnceWithFSType/],
     causes: [/^fsgroup-policy: /],
   },
+  ownClassesMisdeployed,
 ];

@@ -10,7 +10,8 @@ import type {
 } from '@kubernetes/client-node';
 import type { Scope } from '../checks/scope.ts';
 import { isOurOwn } from '../diagnosis/audit-entry.ts';
-import { relatedTo, type StorageState } from '../diagnosis/storage-state.ts';
+import { relatedTo, type AccessGap, type StorageState } from '../diagnosis/storage-state.ts';
+import { findAccessGaps } from './access-gaps.ts';
 import { DRIVER_NAMESPACE, type KubernetesSite } from './site.ts';
 import { watch } from './watched.ts';
 
@@ -36,7 +37,20 @@ async function startWatching({ api, audit, namespace }: KubernetesSite): Promise
     watch<V1CSINode>(api, { ...young, kind: 'CSINode', plural: 'csinodes' }),
     watch<V1CSIDriver>(api, { ...young, kind: 'CSIDriver', plural: 'csidrivers' }),
   ]);
-  return async () => ({
+  let gaps: AccessGap[] = [];
+  let lookedAt = -Infinity;
+  function lookForGaps(): void {
+    const waiting = [...pods.list(), ...claims.list()].some(({ status }) => status?.phase === 'Pending');
+    if (!waiting || performance.now() - lookedAt < 20_000) return;
+    lookedAt = performance.now();
+    // It only adds to a diagnosis, so a user who may not read these gets one without.
+    findAccessGaps(api).then(
+      (found) => (gaps = found),
+      () => {},
+    );
+  }
+  const look: StorageView = async () => ({
+    gaps,
     audit: (await audit?.contested()) ?? [],
     now: Date.now(),
     pods: pods.list(),
@@ -49,6 +63,10 @@ async function startWatching({ api, audit, namespace }: KubernetesSite): Promise
     csiNodes: csiNodes.list(),
     csiDrivers: csiDrivers.list(),
   });
+  return async () => {
+    if (!audit) lookForGaps();
+    return look();
+  };
 }
 
 /** The watches start at the first look, so that an area without volumes pays nothing. */
@@ -70,5 +88,6 @@ export function keepStorageEvidence(site: KubernetesSite, view: StorageView, sco
   scope.keep('objects.json', async () => (await related()).objects);
   scope.keep('events.json', async () => (await related()).events);
   scope.keep('audit.json', async () => (await related()).audit.filter((entry) => !isOurOwn(entry)));
+  if (site.connection.borrowed) return;
   for (const { name } of site.connection.nodes) scope.keep(`kubelet-${name}.log`, () => site.machines.agentLog(name));
 }

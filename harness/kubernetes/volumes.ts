@@ -10,6 +10,7 @@ import { messageOf, statusOf } from './api.ts';
 import { claimSpec } from './claim.ts';
 import { DEFAULT_CLASS, FS_TYPE_PARAMETER } from './csi-driver.ts';
 import { RunningDrivers } from './drivers.ts';
+import { filesByPod } from './errand.ts';
 import type { KubernetesSite } from './site.ts';
 import { keepStorageEvidence, type StorageView } from './storage-view.ts';
 
@@ -177,6 +178,8 @@ export class KubernetesVolumes implements Volumes {
   }
 
   #storage(volume: Volume): DriverStorage {
-    return new DriverStorage(this.#site.machines, this.#site.connection.sharedDirectory, this.#driverOf(volume));
+    const { machines, connection } = this.#site;
+    const nodes = connection.borrowed?.hasShell === false ? filesByPod(this.#site, this.#scope) : machines;
+    return new DriverStorage(nodes, connection.sharedDirectory, this.#driverOf(volume));
   }
 }

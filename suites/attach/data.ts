@@ -1,4 +1,4 @@
-import { fail, type Report, type Step } from '../../harness/checks/index.ts';
+import { fail, writeError, type Report, type Step } from '../../harness/checks/index.ts';
 
 export const FILE = 'ledger.txt';
 export const CONTENT = 'written by the first workload';
@@ -9,9 +9,8 @@ export const read: Step = { op: 'read', path: `data/${FILE}` };
 
 /** Fails unless the workload's step `write` went through. */
 export function requireWritten(report: Report): void {
-  const { error } = report.result('write');
+  const error = writeError(report, 'write');
   if (error === undefined) return;
-  if (error === 'ENOSPC') throw new Error('A workload could not write: the disk is full.');
   fail({
     key: `write-refused: ${error}`,
     summary: 'A workload could not write to a volume that it had mounted for writing.',

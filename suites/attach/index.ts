@@ -3,6 +3,7 @@ import { attachmentIsCreated, controllerCreatesIt, driverRegisters, noNeedlessAt
 import { agentRestart, deadNode, driverRestart } from './disruption.ts';
 import { callsInOrder, dataLands, dataSurvives, nothingIsLeft, rawBlock, readOnly } from './life-cycle.ts';
 import { checks as nomad } from './nomad.ts';
+import { ownStorageAttaches, ownStorageKeepsData } from './own-storage.ts';
 import { moves, multiWriter, nodeLimit, secondNode, secondWriter } from './sharing.ts';
 
 export const checks: Check[] = [
@@ -21,6 +22,8 @@ export const checks: Check[] = [
   secondWriter,
   multiWriter,
   nodeLimit,
+  ownStorageAttaches,
+  ownStorageKeepsData,
   ...nomad,
   driverRestart,
   agentRestart,

@@ -41,7 +41,7 @@ export const ownIdentity = check(
   async ({ kubelets }) => {
     const seen = await kubelets.identities();
     failOn(seen.flatMap(misidentified));
-    return `The kubelets' heartbeats came from ${seen.map(({ user }) => user).join(', ')}, in system:nodes.`;
+    return `The kubelets' requests came from ${seen.map(({ user }) => user).join(', ')}, in system:nodes.`;
   },
 );
 

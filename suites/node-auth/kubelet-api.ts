@@ -66,7 +66,7 @@ export const kubeletRefusesAnonymous = check(
     why: 'An open kubelet shows every pod on its node, and runs commands in them, for anyone who can reach it.',
     fix: 'Start kubelets from a configuration file: the defaults of their flags leave them open.',
     reference: REFERENCE,
-    needs: ['kubernetes'],
+    needs: ['kubernetes', 'kubelet-api'],
     dependsOn: [nodesRegister.id, requestsAreAuthorized.id],
   },
   async ({ kubelets, advise }) => {
@@ -125,7 +125,7 @@ export const kubeletAuthorizes = check(
     why: 'Otherwise the token of any pod, or the certificate of any node, runs commands in every pod.',
     fix: 'Set authorization.mode: Webhook (--authorization-mode=Webhook).',
     reference: REFERENCE,
-    needs: ['kubernetes'],
+    needs: ['kubernetes', 'kubelet-api'],
     dependsOn: [requestsAreAuthorized.id, apiServerReachesKubelets.id],
   },
   async ({ kubelets }) => {

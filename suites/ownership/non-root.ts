@@ -4,16 +4,18 @@ import {
   fail,
   ownerAndMode,
   unsupported,
+  writeError,
+  type Entry,
   type Fixtures,
   type Volume,
 } from '../../harness/checks/index.ts';
 import { VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { FS_GROUP, ownershipFinding, USER } from './reowning.ts';
 
-async function writeAsUser(
+export async function writeAsUser(
   { workloads }: Pick<Fixtures, 'workloads'>,
   volume: Volume,
-): Promise<{ root: string; error: string | undefined }> {
+): Promise<{ root: Entry; error: string | undefined }> {
   const report = await workloads.run({
     mounts: { data: volume },
     user: USER,
@@ -23,9 +25,7 @@ async function writeAsUser(
   if (report.uid !== USER) {
     fail({ key: 'wrong-user', summary: `The workload ran as user ${report.uid}, and had asked for ${USER}.` });
   }
-  const { error } = report.result('write');
-  if (error === 'ENOSPC') throw new Error('A workload could not write: the disk is full.');
-  return { root: ownerAndMode(entryOf(report, 'list')), error };
+  return { root: entryOf(report, 'list'), error: writeError(report, 'write') };
 }
 
 export const nonRootWrites = check(
@@ -43,8 +43,8 @@ export const nonRootWrites = check(
 
     const { root, error } = await writeAsUser({ workloads }, volume);
 
-    if (error === undefined) return `User ${USER} wrote to it. Its root is ${root}.`;
-    const seen = `user ${USER} got ${error} on a volume with the owner and mode ${root}`;
+    if (error === undefined) return `User ${USER} wrote to it. Its root is ${ownerAndMode(root)}.`;
+    const seen = `user ${USER} got ${error} on a volume with the owner and mode ${ownerAndMode(root)}`;
     if (!workloads.hasFsGroup && error === 'EACCES') {
       unsupported(`The platform has no means to hand a volume to a workload's user: ${seen}.`);
     }
@@ -72,14 +72,14 @@ export const defaultClass = check(
     const { storageClass = '' } = await volumes.declared(volume);
     if (error !== undefined) {
       fail({
-        key: `default-class-is-root-only: ${root}`,
+        key: `default-class-is-root-only: ${ownerAndMode(root)}`,
         summary: 'A non-root pod cannot write to a volume of the default StorageClass.',
         facts: {
           class: storageClass,
-          seen: `user ${USER} with fsGroup ${FS_GROUP} got ${error}; owner and mode ${root}`,
+          seen: `user ${USER} with fsGroup ${FS_GROUP} got ${error}; owner and mode ${ownerAndMode(root)}`,
         },
       });
     }
-    return `User ${USER} wrote to a volume of ${storageClass}. Its root is ${root}.`;
+    return `User ${USER} wrote to a volume of ${storageClass}. Its root is ${ownerAndMode(root)}.`;
   },
 );

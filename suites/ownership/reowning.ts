@@ -57,10 +57,17 @@ export function kindOf({ request, readOnly }: Omit<Subject, 'declared'>): string
 }
 
 const POLICIES = { 'csi-policy-file': 'File', 'csi-policy-none': 'None' };
-const DEFAULT_POLICY = 'ReadWriteOnceWithFSType';
+export const DEFAULT_POLICY = 'ReadWriteOnceWithFSType';
 
 function policyAskedFor({ driver }: VolumeRequest): string {
   return driver === 'csi-policy-file' || driver === 'csi-policy-none' ? POLICIES[driver] : DEFAULT_POLICY;
+}
+
+export function missingFsType({ storageClass }: Declaration): Pick<Finding, 'key' | 'fix'> {
+  return {
+    key: 'class-without-fstype',
+    fix: `Set the parameter csi.storage.k8s.io/fstype in the StorageClass ${storageClass}: under the default policy, fsGroup skips a volume that has no fsType.`,
+  };
 }
 
 /** The cause, where the cluster's own objects differ from what was asked for. */
@@ -73,10 +80,7 @@ function misdeclared({ request, declared }: Subject): Pick<Finding, 'key' | 'fix
     };
   }
   if (policy === DEFAULT_POLICY && request.fsType !== 'none' && declared.storageClass && !declared.fsType) {
-    return {
-      key: 'class-without-fstype',
-      fix: `Set the parameter csi.storage.k8s.io/fstype in the StorageClass ${declared.storageClass}: under the default policy, fsGroup skips a volume that has no fsType.`,
-    };
+    return missingFsType(declared);
   }
   return undefined;
 }

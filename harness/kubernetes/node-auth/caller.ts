@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { Agent, request, type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
+import { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
 import type { Answer, Decision, Identity } from '../../checks/grants.ts';
 import { permissionText, permissionTo, type Permission } from '../../diagnosis/bindings.ts';
@@ -69,12 +70,12 @@ export class Caller {
   }
 
   async send(method: string, path: string, content?: object): Promise<Reply> {
-    const server = this.#api.config.getCurrentCluster()?.server;
+    const { server, proxyUrl } = this.#api.config.getCurrentCluster() ?? {};
     if (server === undefined) throw new Error('The kubeconfig names no cluster.');
     const options = await this.#options();
     const outgoing = request(`${server.replace(/\/$/, '')}${path}`, {
       ...options,
-      agent,
+      agent: proxyUrl === undefined ? agent : await this.#proxyAgent(),
       method,
       signal: AbortSignal.timeout(ANSWER_LIMIT_MS),
     });
@@ -88,6 +89,15 @@ export class Caller {
     });
     const reply = { request: `${method} ${path}`, status: response.statusCode ?? 0, body: await text(response) };
     return { ...reply, message: reply.status < 300 ? '' : messageIn(reply.body) };
+  }
+
+  /** Goes through the kubeconfig's proxy, and holds no credentials. */
+  async #proxyAgent(): Promise<RequestOptions['agent']> {
+    const { clusters, contexts, currentContext } = this.#api.config;
+    const nobody = Object.assign(new KubeConfig(), { clusters, contexts, currentContext });
+    const options: RequestOptions = {};
+    await nobody.applyToHTTPSOptions(options);
+    return options.agent;
   }
 
   async #options(): Promise<RequestOptions> {

@@ -2,8 +2,11 @@ import type { V1Node } from '@kubernetes/client-node';
 import { z } from 'zod';
 import type { KubeletAnswer, Kubelets } from '../../checks/kubelets.ts';
 import { notYet, type Scope } from '../../checks/scope.ts';
-import { directOutcome, relayedOutcome } from '../../diagnosis/kubelet-answers.ts';
+import { skip } from '../../checks/verdict.ts';
+import { directOutcome, probedOutcome, relayedOutcome } from '../../diagnosis/kubelet-answers.ts';
 import { whyNotReady } from '../../diagnosis/kubelet-requests.ts';
+import { RUN_LABEL } from '../api.ts';
+import { askFromNode } from '../errand.ts';
 import type { KubernetesSite } from '../site.ts';
 import { Caller, isServed } from './caller.ts';
 import { observeKubelets } from './identities.ts';
@@ -15,15 +18,24 @@ const configzSchema = z.object({
 /** kubectl prompts when it has no credentials. A kubelet knows no passwords, so with these the request is anonymous. */
 const NO_CREDENTIALS = ['--username=nobody', '--password=none'];
 
+type Stranger = Parameters<Kubelets['askDirectly']>[1];
+type Heard = Omit<KubeletAnswer, 'node'>;
+
 function whatIsWrongWith(node: V1Node | undefined): string | undefined {
   if (!node) return 'is not registered';
   const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
   return ready?.status === 'True' ? undefined : `is not Ready (${ready?.message ?? 'no status'})`;
 }
 
+/** Not one that a check made up, or that its owner has cordoned to take it out of service. */
+function isReal({ metadata, spec }: V1Node): boolean {
+  return !spec?.unschedulable && metadata?.labels?.[RUN_LABEL] === undefined;
+}
+
 async function waitUntilReady(site: KubernetesSite, scope: Scope, nodes: string[]): Promise<void> {
-  const { api, audit, machines } = site;
+  const { api, audit, machines, connection } = site;
   let ready: string[] = [];
+  let seen = '';
   scope.keep('nodes.json', async () => (await api.core.listNode()).items);
   scope.keep('refused.json', async () =>
     (await audit?.entries())?.filter((entry) => [401, 403].includes(entry.responseStatus?.code ?? 0)).slice(-100),
@@ -35,16 +47,22 @@ async function waitUntilReady(site: KubernetesSite, scope: Scope, nodes: string[
       const { items } = await api.core.listNode();
       const trouble = (node: string): string | undefined =>
         whatIsWrongWith(items.find(({ metadata }) => metadata?.name === node));
-      ready = nodes.filter((node) => trouble(node) === undefined);
-      const others = nodes.filter((node) => !ready.includes(node));
-      return others.length === 0 || notYet(others.map((node) => `${node} ${trouble(node)}`).join('; '));
+      // Of a borrowed cluster, only nodes that were Ready were chosen. So all that it has count here.
+      const expected = connection.borrowed ? items.filter(isReal).map(({ metadata }) => metadata?.name ?? '') : nodes;
+      ready = expected.filter((node) => trouble(node) === undefined);
+      const others = expected.filter((node) => !ready.includes(node));
+      seen = others.map((node) => `${node} ${trouble(node)}`).join('; ');
+      return others.length === 0 || notYet(seen);
     },
     {
       limitMs: 20_000,
       intervalMs: 500,
       async diagnose() {
         const finding = whyNotReady((await audit?.entries()) ?? [], ready);
-        return finding ? [{ finding, certain: true }] : [];
+        if (finding) return [{ finding, certain: true }];
+        // On a cluster of ours the host may be to blame.
+        const unready = { key: 'node-not-ready', summary: 'Not every node is Ready.', facts: { seen } };
+        return connection.borrowed ? [{ finding: unready, certain: false }] : [];
       },
     },
   );
@@ -52,6 +70,7 @@ async function waitUntilReady(site: KubernetesSite, scope: Scope, nodes: string[
 
 export function kubelets(site: KubernetesSite, scope: Scope): Kubelets {
   const { api, machines } = site;
+  const { borrowed } = site.connection;
   const nodes = site.connection.nodes.map(({ name }) => name);
   const administrator = new Caller(api, 'administrator');
 
@@ -65,17 +84,38 @@ export function kubelets(site: KubernetesSite, scope: Scope): Kubelets {
     return token;
   }
 
+  async function askByKubectl(node: string, server: string, caller: Stranger | undefined): Promise<Heard> {
+    if (borrowed?.hasShell === false) {
+      skip(
+        "It calls on the kubelet from a pod, which takes seatrial's images: set `registry`, or give the hook `loadImages`.",
+      );
+    }
+    const credentials =
+      caller === 'account with no role' ? [`--token=${await tokenWithNoRole()}`] : caller ? NO_CREDENTIALS : [];
+    const options = ['--kubeconfig=/dev/null', `--server=${server}`, '--insecure-skip-tls-verify', ...credentials];
+    const result = await machines.exec(node, ['kubectl', 'get', '--raw=/pods', '--request-timeout=30s', ...options]);
+    return { outcome: directOutcome(result), message: result.stderr.trim() };
+  }
+
+  async function askByPod(node: string, server: string, caller: Stranger | undefined): Promise<Heard> {
+    const withToken = caller === 'account with no role';
+    const result = await askFromNode(site, scope, { node, url: `${server}/pods`, withToken });
+    const outcome = probedOutcome(result);
+    const message = result.error ?? `${result.status} ${result.content}`;
+    if (outcome === 'unreachable' && caller) skip(`A pod on ${node} cannot reach the kubelet at ${server}: ${message}`);
+    return { outcome, message };
+  }
+
   /** Each node asks its own kubelet, at the address that the rest of the cluster reaches it by. */
-  async function askForPods(node: string, flags: string[], plainPort?: number): Promise<KubeletAnswer> {
+  async function askForPods(node: string, caller: Stranger | undefined, plainPort?: number): Promise<KubeletAnswer> {
     const { status } = await api.core.readNode({ name: node });
     const address = status?.addresses?.find(({ type }) => type === 'InternalIP')?.address ?? '127.0.0.1';
     const host = address.includes(':') ? `[${address}]` : address;
     const port = status?.daemonEndpoints?.kubeletEndpoint?.Port ?? 10250;
     const server = plainPort === undefined ? `https://${host}:${port}` : `http://${host}:${plainPort}`;
-    const options = ['--kubeconfig=/dev/null', `--server=${server}`, '--insecure-skip-tls-verify', ...flags];
-    const result = await machines.exec(node, ['kubectl', 'get', '--raw=/pods', '--request-timeout=30s', ...options]);
-    const outcome = directOutcome(result);
-    return { node, outcome, message: outcome === 'served' ? `${server}/pods lists its pods` : result.stderr.trim() };
+    const ask = borrowed && 'probe' in site.deployment.images ? askByPod : askByKubectl;
+    const { outcome, message } = await ask(node, server, caller);
+    return { node, outcome, message: outcome === 'served' ? `${server}/pods lists its pods` : message };
   }
 
   return {
@@ -100,9 +140,7 @@ export function kubelets(site: KubernetesSite, scope: Scope): Kubelets {
       return { node, outcome: relayedOutcome(reply), message: reply.message };
     },
 
-    askDirectly: async (node, caller) =>
-      askForPods(node, caller === 'anonymous' ? NO_CREDENTIALS : [`--token=${await tokenWithNoRole()}`]),
-
-    askReadOnlyPort: (node, port) => askForPods(node, [], port),
+    askDirectly: askForPods,
+    askReadOnlyPort: (node, port) => askForPods(node, undefined, port),
   };
 }

@@ -1,0 +1,23 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { followAuditHook } from './audit-hook.ts';
+
+const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+afterAll(() => rmSync(cwd, { recursive: true }));
+const where = { cwd, path: join(cwd, 'copy'), signal: new AbortController().signal };
+const event = (auditID, at = new Date()) => JSON.stringify({ auditID, stage: 'ResponseComplete', stageTimestamp: at });
+
+test('a hook that ends is run again, and each recent event is copied once', async () => {
+  const [old, first, second] = [event('old', new Date(0)), event('first'), event('second')];
+  writeFileSync(join(cwd, 'log'), `a banner\n${old}\n${first}\n`);
+  const stop = await followAuditHook(['cat', 'log'], where);
+  writeFileSync(join(cwd, 'log'), `${first}\n${second}\n`);
+  await expect.poll(() => readFileSync(where.path, 'utf8'), { timeout: 30_000 }).toBe(`${first}\n${second}\n`);
+  await stop();
+});
+
+test('a hook that fails says why', async () => {
+  await expect(followAuditHook(['cat', 'absent'], where)).rejects.toThrow(/auditLog failed.*No such file/s);
+});
