@@ -3,8 +3,8 @@ export interface Image {
   /** The name to run it by. Never tagged `latest`, which Nomad would pull. */
   reference: string;
   id: string;
-  /** `official`: its makers' own, pulled or found in the engine. `assembled`: made by seatrial. */
-  origin: 'official' | 'assembled';
+  /** `official`: its makers' own, pulled or found in the engine. `assembled`: made by seatrial. `own`: the user's. */
+  origin: 'official' | 'assembled' | 'own';
   /** Its makers' name for it, where it was pulled from the user's registry under another. */
   mirrorOf?: string;
 }

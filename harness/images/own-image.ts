@@ -4,13 +4,11 @@ import { locked } from '../engine/cache.ts';
 import { docker, dockerLines, tryDocker } from '../engine/client.ts';
 import { lastLines } from '../engine/command.ts';
 import type { Engine } from '../engine/engine.ts';
+import { messageOf } from '../engine/waiting.ts';
 import type { Image } from './image.ts';
-import { officialImage, ownRepository } from './store.ts';
-
-/** The names, or ids, that `docker load` or `podman load` says it has loaded. */
-export function loadedImages(said: string): string[] {
-  return [...said.matchAll(/^Loaded image(?: ID|\(s\))?: (.+)$/gm)].flatMap(([, names = '']) => names.split(','));
-}
+import { ownReference } from './references.ts';
+import { pull } from './registry.ts';
+import { loadArchive, presentImage } from './store.ts';
 
 function inspect(engine: Engine, reference: string, field: string): Promise<string> {
   return docker(engine, ['image', 'inspect', '--format', `{{.${field}}}`, reference]);
@@ -21,15 +19,17 @@ function inspect(engine: Engine, reference: string, field: string): Promise<stri
  * kindest/node:v1.34.3 must not pass for that release later, and two candidates may be saved under one name.
  */
 function fromArchive(engine: Engine, path: string): Promise<string> {
-  return locked(`${engine.runName}-load`, engine.signal, async () => {
+  return locked('candidate', engine.signal, async () => {
     const before = await dockerLines(engine, ['images', '--no-trunc', '--format', '{{.Repository}}:{{.Tag}} {{.ID}}']);
-    const { stdout, failure } = await tryDocker(engine, ['load', '--quiet', '--input', path]);
-    if (failure !== '')
-      throw new UsageError(`${path} is no archive as \`docker save\` writes: ${lastLines(failure, 1)}`);
-    const names = loadedImages(stdout);
+    const names = await loadArchive(engine, path).catch((error: unknown) => {
+      engine.signal?.throwIfAborted();
+      throw new UsageError(
+        `${path} could not be loaded as an archive of \`docker save\`: ${lastLines(messageOf(error), 1)}`,
+      );
+    });
     const references = new Set<string>();
     for (const name of names) {
-      const reference = `${ownRepository}/candidate:${(await inspect(engine, name, 'Id')).slice(-64, -48)}`;
+      const reference = ownReference('candidate', (await inspect(engine, name, 'Id')).slice(-64, -48));
       references.add(reference);
       await docker(engine, ['tag', name, reference]);
       if (name.startsWith('sha256:') || name === reference) continue;
@@ -38,20 +38,23 @@ function fromArchive(engine: Engine, path: string): Promise<string> {
     }
     const [only] = references;
     if (only !== undefined && references.size === 1) return only;
-    throw new UsageError(`${path} must hold one image, and holds ${names.join(', ') || 'none'}.`);
+    throw new UsageError(`${path} must hold one image, and holds ${names.join(', ')}.`);
   });
 }
 
+/** No mirror stands in for it: the name says where it is. */
 async function byName(engine: Engine, name: string): Promise<string> {
-  if (engine.isPrivate) {
-    const image = await officialImage(engine, name);
-    if (typeof image === 'object') return image.reference;
-    throw new Error(`There is no image ${name}: ${image}. Give the path of an archive from \`docker save\`.`);
-  }
-  if ((await tryDocker(engine, ['image', 'inspect', name])).exitCode === 0) return name;
-  const { failure } = await tryDocker(engine, ['pull', '--quiet', name]);
-  if (failure === '') return name;
-  throw new Error(`The engine has no image ${name}, and could not pull it: ${lastLines(failure, 1)}`);
+  const present = await presentImage(engine, name);
+  // An image of the same tag is not the one that a digest asks for.
+  if (present?.reference === name) return name;
+  // It may be here for another architecture, which is no reason to pull over it.
+  if (!engine.isPrivate && (await tryDocker(engine, ['image', 'inspect', name])).exitCode === 0) return name;
+  const failure = await pull(engine, name).catch(messageOf);
+  engine.signal?.throwIfAborted();
+  if (failure === undefined) return name;
+  throw new Error(
+    `The engine has no image ${name}, and could not pull it. ${failure}\nAn archive of \`docker save\` will do too.`,
+  );
 }
 
 /** The user's node image, by name or by the absolute path of an archive. What the engine has is never pulled over. */
@@ -61,5 +64,5 @@ export async function ownImage(engine: Engine, image: string): Promise<Image> {
   if (architecture !== engine.architecture) {
     throw new UsageError(`${image} is built for ${architecture}, and the engine runs ${engine.architecture}.`);
   }
-  return { reference, id: await inspect(engine, reference, 'Id'), origin: 'official' };
+  return { reference, id: await inspect(engine, reference, 'Id'), origin: 'own' };
 }

@@ -6,11 +6,13 @@ import type { Progress } from '../engine/progress.ts';
 import { requireBase } from './base.ts';
 import { condaClient, noConda } from './conda.ts';
 import { NoSource, type Image } from './image.ts';
-import { k3sNodeFromBinaries } from './k3s-node.ts';
-import { assembleKindNode } from './kind-node.ts';
-import { assembleNomadNode, nomadNodeFromBinaries } from './nomad-node.ts';
+import { k3sNodeFromBinaries, k3sPause } from './k3s-node.ts';
+import { kindNodeFromBinaries } from './kind-binaries.ts';
+import { assembleKindNode, kindNodeTag } from './kind-node.ts';
+import { assembleNomadNode, nomadNodeFromBinaries, nomadNodeFromImage, nomadNodeTag } from './nomad-node.ts';
 import { ownImage } from './own-image.ts';
-import { lackOf, officialImage } from './store.ts';
+import { ownReference } from './references.ts';
+import { lackOf, officialImage, readyImage } from './store.ts';
 
 /** The images of one cluster. */
 export interface NodeImages {
@@ -20,6 +22,8 @@ export interface NodeImages {
   upgrade?: Image;
   /** With `kubeletVersion`: the release that the workers' kubelets come from. An upgrade leaves those alone. */
   kubelets?: Image;
+  /** k3s only, where its nodes have no registry to pull from: the image of pods' sandboxes. */
+  pause?: Image;
 }
 
 type Release = Build & Pick<Target, 'distribution'>;
@@ -27,45 +31,76 @@ type Release = Build & Pick<Target, 'distribution'>;
 /** Makes a node image of the user's programs. */
 type FromBinaries = (engine: Engine, build: Build & { binaries: string }, progress: Progress) => Promise<Image>;
 
-const fromBinaries: Partial<Record<Distribution, FromBinaries>> = {
+const fromBinaries: Record<Distribution, FromBinaries> = {
+  kind: kindNodeFromBinaries,
   k3s: k3sNodeFromBinaries,
   nomad: nomadNodeFromBinaries,
 };
+
+/** How a stock release is assembled from packages. */
+const assemblies = {
+  kind: { name: 'kind-node', tag: kindNodeTag, assemble: assembleKindNode },
+  nomad: { name: 'nomad-node', tag: nomadNodeTag, assemble: assembleNomadNode },
+};
+type Assembly = (typeof assemblies)[keyof typeof assemblies];
 
 function wantedImage(release: Release): string {
   return officialNodeImage(release) ?? officialNomadImage(release.version);
 }
 
-/** The one place that chooses between the makers' node image and ours. `why` is why the wanted image cannot be had. */
-async function choose(engine: Engine, release: Release, why: string | undefined): Promise<Image['origin']> {
-  if (why === undefined && officialNodeImage(release) !== undefined) return 'official';
+/** Throws NoSource unless a node can be assembled. `why` is why the wanted image cannot be had. */
+async function requireAssembly(engine: Engine, release: Release, why: string | undefined): Promise<Assembly> {
   if (release.distribution === 'k3s') throw new NoSource(`${why}, and neither Debian nor conda-forge packages k3s`);
+  const assembly = assemblies[release.distribution];
+  // Behind an air gap it has been brought along, and there is nothing to make it with.
+  const tag = await assembly.tag(packagedVersion(release), engine.architecture);
+  if (await readyImage(engine, assembly.name, tag)) return assembly;
   if (why !== undefined && (await condaClient()) === undefined) throw new NoSource(`${why}, and ${noConda}`);
   await requireBase(engine);
-  return 'assembled';
+  return assembly;
+}
+
+/** Undefined where the makers' node image will do. */
+async function assemblyOf(engine: Engine, release: Release): Promise<Assembly | undefined> {
+  const why = await lackOf(engine, wantedImage(release));
+  return why === undefined && officialNodeImage(release) ? undefined : requireAssembly(engine, release, why);
 }
 
 /** Builds nothing. Throws NoSource, with the reason, if the target cannot be started here. */
 export async function sourceOf(engine: Engine, target: Target): Promise<Image['origin']> {
-  if (target.image !== undefined) return 'official';
-  if (target.binaries !== undefined) return 'assembled';
-  return choose(engine, target, await lackOf(engine, wantedImage(target)));
+  if (target.image !== undefined || target.binaries !== undefined) return 'own';
+  return (await assemblyOf(engine, target)) ? 'assembled' : 'official';
+}
+
+/** Builds nothing. The names that this machine would use for the stock releases among the target's builds. */
+export function nodeReferences(engine: Engine, target: Target): Promise<string[]> {
+  const builds = [target, target.upgradeFrom, target.kubeletVersion].filter((build) => build !== undefined);
+  return together(
+    builds
+      .filter(({ image, binaries }) => image === undefined && binaries === undefined)
+      .map(async (build) => {
+        const release = { ...build, distribution: target.distribution };
+        const assembly = await assemblyOf(engine, release);
+        if (assembly === undefined) return wantedImage(release);
+        return ownReference(assembly.name, await assembly.tag(packagedVersion(release), engine.architecture));
+      }),
+  );
 }
 
 async function imageOf(engine: Engine, release: Release, progress: Progress): Promise<Image> {
   const { distribution, binaries } = release;
-  if (release.image !== undefined) return ownImage(engine, release.image);
-  if (binaries !== undefined) {
-    const assemble = fromBinaries[distribution];
-    if (assemble === undefined) throw new NoSource(`${distribution} cannot be made from binaries`);
-    return assemble(engine, { ...release, binaries }, progress);
+  if (binaries !== undefined) return fromBinaries[distribution](engine, { ...release, binaries }, progress);
+  if (release.image !== undefined) {
+    const own = await ownImage(engine, release.image);
+    return distribution === 'nomad' ? nomadNodeFromImage(engine, own, progress) : own;
   }
   const image = await officialImage(engine, wantedImage(release));
-  const origin = await choose(engine, release, typeof image === 'string' ? image : undefined);
-  if (origin === 'official' && typeof image === 'object') return image;
-  if (typeof image === 'string' && !engine.isPrivate)
-    progress.say(`${release.written} is assembled from packages: ${image}.`);
-  const assemble = distribution === 'kind' ? assembleKindNode : assembleNomadNode;
+  if (typeof image === 'object' && officialNodeImage(release) !== undefined) return image;
+  const why = typeof image === 'string' ? image : undefined;
+  const { assemble } = await requireAssembly(engine, release, why);
+  if (why !== undefined && (!engine.isPrivate || engine.registry !== undefined)) {
+    progress.say(`${release.written} is assembled from packages: ${why}.`);
+  }
   return assemble(engine, packagedVersion(release), progress);
 }
 
@@ -74,11 +109,14 @@ export function nodeImages(engine: Engine, target: Target, progress: Progress): 
   const other = async (build: Build | undefined): Promise<Image | undefined> =>
     build && imageOf(engine, { ...build, distribution }, progress);
   return progress.task(`Prepare the node image of ${target.name}`, async () => {
-    const [own, old, kubelets] = await together([
-      imageOf(engine, target, progress),
-      other(upgradeFrom),
-      other(kubeletVersion),
-    ]);
-    return old === undefined ? { start: own, kubelets } : { start: old, upgrade: own, kubelets };
+    const all = await together([imageOf(engine, target, progress), other(upgradeFrom), other(kubeletVersion)]);
+    const [own, old, kubelets] = all;
+    const nodes = all.filter((image) => image !== undefined);
+    const pause = distribution === 'k3s' ? await k3sPause(engine, nodes, progress) : undefined;
+    return { start: old ?? own, upgrade: old && own, kubelets, pause };
   });
+}
+
+export function imagesIn({ start, upgrade, kubelets, pause }: NodeImages): Image[] {
+  return [start, upgrade, kubelets, pause].filter((image) => image !== undefined);
 }
