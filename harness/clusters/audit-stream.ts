@@ -5,12 +5,17 @@ import { join } from 'node:path';
 import { clientEnvironment } from '../engine/client.ts';
 import type { Site } from './site.ts';
 
-/** Paths in the control-plane node. */
-export const audit = { policy: '/etc/seatrial/audit-policy.yaml', log: '/var/log/kubernetes/audit.log' };
+/** Paths in the control-plane node. Their folders are mounted into the API server's pod, beside any of the user's. */
+export const audit = { policy: '/etc/seatrial/audit-policy.yaml', log: '/var/log/seatrial/audit.log' };
 
-export const auditArgs = [`--audit-policy-file=${audit.policy}`, `--audit-log-path=${audit.log}`];
+/** They go after the user's flags: verdicts rest on this log. */
+export const auditArgs = [
+  `--audit-policy-file=${audit.policy}`,
+  `--audit-log-path=${audit.log}`,
+  '--audit-log-format=json',
+];
 
-export const auditSetting = 'The API server writes an audit log at Metadata level.';
+export const auditSetting = 'The API server writes an audit log at Metadata level, in place of any other.';
 
 /** Copies the audit log to a local file as it grows. The copying ends with the node, so it also serves a kept cluster. */
 export async function streamAuditLog({ engine, directory, controlPlane }: Site): Promise<string> {

@@ -1,26 +1,48 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Target } from '../config/target.ts';
+import { UsageError } from '../config/usage-error.ts';
 import { clientEnvironment, docker } from '../engine/client.ts';
 import { attempt, together } from '../engine/command.ts';
 import { fixturePath } from '../engine/fixtures.ts';
 import { messageOf } from '../engine/waiting.ts';
-import type { Image } from '../images/image.ts';
+import type { NodeImages } from '../images/source.ts';
 import { audit } from './audit-stream.ts';
 import { flavours, kindConfig, kindSettings, type KindNode } from './kind-config.ts';
+import { misfit, releaseIn, unpack, type KindRelease } from './kind-release.ts';
+import { upgradeKind, upgradeSettings } from './kind-upgrade.ts';
 import { awaitKubernetes, type Installation } from './kubernetes-start.ts';
 import { sharedDirectory, type Site, type Started } from './site.ts';
 
+interface Releases {
+  start: KindRelease;
+  upgrade?: KindRelease;
+  kubelets?: KindRelease;
+}
+
+async function releasesIn(site: Site, images: NodeImages): Promise<Releases> {
+  const [start, upgrade, kubelets] = await together([
+    releaseIn(site, images.start),
+    images.upgrade && releaseIn(site, images.upgrade),
+    images.kubelets && releaseIn(site, images.kubelets),
+  ]);
+  const why = misfit({ start: start.version, upgrade: upgrade?.version, kubelets: kubelets?.kubeletVersion });
+  if (why !== undefined) throw new UsageError(why);
+  return { start, upgrade, kubelets };
+}
+
 /** Each node gets its own copy of each file, so that a change on one node stays there. */
-async function mountedNodes(site: Site, target: Target): Promise<KindNode[]> {
+async function mountedNodes(site: Site, target: Target, { start, kubelets }: Releases): Promise<KindNode[]> {
   const shared = await docker(site.engine, ['volume', 'inspect', '--format', '{{.Mountpoint}}', site.volume]);
   const files = { [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8'), ...target.files };
+  const oldKubelet = kubelets && `${shared}/${await unpack(site, kubelets, 'kubelet')}/kubelet`;
   return together(
     site.nodes.map(async ({ name, role }) => {
       const mounts: Record<string, string> = { [sharedDirectory]: shared };
+      if (role === 'worker' && oldKubelet !== undefined) mounts[start.kubeletPath] = oldKubelet;
       for (const [index, [path, content]] of Object.entries(files).entries()) {
         mounts[path] = join(site.directory, `${name}-file-${index}`);
-        await writeFile(mounts[path], content);
+        await writeFile(mounts[path], content, { mode: content.startsWith('#!') ? 0o755 : 0o644 });
       }
       return { name, role, mounts };
     }),
@@ -33,9 +55,11 @@ export function kindErrors(log: string): string {
   return lines.map((line) => line.slice(0, 500)).join('\n');
 }
 
-export async function startKind(site: Site, target: Target, image: Image, kind: string): Promise<Started> {
-  const config = kindConfig(target, image, await mountedNodes(site, target));
-  const plan = site.plan(flavours[image.origin].commands);
+export async function startKind(site: Site, target: Target, images: NodeImages, kind: string): Promise<Started> {
+  const releases = await releasesIn(site, images);
+  const { start } = releases;
+  const config = kindConfig(target, start, await mountedNodes(site, target, releases));
+  const plan = site.plan(flavours[start.flavour].commands);
   const kubeconfig = join(site.directory, 'kind-kubeconfig');
   const giveUp = new AbortController();
   let installation: Installation = { state: 'running' };
@@ -63,7 +87,11 @@ export async function startKind(site: Site, target: Target, image: Image, kind: 
 
   try {
     const started = await awaitKubernetes(site, '/etc/kubernetes/admin.conf', () => installation);
-    return { ...started, plan, settings: kindSettings(image.origin) };
+    const cluster = { ...started, plan, settings: kindSettings(target, start.flavour) };
+    if (releases.upgrade === undefined) return cluster;
+    const upgrade = { from: start, to: releases.upgrade, skewed: releases.kubelets !== undefined };
+    const settings = [...cluster.settings, ...upgradeSettings(upgrade)];
+    return { ...cluster, settings, upgrade: () => upgradeKind(site, cluster, upgrade) };
   } finally {
     giveUp.abort();
     await creation;

@@ -2,12 +2,14 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CoreV1Api, KubeConfig, VersionApi, type V1Node } from '@kubernetes/client-node';
 import type { KubernetesConnection } from '../checks/connection.ts';
+import { inOrderOfUse } from '../checks/nodes.ts';
 import { tryDocker } from '../engine/client.ts';
 import { atMostEvery, messageOf, WaitedInVain, waitFor, within } from '../engine/waiting.ts';
+import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
-import { sharedDirectory, type Site } from './site.ts';
+import { sharedDirectory, type Site, type SiteNode } from './site.ts';
 
 /** How far the program that sets the cluster up has come. */
 export type Installation = { state: 'running' | 'done' } | { state: 'failed'; why: string };
@@ -43,46 +45,96 @@ async function fetchKubeconfig(site: Site, path: string, installation: () => Ins
   return config;
 }
 
+async function listNodes({ signal }: Site, config: KubeConfig): Promise<V1Node[]> {
+  return (await within('the list of nodes', { seconds: 10, signal }, config.makeApiClient(CoreV1Api).listNode())).items;
+}
+
+async function serverVersion({ signal }: Site, config: KubeConfig): Promise<string> {
+  const { gitVersion } = await within(
+    'the version',
+    { seconds: 20, signal },
+    config.makeApiClient(VersionApi).getCode(),
+  );
+  return gitVersion.replace(/^v/, '');
+}
+
+function kubeletVersionOf(name: string | undefined, nodes: V1Node[]): string | undefined {
+  return nodes.find(({ metadata }) => metadata?.name === name)?.status?.nodeInfo?.kubeletVersion.replace(/^v/, '');
+}
+
 /** Follows a kind or k3s cluster until its nodes are ready, or until it is plain that they will not be. */
 export async function awaitKubernetes(
   site: Site,
   adminKubeconfig: string,
   installation: () => Installation = () => ({ state: 'done' }),
 ): Promise<{ connection: KubernetesConnection; notReady?: string }> {
-  const { signal } = site;
+  const { signal, target } = site;
   const config = await fetchKubeconfig(site, adminKubeconfig, installation);
   const kubeconfig = join(site.directory, 'kubeconfig');
   await writeFile(kubeconfig, config.exportConfig(), { mode: 0o600 });
   const auditLog = await streamAuditLog(site);
 
   const names = site.nodes.map(({ name }) => name);
+  let registered: V1Node[] = [];
   const lookAtNodes = (): Promise<string | undefined> =>
-    within('the list of nodes', { seconds: 10, signal }, config.makeApiClient(CoreV1Api).listNode()).then(
-      ({ items }) => unreadyNodes(names, items),
-      messageOf,
-    );
+    listNodes(site, config).then((items) => unreadyNodes(names, (registered = items)), messageOf);
   const lookForTrouble = atMostEvery(
     3,
     async () => (await crashLoop(site)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
   );
+  // Before the nodes are ready: the user's network may be among them.
+  const applyManifests = addOns(site, adminKubeconfig);
 
   let notReady: string | undefined;
   await waitFor('the nodes to be ready', { seconds: 300, signal }, async () => {
     const now = installation();
     notReady = now.state === 'failed' ? ((await crashLoop(site)) ?? now.why) : await lookForTrouble();
     if (notReady !== undefined) return undefined;
-    return now.state === 'running' ? 'kind is still creating the cluster' : lookAtNodes();
+    return now.state === 'running' ? 'kind is still creating the cluster' : ((await applyManifests()) ?? lookAtNodes());
   }).catch((error: unknown) => {
     if (!(error instanceof WaitedInVain)) throw error;
     notReady = error.message;
   });
 
-  const request = config.makeApiClient(VersionApi).getCode();
-  const { gitVersion } = await within('the version', { seconds: 20, signal }, request).catch((error: unknown) => {
+  const version = await serverVersion(site, config).catch((error: unknown) => {
     signal?.throwIfAborted();
     throw new Error(`The API server does not answer. ${notReady ?? messageOf(error)}`, { cause: error });
   });
   const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
-  const version = gitVersion.replace(/^v/, '');
-  return { connection: { platform: 'kubernetes', version, nodes, sharedDirectory, kubeconfig, auditLog }, notReady };
+  const seen = kubeletVersionOf(inOrderOfUse(nodes).first, registered);
+  // A partial build can skew a cluster too. What an upgrade is about to replace does not count.
+  const kubeletVersion = target.kubeletVersion || (seen !== version && !target.upgradeFrom) ? seen : undefined;
+  const connection = { version, kubeletVersion, nodes, sharedDirectory, kubeconfig, auditLog };
+  return { connection: { platform: 'kubernetes', ...connection }, notReady };
+}
+
+/**
+ * Waits until every node is ready and its kubelet reports the wanted version, where one is wanted. Returns the API
+ * server's version.
+ */
+export async function awaitUpgrade(
+  site: Site,
+  connection: KubernetesConnection,
+  wanted: (node: SiteNode) => string | undefined,
+): Promise<string> {
+  const config = new KubeConfig();
+  config.loadFromFile(connection.kubeconfig);
+  const lookAtNodes = async (): Promise<string | undefined> => {
+    const nodes = await listNodes(site, config);
+    const versionOf = ({ name }: SiteNode): string | undefined => kubeletVersionOf(name, nodes);
+    const behind = site.nodes.find((node) => (wanted(node) ?? versionOf(node)) !== versionOf(node));
+    if (behind) return `${behind.name} reports ${versionOf(behind) ?? 'nothing'}, and not ${wanted(behind)}`;
+    return unreadyNodes(
+      site.nodes.map(({ name }) => name),
+      nodes,
+    );
+  };
+  await waitFor('the nodes to be ready after the upgrade', { seconds: 180, signal: site.signal, everyMs: 500 }, () =>
+    lookAtNodes().catch(messageOf),
+  ).catch(async (error: unknown) => {
+    // Only now: components do exit a few times while the API server is away.
+    const crash = error instanceof WaitedInVain ? await crashLoop(site) : undefined;
+    throw crash === undefined ? error : new Error(`${messageOf(error)}\n${crash}`);
+  });
+  return serverVersion(site, config);
 }

@@ -5,7 +5,7 @@ import type { CommandResult, Machines } from '../checks/connection.ts';
 import { docker, tryDocker, type EngineAddress } from '../engine/client.ts';
 import { lastLines, together } from '../engine/command.ts';
 import { waitFor } from '../engine/waiting.ts';
-import { cachedArchive } from '../images/store.ts';
+import { cachedArchive, saveImages } from '../images/store.ts';
 import type { Cluster } from './cluster.ts';
 
 /** What to run in a node for each job. */
@@ -82,7 +82,7 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
       const targets = nodes.map(containerOf);
       if (images.length === 0 || targets.length === 0) return;
       const archives = images.flatMap((image) => cachedArchive(image) ?? []);
-      const toSave = images.filter((image) => cachedArchive(image) === undefined).map(({ reference }) => reference);
+      const toSave = images.filter((image) => cachedArchive(image) === undefined);
       const saved = join(plan.workDirectory, `images-${randomUUID()}.tar`);
       const load = async (container: string): Promise<void> => {
         // One at a time: imports that share a layer lock each other.
@@ -92,8 +92,7 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
       };
       try {
         if (toSave.length > 0) {
-          const several = address.client === 'podman' ? ['--multi-image-archive'] : [];
-          await docker(engine, ['save', ...several, '--output', saved, ...toSave]);
+          await saveImages(engine, toSave, saved);
           archives.push(saved);
         }
         await together(targets.map(load));

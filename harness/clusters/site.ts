@@ -20,6 +20,7 @@ export interface SiteNode extends ClusterNode {
 /** What a cluster of any distribution has around its nodes. */
 export interface Site {
   readonly engine: Engine;
+  readonly target: Target;
   readonly signal: AbortSignal | undefined;
   /** Starts the names of its containers. */
   readonly name: string;
@@ -64,6 +65,7 @@ export async function openSite(engine: Engine, target: Target, signal: AbortSign
   const routes: Route[] = [];
   const site: Site = {
     engine,
+    target,
     signal,
     name,
     directory: join(engine.workDirectory, name),

@@ -4,7 +4,7 @@ import type { Engine } from '../engine/engine.ts';
 import type { Progress } from '../engine/progress.ts';
 import type { Image } from '../images/image.ts';
 import { kindProgram } from '../images/kind-node.ts';
-import { nodeImages, type NodeImages } from '../images/source.ts';
+import { imagesIn, nodeImages, type NodeImages } from '../images/source.ts';
 import type { Cluster } from './cluster.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
 import { openSite, type Site, type Started } from './site.ts';
@@ -19,7 +19,7 @@ async function starterFor({ distribution }: Target, engine: Engine, progress: Pr
   if (distribution === 'k3s') return (await import('./k3s.ts')).startK3s;
   if (distribution === 'nomad') return (await import('./nomad.ts')).startNomad;
   const [kind, { startKind }] = await together([kindProgram(engine, progress), import('./kind.ts')]);
-  return (site, target, image) => startKind(site, target, image, kind);
+  return (site, target, start, others) => startKind(site, target, { ...others, start }, kind);
 }
 
 /** A start that fails leaves nothing, unless the engine is kept. */
@@ -40,8 +40,7 @@ export async function startCluster(
           started.connection.nodes.map(({ name }) => machines.exec(name, ['sh', '-c', ADD_LOOP_DEVICES])),
         );
       }
-      const used = [images.start, images.upgrade, images.kubelets].filter((image) => image !== undefined);
-      return { ...started, ...machines, images: used, [Symbol.asyncDispose]: dispose };
+      return { ...started, ...machines, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
     } catch (error) {
       // The first failure is the cause. What stays goes with the engine.
       await dispose().catch(() => {});

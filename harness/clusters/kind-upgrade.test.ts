@@ -1,0 +1,32 @@
+import { expect, it } from 'vitest';
+import { misfit } from './kind-release.ts';
+import { upgradeCommand, upgradeSettings } from './kind-upgrade.ts';
+
+it.each([
+  [{ start: '1.34.3' }, undefined],
+  [{ start: '1.34.3', upgrade: '1.35.0-alpha.1.23+abc', kubelets: '1.32.3' }, undefined],
+  [{ start: '1.34.1', upgrade: '1.34.3' }, undefined],
+  [{ start: '1.34.3', upgrade: '1.34.3' }, 'nothing to upgrade'],
+  [{ start: '1.32.3', upgrade: '1.34.3' }, 'not from 1.32.3 to 1.34.3'],
+  [{ start: '1.34.3', upgrade: '1.33.4' }, 'not from 1.34.3 to 1.33.4'],
+  [{ start: '1.34.3', kubelets: '1.30.3' }, '1.30.3 is not, at 1.34.3'],
+  [{ start: '1.33.4', upgrade: '1.34.3', kubelets: '1.30.3' }, '1.30.3 is not, at 1.34.3'],
+  [{ start: '1.33.4', upgrade: '1.34.3', kubelets: '1.34.3' }, '1.34.3 is not, at 1.33.4'],
+])('judges %j', (versions, why) => {
+  expect(misfit(versions)).toEqual(why && expect.stringContaining(why));
+});
+
+const releases = (from, to, version = '1.34.3') => ({ from: { flavour: from }, to: { flavour: to, version } });
+
+it.each([
+  ['official', 'official', true],
+  ['official', 'assembled', false],
+  ['assembled', 'official', false],
+])('from an %s node to an %s one, upgrades etcd: %s', (from, to, etcd) => {
+  expect(upgradeCommand(releases(from, to), 'control-plane')).toContain(`--etcd-upgrade=${etcd}`);
+  expect(upgradeSettings(releases(from, to)).join().includes('etcd')).toBe(!etcd);
+});
+
+it('names no phase to a kubeadm whose `upgrade apply` has none', () => {
+  expect(upgradeCommand(releases('official', 'official', '1.31.4'), 'control-plane').join()).not.toContain('phases');
+});
