@@ -5,5 +5,14 @@ import { faults as nodeAuth } from './node-auth.ts';
 import { faults as nomad } from './nomad.ts';
 import { faults as ownership } from './ownership.ts';
 import { faults as storage } from './storage.ts';
+import { faults as upgrade } from './upgrade.ts';
 
-export const allFaults: Fault[] = [...attachIdentity, ...storage, ...ownership, ...nodeAuth, ...cloud, ...nomad];
+export const allFaults: Fault[] = [
+  ...attachIdentity,
+  ...storage,
+  ...ownership,
+  ...nodeAuth,
+  ...cloud,
+  ...nomad,
+  ...upgrade,
+];

@@ -1,0 +1,77 @@
+import { imageOf } from '../checks/deployment.ts';
+import { stateDirectory } from '../checks/driver-storage.ts';
+import { runOn } from '../checks/node-command.ts';
+import { inOrderOfUse } from '../checks/nodes.ts';
+import type { Fault } from './fault.ts';
+import { misconfigure } from './misconfigure.ts';
+
+const shareOneKubeletUser = misconfigure(async (cluster) => {
+  await cluster.bind({ kind: 'User', name: 'kubelet' }, 'system:node');
+  await cluster.shareKubeletUser('kubelet');
+});
+
+const EMPTY_AND_REOWN = 'mkdir -p "$0" && chown -R 0:0 "$0" && find "$0" -type f -exec truncate -s 0 {} +';
+const STOP_CONTAINERS = 'docker ps --quiet --filter "ancestor=$0" | xargs -r docker stop';
+
+export const faults: Fault[] = [
+  {
+    id: 'upgrade-breaks-access',
+    title:
+      'The new release deletes the attachments, takes rights from the attach/detach and cloud controllers, and gives all kubelets one user.',
+    report: 'https://github.com/k3s-io/k3s/issues/732',
+    distributions: ['kind'],
+    async upgraded(site) {
+      const release = new (await import('../kubernetes/regression.ts')).Regression(site);
+      await release.revoke(/^system:controller:attachdetach-controller$/, 'create', 'volumeattachments');
+      await release.revoke(/^seatrial-cloud-/, 'patch', 'services', 'services/status');
+      await release.deleteAttachments();
+      // Last, since it waits for a binding of its own: by then the authorizer has seen the changes above.
+      await shareOneKubeletUser?.(site);
+    },
+    breaks: [
+      'upgrade/volume-stays-attached',
+      'upgrade/new-volume-attaches',
+      'upgrade/nodes-keep-their-identity',
+      'attach/attachment-is-created',
+      'attach/controller-creates-the-attachment',
+      'node-auth/kubelet-has-its-own-identity',
+      'node-auth/nodes-cannot-read-unrelated-secrets',
+    ],
+    names: [/ControllerUnpublishVolume/, /attachdetach-controller/, /create volumeattachments/, /before +system:node:/],
+    causes: [
+      /^attachment-not-kept$/,
+      /^refused: \S+:attachdetach-controller create volumeattachments\.storage\.k8s\.io$/,
+      /^refused: \S+ patch services(\/status)?$/,
+      /^kubelet-identity(-changed)?: kubelet$/,
+      /^granted: nodes may read unrelated secrets, by ClusterRoleBinding /,
+    ],
+  },
+  {
+    id: 'upgrade-rewrites-volumes',
+    title: 'The upgrade empties the files of existing volumes, and hands them to root.',
+    selfTest: true,
+    distributions: ['nomad', 'kind', 'k3s'],
+    async upgraded({ connection, machines, deployment }) {
+      for (const driver of deployment.drivers.filter(({ profiles }) => profiles.includes('witness'))) {
+        const volumes = `${stateDirectory(connection.sharedDirectory, driver)}/volumes`;
+        await runOn(machines, inOrderOfUse(connection.nodes).first, ['sh', '-c', EMPTY_AND_REOWN, volumes]);
+      }
+    },
+    breaks: ['upgrade/data-survives', 'upgrade/ownership-is-kept'],
+    names: [/Data was lost/, /before .*ledger\.txt 1500:/, /seen .*ledger\.txt 0:0/],
+    causes: [/^data-lost$/, /^ownership-changed$/],
+  },
+  {
+    id: 'upgrade-stops-workloads',
+    title: "The upgrade stops the tasks' containers.",
+    distributions: ['nomad'],
+    async upgraded({ connection, machines, deployment }) {
+      for (const { name } of connection.nodes) {
+        await runOn(machines, name, ['sh', '-c', STOP_CONTAINERS, imageOf(deployment, 'probe')]);
+      }
+    },
+    breaks: ['upgrade/workload-keeps-running'],
+    names: [/was stopped/],
+    causes: [/^workload-was-stopped$/],
+  },
+];

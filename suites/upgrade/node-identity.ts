@@ -1,0 +1,48 @@
+import { failOn, Failure, type Finding, type Kubelet } from '../../harness/checks/index.ts';
+import { step, type Crossing, type Versions } from './crossing.ts';
+
+const described = ({ user, groups }: Kubelet): string => `${user}, in ${[...groups].sort().join(', ')}`;
+
+function change(before: Kubelet, after: Kubelet | undefined): Finding[] {
+  if (after === undefined) throw new Error(`The kubelet of ${before.node} was not seen after the upgrade.`);
+  if (described(after) === described(before)) return [];
+  const how = after.user === before.user ? 'other groups' : after.user.replace(/^system:node:.*/, 'system:node:*');
+  return [
+    {
+      key: `kubelet-identity-changed: ${how}`,
+      summary: `Since the upgrade, the kubelet of ${before.node} authenticates as someone else.`,
+      facts: { who: described(after), before: described(before) },
+    },
+  ];
+}
+
+export const nodeIdentity: Crossing<Versions & { before: Kubelet[]; after: Kubelet[] }> = {
+  async observe({ kubelets }, upgrade) {
+    await kubelets.ready();
+    const before = await kubelets.identities();
+
+    // An upgrade never ends if the new release refuses its kubelets, and that is a verdict.
+    const versions = await upgrade().catch(async (error: unknown) => {
+      await kubelets.ready().catch((cause: unknown) => (cause instanceof Failure ? Promise.reject(cause) : undefined));
+      throw error;
+    });
+
+    await kubelets.ready();
+    return { ...versions, before, after: await kubelets.identities() };
+  },
+  rows: [
+    {
+      id: 'upgrade/nodes-keep-their-identity',
+      title: 'After an upgrade, every kubelet is who it was, and is still served',
+      why: 'A release that changes credentials or bindings cuts off the nodes that the last one had joined.',
+      fix: "Keep the kubelets' certificates, and the Node authorizer, across the upgrade.",
+      reference: 'https://github.com/kubernetes/kops/issues/3551',
+      needs: ['upgrade', 'kubernetes'],
+      judge(seen) {
+        const now = new Map(seen.after.map((kubelet) => [kubelet.node, kubelet]));
+        failOn(seen.before.flatMap((kubelet) => change(kubelet, now.get(kubelet.node))));
+        return `Before and after ${step(seen)}, heartbeats came from ${seen.after.map(({ user }) => user).join(', ')}.`;
+      },
+    },
+  ],
+};
