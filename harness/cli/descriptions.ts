@@ -2,8 +2,10 @@ import { allChecks } from '../../suites/index.ts';
 import { platformOf, type Check, type CheckInfo } from '../checks/check.ts';
 import type { Platform } from '../checks/connection.ts';
 import { matcher } from '../checks/selection.ts';
+import type { Configuration } from '../config/configuration.ts';
 import type { Fault } from '../faults/fault.ts';
 import { allFaults } from '../faults/index.ts';
+import { loadChecks } from '../runner/suites.ts';
 
 export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {
   platforms: Platform[];
@@ -21,7 +23,8 @@ function describeCheck(check: Check): CheckDescription {
   const { id, title, why, fix, reference, needs, dependsOn, disruptive = false, knownBugs, onlyAPatchBreaks } = check;
   const platform = platformOf(check);
   const provenBy = [
-    ...breakers.filter(({ breaks }) => breaks(id)).map((fault) => fault.id),
+    // A fault's glob may fit a user's check, but nobody has proven it on that one.
+    ...breakers.filter(({ breaks }) => allChecks.includes(check) && breaks(id)).map((fault) => fault.id),
     ...(knownBugs ?? []).map((bug) => `release: ${bug.platform} ${bug.versions}`),
     ...(onlyAPatchBreaks === undefined
       ? []
@@ -32,6 +35,11 @@ function describeCheck(check: Check): CheckDescription {
 }
 
 export const checkDescriptions = allChecks.map(describeCheck);
+
+/** With the user's own checks. */
+export async function describeChecks({ suites }: Configuration): Promise<CheckDescription[]> {
+  return (await loadChecks(suites)).map(describeCheck);
+}
 
 export const faultDescriptions = allFaults.map(
   ({ id, title, report, selfTest = false, distributions }): FaultDescription => {

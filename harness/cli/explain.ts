@@ -1,6 +1,9 @@
+import { loadConfiguration } from '../config/configuration.ts';
+import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { labelled } from '../diagnosis/labelled.ts';
-import { checkDescriptions, faultDescriptions } from './descriptions.ts';
+import { findFault, usualUpgrade } from '../faults/choice.ts';
+import { describeChecks, faultDescriptions, type CheckDescription } from './descriptions.ts';
 
 function page(
   { id, title }: { id: string; title: string },
@@ -13,8 +16,8 @@ function page(
   return [id, title, '', ...lines].join('\n');
 }
 
-function explanationOf(id: string): string | undefined {
-  const check = checkDescriptions.find((one) => one.id === id);
+function explanationOf(id: string, checks: CheckDescription[]): string | undefined {
+  const check = checks.find((one) => one.id === id);
   if (check) {
     return page(check, {
       why: check.why,
@@ -26,25 +29,26 @@ function explanationOf(id: string): string | undefined {
     });
   }
   const fault = faultDescriptions.find((one) => one.id === id);
-  return (
-    fault &&
-    page(fault, {
-      report: fault.report,
-      kind: fault.selfTest ? "a self-test: it changes only seatrial's own fixtures" : undefined,
-      breaks: fault.breaks,
-      'try it': `seatrial run ${fault.distributions[0]} --fault ${id}`,
-    })
-  );
+  if (!fault) return undefined;
+  const from = usualUpgrade(findFault(id));
+  return page(fault, {
+    report: fault.report,
+    kind: fault.selfTest ? "a self-test: it changes only seatrial's own fixtures" : undefined,
+    breaks: fault.breaks,
+    'try it': `seatrial run ${fault.distributions[0]}${from ? ` --upgrade-from ${from}` : ''} --fault ${id}`,
+  });
 }
 
-export function explain(id: string): number {
-  const explanation = explanationOf(id);
+export async function explain(id: string, { config }: { config?: string }): Promise<number> {
+  const checks = await describeChecks(loadConfiguration(config));
+  const explanation = explanationOf(id, checks);
   if (explanation === undefined) {
-    const near = [...checkDescriptions, ...faultDescriptions].filter((one) => id !== '' && one.id.includes(id));
+    const ids = [...checks, ...faultDescriptions].map((one) => one.id);
+    const near = ids.filter((one) => id !== '' && one.includes(id));
     const hint =
       near.length > 0
-        ? `These have it in their ids:\n${near.map((one) => `  ${one.id}`).join('\n')}`
-        : '`seatrial list checks` and `seatrial list faults` show them all.';
+        ? `These have it in their ids:\n${near.map((one) => `  ${one}`).join('\n')}`
+        : didYouMean(id, ids, '`seatrial list checks` and `seatrial list faults` show them all.');
     throw new UsageError(`There is no check or fault ${JSON.stringify(id)}. ${hint}`);
   }
   console.log(explanation);

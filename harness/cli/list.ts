@@ -1,7 +1,7 @@
 import { officialNodeImage, releases } from '../config/catalogue.ts';
 import { loadConfiguration, type Configuration } from '../config/configuration.ts';
 import { printable } from '../report/text.ts';
-import { checkDescriptions, faultDescriptions } from './descriptions.ts';
+import { describeChecks, faultDescriptions } from './descriptions.ts';
 
 interface Item {
   id: string;
@@ -25,10 +25,13 @@ function targets({ entries }: Configuration): Item[] {
   return [...own, ...stock];
 }
 
-const LISTS = { checks: () => checkDescriptions, faults: () => faultDescriptions, targets };
+const LISTS = { checks: describeChecks, faults: () => faultDescriptions, targets };
 
-export function list(what: keyof typeof LISTS, { json, config }: { json?: boolean; config?: string }): number {
-  const items: Item[] = LISTS[what](loadConfiguration(config));
+export async function list(
+  what: keyof typeof LISTS,
+  { json, config }: { json?: boolean; config?: string },
+): Promise<number> {
+  const items: Item[] = await LISTS[what](loadConfiguration(config));
   const width = Math.max(...items.map(({ id }) => id.length));
   const lines = items.map(
     ({ id, title, selfTest }) => `${id.padEnd(width)}  ${title}${selfTest ? ' (self-test)' : ''}`,

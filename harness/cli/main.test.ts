@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { execaNode } from 'execa';
@@ -7,6 +7,17 @@ import { afterAll, expect, test } from 'vitest';
 const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
 afterAll(() => rmSync(cwd, { recursive: true }));
 writeFileSync(join(cwd, 'a-file'), '');
+mkdirSync(join(cwd, 'project/checks'), { recursive: true });
+writeFileSync(
+  join(cwd, 'project/seatrial.yaml'),
+  'targets: [{ name: rc, distribution: nomad }, { name: lab, nomadAddress: "http://127.0.0.1:1" }]\nsuites: checks',
+);
+writeFileSync(
+  join(cwd, 'project/checks/mine.ts'),
+  `import { check } from 'seatrial';
+   export default check({ id: 'mine/holds', title: 'It holds', why: 'Reasons.', fix: 'Mend it.', needs: [] }, async () => '');`,
+);
+const own = ['--config', 'project/seatrial.yaml'];
 
 // An engine that is not there: a command that needs one says so, and none is started.
 const env = { DOCKER_HOST: `unix://${cwd}/absent.sock`, SEATRIAL_CACHE: join(cwd, 'cache') };
@@ -58,6 +69,15 @@ test.each([
   [['run', 'kind', '--baseline', 'absent.json'], /absent\.json/],
   [['run', 'kind', '--out', 'a-file'], /a-file/],
   [['prove', 'attach-as-node', '--only', 'cloud'], /None of the checks/],
+  [['run', '--only', 'atach'], /Did you mean attach\?/],
+  [['run', 'kind', '--fault', 'attach-as-nod'], /Did you mean attach-as-node\?/],
+  [['run', '--kubeconfg', 'x'], /Did you mean --kubeconfig\?/],
+  [['run', 'kind', '--image', 'absent.tar'], /--image: There is no file/],
+  [['run', '--config', 'a-file'], /a-file:1: The file is empty/],
+  [['run', 'lab', ...own, '--fault', 'attach-as-node'], /--fault needs a cluster that seatrial starts/],
+  [['run', 'lab', ...own, '--keep'], /--keep is for clusters that seatrial starts/],
+  [['up', 'lab', ...own], /`up` needs a cluster that seatrial starts/],
+  [['prove', '--target', 'lab', ...own], /`prove` needs a cluster that seatrial starts/],
   [['list', 'things'], /checks, faults, targets/],
   [['explain', 'shared-volume'], /ownership\/shared-volume-keeps-its-group/],
 ])('%j exits 2, names the mistake and starts nothing', async (args, message) => {
@@ -73,6 +93,18 @@ test('an engine that does not answer is an error in every selected check, and ex
   expect(exitCode).toBe(3);
   expect(resultsIn('dead/kind-1.34').checks.filter(({ leftOut }) => !leftOut)).toMatchObject([
     { id: 'attach/driver-registers', outcome: 'error' },
+  ]);
+});
+
+test("the working folder's seatrial.yaml is found, and its targets and checks are known", async () => {
+  const inProject = (...args) =>
+    execaNode(resolve('dist/harness/cli/main.js'), args, { cwd: join(cwd, 'project'), env, reject: false });
+  expect((await inProject('list', 'targets')).stdout).toMatch(/^rc +nomad .*\nlab +a running cluster /);
+  expect((await inProject('list')).stdout).toMatch(/^mine\/holds +It holds$/m);
+  expect((await inProject('explain', 'mine/holds')).stdout).toContain('Mend it.');
+  expect((await inProject('run', 'rc', '--only', 'mine', '--require', 'mine/holds')).exitCode).toBe(3);
+  expect(resultsIn('project/results/rc').checks.filter(({ leftOut }) => !leftOut)).toMatchObject([
+    { id: 'mine/holds', outcome: 'error', message: expect.stringContaining('absent.sock') },
   ]);
 });
 

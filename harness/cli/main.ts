@@ -65,12 +65,12 @@ configured('list')
   .description('List the checks, the faults or the targets.')
   .addArgument(new Argument('[what]').choices(['checks', 'faults', 'targets']).default('checks'))
   .option('--json', 'print an array of objects')
-  .action(async (what, options) => exitWith((await import('./list.ts')).list(what, options)));
+  .action(async (what, options) => exitWith(await (await import('./list.ts')).list(what, options)));
 
 configured('explain')
   .description('Say what a check or a fault is about, and how to fix it.')
   .argument('<id>')
-  .action(async (id) => exitWith((await import('./explain.ts')).explain(id)));
+  .action(async (id, options) => exitWith(await (await import('./explain.ts')).explain(id, options)));
 
 program
   .command('matrix')

@@ -1,15 +1,16 @@
 import { join } from 'node:path';
+import { allChecks } from '../../suites/index.ts';
 import { defaultTargets } from '../config/catalogue.ts';
 import { chooseTargets, requireStarted } from '../config/choice.ts';
+import type { Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
-import { findFault, requireFits } from '../faults/choice.ts';
+import { findFault, fits, requireFits, usualUpgrade } from '../faults/choice.ts';
 import { allFaults } from '../faults/index.ts';
 import { makeOutputFolder, writeWhole } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
-import { ownChecks, prove as proveAll, type Attempt, type Proven } from '../run/prove.ts';
+import type { Attempt, Proven } from '../run/prove.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 import { seconds } from './terminal.ts';
-import { Workbench } from './workbench.ts';
 
 export interface ProveOptions extends CheckingOptions {
   target?: string[];
@@ -32,14 +33,34 @@ function table(all: Proven[]): string {
 
 export async function prove(ids: string[], options: ProveOptions): Promise<number> {
   const { out, resume = false } = options;
-  const selection = selectionOf(options);
-  const targets =
-    options.target && chooseTargets(options.target, options).targets.map((target) => requireStarted(target, '`prove`'));
+  const selection = selectionOf(options, allChecks);
+  const started = (written: string[], upgradeFrom?: string): Target[] =>
+    chooseTargets(written, { config: options.config, upgradeFrom }).targets.map((one) =>
+      requireStarted(one, '`prove`'),
+    );
+  const targets = options.target && started(options.target);
   const named = ids.length > 0;
-  const attempts = (named ? [...new Set(ids)].map(findFault) : allFaults).flatMap((fault): Attempt[] => {
-    const fitting = targets?.filter(({ distribution }) => fault.distributions.includes(distribution));
+  const pairings = (named ? [...new Set(ids)].map(findFault) : allFaults).map((fault) => {
+    const fitting = targets?.filter((target) => fits(fault, target));
     if (named && fitting?.length === 0) for (const target of targets ?? []) requireFits(fault, target);
-    const chosen = fitting ?? defaultTargets().filter(({ distribution }) => distribution === fault.distributions[0]);
+    const newest = defaultTargets().filter(({ distribution }) => distribution === fault.distributions[0]);
+    return {
+      fault,
+      chosen:
+        fitting ??
+        started(
+          newest.map(({ written }) => written),
+          usualUpgrade(fault),
+        ),
+    };
+  });
+
+  // Loaded only now, so that a mistake is reported at once.
+  const [{ Workbench }, { ownChecks, prove: proveAll }] = await Promise.all([
+    import('./workbench.ts'),
+    import('../run/prove.ts'),
+  ]);
+  const attempts = pairings.flatMap(({ fault, chosen }): Attempt[] => {
     const selected = chosen.map((target) => ({ fault, target })).filter((one) => ownChecks(one, selection).length > 0);
     if (named && selected.length === 0) throw new UsageError(`None of the checks that ${fault.id} breaks is selected.`);
     return selected;

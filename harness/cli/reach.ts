@@ -1,6 +1,5 @@
 import type { Connection } from '../checks/connection.ts';
-
-const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+import { shellWord } from '../run/shell-word.ts';
 
 /** Lines for a shell. */
 export function howToReach(name: string, connection: Connection): string {
@@ -10,6 +9,6 @@ export function howToReach(name: string, connection: Connection): string {
       : { NOMAD_ADDR: connection.address, NOMAD_TOKEN: connection.token };
   return [
     `\n${name} is running. \`seatrial clean\` removes it. To reach it:`,
-    ...Object.entries(variables).map(([variable, value]) => `  export ${variable}=${quoted(value)}`),
+    ...Object.entries(variables).map(([variable, value]) => `  export ${variable}=${shellWord(value)}`),
   ].join('\n');
 }

@@ -1,10 +1,12 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../checks/selection.ts';
-import { chooseTargets, requireStarted } from '../config/choice.ts';
+import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
 import type { TargetFlags } from '../config/flags.ts';
-import { isRunning } from '../config/target.ts';
+import { isRunning, type Target } from '../config/target.ts';
+import { UsageError } from '../config/usage-error.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
+import type { Fault } from '../faults/fault.ts';
 import { makeOutputFolder } from '../report/files.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
 import { writeMatrix } from '../report/store.ts';
@@ -12,6 +14,7 @@ import { oneLine } from '../report/text.ts';
 import { exitCode, markRequired, summary } from '../report/verdict.ts';
 import { acceptance } from '../run/acceptance.ts';
 import type { Surroundings } from '../run/trial.ts';
+import { loadChecks } from '../runner/suites.ts';
 import { howToReach } from './reach.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 import { seconds, type Terminal } from './terminal.ts';
@@ -54,18 +57,25 @@ function requiredOn({ checks }: Results, globs: string[]): (id: string) => boole
   return (id) => ids.includes(id);
 }
 
+/** Of the default targets, those of the fault's distributions. One that the user chose has to fit. */
+function faultyTargets({ targets, optional }: Choice, fault: Fault): Target[] {
+  const chosen = targets
+    .map((target) => requireStarted(target, '--fault'))
+    .filter(({ distribution }) => !optional || fault.distributions.includes(distribution));
+  for (const target of chosen) requireFits(fault, target);
+  return chosen;
+}
+
 export async function run(written: string[], options: RunOptions): Promise<number> {
   const { out, keep, require = [] } = options;
   const choice = chooseTargets(written, options);
-  const { optional } = choice;
-  const selection = selectionOf(options);
+  const { optional, suites } = choice;
   const fault = options.fault === undefined ? undefined : findFault(options.fault);
-  const targets = choice.targets.filter((target) => {
-    if (!fault) return true;
-    const started = requireStarted(target, '--fault');
-    if (!optional) requireFits(fault, started);
-    return fault.distributions.includes(started.distribution);
-  });
+  const targets = fault ? faultyTargets(choice, fault) : choice.targets;
+  const selection = selectionOf(options, await loadChecks(suites));
+  if (keep && targets.every(isRunning)) {
+    throw new UsageError('--keep is for clusters that seatrial starts. On a running one it removes all that it made.');
+  }
   const accept = await acceptance(options.baseline);
   await makeOutputFolder(out);
 
@@ -85,7 +95,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
   };
   const jobs = options.jobs ?? (targets.every(isRunning) ? targets.length : await bench.room());
   const all = await pLimit(jobs).map(targets, (target) =>
-    runTrial({ target, suites: choice.suites, optional, change: fault, faultId: fault?.id, selection, keep }, around),
+    runTrial({ target, suites, optional, change: fault, faultId: fault?.id, selection, keep }, around),
   );
   await writeMatrix(out, all);
   terminal.say(['', summary(all), '', `The matrix: ${join(out, 'matrix.html')}, .md and .json`, ...kept].join('\n'));

@@ -1,5 +1,6 @@
-import { allChecks } from '../../suites/index.ts';
+import { areaOf, type Check } from '../checks/check.ts';
 import { matcher, type Selection } from '../checks/selection.ts';
+import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../config/usage-error.ts';
 
 export interface CheckingOptions {
@@ -13,11 +14,16 @@ export interface CheckingOptions {
 }
 
 /** A glob that matches nothing is a typing mistake, and would silently check less or more than was meant. */
-export function selectionOf({ only = [], skip = [], require = [], quick = false }: CheckingOptions): Selection {
+export function selectionOf(
+  { only = [], skip = [], require = [], quick = false }: CheckingOptions,
+  checks: Check[],
+): Selection {
   for (const [flag, globs] of Object.entries({ only, skip, require })) {
-    const idle = globs.find((glob) => !allChecks.some(({ id }) => matcher([glob])(id)));
+    const idle = globs.find((glob) => !checks.some(({ id }) => matcher([glob])(id)));
     if (idle !== undefined) {
-      throw new UsageError(`--${flag} ${JSON.stringify(idle)} matches no check. \`seatrial list\` shows them all.`);
+      const known = checks.flatMap(({ id }) => [id, areaOf(id), `${areaOf(id)}/*`]);
+      const hint = didYouMean(idle, known, '`seatrial list` shows them all.');
+      throw new UsageError(`--${flag} ${JSON.stringify(idle)} matches no check. ${hint}`);
     }
   }
   return { only, skip, quick };

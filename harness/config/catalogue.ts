@@ -144,6 +144,11 @@ export function resolveTarget(written: string): Target {
   };
 }
 
+/** The catalogue's minor before the newest. */
+export function previousMinor(distribution: Distribution): string | undefined {
+  return releases.filter((each) => each.distribution === distribution).at(-2)?.minor;
+}
+
 /** The newest release of each distribution. */
 export function defaultTargets(): Target[] {
   return distributions.map((distribution) =>

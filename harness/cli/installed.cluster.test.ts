@@ -1,0 +1,100 @@
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { execa } from 'execa';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+
+const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+afterAll(() => rmSync(cwd, { recursive: true }));
+const read = (path) => readFileSync(join(cwd, path), 'utf8');
+
+function put(path, make) {
+  mkdirSync(dirname(join(cwd, path)), { recursive: true });
+  make(join(cwd, path));
+}
+const write = (path, content) => put(path, (file) => writeFileSync(file, content));
+
+const [, EXAMPLE] = /```ts\n(.*?)```/s.exec(readFileSync('docs/own-checks.md', 'utf8'));
+const FAILING = `import { check, entryOf, fail } from 'seatrial';
+const info = { title: 'A new volume belongs to 4242', why: 'It does not.', fix: 'Expect root.', needs: ['csi'] };
+const owner = async ({ volumes, workloads }) => {
+  const mounts = { data: await volumes.create() };
+  return entryOf(await workloads.run({ mounts, steps: { list: { op: 'list', path: 'data' } } }), 'list').uid;
+};
+export default [
+  check({ ...info, id: 'acme/by-finding' }, async ({ once }) => {
+    const uid = await once(owner);
+    if (uid !== 4242) fail({ key: 'owner', summary: \`It belongs to \${uid}.\` });
+  }),
+  check({ ...info, id: 'acme/by-expectation' }, async ({ once, expect }) => expect(await once(owner)).toBe(4242)),
+];`;
+
+let packed;
+
+// The archive is laid out as npm would, with its declared dependencies and no others, so that no registry is needed.
+beforeAll(async () => {
+  const { stdout } = await execa('npm', ['pack', '--json', '--ignore-scripts', '--pack-destination', cwd]);
+  const [{ filename, files }] = JSON.parse(stdout);
+  packed = files.map(({ path }) => path);
+  mkdirSync(join(cwd, 'node_modules/seatrial'), { recursive: true });
+  await execa('tar', ['-xzf', filename, '-C', 'node_modules/seatrial', '--strip-components=1'], { cwd });
+  const { dependencies, bin } = JSON.parse(read('node_modules/seatrial/package.json'));
+  for (const name of [...Object.keys(dependencies), '@types/node']) {
+    put(`node_modules/${name}`, (link) => symlinkSync(resolve('node_modules', name), link));
+  }
+  write(
+    'package.json',
+    JSON.stringify({ type: 'module', scripts: { seatrial: `node node_modules/seatrial/${bin.seatrial}` } }),
+  );
+  write('seatrial.yaml', 'suites: [./checks]');
+  write('checks/example.ts', EXAMPLE);
+  write('checks/failing.js', FAILING);
+});
+
+test('the package holds every fixture, and the JSON Schema', async () => {
+  const { stdout } = await execa('git', ['ls-files', 'fixtures', 'seatrial.schema.json'], { lines: true });
+  expect(stdout.filter((path) => !packed.includes(path))).toEqual([]);
+});
+
+test("a user's compiler accepts the manual's check, and refuses a wrong one", async () => {
+  write('wrong.ts', EXAMPLE.replace("['csi']", "['cis']").replace('volumes.create', 'volumes.make'));
+  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--types', 'node', '--pretty', 'false'];
+  const tsc = resolve('node_modules/.bin/tsc');
+  const { stdout } = await execa(tsc, [...flags, 'checks/example.ts', 'wrong.ts'], { cwd, reject: false, lines: true });
+  expect(stdout).toEqual([expect.stringMatching(/^wrong\.ts.*"cis"/), expect.stringMatching(/^wrong\.ts.*'make'/)]);
+});
+
+describe('a run from the package', () => {
+  const BUILT_IN = {
+    'nomad-1.11': ['attach/data-survives-a-new-workload'],
+    'kind-1.34': [
+      'attach/data-survives-a-new-workload',
+      'ownership/shared-volume-keeps-its-group',
+      'node-auth/kubelet-has-its-own-identity',
+      'cloud/load-balancer-with-shared-credentials',
+    ],
+  };
+  let run;
+  beforeAll(async () => {
+    const only = ['acme', ...BUILT_IN['kind-1.34']].flatMap((id) => ['--only', id]);
+    const args = ['run', 'seatrial', '--', 'run', 'nomad@1.11', 'kind@1.34', ...only];
+    run = await execa('npm', args, { cwd, reject: false, stdio: 'inherit' });
+  });
+
+  test.each(Object.entries(BUILT_IN))("gives our verdicts and the user's on %s", (name, ids) => {
+    const checks = Object.fromEntries(
+      JSON.parse(read(`results/${name}/results.json`)).checks.map((one) => [one.id, one]),
+    );
+    expect(checks).toMatchObject({
+      ...Object.fromEntries(ids.map((id) => [id, { outcome: 'passed' }])),
+      'acme/root-can-write': { outcome: 'passed', message: expect.stringContaining('Written on') },
+      'acme/by-finding': { outcome: 'failed', message: expect.stringContaining('It belongs to 0.') },
+      'acme/by-expectation': { outcome: 'failed', message: expect.stringContaining('4242') },
+    });
+  });
+
+  test("exits 1, with the user's checks in the matrix", () => {
+    expect(run.exitCode).toBe(1);
+    expect(read('results/matrix.md')).toContain('by-finding');
+  });
+});
