@@ -16,7 +16,7 @@ export type Seed = Record<string, Partial<Entry> & { type: Entry['type']; target
 export type Step =
   | { op: 'write'; path: string; content: string }
   | { op: 'read'; path: string; length?: number }
-  | { op: 'list'; path: string }
+  | { op: 'list' | 'remove'; path: string }
   | { op: 'seed'; path: string; entries: Seed }
   | { op: 'chown'; path: string; uid: number; gid: number };
 

@@ -37,7 +37,7 @@ function hostPath(name: string, path: string): V1Volume {
   return { name, hostPath: { path, type: 'DirectoryOrCreate' } };
 }
 
-function socketDirectory(driver: Driver, { kubeletDirectory }: Deployment): string {
+export function socketDirectory(driver: Driver, { kubeletDirectory }: Deployment): string {
   return `${kubeletDirectory}/plugins/${driverName(driver)}`;
 }
 

@@ -50,7 +50,7 @@ async function send({ api, deployment }: KubernetesSite, scope: Scope, errand: E
       if (ended || now.status?.phase === 'Failed') throw new Error(`The probe did not run: ${describePod(now)}`);
       return notYet(describePod(now));
     },
-    { intervalMs: 500 },
+    { intervalMs: 500, limitMs: 120_000 },
   );
   const [result = {}] = decodeResults(long ? await api.core.readNamespacedPodLog(metadata) : message);
   return result;
@@ -75,17 +75,24 @@ export function askFromNode(
   });
 }
 
-/** Reads through the node's first process, from a privileged pod beside our drivers. */
+/** Reaches the node's files through its first process, from a privileged pod beside our drivers. */
+export function onNodeFile(
+  site: KubernetesSite,
+  scope: Scope,
+  { node, op, path }: { node: string; op: 'read' | 'remove'; path: string },
+): Promise<StepResult> {
+  return send(site, scope, {
+    node,
+    namespace: DRIVER_NAMESPACE,
+    step: { op, path: path.startsWith('/proc/') ? path : `/proc/1/root${path}` },
+    long: op === 'read',
+    pod: { hostPID: true, serviceAccountName: PLUGIN_ACCOUNT, automountServiceAccountToken: false },
+    securityContext: { privileged: true },
+  });
+}
+
 export function filesByPod(site: KubernetesSite, scope: Scope): NodeFiles {
-  const read = (node: string, path: string): Promise<StepResult> =>
-    send(site, scope, {
-      node,
-      namespace: DRIVER_NAMESPACE,
-      step: { op: 'read', path: path.startsWith('/proc/') ? path : `/proc/1/root${path}` },
-      long: true,
-      pod: { hostPID: true, serviceAccountName: PLUGIN_ACCOUNT, automountServiceAccountToken: false },
-      securityContext: { privileged: true },
-    });
+  const read = (node: string, path: string): Promise<StepResult> => onNodeFile(site, scope, { node, op: 'read', path });
   return {
     async read(node, path) {
       const { content, error } = await read(node, path);

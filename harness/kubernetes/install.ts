@@ -3,9 +3,11 @@ import type { Installer, Site } from '../checks/binding.ts';
 import type { Need } from '../checks/check.ts';
 import type { KubernetesConnection } from '../checks/connection.ts';
 import { driverName } from '../checks/deployment.ts';
-import { messageOf } from './api.ts';
-import { driverObjects, PLUGIN_ACCOUNT, sidecarsOf } from './csi-driver.ts';
+import { Scope } from '../checks/scope.ts';
+import { messageOf, RUN_LABEL } from './api.ts';
+import { driverObjects, PLUGIN_ACCOUNT, sidecarsOf, socketDirectory } from './csi-driver.ts';
 import { sidecarAccess } from './csi-rbac.ts';
+import { onNodeFile } from './errand.ts';
 import { copyPullSecrets } from './pull-secrets.ts';
 import { abandonedRuns, OWNER_ANNOTATION, removeRun, thisProcess } from './removal.ts';
 import { DRIVER_NAMESPACE, openSite, WORKLOAD_ACCOUNT, type KubernetesSite } from './site.ts';
@@ -80,11 +82,35 @@ function planned({ namespace: name, connection, deployment }: KubernetesSite, ne
   ];
 }
 
+/** Ends our drivers, and removes their state and their sockets' folders from the nodes. Returns what is left. */
+async function clearNodes(site: KubernetesSite): Promise<string[]> {
+  const { api, connection, deployment } = site;
+  if (deployment.drivers.length === 0) return [];
+  const own = { namespace: DRIVER_NAMESPACE, labels: `${RUN_LABEL}=${site.namespace}` };
+  const running = await api.listIfServed({ apiVersion: 'apps/v1', kind: 'Deployment', ...own });
+  if (running.length === 0) return [];
+  await Promise.all(running.map((object) => api.remove(object)));
+  const scope = new Scope();
+  const places = [...new Set(deployment.drivers.flatMap(({ nodes }) => nodes))].flatMap((node) => {
+    const sockets = deployment.drivers
+      .filter(({ nodes }) => nodes.includes(node))
+      .map((one) => socketDirectory(one, deployment));
+    return [connection.sharedDirectory, ...sockets].map((path) => ({ node, path }));
+  });
+  const left = places.map(async ({ node, path }) => {
+    const { error } = await onNodeFile(site, scope, { node, path, op: 'remove' }).catch((cause: unknown) => ({
+      error: messageOf(cause),
+    }));
+    return error === undefined ? [] : [`${path} on ${node}: ${error}`];
+  });
+  return (await Promise.all(left)).flat();
+}
+
 export function kubernetesInstaller(cluster: Site<KubernetesConnection>): Installer {
   const site = openSite(cluster);
   return {
     planned: (needs) => planned(site, needs),
     install: () => install(site),
-    remove: () => removeRun(site.api, site.namespace),
+    remove: () => removeRun(site.api, site.namespace, () => clearNodes(site)),
   };
 }

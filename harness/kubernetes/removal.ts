@@ -111,11 +111,13 @@ async function orphanedAttachments(api: Api): Promise<KubernetesObject[]> {
 }
 
 /** Removes all that carries the run's label, and what the cluster made for it. Returns what is left. */
-export async function removeRun(api: Api, run: string): Promise<string[]> {
+export async function removeRun(api: Api, run: string, afterStorage?: () => Promise<string[]>): Promise<string[]> {
   const labels = `${RUN_LABEL}=${run}`;
   // A cloud controller of ours has to outlive its Services, since they carry its finalizer.
   await removeAll(api, () => api.listIfServed({ apiVersion: 'v1', kind: 'Service', labels }), 30_000);
   const storage = await removeStorage(api, run);
+  // While a volume is left, so is whatever its driver knows of it.
+  const files = storage.length === 0 ? ((await afterStorage?.()) ?? []) : [];
   const labelled = async (): Promise<KubernetesObject[]> => {
     const lists = Object.entries(KINDS).flatMap(([apiVersion, kinds]) =>
       kinds.map((kind) => api.listIfServed({ apiVersion, kind, labels })),
@@ -123,5 +125,5 @@ export async function removeRun(api: Api, run: string): Promise<string[]> {
     return (await Promise.all([...lists, orphanedAttachments(api)])).flat();
   };
   const rest = await removeAll(api, labelled, storage.length > 0 ? 10_000 : LIMIT_MS);
-  return [...new Set([...storage, ...rest])];
+  return [...new Set([...storage, ...files, ...rest])];
 }
