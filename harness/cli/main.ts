@@ -101,6 +101,17 @@ checking('prove', 'results/proof')
   .option('--resume', 'take over the proofs that are in the output folder')
   .action(async (faults, options) => exitWith(await (await import('./prove.ts')).prove(faults, options)));
 
+configured('images')
+  .description('List all that a run needs, or move it to a registry or to another machine.')
+  .argument('[targets...]', 'default: those of `run`')
+  .option('--push <registry>', 'push the images there')
+  .option('--save <file>', 'write one archive that is enough for a run with no network')
+  .option('--load <file>', 'put such an archive into the cache')
+  .option('--platform <platform>', "linux/amd64 or linux/arm64 (default: the engine's)")
+  .option('--own', 'only the images that seatrial builds')
+  .option('--json', 'print the list as an array of objects')
+  .action(async (targets, options) => exitWith(await (await import('./images.ts')).images(targets, options)));
+
 program
   .command('doctor')
   .description('Say what this machine can run.')

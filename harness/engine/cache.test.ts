@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { execa } from 'execa';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { cached, cachePath } from './cache.ts';
 import { emptyCache, sweep } from './remains.ts';
@@ -28,6 +30,45 @@ describe('cached', () => {
       throw new Error('disk full');
     };
     await expect(cached('thing', undefined, half)).rejects.toThrow('disk full');
+    expect([...(await readdir(cachePath('built'))), ...(await readdir(cachePath('partial')))]).toEqual([]);
+  });
+
+  it('names the cache when a disk is full', async () => {
+    const build = () => Promise.reject(new Error('ENOSPC: no space left on device, write'));
+    await expect(cached('thing', undefined, build)).rejects.toThrow(`The cache is ${cachePath()}.`);
+  });
+
+  it('gives a whole result to both runs when one loses its lock', async () => {
+    const fill = async (path: string, between = async () => {}) => {
+      await mkdir(path);
+      await writeFile(join(path, 'first'), '');
+      await between();
+      await writeFile(join(path, 'second'), '');
+    };
+    const overtake = async () => {
+      await rm(cachePath('locks'), { recursive: true });
+      await cached('thing', undefined, (path) => fill(path));
+    };
+    const result = await cached('thing', undefined, (path) => fill(path, overtake));
+    expect((await readdir(result)).sort()).toEqual(['first', 'second']);
+  });
+
+  it('leaves a build that was killed to the next sweep, and a live one alone', async () => {
+    const script = `
+      const { cached } = await import(process.argv[1]);
+      await cached('thing', undefined, () => new Promise(() => setInterval(() => console.log('at work'), 20)));`;
+    const builder = execa(
+      process.execPath,
+      ['--input-type=module', '-e', script, resolve('dist/harness/engine/cache.js')],
+      { reject: false },
+    );
+    await once(builder.stdout, 'data');
+    await sweep(['dead']);
+    const whileAlive = await readdir(cachePath('partial'));
+    builder.kill('SIGKILL');
+    await builder;
+    await sweep(['dead']);
+    expect(whileAlive).toHaveLength(1);
     expect([...(await readdir(cachePath('built'))), ...(await readdir(cachePath('partial')))]).toEqual([]);
   });
 });

@@ -4,7 +4,8 @@ import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
-import { waitFor } from './waiting.ts';
+import { identify, thisMachine, type ProcessIdentity } from './processes.ts';
+import { messageOf, waitFor } from './waiting.ts';
 
 export function cachePath(...parts: string[]): string {
   return resolve(process.env['SEATRIAL_CACHE'] || join(homedir(), '.cache', 'seatrial'), ...parts);
@@ -40,24 +41,49 @@ export async function locked<T>(name: string, signal: AbortSignal | undefined, w
   }
 }
 
+/** A scratch folder's name starts with this, so that others can tell whether its process is still there. */
+function ownerMark({ pid, started }: ProcessIdentity): string {
+  return `${contentKey(thisMachine())}-${pid}-${contentKey(started)}-`;
+}
+
+/** Removes the scratch folders of this machine's processes that were killed. */
+export async function sweepScratch(): Promise<void> {
+  for (const name of await entriesOf(cachePath('partial'))) {
+    const [, machine, pid] = /^([0-9a-f]{16})-([1-9]\d*)-/.exec(name) ?? [];
+    if (machine !== contentKey(thisMachine()) || name.startsWith(ownerMark(identify(Number(pid))))) continue;
+    // A compiler may have outlived the process and still write here. The next sweep gets that.
+    await rm(cachePath('partial', name), { recursive: true, force: true }).catch(() => {});
+  }
+}
+
 /** Gives `work` an empty folder on the cache's file system, under the lock `name`. */
 export async function withScratch<T>(
   name: string,
   signal: AbortSignal | undefined,
   work: (scratch: string) => Promise<T>,
 ): Promise<T> {
-  return locked(name, signal, async () => {
-    const parent = cachePath('partial', name);
-    // Whatever is here was left by a build that was killed.
-    await rm(parent, { recursive: true, force: true });
-    await mkdir(parent, { recursive: true });
-    await mkdir(cachePath('built'), { recursive: true });
-    try {
-      return await work(await mkdtemp(join(parent, 'build-')));
-    } finally {
-      await rm(parent, { recursive: true, force: true });
-    }
-  });
+  try {
+    return await locked(name, signal, async () => {
+      await sweepScratch();
+      for (const folder of ['partial', 'built']) await mkdir(cachePath(folder), { recursive: true });
+      const scratch = await mkdtemp(cachePath('partial', ownerMark(identify(process.pid))));
+      try {
+        return await work(scratch);
+      } finally {
+        await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
+      }
+    });
+  } catch (error) {
+    throw explainFullDisk(error);
+  }
+}
+
+/** Node's own message names neither the disk nor a way out. */
+function explainFullDisk(error: unknown): unknown {
+  const message = messageOf(error);
+  const advice = `The cache is ${cachePath()}. \`seatrial clean --all\` empties it, and SEATRIAL_CACHE moves it.`;
+  if (!/no space left|quota exceeded/i.test(message) || message.includes(advice)) return error;
+  return new Error(`A disk is full: ${message}\n${advice}`, { cause: error });
 }
 
 /** The path of a cached file or folder. If it is missing, `build` makes it at `path`; it appears whole or not at all. */
@@ -71,7 +97,8 @@ export async function cached(
   await withScratch(name, signal, async (scratch) => {
     if (existsSync(final)) return;
     await build(join(scratch, 'result'), scratch);
-    await rename(join(scratch, 'result'), final);
+    // If the lock was lost, another run may have finished first.
+    if (!existsSync(final)) await rename(join(scratch, 'result'), final);
   });
   return final;
 }

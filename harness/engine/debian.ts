@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { cached, contentKey } from './cache.ts';
+import { cached, cachePath, contentKey } from './cache.ts';
 import { attempt, output, together } from './command.ts';
 import type { Architecture } from './info.ts';
 import type { Progress } from './progress.ts';
@@ -37,8 +37,18 @@ export function debianRootKey(architecture: Architecture): string {
   return contentKey(suite, basePackages, links, files, architecture);
 }
 
+/** Its name in the cache. */
+export function debianRootName(architecture: Architecture): string {
+  return `debian-${debianRootKey(architecture)}`;
+}
+
+/** Whether `debianRoot` can give one: it is in the cache, or apt can fetch its packages. */
+export async function hasDebianRoot(architecture: Architecture): Promise<boolean> {
+  return existsSync(cachePath('built', debianRootName(architecture))) || (await debianMirror()) !== undefined;
+}
+
 /** The Debian archive among this machine's apt sources. */
-export async function debianMirror(): Promise<string | undefined> {
+async function debianMirror(): Promise<string | undefined> {
   if (!existsSync(keyring)) return undefined;
   const sources = async (...flags: string[]): Promise<string[]> =>
     (await attempt('apt-get', ['indextargets', ...flags, '--format', '$(REPO_URI) $(LABEL)'])).stdout.split('\n');
@@ -49,7 +59,13 @@ export async function debianMirror(): Promise<string | undefined> {
   return line?.split(' ')[0];
 }
 
-async function download(scratch: string, architecture: Architecture, signal?: AbortSignal): Promise<string[]> {
+/** Fetches packages and all that they depend on into `scratch`, and returns their files. */
+export async function downloadPackages(
+  packages: string[],
+  scratch: string,
+  architecture: Architecture,
+  signal?: AbortSignal,
+): Promise<string[]> {
   const mirror = await debianMirror();
   if (mirror === undefined) throw new Error("This machine's apt has no Debian source to take packages from.");
   for (const folder of ['lists/partial', 'archives/partial', 'none']) {
@@ -78,16 +94,16 @@ async function download(scratch: string, architecture: Architecture, signal?: Ab
   }).map(([name, value]) => `-o${name}=${value}`);
   const options = ['-qq', '-c', join(scratch, 'apt.conf'), ...settings];
   await output('apt-get', [...options, 'update'], { signal });
-  await output('apt-get', [...options, 'install', '--download-only', ...basePackages], { signal });
+  await output('apt-get', [...options, 'install', '--download-only', ...packages], { signal });
   const archives = join(scratch, 'archives');
   return (await readdir(archives)).filter((name) => name.endsWith('.deb')).map((name) => join(archives, name));
 }
 
 /** A Debian root file system in the cache, unpacked from packages. Nothing is installed on the machine. */
 export function debianRoot(architecture: Architecture, progress: Progress, signal?: AbortSignal): Promise<string> {
-  return cached(`debian-${debianRootKey(architecture)}`, signal, (root, scratch) =>
+  return cached(debianRootName(architecture), signal, (root, scratch) =>
     progress.task('Unpack Docker and containerd from Debian packages', async () => {
-      const packages = await download(scratch, architecture, signal);
+      const packages = await downloadPackages(basePackages, scratch, architecture, signal);
       const unpack = (file: string): Promise<string> => output('dpkg-deb', ['--extract', file, root], { signal });
       // base-files goes first: it makes /bin and /lib links into /usr.
       const isFirst = (file: string): boolean => file.includes('/base-files_');

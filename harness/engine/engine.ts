@@ -36,6 +36,17 @@ export interface Engine extends AsyncDisposable {
   say(line: string): void;
 }
 
+/** The same engine, with other wishes for its images. Dispose of the original only. */
+export function viewOf(engine: Engine, wishes: Partial<Pick<Engine, 'architecture' | 'registry'>>): Engine {
+  return {
+    ...engine,
+    ...wishes,
+    get kept() {
+      return engine.kept;
+    },
+  };
+}
+
 export function noEngineAdvice(obstacle: string, passedOver: string[]): string {
   return [
     ...passedOver,
@@ -54,7 +65,9 @@ async function connect(run: Run, progress: Progress, signal?: AbortSignal): Prom
   const obstacle = await privateEngineObstacle();
   if (obstacle !== undefined) throw new Error(noEngineAdvice(obstacle, passedOver));
   for (const line of passedOver) progress.say(line);
-  progress.say('No container engine was found: seatrial starts a private one, and assembles its images from packages.');
+  progress.say(
+    'No container engine was found: seatrial starts a private one, and assembles the images that it is not given.',
+  );
   return startPrivateEngine(run, progress, signal);
 }
 

@@ -7,7 +7,7 @@ import { cachePath, locked } from './cache.ts';
 import { cgroupDirectories, removeCgroups, thawCgroups } from './cgroups.ts';
 import type { EngineAddress } from './client.ts';
 import { attempt, lastLines } from './command.ts';
-import { debianMirror, debianRoot } from './debian.ts';
+import { debianRoot, hasDebianRoot } from './debian.ts';
 import { fixturePath } from './fixtures.ts';
 import { architectureOf, engineInfo } from './info.ts';
 import { identify, isRunning } from './processes.ts';
@@ -26,7 +26,8 @@ export async function privateEngineObstacle(): Promise<string | undefined> {
   if (process.getuid?.() !== 0) return 'it needs root';
   const { failure } = await attempt('unshare', [...namespaces, 'true']);
   if (failure !== '') return `it needs to make namespaces (${lastLines(failure, 1)})`;
-  if ((await debianMirror()) === undefined) return 'it needs apt with a Debian source';
+  if (!(await hasDebianRoot(architectureOf(process.arch))))
+    return 'it needs apt with a Debian source, or `seatrial images --load`';
   return undefined;
 }
 

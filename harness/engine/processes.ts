@@ -1,9 +1,15 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, readlinkSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { z } from 'zod';
 
 /** A process id is used again after a while. Together with the boot and the start time, it names one process. */
 export const processSchema = z.object({ pid: z.number().int().positive(), started: z.string() });
 export type ProcessIdentity = z.infer<typeof processSchema>;
+
+/** Process ids mean something only on one machine and in one namespace, and a cache may be shared beyond both. */
+export function thisMachine(): string {
+  return process.platform === 'linux' ? `${hostname()} ${readlinkSync('/proc/self/ns/pid')}` : 'local';
+}
 
 function startOf(pid: number): string | undefined {
   try {

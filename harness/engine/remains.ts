@@ -1,5 +1,5 @@
 import { rm } from 'node:fs/promises';
-import { cachePath, locked } from './cache.ts';
+import { cachePath, locked, sweepScratch } from './cache.ts';
 import { stopPrivateEngine } from './private.ts';
 import { removeNamed } from './removal.ts';
 import { recordedRuns, runDirectory, stateOf, type Run } from './runs.ts';
@@ -23,9 +23,10 @@ export interface Swept {
   problems: string[];
 }
 
-/** Removes the runs that are in one of these states. */
+/** Removes the runs that are in one of these states, and the half-made builds of killed ones. */
 export async function sweep(states: ('dead' | 'kept')[], signal?: AbortSignal): Promise<Swept> {
   return locked('sweep', signal, async () => {
+    await sweepScratch();
     const swept: Swept = { removed: [], problems: [] };
     for (const run of await recordedRuns()) {
       if (!states.some((state) => state === stateOf(run))) continue;

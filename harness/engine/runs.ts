@@ -1,11 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readlinkSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { hostname } from 'node:os';
 import { z } from 'zod';
 import { cachePath, entriesOf } from './cache.ts';
 import { addressSchema } from './client.ts';
-import { identify, isRunning, processSchema } from './processes.ts';
+import { identify, isRunning, processSchema, thisMachine } from './processes.ts';
 
 const runSchema = z.object({
   /** Starts the name of every container, volume, network and cgroup of the run. */
@@ -27,11 +26,6 @@ const runSchema = z.object({
 
 /** What a run has made or is about to make, on disk, so that another process can remove it. */
 export type Run = z.infer<typeof runSchema>;
-
-/** Process ids mean something only on one machine and in one namespace, and a cache may be shared beyond both. */
-function thisMachine(): string {
-  return process.platform === 'linux' ? `${hostname()} ${readlinkSync('/proc/self/ns/pid')}` : 'local';
-}
 
 export function runDirectory({ name }: Pick<Run, 'name'>): string {
   return cachePath('runs', name);

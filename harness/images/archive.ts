@@ -77,7 +77,7 @@ export async function writePartOfLayer(
   return path;
 }
 
-async function digestOf(path: string): Promise<string> {
+export async function digestOf(path: string): Promise<string> {
   const hash = createHash('sha256');
   await pipeline(createReadStream(path, large), hash);
   return hash.digest('hex');

@@ -2,7 +2,7 @@ import { officialBases } from '../config/catalogue.ts';
 import { cached } from '../engine/cache.ts';
 import { docker } from '../engine/client.ts';
 import { output } from '../engine/command.ts';
-import { basePackages, debianMirror, debianRoot, debianRootKey } from '../engine/debian.ts';
+import { basePackages, debianRoot, debianRootKey, hasDebianRoot } from '../engine/debian.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Progress } from '../engine/progress.ts';
 import { NoSource } from './image.ts';
@@ -10,9 +10,18 @@ import { lackOf, officialImage, withContainer } from './store.ts';
 
 /** Throws unless `baseLayer` has something to start from. */
 export async function requireBase(engine: Engine): Promise<void> {
-  if ((await debianMirror()) !== undefined) return;
+  if (await hasDebianRoot(engine.architecture)) return;
   const lack = await lackOf(engine, officialBases.debian);
   if (lack !== undefined) throw new NoSource(`${lack}, and this machine's apt has no Debian source`);
+}
+
+export async function packDebianRoot(
+  { architecture, signal }: Engine,
+  path: string,
+  progress: Progress,
+): Promise<void> {
+  const root = await debianRoot(architecture, progress, signal);
+  await output('tar', ['--create', '--file', path, '--owner=0', '--group=0', '--directory', root, '.'], { signal });
 }
 
 const install = 'apt-get update && apt-get install --yes --no-install-recommends "$@" && apt-get distclean';
@@ -21,13 +30,10 @@ const install = 'apt-get update && apt-get install --yes --no-install-recommends
 export function baseLayer(engine: Engine, progress: Progress): Promise<string> {
   const { architecture, signal } = engine;
   return cached(`base-${debianRootKey(architecture)}.tar`, signal, async (path) => {
-    const debian = await officialImage(engine, officialBases.debian);
-    if (typeof debian === 'string') {
-      const root = await debianRoot(architecture, progress, signal);
-      return output('tar', ['--create', '--file', path, '--owner=0', '--group=0', '--directory', root, '.'], {
-        signal,
-      });
-    }
+    // Installing for another architecture takes an emulator. Unpacking does not.
+    const unpack = architecture !== engine.nativeArchitecture && (await hasDebianRoot(architecture));
+    const debian = unpack ? undefined : await officialImage(engine, officialBases.debian);
+    if (typeof debian !== 'object') return packDebianRoot(engine, path, progress);
     const command = ['sh', '-c', install, 'install', ...basePackages];
     return withContainer(
       engine,

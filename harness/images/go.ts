@@ -6,7 +6,7 @@ import { officialBases } from '../config/catalogue.ts';
 import { cachePath, contentKey, withScratch } from '../engine/cache.ts';
 import { docker } from '../engine/client.ts';
 import { attempt, output } from '../engine/command.ts';
-import type { Engine } from '../engine/engine.ts';
+import { viewOf, type Engine } from '../engine/engine.ts';
 import { fixturePath } from '../engine/fixtures.ts';
 import { architectureOf, type Architecture } from '../engine/info.ts';
 import type { Progress } from '../engine/progress.ts';
@@ -73,7 +73,7 @@ async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], in
     await output('go', build(into), { cwd, env, signal });
     return;
   }
-  const image = await officialImage(engine, officialBases.go);
+  const image = await officialImage(viewOf(engine, { architecture: engine.nativeArchitecture }), officialBases.go);
   if (typeof image === 'string') {
     const root = join(await condaPackages([`go=${goVersion}`], { signal }), 'go');
     await output(join(root, 'bin', 'go'), build(into), { cwd, env: { ...env, GOROOT: root }, signal });

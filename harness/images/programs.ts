@@ -8,7 +8,7 @@ import { writeLayer } from './archive.ts';
 import { goBinary, goKey, type GoProgram } from './go.ts';
 import { NoSource, type Image, type ProgramName } from './image.ts';
 import { inRegistry, ownReference } from './references.ts';
-import { assembledImage, officialImage } from './store.ts';
+import { assembledImage, lackOf, officialImage } from './store.ts';
 
 const official: Partial<Record<ProgramName, string>> = officialPrograms;
 
@@ -19,6 +19,8 @@ const goPackages: Partial<Record<ProgramName, string>> = {
   'csi-attacher': 'github.com/kubernetes-csi/external-attacher/v4/cmd/csi-attacher',
   'csi-provisioner': 'github.com/kubernetes-csi/external-provisioner/v6/cmd/csi-provisioner',
 };
+
+export const builtPrograms = ['probe', 'witness', 'cloud-controller', 'csi-attacher', 'csi-provisioner'] as const;
 
 function goProgram(name: ProgramName): GoProgram | undefined {
   const goPackage = goPackages[name];
@@ -41,6 +43,13 @@ export async function pushedReference(
   architecture: Architecture,
 ): Promise<string> {
   return inRegistry(registry, await programReference(name, architecture));
+}
+
+/** The name of the image that `programImages` would give. Builds nothing. */
+export async function programSource(engine: Engine, name: ProgramName): Promise<string> {
+  const reference = official[name];
+  if (reference !== undefined && (await lackOf(engine, reference)) === undefined) return reference;
+  return programReference(name, engine.architecture);
 }
 
 /** These are static and are loaded into nodes on every run, so an image holds its program and nothing else. */

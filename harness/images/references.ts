@@ -30,13 +30,6 @@ export function inRegistry(registry: string, reference: string): string {
   return `${registry}/${split(reference).path}`;
 }
 
-const registryForm = /^([a-z\d]([a-z\d.-]*[a-z\d])?|\[[\da-f:]+\])(:\d{1,5})?(\/[a-z\d]+(([._]|__|-+)[a-z\d]+)*)*$/;
-
-/** Whether it is a host, with an optional port and path, that a client would not take for a user of Docker Hub. */
-export function isRegistry(text: string): boolean {
-  return text.length < 200 && registryForm.test(text) && qualified(`${text}/a/b`) === `${text}/a/b`;
-}
-
 /** The port, if the registry is on this machine's loopback and names one. */
 export function loopbackPort(registry: string): number | undefined {
   const port = Number(/^(?:localhost|127\.0\.0\.1):(\d+)(?:\/|$)/.exec(registry)?.[1]);

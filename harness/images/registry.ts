@@ -1,19 +1,14 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { contentKey, locked } from '../engine/cache.ts';
 import { docker, tryDocker } from '../engine/client.ts';
 import { lastLines, type Finished } from '../engine/command.ts';
-import type { Engine } from '../engine/engine.ts';
+import { viewOf, type Engine } from '../engine/engine.ts';
 import { loopbackPort } from './references.ts';
 
-/** The same engine, taking images from `registry` in place of their makers'. Dispose of the original only. */
+/** The same engine, taking images from `registry` in place of their makers'. */
 export function throughRegistry(engine: Engine, registry: string | undefined): Engine {
-  return {
-    ...engine,
-    registry,
-    get kept() {
-      return engine.kept;
-    },
-  };
+  return viewOf(engine, { registry });
 }
 
 /** Throws if the engine has no way to the registry at the start of `reference`. */
@@ -59,14 +54,31 @@ export async function pullIfThere(engine: Engine, reference: string): Promise<bo
   throw new Error(`${reference} could not be pulled: ${failure}${advice(failure, reference)}`);
 }
 
-/** Pushes an image of the engine as `reference`, and leaves no new name in the engine. */
-export async function push(engine: Engine, id: string, reference: string): Promise<void> {
-  const named = (await tryDocker(engine, ['image', 'inspect', reference])).exitCode === 0;
-  await docker(engine, ['tag', id, reference]);
-  try {
-    const failure = lastLines((await transfer(engine, ['push'], reference)).failure, 1);
-    if (failure !== '') throw new Error(`${reference} could not be pushed: ${failure}${advice(failure, reference)}`);
-  } finally {
-    if (!named) await tryDocker({ address: engine.address }, ['rmi', reference]);
-  }
+/** Runs `work`, which gives an image the name `remote` for a while. Another run must not take that name away meanwhile. */
+async function borrowName<T>(engine: Engine, remote: string, work: () => Promise<T>): Promise<T> {
+  return locked(`name-${contentKey(engine.address.host, remote)}`, engine.signal, async () => {
+    const wasThere = (await tryDocker(engine, ['image', 'inspect', remote])).exitCode === 0;
+    try {
+      return await work();
+    } finally {
+      if (!wasThere) await tryDocker({ address: engine.address }, ['rmi', remote]);
+    }
+  });
+}
+
+/** As `pullIfThere`, and the engine then knows the image as `reference`. */
+export function pullAs(engine: Engine, remote: string, reference: string): Promise<boolean> {
+  return borrowName(engine, remote, async () => {
+    const isThere = await pullIfThere(engine, remote);
+    if (isThere) await docker(engine, ['tag', remote, reference]);
+    return isThere;
+  });
+}
+
+export function push(engine: Engine, id: string, remote: string): Promise<void> {
+  return borrowName(engine, remote, async () => {
+    await docker(engine, ['tag', id, remote]);
+    const failure = lastLines((await transfer(engine, ['push'], remote)).failure, 1);
+    if (failure !== '') throw new Error(`${remote} could not be pushed: ${failure}${advice(failure, remote)}`);
+  });
 }

@@ -12,9 +12,7 @@ import { messageOf } from '../engine/waiting.ts';
 import { writeImages, type ImageDefinition } from './archive.ts';
 import type { Image } from './image.ts';
 import { inRegistry, isOwn, ownReference, ownRepository, qualified, withoutDigest } from './references.ts';
-import { pull, pullIfThere } from './registry.ts';
-
-export { ownRepository };
+import { pull, pullAs, pullIfThere } from './registry.ts';
 
 /** The image of this name in the engine, if it is for the wanted architecture. Nothing is pulled. */
 export async function findImage(
@@ -75,8 +73,10 @@ function ownArchiveName(reference: string): string {
 async function fromCache(engine: Engine, reference: string, origin: Image['origin']): Promise<Image | undefined> {
   const archive = cachePath('built', archiveName(reference, engine.architecture));
   if (!existsSync(archive)) return undefined;
-  const [loaded = ''] = await loadArchive(engine, archive);
-  await docker(engine, ['tag', loaded, reference]);
+  await once(engine, archive, async () => {
+    const [loaded = ''] = await loadArchive(engine, archive);
+    return docker(engine, ['tag', loaded, reference]);
+  });
   return findImage(engine, reference, origin);
 }
 
@@ -151,12 +151,7 @@ export function cachedArchive({ reference }: Image): string | undefined {
 /** Pulls one of seatrial's own images, and gives it its own name. Returns that name, if the registry has it. */
 function pullOwn(engine: Engine, registry: string, reference: string): Promise<string | undefined> {
   const remote = inRegistry(registry, reference);
-  return once(engine, remote, async () => {
-    if (!(await pullIfThere(engine, remote))) return undefined;
-    await docker(engine, ['tag', remote, reference]);
-    await tryDocker(engine, ['rmi', remote]);
-    return reference;
-  });
+  return once(engine, remote, async () => ((await pullAs(engine, remote, reference)) ? reference : undefined));
 }
 
 /** $SEATRIAL_PREBUILT only spares a build, so its trouble is told and ends nothing. */

@@ -1,0 +1,142 @@
+import { chooseTargets, type Choice } from '../config/choice.ts';
+import { isRunning, type AnyTarget } from '../config/target.ts';
+import { cachePath, withScratch } from '../engine/cache.ts';
+import { openEngine, viewOf, type Engine } from '../engine/engine.ts';
+import type { Architecture } from '../engine/info.ts';
+import { loadBundle, writeBundle, type BundleIndex, type Cargo } from '../images/bundle.ts';
+import { imageCargo, neededTools, sourcesKey, type Tool } from '../images/cargo.ts';
+import { NoSource } from '../images/image.ts';
+import { askedName, gatherImages, neededReferences, pushedNames, type Needed } from '../images/inventory.ts';
+import { inRegistry, isOwn, qualified } from '../images/references.ts';
+import { push, reachRegistry } from '../images/registry.ts';
+import { sourceOf } from '../images/source.ts';
+import { printable } from '../report/text.ts';
+import { architectureIn, requireValid, type ImagesOptions } from './images-options.ts';
+import { Workbench } from './workbench.ts';
+
+/** What is to be listed or moved. */
+interface Order {
+  /** For the platform that was asked for. */
+  engine: Engine;
+  /** Each with the engine as it serves that target. */
+  targets: { target: AnyTarget; engine: Engine }[];
+  tools: Tool[];
+  ownOnly: boolean;
+}
+
+async function orderOf(
+  opened: Engine,
+  choice: Choice,
+  architecture: Architecture | undefined,
+  options: ImagesOptions,
+): Promise<Order> {
+  const platform = viewOf(opened, { architecture: architecture ?? opened.architecture });
+  const targets: Order['targets'] = [];
+  for (const target of choice.targets) {
+    // A registry that is being filled is not also the source.
+    const engine = viewOf(platform, { registry: target.registry === options.push ? undefined : target.registry });
+    try {
+      if (!isRunning(target)) await sourceOf(engine, target);
+      targets.push({ target, engine });
+    } catch (error) {
+      if (!(error instanceof NoSource && choice.optional)) throw error;
+      opened.say(`${target.name} is left out: ${error.message}.`);
+    }
+  }
+  if (targets.length === 0) throw new Error('No target has a source on this machine.');
+  const tools = neededTools(
+    platform,
+    targets.map(({ target }) => target),
+    { forLinux: architecture !== undefined },
+  );
+  return { engine: platform, targets, tools, ownOnly: options.own === true };
+}
+
+async function list({ engine: platform, targets, tools, ownOnly }: Order, { json }: ImagesOptions): Promise<void> {
+  const users = new Map<string, string[]>();
+  for (const { target, engine } of targets) {
+    for (const reference of new Set((await neededReferences(engine, target)).map(qualified))) {
+      if (!ownOnly || isOwn(reference)) users.set(reference, [...(users.get(reference) ?? []), target.name]);
+    }
+  }
+  const rows = [...users].map(([id, names]) => ({ id, targets: names }));
+  console.log(json ? JSON.stringify(rows, undefined, 2) : rows.map(({ id }) => printable(id)).join('\n'));
+  if (!ownOnly && tools.length > 0) platform.say(`--save also carries ${tools.map(({ title }) => title).join(', ')}.`);
+}
+
+/** Each image once. */
+async function gather({ targets, ownOnly }: Order, { terminal }: Workbench): Promise<Needed[]> {
+  const gathered = new Map<string, Needed>();
+  for (const { target, engine } of targets) {
+    for (const needed of await gatherImages(engine, target, { progress: terminal.progress(target.name), ownOnly })) {
+      gathered.set(askedName(needed.image), needed);
+    }
+  }
+  return [...gathered.values()];
+}
+
+async function pushTo(registry: string, order: Order, bench: Workbench): Promise<void> {
+  const { engine, ownOnly } = order;
+  await reachRegistry(engine, registry);
+  for (const needed of await gather(order, bench)) {
+    for (const name of await pushedNames(needed, engine.architecture)) {
+      if (ownOnly && !isOwn(name)) continue;
+      const remote = inRegistry(registry, name);
+      await bench.terminal.progress().task(`Push ${remote}`, () => push(engine, needed.image.id, remote));
+    }
+  }
+}
+
+function printItems({ items }: BundleIndex, { terminal }: Workbench): void {
+  for (const { size, title } of items) terminal.say(`${String(Math.ceil(size / 1e6)).padStart(6)} MB  ${title}`);
+}
+
+async function save(file: string, order: Order, bench: Workbench): Promise<void> {
+  const { engine, tools } = order;
+  const { architecture, signal } = engine;
+  const progress = bench.terminal.progress();
+  const gathered = await gather(order, bench);
+  const index = await withScratch(`save-${engine.runName}`, signal, async (scratch) => {
+    const cargo: Cargo[] = [];
+    for (const tool of tools) cargo.push({ title: tool.title, ...(await tool.pack(scratch, progress)) });
+    return progress.task(`Write ${file}`, async () => {
+      for (const { image } of gathered) cargo.push(await imageCargo(engine, image, scratch));
+      return writeBundle(file, { architecture, sources: await sourcesKey(architecture) }, cargo, signal);
+    });
+  });
+  printItems(index, bench);
+}
+
+async function load(file: string, bench: Workbench): Promise<void> {
+  const { terminal, signal } = bench;
+  const index = await terminal.progress().task(`Read ${file}`, () => loadBundle(file, signal));
+  printItems(index, bench);
+  terminal.say(`Loaded into ${cachePath()}, for linux/${index.architecture}.`);
+  if (index.sources !== (await sourcesKey(index.architecture))) {
+    terminal.say('Another version of seatrial saved this archive. A run will have to build the images that differ.');
+  }
+}
+
+export async function images(written: string[], flags: ImagesOptions): Promise<number> {
+  const options = { ...flags, push: flags.push?.replace(/\/$/, '') };
+  const architecture = architectureIn(options.platform);
+  await requireValid(written, options);
+  if (options.load !== undefined) {
+    await using bench = new Workbench();
+    await load(options.load, bench);
+    return 0;
+  }
+  const choice = chooseTargets(written, { config: options.config });
+  if (options.push === undefined && options.save === undefined) {
+    // Scripts read the list, so all else goes to the other stream.
+    const say = (line: string): void => console.error(printable(line));
+    await using engine = await openEngine({ progress: { task: (_title, work) => work(), say } });
+    await list(await orderOf(engine, choice, architecture, options), options);
+    return 0;
+  }
+  await using bench = new Workbench();
+  const order = await orderOf(await bench.engine(), choice, architecture, options);
+  if (options.push !== undefined) await pushTo(options.push, order, bench);
+  if (options.save !== undefined) await save(options.save, order, bench);
+  return 0;
+}
