@@ -1,58 +1,91 @@
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { KubernetesConnection } from '../checks/connection.ts';
 import type { Target } from '../config/target.ts';
+import { docker } from '../engine/client.ts';
 import { together } from '../engine/command.ts';
 import { fixturePath } from '../engine/fixtures.ts';
 import type { Image } from '../images/image.ts';
+import { ownK3s } from '../images/k3s-node.ts';
+import type { NodeImages } from '../images/source.ts';
 import { nodeScripts } from '../images/source-files.ts';
-import { audit, auditArgs, auditSetting } from './audit-stream.ts';
-import { awaitKubernetes } from './kubernetes-start.ts';
-import { supervised } from './machines.ts';
-import { startNode } from './node-container.ts';
+import { audit } from './audit-stream.ts';
+import { k3sCommand, k3sSettings, mirrorConfig, registriesFile } from './k3s-config.ts';
+import { awaitKubernetes, awaitUpgrade } from './kubernetes-start.ts';
+import { httpProbe, supervised } from './machines.ts';
+import { startNode, type NodeDefinition } from './node-container.ts';
+import { programSwap } from './program-swap.ts';
 import type { Site, SiteNode, Started } from './site.ts';
 
 const commands = {
   ...supervised,
-  agentHealth: ['wget', '-q', '-O', '/dev/null', 'http://127.0.0.1:10248/healthz'],
+  agentHealth: httpProbe('http://127.0.0.1:10248/healthz'),
   // k3s's ctr has its socket and namespace preset.
   loadImages: ['ctr', 'images', 'import', '-'],
 };
 
-const settings = [
-  auditSetting,
-  'The kubelet has --node-status-update-frequency=1s.',
-  'k3s runs under a shell that restarts it, and not as the first process.',
-];
+const agentDirectory = '/var/lib/rancher/k3s/agent';
 
-export function k3sCommand({ args }: Target, node: SiteNode, server: string): string[] {
-  const passOn = (flag: string, each: string[]): string[] => each.map((arg) => `--${flag}=${arg.replace(/^--/, '')}`);
-  const kubelet = passOn('kubelet-arg', ['--node-status-update-frequency=1s', ...args.kubelet]);
-  if (node.role === 'worker') return ['agent', `--server=https://${server}:6443`, ...kubelet, ...args.agent];
-  return [
-    'server',
-    `--tls-san=${server}`,
-    ...passOn('kube-apiserver-arg', [...auditArgs, ...args.apiServer]),
-    ...passOn('kube-controller-manager-arg', args.controllerManager),
-    ...kubelet,
-    ...args.server,
-  ];
+async function offlineFiles(site: Site, pause: Image): Promise<NodeDefinition['files']> {
+  const archive = join(site.directory, 'pause.tar');
+  await docker(site.engine, ['save', '--output', archive, pause.reference]);
+  return {
+    [`${agentDirectory}/images/seatrial-pause.tar`]: await readFile(archive),
+    [`${agentDirectory}/etc/containerd/config.toml.tmpl`]: await readFile(fixturePath('images', 'k3s-containerd.tmpl')),
+  };
 }
 
-export async function startK3s(site: Site, target: Target, image: Image): Promise<Started> {
+async function upgrade(
+  site: Site,
+  connection: KubernetesConnection,
+  nodes: SiteNode[],
+  { image, path }: { image: Image; path: string },
+): Promise<string> {
+  const swap = await programSwap(site, site.plan(commands), image, path);
+  for (const node of nodes) await swap(node);
+  const said = await docker(site.engine, ['exec', site.controlPlane.container, 'k3s', '--version']);
+  const version = /\bversion v(\S+)/.exec(said)?.[1];
+  return awaitUpgrade(site, connection, (node) => (nodes.includes(node) ? version : undefined));
+}
+
+export async function startK3s(
+  site: Site,
+  target: Target,
+  image: Image,
+  { kubelets, pause, upgrade: next }: Omit<NodeImages, 'start'>,
+): Promise<Started> {
+  const skewed = (node: SiteNode): Image | undefined => (node.role === 'worker' ? kubelets : undefined);
+  const mirror = pause === undefined && !(registriesFile in target.files) ? target.registry : undefined;
   const scripts = Object.entries(await nodeScripts('k3s')).map(([path, { text }]) => [`/${path}`, text]);
-  const policy = await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8');
   const definition = {
-    image,
     entrypoint: ['/bin/sh', '/seatrial/init.sh'],
     environment: { K3S_TOKEN: randomUUID() },
-    files: { ...Object.fromEntries(scripts), [audit.policy]: policy, ...target.files },
+    files: {
+      ...Object.fromEntries(scripts),
+      [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml')),
+      // An older API server does not make the log's folder.
+      [audit.log]: '',
+      ...(pause && (await offlineFiles(site, pause))),
+      ...(mirror !== undefined && { [registriesFile]: mirrorConfig(mirror) }),
+      ...target.files,
+    },
     apiPort: 6443,
   };
   await together(
-    site.nodes.map((node) =>
-      startNode(site, node, { ...definition, command: k3sCommand(target, node, site.controlPlane.container) }),
-    ),
+    site.nodes.map((node) => {
+      const command = k3sCommand(target, node, site.controlPlane.container, pause?.reference);
+      return startNode(site, node, { ...definition, image: skewed(node) ?? image, command });
+    }),
   );
   const started = await awaitKubernetes(site, '/etc/rancher/k3s/k3s.yaml');
-  return { ...started, plan: site.plan(commands), settings };
+  const current = site.nodes.filter((node) => skewed(node) === undefined);
+  // In rancher/k3s, the programs that a packaged k3s would unpack lie beside it.
+  const path = target.binaries === undefined ? '/bin/.' : ownK3s;
+  return {
+    ...started,
+    plan: site.plan(commands),
+    settings: k3sSettings({ assembled: image.origin === 'assembled', offline: pause !== undefined, mirror }),
+    upgrade: next && (() => upgrade(site, started.connection, current, { image: next, path })),
+  };
 }

@@ -49,7 +49,7 @@ export interface NodeDefinition {
   command: string[];
   environment?: Record<string, string>;
   /** Content by absolute path. */
-  files: Record<string, string>;
+  files: Record<string, string | Buffer>;
   /** Published if this is the control plane. */
   apiPort: number;
 }

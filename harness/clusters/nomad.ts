@@ -3,9 +3,12 @@ import type { Target } from '../config/target.ts';
 import { together } from '../engine/command.ts';
 import { atMostEvery, messageOf, waitFor, within } from '../engine/waiting.ts';
 import type { Image } from '../images/image.ts';
+import { nomadProgram } from '../images/nomad-node.ts';
+import type { NodeImages } from '../images/source.ts';
 import { httpProbe, supervised } from './machines.ts';
 import { startNode } from './node-container.ts';
 import { crashLoop } from './node-trouble.ts';
+import { programSwap } from './program-swap.ts';
 import { sharedDirectory, type Site, type Started, type SiteNode } from './site.ts';
 
 const apiPort = 4646;
@@ -44,10 +47,18 @@ const nodesSchema = z.array(
   }),
 );
 
-export function unreadyClients(expected: string[], nodes: z.infer<typeof nodesSchema>): string | undefined {
+const agentSchema = z.object({ member: z.object({ Tags: z.object({ build: z.string() }) }) });
+
+/** With `version`, a client is ready only once it has registered as that. */
+export function unreadyClients(
+  expected: string[],
+  nodes: z.infer<typeof nodesSchema>,
+  version?: string,
+): string | undefined {
   const problems = expected.flatMap((name) => {
     const node = nodes.find(({ Name }) => Name === name);
     if (node?.Status !== 'ready') return [`${name} is ${node?.Status ?? 'not registered'}`];
+    if (version !== undefined && node.Version !== version) return [`${name} runs ${node.Version}, not ${version}`];
     const driver = node.Drivers?.['docker'];
     return driver?.Healthy ? [] : [`the Docker driver of ${name} is not healthy (${driver?.HealthDescription})`];
   });
@@ -60,7 +71,12 @@ async function ask(url: string, request: RequestInit, signal: AbortSignal | unde
   return response.json();
 }
 
-export async function startNomad(site: Site, target: Target, image: Image): Promise<Started> {
+export async function startNomad(
+  site: Site,
+  target: Target,
+  image: Image,
+  { upgrade: next }: Pick<NodeImages, 'upgrade'>,
+): Promise<Started> {
   const { signal, controlPlane } = site;
   const start = (node: SiteNode, command: string[]): Promise<void> =>
     startNode(site, node, { image, command, files: nomadFiles(target, node), apiPort });
@@ -73,7 +89,8 @@ export async function startNomad(site: Site, target: Target, image: Image): Prom
     });
   }
 
-  await start(controlPlane, ['-dev', ...target.args.server]);
+  // A dev agent starts sooner, and forgets everything when it restarts.
+  await start(controlPlane, [...(next ? ['-server', '-bootstrap-expect=1'] : ['-dev']), ...target.args.server]);
   const address = `http://127.0.0.1:${await site.reach(apiPort)}`;
   let token = '';
   await waitOn([controlPlane], "Nomad's first token", async () => {
@@ -87,25 +104,35 @@ export async function startNomad(site: Site, target: Target, image: Image): Prom
     return undefined;
   });
 
-  let version = '';
-  const waitForClients = (nodes: SiteNode[]): Promise<void> =>
-    waitOn(nodes, "Nomad's clients to be ready", async () => {
-      const clients = nodesSchema.parse(
-        await ask(`${address}/v1/nodes`, { headers: { 'X-Nomad-Token': token } }, signal),
-      );
-      version = clients[0]?.Version ?? '';
-      return unreadyClients(
+  const read = (path: string): Promise<unknown> =>
+    ask(`${address}/v1/${path}`, { headers: { 'X-Nomad-Token': token } }, signal);
+  const serverVersion = async (): Promise<string> => agentSchema.parse(await read('agent/self')).member.Tags.build;
+  const waitForClients = (nodes: SiteNode[], upgraded = false): Promise<void> =>
+    waitOn(nodes, "Nomad's clients to be ready", async () =>
+      unreadyClients(
         nodes.map(({ name }) => name),
-        clients,
-      );
-    });
+        nodesSchema.parse(await read('nodes')),
+        upgraded ? await serverVersion() : undefined,
+      ),
+    );
   // A client that comes before the server has its signing key is refused, and then waits 15 to 30 seconds.
   await waitForClients([controlPlane]);
   const join = [`-servers=${controlPlane.container}:4647`, ...target.args.agent];
   await together(site.nodes.slice(1).map((node) => start(node, join)));
   await waitForClients(site.nodes);
 
+  const plan = site.plan(commands);
+  async function upgradeTo(newer: Image): Promise<string> {
+    const swap = await programSwap(site, plan, newer, nomadProgram);
+    for (const node of site.nodes) {
+      await swap(node);
+      await waitForClients([node], true);
+    }
+    return serverVersion();
+  }
+
   const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
+  const version = await serverVersion();
   const connection = { platform: 'nomad' as const, version, nodes, sharedDirectory, address, token };
-  return { connection, plan: site.plan(commands), settings };
+  return { connection, plan, settings, upgrade: next && (() => upgradeTo(next)) };
 }

@@ -33,7 +33,7 @@ function k3sLayer(path: string, { file }: OwnProgram, { signal }: Engine): Promi
 
 async function onOfficialImage(engine: Engine, official: Image, k3s: OwnProgram): Promise<Image> {
   const reference = ownReference('k3s-node', contentKey(official.id, k3s.digest));
-  if ((await findImage(engine, reference, 'official')) === undefined) {
+  if ((await findImage(engine, reference, 'own')) === undefined) {
     await withContainer(engine, [official.reference], async (container) => {
       const inputFile = await k3sLayer(join(engine.workDirectory, `${container}.tar`), k3s, engine);
       await docker(engine, ['cp', '-', `${container}:/`], { inputFile });
@@ -41,7 +41,7 @@ async function onOfficialImage(engine: Engine, official: Image, k3s: OwnProgram)
     });
   }
   const id = await docker(engine, ['image', 'inspect', '--format', '{{.Id}}', reference]);
-  return { reference, id, origin: 'official' };
+  return { reference, id, origin: 'own' };
 }
 
 /** The user's k3s on the nearest rancher/k3s, or on seatrial's base where that cannot be had. */
@@ -66,12 +66,25 @@ export async function k3sNodeFromBinaries(
 /** sleep, and what loads it. */
 const pauseFiles = /^(lib|lib64|usr\/bin\/sleep)$|^usr\/lib(64)?\/([^/]+-linux-gnu\/)?(ld-|libc\.so)/;
 
-/** k3s pulls its pause image and its add-ons by itself. This gives a pause image where its nodes have no registry. */
+/** k3s pulls its pause image and its add-ons by itself, which nodes without a registry cannot. */
+function needsPause({ isPrivate, registry }: Engine, allOfficial: boolean): boolean {
+  return isPrivate || !allOfficial || (registry !== undefined && loopbackPort(registry) !== undefined);
+}
+
+function pauseTag({ architecture }: Engine): string {
+  return contentKey(debianRootKey(architecture), pauseFiles.source);
+}
+
+/** Builds nothing. */
+export function k3sPauseReference(engine: Engine, allOfficial: boolean): string | undefined {
+  return needsPause(engine, allOfficial) ? ownReference('pause', pauseTag(engine)) : undefined;
+}
+
+/** The image of pods' sandboxes, where these nodes cannot pull k3s's own. */
 export async function k3sPause(engine: Engine, nodes: Image[], progress: Progress): Promise<Image | undefined> {
-  const onLoopback = engine.registry !== undefined && loopbackPort(engine.registry) !== undefined;
-  if (!engine.isPrivate && !onLoopback && nodes.every(({ origin }) => origin === 'official')) return undefined;
-  const tag = contentKey(debianRootKey(engine.architecture), pauseFiles.source);
-  return assembledImage(engine, 'pause', tag, async (scratch) => {
+  const allOfficial = nodes.every(({ origin }) => origin !== 'assembled');
+  if (!needsPause(engine, allOfficial)) return undefined;
+  return assembledImage(engine, 'pause', pauseTag(engine), async (scratch) => {
     const base = await baseLayer(engine, progress);
     const layer = await writePartOfLayer(join(scratch, 'layer'), base, pauseFiles, engine.signal);
     return { layers: [layer], entrypoint: ['/usr/bin/sleep', 'infinity'] };
