@@ -15,14 +15,14 @@ const inFolder = (path) => join(folder, path);
 for (const [path, content] of Object.entries({
   'config.yaml': 'token: x\n',
   'values.yaml': '',
-  'addons/a.yaml': '',
+  'addons/a.yaml': '{ apiVersion: v1, kind: Namespace, metadata: { name: a } }',
   'chart/Chart.yaml': '',
   'checks/a.ts': '',
   'node.tar': '\0',
   'acl.hcl': '\ufeffacl {}\n',
   'more.JSON': '{}',
   'kind/cluster.yaml':
-    'kind: Cluster\nnodes: [{ role: worker, extraMounts: [{ hostPath: ./data, containerPath: /d }] }]',
+    'kind: Cluster\nnodes: [{ extraMounts: [{ hostPath: ./data, containerPath: /d }] }, { role: worker }, { role: worker }]',
   'staging.yaml': 'contexts: [{ name: staging }, { name: 2024 }]\ncurrent-context: staging\n',
   'load.sh': '#!/bin/sh\n',
 })) {
@@ -121,7 +121,7 @@ test.each([
   ],
   [
     kind('kindConfig: kind/cluster.yaml'),
-    { kindConfig: { nodes: [{ role: 'worker', extraMounts: [{ hostPath: inFolder('kind/data') }] }] } },
+    { workers: 2, kindConfig: { nodes: [{ extraMounts: [{ hostPath: inFolder('kind/data') }] }, {}, {}] } },
   ],
   [
     one('distribution: nomad', 'csiPlugins: ceph', 'agentConfig: [acl.hcl, { ports: { http: 1 } }, more.JSON]'),
@@ -222,6 +222,8 @@ describe('a mistake names its file, line, key and fix', () => {
     [kind('image: ./nod.tar'), /:4: targets\[0\]\.image: There is no file .*Did you mean node\.tar\?/],
     [kind('image: k3s:v1.34.2+k3s1'), /:4: .*A tag writes "\+" as "-"/],
     [kind('manifests:', '  - addons', '  - missing'), /:6: targets\[0\]\.manifests\[1\]: .*Paths are relative to/],
+    [kind('manifests: config.yaml'), /:4: .*config\.yaml:1: A Kubernetes object has/],
+    [kind('kindConfig: kind/cluster.yaml', 'workers: 1'), /:5: .*kindConfig lists more workers/],
     [kind('files: { /a: addons }'), /:4: .*addons is not a file/],
     [kind('files: { /a: node.tar }'), /:4: .*is not UTF-8 text/],
     [kind('cloudController: { chart: "oci://example.test/c" }'), /:4: .*chart: .*Download it first/],

@@ -1,9 +1,11 @@
 import { basename, extname } from 'node:path';
 import { buildOf } from './builds.ts';
 import { resolveTarget } from './catalogue.ts';
+import { kindConfigSchema, type KindConfig } from './kind-config.ts';
 import { kubeconfigOf } from './kubeconfig.ts';
+import { readManifests } from './manifests.ts';
 import { absolute, type Origin } from './origin.ts';
-import { kindConfigSchema, type Settings } from './schema.ts';
+import type { Settings } from './schema.ts';
 import { hookNames, type Address, type AnyTarget, type RunningTarget, type Subject, type Target } from './target.ts';
 import { validated } from './validation.ts';
 import { readYaml } from './yaml-file.ts';
@@ -42,7 +44,7 @@ function filesOf({ files = {}, agentConfig = [] }: Settings, origin: Origin): Ta
   return contents;
 }
 
-function kindConfigOf(given: Settings['kindConfig'], at: Origin): Target['kindConfig'] {
+function kindConfigOf(given: Settings['kindConfig'], at: Origin): KindConfig | undefined {
   if (given === undefined) return undefined;
   const { data, origin } =
     typeof given === 'string'
@@ -53,6 +55,21 @@ function kindConfigOf(given: Settings['kindConfig'], at: Origin): Target['kindCo
     mount.hostPath = absolute(origin.directory, mount.hostPath);
   }
   return config;
+}
+
+function workersOf({ workers }: Settings, kindConfig: KindConfig | undefined, origin: Origin): number | undefined {
+  const listed = kindConfig?.nodes?.filter(({ role }) => role === 'worker').length ?? 0;
+  if (workers !== undefined && workers < listed) {
+    throw origin.at('workers').mistake(`kindConfig lists more workers: ${listed}. Remove this key, or some of those.`);
+  }
+  return workers ?? (listed || undefined);
+}
+
+function manifestsOf({ manifests = [] }: Settings, origin: Origin): string[] {
+  const found = paths(manifests, origin, 'file or folder');
+  // Read now only for their mistakes.
+  for (const [index, path] of found.entries()) readManifests(path, origin.at(index));
+  return found;
 }
 
 function addressOf(settings: Settings, origin: Origin): { address: Address; name: string } {
@@ -104,16 +121,17 @@ export function targetOf(settings: Settings & { name?: string }, origin: Origin,
     };
   }
   const stock = resolveTarget(distribution);
+  const kindConfig = kindConfigOf(settings.kindConfig, origin.at('kindConfig'));
   return {
     ...stock,
     ...subject,
     ...buildOf(distribution, settings, origin),
     name: name ?? distribution,
-    workers: settings.workers ?? stock.workers,
+    workers: workersOf(settings, kindConfig, origin) ?? stock.workers,
     args: { ...stock.args, ...settings.args },
     files: filesOf(settings, origin),
-    manifests: paths(settings.manifests ?? [], origin.at('manifests'), 'file or folder'),
-    kindConfig: kindConfigOf(settings.kindConfig, origin.at('kindConfig')),
+    manifests: manifestsOf(settings, origin.at('manifests')),
+    kindConfig,
     agentConfig: settings.agentConfig?.filter((item) => typeof item !== 'string') ?? [],
     kubeletVersion: kubeletVersion && buildOf(distribution, kubeletVersion, origin.at('kubeletVersion')),
     upgradeFrom: upgradeFrom && buildOf(distribution, upgradeFrom, origin.at('upgradeFrom')),

@@ -82,7 +82,7 @@ export const settingsSchema = z
       .int()
       .min(0, 'There can be 0 to 20 workers.')
       .max(20, 'There can be 0 to 20 workers.')
-      .describe('Nodes besides the control plane. Default 1.'),
+      .describe('Nodes besides the control plane. Default: those of kindConfig, or 1.'),
     args: z
       .strictObject({
         apiServer: componentFlags.describe('Flags of kube-apiserver.'),
@@ -163,9 +163,3 @@ export const configurationSchema = z
     ...shared,
   })
   .partial();
-
-/** The parts of a kind configuration that are read here. kind judges the rest. */
-export const kindConfigSchema = z.looseObject({
-  kind: z.literal('Cluster').optional(),
-  nodes: z.array(z.looseObject({ extraMounts: z.array(z.looseObject({ hostPath: text })).optional() })).optional(),
-});
