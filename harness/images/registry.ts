@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { contentKey, locked } from '../engine/cache.ts';
@@ -15,11 +17,19 @@ export function throughRegistry(engine: Engine, registry: string | undefined): E
 export async function reachRegistry(engine: Engine, reference: string): Promise<void> {
   if (!engine.isPrivate) return;
   const port = loopbackPort(reference);
-  if (port !== undefined) return engine.admit(port);
-  throw new Error(
-    `The private engine has no route to ${reference}: it reaches only a registry at 127.0.0.1:PORT or localhost:PORT. ` +
-      'Use Docker or Podman, or forward such a port to the registry.',
-  );
+  if (port === undefined) {
+    throw new Error(
+      `The private engine has no route to ${reference}: it reaches only a registry at 127.0.0.1:PORT or localhost:PORT. ` +
+        'Use Docker or Podman, or forward such a port to the registry.',
+    );
+  }
+  // To the engine, a closed port is a connection that ends at once, and it would report only "EOF".
+  const socket = connect({ host: '127.0.0.1', port });
+  await once(socket, 'connect').catch((cause: unknown) => {
+    throw new Error(`${reference} cannot be reached: nothing listens on 127.0.0.1:${port}.`, { cause });
+  });
+  socket.destroy();
+  await engine.admit(port);
 }
 
 async function transfer(engine: Engine, args: string[], reference: string): Promise<Finished> {

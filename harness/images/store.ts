@@ -103,7 +103,7 @@ async function pulled(engine: Engine, reference: string, origin: Image['origin']
 async function fromMirror(engine: Engine, registry: string, reference: string): Promise<Image | string> {
   // A true mirror keeps the digest. A push from an engine keeps only the tag.
   const names = [...new Set([reference, withoutDigest(reference)])].map((name) => inRegistry(registry, name));
-  const name = await once(engine, names.join(), async () => {
+  const name = await once(engine, `${names.join()} ${engine.architecture}`, async () => {
     for (const each of names) if (await pullIfThere(engine, each)) return each;
     return undefined;
   });
