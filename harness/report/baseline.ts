@@ -1,5 +1,6 @@
 import picomatch from 'picomatch';
 import { z } from 'zod';
+import { gistOf } from './diagnosis-text.ts';
 import { readDocument } from './files.ts';
 import { groupBy } from './grouping.ts';
 import {
@@ -76,7 +77,7 @@ export function stoppedRunning(check: CheckResult | undefined): boolean {
 
 function noLongerRuns(id: string, check: CheckResult | undefined): Departure[] {
   if (!stoppedRunning(check)) return [];
-  const now = check ? `${check.outcome}. ${check.message}`.trim() : 'not in the results.';
+  const now = check ? `${check.outcome}. ${gistOf(check)}`.trim() : 'not in the results.';
   return [{ check: id, kind: 'no-longer-runs', message: `Passed in the baseline, and is now ${now}` }];
 }
 

@@ -3,17 +3,13 @@ import { plain } from './text.ts';
 
 /** Why a check came out as it did: its message, then what the baseline says of it. */
 export function reasonOf(check: CheckResult): string {
-  const message =
-    check.message.trim() ||
-    findingsOf(check)
-      .map(({ summary }) => summary)
-      .join('\n');
+  const message = check.message.trim() || [...new Set(findingsOf(check).map(({ summary }) => summary))].join('\n');
   const blockers = (check.blockedBy ?? []).filter((id) => !message.includes(id));
   return plain(
     [
       message,
       ...(blockers.length > 0 ? [`Blocked by ${blockers.join(', ')}.`] : []),
-      ...(check.accepted ?? []).map(({ reason }) => `Accepted by the baseline: ${reason}`),
+      ...new Set(check.accepted?.map(({ reason }) => `Accepted by the baseline: ${reason}`)),
     ]
       .filter(Boolean)
       .join('\n'),
@@ -31,5 +27,13 @@ export function diagnosisOf(check: CheckResult): string {
     ]
       .filter(Boolean)
       .join('\n'),
+  );
+}
+
+/** The reason without its facts. The checks that one cause blocked all have the same. */
+export function gistOf(check: CheckResult): string {
+  return (
+    reasonOf(check.blockedBy?.length || check.findings?.length ? { ...check, message: '' } : check) ||
+    plain(check.message)
   );
 }

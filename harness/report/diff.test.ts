@@ -27,6 +27,25 @@ test.each<[CheckResult[], CheckResult[], string, number]>([
   expect(diffExitCode(comparisons)).toBe(code);
 });
 
+test('a cause is given once, without its facts, under all the checks that it touched', () => {
+  const blocked = (id: string) => check(id, 'skipped', { blockedBy: ['a/x'], message: `Waited for ${id}.` });
+  const before = run('kind@1.33.1', [passed, check('a/y', 'passed'), check('a/z', 'passed')]);
+  const after = run('kind@1.34.3', [{ ...failed('a/x', 'k'), message: 'Facts.' }, blocked('a/y'), blocked('a/z')]);
+  expect(
+    diffText(compareRuns([before], [after]))
+      .split('\n')
+      .slice(1),
+  ).toEqual([
+    '  New failures (1)',
+    '    a/x: passed → failed',
+    '      About k.',
+    '  No longer run (2)',
+    '    a/y: passed → skipped',
+    '    a/z: passed → skipped',
+    '      Blocked by a/x.',
+  ]);
+});
+
 test('targets pair by name, then by distribution', () => {
   const runs = (...releases: string[]) => releases.map((release) => run(release, [steady]));
   const comparisons = compareRuns(

@@ -1,6 +1,6 @@
 import { UsageError } from '../config/usage-error.ts';
 import { stoppedRunning } from './baseline.ts';
-import { reasonOf } from './diagnosis-text.ts';
+import { gistOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type CheckResult, findingsOf, isFailing, type Results, wasObserved } from './results.ts';
 import { oneLine, printable } from './text.ts';
@@ -31,7 +31,7 @@ export interface Comparison {
 }
 
 function classify(before?: CheckResult, after?: CheckResult): Pick<Difference, 'kind' | 'detail'> | undefined {
-  const detail = after ? reasonOf(after) : '';
+  const detail = after ? gistOf(after) : '';
   if (after && isFailing(after)) {
     if (!before || !isFailing(before)) return { kind: 'New failures', detail };
     const [was, is] = [findingsOf(before), findingsOf(after)];
@@ -104,10 +104,16 @@ function comparisonLines({ before, after, differences }: Comparison): string[] {
   const sections = Object.entries(exitCodes).flatMap(([kind, code]) => {
     const group = differences.filter((difference) => difference.kind === kind);
     if (group.length === 0) return [];
-    const lines = group.flatMap(({ id, detail, ...sides }) => [
-      `    ${oneLine(id)}: ${sides.before?.outcome ?? 'absent'} → ${sides.after?.outcome ?? 'absent'}`,
-      ...(detail ? [`      ${oneLine(detail)}`] : []),
-    ]);
+    // A detail follows all the checks that share it, so those without one come last.
+    const lines = [...groupBy(group, ({ detail }) => detail)]
+      .toSorted(([a], [b]) => Number(!a) - Number(!b))
+      .flatMap(([detail, alike]) => [
+        ...alike.map(
+          ({ id, ...sides }) =>
+            `    ${oneLine(id)}: ${sides.before?.outcome ?? 'absent'} → ${sides.after?.outcome ?? 'absent'}`,
+        ),
+        ...(detail ? [`      ${oneLine(detail)}`] : []),
+      ]);
     return [`  ${kind} (${group.length})`, ...(oneSided && code !== 1 ? [] : lines)];
   });
   return [heading, ...sections];

@@ -16,9 +16,10 @@ test('each outcome has its element, and the totals add up', () => {
     check('a/unsupported', 'unsupported', { message: 'No such thing.' }),
     check('a/skipped', 'skipped', { blockedBy: ['a/failed'] }),
   ];
-  expect(parsed(run('kind@1.34.3', checks))).toMatchObject({
+  expect(parsed({ ...run('kind@1.34.3', checks), durationMs: 3000 })).toMatchObject({
     testsuites: {
       '@tests': '6',
+      '@time': '3.000',
       '@failures': '1',
       '@errors': '1',
       testsuite: {

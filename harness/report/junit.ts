@@ -1,5 +1,5 @@
 import { create } from 'xmlbuilder2';
-import { diagnosisOf, reasonOf } from './diagnosis-text.ts';
+import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { areaOf, type CheckResult, type Results } from './results.ts';
 import { oneLine, plain } from './text.ts';
@@ -33,7 +33,7 @@ function caseOf(check: CheckResult): TestCase {
   const element = elements[outcome];
   const news = findings?.find(({ key }) => !accepted.some(({ finding }) => finding === key));
   const message =
-    element === 'skipped' ? `${outcome}: ${reasonOf(check)}` : (news?.summary ?? reasonOf(check).split('\n')[0] ?? '');
+    element === 'skipped' ? `${outcome}: ${gistOf(check)}` : (news?.summary ?? reasonOf(check).split('\n')[0] ?? '');
   return { suite: areaOf(id), name: id, durationMs, element, message, body: diagnosisOf(check) };
 }
 
@@ -71,18 +71,20 @@ function totals(cases: TestCase[]): Record<string, string | number> {
 }
 
 export function junit(results: Results): string {
-  const { name: target, distribution, version, csiDriver, fault, architecture } = results.target;
+  const { name: target, images: _images, settings: _settings, ...traits } = results.target;
   const all = [...results.checks.map(caseOf), ...gateCases(results)];
   const root = create({ version: '1.0', encoding: 'UTF-8' }).ele('testsuites', {
     name: literal(oneLine(`seatrial ${target}`)),
     ...totals(all),
+    // Checks run side by side, so their sum is many times what the run took.
+    ...(results.durationMs !== undefined && { time: seconds(results.durationMs) }),
   });
   for (const [area, cases] of groupBy(all, ({ suite }) => suite)) {
     const classname = literal(oneLine(`${target}.${area}`));
     const skipped = cases.filter(({ element }) => element === 'skipped').length;
     const suite = root.ele('testsuite', { name: classname, ...totals(cases), skipped });
     const properties = suite.ele('properties');
-    for (const [name, value] of Object.entries({ distribution, version, csiDriver, fault, architecture })) {
+    for (const [name, value] of Object.entries(traits)) {
       if (value) properties.ele('property', { name, value: literal(oneLine(value)) });
     }
     for (const { name, durationMs, element, message, body } of cases) {

@@ -118,7 +118,19 @@ test('verdicts are in words', async () => {
   const text = await page.getByRole('main').innerText();
   expect(text).toMatch(/k3s-1\.34\s+· not run[^]*No image of k3s/);
   expect(text).toMatch(/lost\s+\? missing/);
-  expect(text).toContain('kind 1.34.3: passed (known failure on 1.31.0)');
+  expect(text).toMatch(/kind 1\.34\.3\s+✓ passed\s+known failure on kind 1\.31\.0\s+ownership\/group/);
+});
+
+test('twenty targets fit a laptop, with their outcomes still in words, and a phone scrolls only the checks', async () => {
+  const fleet = Array.from({ length: 20 }, (_, minor) => kind(`1.${minor}.0`, 'known-failure', 'failed'));
+  await writeMatrix(join(folder, 'fleet'), fleet);
+  await page.goto(pathToFileURL(join(folder, 'fleet', 'matrix.html')).href);
+  const overflow = (selector: string) => page.locator(selector).evaluate((box) => box.scrollWidth - box.clientWidth);
+  await page.setViewportSize({ width: 1440, height: 900 });
+  expect(await overflow('.scroll')).toBe(0);
+  expect(await page.getByRole('button', { name: 'known failure' }).count()).toBe(20);
+  await page.setViewportSize({ width: 375, height: 700 });
+  expect(await overflow('html')).toBe(0);
 });
 
 /** WCAG's relative luminance of `rgb(r, g, b)`. */
@@ -132,7 +144,7 @@ function luminance(colour: string): number {
 test.each(['light', 'dark'] as const)('every cell can be read in %s mode', async (colorScheme) => {
   await page.emulateMedia({ colorScheme });
   const colours = await page.evaluate<string[][]>(
-    `[...document.querySelectorAll('td')].map((cell) => getComputedStyle(cell)).map((s) => [s.color, s.backgroundColor])`,
+    `[...document.querySelectorAll('#matrix td')].map((cell) => getComputedStyle(cell)).map((s) => [s.color, s.backgroundColor])`,
   );
   expect(colours).toHaveLength(9);
   for (const pair of colours) {

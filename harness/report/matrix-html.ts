@@ -1,10 +1,23 @@
 import { createHash } from 'node:crypto';
 import { groupBy } from './grouping.ts';
 import { script, style } from './matrix-page.ts';
-import { type Cell, type Column, hasChecks, headline, marks, type Matrix, type Row } from './matrix.ts';
-import { describeChange } from './releases.ts';
+import {
+  type Cell,
+  type Column,
+  hasChecks,
+  headline,
+  marks,
+  type Matrix,
+  type Obstacle,
+  obstaclesIn,
+  type Row,
+} from './matrix.ts';
+import { DRIVER_CAVEAT, type Shift, shiftsIn } from './releases.ts';
 import { outcomes } from './results.ts';
-import { counted, oneLine, plain, someOf } from './text.ts';
+import { counted, oneLine, plain } from './text.ts';
+
+/** With more targets than this, cells show their sign alone, so that all fit on a laptop's screen. */
+const ROOMY_COLUMNS = 7;
 
 /** Markup that we wrote. Any other string that goes into `markup` is escaped. */
 interface Markup {
@@ -25,31 +38,44 @@ function markup(parts: TemplateStringsArray, ...contents: Content[]): Markup {
 
 function signed(state: keyof typeof marks): Markup {
   const { sign, word } = marks[state];
-  return markup`${sign && markup`<span aria-hidden="true">${sign} </span>`}${word}`;
+  return markup`${sign ? markup`<span aria-hidden="true">${sign} </span><span class="word">${word}</span>` : word}`;
 }
 
 function badge(state: keyof typeof marks): Markup {
   return markup`<span data-state="${state}">${signed(state)}</span>`;
 }
 
-function card({ label, verdict, description, note, startedAt }: Column): Markup {
-  return markup`<li><b>${label}</b><p>${badge(verdict)}</p><small>${description}</small><small>${note}</small><small>${startedAt}</small></li>\n`;
+/** A table whose rows become blocks on a narrow screen. */
+function listing(label: string, head: string[], rows: Content[][]): Markup {
+  const cells = ([first, ...rest]: Content[]): Markup =>
+    markup`<tr><th scope="row">${first}</th>${rest.map((each) => markup`<td>${each}</td>`)}</tr>\n`;
+  return markup`<table class="listing" aria-label="${label}"><thead><tr>${head.map((word) => markup`<th scope="col">${word}</th>`)}</tr></thead><tbody>${rows.map(cells)}</tbody></table>`;
 }
 
-function notes(title: string, items: Markup[]): Content {
-  return (
-    items.length > 0 &&
-    markup`<h2>${title}</h2><ul class="notes">${items.map((item) => markup`<li>${item}</li>\n`)}</ul>`
-  );
+function section(title: string, head: string[], rows: Content[][]): Content {
+  return rows.length > 0 && markup`<h2>${title}</h2>${listing(title, head, rows)}`;
 }
 
-function obstacles({ label, causes, objections }: Column): Markup[] {
+function verdictRow({ label, verdict, description, note, startedAt }: Column): Content[] {
+  const day = startedAt?.replace(/^(.{10})T(.{5}).*Z$/, '$1 $2 UTC');
+  return [label, badge(verdict), note, markup`<small>${[description, day].filter(Boolean).join('; ')}</small>`];
+}
+
+function obstacleRow({ targets, outcome, summary, fix, checks }: Obstacle): Content[] {
+  const names = targets.map((name) => markup`<span>${name}</span> `);
   return [
-    ...causes.map(({ outcome, summary, fix, checks, blocked }) => {
-      const blocks = blocked.length > 0 && `; blocks ${counted(blocked.length, 'other')}`;
-      return markup`<b>${label}</b> ${badge(outcome)} ${oneLine(summary)}${fix && markup`<small>Fix: ${fix}</small>`}<small>${someOf(checks, 3)}${blocks}</small>`;
-    }),
-    ...objections.map(({ check, message }) => markup`<b>${label}</b> ${oneLine(message)}<small>${check}</small>`),
+    markup`<span class="several">${names}</span>`,
+    markup`${outcome && badge(outcome)} ${oneLine(summary)}${fix && markup`<small>Fix: ${fix}</small>`}<small><code>${checks}</code></small>`,
+  ];
+}
+
+function shiftRow({ release, comparedWith, from, to, driverChanged, checks }: Shift): Content[] {
+  const ids = checks.map((id) => markup`<div><code>${id}</code></div>`);
+  return [
+    release,
+    badge(to),
+    markup`${marks[from].word} on ${comparedWith}${driverChanged && markup`<small>${DRIVER_CAVEAT}</small>`}`,
+    ids.length > 3 ? markup`<details><summary>${counted(ids.length, 'check')}</summary>${ids}</details>` : ids,
   ];
 }
 
@@ -73,7 +99,7 @@ function filters(areas: string[], targets: Column[]): Markup {
 }
 
 function columnHead({ label, description, verdict }: Column): Markup {
-  return markup`<th scope="col" data-label="${label}" data-description="${description}">${label}<small>${badge(verdict)}</small></th>`;
+  return markup`<th scope="col" data-label="${label}" data-description="${description}"><span class="name">${label}</span><small>${badge(verdict)}</small></th>`;
 }
 
 function hashOf(source: string): string {
@@ -101,9 +127,8 @@ export function matrixHtml(matrix: Matrix): string {
       markup`<tbody data-index="${index}"><tr><th scope="rowgroup" colspan="${columns.length + 1}"><span>${area}</span></th></tr>\n${rows.map(row)}</tbody>`,
   );
   const data = JSON.stringify([...diagnoses.keys()].map(plain)).replaceAll('<', '\\u003c');
-  const changes = checks.flatMap(({ id, changes: all }) =>
-    all.map((change) => markup`<code>${id}</code> — ${describeChange(change)}`),
-  );
+  const dense = columns.length > ROOMY_COLUMNS;
+  const legend = [...outcomes, 'not-selected' as const].map((state) => markup`${badge(state)} `);
 
   return markup`<!doctype html>
 <html lang="en">
@@ -117,14 +142,15 @@ export function matrixHtml(matrix: Matrix): string {
 <body>
 <main>
 <h1>seatrial: ${badge(verdict)}</h1>
-<p>${counted(targets.length, 'target')}: ${headline(matrix)}.</p>
-<ul class="targets" aria-label="Targets">${targets.map(card)}</ul>
-${notes('What stands in the way', targets.flatMap(obstacles))}
-${notes('Changes between releases', changes)}
+<p>${counted(targets.length, 'target')}: ${headline(matrix)}. <a href="#checks">Go to the checks</a></p>
+${listing('Targets', ['Target', 'Verdict', 'Checks', 'Tested'], targets.map(verdictRow))}
+${section('What stands in the way', ['Targets', 'Cause'], obstaclesIn(matrix).map(obstacleRow))}
+${section('Changes between releases', ['In', 'Now', 'Was', 'Checks'], shiftsIn(checks).map(shiftRow))}
 <h2 id="checks">Checks</h2>
 ${filters([...areas.keys()], columns)}
 <p><small id="keys">Arrow keys move between cells, Enter opens a diagnosis, Escape closes it, / searches. n/a is a promise of the other platform.</small></p>
-<div class="scroll"><table id="matrix" aria-labelledby="checks" aria-describedby="keys">
+${dense && markup`<p id="legend">${legend}</p>`}
+<div class="scroll"><table id="matrix"${dense && markup` class="dense"`} aria-labelledby="checks" aria-describedby="keys">
 <thead><tr><th scope="col">Check</th>${columns.map(columnHead)}</tr></thead>
 ${bodies}
 </table></div>

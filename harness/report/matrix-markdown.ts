@@ -1,7 +1,18 @@
 import { groupBy } from './grouping.ts';
-import { type Cell, type Column, hasChecks, headline, isBlank, marks, type Matrix, type Row } from './matrix.ts';
-import { describeChange } from './releases.ts';
-import { counted, oneLine, someOf } from './text.ts';
+import { mark, Reasons, section, table, text } from './markdown.ts';
+import {
+  type Cell,
+  type Column,
+  hasChecks,
+  headline,
+  marks,
+  type Matrix,
+  needsReason,
+  obstaclesIn,
+  type Row,
+} from './matrix.ts';
+import { DRIVER_CAVEAT, shiftsIn } from './releases.ts';
+import { counted, plain, someOf } from './text.ts';
 
 /** GitHub drops a job summary over 1 MiB. The rest is room for what a workflow adds. */
 const MAX_BYTES = 1_000_000;
@@ -24,30 +35,7 @@ const LEGEND =
   '_A number points to the reason below its table. "n/a" is a promise of the other platform, and "not run" a check ' +
   "that the target's results lack._";
 
-/** Addresses are escaped too: a bare one becomes a link, which swallows the backslashes after it. */
-function text(value: string, limit?: number): string {
-  return oneLine(value, limit)
-    .replaceAll('&', '&amp;')
-    .replaceAll('<', '&lt;')
-    .replaceAll('>', '&gt;')
-    .replaceAll(/[\\`*_[\]|~$@]|:(?=\/\/)|(?<=www)\.|#$/gi, '\\$&');
-}
-
-function mark(state: keyof typeof marks): string {
-  const { sign, word } = marks[state];
-  const words = `${sign} ${word}`.trim();
-  return ['failed', 'error', 'not conforming', 'could not tell'].includes(state) ? `**${words}**` : words;
-}
-
-function table(head: string[], rows: string[][]): string[] {
-  return [...[head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`), ''];
-}
-
-function section(title: string, lines: string[]): string[] {
-  return lines.length > 0 ? [`## ${title}`, '', ...lines] : [];
-}
-
-function verdicts(targets: Column[]): string[] {
+export function verdicts(targets: Column[]): string[] {
   return table(
     ['Target', 'Verdict', 'Tested', 'Checks'],
     targets.map(({ label, verdict, description, note }) => [
@@ -59,25 +47,35 @@ function verdicts(targets: Column[]): string[] {
   );
 }
 
-function obstacles(targets: Column[]): string[] {
-  const rows = targets.flatMap(({ label, causes, objections }) => [
-    ...causes.map(({ outcome, summary, fix, checks, blocked }) => [
-      text(label),
-      `${mark(outcome)} ${text(summary)}${fix ? `<br>Fix: ${text(fix)}` : ''}`,
-      text(someOf(checks, 3)) + (blocked.length > 0 ? `; blocks ${counted(blocked.length, 'other')}` : ''),
+function obstacles(matrix: Matrix): string[] {
+  return table(
+    ['Targets', 'Cause', 'Checks'],
+    obstaclesIn(matrix).map(({ targets, outcome, summary, fix, checks }) => [
+      text(someOf(targets, 20), 1000),
+      `${outcome ? `${mark(outcome)} ` : ''}${text(summary)}${fix ? `<br>Fix: ${text(fix)}` : ''}`,
+      text(checks),
     ]),
-    ...objections.map(({ check, message }) => [text(label), text(message), text(check)]),
-  ]);
-  return rows.length > 0 ? table(['Target', 'Cause', 'Checks'], rows) : [];
+  );
 }
 
-function changes(rows: Row[]): string[] {
-  const changed = rows.flatMap(({ id, changes: all }) => all.map((change) => [text(id), text(describeChange(change))]));
-  return changed.length > 0 ? table(['Check', 'Changed in'], changed) : [];
+export function changes(rows: Row[]): string[] {
+  return table(
+    ['In', 'Now', 'Was', 'Checks'],
+    shiftsIn(rows).map(({ release, comparedWith, from, to, driverChanged, checks }) => [
+      text(release),
+      mark(to),
+      `${marks[from].word} on ${text(comparedWith)}${driverChanged ? `. ${DRIVER_CAVEAT}` : ''}`,
+      checks.map((id) => text(id)).join('<br>'),
+    ]),
+  );
 }
 
-function needsReason(cell: Cell): boolean {
-  return cell.outcome !== 'passed' && !isBlank(cell);
+/** A failure keeps its facts, a line for each. */
+function reasonText({ outcome, reason, gist = reason }: Cell, limit: number): string {
+  const whole = plain(outcome === 'skipped' ? gist : reason);
+  const lines = (whole.length > limit ? `${whole.slice(0, limit)}…` : whole).split('\n');
+  const labelled = lines.map((line) => text(line.replace(/^([a-z]+) {2,}/, '$1: '), limit + 1));
+  return labelled.filter(Boolean).join('<br>') || 'No reason was recorded.';
 }
 
 /** One area: its table, then each distinct reason once, under the number that its cells carry. */
@@ -87,24 +85,18 @@ function area(rows: Row[], targets: Column[], { reasonLength }: Detail): string[
       ? [{ target, index }]
       : [],
   );
-  const reasons = new Map<string, number>();
+  const reasons = new Reasons();
   const cellText = (cell: Cell | undefined): string => {
     if (!cell) return '';
     if (!needsReason(cell)) return mark(cell.outcome);
-    const reason = `${mark(cell.outcome)}: ${text(cell.reason, reasonLength) || 'No reason was recorded.'}`;
-    const number = reasons.get(reason) ?? reasons.size + 1;
-    reasons.set(reason, number);
+    const number = reasons.numberOf(`${mark(cell.outcome)}: ${reasonText(cell, reasonLength)}`);
     return `${mark(cell.outcome)} (${number})`;
   };
   const lines = table(
     ['Check', ...shown.map(({ target }) => text(target.label))],
     rows.map(({ id, cells }) => [text(id), ...shown.map(({ index }) => cellText(cells[index]))]),
   );
-  return [
-    ...lines,
-    ...[...reasons].map(([reason, number]) => `${number}. ${reason}`),
-    ...(reasons.size > 0 ? [''] : []),
-  ];
+  return [...lines, ...reasons.lines()];
 }
 
 function page(matrix: Matrix, detail: Detail): string[] {
@@ -117,7 +109,7 @@ function page(matrix: Matrix, detail: Detail): string[] {
     '',
     ...(detail === details[0] ? [] : [SHORTENED, '']),
     ...verdicts(targets),
-    ...section('What stands in the way', obstacles(targets)),
+    ...section('What stands in the way', obstacles(matrix)),
     ...section('Changes between releases', changes(checks)),
     ...(areas.length > 0 ? [LEGEND, ''] : []),
     ...areas.flatMap(([name, rows]) => section(text(name), area(rows, targets, detail))),

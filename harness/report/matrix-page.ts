@@ -24,11 +24,14 @@ small { display: block; color: var(--quiet); font-size: .86em; font-weight: norm
 code, pre { font: .92em/1.5 ui-monospace, monospace; }
 a { color: var(--focus); }
 :focus-visible { outline: 3px solid var(--focus); outline-offset: -2px; }
-.targets { display: grid; grid-template-columns: repeat(auto-fill, minmax(15rem, 1fr)); gap: .6rem; margin: 1rem 0; padding: 0; }
-.targets li { list-style: none; padding: .6rem .8rem; border: 1px solid var(--line); border-radius: 6px; background: var(--panel); }
-li { overflow-wrap: anywhere; }
-.notes { margin: 0; padding-left: 1.2rem; }
-.notes li { margin: .3rem 0; }
+.listing { margin: .75rem 0; }
+.listing :is(th, td) { padding: .2rem 1.2rem .2rem 0; vertical-align: baseline; overflow-wrap: break-word; }
+.listing thead th { color: var(--quiet); font-size: .86em; font-weight: normal; }
+.listing [data-state] { white-space: nowrap; }
+.listing .several { display: block; max-width: 22rem; }
+.several span { display: inline-block; margin-right: .7rem; }
+summary { cursor: pointer; }
+#legend > span { margin-right: .8rem; white-space: nowrap; }
 form { display: flex; flex-wrap: wrap; gap: .5rem 1rem; align-items: center; margin-bottom: .5rem; }
 label { margin-right: .4rem; }
 input, select, button { font: inherit; color: inherit; }
@@ -38,12 +41,20 @@ input[type=search], select, dialog button {
 .scroll { overflow: auto; max-height: 92vh; width: fit-content; max-width: 100%; border: 1px solid var(--line); scroll-padding: 6rem 0 0 min(30rem, 40vw); }
 table { border-collapse: separate; border-spacing: 0; }
 th, td { padding: .3rem .6rem; border-bottom: 1px solid var(--line); text-align: left; background: var(--page); }
-thead th { position: sticky; top: 0; z-index: 2; min-width: 7rem; vertical-align: top; background: var(--panel); }
-thead th:first-child { left: 0; z-index: 3; }
-th[scope=row] { position: sticky; left: 0; z-index: 1; width: min(30rem, 40vw); min-width: min(30rem, 40vw); font-weight: normal; overflow-wrap: anywhere; }
+#matrix thead th { position: sticky; top: 0; z-index: 2; min-width: 7rem; vertical-align: top; background: var(--panel); }
+#matrix thead th:first-child { left: 0; z-index: 3; }
+#matrix th[scope=row] { position: sticky; left: 0; z-index: 1; width: min(30rem, 40vw); min-width: min(30rem, 40vw); font-weight: normal; overflow-wrap: anywhere; }
 th[scope=rowgroup] { background: var(--panel); }
 th[scope=rowgroup] span { position: sticky; left: .6rem; }
-td { padding: 0; height: 1px; }
+#matrix td { padding: 0; height: 1px; }
+.dense td button { text-align: center; }
+#matrix.dense thead th:not(:first-child) { min-width: 2.6rem; padding: .4rem 0 .2rem; text-align: center; vertical-align: bottom; }
+.dense .name { display: inline-block; max-height: 13rem; writing-mode: vertical-rl; transform: rotate(180deg); text-align: left; }
+.dense .word { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
+.dense td { position: relative; border-left: 1px solid var(--line); }
+.dense [aria-hidden] { font-size: 1.15rem; }
+.dense td[data-state=other-platform] { font-size: .8em; }
+.scroll:has(.dense) { scroll-padding-top: 16rem; }
 td button { width: 100%; height: 100%; padding: .3rem .6rem; border: 0; background: none; text-align: left; white-space: nowrap; cursor: pointer; }
 td button:hover { text-decoration: underline; }
 [data-state] { color: var(--quiet); }
@@ -58,6 +69,17 @@ dialog { width: min(60rem, 94vw); border: 1px solid var(--line); border-radius: 
 dialog::backdrop { background: #0009; }
 dialog h2 { margin-top: 0; overflow-wrap: anywhere; }
 pre { padding: .8rem; background: var(--panel); white-space: pre-wrap; overflow-wrap: anywhere; }
+@media (max-width: 44rem) {
+  body { padding: .75rem; }
+  .listing thead { display: none; }
+  .listing, .listing :is(tbody, tr) { display: block; }
+  .listing tr { padding: .3rem 0; border-bottom: 1px solid var(--line); }
+  .listing :is(th, td) { display: inline; padding: 0 .5rem 0 0; border: 0; overflow-wrap: anywhere; }
+  #matrix th[scope=row] small { display: none; }
+}
+@media (forced-colors: active), print {
+  td:is([data-state=failed], [data-state=error]) { outline: 3px solid; outline-offset: -4px; }
+}
 @media print { .scroll { max-height: none; overflow: visible; } form { display: none; } }
 `;
 
@@ -67,6 +89,7 @@ const diagnoses = JSON.parse(byId('diagnoses').textContent);
 const table = byId('matrix');
 const heads = [...table.tHead.rows[0].cells];
 const rows = [...table.querySelectorAll('tr[data-area]')];
+const dense = table.classList.contains('dense');
 const cellsOf = (row) => [...row.cells].slice(1).filter((cell) => !cell.hidden);
 const diagnosisOf = (cell) => diagnoses[cell.dataset.diagnosis];
 const fine = ['passed', 'other-platform', 'not-selected', 'not-run'];
@@ -83,6 +106,7 @@ function filter() {
   const [words, area, target, show] = ['search', 'area', 'target', 'show'].map((id) => byId(id).value);
   const needle = words.trim().toLowerCase();
   const has = (text) => text.toLowerCase().includes(needle);
+  table.classList.toggle('dense', dense && target === '');
   heads.forEach((head, index) => {
     const hidden = index > 0 && target !== '' && target !== String(index);
     if (head.hidden !== hidden) for (const cell of [head, ...rows.map((row) => row.cells[index])]) cell.hidden = hidden;

@@ -1,14 +1,17 @@
 import { describe, expect, test } from 'vitest';
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
-import { buildMatrix } from './matrix.ts';
-import { describeChange } from './releases.ts';
+import { buildMatrix, obstaclesIn } from './matrix.ts';
+import { shiftsIn } from './releases.ts';
 import type { Outcome, Results } from './results.ts';
 import { check, failed, notRun, notSelected, otherPlatform, run } from './samples/runs.ts';
 
 const one = (release: string, outcome: Outcome, target = {}) => run(release, [check('a/x', outcome)], target);
 const labels = (...runs: Results[]) => buildMatrix(runs).targets.map(({ label }) => label);
-const changes = (...runs: Results[]) => buildMatrix(runs).checks.flatMap((row) => row.changes.map(describeChange));
+const changes = (...runs: Results[]) =>
+  shiftsIn(buildMatrix(runs).checks).map(
+    ({ release, to, from, comparedWith }) => `${release}: ${to} (${from} on ${comparedWith})`,
+  );
 
 describe('columns', () => {
   test('come in order of release', () => {
@@ -17,10 +20,21 @@ describe('columns', () => {
     expect(targets.map(({ distribution, version }) => `${distribution}@${version}`)).toEqual(releases);
   });
 
+  test('of variants follow the plain releases of their distribution', () => {
+    const skewed = one('kind@1.33.0', 'passed', { name: 'skewed', kubeletVersion: '1.31.0' });
+    expect(labels(one('nomad@1.3.0', 'passed'), skewed, one('kind@1.34.0', 'passed'))).toEqual([
+      'kind-1.34',
+      'skewed',
+      'nomad-1.3',
+    ]);
+  });
+
   test('of one name are told apart', () => {
     const healthy = one('kind@1.34.3', 'passed');
     expect(labels(one('kind@1.34.3', 'failed', { fault: 'f' }), healthy)).toEqual(['kind-1.34', 'kind-1.34 (f)']);
     expect(labels(healthy, one('kind@1.34.1', 'passed'))).toEqual(['kind-1.34 (1.34.1)', 'kind-1.34 (1.34.3)']);
+    const own = one('kind@1.34.3', 'passed', { origin: 'own' });
+    expect(labels(own, healthy)).toEqual(['kind-1.34', 'kind-1.34 (own)']);
     expect(labels(healthy, healthy)).toEqual(['kind-1.34 (run 1)', 'kind-1.34 (run 2)']);
   });
 
@@ -41,7 +55,7 @@ describe('a change of behaviour', () => {
         one('kind@1.31.0', 'error'),
         one('kind@1.32.0', 'passed'),
       ),
-    ).toEqual(['kind 1.32.0: passed (known failure on 1.30.0)']);
+    ).toEqual(['kind 1.32.0: passed (known-failure on kind 1.30.0)']);
   });
 
   test.each([
@@ -51,10 +65,50 @@ describe('a change of behaviour', () => {
     ['runs of one release that disagree', [one('kind@1.34.0', 'passed'), one('kind@1.34.0', 'failed')]],
   ])('is not claimed for %s', (_, later) => expect(changes(one('kind@1.33.0', 'failed'), ...later)).toEqual([]));
 
-  test('owns up to another driver', () => {
-    const runs = [one('kind@1.33.0', 'failed', { csiDriver: 'a' }), one('kind@1.34.0', 'passed', { csiDriver: 'b' })];
-    expect(changes(...runs)[0]).toContain('the CSI driver differs too');
+  test.each([{ upgradedFrom: '1.33.0' }, { kubeletVersion: '1.31.0' }, { origin: 'own' }, { origin: 'running' }])(
+    'of a variant with %j is told against its own release, and moves no other',
+    (variant) => {
+      const stock = [one('kind@1.31.0', 'failed'), one('kind@1.34.3', 'passed')];
+      expect(changes(...stock, one('kind@1.34.1', 'failed', { name: 'variant', ...variant }))).toEqual([
+        'kind 1.34.3: passed (failed on kind 1.31.0)',
+        'variant (1.34.1): failed (passed on kind 1.34.3)',
+      ]);
+      expect(changes(one('k3s@1.22.5', 'failed', variant), one('k3s@1.34.2', 'passed'))).toEqual([]);
+    },
+  );
+
+  test("is found among a user's own builds, and on one running cluster, but not between two", () => {
+    const pair = (origin: string, later: string) => [
+      one('k3s@1.33.0', 'passed', { origin, name: 'old' }),
+      one('k3s@1.34.0', 'failed', { origin, name: later }),
+    ];
+    expect(changes(...pair('own', 'new'))).toEqual(['new (1.34.0): failed (passed on old (1.33.0))']);
+    expect(changes(...pair('running', 'old'))).toEqual(['old (1.34.0): failed (passed on old (1.33.0))']);
+    expect(changes(...pair('running', 'new'))).toEqual([]);
   });
+
+  test('owns up to another driver, where the check used one and no two runs share it', () => {
+    const by = (release: string, outcome: Outcome, csiDriver: string) =>
+      run(release, [check('a/x', outcome, { csiDriver }), check('n/y', outcome)], { csiDriver });
+    const shifts = (...runs: Results[]) => shiftsIn(buildMatrix(runs).checks);
+    const runs = [by('kind@1.33.0', 'failed', 'b'), by('kind@1.34.0', 'passed', 'a')];
+    expect(shifts(...runs)).toMatchObject([
+      { checks: ['a/x'], driverChanged: true },
+      { checks: ['n/y'], driverChanged: false },
+    ]);
+    expect(shifts(...runs, by('kind@1.34.0', 'passed', 'b'))).toMatchObject([
+      { checks: ['a/x', 'n/y'], driverChanged: false },
+    ]);
+  });
+});
+
+test('what stands in the way of several targets is named once', () => {
+  const twins = check('a/x', 'failed', { findings: ['k', 'l'].map((key) => ({ key, summary: 'A leak.' })) });
+  const runs = [run('nomad@1.3.0', [twins]), run('nomad@1.4.0', [twins]), run('nomad@1.5.0', [failed('a/x', 'm')])];
+  expect(obstaclesIn(buildMatrix(runs))).toMatchObject([
+    { summary: 'A leak.', targets: ['nomad-1.3', 'nomad-1.4'] },
+    { summary: 'About m.', targets: ['nomad-1.5'] },
+  ]);
 });
 
 test('rows stay in their area, differences first, without checks that no target started', () => {
@@ -84,7 +138,7 @@ describe('matrix.md', () => {
     );
     expect(page).toContain('| kind-1.31 (f) | **✗ not conforming** | kind 1.31.0, CSI driver witness, fault f |');
     expect(page).toContain('| k3s-1.34 | · not run | k3s 1.34.2+k3s1 | No image of k3s can be had here. |');
-    expect(page).toContain('| o/write | ✓ passed | ∅ unsupported (1) |\n\n1. ∅ unsupported: Owner 0:0, mode 0755.');
+    expect(page).toContain('| o/write | ✓ passed | ∅ unsupported (1) |\n\n1. ∅ unsupported: Owner 0:0,<br>mode 0755.');
     expect(page).toContain('| Check | kind-1.31 (f) |\n| --- | --- |\n| n/id | **✗ failed** (1) |');
   });
 

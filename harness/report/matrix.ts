@@ -1,8 +1,8 @@
-import { diagnosisOf, reasonOf } from './diagnosis-text.ts';
+import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
-import { type Change, changesIn, compareVersions } from './releases.ts';
+import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';
 import { areaOf, type CheckResult, FORMAT, type Outcome, type Results, wasObserved } from './results.ts';
-import { oneLine } from './text.ts';
+import { counted, oneLine, someOf } from './text.ts';
 import {
   type Cause,
   causesOf,
@@ -39,6 +39,8 @@ export type CellState = Outcome | 'not-selected' | 'other-platform' | 'not-run' 
 export interface Cell {
   outcome: CellState;
   reason: string;
+  /** The reason without its facts, where it has any. */
+  gist?: string;
   /** The reason with advice and evidence, where there are any. */
   diagnosis?: string;
   durationMs?: number;
@@ -82,8 +84,12 @@ export const marks: Record<CellState | Column['verdict'], { sign: string; word: 
 };
 
 /** Whether a cell says nothing of the cluster, and so needs no explanation of its own. */
-export function isBlank({ outcome }: Cell): boolean {
+function isBlank({ outcome }: Cell): boolean {
   return ['not-selected', 'other-platform', 'not-run', 'missing'].includes(outcome);
+}
+
+export function needsReason(cell: Cell): boolean {
+  return cell.outcome !== 'passed' && !isBlank(cell);
 }
 
 /** A target without checks gets its verdict and reason, but no column of empty cells. */
@@ -91,18 +97,24 @@ export function hasChecks({ verdict }: Column): boolean {
   return verdict !== 'not run' && verdict !== 'missing';
 }
 
+/** Each distribution's plain releases stand side by side, and its variants follow. */
 function columnOrder(a: Results, b: Results): number {
   return (
     a.target.distribution.localeCompare(b.target.distribution, 'en') ||
+    Number(isPlainRelease(b.target)) - Number(isPlainRelease(a.target)) ||
     compareVersions(a.target.version, b.target.version) ||
     (a.target.fault ?? '').localeCompare(b.target.fault ?? '', 'en') ||
     a.target.name.localeCompare(b.target.name, 'en') ||
+    describeTarget(a.target).localeCompare(describeTarget(b.target), 'en') ||
     (a.startedAt ?? '').localeCompare(b.startedAt ?? '', 'en')
   );
 }
 
 const traits: ((run: Results) => string | undefined)[] = [
   ({ target }) => target.version,
+  ({ target }) => target.origin,
+  ({ target }) => target.upgradedFrom && `from ${target.upgradedFrom}`,
+  ({ target }) => target.kubeletVersion && `kubelets ${target.kubeletVersion}`,
   ({ target }) => target.architecture,
   ({ target }) => target.csiDriver,
 ];
@@ -124,6 +136,11 @@ function labelsOf(runs: Results[]): Map<Results, string> {
   );
 }
 
+function noteOn({ notRun = '', checks, baseline }: Results, verdict: Verdict): string {
+  if (verdict === 'not run') return notRun;
+  return tally(checks) + (baseline?.covered === false ? '. The baseline has no target of this name.' : '');
+}
+
 function columnOf(run: Results, label: string): Column {
   const verdict = verdictOf(run);
   return {
@@ -131,7 +148,7 @@ function columnOf(run: Results, label: string): Column {
     label,
     description: describeTarget(run.target),
     verdict,
-    note: verdict === 'not run' ? (run.notRun ?? '') : tally(run.checks),
+    note: noteOn(run, verdict),
     startedAt: run.startedAt,
     causes: causesOf(run.checks),
     objections: objectionsTo(run),
@@ -142,10 +159,11 @@ function cellOf(check: CheckResult | undefined, column: Column): Cell {
   if (column.verdict === 'not run') return { outcome: 'not-run', reason: column.note };
   if (column.verdict === 'missing') return { outcome: 'missing', reason: column.note };
   if (!check) return { outcome: 'not-run', reason: 'The results of this target do not have this check.' };
-  const [reason, diagnosis] = [reasonOf(check), diagnosisOf(check)];
+  const [reason, gist, diagnosis] = [reasonOf(check), gistOf(check), diagnosisOf(check)];
   return {
     outcome: check.leftOut ?? check.outcome,
     reason,
+    gist: gist === reason ? undefined : gist,
     diagnosis: diagnosis === reason ? undefined : diagnosis,
     durationMs: check.durationMs,
   };
@@ -155,7 +173,7 @@ function cellOf(check: CheckResult | undefined, column: Column): Cell {
 function rankOf({ changes, differs, cells }: Row): number {
   if (changes.length > 0) return 0;
   if (differs) return 1;
-  return cells.some((cell) => cell.outcome !== 'passed' && !isBlank(cell)) ? 2 : 3;
+  return cells.some(needsReason) ? 2 : 3;
 }
 
 export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix {
@@ -192,6 +210,38 @@ export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix
     // Areas come in the order of their most telling row.
     checks: [...groupBy(ranked, ({ row }) => row.area).values()].flat().map(({ row }) => row),
   };
+}
+
+/** Something that keeps targets from conforming. */
+export interface Obstacle extends Partial<Pick<Cause, 'outcome' | 'fix'>> {
+  summary: string;
+  /** `a/x, a/y; blocks 3 others` */
+  checks: string;
+  targets: string[];
+}
+
+/** Each once, with the targets that share it: one bug of seven releases is one thing to read. */
+export function obstaclesIn({ targets }: Matrix): Obstacle[] {
+  const obstacles = new Map<string, Obstacle>();
+  for (const { label, causes, objections } of targets) {
+    const own = [
+      ...causes.map(({ outcome, summary, fix, checks, blocked }) => {
+        const blocks = blocked.length > 0 ? `; blocks ${counted(blocked.length, 'other')}` : '';
+        return { outcome, summary, fix, checks: someOf(checks, 3) + blocks };
+      }),
+      ...[...groupBy(objections, ({ message }) => message)].map(([summary, alike]) => {
+        const ids = alike.map(({ check }) => check);
+        return { summary, checks: someOf(ids, 3) };
+      }),
+    ];
+    for (const each of own) {
+      const key = JSON.stringify(each);
+      const obstacle = obstacles.get(key) ?? { ...each, targets: [] };
+      obstacles.set(key, obstacle);
+      obstacle.targets.push(label);
+    }
+  }
+  return [...obstacles.values()];
 }
 
 /** `1 conforming, 1 not run` */

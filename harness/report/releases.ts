@@ -2,17 +2,26 @@ import coerce from 'semver/functions/coerce.js';
 import { groupBy } from './grouping.ts';
 import { type CheckResult, isFailing, type Outcome, type Results } from './results.ts';
 
-/** A behaviour that differs between two neighbouring releases, of those that were run. */
+type Target = Results['target'];
+
+interface Side {
+  version: string;
+  outcome: Outcome;
+  /** The target's name, where it is not a plain release. */
+  target?: string;
+}
+
+/** A behaviour that differs between two neighbouring releases, or between a plain release and a variant of it. */
 export interface Change {
   distribution: string;
-  from: { version: string; outcome: Outcome };
-  to: { version: string; outcome: Outcome };
-  /** Set when the two runs also used different CSI drivers, which may be the real cause. */
+  from: Side;
+  to: Side;
+  /** Set when the check used different CSI drivers on the two, which may be the real cause. */
   driverChanged?: true;
 }
 
 interface Sighting {
-  target: Results['target'];
+  target: Target;
   check: CheckResult;
 }
 
@@ -23,37 +32,95 @@ export function compareVersions(a: string, b: string): number {
   return order || a.localeCompare(b, 'en', { numeric: true });
 }
 
+/** A stock cluster of one version. Only this says what a release does. */
+export function isPlainRelease({ origin = 'stock', upgradedFrom, kubeletVersion, fault }: Target): boolean {
+  return origin === 'stock' && !upgradedFrom && !kubeletVersion && !fault;
+}
+
+export function minorOf(version: string): string {
+  return version.replace(/^v/, '').split('.', 2).join('.');
+}
+
+/** Runs of one line differ by their version alone. Running clusters, upgrades and skews are alike only by name. */
+function lineOf({ distribution, origin = 'stock', upgradedFrom, kubeletVersion, name }: Target): string {
+  return JSON.stringify([distribution, origin, (origin === 'running' || upgradedFrom || kubeletVersion) && name]);
+}
+
 /** Accepting a failure does not change what the cluster does. */
 function behaviourOf({ check }: Sighting): Outcome {
   return isFailing(check) ? 'failed' : check.outcome;
 }
 
-/** Where one check's behaviour changed. The sightings are in order of version. */
-export function changesIn(sightings: Sighting[]): Change[] {
-  const faultless = sightings.filter(({ target }) => !target.fault);
-  return [...groupBy(faultless, ({ target }) => target.distribution)].flatMap(([distribution, series]) => {
-    // When runs of one release disagree, something other than the release decides.
-    const releases = [...groupBy(series, ({ target }) => target.version).values()]
-      .filter((runs) => new Set(runs.map(behaviourOf)).size === 1)
-      .flatMap((runs) => runs.slice(0, 1));
-    return releases.flatMap((after, index): Change[] => {
-      const before = releases[index - 1];
-      if (!before || behaviourOf(before) === behaviourOf(after)) return [];
-      const drivers = [before, after].flatMap(({ check, target }) => check.csiDriver ?? target.csiDriver ?? []);
-      return [
-        {
-          distribution,
-          from: { version: before.target.version, outcome: before.check.outcome },
-          to: { version: after.target.version, outcome: after.check.outcome },
-          ...(new Set(drivers).size > 1 && { driverChanged: true }),
-        },
-      ];
-    });
-  });
+function sideOf({ target, check }: Sighting): Side {
+  return { version: target.version, outcome: check.outcome, ...(!isPlainRelease(target) && { target: target.name }) };
 }
 
-export function describeChange({ distribution, from, to, driverChanged }: Change): string {
-  const [before, after] = [from, to].map(({ outcome }) => outcome.replace('-', ' '));
-  const caveat = driverChanged ? '; the CSI driver differs too' : '';
-  return `${distribution} ${to.version}: ${after} (${before} on ${from.version}${caveat})`;
+/** Each side is the runs of one release, which agree. */
+function changeBetween(before: Sighting[], after: Sighting[]): Change[] {
+  const [[from], [to]] = [before, after];
+  if (!from || !to || behaviourOf(from) === behaviourOf(to)) return [];
+  const shareDriver = before.some(({ check: { csiDriver } }) =>
+    after.some(({ check }) => !csiDriver || !check.csiDriver || check.csiDriver === csiDriver),
+  );
+  const { distribution } = to.target;
+  return [{ distribution, from: sideOf(from), to: sideOf(to), ...(!shareDriver && { driverChanged: true }) }];
 }
+
+/** When runs of one release disagree, something other than the release decides, and it is left out. */
+function releasesOf(line: Sighting[]): Sighting[][] {
+  const releases = groupBy(line, ({ target }) => target.version).values();
+  return [...releases].filter((runs) => new Set(runs.map(behaviourOf)).size === 1);
+}
+
+function familyOf({ target }: Sighting): string {
+  return `${target.distribution} ${minorOf(target.version)}`;
+}
+
+/** Where one check's behaviour changed. The sightings of each line are in order of version. */
+export function changesIn(sightings: Sighting[]): Change[] {
+  const faultless = sightings.filter(({ target }) => !target.fault);
+  const lines = [...groupBy(faultless, ({ target }) => lineOf(target)).values()].map(releasesOf);
+  const stock = new Map(
+    lines.flat().flatMap((runs) => (runs[0] && isPlainRelease(runs[0].target) ? [[familyOf(runs[0]), runs]] : [])),
+  );
+  const variants = faultless.filter(({ target }) => !isPlainRelease(target));
+  return [
+    ...lines.flatMap((releases) => releases.flatMap((after, index) => changeBetween(releases[index - 1] ?? [], after))),
+    ...variants.flatMap((variant) => changeBetween(stock.get(familyOf(variant)) ?? [], [variant])),
+  ];
+}
+
+/** The checks that changed in the same way between the same two releases. */
+export interface Shift {
+  /** `kind 1.32.3` */
+  release: string;
+  comparedWith: string;
+  from: Outcome;
+  to: Outcome;
+  driverChanged: boolean;
+  checks: string[];
+}
+
+/** In the order of the releases, and then of their variants. */
+export function shiftsIn(rows: { id: string; changes: Change[] }[]): Shift[] {
+  const ordered = rows
+    .flatMap(({ id, changes }) => changes.map((change) => ({ id, ...change })))
+    .toSorted(
+      (a, b) =>
+        a.distribution.localeCompare(b.distribution, 'en') ||
+        (a.to.target ?? '').localeCompare(b.to.target ?? '', 'en', { numeric: true }) ||
+        compareVersions(a.to.version, b.to.version),
+    );
+  const shifts = new Map<string, Shift>();
+  for (const { id, distribution, from, to, driverChanged = false } of ordered) {
+    const name = ({ version, target }: Side): string =>
+      target ? `${target} (${version})` : `${distribution} ${version}`;
+    const head = { release: name(to), comparedWith: name(from), from: from.outcome, to: to.outcome, driverChanged };
+    const key = JSON.stringify(head);
+    const checks = shifts.get(key)?.checks ?? [];
+    if (!checks.includes(id)) shifts.set(key, { ...head, checks: [...checks, id] });
+  }
+  return [...shifts.values()];
+}
+
+export const DRIVER_CAVEAT = 'The CSI driver differs too.';

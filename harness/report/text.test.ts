@@ -32,6 +32,7 @@ function forAwkwardText(predicate: (text: string) => void, numRuns = 300) {
 function filledWith(text: string): Results[] {
   const any = `x${text}x`;
   const target = { name: any, distribution: any, version: any, csiDriver: any, fault: any, architecture: any };
+  const variant = { ...target, distribution: `y${any}`, name: `y${any}`, fault: undefined, upgradedFrom: any, kubeletVersion: any };
   const details = { message: any, title: any, advice: [any], evidence: any, blockedBy: [any], required: true };
   const findings = [{ key: any, summary: any, fix: any }];
   const area = any.replaceAll('/', '');
@@ -40,10 +41,16 @@ function filledWith(text: string): Results[] {
   return [
     { format: 1, target, checks, baseline, startedAt: any },
     { format: 1, target, checks: [], notRun: any },
+    ...(['passed', 'failed'] as const).map((outcome, index) => ({
+      format: 1 as const,
+      target: { ...variant, version: `${index + 1}.0.0+${any}` },
+      checks: [check(`${area}/changed${any}`, outcome, { message: any })],
+    })),
   ];
 }
 
-const tagsOf = (html: string) => html.match(/<\/?[a-z!][\w-]*/gi);
+/** A line end in a reason becomes <br>. */
+const tagsOf = (html: string) => html.replaceAll('<br>', '').match(/<\/?[a-z!][\w-]*/gi);
 
 /** Parses strictly: anything that is not well formed throws. */
 function readXml(xml: string) {
@@ -95,7 +102,7 @@ test('text stays text in Markdown', () => {
 test('text stays text in a terminal and a CI log', () => {
   forAwkwardText((text) => {
     const results = filledWith(text);
-    const changes = diffText(compareRuns(results.slice(1), results.slice(0, 1)));
+    const changes = diffText(compareRuns(results.slice(1, 2), results.slice(0, 1)));
     const bare = summary([run('kind@1', [], { name: text })]);
     for (const output of [printable(text), summary(results), changes, bare]) {
       expect(output).not.toMatch(/[^\P{Cc}\n\t]|\p{Bidi_Control}|^\s*::|##\[/mu);

@@ -75,8 +75,18 @@ export function tally(checks: CheckResult[]): string {
 }
 
 /** `kind 1.34.3, CSI driver witness, fault attach-as-node` */
-export function describeTarget({ distribution, version, architecture, csiDriver, fault }: Results['target']): string {
-  return [`${distribution} ${version}`, architecture, csiDriver && `CSI driver ${csiDriver}`, fault && `fault ${fault}`]
+export function describeTarget(target: Results['target']): string {
+  const { distribution, version, origin, upgradedFrom, kubeletVersion, architecture, csiDriver, fault } = target;
+  return [
+    `${distribution} ${version}`,
+    origin === 'own' && 'own build or settings',
+    origin === 'running' && 'running cluster',
+    upgradedFrom && `upgraded from ${upgradedFrom}`,
+    kubeletVersion && `workers' kubelets ${kubeletVersion}`,
+    architecture,
+    csiDriver && `CSI driver ${csiDriver}`,
+    fault && `fault ${fault}`,
+  ]
     .filter(Boolean)
     .join(', ');
 }
@@ -112,7 +122,9 @@ export function causesOf(checks: CheckResult[]): Cause[] {
   for (const { id, blockedBy = [] } of checks) {
     for (const cause of new Set(blockedBy.map((blocker) => causeByCheck.get(blocker)))) cause?.blocked.push(id);
   }
-  return [...causes.values()];
+  // Two findings may be worded alike, and differ only in their facts.
+  const worded = groupBy(causes.values(), ({ summary, fix, checks: ids }) => JSON.stringify([summary, fix, ids]));
+  return [...worded.values()].flatMap((alike) => alike.slice(0, 1));
 }
 
 function causeLines({ outcome, summary: sentence, fix, checks, blocked }: Cause): string[] {
