@@ -56,7 +56,7 @@ describe('applying a baseline', () => {
 
   test('a pattern covers names that hold a version, and leaves a target that was not run alone', () => {
     const wide: Baseline = { format: 1, targets: [{ name: 'k3s-*', knownFailures: [entry], passed: ['a/good'] }] };
-    const all = [run('k3s@1.35.0', [good, bad]), notRun];
+    const all = [run('k3s@1.35.0', [good, bad]), run('k3s@1.35.0', [good, bad], { name: 'k3s-eu/a' }), notRun];
     expect(exitCode(all.map((results) => applyBaseline(results, wide)))).toBe(0);
     expect(recordBaseline(all, wide)).toEqual(wide);
   });

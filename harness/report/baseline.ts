@@ -24,7 +24,7 @@ type Entry = z.infer<typeof entrySchema>;
 
 const sectionSchema = z.object({
   /** A target's name, or a pattern with `*`. */
-  name: z.string(),
+  name: z.string().max(1000),
   knownFailures: z.array(entrySchema).default([]),
   passed: z.array(z.string()).default([]),
 });
@@ -42,10 +42,13 @@ export function readBaseline(path: string): Promise<Baseline> {
   return readDocument(path, 'baseline', baselineSchema);
 }
 
+/** `*` crosses a slash: a running cluster is named after its context, which may hold one. */
 function sectionFor(baseline: Baseline, target: string): Section | undefined {
   return (
     baseline.targets.find(({ name }) => name === target) ??
-    baseline.targets.find(({ name }) => name.includes('*') && picomatch.isMatch(target, name))
+    baseline.targets.find(
+      ({ name }) => name.includes('*') && picomatch.isMatch(target, name, { bash: true, dot: true }),
+    )
   );
 }
 

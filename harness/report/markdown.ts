@@ -13,7 +13,7 @@ export function text(value: string, limit?: number): string {
 export function mark(state: keyof typeof marks): string {
   const { sign, word } = marks[state];
   const words = `${sign} ${word}`.trim();
-  return ['failed', 'error', 'not conforming', 'could not tell', 'missing'].includes(state) ? `**${words}**` : words;
+  return ['failed', 'error', 'not conforming', 'could not tell'].includes(state) ? `**${words}**` : words;
 }
 
 /** The lines of a table, or none if it has no rows. */

@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type Browser, chromium, type Page } from '@playwright/test';
+import type { Browser, Page } from '@playwright/test';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { launchChromium } from '../../scripts/chromium.ts';
 import { check, notRun, otherPlatform, run } from './samples/runs.ts';
 import { writeMatrix } from './store.ts';
 
@@ -22,15 +22,6 @@ const nomad = run('nomad@1.11.0', [
   check('node-auth/identity', 'error', { message: 'The agent died.' }),
 ]);
 
-function findChromium(): string {
-  const onPath = (process.env['PATH'] ?? '')
-    .split(delimiter)
-    .flatMap((folder) => ['chromium', 'chromium-browser'].map((name) => join(folder, name)));
-  const found = process.env['CHROMIUM'] || onPath.find((path) => existsSync(path));
-  if (!found) throw new Error('This test needs Chromium: put `chromium` on PATH, or set CHROMIUM to a browser.');
-  return found;
-}
-
 let folder: string;
 let browser: Browser | undefined;
 let page: Page;
@@ -40,8 +31,7 @@ beforeAll(async () => {
   folder = await mkdtemp(join(tmpdir(), 'seatrial-matrix-'));
   const runs = [kind('1.31.0', 'known-failure', 'failed'), kind('1.34.3', 'passed', 'failed'), nomad, notRun];
   await writeMatrix(folder, runs, [{ name: 'lost', reason: 'No results.' }]);
-  const args = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'];
-  browser = await chromium.launch({ executablePath: findChromium(), args });
+  browser = await launchChromium();
   page = await browser.newPage();
   page.on('pageerror', (error) => trouble.push(error.message));
   page.on('console', (message) => trouble.push(message.text()));

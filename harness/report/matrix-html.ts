@@ -74,7 +74,7 @@ function shiftRow({ release, comparedWith, from, to, driverChanged, checks }: Sh
   return [
     release,
     badge(to),
-    markup`${marks[from].word} on ${comparedWith}${driverChanged && markup`<small>${DRIVER_CAVEAT}</small>`}`,
+    markup`<span class="was">${marks[from].word} on ${comparedWith}</span>${driverChanged && markup`<small>${DRIVER_CAVEAT}</small>`}`,
     ids.length > 3 ? markup`<details><summary>${counted(ids.length, 'check')}</summary>${ids}</details>` : ids,
   ];
 }

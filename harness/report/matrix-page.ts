@@ -72,6 +72,7 @@ pre { padding: .8rem; background: var(--panel); white-space: pre-wrap; overflow-
 @media (max-width: 44rem) {
   body { padding: .75rem; }
   .listing thead { display: none; }
+  .was::before { content: 'was '; }
   .listing, .listing :is(tbody, tr) { display: block; }
   .listing tr { padding: .3rem 0; border-bottom: 1px solid var(--line); }
   .listing :is(th, td) { display: inline; padding: 0 .5rem 0 0; border: 0; overflow-wrap: anywhere; }

@@ -184,6 +184,13 @@ describe('commands', () => {
     expect(page).toContain('# seatrial: could not tell');
   });
 
+  test("matrix replaces its own files, and keeps the user's of the same name", async () => {
+    await put('out/matrix.json', '{ "os": ["linux"] }');
+    for (const _ of [1, 2]) await matrix([sample('full.json')], { out: at('out') });
+    expect(await filesIn('out')).toEqual(['matrix.html', 'matrix.json', 'matrix.json.kept-1', 'matrix.md']);
+    expect(await read('out/matrix.json.kept-1')).toBe('{ "os": ["linux"] }');
+  });
+
   test('matrix refuses to have no results, or nowhere to write', async () => {
     await expect(matrix([at('typo')], { out: at('out') })).rejects.toThrow(`${at('typo')} does not exist`);
     await expect(matrix([sample('full.json')], { out: await put('file') })).rejects.toThrow(UsageError);

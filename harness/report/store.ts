@@ -1,6 +1,7 @@
-import { existsSync } from 'node:fs';
+import { createReadStream, existsSync } from 'node:fs';
 import { copyFile, mkdir, mkdtemp, readdir, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { UsageError } from '../config/usage-error.ts';
 import { refusal, serialize } from './document.ts';
 import { makeOutputFolder, readDocument, writeWhole } from './files.ts';
@@ -8,7 +9,7 @@ import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix, type Matrix, type Missing } from './matrix.ts';
 import { type Results, resultsSchema } from './results.ts';
-import { EVIDENCE, folderOf, JUNIT, LEDGER, replaceRun, RESULTS } from './target-folder.ts';
+import { EVIDENCE, folderOf, JUNIT, LEDGER, replaceRun, RESULTS, setAside } from './target-folder.ts';
 import { oneLine } from './text.ts';
 
 export { folderOf };
@@ -66,13 +67,23 @@ export async function writeResults(outDirectory: string, results: Results, evide
   }
 }
 
+/** Each with the way in which ours begins: a matrix.json may well be the user's own. */
+const matrixFiles = [
+  { name: 'matrix.md', render: matrixMarkdown, opening: /^# seatrial: / },
+  { name: 'matrix.json', render: serialize, opening: /^\{\s*"format": \d+,\s*"verdict": / },
+  { name: 'matrix.html', render: matrixHtml, opening: /^<!doctype html>[^]{0,1000}<title>seatrial: / },
+];
+
 export async function writeMatrix(outDirectory: string, results: Results[], missing: Missing[] = []): Promise<Matrix> {
   const matrix = buildMatrix(results, missing);
-  await writeWhole([
-    { path: join(outDirectory, 'matrix.md'), content: matrixMarkdown(matrix) },
-    { path: join(outDirectory, 'matrix.json'), content: serialize(matrix) },
-    { path: join(outDirectory, 'matrix.html'), content: matrixHtml(matrix) },
-  ]);
+  for (const { name, opening } of matrixFiles) {
+    const path = join(outDirectory, name);
+    const isFile = existsSync(path) && (await stat(path)).isFile();
+    if (isFile && !opening.test(await text(createReadStream(path, { end: 2000 })))) setAside(path);
+  }
+  await writeWhole(
+    matrixFiles.map(({ name, render }) => ({ path: join(outDirectory, name), content: render(matrix) })),
+  );
   return matrix;
 }
 

@@ -29,7 +29,7 @@ function readLedger(folder: string): string[] | undefined {
   }
 }
 
-function setAside(path: string): void {
+export function setAside(path: string): void {
   if (!lstatSync(path, { throwIfNoEntry: false })) return;
   let number = 1;
   while (existsSync(`${path}.kept-${number}`)) number++;

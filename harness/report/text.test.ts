@@ -32,7 +32,14 @@ function forAwkwardText(predicate: (text: string) => void, numRuns = 300) {
 function filledWith(text: string): Results[] {
   const any = `x${text}x`;
   const target = { name: any, distribution: any, version: any, csiDriver: any, fault: any, architecture: any };
-  const variant = { ...target, distribution: `y${any}`, name: `y${any}`, fault: undefined, upgradedFrom: any, kubeletVersion: any };
+  const variant = {
+    ...target,
+    distribution: `y${any}`,
+    name: `y${any}`,
+    fault: undefined,
+    upgradedFrom: any,
+    kubeletVersion: any,
+  };
   const details = { message: any, title: any, advice: [any], evidence: any, blockedBy: [any], required: true };
   const findings = [{ key: any, summary: any, fix: any }];
   const area = any.replaceAll('/', '');
