@@ -1,0 +1,51 @@
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { Workbench } from '../harness/cli/workbench.ts';
+import { flavours } from '../harness/clusters/kind-config.ts';
+import { openSite } from '../harness/clusters/site.ts';
+import { resolveTarget } from '../harness/config/catalogue.ts';
+import { clientEnvironment } from '../harness/engine/client.ts';
+import { output } from '../harness/engine/command.ts';
+import { kindProgram } from '../harness/images/kind-node.ts';
+import { nodeImages } from '../harness/images/source.ts';
+
+/**
+ * The seconds that each of several `kind create cluster` takes, with the target's image and nodes. It gets the
+ * settings without which that image cannot start, and none of seatrial's others.
+ */
+export async function bareStarts(written: string, count: number): Promise<number[]> {
+  await using bench = new Workbench();
+  const { signal } = bench;
+  const [engine, progress, target] = [await bench.engine(), bench.terminal.progress(), resolveTarget(written)];
+  const { start: image } = await nodeImages(engine, target, progress);
+  const kind = await kindProgram(engine, progress);
+  const { networking, patches } = flavours[image.origin === 'assembled' ? 'assembled' : 'official'];
+  const times: number[] = [];
+  while (times.length < count) {
+    const site = await openSite(engine, target, signal);
+    const config = {
+      kind: 'Cluster',
+      apiVersion: 'kind.x-k8s.io/v1alpha4',
+      networking: { apiServerAddress: '127.0.0.1', apiServerPort: -1, ...networking },
+      kubeadmConfigPatches: patches.map((patch) => stringify(patch)),
+      nodes: site.nodes.map(({ role }) => ({ role, image: image.reference })),
+    };
+    const kubeconfig = join(site.directory, 'kubeconfig');
+    const env = {
+      ...clientEnvironment(engine.address),
+      KIND_EXPERIMENTAL_DOCKER_NETWORK: site.network,
+      KIND_EXPERIMENTAL_PODMAN_NETWORK: site.network,
+    };
+    const start = performance.now();
+    await progress.task('kind create cluster', () =>
+      output(kind, ['create', 'cluster', '--name', site.name, '--kubeconfig', kubeconfig, '--config=-'], {
+        input: JSON.stringify(config),
+        env,
+        signal,
+      }),
+    );
+    times.push((performance.now() - start) / 1000);
+    await site.remove();
+  }
+  return times;
+}

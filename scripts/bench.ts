@@ -1,0 +1,184 @@
+// Measures seatrial against its speed limits, each beside its yardstick in one run: `npm run bench [-- PART…]`.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { availableParallelism, cpus, tmpdir, totalmem } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { checkDescriptions } from '../harness/cli/descriptions.ts';
+import { cachePath, entriesOf } from '../harness/engine/cache.ts';
+import { attempt, lastLines } from '../harness/engine/command.ts';
+import { messageOf } from '../harness/engine/waiting.ts';
+import { check, failed, run } from '../harness/report/samples/runs.ts';
+import { writeResults } from '../harness/report/store.ts';
+import { isMet, median, ownMemory, type Ratio, ratioTable } from './bench-figures.ts';
+import { bareStarts } from './bench-kind.ts';
+
+const CLI = 'dist/harness/cli/main.js';
+const KIND = 'kind@1.34';
+const NOMAD = 'nomad@1.11';
+const FOUNDING_FAULTS = {
+  'attach-as-node': KIND,
+  'fsgroup-on-every-volume': KIND,
+  'shared-kubelet-user': KIND,
+  'cloud-account-unbound': KIND,
+  'nomad-no-prestart-chown': NOMAD,
+};
+
+const scratch = await mkdtemp(join(tmpdir(), 'seatrial-bench-'));
+// Ctrl-C reaches the run under way too, which must be waited for while it removes its clusters.
+const interruption = new AbortController();
+process.on('SIGINT', () => interruption.abort(new Error('Interrupted.')));
+
+/** The median seconds of each Node command. They take turns, so that a busy moment hits all alike. */
+async function inTurns(commands: string[][], rounds: number): Promise<number[]> {
+  const times = commands.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, args] of commands.entries()) {
+      interruption.signal.throwIfAborted();
+      const start = performance.now();
+      // Reading extra certificates would slow `node -e 0` and flatter the ratio.
+      await execa(process.execPath, args, { env: { NODE_EXTRA_CA_CERTS: undefined }, stdout: 'ignore' });
+      times[index]?.push((performance.now() - start) / 1000);
+    }
+  }
+  return times.map(median);
+}
+
+interface Timing {
+  seconds: number;
+  peakGiB: number;
+}
+
+/** One `seatrial run`, from its start to the removal of its clusters. A run with another verdict measures nothing. */
+async function timeRun(args: string[], env: Record<string, string> = {}): Promise<Timing> {
+  interruption.signal.throwIfAborted();
+  console.error(`seatrial run ${args.join(' ')} ...`);
+  const start = performance.now();
+  const out = await mkdtemp(join(scratch, 'results-'));
+  const seatrial = execa(process.execPath, [CLI, 'run', ...args, '--out', out], { env, all: true, reject: false });
+  let peakKiB = 0;
+  const sampler = setInterval(() => {
+    void attempt('ps', ['-A', '-o', 'pid=,ppid=,rss=,comm=']).then(({ stdout }) => {
+      peakKiB = Math.max(peakKiB, ownMemory(stdout, seatrial.pid ?? -1));
+    });
+  }, 2000);
+  const { exitCode, all } = await seatrial;
+  clearInterval(sampler);
+  if (exitCode !== (args.includes('--fault') ? 1 : 0)) {
+    throw new Error(`seatrial run ${args.join(' ')} exited with ${exitCode}:\n${lastLines(all, 15)}`);
+  }
+  return { seconds: (performance.now() - start) / 1000, peakGiB: peakKiB > 0 ? peakKiB / 2 ** 20 : Number.NaN };
+}
+
+const warmRuns = new Map<string, Promise<Timing>>();
+
+/** Each is measured once for all parts. A run that added to the cache was not warm, and is made again. */
+function warmRun(...args: string[]): Promise<Timing> {
+  const measure = async (): Promise<Timing> => {
+    const before = await entriesOf(cachePath('built'));
+    const timing = await timeRun(args);
+    return (await entriesOf(cachePath('built'))).length > before.length ? timeRun(args) : timing;
+  };
+  const timing = warmRuns.get(args.join(' ')) ?? measure();
+  warmRuns.set(args.join(' '), timing);
+  return timing;
+}
+
+let bareStart: Promise<number> | undefined;
+
+async function inBareStarts(what: string, limit: number, measure: () => Promise<Timing>): Promise<Ratio> {
+  const yardstick = await (bareStart ??= bareStarts(KIND, 3).then(median));
+  return { what, value: (await measure()).seconds, against: '`kind create cluster`', yardstick, unit: 's', limit };
+}
+
+/** Results of the real checks, where one in ten fails with a diagnosis of its own. */
+async function fleet(size: number): Promise<string> {
+  const folder = join(scratch, `fleet-${size}`);
+  for (let minor = 0; minor < size; minor++) {
+    const checks = checkDescriptions.map(({ id, title, why }, index) =>
+      (index + minor) % 10 === 0 ? failed(id, `${why} ${minor}`) : check(id, 'passed', { title, message: why }),
+    );
+    await writeResults(folder, run(`kind@1.${minor}.0`, checks));
+  }
+  return folder;
+}
+
+const parts: Record<string, () => AsyncIterable<Ratio>> = {
+  async *startup() {
+    const commands = [['--help'], ['list'], ['explain', 'attach/attachment-is-created']];
+    const [yardstick = 0, ...times] = await inTurns([['-e', '0'], ...commands.map((args) => [CLI, ...args])], 15);
+    for (const [index, value] of times.entries()) {
+      yield { what: `\`${commands[index]?.[0]}\``, value, against: '`node -e 0`', yardstick, unit: 's', limit: 5 };
+    }
+  },
+  async *matrix() {
+    const commands = [await fleet(20), await fleet(200)].map((folder) => [CLI, 'matrix', folder, '--out', scratch]);
+    const [yardstick = 0, value = 0] = await inTurns(commands, 5);
+    yield { what: '`matrix` of 200 targets', value, against: '20 targets', yardstick, unit: 's', limit: 12 };
+  },
+  async *kind() {
+    yield inBareStarts(`\`run ${KIND} --quick\``, 4, () => warmRun(KIND, '--quick'));
+    yield inBareStarts(`\`run ${KIND}\``, 7, () => warmRun(KIND));
+  },
+  async *nomad() {
+    yield inBareStarts(`\`run ${NOMAD}\``, 3, () => warmRun(NOMAD));
+  },
+  async *memory() {
+    for (const target of [KIND, NOMAD]) {
+      const value = (await warmRun(target)).peakGiB;
+      yield {
+        what: `Peak memory of \`run ${target}\``,
+        value,
+        against: 'Allowed',
+        yardstick: 2,
+        unit: 'GiB',
+        limit: 1,
+      };
+    }
+  },
+  async *faults() {
+    for (const [fault, target] of Object.entries(FOUNDING_FAULTS)) {
+      const yardstick = (await warmRun(target)).seconds;
+      const value = (await warmRun(target, '--fault', fault)).seconds;
+      yield { what: `\`--fault ${fault}\``, value, against: `Healthy ${target}`, yardstick, unit: 's', limit: 1.5 };
+    }
+  },
+  async *cold() {
+    const caches = ['SEATRIAL_CACHE', 'GOCACHE', 'GOMODCACHE', 'CONDA_PKGS_DIRS'].map((name) => [
+      name,
+      join(scratch, name),
+    ]);
+    // Go's module cache is read-only otherwise, and could not be removed.
+    const env = { ...Object.fromEntries(caches), GOFLAGS: `${process.env['GOFLAGS'] ?? ''} -modcacherw` };
+    yield inBareStarts('`npm start` with empty caches', 15, () => timeRun([], env));
+  },
+};
+
+async function bench(chosen: string[]): Promise<number> {
+  const unknown = chosen.find((name) => !Object.hasOwn(parts, name));
+  if (unknown !== undefined) {
+    console.error(`There is no part ${JSON.stringify(unknown)}. The parts are ${Object.keys(parts).join(', ')}.`);
+    return 2;
+  }
+  const ratios: Ratio[] = [];
+  let whole = true;
+  for (const [name, measure] of Object.entries(parts)) {
+    if (interruption.signal.aborted || (chosen.length > 0 && !chosen.includes(name))) continue;
+    console.error(`== ${name}`);
+    try {
+      for await (const ratio of measure()) ratios.push(ratio);
+    } catch (error) {
+      console.error(`${name} could not be measured: ${messageOf(error)}`);
+      whole = false;
+    }
+  }
+  const machine = `${availableParallelism()} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  console.log(`\n${machine}, Node ${process.versions.node}.\n\n${ratioTable(ratios)}`);
+  if (!ratios.every(isMet)) return 1;
+  return whole && !interruption.signal.aborted ? 0 : 3;
+}
+
+try {
+  process.exitCode = await bench(process.argv.slice(2));
+} finally {
+  await rm(scratch, { recursive: true, force: true });
+}
