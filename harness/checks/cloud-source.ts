@@ -1,24 +1,36 @@
 import { z } from 'zod';
 
+export const cloudLoops = ['node', 'node-lifecycle', 'service', 'route'] as const;
+export type CloudLoop = (typeof cloudLoops)[number];
+
+const words = z.array(z.string().min(1)).min(1);
+
+const needSchema = z.strictObject({
+  apiGroups: z.array(z.string()).min(1).default(['']).describe('Default: the core group.'),
+  resources: words.describe('As in a role: `services`, `nodes/status`.'),
+  verbs: words.describe('As in a role: `get`, `patch`.'),
+  resourceNames: words.optional().describe('The objects that it is needed on. Default: all.'),
+  namespace: z.string().optional().describe('The namespace that it is needed in. Default: all.'),
+});
+export type CloudNeed = z.infer<typeof needSchema>;
+
 /** A user's cloud controller: a chart with its values, or manifests. Once loaded, its paths are absolute. */
 export const cloudSourceSchema = z.strictObject({
   chart: z.string().optional(),
   values: z.array(z.string()).default([]),
   manifests: z.array(z.string()).default([]),
   namespace: z.string().optional(),
-  /** The credential modes that give a verdict. Default: the one that it ships with. */
-  modes: z.array(z.enum(['shared', 'controller'])).optional(),
-  /** The name under which the provider asks for a client of its own. */
-  clientName: z.string().optional(),
-  /** The requests that the provider makes with that client. */
-  needs: z
-    .array(
-      z.strictObject({
-        apiGroups: z.array(z.string()).default(['']),
-        resources: z.array(z.string()).min(1),
-        verbs: z.array(z.string()).min(1),
-      }),
-    )
-    .optional(),
+  release: z
+    .string()
+    .optional()
+    .describe("The name of the chart's release. Default: `release-name`, as in `helm template`."),
+  modes: z
+    .array(z.enum(['shared', 'controller']))
+    .min(1)
+    .optional()
+    .describe('The credential modes that give a verdict. Default: the one that it ships with.'),
+  loops: z.array(z.enum(cloudLoops)).optional().describe('The loops that the provider implements.'),
+  clientName: z.string().min(1).optional().describe('The name under which the provider asks for a client of its own.'),
+  needs: z.array(needSchema).optional().describe('The requests that the provider makes with that client.'),
 });
 export type CloudSource = z.infer<typeof cloudSourceSchema>;

@@ -1,6 +1,16 @@
 import { expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { cloudFindings, matters, parseRefusal, stops, type Grant } from './cloud-refusals.ts';
+import { permissionTo, type Subject } from './bindings.ts';
+import { accountActor } from './cloud-needs.ts';
+import {
+  cloudFindings,
+  foreseenRefusal,
+  holdsUp,
+  matters,
+  parseRefusal,
+  SERVING_METRICS,
+  stops,
+} from './cloud-refusals.ts';
 
 const USER = 'system:serviceaccount:kube-system:ccm';
 
@@ -61,17 +71,51 @@ it('never proposes tokens for every account in kube-system', () => {
   });
 });
 
-it.each<[Grant['subject'], string, string | undefined]>([
+it.each<[Subject, string, string | undefined]>([
   [
     { kind: 'ServiceAccount', name: 'ccm', namespace: 'cloud' },
     '*',
-    'B grants this to the ServiceAccount ccm in the namespace cloud, but the account is in kube-system',
+    'ClusterRoleBinding B grants this to the ServiceAccount ccm in the namespace cloud, but the account is in kube-system',
   ],
-  [{ kind: 'User', name: 'ccm' }, 'patch', 'B grants this to the User ccm, but the account is in kube-system'],
+  [
+    { kind: 'User', name: 'ccm' },
+    'patch',
+    'ClusterRoleBinding B grants this to the User ccm, but the account is in kube-system',
+  ],
   [{ kind: 'ServiceAccount', name: 'ccm', namespace: 'cloud' }, 'get', undefined],
   [{ kind: 'ServiceAccount', name: 'ccm', namespace: 'kube-system' }, 'patch', undefined],
 ])('names a binding only if it was meant for the request: %j %s', (subject, verb, fact) => {
-  const grant = { binding: 'B', subject, rules: [{ apiGroups: [''], resources: ['services'], verbs: [verb] }] };
+  const rules = [{ apiGroups: [''], resources: ['services'], verbs: [verb] }];
+  const binding = { name: 'B', role: { kind: 'ClusterRole', name: 'R' }, subjects: [subject], rules };
 
-  expect(cloudFindings([annotate], [grant], 'Harm')[0]?.facts?.['binding']).toBe(fact);
+  expect(cloudFindings([annotate], [binding], 'Harm')[0]?.facts?.['binding']).toBe(fact);
+});
+
+it('names a binding whose role is not there', () => {
+  const subjects = [{ kind: 'User', name: USER }];
+  const binding = { name: 'B', namespace: 'cloud', role: { kind: 'Role', name: 'R' }, subjects, rules: [] };
+
+  expect(cloudFindings([annotate], [binding], 'Harm')[0]?.facts?.['binding']).toMatch(
+    /^RoleBinding B names the Role R in the namespace cloud/,
+  );
+});
+
+it('does not blame a refused lease for metrics that are only late', () => {
+  const lease = refused('get', 'leases', 'lock', 'coordination.k8s.io', 'kube-system');
+  const authorities = refused('get', 'configmaps', 'extension-apiserver-authentication', '', 'kube-system');
+
+  expect(holdsUp(lease, SERVING_METRICS)).toBe(false);
+  expect(holdsUp(authorities, SERVING_METRICS)).toBe(true);
+  expect(holdsUp(lease, { requests: ['update nodes'] })).toBe(true);
+});
+
+it('says which refusals were seen, and which only foreseen', () => {
+  const foreseen = ['patch', 'get'].map((verb) =>
+    foreseenRefusal({ who: accountActor('ccm'), permission: permissionTo(verb, 'services'), declared: true }),
+  );
+
+  expect(cloudFindings([annotate, ...foreseen], [], 'Harm').map(({ facts }) => facts?.['request'])).toEqual([
+    'patch services (403)',
+    'get services (access review)',
+  ]);
 });

@@ -1,6 +1,7 @@
-import type { V1PolicyRule, RbacV1Subject } from '@kubernetes/client-node';
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames } from '../checks/scope.ts';
+import { isSubject, type RoleBinding } from './bindings.ts';
+import { accountActor, allows, REVIEWS, type Requirement } from './cloud-needs.ts';
 import type { Request } from './least-rule.ts';
 import { refusalFinding, requestText } from './refusals.ts';
 
@@ -10,13 +11,8 @@ export interface CloudRefusal {
   resource: string | undefined;
   name: string | undefined;
   request: Request | undefined;
-}
-
-/** One subject of one of an installation's bindings, with the rules that it gets. */
-export interface Grant {
-  binding: string;
-  subject: RbacV1Subject;
-  rules: V1PolicyRule[];
+  /** The request was not made: an access review gave the answer. */
+  foreseen?: boolean;
 }
 
 /** What a piece of a cloud controller's work asks of the API server. */
@@ -25,6 +21,8 @@ export interface Work {
   requests: string[];
   /** The accounts that it acts as, with per-controller credentials. */
   accounts?: string[];
+  /** A controller that does not lead does it too, so a refused lease is not what stops it. */
+  needsNoLease?: boolean;
 }
 
 export const STARTING: Work = {
@@ -36,9 +34,9 @@ export const STARTING: Work = {
   ],
 };
 
-export const CHECKING_CALLERS: Work = {
-  requests: ['create tokenreviews.authentication.k8s.io', 'create subjectaccessreviews.authorization.k8s.io'],
-};
+export const CHECKING_CALLERS: Work = { requests: REVIEWS };
+
+export const SERVING_METRICS: Work = { requests: ['get configmaps'], needsNoLease: true };
 
 const OBJECT = /^([a-z]+)[\w.]*(?: "([^"]*)")? is forbidden/;
 const REQUEST =
@@ -51,11 +49,22 @@ export function parseRefusal(message: string): CloudRefusal {
   return { message, resource: resource ?? object, name, request };
 }
 
+export function foreseenRefusal({ who, permission, declared }: Requirement): CloudRefusal {
+  const { name, ...request } = permission;
+  const message = `An access review denies it.${declared ? " It is among the provider's own needs." : ''}`;
+  return { message, name, resource: request.resource, request: { ...request, user: who.user }, foreseen: true };
+}
+
 export function stops({ request, resource, name }: CloudRefusal, work: Work): boolean {
   if (!request) return work.requests.some((text) => text.split(/[ ./]/)[1] === resource);
   const text = requestText(request);
   if (text === 'create serviceaccounts/token') return work.accounts?.some((account) => account === name) ?? false;
   return work.requests.includes(text);
+}
+
+/** Whether the work cannot be done, because of this refusal itself or because the controller never gets to it. */
+export function holdsUp(refusal: CloudRefusal, work: Work): boolean {
+  return stops(refusal, work) || (stops(refusal, STARTING) && !(work.needsNoLease && refusal.resource === 'leases'));
 }
 
 /** The library asks whether kube-system exists, and carries on whatever the answer. */
@@ -64,36 +73,35 @@ export function matters(refusal: CloudRefusal, offersMetrics: boolean): boolean 
   return offersMetrics || !stops(refusal, CHECKING_CALLERS);
 }
 
-function has(list: string[] | undefined, item: string): boolean {
-  return list?.some((one) => one === item || one === '*') ?? false;
-}
-
-function allows(rule: V1PolicyRule, { verb, apiGroup, resource, subresource }: Request): boolean {
-  const full = subresource ? `${resource}/${subresource}` : resource;
-  return has(rule.verbs, verb) && has(rule.apiGroups, apiGroup) && has(rule.resources, full);
-}
-
-/** A binding that would have allowed the request, had it not named a namesake of the account. */
-function misdirected(request: Request, grants: Grant[]): string | undefined {
-  const [, namespace, account] = /^system:serviceaccount:([^:]+):(.+)$/.exec(request.user) ?? [];
-  const grant = grants.find(
-    ({ subject, rules }) =>
-      subject.name === account &&
-      !(subject.kind === 'ServiceAccount' && subject.namespace === namespace) &&
-      rules.some((rule) => allows(rule, request)),
-  );
-  if (!grant) return undefined;
-  const { kind, name, namespace: bound } = grant.subject;
-  const where = bound ? ` in the namespace ${bound}` : '';
-  return `${grant.binding} grants this to the ${kind} ${name}${where}, but the account is in ${namespace}`;
+/** A binding that seems meant for the request: it names a namesake of the account, or a role that is not there. */
+function misdirected(
+  { user, ...permission }: Request,
+  name: string | undefined,
+  bindings: RoleBinding[],
+): string | undefined {
+  const [, namespace, account] = /^system:serviceaccount:([^:]+):(.+)$/.exec(user) ?? [];
+  const who = account === undefined ? { user, groups: [] } : accountActor(account, namespace);
+  const titleOf = (binding: RoleBinding): string =>
+    `${binding.namespace === undefined ? 'Cluster' : ''}RoleBinding ${binding.name}`;
+  const own = bindings.filter(({ subjects }) => subjects.some((subject) => isSubject(subject, who)));
+  for (const binding of bindings.filter((one) => !own.includes(one) && allows(one, { ...permission, name }))) {
+    const namesake = binding.subjects.find((subject) => subject.name === account);
+    if (!namesake) continue;
+    const where = namesake.namespace ? ` in the namespace ${namesake.namespace}` : '';
+    return `${titleOf(binding)} grants this to the ${namesake.kind} ${account}${where}, but the account is in ${namespace}`;
+  }
+  const empty = own.find(({ rules }) => rules.length === 0);
+  if (!empty) return undefined;
+  const where = empty.role.kind === 'Role' ? ` in the namespace ${empty.namespace}` : '';
+  return `${titleOf(empty)} names the ${empty.role.kind} ${empty.role.name}${where}, for which no rule is shipped or built in`;
 }
 
 /** A token for any account in kube-system is the whole cluster, so rules for these must name their objects. */
-const GRANTED_BY_NAME = new Set(['serviceaccounts', 'configmaps']);
+const GRANTED_BY_NAME = new Set(['serviceaccounts', 'configmaps', 'secrets']);
 
-/** One finding for each request, however many objects it was refused on. */
-export function cloudFindings(refusals: CloudRefusal[], grants: Grant[], harm: string): Finding[] {
-  const findings = refusals.map(({ message, request }): Finding => {
+/** One finding for each request, however many objects it was refused on. Of several, the first speaks. */
+export function cloudFindings(refusals: CloudRefusal[], bindings: RoleBinding[], harm: string): Finding[] {
+  const findings = refusals.map(({ message, request, name, foreseen }): Finding => {
     if (!request) {
       return {
         key: `refused: ${withoutGeneratedNames(message)}`,
@@ -111,8 +119,9 @@ export function cloudFindings(refusals: CloudRefusal[], grants: Grant[], harm: s
     const resourceNames = names.length > 0 ? [...new Set(names)].toSorted() : undefined;
     const refusal = { ...request, resourceNames, message, groups: [], count: 1, spanMs: 0, byAdmission: false };
     const finding = refusalFinding(refusal, harm);
-    const binding = misdirected(request, grants);
-    return { ...finding, facts: { ...finding.facts, request: `${text} (403)`, ...(binding && { binding }) } };
+    const binding = misdirected(request, name, bindings);
+    const answer = foreseen ? 'access review' : '403';
+    return { ...finding, facts: { ...finding.facts, request: `${text} (${answer})`, ...(binding && { binding }) } };
   });
-  return [...new Map(findings.map((finding) => [finding.key, finding])).values()];
+  return findings.filter((one, index) => findings.findIndex(({ key }) => key === one.key) === index);
 }

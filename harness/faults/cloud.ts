@@ -8,7 +8,11 @@ function chartWith(values: Record<string, unknown>): Pick<Fault, 'deployment' | 
   return {
     selfTest: true,
     distributions: ['kind', 'k3s'],
-    deployment: (deployment) => ({ ...deployment, cloudChart: { ...deployment.cloudChart, values } }),
+    deployment: (deployment) => ({
+      ...deployment,
+      cloudController: undefined,
+      cloudChart: { ...deployment.cloudChart, values },
+    }),
   };
 }
 
@@ -60,7 +64,7 @@ export const faults: Fault[] = [
     ...chartWith({ rules: { kubeSystem: { createLease: null, holdLease: null } } }),
     breaks: ['cloud/!(metrics-*)'],
     names: [/system:serviceaccount:kube-system:seatrial-cloud-/, /get leases\.coordination\.k8s\.io \(403/],
-    causes: [podRefused('get leases.coordination.k8s.io')],
+    causes: [podRefused('(get|create|update) leases.coordination.k8s.io')],
   },
   {
     id: 'cloud-taint-stays',
@@ -91,7 +95,7 @@ export const faults: Fault[] = [
       /resourceNames:\s+- node-controller\s+- route-controller/,
     ],
     causes: [
-      podRefused('(create|patch) events|(get|delete) nodes|patch nodes/status'),
+      podRefused('(create|patch) events|(get|patch|delete) nodes|patch nodes/status'),
       podRefused('create (tokenreviews.authentication.k8s.io|serviceaccounts/token)'),
     ],
   },

@@ -1,6 +1,7 @@
 import { expect as playwrightExpect } from '@playwright/test';
 import { describe, expect, it } from 'vitest';
-import { fail, type CloudController, type Fixtures } from '../../harness/checks/index.ts';
+import { NotShipped } from '../../harness/checks/cloud.ts';
+import { fail, skip, type CloudController, type Fixtures } from '../../harness/checks/index.ts';
 import { judge } from '../../harness/diagnosis/outcome.ts';
 import { checks } from './index.ts';
 
@@ -32,6 +33,12 @@ const node = {
 };
 const scrape = { authorized: 200, anonymous: 403, offered: true, refusals: [] };
 const healthy: CloudController = {
+  standsInFor: undefined,
+  remarks: [],
+  off: {},
+  annotates: true,
+  requireOwnGrants() {},
+  restart: done,
   leading: async () => 'kube-system/lease',
   addService: async () => service,
   addNode: async () => node,
@@ -40,21 +47,23 @@ const healthy: CloudController = {
 };
 
 /** Runs one check alone, on a controller that differs from a healthy one in this way. */
-async function outcomeOf(name: string, change: Partial<CloudController>, advice: string[] = []) {
+async function resultOf(name: string, change: Partial<CloudController> | Error, advice: string[] = []) {
   const check = checks.find(({ id }) => id === `cloud/${name}-with-shared-credentials`);
   if (!check) throw new Error(`There is no check ${name}.`);
   const fixtures = {
-    cloud: { install: (_, use) => use({ ...healthy, ...change }) },
+    cloud: { install: (_, use) => (change instanceof Error ? Promise.reject(change) : use({ ...healthy, ...change })) },
     expect: playwrightExpect,
     advise: (text) => void advice.push(text),
     selected: (id) => id === check.id,
     once: (scene) => scene(fixtures),
   } as Fixtures;
   return check.run(fixtures).then(
-    () => 'passed',
-    (thrown: unknown) => judge(check, thrown, { platform: 'kubernetes', version: '1.34.0' }).outcome,
+    (message) => ({ outcome: 'passed', message }),
+    (thrown: unknown) => judge(check, thrown, { platform: 'kubernetes', version: '1.34.0' }),
   );
 }
+
+const outcomeOf = async (...args: Parameters<typeof resultOf>) => (await resultOf(...args)).outcome;
 
 const provisioned = (change: object) => ({
   addService: async () => ({ ...service, provisioned: async () => ({ ...(await service.provisioned()), ...change }) }),
@@ -79,6 +88,13 @@ describe('a wrong observation', () => {
       { addNode: async () => ({ ...node, initialized: async () => ({ ...identity, providerId: undefined }) }) },
     ],
     ['metrics-can-be-scraped', 'failed', { scrape: async () => ({ ...scrape, authorized: 401 }) }],
+    ['load-balancer', 'passed', { ...provisioned({ annotatedId: undefined }), annotates: false }],
+    ['load-balancer', 'unsupported', { off: { service: 'Off.' } }],
+    ['events-are-recorded', 'passed', { off: { service: 'Off.' }, addService: broke }],
+    ['events-are-recorded', 'unsupported', { off: { service: 'Off.', 'node-lifecycle': 'Off.' } }],
+    ['no-request-is-refused', 'passed', { off: { election: 'Off.' }, ...unled(broke) }],
+    ['no-request-is-refused', 'skipped', { requireOwnGrants: () => skip('Hidden.') }],
+    ['works-outside-kube-system', 'skipped', { requireOwnGrants: () => skip('Hidden.') }],
     ['metrics-can-be-scraped', 'unsupported', { scrape: async () => undefined }],
     ['no-request-is-refused', 'failed', { refusals: async () => [refusal] }],
     ['no-request-is-refused', 'error', unled(broke)],
@@ -101,4 +117,20 @@ it('only advises about metrics that are not offered, and only in their own check
   expect(advice).toEqual([]);
   expect(await outcomeOf('metrics-can-be-scraped', change, advice)).toBe('unsupported');
   expect(advice).toEqual(['To serve metrics, it would need to patch events.']);
+});
+
+it.each([{}, { refusals: async () => [refusal] }])(
+  "says that the provider's binary was not run: %#",
+  async (change) => {
+    const { message } = await resultOf('no-request-is-refused', { standsInFor: 'acme:1', ...change });
+
+    expect(message).toContain("The provider's own binary was not run: seatrial's stood in for acme:1.");
+  },
+);
+
+it('skips a mode that is not shipped, and advises what it would need', async () => {
+  const advice: string[] = [];
+
+  expect(await outcomeOf('load-balancer', new NotShipped('Not so.', 'A rule.'), advice)).toBe('skipped');
+  expect(advice).toEqual(['A rule.']);
 });

@@ -5,15 +5,33 @@ import type { Fixtures } from '../../harness/checks/index.ts';
 export interface Duty extends Pick<CheckInfo, 'title' | 'why' | 'fix' | 'reference'> {
   /** Begins the id of its checks. */
   name: string;
+  /** It is unsupported where this is turned off. */
+  takes?: keyof CloudController['off'];
   /** Returns what was observed. */
   perform(controller: CloudController, fixtures: Pick<Fixtures, 'expect' | 'advise'>): Promise<string>;
 }
 
 export const OCCM_REPORT = 'https://github.com/kubernetes/cloud-provider-openstack/issues/1722';
 
+async function serviceEvents(controller: CloudController): Promise<string> {
+  const service = await controller.addService(80);
+  await service.event('EnsuringLoadBalancer', 1);
+  await service.changePort(8080);
+  await service.event('EnsuringLoadBalancer', 2);
+  return "A Service's event was recorded and counted again.";
+}
+
+async function nodeEvent(controller: CloudController): Promise<string> {
+  const node = await controller.addNode('initialized');
+  await node.setMachine('gone');
+  await node.event('DeletingNode');
+  return "A node's event was recorded.";
+}
+
 export const duties: Duty[] = [
   {
     name: 'load-balancer',
+    takes: 'service',
     title: "A Service gets its load balancer's address and the provider's annotation",
     why: 'Otherwise the Service stays pending, while a balancer may exist and be paid for.',
     fix: "Let the service loop patch services/status, and the provider's own account patch services.",
@@ -24,12 +42,14 @@ export const duties: Duty[] = [
       const { addresses, annotatedId, balancer } = await service.provisioned();
 
       expect(addresses, "the Service's addresses").toEqual([balancer.address]);
+      if (!controller.annotates) return `The Service got the address ${balancer.address}.`;
       expect(annotatedId, "the provider's annotation").toBe(balancer.id);
       return `The Service got the address ${balancer.address} and the provider's annotation.`;
     },
   },
   {
     name: 'load-balancer-follows-its-service',
+    takes: 'service',
     title: "A load balancer follows a change of its Service's port",
     why: 'Otherwise traffic goes on arriving at a port that nothing serves.',
     fix: 'Let the controller list and watch services.',
@@ -45,6 +65,7 @@ export const duties: Duty[] = [
   },
   {
     name: 'load-balancer-is-deleted',
+    takes: 'service',
     title: 'A deleted Service goes, and takes its load balancer along',
     why: 'Otherwise the balancer is paid for, or the Service and its namespace never finish deleting.',
     fix: 'Let the service loop patch services/status: that is how it removes its finalizer.',
@@ -59,6 +80,7 @@ export const duties: Duty[] = [
   },
   {
     name: 'node-is-initialized',
+    takes: 'node',
     title: 'A new node loses the uninitialized taint and gets its identity in the cloud',
     why: 'No workload runs on a node that keeps the taint, and nothing reaches one that has no address.',
     fix: 'Let the node loop update nodes and patch nodes/status.',
@@ -76,6 +98,7 @@ export const duties: Duty[] = [
   },
   {
     name: 'stopped-node-is-tainted',
+    takes: 'node-lifecycle',
     title: 'A node whose machine is stopped gets the shutdown taint',
     why: 'The taint is how the cluster tells a machine that is off from one that it cannot reach.',
     fix: 'Let the node lifecycle loop get and patch nodes.',
@@ -90,6 +113,7 @@ export const duties: Duty[] = [
   },
   {
     name: 'node-is-removed',
+    takes: 'node-lifecycle',
     title: 'A node whose machine is gone is removed',
     why: 'Otherwise its stateful pods and their volumes stay bound to a machine that will never return.',
     fix: 'Let the node lifecycle loop delete nodes.',
@@ -104,6 +128,7 @@ export const duties: Duty[] = [
   },
   {
     name: 'routes-follow-nodes',
+    takes: 'route',
     title: "The cloud routes a node's pod range for as long as the node exists",
     why: 'Without the route, pods cannot be reached from other nodes. Until it is reported, the node may take no pods.',
     fix: 'Let the route loop patch nodes/status.',
@@ -118,6 +143,7 @@ export const duties: Duty[] = [
   },
   {
     name: 'leader-is-elected',
+    takes: 'election',
     title: 'The cloud controller takes its lease and renews it',
     why: 'A controller that never leads looks healthy and does nothing.',
     fix: "Let the pod's account get, create and update its lease, which is in kube-system wherever the pod runs.",
@@ -130,16 +156,12 @@ export const duties: Duty[] = [
     why: 'Events are the only place where a user can read why a Service is pending.',
     fix: 'Let each loop create and patch events, in every namespace.',
     async perform(controller) {
-      const service = await controller.addService(80);
-      await service.event('EnsuringLoadBalancer', 1);
-      const node = await controller.addNode('initialized');
-
-      await service.changePort(8080);
-      await node.setMachine('gone');
-
-      await service.event('EnsuringLoadBalancer', 2);
-      await node.event('DeletingNode');
-      return "A Service's event was recorded and counted again, and a node's was recorded.";
+      const { off } = controller;
+      const seen = await Promise.all([
+        ...(off.service ? [] : [serviceEvents(controller)]),
+        ...(off['node-lifecycle'] ? [] : [nodeEvent(controller)]),
+      ]);
+      return seen.join(' ') || unsupported(`${off.service} ${off['node-lifecycle']}`);
     },
   },
   {
@@ -152,7 +174,13 @@ export const duties: Duty[] = [
 
       if (!scrape.offered) {
         for (const { facts } of scrape.refusals) advise(`To serve metrics, it would need to ${facts?.['request']}.`);
-        unsupported(`It listens on loopback only, where /metrics answered ${scrape.authorized}.`);
+        unsupported(
+          `It does not offer its listener to the cluster. In its pod, /metrics answered ${scrape.authorized}.`,
+        );
+      }
+      if (scrape.anonymous === 200) {
+        advise("The cloud controller's metrics are open to anonymous callers.");
+        return '/metrics answered 200 to a caller with no credentials.';
       }
       failOn(scrape.refusals);
       if (scrape.authorized !== 200) {
@@ -161,7 +189,6 @@ export const duties: Duty[] = [
           summary: `A caller that may read /metrics was answered with ${scrape.authorized}.`,
         });
       }
-      if (scrape.anonymous === 200) advise("The cloud controller's metrics are open to anonymous callers.");
       return `/metrics answered 200 to a caller that may read it, and ${scrape.anonymous} to an anonymous one.`;
     },
   },

@@ -1,101 +1,139 @@
-import type { KubernetesObject, V1Pod } from '@kubernetes/client-node';
-import { imageOf } from '../../checks/deployment.ts';
+import type { KubernetesObject, V1OwnerReference, V1Pod } from '@kubernetes/client-node';
 import type { Finding } from '../../checks/finding.ts';
-import { inOrderOfUse } from '../../checks/nodes.ts';
 import { notYet, Scope, type NotYet, type Suspicion } from '../../checks/scope.ts';
-import { cloudFindings, matters, parseRefusal, STARTING, stops } from '../../diagnosis/cloud-refusals.ts';
+import { skip } from '../../checks/verdict.ts';
+import { isGranted, requirementsText, type Requirement } from '../../diagnosis/cloud-needs.ts';
+import { cloudFindings, foreseenRefusal, holdsUp, parseRefusal } from '../../diagnosis/cloud-refusals.ts';
 import type { CloudRefusal, Work } from '../../diagnosis/cloud-refusals.ts';
-import { messageOf, OURS } from '../api.ts';
+import { requestText } from '../../diagnosis/refusals.ts';
+import { messageOf } from '../api.ts';
+import { copyPullSecrets } from '../pull-secrets.ts';
 import type { KubernetesSite } from '../site.ts';
+import { isAllowed, type Access } from './access.ts';
 import { ledgerIn, type Ledger } from './ledger.ts';
-import { grantsIn, leaseOf, listenerOf, splitWorkload, withOurController } from './manifests.ts';
-import type { Manifest, Workload } from './manifests.ts';
 import { Observer } from './observer.ts';
+import { controllerPod } from './pod.ts';
+import type { Shipment } from './shipment.ts';
+import { StandIn } from './stand-in.ts';
 import type { View } from './view.ts';
 
 const LABEL = 'cloud.seatrial.test/installation';
 
 /** Something that the controller should bring about. */
 export interface Goal extends Work {
-  /** A controller that does not lead reaches it too, so a refused lease is not what stops it. */
-  needsNoLease?: boolean;
   what: string;
   /** What a user sees if it never happens. */
   harm: string;
 }
 
-/** Rendered manifests, running our controller. It knows nothing of where they came from. */
+interface Parts {
+  site: KubernetesSite;
+  scope: Scope;
+  view: View;
+  name: string;
+  shipment: Shipment;
+  access: Access;
+}
+
+/** A shipment in a cluster, running our controller. It knows nothing of where the shipment came from. */
 export class Installation {
-  /** Also the name of the namespace that holds its ledger and its Services. */
+  /** Also the name of the namespace that holds its ledger and its Services, and owns all else. */
   readonly name: string;
   /** The controller sees only what has these. */
   readonly labels: Record<string, string>;
   readonly site: KubernetesSite;
   readonly view: View;
-  readonly workload: Workload;
-  readonly #others: Manifest[];
+  readonly shipment: Shipment;
+  readonly standIn: StandIn;
+  /** What the authorizer would refuse it. */
+  readonly denied: Requirement[] = [];
+  /** What the authorizer allows it, though neither it nor Kubernetes grants that. */
+  readonly #hidden: Requirement[] = [];
+  readonly #access: Access;
   readonly #scope: Scope;
-  /** Closes before the check's scope does, to make way for the next installation. */
+  /** Closes before the check's scope does, so that a cluster never carries it for longer than it is used. */
   readonly #life = new Scope();
+  #owners: V1OwnerReference[] = [];
+  #pods = 0;
   #troubled = false;
 
-  constructor(site: KubernetesSite, scope: Scope, view: View, name: string, manifests: Manifest[]) {
+  constructor({ site, scope, view, name, shipment, access }: Parts) {
     this.site = site;
     this.#scope = scope;
     this.view = view;
     this.name = name;
     this.labels = { [LABEL]: name };
-    ({ workload: this.workload, others: this.#others } = splitWorkload(manifests));
+    this.shipment = shipment;
+    this.#access = access;
+    this.standIn = new StandIn(name, shipment, access);
+  }
+
+  get podName(): string {
+    return `${this.name}-pod${this.#pods}`;
   }
 
   async start(): Promise<void> {
-    const { name, site } = this;
+    const { name, site, standIn } = this;
     const observer = new Observer(site.api, name);
     const before = await observer.access();
-    await this.add({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
-    this.defer(() =>
-      site.api.remove({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: leaseOf(this.workload) }),
-    );
+    const accounts = standIn.accounts();
+    if (site.connection.borrowed) this.defer(() => this.#removeEvents());
+    const home = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
+    const { metadata } = await this.add<KubernetesObject>(home);
+    this.#owners = [{ apiVersion: home.apiVersion, kind: home.kind, name, uid: metadata?.uid ?? '' }];
+    await Promise.all(standIn.namespaces().map((namespace) => this.add(namespace)));
+    // What the library makes for itself goes only once it may no longer make it again.
+    this.defer(() => Promise.all([...accounts.left, ...this.#lease()].map((object) => site.api.remove(object))));
     // The observer's grants come last and go last, so they tell when the authorizer has caught up.
-    // Otherwise its lag would read as a refusal, or one installation's grant would hide the next one's gap.
+    // Otherwise its lag would read as a refusal.
     this.defer(async () => {
       await Promise.all(observer.manifests().map((manifest) => site.api.remove(manifest)));
       await this.#authorized(observer, before);
     });
-    await Promise.all(this.#others.map((manifest) => this.add(manifest)));
-    await Promise.all(observer.manifests().map((manifest) => site.api.apply(manifest)));
+    await Promise.all([...accounts.given, ...standIn.grants()].map((object) => this.add(object)));
+    await Promise.all(observer.manifests().map((manifest) => site.api.apply(this.owned(manifest))));
     await this.#authorized(observer, { ledger: true, metrics: true });
 
-    const secret = { name, namespace: this.workload.metadata.namespace };
     await this.add({
       apiVersion: 'v1',
       kind: 'Secret',
-      metadata: secret,
+      metadata: { name, namespace: standIn.root.namespace },
       stringData: { token: await observer.token() },
     });
-    const workload = withOurController(this.workload, {
-      image: imageOf(site.deployment, 'cloud-controller'),
-      node: inOrderOfUse(site.connection.nodes).first,
-      labels: { ...OURS, ...this.labels },
-      env: [
-        { name: 'SEATRIAL_SELECTOR', value: `${LABEL}=${name}` },
-        { name: 'SEATRIAL_LEDGER', value: `${name}/${name}` },
-        { name: 'SEATRIAL_TOKEN', valueFrom: { secretKeyRef: { name, key: 'token' } } },
-      ],
-    });
-    await this.add(workload);
+    await copyPullSecrets(site, standIn.root.namespace);
+    await this.#addPod();
+    await this.#review();
   }
 
   async stop(): Promise<void> {
-    await this.#keepEvidence();
+    await this.#keepEvidence().catch((error: unknown) => this.#scope.keep('cloud-evidence.txt', () => String(error)));
     const troubles = await this.#life.close();
     if (troubles.length > 0) throw new Error(`The cloud controller could not be removed: ${troubles.join('; ')}`);
   }
 
+  /** The new pod starts with an empty ledger, and need not wait for the old one's lease to run out. */
+  async replacePod(): Promise<void> {
+    const { name, site } = this;
+    const metadata = { name: this.podName, namespace: this.standIn.root.namespace };
+    await site.api.remove({ apiVersion: 'v1', kind: 'Pod', metadata });
+    await this.#scope.until("the cloud controller's old pod to go", () => !this.#pod() || notYet(this.podState()));
+    await Promise.all(this.#lease().map((lease) => site.api.remove(lease)));
+    await site.api.merge({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace: name }, data: null });
+    await this.#scope.until('an empty ledger', () => !this.view.configMaps.get(name)?.data || notYet('the old one'));
+    await this.#addPod();
+  }
+
+  /** The object, such that the cluster removes it with the installation's namespace even if this process is killed. */
+  owned<T extends KubernetesObject>(object: T): T {
+    return { ...object, metadata: { ...object.metadata, ownerReferences: this.#owners } };
+  }
+
   /** Creates an object that goes when the installation does. */
-  async add<T extends KubernetesObject>(object: T): Promise<void> {
+  async add<T extends KubernetesObject>(object: T): Promise<T> {
     this.defer(() => this.site.api.remove(object));
-    await this.site.api.apply(object);
+    return this.site.api.apply(this.owned(object)).catch((cause: unknown) => {
+      throw new Error(`The cloud controller's ${object.kind} could not be made: ${messageOf(cause)}`, { cause });
+    });
   }
 
   defer(cleanUp: () => Promise<unknown>): void {
@@ -106,23 +144,33 @@ export class Installation {
     return ledgerIn(this.view.configMaps.get(this.name));
   }
 
-  findings(harm: string, wanted: (refusal: CloudRefusal) => boolean, ledger = this.ledger()): Finding[] {
-    const findings = cloudFindings(ledger.refusals.map(parseRefusal).filter(wanted), grantsIn(this.#others), harm);
+  refusals(ledger = this.ledger()): CloudRefusal[] {
+    return ledger.refusals.map((message) => parseRefusal(this.standIn.reveal(message)));
+  }
+
+  findings(harm: string, seen: CloudRefusal[], foreseen: Requirement[] = []): Finding[] {
+    const findings = cloudFindings([...seen, ...foreseen.map(foreseenRefusal)], this.#access.bindings, harm);
     this.#troubled ||= findings.length > 0;
     return findings;
   }
 
-  matters(refusal: CloudRefusal): boolean {
-    return matters(refusal, listenerOf(this.workload) === 'cluster');
+  /** Skips the check if one of these requests, or of all, gets through only by a grant that is not the shipment's. */
+  requireOwnGrants(requests?: string[]): void {
+    const hidden = this.#hidden.filter(({ permission }) => requests?.includes(requestText(permission)) ?? true);
+    if (hidden.length === 0) return;
+    skip(
+      `Only by a grant of this cluster's own, which neither the installation nor Kubernetes brings, ${requirementsText(hidden)}. ` +
+        'Whether it would work elsewhere cannot be told here.',
+    );
   }
 
   async until<T>(goal: Goal, look: () => T | NotYet): Promise<T> {
-    try {
-      return await this.#scope.until(goal.what, look, { diagnose: () => this.#suspect(goal) });
-    } catch (error) {
+    const seen = await this.#scope.until(goal.what, look, { diagnose: () => this.#suspect(goal) }).catch((error) => {
       this.#troubled = true;
       throw error;
-    }
+    });
+    this.requireOwnGrants(goal.requests);
+    return seen;
   }
 
   /** Waits for our own change to show in the view. Only then does an object's absence mean that it was removed. */
@@ -151,23 +199,51 @@ export class Installation {
   }
 
   #pod(): V1Pod | undefined {
-    return this.view.pods.list().find(({ metadata }) => metadata?.labels?.[LABEL] === this.name);
+    return this.view.pods.get(this.podName);
+  }
+
+  #lease(): KubernetesObject[] {
+    const metadata = this.standIn.lease;
+    return metadata ? [{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata }] : [];
+  }
+
+  async #addPod(): Promise<void> {
+    const { name, labels, site } = this;
+    this.#pods += 1;
+    await this.add(
+      controllerPod(site, this.standIn, {
+        name: this.podName,
+        labels,
+        secret: name,
+        part: { selector: `${LABEL}=${name}`, ledger: `${name}/${name}`, owner: this.#owners[0] },
+      }),
+    );
+  }
+
+  async #review(): Promise<void> {
+    const { requirements, bindings } = this.#access;
+    const answers = await Promise.all(requirements.map((one) => isAllowed(this.site.api, this.standIn.review(one))));
+    this.denied.push(...requirements.filter((_, index) => !answers[index]));
+    this.#hidden.push(...requirements.filter((one, index) => answers[index] && !isGranted(one, bindings)));
   }
 
   // The authorizer had caught up before the pod started, so one refusal is enough to be certain.
   #suspect(goal: Goal): Suspicion[] {
-    const stopsStart = (refusal: CloudRefusal): boolean =>
-      stops(refusal, STARTING) && !(goal.needsNoLease && refusal.resource === 'leases');
-    const causes = this.findings(goal.harm, (refusal) => stops(refusal, goal) || stopsStart(refusal));
+    const refusals = this.refusals();
+    const causes = this.findings(
+      goal.harm,
+      refusals.filter((refusal) => holdsUp(refusal, goal)),
+    );
     if (causes.length > 0) return causes.map((finding) => ({ finding, certain: true }));
-    const status = this.#pod()?.status?.containerStatuses?.[0];
-    const ended = status?.state?.terminated ?? status?.lastState?.terminated;
+    const { phase, message: why, containerStatuses: [status] = [] } = this.#pod()?.status ?? {};
+    const ended = status?.state?.terminated;
     if (ended) throw new Error(`The cloud controller exited with ${ended.exitCode}: ${ended.message ?? ended.reason}`);
+    if (phase === 'Failed') throw new Error(`The cloud controller's pod failed: ${why}`);
     const { reason = '', message } = status?.state?.waiting ?? {};
     if (reason.includes('Image')) throw new Error(`The cloud controller has no image: ${message ?? reason}`);
     // Without a watch the loops go on, but learn of changes late.
-    const slowing = this.findings(goal.harm, ({ request }) => request?.verb === 'watch');
-    return slowing.map((finding) => ({ finding, certain: false }));
+    const slowing = refusals.filter(({ request }) => request?.verb === 'watch');
+    return this.findings(goal.harm, slowing).map((finding) => ({ finding, certain: false }));
   }
 
   async #authorized(observer: Observer, wanted: { ledger: boolean; metrics: boolean }): Promise<void> {
@@ -177,18 +253,28 @@ export class Installation {
     });
   }
 
+  #events(): KubernetesObject[] {
+    return this.view.events.list().filter(({ involvedObject }) => involvedObject.name?.startsWith(this.name));
+  }
+
+  /** Those about its Nodes, its lease and its pod are in namespaces that stay. */
+  async #removeEvents(): Promise<void> {
+    const left = this.#events().filter(({ metadata }) => !metadata?.namespace?.startsWith(this.name));
+    await Promise.all(left.map(({ metadata }) => this.site.api.remove({ apiVersion: 'v1', kind: 'Event', metadata })));
+  }
+
   // All of it is gone by the time that a check is judged, so it is collected now.
   async #keepEvidence(): Promise<void> {
     const pod = this.#pod();
     const { name, namespace } = pod?.metadata ?? {};
-    const isOurs = (other: string | undefined): boolean => other?.startsWith(this.name) ?? false;
     const files = {
-      'cloud-manifests.json': [...this.#others.filter(({ kind }) => kind !== 'Secret'), this.workload],
+      'cloud-aliases.json': this.standIn.aliases(),
+      'cloud-manifests.json': this.standIn.grants(),
       'cloud-ledger.json': this.ledger(),
       'cloud-objects.json': [pod, ...this.view.nodes.list(), ...this.view.services.list()].filter(
         (object) => object?.metadata?.labels?.[LABEL] === this.name,
       ),
-      'cloud-events.json': this.view.events.list().filter((event) => isOurs(event.involvedObject.name)),
+      'cloud-events.json': this.#events(),
       'cloud-controller.log':
         this.#troubled && name && namespace
           ? await this.site.api.core.readNamespacedPodLog({ name, namespace, tailLines: 500 }).catch(messageOf)

@@ -1,115 +1,87 @@
-import type { V1EnvVar } from '@kubernetes/client-node';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
-import type { Grant } from '../../diagnosis/cloud-refusals.ts';
 
-const words = z.array(z.string());
-const labels = z.record(z.string(), z.string());
+/** A chart or manifests from which no cloud controller can be installed. */
+export class UnusableSource extends Error {
+  override readonly name = 'UnusableSource';
+}
 
 const manifestSchema = z.looseObject({
-  apiVersion: z.string(),
   kind: z.string(),
-  metadata: z.looseObject({ name: z.string(), namespace: z.string().optional() }),
+  metadata: z.looseObject({ name: z.string().default(''), namespace: z.string().optional() }).prefault({}),
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
-const containerSchema = z.looseObject({ args: words.default([]), env: z.array(z.unknown()).default([]) });
+const listSchema = z.object({ kind: z.string().endsWith('List'), items: z.array(z.unknown()).default([]) });
 
-const workloadSchema = manifestSchema.extend({
-  spec: z.looseObject({
-    template: z.looseObject({
-      metadata: z.looseObject({ labels }),
-      spec: z.looseObject({ containers: z.tuple([containerSchema]) }),
-    }),
-  }),
-});
-export type Workload = z.infer<typeof workloadSchema>;
-
-const roleSchema = z.object({
-  rules: z.array(z.object({ verbs: words, apiGroups: words.optional(), resources: words.optional() })),
-});
-
-const bindingSchema = z.object({
-  roleRef: z.object({ kind: z.string(), name: z.string() }),
-  subjects: z.array(z.object({ kind: z.string(), name: z.string(), namespace: z.string().optional() })),
-});
-
-export function parseManifests(yaml: string): Manifest[] {
-  return parseAllDocuments(yaml)
-    .map((document): unknown => document.toJS())
-    .filter((content) => content !== null)
-    .map((content) => manifestSchema.parse(content));
+export function titleOf({ kind, metadata }: Manifest): string {
+  return `${kind} ${metadata.name}`;
 }
 
-/** Tells the workload that runs the controller from what must be there before it starts. */
-export function splitWorkload(manifests: Manifest[]): { workload: Workload; others: Manifest[] } {
-  for (const manifest of manifests) {
-    const workload = workloadSchema.safeParse(manifest).data;
-    if (workload && flagOf(workload, 'cloud-provider') !== undefined) {
-      return { workload, others: manifests.filter((other) => other !== manifest) };
-    }
+/** The part of a manifest that seatrial reads. The API server would not take one that does not fit either. */
+export function readAs<T>(schema: z.ZodType<T>, manifest: Manifest): T {
+  const { data, error } = schema.safeParse(manifest);
+  if (error) throw new UnusableSource(`${titleOf(manifest)} is not valid:\n${z.prettifyError(error)}`);
+  return data;
+}
+
+function objectsIn(content: unknown): Manifest[] {
+  const list = listSchema.safeParse(content).data;
+  // What has no kind is no object: an empty template, or a configuration file in the same folder.
+  return list ? list.items.flatMap(objectsIn) : [manifestSchema.safeParse(content).data ?? []].flat();
+}
+
+/** As lenient as kubectl: a key may repeat, and null is as good as absent. */
+export function parseManifests(yaml: string, origin: string): Manifest[] {
+  return parseAllDocuments(yaml, { uniqueKeys: false, merge: true }).flatMap((document) => {
+    const [error] = document.errors;
+    if (error) throw new UnusableSource(`${origin} is not valid YAML: ${error.message.split('\n')[0]}`);
+    return objectsIn(document.toJS({ reviver: (_, value) => value ?? undefined }));
+  });
+}
+
+async function filesAt(path: string): Promise<string[]> {
+  if (!(await stat(path)).isDirectory()) return [path];
+  const names = await readdir(path, { recursive: true });
+  return names
+    .filter((name) => /\.(ya?ml|json)$/i.test(name))
+    .toSorted()
+    .map((name) => join(path, name));
+}
+
+/** One that only lists its neighbours and sets images changes nothing that is judged. */
+const plainKustomization = z.strictObject({
+  apiVersion: z.string().optional(),
+  kind: z.string().optional(),
+  images: z.unknown().optional(),
+  resources: z.array(z.string().regex(/^(?!\.\.)[^:]+$/)),
+});
+
+async function manifestsIn(file: string): Promise<Manifest[]> {
+  const text = await readFile(file, 'utf8');
+  if (!/^kustomization\.ya?ml$/.test(basename(file))) return parseManifests(text, file);
+  if (plainKustomization.safeParse(parseAllDocuments(text)[0]?.toJS()).success) return [];
+  throw new UnusableSource(`${file} changes or adds manifests. Name the output of \`kubectl kustomize\` instead.`);
+}
+
+/** The objects in these files and folders, in order. */
+export async function readManifests(paths: string[]): Promise<Manifest[]> {
+  try {
+    const files = (await Promise.all(paths.map(filesAt))).flat();
+    return (await Promise.all(files.map(manifestsIn))).flat();
+  } catch (error) {
+    if (error instanceof Error && 'syscall' in error) throw new UnusableSource(error.message);
+    throw error;
   }
-  throw new Error('The chart has no workload whose one container is given --cloud-provider.');
 }
 
-/** The value of a flag. As in the controller, the last one wins. */
-export function flagOf(workload: Workload, name: string): string | undefined {
-  const [{ args }] = workload.spec.template.spec.containers;
-  const index = args.findLastIndex((arg) => arg === `--${name}` || arg.startsWith(`--${name}=`));
-  const arg = args[index];
-  if (arg === undefined) return undefined;
-  if (arg !== `--${name}`) return arg.slice(name.length + 3);
-  const next = args[index + 1];
-  return next === undefined || next.startsWith('-') ? 'true' : next;
-}
-
-export function leaseOf(workload: Workload): { name: string; namespace: string } {
-  return {
-    name: flagOf(workload, 'leader-elect-resource-name') ?? 'cloud-controller-manager',
-    namespace: flagOf(workload, 'leader-elect-resource-namespace') ?? 'kube-system',
-  };
-}
-
-export function listenerOf(workload: Workload): 'none' | 'loopback' | 'cluster' {
-  if (flagOf(workload, 'secure-port') === '0') return 'none';
-  return /^(127\.|::1$)/.test(flagOf(workload, 'bind-address') ?? '') ? 'loopback' : 'cluster';
-}
-
-/** These change when the loops run and which routes are theirs, and no request that they make. */
-const OUR_FLAGS = ['--node-monitor-period=1s', '--route-reconciliation-period=1s', '--cluster-cidr=0.0.0.0/0,::/0'];
-
-/** Makes the workload run our controller. Its account and flags stay: they are under test. */
-export function withOurController(
-  workload: Workload,
-  ours: { image: string; node: string; env: V1EnvVar[]; labels: Record<string, string> },
-): Workload {
-  const adapted = structuredClone(workload);
-  const { metadata, spec } = adapted.spec.template;
-  const [container] = spec.containers;
-  Object.assign(metadata.labels, ours.labels);
-  Object.assign(spec, { nodeName: ours.node, terminationGracePeriodSeconds: 1 });
-  Object.assign(container, {
-    image: ours.image,
-    imagePullPolicy: 'IfNotPresent',
-    terminationMessagePolicy: 'FallbackToLogsOnError',
+/** What a cluster would hold after they were applied to this namespace: of two with one name, the later. */
+export function asApplied(manifests: Manifest[], fallback: string): Manifest[] {
+  const placed = manifests.map((manifest): [string, Manifest] => {
+    const namespace = manifest.kind.startsWith('Cluster') ? undefined : manifest.metadata.namespace || fallback;
+    return [`${namespace} ${titleOf(manifest)}`, { ...manifest, metadata: { ...manifest.metadata, namespace } }];
   });
-  container.args.push(...OUR_FLAGS);
-  container.env.push(...ours.env);
-  return adapted;
-}
-
-export function grantsIn(manifests: Manifest[]): Grant[] {
-  return manifests.flatMap((manifest) => {
-    const binding = bindingSchema.safeParse(manifest).data;
-    if (!binding) return [];
-    const role = manifests.find(
-      ({ kind, metadata }) => kind === binding.roleRef.kind && metadata.name === binding.roleRef.name,
-    );
-    const rules = roleSchema.safeParse(role).data?.rules ?? [];
-    return binding.subjects.map((subject) => ({
-      binding: `${manifest.kind} ${manifest.metadata.name}`,
-      subject,
-      rules,
-    }));
-  });
+  return [...new Map(placed).values()];
 }

@@ -1,17 +1,28 @@
-import type { V1Node } from '@kubernetes/client-node';
+import { PatchStrategy, setHeaderOptions, type V1Node, type V1NodeStatus } from '@kubernetes/client-node';
 import type { CloudNode } from '../../checks/cloud.ts';
 import { notYet } from '../../checks/scope.ts';
+import { LOOPS } from '../../diagnosis/cloud-needs.ts';
 import type { Work } from '../../diagnosis/cloud-refusals.ts';
 import type { Installation } from './installation.ts';
 
 const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
 const INSTANCE = 'cloud.seatrial.test/instance';
 
-function nodeWork(...requests: string[]): Work {
-  return { requests: ['list nodes', ...requests], accounts: ['node-controller'] };
+/** Other cloud controllers would act on the library's taints, so ours renames them on the way. See its disguise.go. */
+function disguised(taint: string): string {
+  return taint.replace('node.cloudprovider.kubernetes.io/', 'node.cloud.seatrial.test/');
 }
 
-const ROUTING: Work = { ...nodeWork('patch nodes/status'), accounts: ['route-controller'] };
+/** Another cloud controller deletes a Node that it does not know, unless the Node is Ready. */
+function heartbeat(): V1NodeStatus {
+  return { conditions: [{ type: 'Ready', status: 'True', reason: 'Seatrial', lastHeartbeatTime: new Date() }] };
+}
+
+function nodeWork(...requests: string[]): Work {
+  return { requests: ['list nodes', ...requests], accounts: [LOOPS.node.account] };
+}
+
+const ROUTING: Work = { ...nodeWork('patch nodes/status'), accounts: [LOOPS.route.account] };
 
 export async function addNode(
   installation: Installation,
@@ -28,27 +39,41 @@ export async function addNode(
   // A controller manager that hands out ranges cannot restart while a node has a foreign one.
   const clusterGivesRanges = site.connection.nodes.some((real) => view.nodes.get(real.name)?.spec?.podCIDR);
 
-  await installation.add<V1Node>({
-    ...node,
-    metadata: {
-      name,
-      annotations: { [INSTANCE]: 'running' },
-      labels: {
-        ...installation.labels,
-        'node.kubernetes.io/exclude-from-external-load-balancers': '',
-        'node.kubernetes.io/exclude-disruption': '',
+  installation.defer(() => site.api.remove(node));
+  // Created, not applied: only so does it have its status from the first moment.
+  await site.api.core.createNode({
+    body: installation.owned<V1Node>({
+      status: heartbeat(),
+      ...node,
+      metadata: {
+        name,
+        annotations: { [INSTANCE]: 'running' },
+        labels: {
+          ...site.api.labels,
+          ...installation.labels,
+          'node.kubernetes.io/exclude-from-external-load-balancers': '',
+          'node.kubernetes.io/exclude-disruption': '',
+        },
       },
-    },
-    spec: {
-      taints: ['cloud.seatrial.test/no-kubelet', ...(state === 'new' ? [UNINITIALIZED] : [])].map((key) => ({
-        key,
-        value: 'true',
-        effect: 'NoSchedule',
-      })),
-      ...(state === 'initialized' && { providerID: `seatrial://${name}` }),
-      ...(!clusterGivesRanges && { podCIDR: `198.18.${serial}.0/24` }),
-    },
+      spec: {
+        taints: ['cloud.seatrial.test/no-kubelet', ...(state === 'new' ? [disguised(UNINITIALIZED)] : [])].map(
+          (key) => ({
+            key,
+            value: 'true',
+            effect: 'NoSchedule',
+          }),
+        ),
+        ...(state === 'initialized' && { providerID: `seatrial://${name}` }),
+        ...(!clusterGivesRanges && { podCIDR: `198.18.${serial}.0/24` }),
+      },
+    }),
   });
+  const merging = setHeaderOptions('Content-Type', PatchStrategy.StrategicMergePatch);
+  // A beat that is lost is made up for by the next, and a Node that is gone needs none.
+  const beat = (): void =>
+    void site.api.core.patchNodeStatus({ name, body: { status: heartbeat() } }, merging).catch(() => {});
+  const beating = setInterval(beat, 10_000).unref();
+  installation.defer(async () => clearInterval(beating));
   await installation.shown('nodes', name);
 
   return {
@@ -61,7 +86,7 @@ export async function addNode(
       };
       await installation.until(
         { ...nodeWork('update nodes'), ...untainted },
-        () => !taints().includes(UNINITIALIZED) || notYet('the taint'),
+        () => !taints().includes(disguised(UNINITIALIZED)) || notYet('the taint'),
       );
       const addressed = { what: "the node's address", harm: 'A new node never got its address' };
       return installation.until({ ...nodeWork('patch nodes/status'), ...addressed }, () => {
@@ -105,7 +130,7 @@ export async function addNode(
           what: `the taint ${key}`,
           harm: `A node never got the taint ${key}`,
         },
-        () => taints().includes(key) || notYet(`the taints ${taints().join(', ')}`),
+        () => taints().includes(disguised(key)) || notYet(`the taints ${taints().join(', ')}`),
       );
     },
 

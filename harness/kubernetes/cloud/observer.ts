@@ -1,8 +1,8 @@
-import { AuthorizationV1Api, type V1ResourceAttributes, type V1SubjectAccessReviewSpec } from '@kubernetes/client-node';
+import type { KubernetesObject, V1ObjectMeta, V1ResourceAttributes } from '@kubernetes/client-node';
 import type { Api } from '../api.ts';
-import type { Manifest } from './manifests.ts';
+import { isAllowed } from './access.ts';
+import { RBAC } from './stand-in.ts';
 
-const RBAC = 'rbac.authorization.k8s.io';
 const ACCOUNT = 'observer';
 
 /**
@@ -19,9 +19,13 @@ export class Observer {
   }
 
   /** One of each RBAC kind: an authorizer that has seen these has seen every earlier change too. */
-  manifests(): Manifest[] {
+  manifests(): KubernetesObject[] {
     const name = this.#name;
-    const grant = (kind: string, metadata: Manifest['metadata'], rule: object): Manifest[] => [
+    const grant = (
+      kind: string,
+      metadata: V1ObjectMeta,
+      rule: object,
+    ): (KubernetesObject & Record<string, unknown>)[] => [
       { apiVersion: `${RBAC}/v1`, kind, metadata, rules: [rule] },
       {
         apiVersion: `${RBAC}/v1`,
@@ -54,18 +58,11 @@ export class Observer {
   async access(): Promise<{ ledger: boolean; metrics: boolean }> {
     const name = this.#name;
     const resourceAttributes: V1ResourceAttributes = { verb: 'patch', resource: 'configmaps', namespace: name, name };
+    const user = `system:serviceaccount:${name}:${ACCOUNT}`;
     const [ledger, metrics] = await Promise.all([
-      this.#may({ resourceAttributes }),
-      this.#may({ nonResourceAttributes: { verb: 'get', path: '/metrics' } }),
+      isAllowed(this.#api, { user, resourceAttributes }),
+      isAllowed(this.#api, { user, nonResourceAttributes: { verb: 'get', path: '/metrics' } }),
     ]);
     return { ledger, metrics };
-  }
-
-  async #may(
-    request: Pick<V1SubjectAccessReviewSpec, 'resourceAttributes' | 'nonResourceAttributes'>,
-  ): Promise<boolean> {
-    const spec = { ...request, user: `system:serviceaccount:${this.#name}:${ACCOUNT}` };
-    const client = this.#api.config.makeApiClient(AuthorizationV1Api);
-    return (await client.createSubjectAccessReview({ body: { spec } })).status?.allowed ?? false;
   }
 }

@@ -1,18 +1,20 @@
 import type { V1Service } from '@kubernetes/client-node';
 import type { BalancedService, Balancer } from '../../checks/cloud.ts';
 import { notYet } from '../../checks/scope.ts';
+import { annotates, LOOPS } from '../../diagnosis/cloud-needs.ts';
 import type { Work } from '../../diagnosis/cloud-refusals.ts';
 import { statusOf } from '../api.ts';
 import type { Installation } from './installation.ts';
 
-const NOTICING: Work = { requests: ['list services', 'list nodes'], accounts: ['service-controller'] };
-const BALANCING: Work = {
-  requests: [...NOTICING.requests, 'patch services/status', 'patch services'],
-  accounts: ['service-controller', 'cloud-controller-manager'],
-};
+const NOTICING: Work = { requests: ['list services', 'list nodes'], accounts: [LOOPS.service.account] };
 
 export async function addService(installation: Installation, serial: number, port: number): Promise<BalancedService> {
-  const { api } = installation.site;
+  const { site, shipment } = installation;
+  const { api } = site;
+  const balancing: Work = {
+    requests: [...NOTICING.requests, 'patch services/status', ...(annotates(shipment) ? ['patch services'] : [])],
+    accounts: [LOOPS.service.account, shipment.clientName ?? []].flat(),
+  };
   const name = `${installation.name}-${serial}`;
   const service = { apiVersion: 'v1', kind: 'Service', metadata: { name, namespace: installation.name } };
   const current = (): V1Service | undefined => installation.view.services.get(name);
@@ -41,7 +43,7 @@ export async function addService(installation: Installation, serial: number, por
   return {
     provisioned: () =>
       installation.until(
-        { ...BALANCING, what: "the Service's address", harm: 'The Service never got an address' },
+        { ...balancing, what: "the Service's address", harm: 'The Service never got an address' },
         () => {
           const addresses = current()?.status?.loadBalancer?.ingress?.flatMap(({ ip }) => ip ?? []) ?? [];
           const held = balancer();
@@ -57,7 +59,7 @@ export async function addService(installation: Installation, serial: number, por
     },
 
     changedFrom: ({ ports }) =>
-      installation.until({ ...BALANCING, what: 'the balancer to change', harm: 'The balancer never changed' }, () => {
+      installation.until({ ...balancing, what: 'the balancer to change', harm: 'The balancer never changed' }, () => {
         const held = balancer();
         return held && held.ports.join() !== ports.join() ? held : notYet(`ports ${held?.ports.join() ?? 'none'}`);
       }),
@@ -65,7 +67,7 @@ export async function addService(installation: Installation, serial: number, por
     async delete() {
       await api.remove(service);
       await installation.until(
-        { ...BALANCING, what: 'the Service to go', harm: 'The Service was never removed' },
+        { ...balancing, what: 'the Service to go', harm: 'The Service was never removed' },
         () => {
           if (balancer()) return notYet('its balancer, still in the cloud');
           return !current() || notYet(`finalizers ${current()?.metadata?.finalizers?.join(', ')}`);

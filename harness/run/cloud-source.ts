@@ -1,0 +1,34 @@
+import semver from 'semver';
+import { defaultTargets } from '../config/catalogue.ts';
+import { isRunning, type AnyTarget } from '../config/target.ts';
+import { UsageError } from '../config/usage-error.ts';
+import type { Progress } from '../engine/progress.ts';
+import { helmProgram } from '../images/helm.ts';
+import { NoSource } from '../images/image.ts';
+import { manifestsOf } from '../kubernetes/cloud/chart.ts';
+import { UnusableSource } from '../kubernetes/cloud/manifests.ts';
+import { shipmentIn } from '../kubernetes/cloud/shipment.ts';
+
+/** Renders the target's own cloud controller, if it has one, so that a mistake in it costs no cluster. */
+export async function requireUsableCloudSource(
+  target: AnyTarget,
+  progress: Progress,
+  signal?: AbortSignal,
+): Promise<void> {
+  const source = target.cloudController;
+  if (!source) return;
+  const known = isRunning(target) ? null : semver.valid(target.version, { loose: true });
+  const version = known ?? defaultTargets().find(({ distribution }) => distribution === 'kind')?.version ?? '';
+  try {
+    const helm = source.chart === undefined ? undefined : await helmProgram(progress, signal);
+    shipmentIn(await manifestsOf(source, { helm, version }), source);
+  } catch (error) {
+    if (!(error instanceof UnusableSource || error instanceof NoSource)) throw error;
+    // The cluster's version may well be one that the chart accepts.
+    if (known === null && error.message.includes('chart requires kubeVersion')) return;
+    const origin = [source.chart ?? [], source.manifests].flat().join(', ');
+    const where = error.message.includes(origin) ? '' : ` (${origin})`;
+    const lack = error instanceof NoSource ? 'A chart is rendered with helm: put it on PATH. ' : '';
+    throw new UsageError(`The cloud controller of ${target.name}${where} cannot be used. ${lack}${error.message}`);
+  }
+}
