@@ -23,7 +23,7 @@ export const faults: Fault[] = [
     async upgraded(site) {
       const release = new (await import('../kubernetes/regression.ts')).Regression(site);
       await release.revoke(/^system:controller:attachdetach-controller$/, 'create', 'volumeattachments');
-      await release.revoke(/^seatrial-cloud-/, 'patch', 'services', 'services/status');
+      await release.revoke(/^seatrial-cloud-/, 'patch', 'services');
       await release.deleteAttachments();
       // Last, since it waits for a binding of its own: by then the authorizer has seen the changes above.
       await shareOneKubeletUser?.(site);
@@ -32,16 +32,23 @@ export const faults: Fault[] = [
       'upgrade/volume-stays-attached',
       'upgrade/new-volume-attaches',
       'upgrade/nodes-keep-their-identity',
+      'upgrade/cloud-controller-keeps-its-access',
       'attach/attachment-is-created',
       'attach/controller-creates-the-attachment',
       'node-auth/kubelet-has-its-own-identity',
       'node-auth/nodes-cannot-read-unrelated-secrets',
     ],
-    names: [/ControllerUnpublishVolume/, /attachdetach-controller/, /create volumeattachments/, /before +system:node:/],
+    names: [
+      /ControllerUnpublishVolume/,
+      /attachdetach-controller/,
+      /create volumeattachments/,
+      /patch services/,
+      /before +system:node:/,
+    ],
     causes: [
       /^attachment-not-kept$/,
       /^refused: \S+:attachdetach-controller create volumeattachments\.storage\.k8s\.io$/,
-      /^refused: \S+ patch services(\/status)?$/,
+      /^refused: \S+:cloud-controller-manager patch services$/,
       /^kubelet-identity(-changed)?: kubelet$/,
       /^granted: nodes may read unrelated secrets, by ClusterRoleBinding /,
     ],

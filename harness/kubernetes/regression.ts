@@ -15,16 +15,14 @@ export class Regression {
     this.#api = new Api(connection.kubeconfig);
   }
 
-  /** Takes a verb out of the rules about these resources, in every ClusterRole whose name matches. */
-  async revoke(roles: RegExp, verb: string, ...resources: string[]): Promise<void> {
+  /** Takes a verb out of the rules about this resource, in every ClusterRole whose name matches. */
+  async revoke(roles: RegExp, verb: string, resource: string): Promise<void> {
     const { items } = await this.#api.objects.list<V1ClusterRole>(ROLE.apiVersion, ROLE.kind);
     for (const { metadata: { name = '' } = {}, rules = [] } of items) {
       if (!roles.test(name)) continue;
       const kept = rules
         .map((rule) =>
-          rule.resources?.some((one) => resources.includes(one))
-            ? { ...rule, verbs: rule.verbs.filter((one) => one !== verb) }
-            : rule,
+          rule.resources?.includes(resource) ? { ...rule, verbs: rule.verbs.filter((one) => one !== verb) } : rule,
         )
         .filter(({ verbs }) => verbs.length > 0);
       await this.#api.merge({ ...ROLE, metadata: { name }, rules: kept });
