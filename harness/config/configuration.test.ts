@@ -184,6 +184,7 @@ describe('a mistake names its file, line, key and fix', () => {
     [kind('image:'), /:4: targets\[0\]\.image: This has no value/],
     [kind('image: a', 'binaries: addons'), /:5: targets\[0\]\.binaries: .*not both/],
     [kind('workers: two'), /:4: targets\[0\]\.workers: This must be a whole number, not "two"/],
+    [kind('workers: "2"'), /:4: .*Remove the quotes/],
     [kind('workers: .inf'), /:4: targets\[0\]\.workers: This must be a whole number, not Infinity/],
     [kind('workers: -1'), /:4: targets\[0\]\.workers: There can be 0 to 20/],
     [kind('args:', '  kubelet:', '    - --a=1', '    - b=2'), /:7: targets\[0\]\.args\.kubelet\[1\]: .*--name=value/],
@@ -241,9 +242,9 @@ describe('a mistake names its file, line, key and fix', () => {
 
   test.each([
     ['40 levels', `a: ${'['.repeat(40)}${']'.repeat(40)}`, /:1: .*limit of 32 levels/],
-    ['50,000 levels', `a: ${'['.repeat(50_000)}${']'.repeat(50_000)}`, /:1: .*limit of 32 levels/],
+    ['10,000 levels', `a: ${'['.repeat(10_000)}${']'.repeat(10_000)}`, /:1: .*limit of 32 levels/],
     ['many aliases', `a: &a 1\nb: [${'*a,'.repeat(101)}]`, /:2: There are more than 100 aliases/],
-    ['a long file', '#'.repeat(129 * 1024), /limit of 128 KiB/],
+    ['a long file', '#'.repeat(65 * 1024), /limit of 64 KiB/],
     ['UTF-16', Buffer.from(`\ufeff${WHOLE}`, 'utf16le'), /Save it as UTF-8/],
   ])('at a limit: %s', (_, text, message) => expectRefusal(text, message));
 });

@@ -9,7 +9,7 @@ import { readYaml, type Reading } from './yaml-file.ts';
 const USUAL_NAMES = ['seatrial.yaml', 'seatrial.yml'];
 
 const READING: Reading = {
-  maxKiB: 128,
+  maxKiB: 64,
   isNumber: ([, key = '']) => ['workers', 'kindConfig', 'agentConfig'].includes(key),
 };
 

@@ -48,7 +48,7 @@ function kindConfigOf(given: Settings['kindConfig'], at: Origin): KindConfig | u
   if (given === undefined) return undefined;
   const { data, origin } =
     typeof given === 'string'
-      ? readYaml(at.path(given, 'file'), at, { maxKiB: 128, isNumber: () => true })
+      ? readYaml(at.path(given, 'file'), at, { maxKiB: 64, isNumber: () => true })
       : { data: given, origin: at };
   const config = validated(kindConfigSchema, data, origin);
   for (const mount of config.nodes?.flatMap((node) => node.extraMounts ?? []) ?? []) {

@@ -145,7 +145,7 @@ export const entrySchema = z.strictObject({
     .string()
     .regex(
       /^(?!matrix\.(md|json|html)$)\w[\w.+@-]{0,99}$/,
-      'A name is also a folder of the results. Start it with a letter or a digit, and use up to 100 of those and . _ - + @',
+      'A name is also a folder of the results. Use up to 100 of A-Z a-z 0-9 . _ - + @, and start with a letter or a digit.',
     )
     .describe('Selects the target on the command line, and names its results.'),
   ...settingsSchema.shape,

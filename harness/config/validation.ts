@@ -25,7 +25,8 @@ function wrongForm(input: unknown, expected: string[]): string {
   const wanted = [...new Set(expected.map((name) => FORMS[name] ?? name))].join(' or ');
   if (input === undefined) return `This key is missing. Add it, as ${wanted}.`;
   if (input === null) return `This has no value. Give it ${wanted}, or remove it.`;
-  return `This must be ${wanted}, not ${formOf(input)}.`;
+  const quoted = typeof input === 'string' && /^(\d+|true|false)$/.test(input) && !/^a (list|map)/.test(wanted);
+  return `This must be ${wanted}, not ${formOf(input)}.${quoted ? ' Remove the quotes.' : ''}`;
 }
 
 /** Zod tells which keys an object takes only while it words the issue, so they travel in its message. */
