@@ -3,6 +3,7 @@ import { platformOf, type Check, type CheckInfo } from '../checks/check.ts';
 import type { Platform } from '../checks/connection.ts';
 import { matcher } from '../checks/selection.ts';
 import type { Configuration } from '../config/configuration.ts';
+import { usualUpgrade } from '../faults/choice.ts';
 import type { Fault } from '../faults/fault.ts';
 import { allFaults } from '../faults/index.ts';
 import { loadChecks } from '../runner/suites.ts';
@@ -15,6 +16,8 @@ export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {
 
 export type FaultDescription = Pick<Fault, 'id' | 'title' | 'report' | 'distributions' | 'breaks'> & {
   selfTest: boolean;
+  /** The release to upgrade from, where the fault shows only in an upgrade. */
+  upgradeFrom?: string;
 };
 
 const breakers = allFaults.map(({ id, breaks }) => ({ id, breaks: matcher(breaks) }));
@@ -37,13 +40,12 @@ function describeCheck(check: Check): CheckDescription {
 export const checkDescriptions = allChecks.map(describeCheck);
 
 /** With the user's own checks. */
-export async function describeChecks({ suites }: Configuration): Promise<CheckDescription[]> {
+export async function describeChecks({ suites }: Pick<Configuration, 'suites'>): Promise<CheckDescription[]> {
   return (await loadChecks(suites)).map(describeCheck);
 }
 
-export const faultDescriptions = allFaults.map(
-  ({ id, title, report, selfTest = false, distributions }): FaultDescription => {
-    const breaks = checkDescriptions.filter(({ provenBy }) => provenBy.includes(id)).map((check) => check.id);
-    return { id, title, report, selfTest, distributions, breaks };
-  },
-);
+export const faultDescriptions = allFaults.map((fault): FaultDescription => {
+  const { id, title, report, selfTest = false, distributions } = fault;
+  const breaks = checkDescriptions.filter(({ provenBy }) => provenBy.includes(id)).map((check) => check.id);
+  return { id, title, report, selfTest, distributions, breaks, upgradeFrom: usualUpgrade(fault) };
+});

@@ -1,9 +1,7 @@
-import { loadConfiguration } from '../config/configuration.ts';
 import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { labelled } from '../diagnosis/labelled.ts';
-import { findFault, usualUpgrade } from '../faults/choice.ts';
-import { describeChecks, faultDescriptions, type CheckDescription } from './descriptions.ts';
+import { descriptions, type Descriptions } from './snapshot.ts';
 
 function page(
   { id, title }: { id: string; title: string },
@@ -16,7 +14,7 @@ function page(
   return [id, title, '', ...lines].join('\n');
 }
 
-function explanationOf(id: string, checks: CheckDescription[]): string | undefined {
+function explanationOf(id: string, { checks, faults }: Descriptions): string | undefined {
   const check = checks.find((one) => one.id === id);
   if (check) {
     return page(check, {
@@ -28,9 +26,9 @@ function explanationOf(id: string, checks: CheckDescription[]): string | undefin
       'proven by': check.provenBy,
     });
   }
-  const fault = faultDescriptions.find((one) => one.id === id);
+  const fault = faults.find((one) => one.id === id);
   if (!fault) return undefined;
-  const from = usualUpgrade(findFault(id));
+  const from = fault.upgradeFrom;
   return page(fault, {
     report: fault.report,
     kind: fault.selfTest ? "a self-test: it changes only seatrial's own fixtures" : undefined,
@@ -40,10 +38,10 @@ function explanationOf(id: string, checks: CheckDescription[]): string | undefin
 }
 
 export async function explain(id: string, { config }: { config?: string }): Promise<number> {
-  const checks = await describeChecks(loadConfiguration(config));
-  const explanation = explanationOf(id, checks);
+  const known = await descriptions(config);
+  const explanation = explanationOf(id, known);
   if (explanation === undefined) {
-    const ids = [...checks, ...faultDescriptions].map((one) => one.id);
+    const ids = [...known.checks, ...known.faults].map((one) => one.id);
     const near = ids.filter((one) => id !== '' && one.includes(id));
     const hint =
       near.length > 0

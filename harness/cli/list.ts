@@ -1,7 +1,6 @@
 import { officialNodeImage, releases } from '../config/catalogue.ts';
-import { loadConfiguration, type Configuration } from '../config/configuration.ts';
 import { printable } from '../report/text.ts';
-import { describeChecks, faultDescriptions } from './descriptions.ts';
+import { configurationIfAny, descriptions } from './snapshot.ts';
 
 interface Item {
   id: string;
@@ -9,7 +8,8 @@ interface Item {
   selfTest?: boolean;
 }
 
-function targets({ entries }: Configuration): Item[] {
+async function targets(config: string | undefined): Promise<Item[]> {
+  const entries = (await configurationIfAny(config))?.entries ?? [];
   const own = entries.map(({ entry, origin }) => {
     const { name, distribution, version, image, binaries } = entry;
     const what = [distribution ?? 'a running cluster', version, image, binaries].filter((part) => part !== undefined);
@@ -25,13 +25,11 @@ function targets({ entries }: Configuration): Item[] {
   return [...own, ...stock];
 }
 
-const LISTS = { checks: describeChecks, faults: () => faultDescriptions, targets };
-
 export async function list(
-  what: keyof typeof LISTS,
+  what: 'checks' | 'faults' | 'targets',
   { json, config }: { json?: boolean; config?: string },
 ): Promise<number> {
-  const items: Item[] = await LISTS[what](loadConfiguration(config));
+  const items: Item[] = what === 'targets' ? await targets(config) : (await descriptions(config))[what];
   const width = Math.max(...items.map(({ id }) => id.length));
   const lines = items.map(
     ({ id, title, selfTest }) => `${id.padEnd(width)}  ${title}${selfTest ? ' (self-test)' : ''}`,

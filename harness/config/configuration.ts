@@ -1,12 +1,10 @@
-import { existsSync } from 'node:fs';
 import { requireSoundBuilds } from './builds.ts';
 import { requireKeysFit } from './fit.ts';
+import { configurationFile } from './location.ts';
 import { Origin } from './origin.ts';
 import { configurationSchema, type Entry, type Settings } from './schema.ts';
 import { validated } from './validation.ts';
 import { readYaml, type Reading } from './yaml-file.ts';
-
-const USUAL_NAMES = ['seatrial.yaml', 'seatrial.yml'];
 
 const READING: Reading = {
   maxKiB: 64,
@@ -29,9 +27,8 @@ export function requireSound(settings: Settings, origin: Origin): void {
   requireSoundBuilds(settings, origin);
 }
 
-/** Reads the file that `--config` names, or else the working folder's seatrial.yaml if there is one. */
 export function loadConfiguration(given: string | undefined): Configuration {
-  const file = given ?? USUAL_NAMES.find((name) => existsSync(name));
+  const file = configurationFile(given);
   if (file === undefined) return { rerun: [], entries: [], defaults: {}, suites: [] };
   const { data, origin } = readYaml(file, Origin.of(given === undefined ? file : '--config'), READING);
   if (data === null) throw origin.mistake('The file is empty. Start it with "targets:", or remove it.');

@@ -1,0 +1,4 @@
+// The last step of the build.
+import { writeSnapshot } from '../harness/cli/snapshot.ts';
+
+await writeSnapshot();
