@@ -55,7 +55,7 @@ const WHOLE = `targets:
     kubeletDirectory: /var/lib/k0s/kubelet
     storageClasses: [fast]
     disposable: true
-    hooks: { loadImages: [./load.sh, --all], stopNode: [ssh, jump] }
+    hooks: { loadImages: [./load.sh, --all], stopNode: [sh, stop.sh] }
     registry: localhost:5000/
 csi: { driver: witness }
 registry: mirror.example.com
@@ -89,7 +89,7 @@ test('every key reaches its target, with paths relative to the file', () => {
         kubeletDirectory: '/var/lib/k0s/kubelet',
         ownStorage: ['fast'],
         disposable: true,
-        hooks: { loadImages: [inFolder('load.sh'), '--all'], stopNode: ['ssh', 'jump'] },
+        hooks: { loadImages: [inFolder('load.sh'), '--all'], stopNode: ['sh', 'stop.sh'] },
         directory: folder,
         csiDriver: 'witness',
         registry: 'localhost:5000',
@@ -234,6 +234,7 @@ describe('a mistake names its file, line, key and fix', () => {
     [one('kubeconfig: staging.yaml', 'context: stagin'), /:4: targets\[0\]\.context: .*Did you mean staging\?/],
     [one('kubeconfig: staging.yaml', 'hooks: { exec: ./acl.hcl }'), /:4: .*hooks\.exec: .*chmod \+x/],
     [one('kubeconfig: staging.yaml', 'hooks: { exec: ssh jump }'), /:4: .*Write it as a list/],
+    [one('kubeconfig: staging.yaml', 'hooks: { exec: [load.sh] }'), /:4: .*write \.\/load\.sh/],
     ['suites: [./check]', /:1: suites\[0\]: There is no folder .*Did you mean checks\?/],
     [kind('kindConfig: &a { b: *a }'), /:4: The alias \*a is inside its own anchor/],
     [kind('manifests: *.yaml'), /:4: No anchor .*quote it/],

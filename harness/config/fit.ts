@@ -59,12 +59,14 @@ export const ARG_FITS: Record<keyof ComponentArgs, readonly Sort[]> = {
   agent: ['k3s', 'nomad'],
 };
 
-/** Keys that do the same job for different sorts of target. */
-const COUNTERPARTS: (keyof Settings)[][] = [
-  ['storageClasses', 'csiPlugins'],
-  ['kindConfig', 'agentConfig', 'files'],
-  ['upgradeFrom', 'hooks'],
-];
+/** What does a key's job on other sorts of target. */
+const COUNTERPARTS: Record<string, (keyof Settings)[]> = {
+  storageClasses: ['csiPlugins'],
+  csiPlugins: ['storageClasses'],
+  kindConfig: ['agentConfig', 'files'],
+  agentConfig: ['kindConfig', 'files'],
+  upgradeFrom: ['hooks'],
+};
 
 export function sortOf({ kubeconfig, context, nomadAddress, distribution }: Settings): Sort | undefined {
   if (kubeconfig !== undefined || context !== undefined) return 'running-kubernetes';
@@ -86,9 +88,7 @@ export function requireKeysFit(settings: Settings, origin: Origin): void {
   }
   for (const [key, fits] of Object.entries(KEY_FITS)) {
     if (!(key in settings) || fits.includes(sort)) continue;
-    const other = COUNTERPARTS.find((keys) => keys.some((one) => one === key))?.find((one) =>
-      KEY_FITS[one].includes(sort),
-    );
+    const other = COUNTERPARTS[key]?.find((one) => KEY_FITS[one].includes(sort));
     throw origin.at(key).mistake(misfit(fits, sort, other && `Remove it, or use ${other}.`));
   }
   const given: Record<string, string[] | undefined> = settings.args ?? {};

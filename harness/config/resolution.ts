@@ -1,10 +1,10 @@
-import { basename, extname } from 'node:path';
+import { basename, extname, resolve } from 'node:path';
 import { buildOf } from './builds.ts';
 import { resolveTarget } from './catalogue.ts';
 import { kindConfigSchema, type KindConfig } from './kind-config.ts';
-import { kubeconfigOf } from './kubeconfig.ts';
+import { kubeconfigOf, splitPaths } from './kubeconfig.ts';
 import { readManifests } from './manifests.ts';
-import { absolute, type Origin } from './origin.ts';
+import { absolute, statsOf, type Origin } from './origin.ts';
 import type { Settings } from './schema.ts';
 import { hookNames, type Address, type AnyTarget, type RunningTarget, type Subject, type Target } from './target.ts';
 import { validated } from './validation.ts';
@@ -84,14 +84,22 @@ function addressOf(settings: Settings, origin: Origin): { address: Address; name
   return { address: { platform: 'nomad', url, namespace, datacenters }, name: `nomad-${new URL(url).hostname}` };
 }
 
+function programOf(program: string, origin: Origin): string {
+  if (/^[^/]*\s/.test(program)) throw origin.mistake('No shell reads a hook. Write it as a list: [program, argument].');
+  if (program.includes('/')) return origin.path(program, 'program');
+  if (
+    splitPaths(process.env.PATH ?? '').some((folder) => statsOf(resolve(origin.directory, folder, program))?.isFile())
+  )
+    return program;
+  throw origin.mistake(`There is no program ${program} in PATH. For one beside this file, write ./${program}.`);
+}
+
 function hooksOf({ hooks = {} }: Settings, origin: Origin): RunningTarget['hooks'] {
   const found: RunningTarget['hooks'] = {};
   for (const name of hookNames) {
     const [program, ...args] = hooks[name] ?? [];
     if (program === undefined) continue;
-    const at = origin.at('hooks', name);
-    if (/^[^/]*\s/.test(program)) throw at.mistake('No shell reads a hook. Write it as a list: [program, argument].');
-    found[name] = [program.includes('/') ? at.path(program, 'program') : program, ...args];
+    found[name] = [programOf(program, origin.at('hooks', name)), ...args];
   }
   return found;
 }

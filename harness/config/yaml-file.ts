@@ -57,7 +57,10 @@ export function readYaml(written: string, from: Origin, { maxKiB, isNumber }: Re
   const document = parseDocument(text, options);
   const [error] = [...document.errors, ...document.warnings];
   if (error)
-    throw mistake(error.pos[0], SYNTAX[error.code] ?? `This is not valid YAML. ${error.message.slice(0, 200)}.`);
+    throw mistake(
+      error.pos[0],
+      SYNTAX[error.code] ?? `This is not valid YAML. ${error.message.replace(/: .*/s, '').slice(0, 200)}.`,
+    );
 
   const aliases: Node[] = [];
   visit(document, {
