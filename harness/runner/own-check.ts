@@ -1,7 +1,9 @@
 import semver from 'semver';
 import { z } from 'zod';
 import { allNeeds, type Check } from '../checks/check.ts';
+import { findingSchema } from '../checks/finding.ts';
 import type { Fixtures } from '../checks/fixtures.ts';
+import { Failure } from '../checks/verdict.ts';
 import { keyName, Origin } from '../config/origin.ts';
 import { didYouMean } from '../config/spelling.ts';
 import { validated } from '../config/validation.ts';
@@ -51,6 +53,14 @@ function originOf(check: Pick<Check, 'id' | 'location'>): Origin {
   return new Origin('.', (keys) => [placeOf(check), check.id, keyName(keys)].filter((part) => part !== '').join(': '));
 }
 
+/** A finding that cannot be stored would take the results of its whole area with it. */
+function rethrowSound(thrown: unknown): never {
+  if (thrown instanceof Failure && !z.array(findingSchema).safeParse(thrown.findings).success) {
+    throw new Error('The check called fail() with something other than { key, summary, facts?, fix? }, all as text.');
+  }
+  throw thrown;
+}
+
 /** Holds what `file` exports to what the types promise. */
 export function ownCheck(value: object, file: string): Check {
   const declared = checkSchema.pick({ id: true, location: true }).safeParse(value);
@@ -59,7 +69,7 @@ export function ownCheck(value: object, file: string): Check {
   return {
     ...info,
     async run(fixtures) {
-      const observed = await run(fixtures);
+      const observed = await Promise.resolve(fixtures).then(run).catch(rethrowSound);
       if (typeof observed === 'string' || observed === undefined) return observed ?? info.title;
       // `return false` must not read as a pass.
       throw new Error(

@@ -62,6 +62,11 @@ test('a check that returns nothing passes with its title, and one that returns f
   await expect(untrue.run({})).rejects.toThrow('type boolean');
 });
 
+test('a malformed finding is an error of that check alone', async () => {
+  const [mine] = await load({ 'a.js': exporting('my/a', '', "fail('It broke.')") });
+  await expect(mine.run({})).rejects.toThrow('{ key, summary');
+});
+
 test.each([
   [{}, /No TypeScript or JavaScript file in this folder exports a check/],
   [{ 'a.ts': 'export const n = 1;' }, /exports a check/],
