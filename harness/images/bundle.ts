@@ -104,7 +104,7 @@ async function readItems(path: string, into: string, signal: AbortSignal | undef
   let count = 0;
   try {
     for await (const entry of entries) {
-      const { name, type, size = 0 } = entry.header;
+      const { name, type, size } = entry.header;
       if (index === undefined) {
         if (name !== INDEX || type !== 'file' || size > LARGEST_INDEX) throw new Unfit(foreign);
         index = parseIndex(await textOf(entry), archiveSize);
