@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { misfit } from './kind-release.ts';
-import { upgradeCommand, upgradeSettings } from './kind-upgrade.ts';
+import { unreadyControlPlane, upgradeCommand, upgradeSettings } from './kind-upgrade.ts';
 
 it.each([
   [{ start: '1.34.3' }, undefined],
@@ -29,4 +29,18 @@ it.each([
 
 it('names no phase to a kubeadm whose `upgrade apply` has none', () => {
   expect(upgradeCommand(releases('official', 'official', '1.31.4'), 'control-plane').join()).not.toContain('phases');
+});
+
+const pod = (name, source, ready) => ({
+  metadata: { name, annotations: { 'kubernetes.io/config.source': source } },
+  status: ready ? { conditions: [{ type: 'Ready', status: ready }] } : {},
+});
+
+it.each([
+  [null, 'the kubelet has not read their manifests'],
+  [[pod('kube-apiserver-a', 'api', 'True')], 'the kubelet has not read their manifests'],
+  [[pod('etcd-a', 'file'), pod('kube-apiserver-a', 'file', 'False')], 'not ready: etcd-a, kube-apiserver-a'],
+  [[pod('kube-apiserver-a', 'file', 'True'), pod('add-on-a', 'file', 'False')], undefined],
+])("waits for the control plane's static pods, and no others (%#)", (items, seen) => {
+  expect(unreadyControlPlane(JSON.stringify({ items }))).toBe(seen);
 });

@@ -1,6 +1,8 @@
 import semver from 'semver';
-import type { KubernetesConnection } from '../checks/connection.ts';
+import { z } from 'zod';
+import type { KubernetesConnection, Machines } from '../checks/connection.ts';
 import { lastLines } from '../engine/command.ts';
+import { waitFor } from '../engine/waiting.ts';
 import { unpack, type KindRelease } from './kind-release.ts';
 import { awaitUpgrade } from './kubernetes-start.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
@@ -41,6 +43,46 @@ export function upgradeCommand(releases: Releases, role: SiteNode['role']): stri
 /** By a rename: a program that runs cannot be written to. */
 const INSTALL = 'for name; do to=$(command -v $name) && cp "$0/$name" "$to.new" && mv "$to.new" "$to" || exit; done';
 
+const podSchema = z.object({
+  metadata: z.object({ name: z.string(), annotations: z.record(z.string(), z.string()).default({}) }),
+  status: z.object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]) }),
+});
+
+/** Which of the control plane's pods are not ready, by a kubelet's own list. */
+export function unreadyControlPlane(podList: string): string | undefined {
+  const pods = z.object({ items: z.array(podSchema).nullable() }).parse(JSON.parse(podList)).items ?? [];
+  const own = pods.filter(
+    ({ metadata }) =>
+      metadata.annotations['kubernetes.io/config.source'] === 'file' &&
+      /^(etcd|kube-(apiserver|controller-manager|scheduler))-/.test(metadata.name),
+  );
+  if (own.length === 0) return 'the kubelet has not read their manifests';
+  const unready = own.filter(
+    ({ status }) => !status.conditions.some((one) => one.type === 'Ready' && one.status === 'True'),
+  );
+  return unready.length === 0 ? undefined : `not ready: ${unready.map(({ metadata }) => metadata.name).join(', ')}`;
+}
+
+/**
+ * A kubelet of another minor may hash the static pods differently, and then replaces them all a little after its start.
+ * Their mirrors in the API would still show the old ones as ready.
+ */
+function awaitControlPlane({ controlPlane: { name }, signal }: Site, machines: Machines): Promise<void> {
+  const kubectl = ['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', '--request-timeout=10s'];
+  return waitFor(
+    "the control plane's pods under the new kubelet",
+    { seconds: 240, signal, everyMs: 1000 },
+    async () => {
+      const { exitCode, stdout, stderr } = await machines.exec(name, [
+        ...kubectl,
+        'get',
+        `--raw=/api/v1/nodes/${name}/proxy/pods`,
+      ]);
+      return exitCode === 0 ? unreadyControlPlane(stdout) : lastLines(stderr, 1);
+    },
+  );
+}
+
 /** As kubeadm's manual has it: the control plane first, and on each node kubeadm before the kubelet. */
 export async function upgradeKind(
   site: Site,
@@ -67,6 +109,7 @@ export async function upgradeKind(
     await run(node, upgradeCommand(upgrade, node.role));
     await run(node, ['sh', '-c', INSTALL, kit, 'kubelet']);
     await machines.restartAgent(node.name);
+    if (node.role === 'control-plane') await awaitControlPlane(site, machines);
   }
   await run(site.controlPlane, ['rm', '-r', kit]);
   return awaitUpgrade(site, connection, (node) => (moves(node) ? upgrade.to.kubeletVersion : undefined));
