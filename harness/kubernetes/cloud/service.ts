@@ -1,6 +1,8 @@
 import type { V1Service } from '@kubernetes/client-node';
+import semver from 'semver';
 import type { BalancedService, Balancer } from '../../checks/cloud.ts';
 import { notYet } from '../../checks/scope.ts';
+import { skip } from '../../checks/verdict.ts';
 import { annotates, LOOPS } from '../../diagnosis/cloud-needs.ts';
 import type { Work } from '../../diagnosis/cloud-refusals.ts';
 import { statusOf } from '../api.ts';
@@ -8,9 +10,15 @@ import type { Installation } from './installation.ts';
 
 const NOTICING: Work = { requests: ['list services', 'list nodes'], accounts: [LOOPS.service.account] };
 
+/** Where fixtures/programs/cmd/cloud-controller takes its balancers' addresses from. */
+const OUR_ADDRESSES = '203.0.113.';
+
 export async function addService(installation: Installation, serial: number, port: number): Promise<BalancedService> {
   const { site, shipment } = installation;
-  const { api } = site;
+  const { api, connection } = site;
+  if (semver.satisfies(semver.coerce(connection.version) ?? '', '<1.22')) {
+    skip("Before Kubernetes 1.22 a Service has no class, so the cluster's own load balancers would serve ours.");
+  }
   const balancing: Work = {
     requests: [...NOTICING.requests, 'patch services/status', ...(annotates(shipment) ? ['patch services'] : [])],
     accounts: [LOOPS.service.account, shipment.clientName ?? []].flat(),
@@ -45,7 +53,11 @@ export async function addService(installation: Installation, serial: number, por
       installation.until(
         { ...balancing, what: "the Service's address", harm: 'The Service never got an address' },
         () => {
-          const addresses = current()?.status?.loadBalancer?.ingress?.flatMap(({ ip }) => ip ?? []) ?? [];
+          const addresses =
+            current()?.status?.loadBalancer?.ingress?.flatMap(({ ip, hostname }) => ip ?? hostname ?? []) ?? [];
+          const foreign = addresses.find((address) => !address.startsWith(OUR_ADDRESSES));
+          if (foreign)
+            skip(`A load balancer of the cluster's own ignores the Service's class, and gave it ${foreign}.`);
           const held = balancer();
           if (!held) return notYet('no balancer in the cloud');
           if (addresses.length === 0) return notYet('a balancer in the cloud, and a pending Service');
