@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { allocationSchema, evaluationSchema, volumeSchema } from './nomad-objects.ts';
 import { attachedNodes, healthyNodes, refusedCalls, staleClaims } from './nomad-stalls.ts';
-import { taskFailures, unplacedJob, volumeRefusal } from './nomad-stalls.ts';
+import { taskFailures, unplacedJob, unpublishesInFlight, volumeRefusal } from './nomad-stalls.ts';
 
 const TAKEN = 'CSI volume seatrial-st0123abcd-1 has exhausted its available writer claims';
 
@@ -74,4 +74,16 @@ test('attachments follow the calls that succeeded', () => {
   ];
   expect(attachedNodes(calls)).toEqual(['two']);
   expect(attachedNodes([...calls, call('ControllerUnpublishVolume', undefined)])).toEqual([]);
+});
+
+test("the leader's unpublish calls are counted, and its other calls and idle watchers are not", () => {
+  const stack = (count, ...frames) =>
+    [`${count} @ 0x1 0x2`, ...frames.map((name) => `#\t0x1\tgithub.com/hashicorp/nomad/${name}+0x1b4\tfile.go:1`)].join('\n');
+  const waiting = 'nomad.(*CSIVolume).serializedControllerRPC';
+  const others = [stack(9, 'nomad/volumewatcher.(*volumeWatcher).watch'), stack(4, waiting, 'nomad.(*CSIVolume).Create')];
+  const profile = (...stacks) => `goroutine profile: total 16\n${stacks.join('\n\n')}\n`;
+
+  expect(unpublishesInFlight(profile(stack(3, waiting, 'nomad.(*CSIVolume).Unpublish'), ...others))).toBe(3);
+  expect(unpublishesInFlight(profile(...others))).toBe(0);
+  expect(unpublishesInFlight('Permission denied')).toBe(0);
 });

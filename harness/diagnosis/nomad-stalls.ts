@@ -159,3 +159,11 @@ export function attachedNodes(calls: DriverCall[]): string[] {
   }
   return [...nodes];
 }
+
+/** How many of a server's goroutines are unpublishing a volume, by its goroutine profile with `debug=1`. */
+export function unpublishesInFlight(profile: string): number {
+  return profile
+    .split('\n\n')
+    .filter((stack) => stack.includes('.(*CSIVolume).Unpublish+'))
+    .reduce((sum, stack) => sum + Number(/^(\d+) @/m.exec(stack)?.[1] ?? 1), 0);
+}

@@ -7,10 +7,12 @@ export interface NomadSite extends Site<NomadConnection> {
   api: Api;
   /** The plugin's id for each volume, by Nomad's. Nomad forgets it when the volume is deleted. */
   handles: Map<string, string>;
+  /** The id of each job that was stopped, with the names of its volumes. */
+  stopped: Map<string, string[]>;
 }
 
 export function openSite(site: Site<NomadConnection>): NomadSite {
-  return { ...site, api: new Api(site.connection), handles: new Map() };
+  return { ...site, api: new Api(site.connection), handles: new Map(), stopped: new Map() };
 }
 
 /** Nomad's objects cannot be watched one by one without a connection each, so waits poll. */

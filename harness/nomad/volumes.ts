@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { driverFor, type Driver } from '../checks/deployment.ts';
 import { DriverStorage } from '../checks/driver-storage.ts';
 import { notYet, Scope, type Suspicion, type WaitOptions } from '../checks/scope.ts';
@@ -11,9 +10,6 @@ import { describeAnswer, type Request } from './api.ts';
 import { RunningPlugin } from './plugin.ts';
 import { CLEANING, POLLING, type NomadSite } from './site.ts';
 import { volumePath, volumeSpec } from './volume-spec.ts';
-
-/** Nomad can detach a second time after it shows the claim as released, and its API has no sign of that. */
-const SECOND_DETACH_MS = 8000;
 
 export class NomadVolumes implements Volumes {
   readonly #site: NomadSite;
@@ -76,7 +72,6 @@ export class NomadVolumes implements Volumes {
       ...(await this.refusals(volume)),
     ];
     await this.#unclaimed(volume, this.#scope, { ...POLLING, diagnose });
-    await sleep(SECOND_DETACH_MS);
   }
 
   async delete(volume: Volume): Promise<void> {

@@ -7,6 +7,7 @@ import type { Workload } from '../checks/workloads.ts';
 import { hasEnded, type Allocation } from '../diagnosis/nomad-objects.ts';
 import { describeAllocations, placementFailures, taskFailures } from '../diagnosis/nomad-stalls.ts';
 import { unplacedJob, volumeRefusal } from '../diagnosis/nomad-stalls.ts';
+import { handedOver } from './handover.ts';
 import { Job } from './job.ts';
 import { PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
 import { POLLING, type NomadSite } from './site.ts';
@@ -30,6 +31,7 @@ export class NomadWorkload implements Workload {
   readonly #spec: ProbeJob;
   readonly #volumes: Volume[];
   readonly #job: Job;
+  #submitted = false;
 
   /** `volumes` are the CSI volumes among those of `spec`. */
   static async submit(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[]): Promise<NomadWorkload> {
@@ -37,8 +39,9 @@ export class NomadWorkload implements Workload {
     job.keepEvidence(scope);
     for (const { name } of site.connection.nodes) scope.keep(`agent-${name}.log`, () => site.machines.agentLog(name));
     scope.defer(() => job.remove());
-    await job.submit(probeJob(imageOf(site.deployment, 'probe'), spec));
-    return new NomadWorkload(site, scope, spec, volumes, job);
+    const workload = new NomadWorkload(site, scope, spec, volumes, job);
+    await workload.#submit();
+    return workload;
   }
 
   private constructor(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[], job: Job) {
@@ -59,6 +62,11 @@ export class NomadWorkload implements Workload {
       const words = allocations.length === 0 ? volumeRefusal(await this.#job.evaluations()) : undefined;
       return words !== undefined && { words };
     });
+    if (seen.words !== undefined) {
+      // Left blocked, it could be placed in the middle of the handover. The next wait submits it again.
+      await this.#job.stop();
+      this.#submitted = false;
+    }
     return seen.words;
   }
 
@@ -76,20 +84,35 @@ export class NomadWorkload implements Workload {
       return this.#all(allocations, hasReported) && allocations;
     });
     const reports = await Promise.all(ended.map((allocation) => this.#report(allocation)));
-    await this.#job.stop();
+    await this.abandon();
     await this.#until('stop', (allocations) => this.#all(allocations, hasEnded));
     return reports;
   }
 
-  abandon(): Promise<void> {
-    return this.#job.stop();
+  async abandon(): Promise<void> {
+    await this.#job.stop();
+    this.#site.stopped.set(
+      this.#job.id,
+      this.#volumes.map(({ name }) => name),
+    );
+  }
+
+  async #submit(): Promise<void> {
+    const { api, deployment, stopped } = this.#site;
+    const earlier = [...stopped]
+      .filter(([, used]) => this.#volumes.some(({ name }) => used.includes(name)))
+      .map(([id]) => new Job(api, id));
+    await handedOver(api, this.#scope, earlier);
+    await this.#job.submit(probeJob(imageOf(deployment, 'probe'), this.#spec));
+    this.#submitted = true;
   }
 
   #all(allocations: Allocation[], test: (allocation: Allocation) => boolean): boolean {
     return allocations.length >= (this.#spec.count ?? 1) && allocations.every(test);
   }
 
-  #until<T>(goal: string, look: (allocations: Allocation[]) => T | false | Promise<T | false>): Promise<T> {
+  async #until<T>(goal: string, look: (allocations: Allocation[]) => T | false | Promise<T | false>): Promise<T> {
+    if (!this.#submitted) await this.#submit();
     const what = `the job ${this.#job.id} to ${goal}`;
     const observe = async (): Promise<T | NotYet> => {
       const allocations = await this.#job.allocations();
