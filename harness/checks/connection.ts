@@ -49,7 +49,8 @@ export const connectionSchema = z.discriminatedUnion('platform', [
     token: z.string(),
     namespace: z.string().optional(),
     region: z.string().optional(),
-    datacenters: z.array(z.string()).optional(),
+    /** The id of each of `nodes`, by its name, where other clients may have the same name. */
+    clientIds: z.record(z.string(), z.string()).optional(),
     /** Options of Node's TLS client. Certificates and the key are PEM text. */
     tls: z
       .object({

@@ -42,7 +42,7 @@ export interface BorrowedCluster extends Cluster, Pick<Contact, 'title' | 'distr
 
 async function contact(approach: Approach): Promise<Contact> {
   const { address } = approach.target;
-  if (address.platform === 'nomad') throw new Error('A running Nomad cannot be reached yet.');
+  if (address.platform === 'nomad') return (await import('./running-nomad.ts')).connectToNomad(address, approach);
   return (await import('./running-kubernetes.ts')).connectToKubernetes(address, approach);
 }
 

@@ -24,7 +24,15 @@ export const allocationSchema = z.object({
   NodeName: z.string(),
   ClientStatus: z.string(),
   DesiredStatus: z.string(),
-  TaskStates: mapOf(z.object({ State: z.string(), Failed: z.boolean(), Events: listOf(eventSchema) })),
+  TaskStates: mapOf(
+    z.object({
+      State: z.string(),
+      Failed: z.boolean(),
+      StartedAt: z.string().nullish(),
+      Restarts: z.number().default(0),
+      Events: listOf(eventSchema),
+    }),
+  ),
 });
 export type Allocation = z.infer<typeof allocationSchema>;
 
@@ -42,12 +50,25 @@ const instanceSchema = z.object({
   AllocID: z.string(),
   Healthy: z.boolean(),
   HealthDescription: z.string(),
-  NodeInfo: z.object({ ID: z.string() }).nullish(),
-  ControllerInfo: z.object({ SupportsAttachDetach: z.boolean() }).nullish(),
+  NodeInfo: z.object({ AccessibleTopology: z.object({ Segments: mapOf(z.string()) }).nullish() }).nullish(),
+  ControllerInfo: z.object({ SupportsAttachDetach: z.boolean(), SupportsCreateDelete: z.boolean() }).nullish(),
 });
 
-export const pluginSchema = z.object({ Controllers: mapOf(instanceSchema), Nodes: mapOf(instanceSchema) });
+export const pluginSchema = z.object({
+  ControllerRequired: z.boolean(),
+  ControllersExpected: z.number(),
+  /** Both by the id of the client. */
+  Controllers: mapOf(instanceSchema),
+  Nodes: mapOf(instanceSchema),
+});
 export type Plugin = z.infer<typeof pluginSchema>;
+
+export function controllersCan(
+  plugin: Plugin | undefined,
+  what: 'SupportsAttachDetach' | 'SupportsCreateDelete',
+): boolean {
+  return Object.values(plugin?.Controllers ?? {}).some(({ ControllerInfo }) => ControllerInfo?.[what] === true);
+}
 
 export const volumeSchema = z.object({
   ExternalID: z.string(),
@@ -64,5 +85,11 @@ export function claimsOn(volume: CsiVolume): string[] {
   return Object.keys({ ...volume.ReadAllocs, ...volume.WriteAllocs });
 }
 
-export const clientSchema = z.object({ ID: z.string(), Name: z.string(), Datacenter: z.string(), Status: z.string() });
+export const clientSchema = z.object({
+  ID: z.string(),
+  Name: z.string(),
+  Datacenter: z.string(),
+  NodePool: z.string().optional(),
+  Status: z.string(),
+});
 export type Client = z.infer<typeof clientSchema>;

@@ -6,7 +6,9 @@ import { taskFailures, unplacedJob, unpublishesInFlight, volumeRefusal } from '.
 const TAKEN = 'CSI volume seatrial-st0123abcd-1 has exhausted its available writer claims';
 
 function evaluation(ModifyIndex, ...reasons) {
-  const ConstraintFiltered = Object.fromEntries(['${node.unique.name} = worker', ...reasons].map((one) => [one, 1]));
+  const ConstraintFiltered = Object.fromEntries(
+    ['${node.unique.id} set_contains_any 1f', ...reasons].map((one) => [one, 1]),
+  );
   return evaluationSchema.parse({ ModifyIndex, FailedTGAllocs: { probe: { ConstraintFiltered } } });
 }
 
@@ -78,9 +80,14 @@ test('attachments follow the calls that succeeded', () => {
 
 test("the leader's unpublish calls are counted, and its other calls and idle watchers are not", () => {
   const stack = (count, ...frames) =>
-    [`${count} @ 0x1 0x2`, ...frames.map((name) => `#\t0x1\tgithub.com/hashicorp/nomad/${name}+0x1b4\tfile.go:1`)].join('\n');
+    [`${count} @ 0x1 0x2`, ...frames.map((name) => `#\t0x1\tgithub.com/hashicorp/nomad/${name}+0x1b4\tfile.go:1`)].join(
+      '\n',
+    );
   const waiting = 'nomad.(*CSIVolume).serializedControllerRPC';
-  const others = [stack(9, 'nomad/volumewatcher.(*volumeWatcher).watch'), stack(4, waiting, 'nomad.(*CSIVolume).Create')];
+  const others = [
+    stack(9, 'nomad/volumewatcher.(*volumeWatcher).watch'),
+    stack(4, waiting, 'nomad.(*CSIVolume).Create'),
+  ];
   const profile = (...stacks) => `goroutine profile: total 16\n${stacks.join('\n\n')}\n`;
 
   expect(unpublishesInFlight(profile(stack(3, waiting, 'nomad.(*CSIVolume).Unpublish'), ...others))).toBe(3);

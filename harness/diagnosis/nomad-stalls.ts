@@ -15,8 +15,8 @@ const FINGERPRINTED_MS = 45_000;
  */
 const RELEASED_MS = 150_000;
 
-/** Our jobs name their node, so this constraint filters out every other one. */
-const OWN_CONSTRAINT = '${node.unique.name}';
+/** Our jobs name their node, so a constraint on this filters out every other one. */
+export const NODE_ID = '${node.unique.id}';
 const VOLUME_IS_TAKEN = /exhausted its available|maximum number of volumes/;
 
 /** Why the scheduler last found no place for a job, in its own words. */
@@ -27,7 +27,7 @@ export function placementFailures(evaluations: Evaluation[]): string[] {
     .at(-1);
   return Object.values(last?.FailedTGAllocs ?? {})
     .flatMap(({ ConstraintFiltered }) => Object.keys(ConstraintFiltered))
-    .filter((reason) => !reason.includes(OWN_CONSTRAINT) && reason !== 'computed class ineligible');
+    .filter((reason) => !reason.includes(NODE_ID) && reason !== 'computed class ineligible');
 }
 
 /** The scheduler's words, when it holds a job back because others have its volume or the node's quota. */
@@ -114,6 +114,20 @@ export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): S
         summary: 'The plugin runs, and Nomad holds it to be unhealthy.',
         facts: { health: HealthDescription },
         fix: "See the plugin's log, and that the client can reach its socket under data_dir.",
+      },
+    }));
+}
+
+/** The halves of a plugin that no allocation serves. */
+export function absentInstances({ Controllers, Nodes }: Plugin, waitedMs: number): Suspicion[] {
+  return Object.entries({ controller: Controllers, node: Nodes })
+    .filter(([, instances]) => Object.keys(instances).length === 0)
+    .map(([half]) => ({
+      certain: waitedMs >= FINGERPRINTED_MS,
+      finding: {
+        key: `plugin has no ${half}`,
+        summary: `No ${half} instance of the plugin is running.`,
+        fix: `See the job whose csi_plugin block has the type "${half}" or "monolith": nomad job status.`,
       },
     }));
 }

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import type { Acl, AclAttempt, Token } from '../checks/acl.ts';
+import { describeAnswer, isDenial } from '../checks/nomad-agent.ts';
 import type { Scope } from '../checks/scope.ts';
-import { describeAnswer, NAMESPACE, type Answer, type Api } from './api.ts';
+import { skip } from '../checks/verdict.ts';
+import type { Api } from './api.ts';
 import { operations } from './operations.ts';
 import { policyRules } from './policy-rules.ts';
-import type { NomadSite } from './site.ts';
+import { newName, type NomadSite } from './site.ts';
 
 interface Credentials {
   /** Empty for an anonymous request. */
@@ -14,22 +16,14 @@ interface Credentials {
 
 const tokenSchema = z.object({ AccessorID: z.string(), SecretID: z.string() });
 
-/** A refusal that passed through another agent arrives as a 500. */
-function isDenial({ status, text }: Answer): boolean {
-  return status === 403 || (status === 500 && text.includes('Permission denied'));
-}
-
-async function areEnforced(api: Api): Promise<boolean> {
-  return !(await api.send({ method: 'GET', path: 'acl/policies' })).text.includes('ACL support disabled');
-}
-
 async function anonymous(api: Api): Promise<Credentials> {
   return { secret: '', rules: (await api.find('acl/policy/anonymous', z.object({ Rules: z.string() })))?.Rules };
 }
 
-async function issue(api: Api, scope: Scope, { capabilities }: Token, namespace: string): Promise<Credentials> {
-  const Name = scope.nextName();
-  const rules = policyRules(capabilities, namespace);
+async function issue(site: NomadSite, scope: Scope, { capabilities }: Token, namespace: string): Promise<Credentials> {
+  const { api } = site;
+  const Name = newName(site, scope);
+  const rules = policyRules(capabilities, namespace, api.namespace);
   await api.require({ method: 'PUT', path: `acl/policy/${Name}`, body: { Name, Rules: rules } });
   scope.defer(() => api.require({ method: 'DELETE', path: `acl/policy/${Name}` }));
   const body = { Name, Type: 'client', Policies: [Name] };
@@ -38,8 +32,9 @@ async function issue(api: Api, scope: Scope, { capabilities }: Token, namespace:
   return { secret: token.SecretID, rules };
 }
 
-async function newNamespace(api: Api, scope: Scope): Promise<string> {
-  const Name = scope.nextName();
+async function newNamespace(site: NomadSite, scope: Scope): Promise<string> {
+  const { api } = site;
+  const Name = newName(site, scope);
   await api.require({ method: 'PUT', path: `namespace/${Name}`, body: { Name } });
   scope.defer(() => api.require({ method: 'DELETE', path: `namespace/${Name}` }));
   return Name;
@@ -50,12 +45,15 @@ export function acl(site: NomadSite, scope: Scope): Acl {
   const attempts: AclAttempt[] = [];
   return {
     async attempt(caller, operation) {
+      const rights = await api.rights();
+      if (rights === 'limited')
+        skip('The ACL checks make tokens and policies, and NOMAD_TOKEN is no management token.');
       scope.keep('attempts.json', () => attempts);
-      const own = caller !== 'anonymous' && caller.elsewhere ? await newNamespace(api, scope) : NAMESPACE;
+      const own = caller !== 'anonymous' && caller.elsewhere ? await newNamespace(site, scope) : api.namespace;
       const arranged = await operations(site, scope, own)[operation]();
-      const enforced = await areEnforced(api);
+      const enforced = rights !== 'off';
       let credentials: Credentials = { secret: '' };
-      if (enforced) credentials = await (caller === 'anonymous' ? anonymous(api) : issue(api, scope, caller, own));
+      if (enforced) credentials = await (caller === 'anonymous' ? anonymous(api) : issue(site, scope, caller, own));
 
       const { request } = arranged;
       const answer = await api.send(request, credentials.secret);

@@ -1,75 +1,41 @@
-import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { NomadConnection } from '../checks/connection.ts';
+import { describeAnswer, isDenial, NomadAgent, type Answer, type Request } from '../checks/nomad-agent.ts';
 import { clientSchema, listOf, type Client } from '../diagnosis/nomad-objects.ts';
 
-/** Where the checks' jobs and volumes are. */
-export const NAMESPACE = 'default';
-
-export interface Request {
-  method: 'GET' | 'PUT' | 'DELETE';
-  /** Below /v1. */
-  path: string;
-  query?: Record<string, string>;
-  body?: unknown;
+/** An answer that says nothing of the cluster's health. */
+export function unexpected(request: Request, answer: Answer): Error {
+  const exchange = describeAnswer(request, answer);
+  return new Error(
+    isDenial(answer)
+      ? `The token lacks a right that this check takes: ${exchange}. docs/nomad.md has a policy for NOMAD_TOKEN.`
+      : `Nomad answered ${exchange}`,
+  );
 }
 
-export interface Answer {
-  status: number;
-  text: string;
+function parsed<T>(text: string, schema: z.ZodType<T>): T {
+  // A release that does not know a type of volume answers its list with nothing.
+  return schema.parse(JSON.parse(text || 'null'));
 }
 
-const ANSWER_WITHIN_MS = 150_000;
-
-function addressOf({ path, query }: Request): string {
-  const search = new URLSearchParams(query).toString();
-  return `/v1/${path}${search === '' ? '' : `?${search}`}`;
-}
-
-export function describeAnswer(request: Request, { status, text }: Answer): string {
-  return `${request.method} ${addressOf(request)}: ${status} ${text.slice(0, 500)}`.trim();
-}
-
-/** A cluster's HTTP API. Only `send` can act as someone other than its administrator. */
-export class Api {
-  readonly #connection: NomadConnection;
-  // An agent takes 100 connections from one address, and every worker process has an Api.
-  readonly #limit = pLimit(12);
+/** A cluster's HTTP API. Only `send` can act as someone other than the run's own token. */
+export class Api extends NomadAgent {
+  readonly #clientIds: Map<string, string>;
 
   constructor(connection: NomadConnection) {
-    this.#connection = connection;
-  }
-
-  /** Returns any answer. An empty token is an anonymous request. */
-  send(request: Request, token = this.#connection.token): Promise<Answer> {
-    const { method, body } = request;
-    const url = new URL(addressOf(request), this.#connection.address);
-    return this.#limit(async () => {
-      try {
-        const response = await fetch(url, {
-          method,
-          headers: token === '' ? {} : { 'X-Nomad-Token': token },
-          ...(body !== undefined && { body: JSON.stringify(body) }),
-          redirect: 'manual',
-          signal: AbortSignal.timeout(ANSWER_WITHIN_MS),
-        });
-        return { status: response.status, text: await response.text() };
-      } catch (error) {
-        const cause = error instanceof Error ? (error.cause ?? error) : error;
-        throw new Error(`Nomad did not answer ${method} ${url.href}: ${String(cause)}`, { cause: error });
-      }
-    });
+    super(connection);
+    this.#clientIds = new Map(Object.entries(connection.clientIds ?? {}));
   }
 
   /** Returns the text of a successful answer. */
   async require(request: Request): Promise<string> {
     const answer = await this.send(request);
-    if (answer.status !== 200) throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
+    if (answer.status !== 200) throw unexpected(request, answer);
     return answer.text;
   }
 
   async read<T>(path: string, schema: z.ZodType<T>, query: Record<string, string> = {}): Promise<T> {
-    return schema.parse(JSON.parse(await this.require({ method: 'GET', path, query })));
+    return parsed(await this.require({ method: 'GET', path, query }), schema);
   }
 
   /** Undefined when there is no such object. */
@@ -77,8 +43,8 @@ export class Api {
     const request: Request = { method: 'GET', path };
     const answer = await this.send(request);
     if (answer.status === 404) return undefined;
-    if (answer.status !== 200) throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
-    return schema.parse(JSON.parse(answer.text));
+    if (answer.status !== 200) throw unexpected(request, answer);
+    return parsed(answer.text, schema);
   }
 
   /** The whole object, as evidence. */
@@ -86,14 +52,29 @@ export class Api {
     return this.find(path, z.unknown());
   }
 
-  clients(): Promise<Client[]> {
-    return this.read('nodes', listOf(clientSchema));
+  /** Several clients may have one name. This is the one that was chosen for the run, or else one that is ready. */
+  async findClient(name: string): Promise<Client | undefined> {
+    const id = this.#clientIds.get(name);
+    const clients = await this.read('nodes', listOf(clientSchema), id === undefined ? {} : { prefix: id });
+    const named = clients.filter(({ Name }) => Name === name);
+    return named.find(({ Status }) => Status === 'ready') ?? named[0];
   }
 
   async client(name: string): Promise<Client> {
-    const named = (await this.clients()).filter(({ Name }) => Name === name);
-    const client = named.find(({ Status }) => Status === 'ready') ?? named[0];
+    const client = await this.findClient(name);
     if (!client) throw new Error(`Nomad has no client named ${name}.`);
     return client;
+  }
+
+  /** `off` where the servers enforce no ACLs. */
+  async rights(): Promise<'off' | 'management' | 'limited'> {
+    const query = { prefix: '00000000' };
+    const answer = await this.send({ method: 'GET', path: 'acl/policies', query });
+    if (answer.text.includes('ACL support disabled')) return 'off';
+    // Only a management token may list tokens.
+    const request: Request = { method: 'GET', path: 'acl/tokens', query };
+    const tokens = await this.send(request);
+    if (tokens.status !== 200 && !isDenial(tokens)) throw unexpected(request, tokens);
+    return tokens.status === 200 ? 'management' : 'limited';
   }
 }

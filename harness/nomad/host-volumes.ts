@@ -1,13 +1,15 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { HostVolume, HostVolumes, Owner } from '../checks/jobs.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
+import { describeAnswer, isDenial, type Request } from '../checks/nomad-agent.ts';
 import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
 import { fail, skip, unsupported } from '../checks/verdict.ts';
 import { listOf } from '../diagnosis/nomad-objects.ts';
 import { rejectHostLimit } from '../diagnosis/host-limits.ts';
-import { describeAnswer, NAMESPACE, type Request } from './api.ts';
+import { unexpected } from './api.ts';
 import { runOn } from '../checks/node-command.ts';
-import { POLLING, type NomadSite } from './site.ts';
+import { newName, POLLING, type NomadSite } from './site.ts';
 
 /** The `host_volume` that a client's configuration must have for the check of static host volumes. */
 const CONFIGURED = 'seatrial';
@@ -40,12 +42,17 @@ export class NomadHostVolumes implements HostVolumes {
   }
 
   async create(owner?: Owner): Promise<DynamicHostVolume> {
-    const name = this.#scope.nextName();
+    // The policy "write" lets a token make one, and not delete it.
+    if (isDenial(await this.#site.api.send({ method: 'DELETE', path: `volume/host/${randomUUID()}` }))) {
+      skip('The token lacks host-volume-delete, so it could not remove a dynamic host volume that it had made.');
+    }
+    const name = newName(this.#site, this.#scope);
     const Parameters = owner && { uid: `${owner.uid}`, gid: `${owner.gid}`, mode: `0${owner.mode.toString(8)}` };
     const request = await this.request('create', name, { PluginID: 'mkdir', Parameters });
     const answer = await this.#site.api.send(request);
     const exchange = describeAnswer(request, answer);
     if (answer.status === 404) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
+    if (isDenial(answer)) throw unexpected(request, answer);
     if (answer.status !== 200) {
       rejectHostLimit(answer.text);
       fail({
@@ -73,7 +80,7 @@ export class NomadHostVolumes implements HostVolumes {
     const Volume = {
       ...fields,
       Name: name,
-      Namespace: NAMESPACE,
+      Namespace: api.namespace,
       NodeID: (await api.client(this.#node)).ID,
       RequestedCapabilities: [{ AccessMode: 'single-node-writer', AttachmentMode: 'file-system' }],
     };

@@ -1,15 +1,58 @@
-import type { Site } from '../checks/binding.ts';
+import type { Installer, Site } from '../checks/binding.ts';
+import type { Need } from '../checks/check.ts';
 import type { NomadConnection } from '../checks/connection.ts';
+import { driverName } from '../checks/deployment.ts';
 import { stateDirectory } from '../checks/driver-storage.ts';
-import { Api } from './api.ts';
+import { pluginSchema } from '../diagnosis/nomad-objects.ts';
 import { Job } from './job.ts';
 import { pluginJob, pluginJobId } from './plugin-job.ts';
+import { pluginPath } from './plugin.ts';
+import { abandonedRuns, markRun, removeRun } from './removal.ts';
+import { openSite, type NomadSite } from './site.ts';
+
+/** Plugins belong to no namespace, so two runs would serve each other's volumes. */
+async function requireFreeNames({ api, deployment }: NomadSite): Promise<void> {
+  for (const name of deployment.drivers.map(driverName)) {
+    const plugin = await api.find(pluginPath(name), pluginSchema);
+    if (Object.values(plugin?.Nodes ?? {}).some(({ Healthy }) => Healthy)) {
+      throw new Error(`The plugin ${name} runs there already. Let the other run of seatrial end, or stop its jobs.`);
+    }
+  }
+}
 
 /** Submits a job for each driver. The checks wait for their health, so that a plugin that fails gets a diagnosis. */
-export async function installOnNomad({ connection, deployment }: Site<NomadConnection>): Promise<void> {
-  const api = new Api(connection);
+async function install(site: NomadSite): Promise<void> {
+  const { api, connection, deployment } = site;
+  if (connection.borrowed) {
+    for (const run of await abandonedRuns(api)) await removeRun(site, run);
+    await requireFreeNames(site);
+    await markRun(site);
+  }
   for (const driver of deployment.drivers) {
     const state = stateDirectory(connection.sharedDirectory, driver);
-    await new Job(api, pluginJobId(driver)).submit(pluginJob(deployment, driver, state));
+    await new Job(api, pluginJobId(site.prefix, driver)).submit(pluginJob(deployment, driver, state));
   }
+}
+
+function planned({ api, prefix, connection, deployment }: NomadSite, needs: Set<Need>): string[] {
+  const { drivers, ownStorage } = deployment;
+  const lines = [`jobs in the namespace ${api.namespace}. Every name begins with ${prefix}`];
+  if (needs.has('probe')) lines.push('a dynamic host volume');
+  if (needs.has('own-storage')) lines.push(`volumes of 1 GiB from ${ownStorage.join(', ')}`);
+  if (drivers.length > 0) {
+    lines.push(
+      `privileged CSI plugins, with volumes in ${connection.sharedDirectory}: ${drivers.map(driverName).join(', ')}`,
+      'ACL policies, tokens, namespaces and dynamic host volumes, as the checks need them',
+    );
+  }
+  return lines;
+}
+
+export function nomadInstaller(cluster: Site<NomadConnection>): Installer {
+  const site = openSite(cluster);
+  return {
+    planned: (needs) => planned(site, needs),
+    install: () => install(site),
+    remove: async () => (site.connection.borrowed ? removeRun(site, site.prefix) : []),
+  };
 }

@@ -1,23 +1,29 @@
+import type { Request } from '../checks/nomad-agent.ts';
 import { notYet, Scope } from '../checks/scope.ts';
-import { describeAllocations } from '../diagnosis/nomad-stalls.ts';
+import { describeAllocations, NODE_ID } from '../diagnosis/nomad-stalls.ts';
 import { allocationSchema, evaluationSchema, hasEnded, listOf } from '../diagnosis/nomad-objects.ts';
-import type { Allocation, Evaluation } from '../diagnosis/nomad-objects.ts';
-import type { Api, Request } from './api.ts';
+import type { Allocation, Client, Evaluation } from '../diagnosis/nomad-objects.ts';
+import type { Api } from './api.ts';
 import { CLEANING } from './site.ts';
+
+/** A task group, and the name of the one node that it runs on. */
+export type Group = { node: string } & Record<string, unknown>;
 
 export interface JobSpec {
   Type: 'service' | 'batch';
-  TaskGroups: object[];
+  TaskGroups: Group[];
+  Meta?: Record<string, string>;
 }
 
-/** What every group of ours has: one node, next to no resources, and no second try that could hide a failure. */
-export function groupOn(node: string): object {
-  return {
-    Constraints: [{ LTarget: '${node.unique.name}', Operand: '=', RTarget: node }],
-    EphemeralDisk: { SizeMB: 10 },
-    RestartPolicy: { Attempts: 0, Mode: 'fail' },
-    ReschedulePolicy: { Attempts: 0, Unlimited: false },
-  };
+/** What every group of ours has: next to no resources, and no second try that could hide a failure. */
+const GROUP = {
+  EphemeralDisk: { SizeMB: 10 },
+  RestartPolicy: { Attempts: 0, Mode: 'fail' },
+  ReschedulePolicy: { Attempts: 0, Unlimited: false },
+};
+
+function onOneOf(clients: Client[]): object[] {
+  return [{ LTarget: NODE_ID, Operand: 'set_contains_any', RTarget: clients.map(({ ID }) => ID).join(',') }];
 }
 
 export function dockerTask(name: string, config: object, { logs }: { logs: boolean }): object {
@@ -43,10 +49,23 @@ export class Job {
 
   /** The request that submits it. */
   async submission(spec: JobSpec): Promise<Request> {
-    // Before 1.5 a datacenter cannot be a wildcard.
-    const Datacenters = [...new Set((await this.#api.clients()).map(({ Datacenter }) => Datacenter))];
-    const Meta = { 'managed-by': 'seatrial' };
-    return { method: 'PUT', path: 'jobs', body: { Job: { ...spec, ID: this.id, Name: this.id, Datacenters, Meta } } };
+    const groups = await Promise.all(
+      spec.TaskGroups.map(async ({ node, ...group }) => ({ group, client: await this.#api.client(node) })),
+    );
+    const clients = groups.map(({ client }) => client);
+    const pools = [...new Set(clients.map(({ NodePool }) => NodePool))];
+    const job = {
+      Type: spec.Type,
+      ID: this.id,
+      Name: this.id,
+      Meta: { 'managed-by': 'seatrial', ...spec.Meta },
+      Datacenters: [...new Set(clients.map(({ Datacenter }) => Datacenter))],
+      NodePool: pools.length > 1 ? 'all' : pools[0],
+      // The scheduler tries the job's constraints first, so no other node adds its own reasons to an evaluation.
+      Constraints: onOneOf(clients),
+      TaskGroups: groups.map(({ group, client }) => ({ ...GROUP, ...group, Constraints: onOneOf([client]) })),
+    };
+    return { method: 'PUT', path: 'jobs', body: { Job: job } };
   }
 
   async submit(spec: JobSpec): Promise<void> {

@@ -2,25 +2,26 @@ import type { Jobs } from '../checks/jobs.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import type { Scope } from '../checks/scope.ts';
 import { addRemappedClient } from './remapped-client.ts';
-import type { NomadSite } from './site.ts';
+import { newName, nodeFor, type NomadSite } from './site.ts';
 import { groupVolume, type GroupVolume } from './volume-spec.ts';
 import { NomadVolumes } from './volumes.ts';
 import { NomadWorkload } from './workload.ts';
 
 export function jobs(site: NomadSite, scope: Scope): Jobs {
   const csi = new NomadVolumes(site, scope);
-  const { first, second } = inOrderOfUse(site.connection.nodes);
+  const { second } = inOrderOfUse(site.connection.nodes);
   return {
-    async run({ volume, prestart, node = first, ...task }) {
+    async run({ volume, prestart, node, ...task }) {
+      const used = 'hostVolume' in volume ? [] : [volume];
       const data: GroupVolume =
         'hostVolume' in volume ? { Type: 'host', Source: volume.hostVolume } : groupVolume({ volume });
       const before = prestart && { steps: prestart, user: site.deployment.prestartUser };
-      const spec = { ...task, node, volumes: { data }, prestart: before };
-      return (await NomadWorkload.submit(site, scope, spec, 'hostVolume' in volume ? [] : [volume])).finish();
+      const spec = { ...task, node: node ?? nodeFor(site, used), volumes: { data }, prestart: before };
+      return (await NomadWorkload.submit(site, scope, spec, used)).finish();
     },
     claims: (volume) => csi.claims(volume),
     async runPerAllocation(count, steps) {
-      const name = scope.nextName();
+      const name = newName(site, scope);
       const request = { driver: 'witness' } as const;
       const volumes = await Promise.all(
         Array.from({ length: count }, (_, at) => csi.create(request, `${name}[${at}]`)),

@@ -6,9 +6,8 @@ import { POLLING, type NomadSite } from './site.ts';
 /** Waits until the client is ready, and the servers can reach it. */
 export async function clientIsReady({ api }: NomadSite, scope: Scope, name: string): Promise<void> {
   const look = async (): Promise<unknown> => {
-    const named = (await api.clients()).filter(({ Name }) => Name === name);
-    const client = named.find(({ Status }) => Status === 'ready');
-    if (!client) return notYet(named[0]?.Status ?? 'not registered');
+    const client = await api.findClient(name);
+    if (client?.Status !== 'ready') return notYet(client?.Status ?? 'not registered');
     const { status, text } = await api.send({ method: 'GET', path: 'client/stats', query: { node_id: client.ID } });
     return status === 200 || notYet(text);
   };
@@ -21,7 +20,7 @@ export function nodes(site: NomadSite, scope: Scope): Nodes {
     ...inOrderOfUse(connection.nodes),
     async restartAgent(node) {
       if (connection.nodes.some(({ name, role }) => name === node && role === 'control-plane')) {
-        skip(`${node} is a dev agent, which keeps no state over a restart.`);
+        skip(`${node} is also a server. As a dev agent, it would keep no state over a restart.`);
       }
       await machines.restartAgent(node);
       await clientIsReady(site, scope, node);

@@ -1,16 +1,16 @@
 import type { Operation } from '../checks/acl.ts';
 import { driverFor, driverName, imageOf } from '../checks/deployment.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
+import type { Answer, Request } from '../checks/nomad-agent.ts';
 import type { Scope } from '../checks/scope.ts';
 import type { Volume } from '../checks/volumes.ts';
-import type { Answer, Request } from './api.ts';
 import { NomadHostVolumes } from './host-volumes.ts';
 import { Job, type JobSpec } from './job.ts';
 import { pluginJob } from './plugin-job.ts';
 import { SOME_HOST_VOLUME } from './policy-rules.ts';
 import { probeJob } from './probe-job.ts';
-import type { NomadSite } from './site.ts';
-import { groupVolume, volumePath, volumeSpec, type GroupVolume } from './volume-spec.ts';
+import { newName, type NomadSite } from './site.ts';
+import { groupVolume, ourProvider, volumePath, volumeSpec, type GroupVolume } from './volume-spec.ts';
 import { NomadVolumes } from './volumes.ts';
 
 /** A request whose objects are in place, so that only its caller's rights decide its answer. */
@@ -32,6 +32,7 @@ export function operations(site: NomadSite, scope: Scope, own: string): Record<O
   const driver = driverFor(deployment, WITNESS.driver);
   const node = inOrderOfUse(site.connection.nodes).first;
 
+  const specOf = (name: string): object => volumeSpec({ name, request: WITNESS }, api.namespace, ourProvider(driver));
   const exists = async (path: string): Promise<boolean> => (await api.dump(path)) !== undefined;
   const showing = (name: string, path: string, query: Record<string, string> = {}): Arranged => ({
     request: { method: 'GET', path, query },
@@ -51,22 +52,22 @@ export function operations(site: NomadSite, scope: Scope, own: string): Record<O
 
   const creation = async (query: Record<string, string> = {}): Promise<Arranged> => {
     await volumes.registered(WITNESS.driver);
-    const name = scope.nextName();
+    const name = newName(site, scope);
     volumes.removeAtTheEnd({ name, request: WITNESS });
-    const body = { Volumes: [volumeSpec(name, driver, WITNESS)] };
+    const body = { Volumes: [specOf(name)] };
     return making(volumePath(name), { method: 'PUT', path: `${volumePath(name)}/create`, query, body });
   };
   /** A second name for the volume's storage. */
   const registration = (volume: Volume, query: Record<string, string> = {}): Arranged => {
-    const name = scope.nextName();
+    const name = newName(site, scope);
     const path = volumePath(name);
     scope.defer(async () => (await exists(path)) && api.require({ method: 'DELETE', path }));
-    const body = { Volumes: [{ ...volumeSpec(name, driver, WITNESS), ExternalID: volumes.handle(volume) }] };
+    const body = { Volumes: [{ ...specOf(name), ExternalID: volumes.handle(volume) }] };
     return making(path, { method: 'PUT', path, query, body });
   };
   /** With a count of zero: the right is checked at submission, and nothing needs to run. */
   const submission = async (spec: JobSpec): Promise<Arranged> => {
-    const job = new Job(api, scope.nextName());
+    const job = new Job(api, newName(site, scope));
     scope.defer(() => job.remove());
     const TaskGroups = spec.TaskGroups.map((group) => ({ ...group, Count: 0 }));
     return making(`job/${job.id}`, await job.submission({ ...spec, TaskGroups }));
@@ -75,7 +76,7 @@ export function operations(site: NomadSite, scope: Scope, own: string): Record<O
     submission(probeJob(imageOf(deployment, 'probe'), { node, volumes: { data }, steps: {}, user: 0 }));
   const hostVolumeCreation = async (verb: 'create' | 'register'): Promise<Arranged> => {
     const { path } = await hostVolumes.create();
-    const name = scope.nextName();
+    const name = newName(site, scope);
     return {
       request: await hostVolumes.request(verb, name, verb === 'create' ? { PluginID: 'mkdir' } : { HostPath: path }),
       succeeded: async () => (await hostVolumes.find(name)) !== undefined,
@@ -85,7 +86,7 @@ export function operations(site: NomadSite, scope: Scope, own: string): Record<O
   return {
     'list plugins': withPlugin((name) => showing(name, 'plugins', { type: 'csi' })),
     'read a plugin': withPlugin((name) => showing(name, `plugin/csi/${name}`)),
-    'run a plugin': () => submission(pluginJob(deployment, { ...driver, id: scope.nextName() }, '/unused')),
+    'run a plugin': () => submission(pluginJob(deployment, { ...driver, id: newName(site, scope) }, '/unused')),
     'list volumes': withVolume(({ name }) => showing(name, 'volumes', { type: 'csi' })),
     'list the volumes of every namespace': withVolume(({ name }) =>
       showing(name, 'volumes', { type: 'csi', namespace: '*' }),

@@ -1,11 +1,15 @@
 import { imageOf, driverName, type Deployment, type Driver } from '../checks/deployment.ts';
 import { driverArgs } from '../checks/driver-storage.ts';
-import { dockerTask, groupOn, type JobSpec } from './job.ts';
+import { dockerTask, type JobSpec } from './job.ts';
 
 export const PLUGIN_TASK = 'plugin';
 
-export function pluginJobId(driver: Driver): string {
-  return `seatrial-plugin-${driver.id}`;
+export function pluginJobId(prefix: string, driver: Driver): string {
+  return `${prefix}-plugin-${driver.id}`;
+}
+
+export function isPluginJob(prefix: string, id: string): boolean {
+  return id.startsWith(`${prefix}-plugin-`);
 }
 
 /** A group for each of the driver's nodes. The first is also the controller, unless another job has that. */
@@ -25,8 +29,8 @@ export function pluginJob(deployment: Deployment, driver: Driver, state: string,
       MountDir: '/csi',
     };
     return {
-      ...groupOn(node),
-      Name: node,
+      node,
+      Name: `plugin-${index}`,
       Update: { MaxParallel: 0 },
       Tasks: [{ ...dockerTask(PLUGIN_TASK, config, { logs: true }), CSIPluginConfig }],
     };

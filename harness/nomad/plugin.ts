@@ -1,12 +1,16 @@
 import { driverName, type Driver } from '../checks/deployment.ts';
 import { notYet, type NotYet, type Scope, type Suspicion } from '../checks/scope.ts';
-import { failOn } from '../checks/verdict.ts';
+import { failOn, skip } from '../checks/verdict.ts';
 import { hasEnded, pluginSchema, type Plugin } from '../diagnosis/nomad-objects.ts';
 import { describeAllocations, healthyNodes, taskFailures } from '../diagnosis/nomad-stalls.ts';
 import { unhealthyPlugin, unplacedJob } from '../diagnosis/nomad-stalls.ts';
 import { Job } from './job.ts';
 import { PLUGIN_TASK, pluginJobId } from './plugin-job.ts';
 import { POLLING, type NomadSite } from './site.ts';
+
+export function pluginPath(id: string): string {
+  return `plugin/csi/${encodeURIComponent(id)}`;
+}
 
 /** One of our drivers, as Nomad runs it. */
 export class RunningPlugin {
@@ -16,12 +20,17 @@ export class RunningPlugin {
   readonly #job: Job;
   readonly #path: string;
 
-  constructor(site: NomadSite, scope: Scope, driver: Driver, job = new Job(site.api, pluginJobId(driver))) {
+  constructor(
+    site: NomadSite,
+    scope: Scope,
+    driver: Driver,
+    job = new Job(site.api, pluginJobId(site.prefix, driver)),
+  ) {
     this.#site = site;
     this.#scope = scope;
     this.#driver = driver;
     this.#job = job;
-    this.#path = `plugin/csi/${driverName(driver)}`;
+    this.#path = pluginPath(driverName(driver));
   }
 
   /** Waits for a healthy controller, and a healthy instance on each of the driver's nodes. Returns those nodes. */
@@ -32,6 +41,10 @@ export class RunningPlugin {
       const [plugin, all] = await Promise.all([this.#read(), this.#job.allocations()]);
       const allocations = all.filter(({ DesiredStatus }) => DesiredStatus === 'run');
       const failed = allocations.filter(hasEnded);
+      if (this.#site.connection.borrowed && describeAllocations(failed).includes('volumes are not enabled')) {
+        // Off is Nomad's default, and other plugins do without.
+        skip("seatrial's plugin keeps its volumes on the node, which takes volumes { enabled = true } for Docker.");
+      }
       failOn(failed.flatMap(taskFailures));
       if (failed.length > 0) throw new Error(`Waited for ${what}, and it ended: ${describeAllocations(failed)}`);
       const nodes = healthyNodes(plugin, allocations);
@@ -40,11 +53,6 @@ export class RunningPlugin {
       return notYet(`healthy on ${nodes.join(', ') || 'no node'}; ${describeAllocations(allocations)}`);
     };
     return this.#scope.until(what, look, { intervalMs: 2 * POLLING.intervalMs, diagnose: (ms) => this.#diagnose(ms) });
-  }
-
-  async attaches(): Promise<boolean> {
-    const controllers = Object.values((await this.#read())?.Controllers ?? {});
-    return controllers.some(({ ControllerInfo }) => ControllerInfo?.SupportsAttachDetach === true);
   }
 
   /** Has Nomad replace the allocation. A restarted task would not register again, so nothing would show it is back. */

@@ -1,5 +1,4 @@
 import type { Capability } from '../checks/acl.ts';
-import { NAMESPACE } from './api.ts';
 
 /** The name that jobs of the ACL checks give their host volume. They run nothing, so it need not exist. */
 export const SOME_HOST_VOLUME = 'seatrial-acl';
@@ -8,8 +7,8 @@ function valuesOf(capabilities: Capability[], rule: string): string[] {
   return capabilities.filter((one) => one.startsWith(`${rule}:`)).map((one) => one.slice(rule.length + 1));
 }
 
-/** A policy that grants these capabilities, and nothing else that storage depends on. */
-export function policyRules(capabilities: Capability[], namespace: string): string {
+/** A policy that grants these capabilities in `namespace`, and nothing else. The objects are in `home`. */
+export function policyRules(capabilities: Capability[], namespace: string, home: string): string {
   const namespaced = capabilities.filter((one) => !one.includes(':'));
   const plugin = valuesOf(capabilities, 'plugin');
   const hostVolume = valuesOf(capabilities, 'host_volume');
@@ -17,8 +16,8 @@ export function policyRules(capabilities: Capability[], namespace: string): stri
     // A rule may not be empty. Reading scaling policies has no bearing on storage.
     `namespace "${namespace}" { capabilities = ${JSON.stringify([...namespaced, 'read-scaling-policy'])} }`,
     // A neighbour's job must be refused for its volume, and not just for being a job in our namespace.
-    ...(namespace !== NAMESPACE && namespaced.includes('submit-job')
-      ? [`namespace "${NAMESPACE}" { capabilities = ["submit-job"] }`]
+    ...(namespace !== home && namespaced.includes('submit-job')
+      ? [`namespace "${home}" { capabilities = ["submit-job"] }`]
       : []),
     ...(plugin.length > 0 ? [`plugin { policy = "${plugin.includes('read') ? 'read' : 'list'}" }`] : []),
     ...(hostVolume.length > 0

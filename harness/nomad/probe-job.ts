@@ -1,5 +1,5 @@
 import { encodeSteps, MOUNT_ROOT, type Step } from '../checks/probe.ts';
-import { dockerTask, groupOn, type JobSpec } from './job.ts';
+import { dockerTask, type JobSpec } from './job.ts';
 import type { GroupVolume } from './volume-spec.ts';
 
 export const PROBE_TASK = 'probe';
@@ -23,6 +23,8 @@ export interface ProbeJob extends ProbeTask {
   /** Whether it waits for SIGUSR1 before its steps. */
   held?: boolean;
   count?: number;
+  /** A directory of the node, which the steps' paths call `node`. */
+  nodeDirectory?: string;
   prestart?: ProbeTask | undefined;
 }
 
@@ -34,6 +36,10 @@ export function probeJob(image: string, job: ProbeJob): JobSpec {
       args: [...flags, encodeSteps(steps)],
       // Nomad mounts a block volume's device, and does not add it to the devices that the container may open.
       privileged: volumes.some(([, { AttachmentMode }]) => AttachmentMode === 'block-device'),
+      ...(job.nodeDirectory !== undefined && {
+        volumes: [`${job.nodeDirectory}:${MOUNT_ROOT}/node`],
+        userns_mode: 'host',
+      }),
       ...(supplementalGroups && { group_add: supplementalGroups.map(String) }),
     };
     return {
@@ -52,6 +58,6 @@ export function probeJob(image: string, job: ProbeJob): JobSpec {
   const Volumes = Object.fromEntries(volumes.map(([Name, volume]) => [Name, { Name, ...volume }]));
   return {
     Type: 'batch',
-    TaskGroups: [{ ...groupOn(job.node), Name: 'probe', Count: job.count ?? 1, Volumes, Tasks }],
+    TaskGroups: [{ node: job.node, Name: 'probe', Count: job.count ?? 1, Volumes, Tasks }],
   };
 }

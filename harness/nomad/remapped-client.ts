@@ -23,6 +23,7 @@ export async function addRemappedClient(
   profile: DriverProfile,
 ): Promise<RemappedClient> {
   const { api, connection, deployment, machines } = site;
+  if (connection.borrowed) skip('It adds a client and a Docker daemon to a node, which seatrial does only to its own.');
   const host = inOrderOfUse(connection.nodes).first;
   const userNamespace = await machines.exec(host, ['busybox', 'unshare', '-U', 'true']);
   if (userNamespace.exitCode !== 0) skip(`${host} cannot make a user namespace: ${userNamespace.stderr.trim()}`);
@@ -35,7 +36,7 @@ export async function addRemappedClient(
   }
   scope.defer(async () => {
     await run('stop');
-    const client = (await api.clients()).find(({ Name }) => Name === node);
+    const client = await api.findClient(node);
     if (client) await api.require({ method: 'PUT', path: `node/${client.ID}/purge` });
   });
   const images = [imageOf(deployment, 'probe'), imageOf(deployment, driver.program)];

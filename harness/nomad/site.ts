@@ -1,10 +1,17 @@
 import type { Site } from '../checks/binding.ts';
 import type { NomadConnection } from '../checks/connection.ts';
+import { inOrderOfUse } from '../checks/nodes.ts';
+import type { Scope } from '../checks/scope.ts';
+import type { Volume } from '../checks/volumes.ts';
 import { Api } from './api.ts';
 
 /** One for each process, shared by its checks. */
 export interface NomadSite extends Site<NomadConnection> {
   api: Api;
+  /** Begins the name of all that the run makes. Volumes and tokens can carry no other mark. */
+  prefix: string;
+  /** The node for each volume of the user's plugins, by its name. */
+  homes: Map<string, string>;
   /** The plugin's id for each volume, by Nomad's. Nomad forgets it when the volume is deleted. */
   handles: Map<string, string>;
   /** The id of each job that was stopped, with the names of its volumes. */
@@ -12,7 +19,17 @@ export interface NomadSite extends Site<NomadConnection> {
 }
 
 export function openSite(site: Site<NomadConnection>): NomadSite {
-  return { ...site, api: new Api(site.connection), handles: new Map(), stopped: new Map() };
+  const prefix = site.connection.borrowed?.run ?? 'seatrial';
+  return { ...site, api: new Api(site.connection), prefix, homes: new Map(), handles: new Map(), stopped: new Map() };
+}
+
+export function newName({ prefix }: NomadSite, scope: Scope): string {
+  return scope.nextName().replace(/^seatrial/, prefix);
+}
+
+/** Where a job with these volumes runs unless it is told otherwise. */
+export function nodeFor({ homes, connection }: NomadSite, volumes: Volume[]): string {
+  return volumes.map(({ name }) => homes.get(name)).find(Boolean) ?? inOrderOfUse(connection.nodes).first;
 }
 
 /** Nomad's objects cannot be watched one by one without a connection each, so waits poll. */

@@ -1,8 +1,7 @@
 import { driverName, type Driver } from '../checks/deployment.ts';
 import { unsupported } from '../checks/verdict.ts';
-import type { Access, VolumeRequest } from '../checks/volumes.ts';
+import type { Access, Volume, VolumeRequest } from '../checks/volumes.ts';
 import type { Mount } from '../checks/workloads.ts';
-import { NAMESPACE } from './api.ts';
 
 // Nomad counts claims by allocation, so its single-node mode keeps both of Kubernetes' promises.
 const ACCESS_MODES: Record<Access, string> = {
@@ -12,6 +11,8 @@ const ACCESS_MODES: Record<Access, string> = {
   ReadOnlyMany: 'multi-node-reader-only',
 };
 const BYTES = 16 << 20;
+/** Cloud disks come no smaller. */
+const OWN_BYTES = 1 << 30;
 
 /** A `volume` block of a group. */
 export interface GroupVolume {
@@ -35,19 +36,35 @@ function capability(access: Access, { block }: VolumeRequest): { AccessMode: str
   return { AccessMode: ACCESS_MODES[access], AttachmentMode: block ? 'block-device' : 'file-system' };
 }
 
+/** What a volume's specification takes from its plugin. */
+export interface Provider {
+  fields: object;
+  parameters?: Record<string, string>;
+  fsType?: string | undefined;
+}
+
+export function ourProvider(driver: Driver): Provider {
+  const fields = { PluginID: driverName(driver), RequestedCapacityMin: BYTES, RequestedCapacityMax: BYTES };
+  return { fields, parameters: driver.parameters, fsType: driver.fsType };
+}
+
+/** The user's plugin, which may round the size up, and must put the volume where its jobs will run. */
+export function ownProvider(PluginID: string, Segments: Record<string, string>): Provider {
+  const where = Object.keys(Segments).length > 0 && { RequestedTopologies: { Required: [{ Segments }] } };
+  return { fields: { PluginID, RequestedCapacityMin: OWN_BYTES, ...where } };
+}
+
 /** What creating or registering a volume sends. */
-export function volumeSpec(id: string, driver: Driver, request: VolumeRequest): object {
-  const fsType = request.block || request.fsType === 'none' ? undefined : (request.fsType ?? driver.fsType);
+export function volumeSpec({ name, request }: Volume, Namespace: string, provider: Provider): object {
+  const fsType = request.block || request.fsType === 'none' ? undefined : (request.fsType ?? provider.fsType);
   return {
-    ID: id,
+    ...provider.fields,
+    ID: name,
     // The plugin sees the name, and need not take the brackets of a per_alloc id.
-    Name: id.replace(/\[(\d+)\]$/, '-$1'),
-    Namespace: NAMESPACE,
-    PluginID: driverName(driver),
+    Name: name.replace(/\[(\d+)\]$/, '-$1'),
+    Namespace,
     RequestedCapabilities: accessOf(request).map((access) => capability(access, request)),
-    RequestedCapacityMin: BYTES,
-    RequestedCapacityMax: BYTES,
-    Parameters: { ...driver.parameters, ...request.parameters },
+    Parameters: { ...provider.parameters, ...request.parameters },
     ...(fsType !== undefined && { MountOptions: { FSType: fsType } }),
   };
 }

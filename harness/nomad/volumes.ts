@@ -1,15 +1,32 @@
 import { driverFor, type Driver } from '../checks/deployment.ts';
 import { DriverStorage } from '../checks/driver-storage.ts';
+import { describeAnswer, isDenial, type Request } from '../checks/nomad-agent.ts';
 import { notYet, Scope, type Suspicion, type WaitOptions } from '../checks/scope.ts';
-import { fail, unsupported } from '../checks/verdict.ts';
+import { fail, skip, unsupported } from '../checks/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
 import { rejectHostLimit } from '../diagnosis/host-limits.ts';
-import { claimsOn, volumeSchema, type CsiVolume } from '../diagnosis/nomad-objects.ts';
+import { claimsOn, controllersCan, pluginSchema, volumeSchema, type CsiVolume } from '../diagnosis/nomad-objects.ts';
 import { attachedNodes, describeAllocations, refusedCalls, staleClaims } from '../diagnosis/nomad-stalls.ts';
-import { describeAnswer, type Request } from './api.ts';
-import { RunningPlugin } from './plugin.ts';
-import { CLEANING, POLLING, type NomadSite } from './site.ts';
-import { volumePath, volumeSpec } from './volume-spec.ts';
+import { unexpected, type Api } from './api.ts';
+import { homeOf } from './own-plugin.ts';
+import { pluginPath, RunningPlugin } from './plugin.ts';
+import { CLEANING, newName, POLLING, type NomadSite } from './site.ts';
+import { ourProvider, ownProvider, volumePath, volumeSpec, type Provider } from './volume-spec.ts';
+
+async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOptions): Promise<void> {
+  const look = async (): Promise<unknown> => {
+    const seen = await api.read(volumePath(name), volumeSchema);
+    return claimsOn(seen).length === 0 || notYet(`claimed by ${describeAllocations(seen.Allocations)}`);
+  };
+  await scope.until(`the claims on ${name} to be released`, look, options);
+}
+
+/** For a clean-up: the volume need not exist. */
+export async function deleteWhenUnclaimed(api: Api, name: string): Promise<void> {
+  if (!(await api.find(volumePath(name), volumeSchema))) return;
+  await unclaimed(api, name, new Scope(), CLEANING);
+  await api.require({ method: 'DELETE', path: `${volumePath(name)}/delete` });
+}
 
 export class NomadVolumes implements Volumes {
   readonly #site: NomadSite;
@@ -24,34 +41,32 @@ export class NomadVolumes implements Volumes {
     return this.#plugin({ driver: profile }).healthy();
   }
 
-  async create(request: VolumeRequest = {}, name = this.#scope.nextName()): Promise<Volume> {
+  async create(request: VolumeRequest = {}, name = newName(this.#site, this.#scope)): Promise<Volume> {
     if ((request.lifetime ?? 'persistent') !== 'persistent')
       unsupported('A Nomad job can only name a CSI volume that exists.');
     const volume = { name, request };
-    const driver = this.#driver(request);
-    this.#scope.drivers.add(driver.program);
-    await this.#plugin(request).healthy();
+    const provider = await this.#provider(volume);
     this.#scope.keep(`volume-${name}.json`, () => this.#site.api.dump(volumePath(name)));
     this.removeAtTheEnd(volume);
-    const body = { Volumes: [volumeSpec(name, driver, request)] };
-    await this.#demand('create', { method: 'PUT', path: `${volumePath(name)}/create`, body });
+    const body = { Volumes: [volumeSpec(volume, this.#site.api.namespace, provider)] };
+    await this.#demand('create', volume, { method: 'PUT', path: `${volumePath(name)}/create`, body });
     this.#site.handles.set(name, (await this.#read(volume)).ExternalID);
-    if (driver.program === 'witness') this.#scope.keep(`volume-${name}-calls.json`, () => this.calls(volume));
+    if (this.#isWitnessed(volume)) this.#scope.keep(`volume-${name}-calls.json`, () => this.calls(volume));
     return volume;
   }
 
   /** Deletes the volume when the scope closes, if it exists by then. */
-  removeAtTheEnd({ name, request }: Volume): void {
-    this.#scope.defer(async () => {
-      if (!(await this.#site.api.find(volumePath(name), volumeSchema))) return;
-      await this.#unclaimed({ name, request }, new Scope(), CLEANING);
-      await this.#site.api.require({ method: 'DELETE', path: `${volumePath(name)}/delete` });
-    });
+  removeAtTheEnd({ name }: Volume): void {
+    this.#scope.defer(() => deleteWhenUnclaimed(this.#site.api, name));
   }
 
   async declared(volume: Volume): Promise<Declaration> {
     const { PluginID, MountOptions } = await this.#read(volume);
-    return { driver: PluginID, ...(MountOptions?.FSType && { fsType: MountOptions.FSType }) };
+    const attaches = controllersCan(
+      await this.#site.api.find(pluginPath(PluginID), pluginSchema),
+      'SupportsAttachDetach',
+    );
+    return { driver: PluginID, attaches, ...(MountOptions?.FSType && { fsType: MountOptions.FSType }) };
   }
 
   /** The nodes of the allocations that hold a claim, one for each claim. */
@@ -62,8 +77,8 @@ export class NomadVolumes implements Volumes {
 
   /** Nomad keeps no record of attachments. Where the plugin keeps none either, a claim stands for one. */
   async attachedTo(volume: Volume): Promise<string[]> {
-    if (this.#driver(volume.request).program === 'witness') return attachedNodes(await this.calls(volume));
-    return (await this.#plugin(volume.request).attaches()) ? [...new Set(await this.claims(volume))] : [];
+    if (this.#isWitnessed(volume)) return attachedNodes(await this.calls(volume));
+    return (await this.declared(volume)).attaches ? [...new Set(await this.claims(volume))] : [];
   }
 
   async released(volume: Volume): Promise<void> {
@@ -71,13 +86,13 @@ export class NomadVolumes implements Volumes {
       ...staleClaims(await this.#read(volume), waitedMs),
       ...(await this.refusals(volume)),
     ];
-    await this.#unclaimed(volume, this.#scope, { ...POLLING, diagnose });
+    await unclaimed(this.#site.api, volume.name, this.#scope, { ...POLLING, diagnose });
   }
 
   async delete(volume: Volume): Promise<void> {
     // Nomad has the plugin delete the data before it looks at the claims.
     await this.released(volume);
-    await this.#demand('delete', { method: 'DELETE', path: `${volumePath(volume.name)}/delete` });
+    await this.#demand('delete', volume, { method: 'DELETE', path: `${volumePath(volume.name)}/delete` });
   }
 
   async remains(volume: Volume): Promise<string[]> {
@@ -96,7 +111,7 @@ export class NomadVolumes implements Volumes {
 
   /** What the plugin keeps refusing for the volume, where it keeps a record. */
   async refusals(volume: Volume): Promise<Suspicion[]> {
-    return this.#driver(volume.request).program === 'witness' ? refusedCalls(await this.calls(volume)) : [];
+    return this.#isWitnessed(volume) ? refusedCalls(await this.calls(volume)) : [];
   }
 
   restartDriver(volume: Volume, node: string): Promise<void> {
@@ -109,18 +124,32 @@ export class NomadVolumes implements Volumes {
     return handle;
   }
 
-  async #unclaimed(volume: Volume, scope: Scope, options: WaitOptions): Promise<void> {
-    const look = async (): Promise<unknown> => {
-      const seen = await this.#read(volume);
-      return claimsOn(seen).length === 0 || notYet(`claimed by ${describeAllocations(seen.Allocations)}`);
-    };
-    await scope.until(`the claims on ${volume.name} to be released`, look, options);
+  /** Waits until the volume's plugin is healthy. */
+  async #provider({ name, request }: Volume): Promise<Provider> {
+    if (request.own !== undefined) {
+      const { node, topology } = await homeOf(this.#site, this.#scope, request.own);
+      this.#site.homes.set(name, node);
+      return ownProvider(request.own, topology);
+    }
+    const driver = this.#driver(request);
+    this.#scope.drivers.add(driver.program);
+    await this.#plugin(request).healthy();
+    return ourProvider(driver);
   }
 
-  async #demand(verb: string, request: Request): Promise<void> {
+  /** Whether its plugin keeps a record of calls that can be read. */
+  #isWitnessed({ request }: Volume): boolean {
+    const hasShell = this.#site.connection.borrowed?.hasShell ?? true;
+    return hasShell && request.own === undefined && this.#driver(request).program === 'witness';
+  }
+
+  async #demand(verb: 'create' | 'delete', volume: Volume, request: Request): Promise<void> {
     const answer = await this.#site.api.send(request);
     if (answer.status === 200) return;
-    if (answer.status !== 500) throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
+    if (answer.status !== 500 || isDenial(answer)) throw unexpected(request, answer);
+    if (verb === 'create' && volume.request.own !== undefined && /InvalidArgument|OutOfRange/.test(answer.text)) {
+      skip(`it makes no volume of 1 GiB without parameters or secrets: ${describeAnswer(request, answer)}`);
+    }
     rejectHostLimit(answer.text);
     fail({
       key: `volume: cannot ${verb}`,
@@ -134,7 +163,8 @@ export class NomadVolumes implements Volumes {
     return this.#site.api.read(volumePath(name), volumeSchema);
   }
 
-  #driver({ driver = 'csi' }: VolumeRequest): Driver {
+  #driver({ driver = 'csi', own }: VolumeRequest): Driver {
+    if (own !== undefined) skip(`seatrial does not look into the plugin ${own}, or restart it.`);
     if (driver === 'cluster-default') unsupported('Nomad has no default storage: every volume names its plugin.');
     return driverFor(this.#site.deployment, driver);
   }

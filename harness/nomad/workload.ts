@@ -1,16 +1,18 @@
 import { imageOf } from '../checks/deployment.ts';
+import type { Request } from '../checks/nomad-agent.ts';
 import { decodeReport, type Report } from '../checks/probe.ts';
 import { notYet, type NotYet, type Scope, type Suspicion } from '../checks/scope.ts';
-import { failOn } from '../checks/verdict.ts';
+import { fail, failOn } from '../checks/verdict.ts';
 import type { Volume } from '../checks/volumes.ts';
 import type { Workload } from '../checks/workloads.ts';
 import { hasEnded, type Allocation } from '../diagnosis/nomad-objects.ts';
 import { describeAllocations, placementFailures, taskFailures } from '../diagnosis/nomad-stalls.ts';
 import { unplacedJob, volumeRefusal } from '../diagnosis/nomad-stalls.ts';
+import { unexpected } from './api.ts';
 import { handedOver } from './handover.ts';
 import { Job } from './job.ts';
 import { PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
-import { POLLING, type NomadSite } from './site.ts';
+import { newName, POLLING, type NomadSite } from './site.ts';
 import { NomadVolumes } from './volumes.ts';
 
 /** A healthy mount takes less. Asking the plugin's record costs a command on the node, so it waits until then. */
@@ -24,6 +26,11 @@ function hasReported({ TaskStates }: Allocation): boolean {
   return TaskStates[PROBE_TASK]?.State === 'dead' && !TaskStates[PROBE_TASK].Failed;
 }
 
+function wasStopped(allocation: Allocation): boolean {
+  const task = allocation.TaskStates[PROBE_TASK];
+  return hasEnded(allocation) || task?.State === 'dead' || (task?.Restarts ?? 0) > 0;
+}
+
 /** A batch job of the probe. */
 export class NomadWorkload implements Workload {
   readonly #site: NomadSite;
@@ -32,10 +39,12 @@ export class NomadWorkload implements Workload {
   readonly #volumes: Volume[];
   readonly #job: Job;
   #submitted = false;
+  /** From when it was seen to run, until it is told to go on or to stop. */
+  #holding = false;
 
   /** `volumes` are the CSI volumes among those of `spec`. */
   static async submit(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[]): Promise<NomadWorkload> {
-    const job = new Job(site.api, scope.nextName());
+    const job = new Job(site.api, newName(site, scope));
     job.keepEvidence(scope);
     for (const { name } of site.connection.nodes) scope.keep(`agent-${name}.log`, () => site.machines.agentLog(name));
     scope.defer(() => job.remove());
@@ -54,6 +63,7 @@ export class NomadWorkload implements Workload {
 
   async running(): Promise<void> {
     await this.#until('run', (allocations) => this.#all(allocations, isRunning));
+    this.#holding = true;
   }
 
   async refusal(): Promise<string | undefined> {
@@ -79,6 +89,7 @@ export class NomadWorkload implements Workload {
   /** Lets every allocation run its steps and end. */
   async reports(): Promise<Report[]> {
     const ended = await this.#until('finish', async (allocations) => {
+      this.#holding = false;
       // Sent until it ends: a process that has only just started has no handler yet.
       if (this.#spec.held) await Promise.all(allocations.filter(isRunning).map((one) => this.#release(one)));
       return this.#all(allocations, hasReported) && allocations;
@@ -90,6 +101,7 @@ export class NomadWorkload implements Workload {
   }
 
   async abandon(): Promise<void> {
+    this.#holding = false;
     await this.#job.stop();
     this.#site.stopped.set(
       this.#job.id,
@@ -118,6 +130,13 @@ export class NomadWorkload implements Workload {
       const allocations = await this.#job.allocations();
       const failed = allocations.filter((one) => hasEnded(one) && one.ClientStatus !== 'complete');
       failOn(failed.flatMap(taskFailures));
+      if (this.#holding && allocations.some(wasStopped)) {
+        fail({
+          key: 'workload-was-stopped',
+          summary: 'A workload that held a volume was stopped, and nobody had asked for that.',
+          facts: { seen: describeAllocations(allocations) },
+        });
+      }
       const seen = failed.length === 0 && (await look(allocations));
       if (seen !== false) return seen;
       if (failed.length > 0 || this.#all(allocations, hasEnded)) {
@@ -144,7 +163,9 @@ export class NomadWorkload implements Workload {
   /** Its answer is no verdict: the task may just have ended, or its client may still be reconnecting. */
   async #release({ ID }: Allocation): Promise<void> {
     const body = { Task: PROBE_TASK, Signal: 'SIGUSR1' };
-    await this.#site.api.send({ method: 'PUT', path: `client/allocation/${ID}/signal`, body });
+    const request: Request = { method: 'PUT', path: `client/allocation/${ID}/signal`, body };
+    const answer = await this.#site.api.send(request);
+    if (answer.status === 403) throw unexpected(request, answer);
   }
 
   async #report({ ID, NodeName }: Allocation): Promise<Report> {

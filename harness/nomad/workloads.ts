@@ -1,16 +1,15 @@
-import { inOrderOfUse } from '../checks/nodes.ts';
 import type { Scope } from '../checks/scope.ts';
 import { mountOf, type WorkloadRequest, type Workloads } from '../checks/workloads.ts';
-import type { NomadSite } from './site.ts';
+import { nodeFor, type NomadSite } from './site.ts';
 import { groupVolume } from './volume-spec.ts';
 import { NomadWorkload } from './workload.ts';
 
 export function workloads(site: NomadSite, scope: Scope): Workloads {
   const submit = (request: WorkloadRequest, held: boolean): Promise<NomadWorkload> => {
-    const { steps, user = 0, supplementalGroups, node = inOrderOfUse(site.connection.nodes).first } = request;
     const mounts = Object.entries(request.mounts).map(([name, mount]) => ({ name, ...mountOf(mount) }));
     const volumes = Object.fromEntries(mounts.map((mount) => [mount.name, groupVolume(mount)]));
     const used = mounts.map(({ volume }) => volume);
+    const { steps, user = 0, supplementalGroups, node = nodeFor(site, used) } = request;
     return NomadWorkload.submit(site, scope, { node, volumes, steps, user, supplementalGroups, held }, used);
   };
   return {

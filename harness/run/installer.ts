@@ -5,6 +5,5 @@ export async function installerOf({ connection, ...rest }: Site): Promise<Instal
   if (connection.platform === 'kubernetes') {
     return (await import('../kubernetes/install.ts')).kubernetesInstaller({ ...rest, connection });
   }
-  const { installOnNomad } = await import('../nomad/install.ts');
-  return { planned: () => [], install: () => installOnNomad({ ...rest, connection }), remove: async () => [] };
+  return (await import('../nomad/install.ts')).nomadInstaller({ ...rest, connection });
 }

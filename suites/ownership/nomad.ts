@@ -154,7 +154,7 @@ const staticHostVolume = check(
     title: "A task finds a client's host_volume with the owner that it has on the host",
     why: 'Operators prepare these directories for one user, and nothing else will.',
     fix: "See the client's host_volume block, and that its Docker daemon does not remap users.",
-    needs: ['nomad', 'probe'],
+    needs: ['nomad', 'probe', 'disposable'],
   },
   async ({ hostVolumes, jobs }) => {
     const report = await jobs.run({ volume: await hostVolumes.configured(OWNER), user: USER, steps: { list, write } });

@@ -1,0 +1,46 @@
+import { notYet, type NotYet, type Scope, type Suspicion } from '../checks/scope.ts';
+import { skip, unsupported } from '../checks/verdict.ts';
+import { controllersCan, pluginSchema, type Plugin } from '../diagnosis/nomad-objects.ts';
+import { absentInstances, unhealthyPlugin } from '../diagnosis/nomad-stalls.ts';
+import { pluginPath } from './plugin.ts';
+import { POLLING, type NomadSite } from './site.ts';
+
+/** Where a volume of the user's plugin can be used. */
+export interface Home {
+  node: string;
+  /** The node's zone or rack, in the plugin's terms. */
+  topology: Record<string, string>;
+}
+
+/** Waits until the user's plugin can make a volume and serve it on one of the run's nodes. It is only read. */
+export async function homeOf({ api, connection }: NomadSite, scope: Scope, id: string): Promise<Home> {
+  scope.keep(`plugin-${encodeURIComponent(id)}.json`, () => api.dump(pluginPath(id)));
+  const clients = await Promise.all(connection.nodes.map(({ name }) => api.client(name)));
+  const read = async (): Promise<Plugin> => {
+    const plugin = await api.find(pluginPath(id), pluginSchema);
+    if (!plugin) throw new Error(`Nomad has no CSI plugin "${id}".`);
+    return plugin;
+  };
+  const look = async (): Promise<Home | NotYet> => {
+    const plugin = await read();
+    const [controllers, nodes] = [Object.values(plugin.Controllers), Object.values(plugin.Nodes)];
+    const controlled = controllers.some(({ Healthy }) => Healthy);
+    const nodesOnly = controllers.length === 0 && plugin.ControllersExpected === 0 && !plugin.ControllerRequired;
+    if (nodesOnly || (controlled && !controllersCan(plugin, 'SupportsCreateDelete'))) {
+      unsupported('it declares that it makes no volumes, and seatrial uses none that exists.');
+    }
+    const client = clients.find(({ ID }) => plugin.Nodes[ID]?.Healthy);
+    if (client && controlled) {
+      return { node: client.Name, topology: plugin.Nodes[client.ID]?.NodeInfo?.AccessibleTopology?.Segments ?? {} };
+    }
+    if (nodes.some(({ Healthy }) => Healthy) && !clients.some(({ ID }) => ID in plugin.Nodes)) {
+      skip('it runs only on nodes that were left out.');
+    }
+    return notYet(`${controlled ? 'a' : 'no'} healthy controller, and ${client ? 'a' : 'no'} healthy node`);
+  };
+  const diagnose = async (waitedMs: number): Promise<Suspicion[]> => {
+    const plugin = await read();
+    return [...unhealthyPlugin(plugin, waitedMs), ...absentInstances(plugin, waitedMs)];
+  };
+  return scope.until(`the plugin ${id} to be healthy`, look, { intervalMs: 2 * POLLING.intervalMs, diagnose });
+}
