@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { allocationSchema, evaluationSchema, volumeSchema } from './nomad-objects.ts';
-import { attachedNodes, healthyNodes, refusedCalls, staleClaims } from './nomad-stalls.ts';
+import { absentInstances, attachedNodes, healthyNodes, refusedCalls, staleClaims } from './nomad-stalls.ts';
 import { taskFailures, unplacedJob, unpublishesInFlight, volumeRefusal } from './nomad-stalls.ts';
 
 const TAKEN = 'CSI volume seatrial-st0123abcd-1 has exhausted its available writer claims';
@@ -93,4 +93,12 @@ test("the leader's unpublish calls are counted, and its other calls and idle wat
   expect(unpublishesInFlight(profile(stack(3, waiting, 'nomad.(*CSIVolume).Unpublish'), ...others))).toBe(3);
   expect(unpublishesInFlight(profile(...others))).toBe(0);
   expect(unpublishesInFlight('Permission denied')).toBe(0);
+});
+
+test('a plugin without a controller is blamed, once Nomad has had time to find one', () => {
+  const plugin = { Controllers: {}, Nodes: { a: { Healthy: true } } };
+  expect(absentInstances(plugin, 1000)).toMatchObject([
+    { certain: false, finding: { key: 'plugin has no controller' } },
+  ]);
+  expect(absentInstances(plugin, 60_000)).toMatchObject([{ certain: true }]);
 });

@@ -3,13 +3,14 @@ import type { Installer, Site } from '../checks/binding.ts';
 import type { Need } from '../checks/check.ts';
 import type { KubernetesConnection } from '../checks/connection.ts';
 import { driverName } from '../checks/deployment.ts';
+import { thisProcess } from '../checks/run-owner.ts';
 import { Scope } from '../checks/scope.ts';
 import { messageOf, RUN_LABEL } from './api.ts';
 import { driverObjects, PLUGIN_ACCOUNT, sidecarsOf, socketDirectory } from './csi-driver.ts';
 import { sidecarAccess } from './csi-rbac.ts';
 import { onNodeFile } from './errand.ts';
 import { copyPullSecrets } from './pull-secrets.ts';
-import { abandonedRuns, OWNER_ANNOTATION, removeRun, thisProcess } from './removal.ts';
+import { abandonedRuns, OWNER_ANNOTATION, removeRun } from './removal.ts';
 import { DRIVER_NAMESPACE, openSite, WORKLOAD_ACCOUNT, type KubernetesSite } from './site.ts';
 
 /** Without a level, the cluster's own default holds. */

@@ -1,12 +1,10 @@
-import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesObject, V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
+import { isAbandoned } from '../checks/run-owner.ts';
 import { messageOf, RUN_LABEL, type Api } from './api.ts';
 
 /** On a run's namespace: the host and the process that made it. */
 export const OWNER_ANNOTATION = 'seatrial.test/owner';
-/** No run lasts this long. */
-const ABANDONED_AFTER_MS = 3 * 3600_000;
 const LIMIT_MS = 120_000;
 
 /** Every kind that a run makes outside its own namespaces. */
@@ -24,26 +22,12 @@ const KINDS: Record<string, string[]> = {
   ],
 };
 
-export function thisProcess(): string {
-  return `${hostname()}/${process.pid}`;
-}
-
-function hasEnded(owner: string): boolean {
-  const [host, pid] = owner.split('/');
-  if (host !== hostname()) return false;
-  try {
-    return !process.kill(Number(pid), 0);
-  } catch (error) {
-    return String(error).includes('ESRCH');
-  }
-}
-
 /** The runs that were killed before they could clean up. Another that is still going on is left alone. */
 export async function abandonedRuns(api: Api): Promise<string[]> {
   const namespaces = await api.listIfServed({ apiVersion: 'v1', kind: 'Namespace', labels: RUN_LABEL });
   return namespaces.flatMap(({ metadata: { name, labels, annotations, creationTimestamp } = {} }) => {
-    const old = Date.now() - new Date(creationTimestamp ?? Date.now()).getTime() > ABANDONED_AFTER_MS;
-    return name && labels?.[RUN_LABEL] === name && (old || hasEnded(annotations?.[OWNER_ANNOTATION] ?? '')) ? name : [];
+    const abandoned = isAbandoned(annotations?.[OWNER_ANNOTATION] ?? '', new Date(creationTimestamp ?? Date.now()));
+    return name && labels?.[RUN_LABEL] === name && abandoned ? name : [];
   });
 }
 

@@ -1,0 +1,195 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { execaNode } from 'execa';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+
+// The engine starts programs of its own, which only the compiled tree has.
+const compiled = (module) => import(resolve(`dist/harness/${module}.js`));
+
+/** Its images are put on the nodes under this name, so nothing is pulled. */
+const REGISTRY = 'registry.seatrial.test';
+const THEIRS = 'theirs.seatrial.test';
+const OWN_CHECKS = [
+  'attach/own-storage-attaches-as-declared',
+  'attach/own-storage-keeps-its-data',
+  'ownership/own-storage-is-writable-without-root',
+];
+
+const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+let engine, cluster, api, address, teamToken, deployment;
+
+async function onNode(node, ...command) {
+  return (await compiled('checks/node-command')).runOn(cluster, node, command);
+}
+
+async function loadImages(progress) {
+  const { programImages, pushedReference } = await compiled('images/programs');
+  const images = await programImages(engine, ['probe', 'witness'], progress);
+  await cluster.loadImages([...images.values()]);
+  for (const [name, { reference }] of images) {
+    const pushed = await pushedReference(name, REGISTRY, engine.architecture);
+    await Promise.all(cluster.connection.nodes.map((node) => onNode(node.name, 'docker', 'tag', reference, pushed)));
+  }
+  return { images: { witness: images.get('witness').reference } };
+}
+
+/** On the node that the checks would not pick by themselves. */
+async function deployTheirPlugin(id, args = []) {
+  const [{ plainDriver }, { Job }, { pluginJob }] = await Promise.all(
+    ['checks/deployment', 'nomad/job', 'nomad/plugin-job'].map(compiled),
+  );
+  const driver = { ...plainDriver(id, cluster.connection.nodes[0].name), attach: true, args };
+  await new Job(api, id).submit(pluginJob(deployment, driver, `/var/lib/${id}`));
+  const healthy = async () =>
+    expect(await api.dump(`plugin/csi/${id}.seatrial.test`)).toMatchObject({ NodesHealthy: 1, ControllersHealthy: 1 });
+  await vi.waitFor(healthy, { timeout: 240_000, interval: 500 });
+}
+
+async function settleTheTeam() {
+  const put = async (path, body) => JSON.parse((await api.require({ method: 'PUT', path, body })) || 'null');
+  const [, Rules] = /```hcl\n(namespace "team"[^`]+)```/.exec(readFileSync('docs/nomad.md', 'utf8'));
+  await put('namespace/team', { Name: 'team' });
+  await put('acl/policy/team', { Name: 'team', Rules });
+  const RequestedCapabilities = [{ AccessMode: 'single-node-writer', AttachmentMode: 'file-system' }];
+  const volume = {
+    ID: 'seatrial-ledger',
+    Name: 'seatrial-ledger',
+    Namespace: 'team',
+    PluginID: THEIRS,
+    RequestedCapabilities,
+  };
+  await put(`volume/csi/${volume.ID}/create`, { Volumes: [volume] });
+  return (await put('acl/token', { Name: 'team', Type: 'client', Policies: ['team'] })).SecretID;
+}
+
+/** Has the agent ask for client certificates from now on, and returns an API that has one. */
+async function turnOnTls() {
+  const server = cluster.connection.nodes[0].name;
+  const script = `mkdir /tls && cd /tls && nomad tls ca create && nomad tls cert create -server && nomad tls cert create -cli
+    echo 'tls {
+      http = true
+      verify_https_client = true
+      ca_file = "/tls/nomad-agent-ca.pem"
+      cert_file = "/tls/global-server-nomad.pem"
+      key_file = "/tls/global-server-nomad-key.pem"
+    }' >/etc/nomad.d/50-tls.hcl && kill -HUP "$(cat /run/agent.pid)"`;
+  await onNode(server, 'sh', '-c', script);
+  const tls = {};
+  for (const [part, file] of Object.entries({
+    ca: 'nomad-agent-ca',
+    cert: 'global-cli-nomad',
+    key: 'global-cli-nomad-key',
+  })) {
+    tls[part] = await onNode(server, 'cat', `/tls/${file}.pem`);
+    writeFileSync(join(cwd, `${part}.pem`), tls[part]);
+  }
+  const secure = new (await compiled('nomad/api')).Api({ ...cluster.connection, address, tls });
+  await vi.waitFor(() => secure.dump('nodes'), { timeout: 60_000, interval: 250 });
+  return secure;
+}
+
+beforeAll(async () => {
+  const progress = { say: () => {}, task: (_, work) => work() };
+  engine = await (await compiled('engine/engine')).openEngine({ progress });
+  const target = (await compiled('config/catalogue')).resolveTarget('nomad@1.11');
+  cluster = await (await compiled('clusters/start')).startCluster(target, { engine, progress });
+  address = cluster.connection.address.replace('http:', 'https:');
+  deployment = await loadImages(progress);
+  api = await turnOnTls();
+  await deployTheirPlugin('theirs');
+  teamToken = await settleTheTeam();
+});
+
+afterAll(async () => {
+  await cluster?.[Symbol.asyncDispose]();
+  await engine?.[Symbol.asyncDispose]();
+  rmSync(cwd, { recursive: true });
+});
+
+/** Every object with the index of its last change, the plugins, and the files of the drivers. */
+async function inventory() {
+  const lists = ['jobs', 'volumes?csi', 'volumes?host', 'plugins?csi', 'acl/policies', 'acl/tokens', 'namespaces'];
+  const objects = lists.map(async (list) => {
+    const [path, type = ''] = list.split('?');
+    const listed = JSON.parse(await api.require({ method: 'GET', path, query: { namespace: '*', type } })) ?? [];
+    const changed = (one) => (path === 'plugins' ? '' : (one.JobModifyIndex ?? one.ModifyIndex));
+    return listed.map((one) => `${list} ${one.Name ?? one.ID} ${changed(one)}`);
+  });
+  const files = cluster.connection.nodes.map(({ name }) =>
+    onNode(
+      name,
+      'sh',
+      '-c',
+      'for one in /var/lib/seatrial/s*/* /var/lib/theirs/volumes/*; do ls -d "$one" || true; done',
+    ),
+  );
+  return (await Promise.all([...objects, ...files])).flat().sort();
+}
+
+function seatrial(name, settings, environment, ...args) {
+  const target = { name, nomadAddress: address, namespace: 'team', registry: REGISTRY, ...settings };
+  writeFileSync(join(cwd, `${name}.yaml`), JSON.stringify({ targets: [target] }));
+  const tls = { NOMAD_CACERT: 'ca.pem', NOMAD_CLIENT_CERT: 'cert.pem', NOMAD_CLIENT_KEY: 'key.pem' };
+  return execaNode(resolve('dist/harness/cli/main.js'), ['run', '--config', `${name}.yaml`, ...args], {
+    cwd,
+    env: { NOMAD_REGION: '', NOMAD_TOKEN: teamToken, ...tls, ...environment },
+    reject: false,
+    all: true,
+    stdout: ['pipe', 'inherit'],
+  });
+}
+
+const checksOf = (name) => JSON.parse(readFileSync(join(cwd, 'results', name, 'results.json'), 'utf8')).checks;
+const ended = (name, outcome) =>
+  checksOf(name)
+    .flatMap((check) => (check.outcome === outcome ? check.id : []))
+    .sort();
+
+function allWritten() {
+  const entries = readdirSync(join(cwd, 'results'), { recursive: true, withFileTypes: true });
+  return entries
+    .flatMap((entry) => (entry.isFile() ? readFileSync(join(entry.parentPath, entry.name), 'utf8') : []))
+    .join();
+}
+
+test("a team's token judges the team's plugin over TLS, and changes nothing", async () => {
+  const before = await inventory();
+
+  const { exitCode, all } = await seatrial('kept', { csiPlugins: [THEIRS], datacenters: ['dc*'] }, {});
+
+  expect(ended('kept', 'passed')).toEqual(OWN_CHECKS);
+  expect(checksOf('kept').find(({ id }) => id === 'attach/driver-registers').message).toContain('disposable');
+  expect(exitCode).toBe(0);
+  expect(all).toContain(`Checking Nomad at ${address}`);
+  expect(all + allWritten()).not.toContain(teamToken);
+  expect(await inventory()).toEqual(before);
+});
+
+test('a disposable cluster gets our plugin, tokens and namespaces, and loses them again', async () => {
+  const before = await inventory();
+  const ids = ['acl/volumes-are-hidden-from-other-namespaces', 'attach/data-survives-a-new-workload'];
+  const { token } = cluster.connection;
+
+  const { exitCode, all } = await seatrial(
+    'spare',
+    { disposable: true },
+    { NOMAD_TOKEN: token },
+    ...ids.flatMap((id) => ['--only', id]),
+  );
+
+  expect(ended('spare', 'passed')).toEqual(ids);
+  expect(exitCode).toBe(0);
+  expect(all + allWritten()).not.toContain(token);
+  expect(await inventory()).toEqual(before);
+});
+
+test.each([
+  [{}, { NOMAD_CACERT: '' }, 'Set NOMAD_CACERT'],
+  [{}, { NOMAD_TOKEN: '' }, 'NOMAD_TOKEN is not set'],
+  [{ csiPlugins: ['absent'] }, {}, `It sees: ${THEIRS}.`],
+])('%j with %j exits 2', async (settings, environment, words) => {
+  const { exitCode, all } = await seatrial('mistake', { csiPlugins: [THEIRS], ...settings }, environment);
+  expect(all).toContain(words);
+  expect(exitCode).toBe(2);
+});
