@@ -76,10 +76,19 @@ export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
     const event = Events.findLast(isFailure);
     if (!event || /failed to pull|OOM Killed/i.test(event.DisplayMessage)) return [];
     rejectHostLimit(event.DisplayMessage);
+    const facts = { node: NodeName, event: `${event.Type}: ${event.DisplayMessage}` };
+    if (event.DisplayMessage.includes('failed to find storage provider info')) {
+      return {
+        key: 'claimed without its plugin',
+        summary: 'The client claimed a volume before its plugin had registered, and failed the allocation.',
+        facts,
+        fix: 'Drain a client before restarting it, and see that its plugin stays healthy.',
+      };
+    }
     return {
       key: `task failed: ${task}: ${event.Type}`,
       summary: `Nomad could not run the task "${task}".`,
-      facts: { node: NodeName, event: `${event.Type}: ${event.DisplayMessage}` },
+      facts,
       fix: taskFix(event.DisplayMessage),
     };
   });

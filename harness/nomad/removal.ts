@@ -62,12 +62,12 @@ export async function removeRun(site: NomadSite, run: string): Promise<string[]>
   const { api } = site;
   const prefix = `${run}-`;
   const left: string[] = [];
+  const note = (what: string) => (error: unknown) => void left.push(`${what}: ${String(error)}`);
   async function removeEach(
     kind: string,
     ids: string[] | Promise<string[]>,
     remove: (id: string) => Promise<unknown>,
   ): Promise<void> {
-    const note = (what: string) => (error: unknown) => void left.push(`${what}: ${String(error)}`);
     const found = await Promise.resolve(ids).catch(note(`any ${kind}`));
     await Promise.all((found ?? []).map((id) => remove(id).catch(note(`the ${kind} ${id}`))));
   }
@@ -93,7 +93,7 @@ export async function removeRun(site: NomadSite, run: string): Promise<string[]>
   }
   await removeEach("drivers' directory on", [...withState], (node) => removeState(site, run, node));
   // A token that cannot list these cannot have made them.
-  const rights = await api.rights().catch(() => 'unknown');
+  const rights = await api.rights().catch(note('any token or policy'));
   if (rights === 'management') {
     await removeEach('token', named(api, prefix, 'acl/tokens'), deleting('acl/token'));
     await removeEach('policy', named(api, prefix, 'acl/policies', { prefix }), deleting('acl/policy'));
