@@ -109,9 +109,31 @@ describe('a cluster that seatrial did not start', () => {
     expect(checks['attach/controller-creates-the-attachment'].message).toContain('attachdetach-controller');
     expect(checks['node-auth/kubelet-has-its-own-identity'].message).toContain('system:node:worker-1');
     expect(checks['node-auth/nodes-cannot-read-unrelated-secrets'].outcome).toBe('passed');
-    expect(notPassed(checks).filter(({ message }) => !/not marked as disposable|seatrial's images/.test(message))).toEqual([]);
+    expect(
+      notPassed(checks).filter(({ message }) => !/not marked as disposable|seatrial's images/.test(message)),
+    ).toEqual([]);
     expect(exitCode).toBe(0);
     expect(existsSync(join(cwd, 'cache'))).toBe(false);
+    expect(await inventory()).toEqual(before);
+  });
+
+  test('keeps nothing of a run that was killed, or of the next, which was interrupted', async () => {
+    async function endEarly(signal) {
+      const args = ['run', '--context', 'theirs', ...only('node-auth/kubelet-has-its-own-identity')];
+      const namespaces = () => kubectl('get', 'namespaces', '--output=name');
+      const known = (await namespaces()).split('\n');
+      const started = execaNode(resolve('dist/harness/cli/main.js'), args, { cwd, env: { KUBECONFIG }, reject: false });
+      const isNew = async () => (await namespaces()).split('\n').some((name) => !known.includes(name));
+      await expect.poll(isNew, { timeout: 300_000, interval: 200 }).toBe(true);
+      started.kill(signal);
+      return started;
+    }
+
+    await endEarly('SIGKILL');
+    expect(await inventory()).not.toEqual(before);
+    const { exitCode } = await endEarly('SIGINT');
+
+    expect(exitCode).toBe(3);
     expect(await inventory()).toEqual(before);
   });
 
@@ -127,20 +149,35 @@ describe('a cluster that seatrial did not start', () => {
 
   test('gets our driver through a hook when it is disposable, and keeps nothing of it', async () => {
     const { address, containers, commands } = cluster.plan;
-    const load = Object.values(containers).map((name) => `${address.client} exec -i ${name} ${commands.loadImages.join(' ')} <"$1"`);
+    const load = Object.values(containers).map(
+      (name) => `${address.client} exec -i ${name} ${commands.loadImages.join(' ')} <"$1"`,
+    );
     mkdirSync(join(cwd, 'hooks'));
     save('hooks/load', ['#!/bin/sh -e', `export DOCKER_HOST=${address.host}`, ...load].join('\n'));
     const target = { name: 'theirs', kubeconfig: 'clusters.yaml:users.yaml', context: 'theirs', disposable: true };
-    save('theirs.yaml', { targets: [{ ...target, kubeletDirectory: KUBELET, hooks: { loadImages: ['./hooks/load'] } }] });
+    save('theirs.yaml', {
+      targets: [{ ...target, kubeletDirectory: KUBELET, hooks: { loadImages: ['./hooks/load'] } }],
+    });
 
-    const chosen = only('attach/data-lands-*', 'ownership/non-root-*', 'node-auth/kubelet-refuses-*', 'node-auth/kubelet-authorizes-*');
+    const chosen = only(
+      'attach/data-lands-*',
+      'ownership/non-root-*',
+      'node-auth/kubelet-refuses-*',
+      'node-auth/kubelet-authorizes-*',
+    );
     const { exitCode, checks } = await run(['--config', 'theirs.yaml', ...chosen], { DOCKER_HOST: address.host });
 
     expect(notPassed(checks)).toEqual([]);
     expect(Object.keys(checks)).toHaveLength(4);
     expect(exitCode).toBe(0);
     expect(await inventory()).toEqual(before);
-    const { stdout } = await cluster.exec('worker-1', ['find', '/var/lib/seatrial', `${KUBELET}/plugins`, '-maxdepth', '2']);
+    const { stdout } = await cluster.exec('worker-1', [
+      'find',
+      '/var/lib/seatrial',
+      `${KUBELET}/plugins`,
+      '-maxdepth',
+      '2',
+    ]);
     expect(stdout).not.toMatch(/seatrial-st|witness\.seatrial\.test$/m);
   });
 });

@@ -6,6 +6,7 @@ import { leastRule, type Request } from './least-rule.ts';
 /** A request that one user kept being refused. */
 export interface Refusal extends Request {
   groups: string[];
+  /** 0 when only an access review says that it would be refused. */
   count: number;
   /** From the first refusal to the last. */
   spanMs: number;
@@ -91,7 +92,8 @@ export function refusalFinding(refusal: Refusal, harm: string): Finding {
     facts: {
       who: refusal.user,
       ...(isControllersWork(refusal) && { expected: ATTACH_DETACH_CONTROLLER }),
-      request: `${request} (403, ${refusal.count === 1 ? 'once' : `${refusal.count} times`})`,
+      request:
+        refusal.count === 0 ? request : `${request} (403, ${refusal.count === 1 ? 'once' : `${refusal.count} times`})`,
       ...(refusal.namespace !== undefined && { namespace: refusal.namespace }),
       ...(refusal.message !== '' && { answer: refusal.message }),
     },

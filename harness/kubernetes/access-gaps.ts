@@ -35,7 +35,7 @@ async function refusedNow(api: Api, user: string, permission: Permission): Promi
   const groups = ['system:authenticated', ...accounts, ...(user.startsWith('system:node:') ? ['system:nodes'] : [])];
   if ((await decide(api, { user, groups }, permission)).allowed) return [];
   const message = 'An access review says that it is not allowed.';
-  return [{ ...permission, user, groups, count: 1, spanMs: 0, message, byAdmission: false }];
+  return [{ ...permission, user, groups, count: 0, spanMs: 0, message, byAdmission: false }];
 }
 
 /** A sidecar serves the driver that its pod names. The only one of its kind serves whichever driver waits. */
