@@ -1,5 +1,6 @@
 import type { Answer, Decision } from './grants.ts';
 import type { Kubelet } from './kubelets.ts';
+import type { Feature } from './nodes.ts';
 
 /** What a kubelet can be made to try. "Foreign" objects belong to another node or its pod. Writes are dry runs. */
 export type NodeAction =
@@ -74,12 +75,7 @@ export interface Attempt extends Answer {
 }
 
 /** A protection that older releases lack. */
-export interface Protection {
-  /** The feature gate that switches it, if there is one. */
-  gate?: string;
-  /** The first release that has it on. It counts only where the API server reports no such gate. */
-  since: string;
-}
+export type Protection = Feature;
 
 /** Every node has a pod that never starts, with a secret, a ConfigMap, a claim, a volume and an attachment. */
 export interface NodeStage {

@@ -1,5 +1,13 @@
 import type { ClusterNode } from './connection.ts';
 
+/** A behaviour that older releases lack. */
+export interface Feature {
+  /** The feature gate that switches it, if there is one. */
+  gate?: string;
+  /** The first release that has it on. It counts only where the API server reports no such gate. */
+  since: string;
+}
+
 export interface Nodes {
   /** Where workloads run unless told otherwise: the first worker. */
   readonly first: string;
@@ -11,6 +19,8 @@ export interface Nodes {
   stop(node: string): Promise<void>;
   /** Tells the cluster that a dead node will not come back. */
   declareOutOfService(node: string): Promise<void>;
+  /** For a behaviour that was tried and not seen: why this cluster lacks it. Undefined when it should have it. */
+  lacks(feature: Feature): Promise<string | undefined>;
 }
 
 /** Node names in the order that checks use them: the first worker, the control plane, the rest. */

@@ -1,6 +1,7 @@
 import type { V1Lease, V1Taint } from '@kubernetes/client-node';
 import { inOrderOfUse, type Nodes } from '../checks/nodes.ts';
 import { notYet, type Scope } from '../checks/scope.ts';
+import { featureLacks } from './features.ts';
 import type { KubernetesSite } from './site.ts';
 
 const OUT_OF_SERVICE: V1Taint = {
@@ -9,7 +10,8 @@ const OUT_OF_SERVICE: V1Taint = {
   effect: 'NoExecute',
 };
 
-export function nodes({ api, connection, machines }: KubernetesSite, scope: Scope): Nodes {
+export function nodes(site: KubernetesSite, scope: Scope): Nodes {
+  const { api, connection, machines } = site;
   async function changeTaints(name: string, change: (taints: V1Taint[]) => V1Taint[]): Promise<void> {
     const taints = change((await api.core.readNode({ name })).spec?.taints ?? []);
     await api.merge({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints } });
@@ -23,6 +25,7 @@ export function nodes({ api, connection, machines }: KubernetesSite, scope: Scop
 
   return {
     ...inOrderOfUse(connection.nodes),
+    lacks: featureLacks(site),
 
     async restartAgent(node) {
       const before = await lastHeartbeat(node);

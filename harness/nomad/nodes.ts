@@ -29,6 +29,7 @@ export function nodes(site: NomadSite, scope: Scope): Nodes {
       scope.defer(() => machines.resumeNode(node));
       await machines.stopNode(node);
     },
+    lacks: () => Promise.resolve('Nomad has no feature of Kubernetes'),
     declareOutOfService: () => unsupported('Nomad has no mark for a node that will not come back.'),
   };
 }

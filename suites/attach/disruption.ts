@@ -1,4 +1,4 @@
-import { check, fail, type Fixtures, type Volume } from '../../harness/checks/index.ts';
+import { check, fail, Failure, unsupported, type Fixtures, type Volume } from '../../harness/checks/index.ts';
 import { FILE, read, requireData, requireWritten, write } from './data.ts';
 import { VOLUMES_WORK } from './prerequisites.ts';
 
@@ -88,7 +88,13 @@ export const deadNode = check(
 
     await nodes.declareOutOfService(nodes.first);
 
-    requireData((await successor.finish()).result('read'), 'on the node that took over');
+    const report = await successor.finish().catch(async (error: unknown) => {
+      const stayed = error instanceof Failure && error.findings.some(({ key }) => key === 'still-in-use');
+      const lack = stayed ? await nodes.lacks({ gate: 'NodeOutOfServiceVolumeDetach', since: '1.26' }) : undefined;
+      if (lack !== undefined) unsupported(`The volume stayed on the dead node in spite of the taint: ${lack}.`);
+      throw error;
+    });
+    requireData(report.result('read'), 'on the node that took over');
     return `It stayed on the dead ${nodes.first} until the taint, and then moved to ${nodes.second}.`;
   },
 );

@@ -5,6 +5,7 @@ import {
   failOn,
   ownerAndMode,
   succeeded,
+  unsupported,
   type Report,
   type Seed,
   type Step,
@@ -112,7 +113,7 @@ export const mountGroup = check(
     needs: ['kubernetes', 'witness-mount-group'],
     dependsOn: VOLUMES_WORK,
   },
-  async ({ volumes, workloads }) => {
+  async ({ volumes, workloads, nodes }) => {
     const volume = await volumes.create({ driver: 'witness-mount-group' });
     const { '.': _root, ...files } = (await seed({ workloads }, new Map([[volume, SEED]])))(volume);
 
@@ -121,6 +122,10 @@ export const mountGroup = check(
     const publish = (await volumes.calls(volume)).findLast(({ method }) => method === 'NodePublishVolume');
     const after = succeeded(report, 'list').entries ?? {};
     const root = entryOf(report, 'list');
+    if (publish && !publish.mountGroup) {
+      const lack = await nodes.lacks({ gate: 'DelegateFSGroupToCSIDriver', since: '1.23' });
+      if (lack !== undefined) unsupported(`NodePublishVolume carried no group: ${lack}.`);
+    }
     if (publish?.mountGroup !== String(FS_GROUP)) {
       fail({
         key: 'mount-group-not-passed',

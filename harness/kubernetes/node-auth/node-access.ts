@@ -1,10 +1,10 @@
-import semver from 'semver';
 import type { Kubelet } from '../../checks/kubelets.ts';
-import type { Attempt, NodeAccess, NodeAction, NodeStage, Protection } from '../../checks/node-access.ts';
+import type { Attempt, NodeAccess, NodeAction, NodeStage } from '../../checks/node-access.ts';
 import { notYet, type NotYet, type Scope } from '../../checks/scope.ts';
+import { featureLacks } from '../features.ts';
 import type { KubernetesSite } from '../site.ts';
 import { Furnisher } from './belongings.ts';
-import { answerIn, Caller, decide, isServed, type Call } from './caller.ts';
+import { answerIn, Caller, decide, type Call } from './caller.ts';
 import { nodeApplicant, signingRequest } from './certificates.ts';
 import { nodeCalls } from './node-actions.ts';
 
@@ -43,7 +43,7 @@ async function furnish(site: KubernetesSite, scope: Scope, kubelets: Kubelet[]):
 }
 
 async function arrange(site: KubernetesSite, scope: Scope, kubelets: Kubelet[]): Promise<NodeStage> {
-  const { api, connection } = site;
+  const { api } = site;
   const actors = await furnish(site, scope, kubelets);
   const attempts = new Map<string, Attempt>();
   scope.keep('attempts.json', () => [...attempts.values()]);
@@ -80,25 +80,8 @@ async function arrange(site: KubernetesSite, scope: Scope, kubelets: Kubelet[]):
     );
   }
 
-  let metrics: Promise<string> | undefined;
-  async function readMetrics(): Promise<string> {
-    const reply = await new Caller(api, 'administrator').send('GET', '/metrics');
-    if (!isServed(reply)) throw new Error(`Could not read the API server's feature gates: ${reply.message}`);
-    return reply.body;
-  }
-
-  async function lacks({ gate, since }: Protection): Promise<string | undefined> {
-    if (gate !== undefined) {
-      const line = new RegExp(`^kubernetes_feature_enabled\\{name="${gate}".*\\} (\\d)$`, 'm');
-      const state = line.exec(await (metrics ??= readMetrics()))?.[1];
-      if (state !== undefined) return state === '1' ? undefined : `the feature gate ${gate} is off`;
-    }
-    const older = semver.satisfies(semver.coerce(connection.version) ?? '', `<${since}`);
-    return older ? `Kubernetes refuses that from ${since}` : undefined;
-  }
-
   await Promise.all(actors.flatMap((actor) => SIGNS_OF_THE_GRAPH.map((action) => untilRelated(actor, action))));
-  return { attempt: (action) => Promise.all(actors.map((actor) => attempt(actor, action))), lacks };
+  return { attempt: (action) => Promise.all(actors.map((actor) => attempt(actor, action))), lacks: featureLacks(site) };
 }
 
 export function nodeAccess(site: KubernetesSite, scope: Scope): NodeAccess {
