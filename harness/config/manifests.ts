@@ -18,11 +18,12 @@ export interface ManifestFile {
   objects: z.infer<typeof objectSchema>[];
 }
 
-/** As kubectl reads YAML: 0644 is octal and `yes` is true, but a date or a time of day stays text. */
+/** As kubectl reads YAML: a key may repeat, 0644 is octal and `yes` is true, but a date or a time of day stays text. */
 const asKubectl = {
   version: '1.1',
   customTags: (tags: Tags): Tags =>
     tags.filter((tag) => typeof tag === 'string' || !(tag.tag.endsWith(':timestamp') || tag.format === 'TIME')),
+  uniqueKeys: false,
   prettyErrors: false,
 } as const;
 

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
 import { releaseForTheRest, stampedVersion } from './kind-binaries.ts';
-import { kindNodeTag, kubernetesPrograms } from './kind-node.ts';
-import { ownPrograms } from './own-programs.ts';
+import { kindNodeTag } from './kind-node.ts';
+import { kubernetesPrograms, ownPrograms, requireUsableBinaries } from './own-programs.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -41,6 +41,14 @@ it.each([
   [{ etcd: elf(62) }, '.', 'holds no kube-apiserver'],
 ])('refuses what cannot run (%#)', async (files, path, message) => {
   await expect(programsIn(files, path)).rejects.toThrow(message);
+});
+
+it('refuses early only what fits neither architecture', async () => {
+  for (const machine of [62, 183, 21]) writeFileSync(join(root, `kubelet-${machine}`), elf(machine));
+  const check = (machine) =>
+    requireUsableBinaries({ distribution: 'kind', upgradeFrom: { binaries: join(root, `kubelet-${machine}`) } });
+  await expect(Promise.all([check(62), check(183)])).resolves.toHaveLength(2);
+  await expect(check(21)).rejects.toThrow('is built for ppc64le');
 });
 
 it("keys an image by its programs' content, under a tag that engines take", async () => {

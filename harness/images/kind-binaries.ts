@@ -13,8 +13,8 @@ import type { Progress } from '../engine/progress.ts';
 import { writeLayer, writePartOfLayer } from './archive.ts';
 import { baseLayer, requireBase } from './base.ts';
 import type { Image } from './image.ts';
-import { assembleKindNode, kubernetesPrograms, podRuntime } from './kind-node.ts';
-import { ownPrograms, type OwnProgram } from './own-programs.ts';
+import { assembleKindNode, podRuntime } from './kind-node.ts';
+import { kubernetesPrograms, ownPrograms, type OwnProgram } from './own-programs.ts';
 import { assembledImage, withContainer } from './store.ts';
 
 const VERSION_ARGS: Record<string, string[]> = {

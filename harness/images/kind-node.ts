@@ -11,7 +11,7 @@ import { baseLayer } from './base.ts';
 import { condaPackages } from './conda.ts';
 import { goBinary, goKey, type GoProgram } from './go.ts';
 import type { Image } from './image.ts';
-import type { OwnProgram } from './own-programs.ts';
+import { controlPlanePrograms, type OwnProgram } from './own-programs.ts';
 import { nodeScripts } from './source-files.ts';
 import { ownRepository } from './references.ts';
 import { assembledImage } from './store.ts';
@@ -39,9 +39,6 @@ export const podRuntime = new RegExp(
 
 /** Raise this when the code below lays an image out differently. */
 const layout = 1;
-
-const controlPlanePrograms = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
-export const kubernetesPrograms = [...controlPlanePrograms, 'kubelet', 'kube-proxy', 'kubeadm', 'kubectl'];
 
 /** What a node has in place of one packaged release. */
 export interface Substitutes {
