@@ -73,6 +73,7 @@ test.each([
   [['run', 'kind', '--fault', 'attach-as-nod'], /Did you mean attach-as-node\?/],
   [['run', '--kubeconfg', 'x'], /Did you mean --kubeconfig\?/],
   [['run', 'kind', '--image', 'absent.tar'], /--image: There is no file/],
+  [['run', 'nomad', '--binaries', 'a-file'], /a-file/],
   [['run', '--config', 'a-file'], /a-file:1: The file is empty/],
   [['run', 'lab', ...own, '--fault', 'attach-as-node'], /--fault needs a cluster that seatrial starts/],
   [['run', 'lab', ...own, '--keep'], /--keep is for clusters that seatrial starts/],

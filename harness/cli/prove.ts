@@ -9,6 +9,7 @@ import { allFaults } from '../faults/index.ts';
 import { makeOutputFolder, writeWhole } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
 import type { Attempt, Proven } from '../run/prove.ts';
+import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 import { seconds } from './terminal.ts';
 
@@ -54,6 +55,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
         ),
     };
   });
+  await preflight(targets ?? []);
 
   // Loaded only now, so that a mistake is reported at once.
   const [{ Workbench }, { ownChecks, prove: proveAll }] = await Promise.all([

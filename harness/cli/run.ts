@@ -1,12 +1,13 @@
 import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
 import type { TargetFlags } from '../config/flags.ts';
-import { isRunning, type AnyTarget, type Target } from '../config/target.ts';
+import { isRunning, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
 import type { Fault } from '../faults/fault.ts';
 import { makeOutputFolder } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
 import { loadChecks } from '../runner/suites.ts';
+import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 
 export interface RunOptions extends CheckingOptions, TargetFlags {
@@ -24,16 +25,6 @@ function faultyTargets({ targets, optional }: Choice, fault: Fault): Target[] {
   return chosen;
 }
 
-async function requireUsableCloudSources(targets: AnyTarget[]): Promise<void> {
-  if (!targets.some(({ cloudController }) => cloudController)) return;
-  const [{ Terminal }, { requireUsableCloudSource }] = await Promise.all([
-    import('./terminal.ts'),
-    import('../run/cloud-source.ts'),
-  ]);
-  using terminal = new Terminal();
-  for (const target of targets) await requireUsableCloudSource(target, terminal.progress(target.name));
-}
-
 /** Finds every mistake that it can before it loads what starts a cluster, so that they are reported at once. */
 export async function run(written: string[], options: RunOptions): Promise<number> {
   const { out, keep } = options;
@@ -46,7 +37,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     throw new UsageError('--keep is for clusters that seatrial starts. On a running one it removes all that it made.');
   }
   const accept = await acceptance(options.baseline);
-  await requireUsableCloudSources(targets);
+  await preflight(targets);
   await makeOutputFolder(out);
 
   const trials = targets.map((target) => ({

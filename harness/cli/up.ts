@@ -1,8 +1,10 @@
 import { chooseTargets, requireStarted } from '../config/choice.ts';
+import { preflight } from './preflight.ts';
 import { howToReach } from './reach.ts';
 
 export async function up(written: string, options: { config?: string }): Promise<number> {
   const targets = chooseTargets([written], options).targets.map((target) => requireStarted(target, '`up`'));
+  await preflight(targets);
   const [{ Workbench }, { startCluster }] = await Promise.all([
     import('./workbench.ts'),
     import('../clusters/start.ts'),

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import semver from 'semver';
+import { MAX_KUBELET_SKEW } from '../config/builds.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { docker, tryDocker } from '../engine/client.ts';
 import { lastLines } from '../engine/command.ts';
@@ -38,8 +39,6 @@ export async function releaseIn({ engine }: Site, image: Image): Promise<KindRel
   return { image, flavour: init === undefined ? 'official' : 'assembled', version, kubeletVersion, kubeletPath };
 }
 
-const MAX_SKEW = 3;
-
 /** Why these versions make no cluster, if they do not. A user's build may have stated none. */
 export function misfit({
   start,
@@ -52,9 +51,12 @@ export function misfit({
     return `kubeadm upgrades within a minor or to the next, and not from ${start} to ${upgrade}.`;
   }
   if (kubelets === undefined) return undefined;
-  const server = [start, upgrade ?? start].find((one) => ahead(one, kubelets) < 0 || ahead(one, kubelets) > MAX_SKEW);
+  const server = [start, upgrade ?? start].find(
+    (one) => ahead(one, kubelets) < 0 || ahead(one, kubelets) > MAX_KUBELET_SKEW,
+  );
   return (
-    server && `Kubelets may be 0 to ${MAX_SKEW} minors behind the API server, and ${kubelets} is not, at ${server}.`
+    server &&
+    `Kubelets may be 0 to ${MAX_KUBELET_SKEW} minors behind the API server, and ${kubelets} is not, at ${server}.`
   );
 }
 
