@@ -30,6 +30,8 @@ it("gives each component's flags to the nodes that run it", () => {
     'agent',
     '--server=https://first:6443',
     '--kubelet-arg=node-status-update-frequency=1s',
+    '--kubelet-arg=kube-api-qps=50',
+    '--kubelet-arg=kube-api-burst=100',
     '--kubelet-arg=k=1',
     '--g',
   ]);

@@ -8,13 +8,16 @@ export const registriesFile = '/etc/rancher/k3s/registries.yaml';
 /** Nothing would serve their StorageClass or their API, and checks would take that for the cluster's fault. */
 const pulledAddOns = ['coredns', 'local-storage', 'metrics-server', 'traefik'];
 
+/** The rates are the defaults from 1.27. At the 5 a second of older kubelets, checks that run side by side starve. */
+const kubeletArgs = ['--node-status-update-frequency=1s', '--kube-api-qps=50', '--kube-api-burst=100'];
+
 /** `pause` is the name of seatrial's pause image, which only nodes without a registry get. */
 export function k3sCommand({ args }: Target, node: SiteNode, server: string, pause?: string): string[] {
   const passOn = (flag: string, each: string[]): string[] => each.map((arg) => `--${flag}=${arg.replace(/^--/, '')}`);
   const offline = (...flags: string[]): string[] => (pause === undefined ? [] : flags);
   const agent = [
     ...offline(`--pause-image=${pause}`, '--kube-proxy-arg=oom-score-adj=0', '--kubelet-arg=oom-score-adj=0'),
-    ...passOn('kubelet-arg', ['--node-status-update-frequency=1s', ...args.kubelet]),
+    ...passOn('kubelet-arg', [...kubeletArgs, ...args.kubelet]),
   ];
   if (node.role === 'worker') return ['agent', `--server=https://${server}:6443`, ...agent, ...args.agent];
   return [
@@ -44,7 +47,7 @@ export function k3sSettings(node: { assembled: boolean; offline: boolean; mirror
   ];
   return [
     auditSetting,
-    'The kubelet has --node-status-update-frequency=1s.',
+    `The kubelet has ${kubeletArgs.join(', ')}.`,
     'k3s runs under a shell that restarts it, and not as the first process.',
     'The six kernel settings that the kubelet would change for the whole machine are masked.',
     ...(node.assembled ? ["The node is assembled from Debian's packages, and is not rancher/k3s."] : []),
