@@ -101,10 +101,9 @@ const twoUsers = check(
 
     const read: Step = { op: 'read', path: write.path };
     const steps = { list, read, write: { ...write, path: 'data/yours.txt' } };
-    const [member, outsider] = await Promise.all([
-      jobs.run({ volume, user: 2000, group: GROUP, steps }),
-      jobs.run({ volume, user: 4000, steps }),
-    ]);
+    // In turn: a job that ends while another starts can have Nomad unstage or detach the volume under it.
+    const member = await jobs.run({ volume, user: 2000, group: GROUP, steps });
+    const outsider = await jobs.run({ volume, user: 4000, steps });
 
     requireOwned(member, shared, { key: 'owner-did-not-last', summary: 'The volume lost its owner between two jobs.' });
     const seen = { member: member.result('read'), outsider: outsider.result('read') };
