@@ -40,7 +40,7 @@ async function orderOf(
       targets.push({ target, engine });
     } catch (error) {
       if (!(error instanceof NoSource && choice.optional)) throw error;
-      opened.say(`${target.name} is left out: ${error.message}.`);
+      opened.progress.say(`${target.name} is left out: ${error.message}.`);
     }
   }
   if (targets.length === 0) throw new Error('No target has a source on this machine.');
@@ -61,7 +61,8 @@ async function list({ engine: platform, targets, tools, ownOnly }: Order, { json
   }
   const rows = [...users].map(([id, names]) => ({ id, targets: names }));
   console.log(json ? JSON.stringify(rows, undefined, 2) : rows.map(({ id }) => printable(id)).join('\n'));
-  if (!ownOnly && tools.length > 0) platform.say(`--save also carries ${tools.map(({ title }) => title).join(', ')}.`);
+  if (!ownOnly && tools.length > 0)
+    platform.progress.say(`--save also carries ${tools.map(({ title }) => title).join(', ')}.`);
 }
 
 /** Each image once. */

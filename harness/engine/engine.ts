@@ -32,8 +32,8 @@ export interface Engine extends AsyncDisposable {
   routeTo(port: number): Promise<Route>;
   /** Lets the engine itself reach a port on this machine's loopback. */
   admit(port: number): Promise<void>;
-  /** One line for the user. */
-  say(line: string): void;
+  /** For work that serves every target. */
+  readonly progress: Progress;
 }
 
 /** The same engine, with other wishes for its images. Dispose of the original only. */
@@ -103,7 +103,7 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
         if (keeper !== undefined && !inlets.has(port)) inlets.set(port, openInlet(keeper.pid, port));
         await inlets.get(port);
       },
-      say: (line) => progress.say(line),
+      progress,
       async [Symbol.asyncDispose]() {
         for (const inlet of await Promise.allSettled(inlets.values())) {
           if (inlet.status === 'fulfilled') inlet.value.close();

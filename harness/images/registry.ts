@@ -54,12 +54,12 @@ export function meansAbsent(failure: string): boolean {
 
 function advice(failure: string, reference: string): string {
   const refused = /unauthorized|denied|auth(entication)? (credentials|required)/i.test(failure);
-  return refused ? `\nCredentials come from \`docker login ${reference.split('/')[0]}\`.` : '';
+  return refused ? `. Credentials come from \`docker login ${reference.split('/')[0]}\`.` : '';
 }
 
 /** From a registry that the user named. False if it has no such image; any other failure throws. */
 export async function pullIfThere(engine: Engine, reference: string): Promise<boolean> {
-  const failure = await pull(engine, reference);
+  const failure = await engine.progress.task(`Ask for ${reference}`, () => pull(engine, reference));
   if (failure === undefined || meansAbsent(failure)) return failure === undefined;
   throw new Error(`${reference} could not be pulled: ${failure}${advice(failure, reference)}`);
 }

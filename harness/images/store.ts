@@ -161,7 +161,7 @@ async function pullPrebuilt(engine: Engine, reference: string): Promise<string |
   return once(engine, `prebuilt ${reference}`, () =>
     pullOwn(engine, registry, reference).catch((error: unknown) => {
       engine.signal?.throwIfAborted();
-      engine.say(`SEATRIAL_PREBUILT does not spare a build: ${messageOf(error)}`);
+      engine.progress.say(`SEATRIAL_PREBUILT does not spare a build: ${messageOf(error)}`);
       return undefined;
     }),
   );
