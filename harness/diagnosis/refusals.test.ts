@@ -42,6 +42,14 @@ test("the Node authorizer's graph gets longer to catch up", () => {
   expect(standingRefusals([...thrice(lag), entry(31, 403, lag)]).map(isLasting)).toEqual([true]);
 });
 
+test('so it does where the audit log has no message, as on k3s 1.22', () => {
+  const annotations = {
+    'authorization.k8s.io/decision': 'forbid',
+    'authorization.k8s.io/reason': "no relationship found between node 'a' and this object",
+  };
+  expect(standingRefusals(thrice({ annotations })).map(isLasting)).toEqual([false]);
+});
+
 test.each([{ impersonatedUser: { username: 'system:node:a' } }, { userAgent: 'seatrial/probe' }])(
   'our own probes are no evidence: %j',
   (more) => expect(standingRefusals(thrice(more))).toEqual([]),

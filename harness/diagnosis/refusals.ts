@@ -24,6 +24,12 @@ export const GIVE_THE_CONTROLLER_CREDENTIALS =
   'Give the controller manager its own credentials, with --use-service-account-credentials. ' +
   'Do not grant this to system:nodes: any node could then attach any volume.';
 
+/** The audit log of an older release leaves the message out, and has only the authorizers' reason. */
+function wordsOf({ responseStatus, annotations = {} }: AuditEntry): string {
+  const forbidden = annotations['authorization.k8s.io/decision'] === 'forbid';
+  return responseStatus?.message || (forbidden && annotations['authorization.k8s.io/reason']) || '';
+}
+
 /** The refusals that still stand: one that the same user later got through with was only a cache catching up. */
 export function standingRefusals(entries: AuditEntry[]): Refusal[] {
   const standing = new Map<string, { first: AuditEntry; last: AuditEntry; count: number }>();
@@ -49,7 +55,7 @@ export function standingRefusals(entries: AuditEntry[]): Refusal[] {
     count,
     spanMs: Date.parse(last.stageTimestamp) - Date.parse(first.stageTimestamp),
     lastAt: Date.parse(last.stageTimestamp),
-    message: last.responseStatus?.message ?? '',
+    message: wordsOf(last),
     byAdmission: last.annotations?.['authorization.k8s.io/decision'] === 'allow',
   }));
 }

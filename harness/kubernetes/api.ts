@@ -99,8 +99,15 @@ export class Api {
   }
 
   /** Changes an object that is there. A list in `change` replaces the one in the object. */
-  merge<T extends KubernetesObject>(change: T): Promise<T> {
-    return this.objects.patch(change, undefined, undefined, undefined, undefined, PatchStrategy.MergePatch);
+  async merge<T extends KubernetesObject>(change: T): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.objects.patch(change, undefined, undefined, undefined, undefined, PatchStrategy.MergePatch);
+      } catch (error) {
+        // Before 1.23, a patch of a Service conflicts with a write beside it, although it names no version.
+        if (statusOf(error) !== 409 || tries === 5) throw error;
+      }
+    }
   }
 
   /** Asks for the object's deletion. One that is already gone is fine. */

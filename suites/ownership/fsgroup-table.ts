@@ -1,5 +1,6 @@
 import {
   failOn,
+  NoVerdict,
   succeeded,
   table,
   type CheckInfo,
@@ -65,6 +66,15 @@ const rules: Rule[] = [
     title: 'Under the default policy, fsGroup applies to an inline volume',
     why: "It is the pod's alone, and a non-root pod could not write to it otherwise.",
     reference: 'https://github.com/kubernetes/kubernetes/issues/89290',
+    knownBugs: [
+      {
+        platform: 'kubernetes',
+        versions: '<1.24',
+        in: 'kubelet',
+        finding: 'fsgroup-not-applied: ReadWriteOnceWithFSType, inline ext4',
+        reference: 'https://github.com/kubernetes/kubernetes/issues/89290',
+      },
+    ],
     covers: ({ request }) => request.lifetime === 'inline',
     reown: true,
   },
@@ -172,12 +182,19 @@ async function observe({ volumes, workloads }: Fixtures, chosen: Row[]): Promise
   };
 }
 
+function isUnsupported(result: PromiseSettledResult<unknown> | undefined): boolean {
+  return result?.status === 'rejected' && result.reason instanceof NoVerdict && result.reason.outcome === 'unsupported';
+}
+
 export const fsGroupTable = table(rows, observe, async (row, seen) => {
   const judged = row.cases.map(async (one) => {
     const { declared, before, after } = await seen(one);
     return judgeOwnership({ ...one, declared }, row.reown, before, after);
   });
-  failOn((await Promise.all(judged)).flat());
-  const volumes = row.cases.length === 1 ? 'The volume' : `Each of ${row.cases.length} kinds of volume`;
+  // A kind of volume that this release lacks must not hide what the others show.
+  const settled = await Promise.allSettled(judged);
+  const possible = judged.filter((_, index) => !isUnsupported(settled[index]));
+  failOn((await Promise.all(possible.length > 0 ? possible : judged)).flat());
+  const volumes = possible.length === 1 ? 'The volume' : `Each of ${possible.length} kinds of volume`;
   return row.reown ? `${volumes} got the group ${FS_GROUP} and its bits.` : `${volumes} kept its owners and modes.`;
 });
