@@ -1,10 +1,13 @@
 import { isRunning, type AnyTarget } from '../config/target.ts';
 
-/** Looks into the binaries and charts that targets name. What that takes is loaded only when one does. */
+/** Looks into the binaries, charts and certificates that targets name. What that takes is loaded only when one does. */
 export async function preflight(targets: AnyTarget[]): Promise<void> {
   for (const target of targets) {
     if (!isRunning(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
       await (await import('../images/own-programs.ts')).requireUsableBinaries(target);
+    }
+    if (isRunning(target) && target.address.platform === 'nomad') {
+      (await import('../clusters/nomad-environment.ts')).endpointOf(target.address, process.env);
     }
     if (target.cloudController) {
       using terminal = new (await import('./terminal.ts')).Terminal();

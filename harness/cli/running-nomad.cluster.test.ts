@@ -185,11 +185,12 @@ test('a disposable cluster gets our plugin, tokens and namespaces, and loses the
 });
 
 test.each([
-  [{}, { NOMAD_CACERT: '' }, 'Set NOMAD_CACERT'],
-  [{}, { NOMAD_TOKEN: '' }, 'NOMAD_TOKEN is not set'],
-  [{ csiPlugins: ['absent'] }, {}, `It sees: ${THEIRS}.`],
-])('%j with %j exits 2', async (settings, environment, words) => {
+  [{}, { NOMAD_CACERT: 'absent.pem' }, 2, 'NOMAD_CACERT cannot be read'],
+  [{}, { NOMAD_CACERT: '' }, 3, 'Set NOMAD_CACERT'],
+  [{}, { NOMAD_TOKEN: '' }, 3, 'NOMAD_TOKEN is not set'],
+  [{ csiPlugins: ['absent'] }, {}, 3, THEIRS],
+])('%j with %j exits %i, and says why', async (settings, environment, code, words) => {
   const { exitCode, all } = await seatrial('mistake', { csiPlugins: [THEIRS], ...settings }, environment);
   expect(all).toContain(words);
-  expect(exitCode).toBe(2);
+  expect(exitCode).toBe(code);
 });

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { describeAnswer, isDenial, NomadAgent, shownAddress, type Endpoint } from '../checks/nomad-agent.ts';
 import type { Address } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
 import { messageOf } from '../engine/waiting.ts';
 import { chooseClients, describeLeftOut, isInDatacenter, listedClientSchema } from './nomad-client-choice.ts';
 import { endpointOf } from './nomad-environment.ts';
@@ -34,15 +33,15 @@ function reader(endpoint: Endpoint, signal: AbortSignal): Read {
     const limit = AbortSignal.any([signal, AbortSignal.timeout(ANSWER_WITHIN_MS)]);
     const answer = await agent.send(request, endpoint.token, limit).catch((cause: unknown) => {
       const fix = TLS_FIXES.find(([sign]) => sign.test(messageOf(cause)))?.[1];
-      throw fix ? new UsageError(`${messageOf(cause)}\n${fix}`) : cause;
+      throw fix ? new Error(`${fix} ${messageOf(cause)}`, { cause }) : cause;
     });
     const exchange = describeAnswer(request, answer);
     if (isDenial(answer) || answer.text.includes('ACL token')) {
       const who = endpoint.token === '' ? 'NOMAD_TOKEN is not set' : 'NOMAD_TOKEN was refused';
-      throw new UsageError(`${who}, and ${where} asks for a token with ${right} (${exchange}).`);
+      throw new Error(`${who}, and ${where} asks for a token with ${right} (${exchange}).`);
     }
     if (answer.text.includes('No path to region')) {
-      throw new UsageError(`NOMAD_REGION is ${endpoint.region}, and ${where} knows no such region.`);
+      throw new Error(`NOMAD_REGION is ${endpoint.region}, and ${where} knows no such region.`);
     }
     if (answer.status !== 200) throw new Error(`${where} answered ${exchange}`);
     try {
@@ -55,9 +54,7 @@ function reader(endpoint: Endpoint, signal: AbortSignal): Read {
 
 function requireAmong(wanted: string, known: string[], kind: string): void {
   if (known.includes(wanted)) return;
-  throw new UsageError(
-    `There is no ${kind} "${wanted}" that the token can see. It sees: ${known.join(', ') || 'none'}.`,
-  );
+  throw new Error(`There is no ${kind} "${wanted}" that the token can see. It sees: ${known.join(', ') || 'none'}.`);
 }
 
 /** The ids of the clients on which each of the user's plugins is healthy. */

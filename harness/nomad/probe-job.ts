@@ -24,7 +24,7 @@ export interface ProbeJob extends ProbeTask {
   held?: boolean;
   count?: number;
   /** A directory of the node, which the steps' paths call `node`. */
-  nodeDirectory?: string;
+  nodeDirectory?: string | undefined;
   prestart?: ProbeTask | undefined;
 }
 

@@ -13,10 +13,12 @@ import { deleteWhenUnclaimed } from './volumes.ts';
 import { NomadWorkload } from './workload.ts';
 
 const RUN = /^seatrial-st[0-9a-f]{8}$/;
-const OWNER = 'seatrial-owner';
 
 const stubSchema = z.object({ ID: z.string().optional(), AccessorID: z.string().optional(), Name: z.string() });
-const markSchema = z.object({ Meta: z.record(z.string(), z.string()).nullish(), SubmitTime: z.number() });
+const markSchema = z.object({
+  Meta: z.object({ owner: z.string().optional(), directory: z.string().optional() }).nullish(),
+  SubmitTime: z.number(),
+});
 
 /** The ids of the listed objects whose names begin with the prefix. */
 async function named(api: Api, prefix: string, path: string, query: Record<string, string> = {}): Promise<string[]> {
@@ -30,8 +32,9 @@ async function named(api: Api, prefix: string, path: string, query: Record<strin
 export function markRun({ api, prefix, connection, deployment }: NomadSite): Promise<void> {
   const Tasks = [dockerTask('mark', { image: deployment.images['probe'] ?? 'none' }, { logs: false })];
   const group = { node: inOrderOfUse(connection.nodes).first, Name: 'mark', Count: 0, Tasks };
+  const Meta = { owner: thisProcess(), directory: posix.dirname(connection.sharedDirectory) };
   // Nomad collects a batch job that has nothing to do, and keeps a service until it is stopped.
-  return new Job(api, prefix).submit({ Type: 'service', TaskGroups: [group], Meta: { [OWNER]: thisProcess() } });
+  return new Job(api, prefix).submit({ Type: 'service', TaskGroups: [group], Meta });
 }
 
 /** The runs that were killed before they could clean up. Another that is still going on is left alone. */
@@ -39,7 +42,7 @@ export async function abandonedRuns(api: Api): Promise<string[]> {
   const abandoned = [];
   for (const run of (await named(api, 'seatrial-', 'jobs', { prefix: 'seatrial-' })).filter((id) => RUN.test(id))) {
     const mark = await api.find(`job/${run}`, markSchema);
-    const owner = mark?.Meta?.[OWNER];
+    const owner = mark?.Meta?.owner;
     if (mark && owner !== undefined && isAbandoned(owner, new Date(mark.SubmitTime / 1e6))) abandoned.push(run);
   }
   return abandoned;
@@ -47,9 +50,11 @@ export async function abandonedRuns(api: Api): Promise<string[]> {
 
 /** Has the probe remove the directory in which the run's drivers kept their state. */
 async function removeState(site: NomadSite, run: string, node: string): Promise<void> {
+  // An earlier run may have had another sharedDirectory.
+  const nodeDirectory = (await site.api.read(`job/${run}`, markSchema)).Meta?.directory;
   const scope = new Scope();
   const steps = { remove: { op: 'remove', path: `node/${run}` } } as const;
-  const job = { node, volumes: {}, nodeDirectory: posix.dirname(site.connection.sharedDirectory), steps, user: 0 };
+  const job = { node, volumes: {}, nodeDirectory, steps, user: 0 };
   try {
     succeeded(await (await NomadWorkload.submit(site, scope, job, [])).finish(), 'remove');
   } finally {
