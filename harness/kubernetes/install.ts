@@ -70,7 +70,10 @@ function planned({ namespace: name, connection, deployment }: KubernetesSite, ne
   return [
     `the namespace ${name}, with pods, claims, accounts, Secrets and ConfigMaps`,
     'PersistentVolumes and VolumeAttachments with no storage behind them, as the checks need them',
-    ...when(!connection.auditLog, 'where the release has them, admission rules that refuse only requests about those objects'),
+    ...when(
+      !connection.auditLog,
+      'where the release has them, admission rules that refuse only requests about those objects',
+    ),
     ...when(connection.nodes.length === 1, 'a Node with no machine, to stand for "another node"'),
     ...when(needs.has('probe'), 'a volume of 1 GiB from the default StorageClass'),
     ...when(needs.has('own-storage'), `volumes of 1 GiB from ${ownStorage.join(', ')}`),
