@@ -124,7 +124,7 @@ async function inventory() {
       'for one in /var/lib/seatrial/s*/* /var/lib/theirs/volumes/*; do ls -d "$one" || true; done',
     ),
   );
-  return (await Promise.all([...objects, ...files])).flat().sort();
+  return new Set((await Promise.all([...objects, ...files])).flat());
 }
 
 function seatrial(name, settings, environment, ...args) {
