@@ -6,8 +6,11 @@ export async function preflight(targets: AnyTarget[]): Promise<void> {
     if (!isRunning(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
       await (await import('../images/own-programs.ts')).requireUsableBinaries(target);
     }
-    if (isRunning(target) && target.address.platform === 'nomad') {
-      (await import('../clusters/nomad-environment.ts')).endpointOf(target.address, process.env);
+    const address = isRunning(target) ? target.address : undefined;
+    if (address?.platform === 'nomad') {
+      (await import('../clusters/nomad-environment.ts')).endpointOf(address, process.env);
+    } else if (address) {
+      await (await import('../clusters/kubeconfig.ts')).chooseContext(address.kubeconfigs, address.context);
     }
     if (target.cloudController) {
       using terminal = new (await import('./terminal.ts')).Terminal();

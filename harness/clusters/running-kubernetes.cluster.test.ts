@@ -150,7 +150,7 @@ describe('a cluster that seatrial did not start', () => {
   test('gets our driver through a hook when it is disposable, and keeps nothing of it', async () => {
     const { address, containers, commands } = cluster.plan;
     const load = Object.values(containers).map(
-      (name) => `${address.client} exec -i ${name} ${commands.loadImages.join(' ')} <"$1"`,
+      (name) => `${address.client} exec -i ${String(name)} ${commands.loadImages.join(' ')} <"$1"`,
     );
     mkdirSync(join(cwd, 'hooks'));
     save('hooks/load', ['#!/bin/sh -e', `export DOCKER_HOST=${address.host}`, ...load].join('\n'));
