@@ -156,6 +156,7 @@ describe('a cluster that seatrial did not start', () => {
     save('hooks/load', ['#!/bin/sh -e', `export DOCKER_HOST=${address.host}`, ...load].join('\n'));
     const target = { name: 'theirs', kubeconfig: 'clusters.yaml:users.yaml', context: 'theirs', disposable: true };
     save('theirs.yaml', {
+      csi: { driver: 'witness' },
       targets: [{ ...target, kubeletDirectory: KUBELET, hooks: { loadImages: ['./hooks/load'] } }],
     });
 
