@@ -6,6 +6,8 @@ export interface Watched<T> {
   /** Throws while the watch is broken: a stale view must never become a verdict. */
   list(): readonly T[];
   get(name: string | undefined): T | undefined;
+  /** For a state that may not last until the next look. Returns the way to stop. */
+  onUpdate(listener: (object: T) => void): () => void;
 }
 
 export interface Kind {
@@ -31,5 +33,12 @@ export async function watch<T extends KubernetesObject>(api: Api, of: Kind): Pro
     if (broken !== undefined) throw new Error(`The API server could not be watched for ${of.plural}: ${broken}`);
     return informer.list();
   };
-  return { list, get: (name) => list().find(({ metadata }) => name !== undefined && metadata?.name === name) };
+  return {
+    list,
+    get: (name) => list().find(({ metadata }) => name !== undefined && metadata?.name === name),
+    onUpdate(listener) {
+      informer.on('update', listener);
+      return () => informer.off('update', listener);
+    },
+  };
 }

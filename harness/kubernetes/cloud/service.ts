@@ -13,6 +13,10 @@ const NOTICING: Work = { requests: ['list services', 'list nodes'], accounts: [L
 /** Where fixtures/programs/cmd/cloud-controller takes its balancers' addresses from. */
 const OUR_ADDRESSES = '203.0.113.';
 
+function addressesOf(service: V1Service | undefined): string[] {
+  return service?.status?.loadBalancer?.ingress?.flatMap(({ ip, hostname }) => ip ?? hostname ?? []) ?? [];
+}
+
 export async function addService(installation: Installation, serial: number, port: number): Promise<BalancedService> {
   const { site, shipment } = installation;
   const { api, connection } = site;
@@ -27,6 +31,14 @@ export async function addService(installation: Installation, serial: number, por
   const service = { apiVersion: 'v1', kind: 'Service', metadata: { name, namespace: installation.name } };
   const current = (): V1Service | undefined => installation.view.services.get(name);
   const balancer = (): Balancer | undefined => installation.ledger().balancers[name];
+
+  // The servicelb of an older k3s ignores the class, and at once takes away an address that is not its own.
+  let given: string[] | undefined;
+  const stopListening = installation.view.services.onUpdate((updated) => {
+    const addresses = updated.metadata?.name === name ? addressesOf(updated) : [];
+    if (addresses.some((address) => address.startsWith(OUR_ADDRESSES))) given = addresses;
+  });
+  installation.defer(() => Promise.resolve(stopListening()));
 
   // A controller that was refused leaves its finalizer. Once deletion has begun, it cannot add it again.
   installation.defer(async () => {
@@ -53,8 +65,7 @@ export async function addService(installation: Installation, serial: number, por
       installation.until(
         { ...balancing, what: "the Service's address", harm: 'The Service never got an address' },
         () => {
-          const addresses =
-            current()?.status?.loadBalancer?.ingress?.flatMap(({ ip, hostname }) => ip ?? hostname ?? []) ?? [];
+          const addresses = given ?? addressesOf(current());
           const foreign = addresses.find((address) => !address.startsWith(OUR_ADDRESSES));
           if (foreign)
             skip(`A load balancer of the cluster's own ignores the Service's class, and gave it ${foreign}.`);
