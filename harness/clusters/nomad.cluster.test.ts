@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { execaNode } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { architectureOf } from '../engine/info.ts';
+import { writeImages, writeLayer } from '../images/archive.ts';
 import { condaPackages } from '../images/conda.ts';
 
 const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
@@ -22,12 +23,17 @@ client {
   }
 }`;
 
-describe("a user's Nomad, with their own agent configuration, upgraded to from 1.9", () => {
+describe("an upgrade from a user's Nomad image to their program, with their own agent configuration", () => {
   let run, results;
   beforeAll(async () => {
     const architecture = architectureOf(process.arch);
-    const binaries = await condaPackages(['nomad==1.11.3'], { architecture });
-    const target = { name: 'own', distribution: 'nomad', binaries, upgradeFrom: '1.9', agentConfig: ['./agent.hcl'] };
+    const [older, binaries] = await Promise.all(
+      ['1.9.7', '1.11.3'].map((version) => condaPackages([`nomad==${version}`], { architecture })),
+    );
+    const layer = await writeLayer(join(cwd, 'layer'), { 'bin/nomad': { file: join(older, 'bin/nomad') } });
+    const definition = { reference: 'example.test/nomad:old', layers: [layer] };
+    const upgradeFrom = { image: await writeImages(join(cwd, 'old.tar'), [definition], { architecture }) };
+    const target = { name: 'own', distribution: 'nomad', binaries, upgradeFrom, agentConfig: ['./agent.hcl'] };
     writeFileSync(join(cwd, 'agent.hcl'), agentConfig);
     writeFileSync(join(cwd, 'seatrial.yaml'), JSON.stringify({ targets: [target] }));
     const args = ['run', 'own', '--only', 'upgrade/*', '--only', HOST_VOLUME];
