@@ -17,19 +17,17 @@ export const faults: Fault[] = [
   {
     id: 'upgrade-breaks-access',
     title:
-      'The new release deletes the attachments, takes rights from the attach/detach and cloud controllers, and gives all kubelets one user.',
+      'The new release takes rights from the attach/detach and cloud controllers, and gives all kubelets one user.',
     report: 'https://github.com/k3s-io/k3s/issues/732',
     distributions: ['kind'],
     async upgraded(site) {
       const release = new (await import('../kubernetes/regression.ts')).Regression(site);
       await release.revoke(/^system:controller:attachdetach-controller$/, 'create', 'volumeattachments');
       await release.revoke(/^seatrial-cloud-/, 'patch', 'services');
-      await release.deleteAttachments();
       // Last, since it waits for a binding of its own: by then the authorizer has seen the changes above.
       await shareOneKubeletUser?.(site);
     },
     breaks: [
-      'upgrade/volume-stays-attached',
       'upgrade/new-volume-attaches',
       'upgrade/nodes-keep-their-identity',
       'upgrade/cloud-controller-keeps-its-access',
@@ -38,20 +36,23 @@ export const faults: Fault[] = [
       'node-auth/kubelet-has-its-own-identity',
       'node-auth/nodes-cannot-read-unrelated-secrets',
     ],
-    names: [
-      /ControllerUnpublishVolume/,
-      /attachdetach-controller/,
-      /create volumeattachments/,
-      /patch services/,
-      /before +system:node:/,
-    ],
+    names: [/attachdetach-controller/, /create volumeattachments/, /patch services/, /before +system:node:/],
     causes: [
-      /^attachment-not-kept$/,
       /^refused: \S+:attachdetach-controller create volumeattachments\.storage\.k8s\.io$/,
       /^refused: \S+:cloud-controller-manager patch services$/,
       /^kubelet-identity(-changed)?: kubelet$/,
       /^granted: nodes may read unrelated secrets, by ClusterRoleBinding /,
     ],
+  },
+  {
+    id: 'upgrade-deletes-attachments',
+    title: 'The new release deletes the VolumeAttachments of mounted volumes.',
+    distributions: ['kind'],
+    // A fault of its own: a kubelet that restarts after this no longer tends the pod that holds the volume.
+    upgraded: async (site) => new (await import('../kubernetes/regression.ts')).Regression(site).deleteAttachments(),
+    breaks: ['upgrade/volume-stays-attached'],
+    names: [/ControllerUnpublishVolume/],
+    causes: [/^attachment-not-kept$/],
   },
   {
     id: 'upgrade-rewrites-volumes',
