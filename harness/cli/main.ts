@@ -136,3 +136,6 @@ try {
     exitWith(error instanceof UsageError ? 2 : 3);
   }
 }
+
+// A request that was given up on, to a server that never answers, must not keep the process alive.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

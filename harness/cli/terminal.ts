@@ -22,9 +22,12 @@ export class Terminal implements Disposable {
   say(text: string, label?: { text: string; colour: 'green' | 'red' | 'yellow' | 'gray' }): void {
     const styled =
       label && (this.#live && process.stdout.hasColors() ? styleText(label.colour, label.text) : label.text);
-    this.#live?.clear();
-    console.log([styled, printable(text)].filter((part) => part !== undefined).join(' '));
-    if (this.#live) this.#tick();
+    this.#print([styled, printable(text)].filter((part) => part !== undefined).join(' '));
+  }
+
+  /** For the one text that is meant to hold a token: how to reach a cluster that was left running. */
+  reveal(text: string): void {
+    this.#print(printable(text));
   }
 
   progress(subject?: string): Progress {
@@ -52,6 +55,12 @@ export class Terminal implements Disposable {
     clearInterval(this.#timer);
     this.#live?.clear();
     this.#live?.done();
+  }
+
+  #print(text: string): void {
+    this.#live?.clear();
+    console.log(text);
+    if (this.#live) this.#tick();
   }
 
   #tick(): void {

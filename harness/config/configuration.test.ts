@@ -209,7 +209,7 @@ describe('a mistake names its file, line, key and fix', () => {
   test.each([
     ['', /:1: The file is empty/],
     ['# nothing\n', /:1: The file is empty/],
-    ['targets:\n\t- name: a', /:2: YAML is indented with spaces/],
+    ['targets:\n\t- name: a', /:2: .*YAML is indented with spaces/],
     [`${kind()}---\n${kind()}`, /:4: A second YAML document/],
     [kind('version: "1.34'), /This is not valid YAML/],
     [kind('workers: 1', 'workers: 2'), /:5: workers: This key is also on line 4/],
@@ -237,8 +237,8 @@ describe('a mistake names its file, line, key and fix', () => {
     [one('kubeconfig: staging.yaml', 'hooks: { exec: [load.sh] }'), /:4: .*write \.\/load\.sh/],
     ['suites: [./check]', /:1: suites\[0\]: There is no folder .*Did you mean checks\?/],
     [kind('kindConfig: &a { b: *a }'), /:4: The alias \*a is inside its own anchor/],
-    [kind('manifests: *.yaml'), /:4: No anchor .*quote it/],
-    [['a0: &a0 [x]', ...levels].join('\n'), /:10: The aliases cannot be expanded/],
+    [kind('manifests: *.yaml'), /:4: .*No anchor .*quote it/],
+    [['a0: &a0 [x]', ...levels].join('\n'), /:7: The aliases cannot be expanded/],
   ])('which only the loader sees: %j', expectRefusal);
 
   test.each([

@@ -1,3 +1,4 @@
+import { SETTINGS_LIMITS } from './bounded-yaml.ts';
 import { requireSoundBuilds } from './builds.ts';
 import { requireKeysFit } from './fit.ts';
 import { configurationFile } from './location.ts';
@@ -7,7 +8,7 @@ import { validated } from './validation.ts';
 import { readYaml, type Reading } from './yaml-file.ts';
 
 const READING: Reading = {
-  maxKiB: 64,
+  limits: SETTINGS_LIMITS,
   isNumber: ([, key = '']) => ['workers', 'kindConfig', 'agentConfig'].includes(key),
 };
 

@@ -31,7 +31,6 @@ const nodeSchema = z.looseObject({
   extraPortMappings: z.array(z.looseObject({})).optional(),
   ...patches,
 });
-export type KindConfigNode = z.infer<typeof nodeSchema>;
 
 /** The parts of a kind configuration that seatrial merges. kind itself judges the rest. */
 export const kindConfigSchema = z.looseObject({

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { z } from 'zod';
+import { KUBECONFIG_LIMITS } from './bounded-yaml.ts';
 import { statsOf, type Origin } from './origin.ts';
 import type { Settings } from './schema.ts';
 import { didYouMean } from './spelling.ts';
@@ -12,6 +13,10 @@ const contextsSchema = z
 
 export function splitPaths(list: string): string[] {
   return list.split(delimiter).filter((path) => path !== '');
+}
+
+export function readKubeconfig(path: string, origin: Origin): unknown {
+  return readYaml(path, origin, { limits: KUBECONFIG_LIMITS, isNumber: () => false }).data;
 }
 
 /** As kubectl does, this passes over files in KUBECONFIG that are not there. */
@@ -28,7 +33,7 @@ export function kubeconfigOf(settings: Settings, origin: Origin): { kubeconfigs:
   const named = settings.kubeconfig?.flatMap(splitPaths).map((path) => at.path(path, 'file'));
   const kubeconfigs = [...new Set(named ?? usualKubeconfigs(at))];
   const files = kubeconfigs.map((path) => {
-    const parsed = contextsSchema.safeParse(readYaml(path, at, { maxKiB: 8192, isNumber: () => false }).data);
+    const parsed = contextsSchema.safeParse(readKubeconfig(path, at));
     if (!parsed.success) throw at.mistake(`${path} is not a kubeconfig.`);
     return parsed.data;
   });

@@ -1,10 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { LineCounter, parseAllDocuments, type Tags } from 'yaml';
+import type { Tags } from 'yaml';
 import { z } from 'zod';
+import { BoundedYaml, MANIFEST_LIMITS } from './bounded-yaml.ts';
 import { statsOf, type Origin } from './origin.ts';
-
-const MAX_KIB = 16_384;
 
 const objectSchema = z.looseObject({
   apiVersion: z.string(),
@@ -23,8 +22,6 @@ const asKubectl = {
   version: '1.1',
   customTags: (tags: Tags): Tags =>
     tags.filter((tag) => typeof tag === 'string' || !(tag.tag.endsWith(':timestamp') || tag.format === 'TIME')),
-  uniqueKeys: false,
-  prettyErrors: false,
 } as const;
 
 function unlisted(value: unknown): unknown[] {
@@ -32,46 +29,49 @@ function unlisted(value: unknown): unknown[] {
   return list ? (list.items ?? []).flatMap(unlisted) : [value];
 }
 
+/** Whatever stands where an object should, with the lists taken apart. `name` is for mistakes. */
+export function itemsIn(text: string, name: string): { item: unknown; line: number }[] {
+  const yaml = new BoundedYaml(text, name, MANIFEST_LIMITS, asKubectl);
+  return yaml.documents.flatMap((document) => {
+    yaml.refuse(document.errors);
+    const data = yaml.dataOf(document);
+    const line = yaml.lineAt(document.contents?.range[0]);
+    return data === null ? [] : unlisted(data).map((item) => ({ item, line }));
+  });
+}
+
+export function itemsInFile(path: string, origin: Origin): ReturnType<typeof itemsIn> {
+  return itemsIn(origin.text(path, MANIFEST_LIMITS.kiB), `${origin.describe()}: ${path}`);
+}
+
 function readFile(path: string, origin: Origin): ManifestFile {
   if (/^kustomization\.ya?ml$/.test(basename(path))) {
     throw origin.mistake(`${path} is for kustomize. Give what \`kubectl kustomize\` prints.`);
   }
-  const lineCounter = new LineCounter();
-  const objects = parseAllDocuments(origin.text(path, MAX_KIB), { ...asKubectl, lineCounter }).flatMap((document) => {
-    const mistake = (offset: number, text: string): Error =>
-      origin.mistake(`${path}:${lineCounter.linePos(offset).line}: ${text}`);
-    const [error] = document.errors;
-    if (error) throw mistake(error.pos[0], `This is not valid YAML. ${error.message.slice(0, 200)}.`);
-    const start = document.contents?.range[0] ?? 0;
-    let value: unknown;
-    try {
-      value = document.toJS();
-    } catch (cause) {
-      throw mistake(start, `This is not valid YAML. ${String(cause)}.`);
-    }
-    return (value === null ? [] : unlisted(value)).map((item) => {
-      const { data } = objectSchema.safeParse(item);
-      if (data === undefined)
-        throw mistake(start, 'A Kubernetes object has an apiVersion, a kind and a metadata.name.');
-      return data;
-    });
+  const objects = itemsInFile(path, origin).map(({ item, line }) => {
+    const { data } = objectSchema.safeParse(item);
+    if (data) return data;
+    throw origin.mistake(`${path}:${line}: A Kubernetes object has an apiVersion, a kind and a metadata.name.`);
   });
   return { path, objects };
 }
 
-/** Folders are read to any depth, in the order of their paths. Hidden ones, and other files, are passed over. */
-function filesIn(path: string): string[] {
+/** Folders are read to any depth, in the order of their paths. Hidden ones, links to one and other files are passed over. */
+export function filesIn(path: string, origin: Origin): string[] {
   if (!statsOf(path)?.isDirectory()) return [path];
-  return readdirSync(path, { withFileTypes: true })
-    .filter((entry) => !entry.name.startsWith('.') && (entry.isDirectory() || /\.(ya?ml|json)$/i.test(entry.name)))
-    .map(({ name }) => name)
-    .sort()
-    .flatMap((name) => filesIn(join(path, name)));
+  return readdirSync(origin.path(path, 'folder'), { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith('.'))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry) => {
+      const inner = join(path, entry.name);
+      if (entry.isDirectory()) return filesIn(inner, origin);
+      return /\.(ya?ml|json)$/i.test(entry.name) && !statsOf(inner)?.isDirectory() ? [inner] : [];
+    });
 }
 
 /** The objects of a file or a folder, of which there is at least one. */
 export function readManifests(path: string, origin: Origin): ManifestFile[] {
-  const files = filesIn(path).map((file) => readFile(file, origin));
+  const files = filesIn(path, origin).map((file) => readFile(file, origin));
   if (files.every(({ objects }) => objects.length === 0)) throw origin.mistake(`${path} holds no Kubernetes object.`);
   return files;
 }

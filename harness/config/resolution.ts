@@ -1,4 +1,5 @@
 import { basename, extname, resolve } from 'node:path';
+import { BoundedYaml, MANIFEST_LIMITS, SETTINGS_LIMITS } from './bounded-yaml.ts';
 import { buildOf } from './builds.ts';
 import { resolveTarget } from './catalogue.ts';
 import { kindConfigSchema, type KindConfig } from './kind-config.ts';
@@ -12,8 +13,15 @@ import { readYaml } from './yaml-file.ts';
 
 const MAX_NODE_FILE_KIB = 4096;
 
-function paths(written: string[], origin: Origin, wanted: 'file' | 'file or folder'): string[] {
-  return written.map((path, index) => origin.at(index).path(path, wanted));
+function paths(written: string[], origin: Origin): string[] {
+  return written.map((path, index) => origin.at(index).path(path, 'file or folder'));
+}
+
+/** Held to the limits only. Helm judges the syntax. */
+function valuesFile(written: string, origin: Origin): string {
+  const path = origin.path(written, 'file');
+  void new BoundedYaml(origin.text(path, MANIFEST_LIMITS.kiB), path, MANIFEST_LIMITS, {});
+  return path;
 }
 
 function cloudControllerOf(source: Settings['cloudController'], origin: Origin): Subject['cloudController'] {
@@ -21,8 +29,8 @@ function cloudControllerOf(source: Settings['cloudController'], origin: Origin):
     source && {
       ...source,
       chart: source.chart && origin.at('chart').path(source.chart, 'file or folder'),
-      values: paths(source.values, origin.at('values'), 'file'),
-      manifests: paths(source.manifests, origin.at('manifests'), 'file or folder'),
+      values: source.values.map((path, index) => valuesFile(path, origin.at('values', index))),
+      manifests: paths(source.manifests, origin.at('manifests')),
     }
   );
 }
@@ -48,7 +56,7 @@ function kindConfigOf(given: Settings['kindConfig'], at: Origin): KindConfig | u
   if (given === undefined) return undefined;
   const { data, origin } =
     typeof given === 'string'
-      ? readYaml(at.path(given, 'file'), at, { maxKiB: 64, isNumber: () => true })
+      ? readYaml(at.path(given, 'file'), at, { limits: SETTINGS_LIMITS, isNumber: () => true })
       : { data: given, origin: at };
   const config = validated(kindConfigSchema, data, origin);
   for (const mount of config.nodes?.flatMap((node) => node.extraMounts ?? []) ?? []) {
@@ -66,7 +74,7 @@ function workersOf({ workers }: Settings, kindConfig: KindConfig | undefined, or
 }
 
 function manifestsOf({ manifests = [] }: Settings, origin: Origin): string[] {
-  const found = paths(manifests, origin, 'file or folder');
+  const found = paths(manifests, origin);
   // Read now only for their mistakes.
   for (const [index, path] of found.entries()) readManifests(path, origin.at(index));
   return found;

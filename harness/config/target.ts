@@ -85,7 +85,7 @@ export type Address =
       platform: 'kubernetes';
       /** Merged as kubectl merges `KUBECONFIG`. */
       kubeconfigs: string[];
-      context?: string;
+      context: string;
     }
   | { platform: 'nomad'; url: string; namespace?: string; datacenters: string[] };
 

@@ -2,8 +2,6 @@ import { groupBy } from './grouping.ts';
 import { type CheckResult, findingsOf, type Outcome, outcomes, type Results, wasObserved } from './results.ts';
 import { counted, oneLine, printable, someOf } from './text.ts';
 
-export { printable };
-
 export type Verdict = 'conforming' | 'not conforming' | 'could not tell' | 'no check ran' | 'not run';
 
 /** Something that stands between a target and `conforming` and is no check's outcome. */
