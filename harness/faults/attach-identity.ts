@@ -1,5 +1,5 @@
-import type { Misconfiguration } from '../kubernetes/node-auth/misconfiguration.ts';
 import type { Fault } from './fault.ts';
+import type { Misconfiguration } from './kubernetes/misconfiguration.ts';
 import { misconfigure, withFlags } from './misconfigure.ts';
 
 const REPORT = 'https://github.com/k3s-io/k3s/issues/732';

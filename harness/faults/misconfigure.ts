@@ -1,11 +1,11 @@
 import type { ComponentArgs } from '../config/target.ts';
-import type { Misconfiguration } from '../kubernetes/node-auth/misconfiguration.ts';
 import type { Change } from './fault.ts';
+import type { Misconfiguration } from './kubernetes/misconfiguration.ts';
 
 /** A fault's `apply`, which loads the Kubernetes client only when it runs. */
-export function misconfigure(steps: (cluster: Misconfiguration) => Promise<void>): Change['apply'] {
+export function misconfigure(steps: (cluster: Misconfiguration) => Promise<void>): NonNullable<Change['apply']> {
   return async (site) => {
-    const { Misconfiguration } = await import('../kubernetes/node-auth/misconfiguration.ts');
+    const { Misconfiguration } = await import('./kubernetes/misconfiguration.ts');
     await steps(new Misconfiguration(site));
   };
 }

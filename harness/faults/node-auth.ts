@@ -20,10 +20,7 @@ export const faults: Fault[] = [
     title: 'Every kubelet authenticates as the user "kubelet", which is bound to system:node.',
     report: KOPS_3551,
     distributions: ['kind'],
-    apply: misconfigure(async (cluster) => {
-      await cluster.bind({ kind: 'User', name: 'kubelet' }, 'system:node');
-      await cluster.shareKubeletUser('kubelet');
-    }),
+    apply: misconfigure((cluster) => cluster.shareKubeletUser('kubelet')),
     breaks: inArea('kubelet-has-its-own-identity', 'nodes-cannot-read-unrelated-secrets'),
     names: [/who +kubelet,/, /expected +system:node:\S+/],
     causes: [/^kubelet-identity: kubelet$/, /^granted: nodes may read unrelated secrets, by ClusterRoleBinding /],

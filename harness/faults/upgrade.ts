@@ -5,10 +5,7 @@ import { inOrderOfUse } from '../checks/nodes.ts';
 import type { Fault } from './fault.ts';
 import { misconfigure } from './misconfigure.ts';
 
-const shareOneKubeletUser = misconfigure(async (cluster) => {
-  await cluster.bind({ kind: 'User', name: 'kubelet' }, 'system:node');
-  await cluster.shareKubeletUser('kubelet');
-});
+const shareOneKubeletUser = misconfigure((cluster) => cluster.shareKubeletUser('kubelet'));
 
 const EMPTY_AND_REOWN = 'mkdir -p "$0" && chown -R 0:0 "$0" && find "$0" -type f -exec truncate -s 0 {} +';
 const STOP_CONTAINERS = 'docker ps --quiet --filter "ancestor=$0" | xargs -r docker stop';
@@ -21,11 +18,11 @@ export const faults: Fault[] = [
     report: 'https://github.com/k3s-io/k3s/issues/732',
     distributions: ['kind'],
     async upgraded(site) {
-      const release = new (await import('../kubernetes/regression.ts')).Regression(site);
+      const release = new (await import('./kubernetes/regression.ts')).Regression(site);
       await release.revoke(/^system:controller:attachdetach-controller$/, 'create', 'volumeattachments');
       await release.revoke(/^seatrial-cloud-/, 'patch', 'services');
       // Last, since it waits for a binding of its own: by then the authorizer has seen the changes above.
-      await shareOneKubeletUser?.(site);
+      await shareOneKubeletUser(site);
     },
     breaks: [
       'upgrade/new-volume-attaches',
@@ -49,7 +46,7 @@ export const faults: Fault[] = [
     title: 'The new release deletes the VolumeAttachments of mounted volumes.',
     distributions: ['kind'],
     // A fault of its own: a kubelet that restarts after this no longer tends the pod that holds the volume.
-    upgraded: async (site) => new (await import('../kubernetes/regression.ts')).Regression(site).deleteAttachments(),
+    upgraded: async (site) => new (await import('./kubernetes/regression.ts')).Regression(site).deleteAttachments(),
     breaks: ['upgrade/volume-stays-attached'],
     names: [/ControllerUnpublishVolume/],
     causes: [/^attachment-not-kept$/],

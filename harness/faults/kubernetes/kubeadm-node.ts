@@ -16,7 +16,7 @@ const containerSchema = z.looseObject({
   startupProbe: probeSchema.optional(),
 });
 const staticPodSchema = z.looseObject({ spec: z.looseObject({ containers: z.tuple([containerSchema]) }) });
-export type StaticPod = z.infer<typeof staticPodSchema>;
+type StaticPod = z.infer<typeof staticPodSchema>;
 
 /** The files that kubeadm wrote on a node. */
 export class KubeadmNode {

@@ -5,14 +5,14 @@ import { inOrderOfUse } from '../../checks/nodes.ts';
 import { notYet, Scope, uniqueName } from '../../checks/scope.ts';
 import { permissionTo, type Permission } from '../../diagnosis/bindings.ts';
 import { CERTIFICATE_ROLES } from '../../diagnosis/node-certificates.ts';
-import { messageOf } from '../api.ts';
-import { openSite, type KubernetesSite } from '../site.ts';
-import { Caller, decide, isServed, type KeyPair } from './caller.ts';
-import { issueCertificate } from './certificates.ts';
-import { readBindings } from './grants.ts';
-import { observeKubelets } from './identities.ts';
+import { messageOf } from '../../kubernetes/api.ts';
+import { Caller, decide, isServed, type KeyPair } from '../../kubernetes/caller.ts';
+import { issueCertificate } from '../../kubernetes/node-auth/certificates.ts';
+import { readBindings } from '../../kubernetes/node-auth/grants.ts';
+import { observeKubelets } from '../../kubernetes/node-auth/identities.ts';
+import { kubelets } from '../../kubernetes/node-auth/kubelets.ts';
+import { openSite, type KubernetesSite } from '../../kubernetes/site.ts';
 import { KubeadmNode } from './kubeadm-node.ts';
-import { kubelets } from './kubelets.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const ROLE = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole' };
@@ -20,7 +20,7 @@ const BINDING = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding' };
 const KUBELET_KUBECONFIG = '/etc/kubernetes/kubelet.conf';
 const KUBELET_CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem';
 
-export interface Holder {
+interface Holder {
   kind: 'User' | 'Group';
   name: string;
 }
@@ -100,8 +100,9 @@ export class Misconfiguration {
     });
   }
 
-  /** Gives every kubelet one and the same certificate. */
+  /** Gives every kubelet one and the same certificate, and its user the role system:node. */
   async shareKubeletUser(user: string): Promise<void> {
+    await this.bind({ kind: 'User', name: user }, 'system:node');
     const { cert, key } = await this.#certificateFor(user);
     const { connection, machines } = this.#site;
     await Promise.all(

@@ -1,7 +1,7 @@
 import type { V1ClusterRole, V1VolumeAttachment } from '@kubernetes/client-node';
-import type { Site } from '../checks/binding.ts';
-import { notYet, Scope } from '../checks/scope.ts';
-import { Api } from './api.ts';
+import type { Site } from '../../checks/binding.ts';
+import { notYet, Scope } from '../../checks/scope.ts';
+import { Api } from '../../kubernetes/api.ts';
 
 const ROLE = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' };
 const ATTACHMENT = { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment' };
