@@ -1,14 +1,17 @@
 import { defaultTargets } from '../config/catalogue.ts';
 import type { Target } from '../config/target.ts';
-import { openEngine, type Engine } from '../engine/engine.ts';
+import type { Engine } from '../engine/engine.ts';
 import { judgeMachine, kernelFacts, type Judgment } from '../engine/fitness.ts';
 import { engineInfo } from '../engine/info.ts';
 import { messageOf } from '../engine/waiting.ts';
+import { helmSource } from '../images/helm.ts';
 import { NoSource } from '../images/image.ts';
 import { sourceOf } from '../images/source.ts';
+import { printable } from '../report/text.ts';
+import { Workbench } from './workbench.ts';
 
 function print({ level, subject, text }: Judgment): void {
-  console.log(`${level.padEnd(9)}${subject.padEnd(14)}${text.replaceAll('\n', `\n${' '.repeat(23)}`)}`);
+  console.log(printable(`${level.padEnd(9)}${subject.padEnd(14)}${text.replaceAll('\n', `\n${' '.repeat(23)}`)}`));
 }
 
 async function judgeSource(engine: Engine, target: Target): Promise<Judgment> {
@@ -21,22 +24,28 @@ async function judgeSource(engine: Engine, target: Target): Promise<Judgment> {
   }
 }
 
+async function judgeHelm(): Promise<Judgment> {
+  const source = await helmSource();
+  if (source !== undefined) return { subject: 'helm', level: 'ok', text: source };
+  return { subject: 'helm', level: 'warning', text: 'missing. The cloud checks need helm, or micromamba, on PATH.' };
+}
+
 /** Says what this machine can run. Exits 3 if that is nothing. */
 export async function doctor(): Promise<number> {
-  let opened: Engine;
+  await using bench = new Workbench();
+  let engine: Engine;
   try {
-    opened = await openEngine({ progress: { task: (_title, work) => work(), say: (line) => console.log(line) } });
+    engine = await bench.engine();
   } catch (error) {
     print({ subject: 'engine', level: 'problem', text: messageOf(error) });
     return 3;
   }
-  await using engine = opened;
   const info = await engineInfo(engine.address.host);
   const where = engine.isPrivate ? "seatrial's private engine" : engine.address.host;
   const machine = judgeMachine(info, await kernelFacts(info));
   const sources = await Promise.all(defaultTargets().map((target) => judgeSource(engine, target)));
 
   print({ subject: 'engine', level: 'ok', text: `${where}: ${info.description}, ${engine.architecture}` });
-  for (const judgment of [...machine, ...sources]) print(judgment);
+  for (const judgment of [...machine, await judgeHelm(), ...sources]) print(judgment);
   return machine.some(({ level }) => level === 'problem') || sources.every(({ level }) => level !== 'ok') ? 3 : 0;
 }

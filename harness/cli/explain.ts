@@ -1,6 +1,7 @@
 import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { labelled } from '../diagnosis/labelled.ts';
+import { printable } from '../report/text.ts';
 import { descriptions, type Descriptions } from './snapshot.ts';
 
 function page(
@@ -49,6 +50,6 @@ export async function explain(id: string, { config }: { config?: string }): Prom
         : didYouMean(id, ids, '`seatrial list checks` and `seatrial list faults` show them all.');
     throw new UsageError(`There is no check or fault ${JSON.stringify(id)}. ${hint}`);
   }
-  console.log(explanation);
+  console.log(printable(explanation));
   return 0;
 }

@@ -29,6 +29,13 @@ export async function helmProgram(progress: Progress, signal?: AbortSignal): Pro
   return (await succeeds('helm', ['version'], { signal })) ? 'helm' : fetchHelm(undefined, progress, signal);
 }
 
+/** Where `helmProgram` would find one, if anywhere. Fetches nothing. */
+export async function helmSource(): Promise<string | undefined> {
+  if (await succeeds('helm', ['version'])) return 'on PATH';
+  if (existsSync(cachePath('built', carriedHelmName()))) return 'in the cache';
+  return (await condaClient()) && 'from conda-forge';
+}
+
 /** A helm to take to another machine. The user's comes last, because it may be a version manager's stub. */
 export async function helmFile(
   architecture: Architecture | undefined,

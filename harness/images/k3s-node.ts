@@ -67,24 +67,16 @@ export async function k3sNodeFromBinaries(
 const pauseFiles = /^(lib|lib64|usr\/bin\/sleep)$|^usr\/lib(64)?\/([^/]+-linux-gnu\/)?(ld-|libc\.so)/;
 
 /** k3s pulls its pause image and its add-ons by itself, which nodes without a registry cannot. */
-function needsPause({ isPrivate, registry }: Engine, allOfficial: boolean): boolean {
-  return isPrivate || !allOfficial || (registry !== undefined && loopbackPort(registry) !== undefined);
-}
-
-function pauseTag({ architecture }: Engine): string {
-  return contentKey(debianRootKey(architecture), pauseFiles.source);
-}
-
-/** Builds nothing. */
-export function k3sPauseReference(engine: Engine, allOfficial: boolean): string | undefined {
-  return needsPause(engine, allOfficial) ? ownReference('pause', pauseTag(engine)) : undefined;
+function needsPause({ isPrivate, registry }: Engine, nodes: Image[]): boolean {
+  const onLoopback = registry !== undefined && loopbackPort(registry) !== undefined;
+  return isPrivate || onLoopback || nodes.some(({ origin }) => origin === 'assembled');
 }
 
 /** The image of pods' sandboxes, where these nodes cannot pull k3s's own. */
 export async function k3sPause(engine: Engine, nodes: Image[], progress: Progress): Promise<Image | undefined> {
-  const allOfficial = nodes.every(({ origin }) => origin !== 'assembled');
-  if (!needsPause(engine, allOfficial)) return undefined;
-  return assembledImage(engine, 'pause', pauseTag(engine), async (scratch) => {
+  if (!needsPause(engine, nodes)) return undefined;
+  const tag = contentKey(debianRootKey(engine.architecture), pauseFiles.source);
+  return assembledImage(engine, 'pause', tag, async (scratch) => {
     const base = await baseLayer(engine, progress);
     const layer = await writePartOfLayer(join(scratch, 'layer'), base, pauseFiles, engine.signal);
     return { layers: [layer], entrypoint: ['/usr/bin/sleep', 'infinity'] };

@@ -93,15 +93,15 @@ export async function ownPrograms(
   return Promise.all([digested(first), ...others.map(digested)]);
 }
 
-/** Refuses, before there is an engine, binaries that no engine could run. It need not be of this machine's architecture. */
-export async function requireUsableBinaries(target: Target): Promise<void> {
+/** Refuses binaries that the engine cannot run. Before there is one, either architecture will do. */
+export async function requireUsableBinaries(target: Target, architecture?: Architecture): Promise<void> {
   const names = target.distribution === 'kind' ? kubernetesPrograms : [target.distribution];
   const [likely, other] = process.arch === 'arm64' ? (['arm64', 'amd64'] as const) : (['amd64', 'arm64'] as const);
   for (const build of [target, target.upgradeFrom, target.kubeletVersion]) {
     const path = build?.binaries;
     if (path === undefined) continue;
-    await find(path, names, likely).catch((error: unknown) =>
-      find(path, names, other).catch(() => Promise.reject(error)),
+    await find(path, names, architecture ?? likely).catch((error: unknown) =>
+      find(path, names, architecture ?? other).catch(() => Promise.reject(error)),
     );
   }
 }
