@@ -16,8 +16,6 @@ const borrowedSchema = z.object({
   /** Whether `Machines.exec` reaches the nodes. */
   hasShell: z.boolean(),
 });
-export type Borrowed = z.infer<typeof borrowedSchema>;
-
 const common = {
   /** As the cluster reported it, without a leading "v". */
   version: z.string(),

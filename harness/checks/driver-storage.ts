@@ -1,6 +1,5 @@
-import type { Machines } from './connection.ts';
 import { driverName, type Driver } from './deployment.ts';
-import { filesByShell, type NodeFiles } from './node-files.ts';
+import type { NodeFiles } from './node-files.ts';
 import { driverCallSchema, type DriverCall } from './volumes.ts';
 
 /** Where a driver keeps its state and volumes, at the same path on the node and in its container. */
@@ -31,8 +30,8 @@ export class DriverStorage {
   readonly #driver: Driver;
   readonly #state: string;
 
-  constructor(nodes: Machines | NodeFiles, sharedDirectory: string, driver: Driver) {
-    this.#files = 'exec' in nodes ? filesByShell(nodes) : nodes;
+  constructor(files: NodeFiles, sharedDirectory: string, driver: Driver) {
+    this.#files = files;
     this.#driver = driver;
     this.#state = stateDirectory(sharedDirectory, driver);
   }
@@ -44,7 +43,7 @@ export class DriverStorage {
   async calls(handle: string): Promise<DriverCall[]> {
     // The last line may still be being written.
     const lines = (await this.#whole(`${this.#state}/calls.jsonl`)).split('\n').filter((line) => line.endsWith('}'));
-    return lines.filter((line) => line.includes(handle)).map((line) => driverCallSchema.parse(JSON.parse(line)));
+    return lines.filter((line) => line.includes(`"${handle}"`)).map((line) => driverCallSchema.parse(JSON.parse(line)));
   }
 
   /** The storage and the mounts that are left of a volume. A mount may be known by any of its names. */

@@ -86,11 +86,17 @@ export function succeeded(report: Report, step: string): StepResult {
   return result;
 }
 
-/** The error of a step that writes, if it had one. A full disk is the host's trouble, and no verdict. */
+const HOST_ERRORS = ['ENOSPC', 'EDQUOT', 'ENOMEM', 'EMFILE', 'ENFILE'];
+
+/** A step's error, if it had one. A lack of disk, memory or open files is the host's trouble, and no verdict. */
+export function errorOf({ error }: Pick<StepResult, 'error'>): string | undefined {
+  if (error === undefined || !HOST_ERRORS.includes(error)) return error;
+  throw new Error(`A limit of the host got in the way: a workload got ${error}.`);
+}
+
+/** `errorOf` a step that writes. */
 export function writeError(report: Report, step: string): string | undefined {
-  const { error } = report.result(step);
-  if (error === 'ENOSPC') throw new Error('A workload could not write: the disk is full.');
-  return error;
+  return errorOf(report.result(step));
 }
 
 /** One entry of a `list` step. A directory that may not be entered is listed all the same, with an error. */

@@ -84,6 +84,8 @@ export interface Volumes {
   restartDriver(volume: Volume, node: string): Promise<void>;
 }
 
+export const ATTACH_DETACH_CONTROLLER = 'system:serviceaccount:kube-system:attachdetach-controller';
+
 /** Kubernetes only: a volume that no driver serves is enough to see who creates its VolumeAttachment. */
 export interface Attachments {
   /** Schedules a pod with such a volume, and waits for the attachment. */

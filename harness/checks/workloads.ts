@@ -1,3 +1,4 @@
+import type { Finding } from './finding.ts';
 import type { Report, Step } from './probe.ts';
 import type { Volume } from './volumes.ts';
 
@@ -44,4 +45,12 @@ export interface Workloads {
 
 export function mountOf(mount: Volume | Mount): Mount {
   return 'volume' in mount ? mount : { volume: mount };
+}
+
+/** The key with which `finish` fails when the workload had not lasted until then. */
+export const WORKLOAD_WAS_STOPPED = 'workload-was-stopped';
+
+export function workloadWasStopped(seen: string): Finding {
+  const summary = 'A workload that held a volume was stopped, and nobody had asked for that.';
+  return { key: WORKLOAD_WAS_STOPPED, summary, facts: { seen } };
 }

@@ -1,4 +1,5 @@
 import type { Identity } from '../checks/grants.ts';
+import type { Request } from './least-rule.ts';
 import type { Refusal } from './refusals.ts';
 
 /** CEL for the text that `callerIn` reads. */
@@ -15,12 +16,17 @@ export function callerIn(text: string): Identity | undefined {
 const FORBIDDEN =
   /User "([^"]+)" cannot (\w+) resource "([^"/]+)(?:\/([^"]+))?" in API group "([^"]*)"(?: in the namespace "([^"]+)")?/;
 
+/** The request that an authorizer's refusal names. */
+export function requestIn(message: string): Request | undefined {
+  const [found, user = '', verb = '', resource = '', subresource, apiGroup = '', namespace] =
+    FORBIDDEN.exec(message) ?? [];
+  return found === undefined ? undefined : { user, verb, apiGroup, resource, subresource, namespace };
+}
+
 /** A refusal by the authorizers that an event or a line of a log quotes. Those have no groups, count or time. */
 export function refusalIn(text: string): Refusal | undefined {
-  const message = text.replaceAll(/\\+"/g, '"');
-  const found = FORBIDDEN.exec(message);
-  if (!found) return undefined;
-  const [, user = '', verb = '', resource = '', subresource, apiGroup = '', namespace] = found;
-  const request = { user, verb, apiGroup, resource, subresource, namespace };
-  return { ...request, groups: [], count: 1, spanMs: 0, message: message.slice(found.index), byAdmission: false };
+  const unquoted = text.replaceAll(/\\+"/g, '"');
+  const request = requestIn(unquoted);
+  const message = unquoted.slice(unquoted.search(FORBIDDEN));
+  return request && { ...request, groups: [], count: 1, spanMs: 0, message, byAdmission: false };
 }

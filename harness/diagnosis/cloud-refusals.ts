@@ -1,9 +1,11 @@
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames } from '../checks/scope.ts';
 import { isSubject, type RoleBinding } from './bindings.ts';
+import { requestIn } from './callers.ts';
 import { accountActor, allows, REVIEWS, type Requirement } from './cloud-needs.ts';
 import type { Request } from './least-rule.ts';
 import { refusalFinding, requestText } from './refusals.ts';
+import { accountIn } from './service-account.ts';
 
 /** What the API server's message says about a refusal. Only an authorizer's names the request. */
 export interface CloudRefusal {
@@ -39,14 +41,11 @@ export const CHECKING_CALLERS: Work = { requests: REVIEWS };
 export const SERVING_METRICS: Work = { requests: ['get configmaps'], needsNoLease: true };
 
 const OBJECT = /^([a-z]+)[\w.]*(?: "([^"]*)")? is forbidden/;
-const REQUEST =
-  /User "([^"]+)" cannot (\w+) resource "([^"/]+)(?:\/([^"]+))?" in API group "([^"]*)"(?: in the namespace "([^"]+)")?/;
 
 export function parseRefusal(message: string): CloudRefusal {
   const [, object, name] = OBJECT.exec(message) ?? [];
-  const [, user, verb, resource, subresource, apiGroup = '', namespace] = REQUEST.exec(message) ?? [];
-  const request = user && verb && resource ? { user, verb, apiGroup, resource, subresource, namespace } : undefined;
-  return { message, resource: resource ?? object, name, request };
+  const request = requestIn(message);
+  return { message, resource: request?.resource ?? object, name, request };
 }
 
 export function foreseenRefusal({ who, permission, declared }: Requirement): CloudRefusal {
@@ -79,7 +78,7 @@ function misdirected(
   name: string | undefined,
   bindings: RoleBinding[],
 ): string | undefined {
-  const [, namespace, account] = /^system:serviceaccount:([^:]+):(.+)$/.exec(user) ?? [];
+  const { namespace, name: account } = accountIn(user) ?? {};
   const who = account === undefined ? { user, groups: [] } : accountActor(account, namespace);
   const titleOf = (binding: RoleBinding): string =>
     `${binding.namespace === undefined ? 'Cluster' : ''}RoleBinding ${binding.name}`;

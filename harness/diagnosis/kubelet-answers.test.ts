@@ -15,6 +15,7 @@ test.each([
   [404, 'nodes "a" not found'],
   [403, 'nodes "a" is forbidden: User "tester" cannot get resource "nodes/proxy"'],
   [500, 'etcdserver: request timed out'],
+  [503, 'error trying to reach service: net/http: TLS handshake timeout'],
 ])("%i %s is no verdict on the kubelet's authorization", (status, message) => {
   expect(() => relayedOutcome({ request: 'GET /', status, message })).toThrow(message);
 });

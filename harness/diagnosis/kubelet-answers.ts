@@ -12,7 +12,9 @@ export function relayedOutcome({ request, status, message }: Answer): Outcome {
   if (status === 401) return 'unauthenticated';
   // The API server's own 403 has other words, and would be about seatrial's user.
   if (status === 403 && message.startsWith('Forbidden (user=')) return 'forbidden';
-  if (status >= 500 && /error (trying to reach|dialing)|proxy error|no preferred addresses/i.test(message)) {
+  // A kubelet that is slow to shake hands has been reached.
+  const slow = /handshake timeout|deadline exceeded/.test(message);
+  if (status >= 500 && !slow && /error (trying to reach|dialing)|proxy error|no preferred addresses/i.test(message)) {
     return 'unreachable';
   }
   if (status === 405 && message.includes('Debug endpoints are disabled')) {

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { accountIn } from './service-account.ts';
 
 export interface Request {
   user: string;
@@ -17,10 +18,10 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 /** A role and binding that allow this one request, as YAML that is ready to apply. */
 export function leastRule({ user, verb, apiGroup, resource, subresource, namespace, resourceNames }: Request): string {
-  const [, accountNamespace, account] = /^system:serviceaccount:([^:]+):(.+)$/.exec(user) ?? [];
+  const account = accountIn(user);
   const local = namespace !== undefined && LOCAL_RESOURCES.has(resource);
   const kind = local ? 'Role' : 'ClusterRole';
-  const name = [account ?? user, verb, resource, subresource ?? []]
+  const name = [account?.name ?? user, verb, resource, subresource ?? []]
     .flat()
     .join('-')
     .replaceAll(/[^\w.:-]/g, '-');
@@ -44,9 +45,7 @@ export function leastRule({ user, verb, apiGroup, resource, subresource, namespa
     metadata,
     roleRef: { apiGroup: RBAC, kind, name },
     subjects: [
-      account === undefined
-        ? { apiGroup: RBAC, kind: 'User', name: user }
-        : { kind: 'ServiceAccount', namespace: accountNamespace, name: account },
+      account === undefined ? { apiGroup: RBAC, kind: 'User', name: user } : { kind: 'ServiceAccount', ...account },
     ],
   };
   return [role, binding]

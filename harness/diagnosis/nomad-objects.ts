@@ -15,6 +15,9 @@ function mapOf<T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> {
     .transform((map) => map ?? {});
 }
 
+/** The task of a job of ours that runs a driver. Every other runs the probe. */
+export const PLUGIN_TASK = 'plugin';
+
 const eventSchema = z.object({ Type: z.string(), DisplayMessage: z.string(), ExitCode: z.number().default(0) });
 export type TaskEvent = z.infer<typeof eventSchema>;
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { allocationSchema, evaluationSchema, volumeSchema } from './nomad-objects.ts';
 import { absentInstances, attachedNodes, healthyNodes, refusedCalls, staleClaims } from './nomad-stalls.ts';
-import { taskFailures, unplacedJob, unpublishesInFlight, volumeRefusal } from './nomad-stalls.ts';
+import { taskFailures, unplacedJob, unpublishesInFlight, volumeRefusal, wasStopped } from './nomad-stalls.ts';
 
 const TAKEN = 'CSI volume seatrial-st0123abcd-1 has exhausted its available writer claims';
 
@@ -101,4 +101,16 @@ test('a plugin without a controller is blamed, once Nomad has had time to find o
     { certain: false, finding: { key: 'plugin has no controller' } },
   ]);
   expect(absentInstances(plugin, 60_000)).toMatchObject([{ certain: true }]);
+});
+
+test("a starved daemon and the probe's own complaint are no findings, and a killed task is one", () => {
+  const findings = (event) => taskFailures(allocation({}, { DisplayMessage: '', ...event }));
+  expect(findings({ Type: 'Driver Failure', DisplayMessage: 'context deadline exceeded' })).toEqual([]);
+  expect(findings({ Type: 'Terminated', ExitCode: 2 })).toEqual([]);
+  expect(findings({ Type: 'Terminated', ExitCode: 137 })).toMatchObject([{ key: 'task failed: probe: Terminated' }]);
+});
+
+test('a holder whose client was lost is not held to have been stopped', () => {
+  expect(wasStopped(allocation({ ClientStatus: 'complete' }), 'probe')).toBe(true);
+  expect(wasStopped(allocation({ ClientStatus: 'lost' }), 'probe')).toBe(false);
 });

@@ -2,7 +2,7 @@ import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import type { DriverCall } from '../checks/volumes.ts';
 import { rejectHostLimit } from './host-limits.ts';
-import { claimsOn, hasEnded } from './nomad-objects.ts';
+import { claimsOn, hasEnded, PLUGIN_TASK } from './nomad-objects.ts';
 import type { Allocation, CsiVolume, Evaluation, Plugin, TaskEvent } from './nomad-objects.ts';
 
 /** Longer than a client takes to report a new driver, plugin or volume to the servers. */
@@ -59,6 +59,16 @@ export function unplacedJob(evaluations: Evaluation[], waitedMs: number): Suspic
   });
 }
 
+/** What a starved or briefly unreachable agent, daemon or plugin says. It shows no fault of the cluster. */
+export function isPassingTrouble(text: string): boolean {
+  return /No cluster leader|No path to node|too many concurrent|deadline exceeded|Client\.Timeout|i\/o timeout|\bEOF\b/i.test(
+    text,
+  );
+}
+
+/** The codes with which the probe says that its steps are wrong, or that it cannot write its report. */
+const PROBE_GAVE_UP = [1, 2];
+
 function isFailure({ Type, ExitCode }: TaskEvent): boolean {
   return /failure|failed|unhealthy/i.test(Type) || (Type === 'Terminated' && ExitCode !== 0);
 }
@@ -85,6 +95,8 @@ export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
         fix: 'Drain a client before restarting it, and see that its plugin stays healthy.',
       };
     }
+    if (isPassingTrouble(event.DisplayMessage)) return [];
+    if (task !== PLUGIN_TASK && event.Type === 'Terminated' && PROBE_GAVE_UP.includes(event.ExitCode)) return [];
     return {
       key: `task failed: ${task}: ${event.Type}`,
       summary: `Nomad could not run the task "${task}".`,
@@ -92,6 +104,13 @@ export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
       fix: taskFix(event.DisplayMessage),
     };
   });
+}
+
+/** Whether the task has ended or begun again. A lost client has only missed heartbeats, as a starved one does. */
+export function wasStopped(allocation: Allocation, name: string): boolean {
+  if (allocation.ClientStatus === 'lost') return false;
+  const task = allocation.TaskStates[name];
+  return hasEnded(allocation) || task?.State === 'dead' || (task?.Restarts ?? 0) > 0;
 }
 
 export function describeAllocations(allocations: Allocation[]): string {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { whyDriverWaits } from './driver-registration.ts';
-import { refusalOf, whyPodWaits } from './pod-start.ts';
+import { refusalOf, stoppedHolder, whyPodWaits } from './pod-start.ts';
 
 const NOW = 1_000_000;
 const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
@@ -122,4 +122,17 @@ test('a driver is overdue only once it has run for a while', () => {
   };
   expect(keys(10)).toEqual([]);
   expect(keys(40)).toEqual(['driver-never-registered']);
+});
+
+test('a full disk is no suspicion, however seldom it was reported', () => {
+  const events = [warning('no space left on device', 3)];
+  expect(whyPodWaits(state({ ...noAttach, events }), 'pod', 240_000)).toEqual([]);
+});
+
+test('a holder that ended was stopped, unless the host evicted it', () => {
+  const seen = (status) => stoppedHolder(state({ pods: [{ ...pod, status }] }), 'pod').map(({ key }) => key);
+  expect(seen({ phase: 'Running' })).toEqual([]);
+  expect(seen({ phase: 'Failed' })).toEqual(['workload-was-stopped']);
+  expect(stoppedHolder(state({ pods: [] }), 'pod')).toHaveLength(1);
+  expect(() => seen({ phase: 'Failed', message: 'The node was low on resource: memory.' })).toThrow(/of the host/);
 });

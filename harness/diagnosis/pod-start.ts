@@ -1,5 +1,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
+import type { Finding } from '../checks/finding.ts';
 import type { Suspicion } from '../checks/scope.ts';
+import { workloadWasStopped } from '../checks/workloads.ts';
+import { rejectHostLimit } from './host-limits.ts';
 import { suspect } from './stall.ts';
 import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
 import { whyClaimWaits, whyNotAttached } from './volume-stages.ts';
@@ -46,4 +49,14 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   }
   const names = [name, ...claims, ...volumes.map(({ metadata }) => metadata?.name)];
   return suspect(state, { harm: 'The volume was never mounted', waitedMs, names, overdue: false });
+}
+
+/** The finding, if a pod that was seen to run no longer does. */
+export function stoppedHolder({ pods }: StorageState, name: string): Finding[] {
+  const pod = named(pods, name);
+  if (!pod) return [workloadWasStopped(`${name} was deleted`)];
+  const ended = pod.status?.containerStatuses?.[0]?.state?.terminated ?? pod.metadata?.deletionTimestamp;
+  if (!ended && pod.status?.phase !== 'Failed') return [];
+  rejectHostLimit(describePod(pod));
+  return [workloadWasStopped(describePod(pod))];
 }

@@ -1,5 +1,6 @@
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames } from '../checks/scope.ts';
+import { ATTACH_DETACH_CONTROLLER } from '../checks/volumes.ts';
 import { isOurOwn, type AuditEntry } from './audit-entry.ts';
 import { leastRule, type Request } from './least-rule.ts';
 
@@ -18,9 +19,7 @@ export interface Refusal extends Request {
   byAdmission: boolean;
 }
 
-export const ATTACH_DETACH_CONTROLLER = 'system:serviceaccount:kube-system:attachdetach-controller';
-
-export const GIVE_THE_CONTROLLER_CREDENTIALS =
+const GIVE_THE_CONTROLLER_CREDENTIALS =
   'Give the controller manager its own credentials, with --use-service-account-credentials. ' +
   'Do not grant this to system:nodes: any node could then attach any volume.';
 

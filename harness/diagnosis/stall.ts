@@ -2,7 +2,7 @@ import type { CoreV1Event } from '@kubernetes/client-node';
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import { refusalIn } from './callers.ts';
-import { rejectHostLimit } from './host-limits.ts';
+import { isHostLimit, rejectHostLimit } from './host-limits.ts';
 import { isLasting, refusalFinding, standingRefusals } from './refusals.ts';
 import type { AccessGap, StorageState } from './storage-state.ts';
 
@@ -34,7 +34,7 @@ const VOLUME_WARNINGS = ['ProvisioningFailed', 'FailedAttachVolume', 'FailedMoun
 function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string): Suspicion {
   // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.
   const certain = count >= (LAG.test(message) ? 8 : 6);
-  if (count >= 4) rejectHostLimit(message);
+  rejectHostLimit(message);
   const refusal = refusalIn(message);
   if (refusal)
     return { certain: count >= (LAG.test(message) ? 8 : 4), finding: refusalFinding({ ...refusal, count }, harm) };
@@ -76,7 +76,8 @@ export function suspect(state: StorageState, stall: Stall): Suspicion[] {
     .filter(
       ({ involvedObject, reason = '' }) => names.includes(involvedObject.name) && VOLUME_WARNINGS.includes(reason),
     )
-    .filter(({ count = 1 }) => count > 2)
+    // A loop device that is taken may be free at the next try.
+    .filter(({ count = 1, message = '' }) => count > (isHostLimit(message) ? 3 : 2))
     .sort((one, other) => (other.count ?? 1) - (one.count ?? 1));
   if (loudest) return [complaint(loudest, harm)];
   return otherwise && overdue ? [{ certain: true, finding: otherwise }] : [];

@@ -1,6 +1,6 @@
 import type { V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
-import { ATTACH_DETACH_CONTROLLER } from './refusals.ts';
+import { ATTACH_DETACH_CONTROLLER } from '../checks/volumes.ts';
 import { rejectHostLimit } from './host-limits.ts';
 import { suspect } from './stall.ts';
 import { ageMs, attachmentsOf, named, nameOnNodes, type StorageState } from './storage-state.ts';

@@ -1,10 +1,12 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { permissionTo, type Permission } from '../diagnosis/bindings.ts';
 import { refusalIn } from '../diagnosis/callers.ts';
+import { accountActor } from '../diagnosis/cloud-needs.ts';
 import type { Refusal } from '../diagnosis/refusals.ts';
+import { accountIn } from '../diagnosis/service-account.ts';
 import type { AccessGap } from '../diagnosis/storage-state.ts';
 import type { Api } from './api.ts';
-import { decide } from './node-auth/caller.ts';
+import { decide } from './caller.ts';
 
 const ATTACHMENTS = 'volumeattachments.storage.k8s.io';
 
@@ -29,10 +31,14 @@ function accountOf({ metadata, spec }: V1Pod): string {
   return `system:serviceaccount:${metadata?.namespace}:${spec?.serviceAccountName ?? 'default'}`;
 }
 
+function groupsOf(user: string): string[] {
+  const account = accountIn(user);
+  if (account) return accountActor(account.name, account.namespace).groups;
+  return ['system:authenticated', ...(user.startsWith('system:node:') ? ['system:nodes'] : [])];
+}
+
 async function refusedNow(api: Api, user: string, permission: Permission): Promise<Refusal[]> {
-  const [, namespace] = /^system:serviceaccount:([^:]+)/.exec(user) ?? [];
-  const accounts = namespace === undefined ? [] : ['system:serviceaccounts', `system:serviceaccounts:${namespace}`];
-  const groups = ['system:authenticated', ...accounts, ...(user.startsWith('system:node:') ? ['system:nodes'] : [])];
+  const groups = groupsOf(user);
   if ((await decide(api, { user, groups }, permission)).allowed) return [];
   const message = 'An access review says that it is not allowed.';
   return [{ ...permission, user, groups, count: 0, spanMs: 0, message, byAdmission: false }];

@@ -11,6 +11,8 @@ import { pullSecrets } from './pull-secrets.ts';
 import { DRIVER_NAMESPACE, WORKLOAD_ACCOUNT, type KubernetesSite } from './site.ts';
 
 const NOBODY = 65_534;
+/** The probe cuts a read here, and a part of a record of calls or of mounts must not pass for the whole. */
+const LONGEST_READ = 1 << 20;
 const OWN_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
 interface Errand {
@@ -97,6 +99,7 @@ export function filesByPod(site: KubernetesSite, scope: Scope): NodeFiles {
     async read(node, path) {
       const { content, error } = await read(node, path);
       if (content === undefined && error !== 'ENOENT') throw new Error(`Could not read ${path} on ${node}: ${error}`);
+      if (Buffer.byteLength(content ?? '') >= LONGEST_READ) throw new Error(`${path} on ${node} is too long to read.`);
       return content;
     },
     async exists(node, path) {

@@ -1,6 +1,6 @@
 import semver from 'semver';
 import type { Feature } from '../checks/nodes.ts';
-import { Caller, isServed } from './node-auth/caller.ts';
+import { Caller, isServed } from './caller.ts';
 import type { KubernetesSite } from './site.ts';
 
 /** Says why the cluster lacks a feature that a check has found absent. Undefined when it should have it. */

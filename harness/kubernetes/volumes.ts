@@ -1,6 +1,7 @@
 import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from '@kubernetes/client-node';
 import { driverFor, driverName, type Driver } from '../checks/deployment.ts';
 import { DriverStorage } from '../checks/driver-storage.ts';
+import { filesByShell } from '../checks/node-files.ts';
 import { notYet, type Scope } from '../checks/scope.ts';
 import { unsupported } from '../checks/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
@@ -179,7 +180,8 @@ export class KubernetesVolumes implements Volumes {
 
   #storage(volume: Volume): DriverStorage {
     const { machines, connection } = this.#site;
-    const nodes = connection.borrowed?.hasShell === false ? filesByPod(this.#site, this.#scope) : machines;
-    return new DriverStorage(nodes, connection.sharedDirectory, this.#driverOf(volume));
+    const files =
+      connection.borrowed?.hasShell === false ? filesByPod(this.#site, this.#scope) : filesByShell(machines);
+    return new DriverStorage(files, connection.sharedDirectory, this.#driverOf(volume));
   }
 }

@@ -1,9 +1,9 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { decodeReport, type Report } from '../checks/probe.ts';
 import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
-import { fail } from '../checks/verdict.ts';
+import { failOn } from '../checks/verdict.ts';
 import type { Workload, WorkloadRequest, Workloads } from '../checks/workloads.ts';
-import { refusalOf, whyPodWaits } from '../diagnosis/pod-start.ts';
+import { refusalOf, stoppedHolder, whyPodWaits } from '../diagnosis/pod-start.ts';
 import { describePod, named, type StorageState } from '../diagnosis/storage-state.ts';
 import { messageOf } from './api.ts';
 import { podNamed, probePod, RELEASE_ANNOTATION } from './probe-pod.ts';
@@ -52,7 +52,7 @@ export class KubernetesWorkloads implements Workloads {
       },
       finish: async () => {
         if (!ran) await running();
-        await this.#requireStillHolding(name);
+        failOn(stoppedHolder(await this.#view(), name));
         await this.#release(name);
         return this.#report(name, request);
       },
@@ -69,17 +69,6 @@ export class KubernetesWorkloads implements Workloads {
       throw new Error(`The pod could not be created: ${messageOf(cause)}`, { cause });
     });
     return name;
-  }
-
-  async #requireStillHolding(name: string): Promise<void> {
-    const pod = named((await this.#view()).pods, name);
-    const ended = pod?.status?.containerStatuses?.[0]?.state?.terminated ?? pod?.metadata?.deletionTimestamp;
-    if (pod && !ended && pod.status?.phase !== 'Failed') return;
-    fail({
-      key: 'workload-was-stopped',
-      summary: 'A workload that held a volume was stopped, and nobody had asked for that.',
-      facts: { seen: pod ? describePod(pod) : `${name} was deleted` },
-    });
   }
 
   /** A kubelet can miss a change that comes while it sets the pod up, and look again only a minute later. So say it again. */

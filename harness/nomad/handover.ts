@@ -1,6 +1,6 @@
 import { notYet, type Scope } from '../checks/scope.ts';
 import { hasEnded } from '../diagnosis/nomad-objects.ts';
-import { describeAllocations, unpublishesInFlight } from '../diagnosis/nomad-stalls.ts';
+import { describeAllocations, isPassingTrouble, unpublishesInFlight } from '../diagnosis/nomad-stalls.ts';
 import type { Api } from './api.ts';
 import type { Job } from './job.ts';
 import { POLLING } from './site.ts';
@@ -9,7 +9,8 @@ import { POLLING } from './site.ts';
 async function clientHasLetGo(api: Api, id: string): Promise<boolean> {
   // This fails if the client is collecting it already, so the directory decides.
   await api.send({ method: 'PUT', path: `client/allocation/${id}/gc` });
-  return (await api.send({ method: 'GET', path: `client/fs/stat/${id}`, query: { path: 'alloc' } })).status !== 200;
+  const { status, text } = await api.send({ method: 'GET', path: `client/fs/stat/${id}`, query: { path: 'alloc' } });
+  return status !== 200 && !isPassingTrouble(text);
 }
 
 /** No object of the API shows a running unpublish. A token that may not read the profile has to go on without it. */

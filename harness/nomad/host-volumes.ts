@@ -7,6 +7,7 @@ import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
 import { fail, skip, unsupported } from '../checks/verdict.ts';
 import { listOf } from '../diagnosis/nomad-objects.ts';
 import { rejectHostLimit } from '../diagnosis/host-limits.ts';
+import { isPassingTrouble } from '../diagnosis/nomad-stalls.ts';
 import { unexpected } from './api.ts';
 import { runOn } from '../checks/node-command.ts';
 import { newName, POLLING, type NomadSite } from './site.ts';
@@ -52,7 +53,7 @@ export class NomadHostVolumes implements HostVolumes {
     const answer = await this.#site.api.send(request);
     const exchange = describeAnswer(request, answer);
     if (answer.status === 404) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
-    if (isDenial(answer)) throw unexpected(request, answer);
+    if (isDenial(answer) || (answer.status !== 200 && isPassingTrouble(answer.text))) throw unexpected(request, answer);
     if (answer.status !== 200) {
       rejectHostLimit(answer.text);
       fail({

@@ -1,8 +1,7 @@
 import { imageOf, driverName, type Deployment, type Driver } from '../checks/deployment.ts';
 import { driverArgs } from '../checks/driver-storage.ts';
+import { PLUGIN_TASK } from '../diagnosis/nomad-objects.ts';
 import { dockerTask, type JobSpec } from './job.ts';
-
-export const PLUGIN_TASK = 'plugin';
 
 export function pluginJobId(prefix: string, driver: Driver): string {
   return `${prefix}-plugin-${driver.id}`;

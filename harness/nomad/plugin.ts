@@ -1,11 +1,11 @@
 import { driverName, type Driver } from '../checks/deployment.ts';
 import { notYet, type NotYet, type Scope, type Suspicion } from '../checks/scope.ts';
 import { failOn, skip } from '../checks/verdict.ts';
-import { hasEnded, pluginSchema, type Plugin } from '../diagnosis/nomad-objects.ts';
+import { hasEnded, PLUGIN_TASK, pluginSchema, type Plugin } from '../diagnosis/nomad-objects.ts';
 import { describeAllocations, healthyNodes, taskFailures } from '../diagnosis/nomad-stalls.ts';
 import { unhealthyPlugin, unplacedJob } from '../diagnosis/nomad-stalls.ts';
 import { Job } from './job.ts';
-import { PLUGIN_TASK, pluginJobId } from './plugin-job.ts';
+import { pluginJobId } from './plugin-job.ts';
 import { POLLING, type NomadSite } from './site.ts';
 
 export function pluginPath(id: string): string {

@@ -1,12 +1,14 @@
 import { driverFor, type Driver } from '../checks/deployment.ts';
 import { DriverStorage } from '../checks/driver-storage.ts';
+import { filesByShell } from '../checks/node-files.ts';
 import { describeAnswer, isDenial, type Request } from '../checks/nomad-agent.ts';
 import { notYet, Scope, type Suspicion, type WaitOptions } from '../checks/scope.ts';
 import { fail, skip, unsupported } from '../checks/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
 import { rejectHostLimit } from '../diagnosis/host-limits.ts';
 import { claimsOn, controllersCan, pluginSchema, volumeSchema, type CsiVolume } from '../diagnosis/nomad-objects.ts';
-import { attachedNodes, describeAllocations, refusedCalls, staleClaims } from '../diagnosis/nomad-stalls.ts';
+import { attachedNodes, describeAllocations, isPassingTrouble } from '../diagnosis/nomad-stalls.ts';
+import { refusedCalls, staleClaims } from '../diagnosis/nomad-stalls.ts';
 import { unexpected, type Api } from './api.ts';
 import { homeOf } from './own-plugin.ts';
 import { pluginPath, RunningPlugin } from './plugin.ts';
@@ -146,7 +148,7 @@ export class NomadVolumes implements Volumes {
   async #demand(verb: 'create' | 'delete', volume: Volume, request: Request): Promise<void> {
     const answer = await this.#site.api.send(request);
     if (answer.status === 200) return;
-    if (answer.status !== 500 || isDenial(answer)) throw unexpected(request, answer);
+    if (answer.status !== 500 || isDenial(answer) || isPassingTrouble(answer.text)) throw unexpected(request, answer);
     if (verb === 'create' && volume.request.own !== undefined && /InvalidArgument|OutOfRange/.test(answer.text)) {
       skip(`it makes no volume of 1 GiB without parameters or secrets: ${describeAnswer(request, answer)}`);
     }
@@ -174,6 +176,7 @@ export class NomadVolumes implements Volumes {
   }
 
   #storage({ request }: Volume): DriverStorage {
-    return new DriverStorage(this.#site.machines, this.#site.connection.sharedDirectory, this.#driver(request));
+    const { machines, connection } = this.#site;
+    return new DriverStorage(filesByShell(machines), connection.sharedDirectory, this.#driver(request));
   }
 }

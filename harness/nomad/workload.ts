@@ -4,10 +4,10 @@ import { decodeReport, type Report } from '../checks/probe.ts';
 import { notYet, type NotYet, type Scope, type Suspicion } from '../checks/scope.ts';
 import { fail, failOn } from '../checks/verdict.ts';
 import type { Volume } from '../checks/volumes.ts';
-import type { Workload } from '../checks/workloads.ts';
+import { workloadWasStopped, type Workload } from '../checks/workloads.ts';
 import { hasEnded, type Allocation } from '../diagnosis/nomad-objects.ts';
 import { describeAllocations, placementFailures, taskFailures } from '../diagnosis/nomad-stalls.ts';
-import { unplacedJob, volumeRefusal } from '../diagnosis/nomad-stalls.ts';
+import { unplacedJob, volumeRefusal, wasStopped } from '../diagnosis/nomad-stalls.ts';
 import { unexpected } from './api.ts';
 import { handedOver } from './handover.ts';
 import { Job } from './job.ts';
@@ -24,11 +24,6 @@ function isRunning({ TaskStates }: Allocation): boolean {
 
 function hasReported({ TaskStates }: Allocation): boolean {
   return TaskStates[PROBE_TASK]?.State === 'dead' && !TaskStates[PROBE_TASK].Failed;
-}
-
-function wasStopped(allocation: Allocation): boolean {
-  const task = allocation.TaskStates[PROBE_TASK];
-  return hasEnded(allocation) || task?.State === 'dead' || (task?.Restarts ?? 0) > 0;
 }
 
 /** A batch job of the probe. */
@@ -130,12 +125,8 @@ export class NomadWorkload implements Workload {
       const allocations = await this.#job.allocations();
       const failed = allocations.filter((one) => hasEnded(one) && one.ClientStatus !== 'complete');
       failOn(failed.flatMap(taskFailures));
-      if (this.#holding && allocations.some(wasStopped)) {
-        fail({
-          key: 'workload-was-stopped',
-          summary: 'A workload that held a volume was stopped, and nobody had asked for that.',
-          facts: { seen: describeAllocations(allocations) },
-        });
+      if (this.#holding && allocations.some((one) => wasStopped(one, PROBE_TASK))) {
+        fail(workloadWasStopped(describeAllocations(allocations)));
       }
       const seen = failed.length === 0 && (await look(allocations));
       if (seen !== false) return seen;

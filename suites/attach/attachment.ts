@@ -1,9 +1,8 @@
-import { check, fail, type Fixtures } from '../../harness/checks/index.ts';
+import { ATTACH_DETACH_CONTROLLER, check, fail, type Fixtures } from '../../harness/checks/index.ts';
 import { requireWritten, write } from './data.ts';
 import { DRIVER_WORKS } from './prerequisites.ts';
 
 const REPORT = 'https://github.com/k3s-io/k3s/issues/732';
-const CONTROLLER = 'system:serviceaccount:kube-system:attachdetach-controller';
 /** Without --use-service-account-credentials, every controller is this user. */
 const CONTROLLER_MANAGER = 'system:kube-controller-manager';
 
@@ -39,11 +38,15 @@ export const controllerCreatesIt = check(
 
     const who = await attachments.creator(name);
 
-    if (who !== CONTROLLER && who !== CONTROLLER_MANAGER) {
+    if (who !== ATTACH_DETACH_CONTROLLER && who !== CONTROLLER_MANAGER) {
       fail({
         key: `attachment-created-by: ${who.replace(/^system:node:.*/, 'system:node:*')}`,
         summary: 'The VolumeAttachment was created, but not by the attach/detach controller as itself.',
-        facts: { who, expected: CONTROLLER, request: 'create volumeattachments.storage.k8s.io (allowed)' },
+        facts: {
+          who,
+          expected: ATTACH_DETACH_CONTROLLER,
+          request: 'create volumeattachments.storage.k8s.io (allowed)',
+        },
       });
     }
     return `It was created by ${who}.`;

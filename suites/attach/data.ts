@@ -1,4 +1,4 @@
-import { fail, writeError, type Report, type Step } from '../../harness/checks/index.ts';
+import { errorOf, fail, writeError, type Report, type Step } from '../../harness/checks/index.ts';
 
 export const FILE = 'ledger.txt';
 export const CONTENT = 'written by the first workload';
@@ -24,6 +24,6 @@ export function requireData(seen: { content?: string; error?: string }, where: s
   fail({
     key: 'data-lost',
     summary: `Data was lost: what a workload wrote was not there ${where}.`,
-    facts: { expected: JSON.stringify(expected), seen: seen.error ?? JSON.stringify(seen.content ?? '') },
+    facts: { expected: JSON.stringify(expected), seen: errorOf(seen) ?? JSON.stringify(seen.content ?? '') },
   });
 }

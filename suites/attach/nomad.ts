@@ -1,4 +1,4 @@
-import { check, fail, failOn, type Check } from '../../harness/checks/index.ts';
+import { check, fail, failOn, writeError, type Check } from '../../harness/checks/index.ts';
 import { VOLUMES_WORK } from './prerequisites.ts';
 
 const claimsAreReleased = check(
@@ -56,7 +56,7 @@ const perAllocation = check(
     const run = await jobs.runPerAllocation(2, { write });
 
     const stored = await Promise.all(run.volumes.map((volume) => volumes.stored(volume, 'index')));
-    const writes = run.reports.map((report) => report.result('write').error ?? 'done').join(', ');
+    const writes = run.reports.map((report) => writeError(report, 'write') ?? 'done').join(', ');
     failOn(
       [...stored.entries()]
         .filter(([index, content]) => content !== `${index}`)

@@ -183,7 +183,11 @@ export const duties: Duty[] = [
         return '/metrics answered 200 to a caller with no credentials.';
       }
       failOn(scrape.refusals);
-      if (scrape.authorized !== 200) {
+      // A review that times out gives 401 or 500, and there was only one request.
+      if (scrape.authorized !== 200 && scrape.authorized !== 403) {
+        throw new Error(`/metrics answered ${scrape.authorized}, and no request for a review was refused.`);
+      }
+      if (scrape.authorized === 403) {
         fail({
           key: `metrics: ${scrape.authorized}`,
           summary: `A caller that may read /metrics was answered with ${scrape.authorized}.`,

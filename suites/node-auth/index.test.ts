@@ -111,3 +111,17 @@ test.each([
   };
   expect((await outcomeOf('kubelet-authorizes-its-callers', { kubelets }))[0]).toBe(expected);
 });
+
+test.each([
+  [0, 'unreachable', 'passed'],
+  [10255, 'served', 'failed'],
+  [10255, 'unreachable', 'error'],
+])('a kubelet with the readOnlyPort %i, which is %s: %s', async (readOnlyPort, outcome, expected) => {
+  const kubelets = {
+    nodes: ['a'],
+    askDirectly: async (node: string) => ({ node, outcome: 'unauthenticated', message: '' }),
+    askReadOnlyPort: async (node: string) => ({ node, outcome, message: '' }),
+    settings: async () => ({ readOnlyPort }),
+  };
+  expect((await outcomeOf('kubelet-refuses-anonymous-requests', { kubelets }))[0]).toBe(expected);
+});

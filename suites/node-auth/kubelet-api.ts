@@ -59,6 +59,14 @@ async function askEach(kubelets: Kubelets, caller: 'anonymous' | 'account with n
   return answers;
 }
 
+/** Silence shows a closed port only where the kubelet does not say that it has one: a policy may drop our request. */
+async function askReadOnlyPort(kubelets: Kubelets, node: string): Promise<KubeletAnswer> {
+  const port = (await kubelets.settings(node))?.readOnlyPort;
+  const answer = await kubelets.askReadOnlyPort(node, port || DEFAULT_READ_ONLY_PORT);
+  if (!port || answer.outcome !== 'unreachable') return answer;
+  throw new Error(`The kubelet of ${node} has the readOnlyPort ${port}, and did not answer there: ${answer.message}`);
+}
+
 export const kubeletRefusesAnonymous = check(
   {
     id: 'node-auth/kubelet-refuses-anonymous-requests',
@@ -71,11 +79,7 @@ export const kubeletRefusesAnonymous = check(
   },
   async ({ kubelets, advise }) => {
     const secure = await askEach(kubelets, 'anonymous');
-    const plain = await Promise.all(
-      kubelets.nodes.map(async (node) =>
-        kubelets.askReadOnlyPort(node, (await kubelets.settings(node))?.readOnlyPort || DEFAULT_READ_ONLY_PORT),
-      ),
-    );
+    const plain = await Promise.all(kubelets.nodes.map((node) => askReadOnlyPort(kubelets, node)));
     failOn([
       ...served(secure, {
         key: 'kubelet-api: serves anonymous requests',

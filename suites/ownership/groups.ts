@@ -6,6 +6,7 @@ import {
   ownerAndMode,
   succeeded,
   unsupported,
+  writeError,
   type Report,
   type Seed,
   type Step,
@@ -40,7 +41,7 @@ export const supplementalGroups = check(
     });
 
     const after = succeeded(report, 'list').entries ?? {};
-    const { error } = report.result('write');
+    const error = writeError(report, 'write');
     if (differences(before, after).length > 0) {
       fail({
         key: 'supplemental-group-changed-files',
@@ -90,7 +91,7 @@ export const twoGroups = check(
     });
 
     const subject = { request: volume.request, declared: await volumes.declared(volume) };
-    const lockedOut = (report: Report): boolean => report.result('write').error !== undefined;
+    const lockedOut = (report: Report): boolean => writeError(report, 'write') !== undefined;
     failOn(
       [await first.finish(), second].filter(lockedOut).map((report) =>
         ownershipFinding(subject, false, {

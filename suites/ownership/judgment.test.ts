@@ -37,7 +37,7 @@ async function ending(name, mount, { writeError, hasFsGroup = true } = {}) {
     .run(fixtures)
     .then(
       () => 'passed',
-      (thrown) => thrown.outcome ?? thrown.findings[0].key,
+      (thrown) => thrown.outcome ?? thrown.findings?.[0].key ?? thrown.message,
     );
 }
 
@@ -85,4 +85,9 @@ test('a refused write is unsupported only for want of permission, on a platform 
   expect(await ending(name, untouched, { writeError: 'EROFS', hasFsGroup: false })).toMatch(/^fsgroup-not-applied/);
   expect(await ending(name, untouched, { writeError: 'EACCES' })).toMatch(/^fsgroup-not-applied/);
   expect(await ending(name, untouched, { hasFsGroup: false })).toBe('passed');
+});
+
+test.each(['ENOSPC', 'EDQUOT', 'EMFILE'])('%s is no verdict on a supplemental group', async (writeError) => {
+  const name = 'supplemental-groups-give-access-and-change-no-file';
+  expect(await ending(name, untouched, { writeError })).toMatch(/^A limit of the host/);
 });

@@ -1,4 +1,4 @@
-import { check, entryOf, fail, ownerAndMode } from '../../harness/checks/index.ts';
+import { check, entryOf, errorOf, fail, ownerAndMode, writeError } from '../../harness/checks/index.ts';
 import type { Check, Finding, Owner, Report, Step } from '../../harness/checks/index.ts';
 import { VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { USER } from './reowning.ts';
@@ -29,20 +29,13 @@ function parametersOf({ uid, gid, mode }: Owner): Record<string, string> {
   return { uid: `${uid}`, gid: `${gid}`, mode: `0${mode.toString(8)}` };
 }
 
-/** The name of the error that refused the step `write`, if one did. */
-function refusalOf(report: Report): string | undefined {
-  const { error } = report.result('write');
-  if (error === 'ENOSPC') throw new Error('A task could not write: the disk is full.');
-  return error;
-}
-
 function rootOf(report: Report): string {
   return ownerAndMode(entryOf(report, 'list'));
 }
 
 /** Fails unless the task, with the steps `list` and `write`, found this owner and mode, and wrote. */
 function requireOwned(report: Report, owner: Owner, cause: Cause): string {
-  const [expected, root, refusal] = [ownerAndMode(owner), rootOf(report), refusalOf(report)];
+  const [expected, root, refusal] = [ownerAndMode(owner), rootOf(report), writeError(report, 'write')];
   const user = `${report.uid}:${report.gid}`;
   const facts = {
     who: `task user ${user}`,
@@ -107,13 +100,14 @@ const twoUsers = check(
 
     requireOwned(member, shared, { key: 'owner-did-not-last', summary: 'The volume lost its owner between two jobs.' });
     const seen = { member: member.result('read'), outsider: outsider.result('read') };
-    if (seen.member.content !== write.content || seen.outsider.error !== 'EACCES' || refusalOf(outsider) !== 'EACCES') {
+    const memberRead = errorOf(seen.member) === undefined && seen.member.content === write.content;
+    if (!memberRead || errorOf(seen.outsider) !== 'EACCES' || writeError(outsider, 'write') !== 'EACCES') {
       fail({
         key: 'group-does-not-decide',
         summary: "The volume's group does not decide who may use its files.",
         facts: {
           expected: `user 2000:${GROUP} reads the file; user 4000:4000 gets EACCES`,
-          seen: JSON.stringify({ ...seen, outsiderWrite: refusalOf(outsider) ?? 'went through' }),
+          seen: JSON.stringify({ ...seen, outsiderWrite: writeError(outsider, 'write') ?? 'went through' }),
         },
       });
     }
@@ -219,11 +213,11 @@ const remapping = check(
 
     if (!shifted.uidMap.startsWith(`0 ${firstId} `)) throw new Error(`The task was not remapped: ${shifted.uidMap}.`);
     const wrote = requireOwned(shifted, OWNER, PLUGIN);
-    if (refusalOf(unshifted) !== 'EACCES') {
+    if (writeError(unshifted, 'write') !== 'EACCES') {
       fail({
         key: 'remapped-user-is-the-host-user',
         summary: `A remapped task was not kept out of a volume of the host's user ${USER}.`,
-        facts: { expected: 'EACCES', seen: refusalOf(unshifted) ?? 'the write went through' },
+        facts: { expected: 'EACCES', seen: writeError(unshifted, 'write') ?? 'the write went through' },
       });
     }
     return (

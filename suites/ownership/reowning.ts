@@ -89,11 +89,12 @@ function misdeclared({ request, declared }: Subject): Pick<Finding, 'key' | 'fix
 export function ownershipFinding(subject: Subject, reown: boolean, facts: Record<string, string>): Finding {
   const { declared } = subject;
   const kind = kindOf(subject);
+  const volume = `${/^[aeiou]/.test(kind) ? 'an' : 'a'} ${kind} volume`;
   return {
     key: `${reown ? 'fsgroup-not-applied' : 'fsgroup-applied'}: ${policyAskedFor(subject.request)}, ${kind}`,
     summary: reown
-      ? `fsGroup ${FS_GROUP} was not applied as it should be to a ${kind} volume.`
-      : `fsGroup ${FS_GROUP} changed a ${kind} volume that it should leave alone.`,
+      ? `fsGroup ${FS_GROUP} was not applied as it should be to ${volume}.`
+      : `fsGroup ${FS_GROUP} changed ${volume} that it should leave alone.`,
     facts: {
       ...facts,
       policy: `fsGroupPolicy ${declared.fsGroupPolicy ?? DEFAULT_POLICY}, of ${declared.driver}`,

@@ -4,6 +4,7 @@ import {
   failOn,
   succeeded,
   table,
+  writeError,
   type CheckInfo,
   type Finding,
   type Fixtures,
@@ -124,7 +125,7 @@ export const subPath = check(
     const inside = Object.entries(seeded).filter(([path]) => path.startsWith('tools'));
     const before = Object.fromEntries(inside.map(([path, entry]) => [path.slice('tools/'.length) || '.', entry]));
     failOn(judgeOwnership(subject, true, before, succeeded(report, 'old').entries ?? {}));
-    const { error } = report.result('write');
+    const error = writeError(report, 'write');
     const fresh = show(succeeded(report, 'fresh').entries ?? {});
     if (error !== undefined) fail(ownershipFinding(subject, true, { seen: `${error} in a new subPath: ${fresh}` }));
     return `The files in the subPath got the group, and user ${USER} wrote to a new one (${fresh}).`;

@@ -1,5 +1,6 @@
-import { fail, failOn, Failure, ownerAndMode, skip, succeeded, unsupported } from '../../harness/checks/index.ts';
-import type { DriverCall, Finding, Fixtures, Report, Seed, Step } from '../../harness/checks/index.ts';
+import { fail, failOn, Failure, ownerAndMode, skip, succeeded } from '../../harness/checks/index.ts';
+import { unsupported, WORKLOAD_WAS_STOPPED, writeError } from '../../harness/checks/index.ts';
+import type { DriverCall, Finding, Fixtures, Need, Report, Seed, Step } from '../../harness/checks/index.ts';
 import { CONTENT, FILE, read, requireData, requireWritten } from '../attach/data.ts';
 import { FS_GROUP, USER } from '../ownership/reowning.ts';
 import { step, type Crossing, type Upgrade, type Versions } from './crossing.ts';
@@ -73,7 +74,7 @@ async function observe({ volumes, workloads }: Fixtures, upgrade: Upgrade): Prom
 const KEEPS_RUNNING = 'upgrade/workload-keeps-running';
 
 function wasStopped(error: unknown): boolean {
-  return error instanceof Failure && error.findings.some(({ key }) => key === 'workload-was-stopped');
+  return error instanceof Failure && error.findings.some(({ key }) => key === WORKLOAD_WAS_STOPPED);
 }
 
 /** The holder's report. Without one, nothing shows that the volume was in use through the upgrade. */
@@ -112,6 +113,8 @@ function requireListed({ before }: Seen, after: Report): void {
 
 const LETTING_GO = /^(ControllerUnpublish|NodeUnstage|NodeUnpublish)/;
 
+const needs: Need[] = ['upgrade', 'witness'];
+
 export const mountedVolume: Crossing<Seen> = {
   observe,
   rows: [
@@ -120,7 +123,7 @@ export const mountedVolume: Crossing<Seen> = {
       title: 'A workload that has a volume mounted runs through an upgrade in place',
       why: 'Otherwise every upgrade is an outage of every stateful workload at once.',
       fix: "Keep the agent's state across the upgrade, and do not stop its workloads with it.",
-      needs: ['upgrade', 'witness'],
+      needs,
       judge: (seen) => `It ran on ${heldThroughout(seen).node} through ${step(seen)}.`,
     },
     {
@@ -128,7 +131,7 @@ export const mountedVolume: Crossing<Seen> = {
       title: 'What was written before an upgrade is there after it',
       why: 'A mount that an upgrade drops or covers looks like an empty volume, and takes writes that are then lost.',
       fix: "Keep the agent's directory, its mounts and the driver's state where they were.",
-      needs: ['upgrade', 'witness'],
+      needs,
       dependsOn: [KEEPS_RUNNING, NEW_VOLUME],
       judge(seen) {
         const held = heldThroughout(seen);
@@ -136,7 +139,7 @@ export const mountedVolume: Crossing<Seen> = {
         const next = seen.next();
         requireData(next.result('read'), 'for a new workload, after the upgrade');
         // A refused write is a matter of ownership.
-        if (held.result('write').error === undefined) {
+        if (writeError(held, 'write') === undefined) {
           requireData(next.result('readLater'), 'for a new workload, after the upgrade', LATER.content);
         }
         return `After ${step(seen)}, the workload that had stayed and a new one both read ${FILE}.`;
@@ -148,7 +151,7 @@ export const mountedVolume: Crossing<Seen> = {
       why: 'A release that re-owns volumes differently locks non-root workloads out of their own data.',
       fix: "Compare the two releases' fsGroup handling, user namespaces and whatever they run over the agent's directory.",
       reference: 'https://github.com/kubernetes/kubernetes/issues/66323',
-      needs: ['upgrade', 'witness'],
+      needs,
       dependsOn: [KEEPS_RUNNING, NEW_VOLUME],
       judge(seen) {
         const held = heldThroughout(seen);
@@ -165,7 +168,7 @@ export const mountedVolume: Crossing<Seen> = {
       title: 'A mounted volume stays attached through an upgrade, and is released afterwards',
       why: 'A disk that is detached under a running workload corrupts its file system. One that is forgotten can never move.',
       fix: 'See that the new release reads the attachments and claims of the old one before it acts on them.',
-      needs: ['upgrade', 'witness'],
+      needs,
       dependsOn: [KEEPS_RUNNING],
       judge(seen) {
         heldThroughout(seen);

@@ -7,7 +7,7 @@ import { fail } from '../../checks/verdict.ts';
 import { joiningGroup, permissionText, permissionTo, tokenIdentity } from '../../diagnosis/bindings.ts';
 import { missingBinding, TOKENS_ARE_NOT_ACCEPTED } from '../../diagnosis/node-certificates.ts';
 import type { KubernetesSite } from '../site.ts';
-import { answerIn, Caller, decide, isServed, type KeyPair, type Reply } from './caller.ts';
+import { answerIn, Caller, decide, isServed, type KeyPair, type Reply } from '../caller.ts';
 import { certificateOf, issueCertificate, nodeApplicant, SIGNING_REQUESTS, signingRequest } from './certificates.ts';
 import { readBindings } from './grants.ts';
 

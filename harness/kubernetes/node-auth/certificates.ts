@@ -8,7 +8,7 @@ import {
 import { notYet, type Scope, type Suspicion } from '../../checks/scope.ts';
 import { whyNotIssued, type Condition } from '../../diagnosis/node-certificates.ts';
 import { OURS, type Api } from '../api.ts';
-import type { KeyPair } from './caller.ts';
+import type { KeyPair } from '../caller.ts';
 
 export const SIGNING_REQUESTS = 'certificatesigningrequests.certificates.k8s.io';
 

@@ -5,7 +5,7 @@ import { bootstrapIdentities, grantFinding, grantsOf, permissionTo } from '../..
 import type { RoleBinding } from '../../diagnosis/bindings.ts';
 import type { Api } from '../api.ts';
 import type { KubernetesSite } from '../site.ts';
-import { answerIn, Caller, decide } from './caller.ts';
+import { answerIn, Caller, decide } from '../caller.ts';
 
 /** Every binding of the cluster. One whose role does not exist has no rules. */
 export async function readBindings(api: Api): Promise<RoleBinding[]> {

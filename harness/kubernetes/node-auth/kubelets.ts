@@ -8,7 +8,7 @@ import { whyNotReady } from '../../diagnosis/kubelet-requests.ts';
 import { RUN_LABEL } from '../api.ts';
 import { askFromNode } from '../errand.ts';
 import type { KubernetesSite } from '../site.ts';
-import { Caller, isServed } from './caller.ts';
+import { Caller, isServed } from '../caller.ts';
 import { observeKubelets } from './identities.ts';
 
 const configzSchema = z.object({

@@ -4,7 +4,7 @@ import { notYet, type NotYet, type Scope } from '../../checks/scope.ts';
 import { featureLacks } from '../features.ts';
 import type { KubernetesSite } from '../site.ts';
 import { Furnisher } from './belongings.ts';
-import { answerIn, Caller, decide, type Call } from './caller.ts';
+import { answerIn, Caller, decide, type Call } from '../caller.ts';
 import { nodeApplicant, signingRequest } from './certificates.ts';
 import { nodeCalls } from './node-actions.ts';
 

@@ -3,7 +3,7 @@ import type { NodeAction } from '../../checks/node-access.ts';
 import { permissionTo } from '../../diagnosis/bindings.ts';
 import { idlePodSpec } from '../idle-pod.ts';
 import { attachmentSpec, type Accounts, type Belongings } from './belongings.ts';
-import type { Call } from './caller.ts';
+import type { Call } from '../caller.ts';
 import { SIGNING_REQUESTS } from './certificates.ts';
 
 /** What one kubelet's requests are about. */

@@ -3,9 +3,9 @@ import { Agent, request, type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
-import type { Answer, Decision, Identity } from '../../checks/grants.ts';
-import { permissionText, permissionTo, type Permission } from '../../diagnosis/bindings.ts';
-import type { Api } from '../api.ts';
+import type { Answer, Decision, Identity } from '../checks/grants.ts';
+import { permissionText, permissionTo, type Permission } from '../diagnosis/bindings.ts';
+import type { Api } from './api.ts';
 
 export interface KeyPair {
   cert: string;
