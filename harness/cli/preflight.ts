@@ -10,7 +10,7 @@ export async function preflight(targets: AnyTarget[]): Promise<void> {
     if (address?.platform === 'nomad') {
       (await import('../clusters/nomad-environment.ts')).endpointOf(address, process.env);
     } else if (address) {
-      await (await import('../clusters/kubeconfig.ts')).chooseContext(address.kubeconfigs, address.context);
+      (await import('../clusters/kubeconfig.ts')).chooseContext(address.kubeconfigs, address.context);
     }
     if (target.cloudController) {
       using terminal = new (await import('./terminal.ts')).Terminal();

@@ -15,6 +15,7 @@ function file(name, content) {
   return path;
 }
 
+file('one/ca.crt', '');
 const one = file('one/config', {
   'current-context': 'a',
   clusters: [{ name: 'c', cluster: { server: 'https://127.0.0.1:1', 'certificate-authority': 'ca.crt' } }],
@@ -32,8 +33,8 @@ const two = file('two/config', {
   ],
 });
 
-test('the first file that has a name decides, and paths go by the file that holds them', async () => {
-  const { name, server, document } = await chooseContext([one, join(root, 'absent'), two], undefined);
+test('the first file that has a name decides, and paths go by the file that holds them', () => {
+  const { name, server, document } = chooseContext([one, two], 'a');
   expect([name, server]).toEqual(['a', 'https://127.0.0.1:1']);
   expect(document.clusters[0].cluster['certificate-authority']).toBe(join(root, 'one/ca.crt'));
   const { command, env } = document.users[0].user.exec;
@@ -41,19 +42,23 @@ test('the first file that has a name decides, and paths go by the file that hold
   expect(JSON.parse(env[0].value)).toMatchObject({ kind: 'ExecCredential', spec: { interactive: false } });
 });
 
-test('only the chosen context is copied', async () => {
-  const { document } = await chooseContext([one, two], 'b');
+test('only the chosen context is copied', () => {
+  const { document } = chooseContext([one, two], 'b');
   expect(document.users).toMatchObject([{ user: { token: 'sesame' } }]);
   expect(document.contexts).toMatchObject([{ context: { namespace: 'mine' } }]);
 });
 
-test('an unknown context is told the known ones', async () => {
-  await expect(chooseContext([one, two], 'x')).rejects.toThrow('no context "x". It has: a, b.');
+test('an unknown context is told the known ones', () => {
+  expect(() => chooseContext([one, two], 'x')).toThrow('no context "x". It has: a, b.');
 });
 
-test('a broken file is named, and not quoted', async () => {
+test('a broken file is named, and not quoted', () => {
   const broken = file('broken', 'users:\n  - token: hunter2\n bad: [');
-  const error = await chooseContext([broken], undefined).catch((thrown) => thrown);
-  expect(error.message).toContain(broken);
-  expect(error.message).not.toContain('hunter2');
+  expect(() => chooseContext([broken], 'a')).toThrow(broken);
+  expect(() => chooseContext([broken], 'a')).not.toThrow('hunter2');
+});
+
+test.each(['tokenFile', 'client-key'])('a %s that is not there is a mistake in its kubeconfig', (key) => {
+  const lacking = file('three/config', { users: [{ name: 'file', user: { [key]: 'absent' } }] });
+  expect(() => chooseContext([lacking, two], 'b')).toThrow(`${lacking}: ${key}: There is no file`);
 });

@@ -1,9 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { parse } from 'yaml';
 import { z } from 'zod';
+import { readKubeconfig } from '../config/kubeconfig.ts';
+import { keyName, Origin } from '../config/origin.ts';
 import { UsageError } from '../config/usage-error.ts';
-import { messageOf } from '../engine/waiting.ts';
 
 const clusterSchema = z.looseObject({ server: z.string().optional(), 'certificate-authority': z.string().optional() });
 const userSchema = z.looseObject({
@@ -21,12 +20,11 @@ const userSchema = z.looseObject({
 });
 const contextSchema = z.object({ cluster: z.string(), user: z.string().default(''), namespace: z.string().optional() });
 const fileSchema = z.object({
-  'current-context': z.string().nullish(),
   clusters: z.array(z.object({ name: z.string(), cluster: clusterSchema })).nullish(),
   users: z.array(z.object({ name: z.string(), user: userSchema.nullish() })).nullish(),
   contexts: z.array(z.object({ name: z.string(), context: contextSchema })).nullish(),
 });
-type File = z.infer<typeof fileSchema> & { folder: string };
+type File = z.infer<typeof fileSchema> & { origin: Origin };
 type User = z.infer<typeof userSchema>;
 
 /** One context of a user's kubeconfig, whole in itself and valid from any folder. */
@@ -37,20 +35,18 @@ export interface ChosenContext {
   document: object;
 }
 
-/** A file of a list may be missing, as for kubectl. */
-async function readFiles(paths: string[]): Promise<File[]> {
-  const files: File[] = [];
-  for (const path of paths) {
-    try {
-      files.push({ ...fileSchema.parse(parse(await readFile(path, 'utf8')) ?? {}), folder: dirname(path) });
-    } catch (error) {
-      if (paths.length > 1 && messageOf(error).startsWith('ENOENT')) continue;
-      // A parser's message goes on to quote the file, which holds keys.
-      const why = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error).split('\n')[0];
-      throw new UsageError(`${path} is not a usable kubeconfig: ${why}`);
-    }
-  }
-  return files;
+const TOKEN_KIB = 64;
+
+function readFile(path: string): File {
+  const { data, error } = fileSchema.safeParse(readKubeconfig(path, Origin.of('kubeconfig')) ?? {});
+  if (error) throw new UsageError(`${path} is not a usable kubeconfig: ${z.prettifyError(error)}`);
+  return { ...data, origin: new Origin(dirname(path), (keys) => `${path}: ${keyName(keys)}`) };
+}
+
+/** The absolute path of the file that a key names, if it names one. */
+function fileAt<Key extends string>(entry: { [key in Key]?: string }, key: Key, origin: Origin): string | undefined {
+  const written = entry[key];
+  return written && origin.at(key).path(written, 'file');
 }
 
 /** The first file that has the name decides. */
@@ -59,8 +55,8 @@ function first<T extends { name: string }>(
   kind: string,
   name: string,
   list: (file: File) => T[] | null | undefined,
-): T & { folder: string } {
-  const all = files.flatMap((file) => (list(file) ?? []).map((entry) => ({ ...entry, folder: file.folder })));
+): T & { origin: Origin } {
+  const all = files.flatMap((file) => (list(file) ?? []).map((entry) => ({ ...entry, origin: file.origin })));
   const found = all.find((entry) => entry.name === name);
   if (found) return found;
   const known = [...new Set(all.map((entry) => entry.name))].join(', ') || 'none';
@@ -68,36 +64,36 @@ function first<T extends { name: string }>(
 }
 
 /** The client library resolves no path against the right file, reads no `tokenFile`, and tells a plugin nothing. */
-async function selfContained(user: User, folder: string, cluster: object): Promise<object> {
-  const path = (relative: string | undefined): string | undefined => relative && resolve(folder, relative);
+function selfContained(user: User, origin: Origin, cluster: object): object {
   const { exec, tokenFile } = user;
   const spec = { interactive: false, ...(exec?.provideClusterInfo && { cluster }) };
   const info = JSON.stringify({ apiVersion: exec?.apiVersion, kind: 'ExecCredential', spec });
   return {
     ...user,
-    'client-certificate': path(user['client-certificate']),
-    'client-key': path(user['client-key']),
-    ...(tokenFile && { token: (await readFile(resolve(folder, tokenFile), 'utf8')).trim() }),
+    'client-certificate': fileAt(user, 'client-certificate', origin),
+    'client-key': fileAt(user, 'client-key', origin),
+    ...(tokenFile && { token: origin.at('tokenFile').text(tokenFile, TOKEN_KIB).trim() }),
     exec: exec && {
       ...exec,
-      command: exec.command.includes('/') ? path(exec.command) : exec.command,
+      command: exec.command.includes('/') ? resolve(origin.directory, exec.command) : exec.command,
       env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: info }],
     },
   };
 }
 
 /** Merges the files as kubectl does. It only reads them. */
-export async function chooseContext(paths: string[], wanted: string | undefined): Promise<ChosenContext> {
-  const files = await readFiles(paths);
-  const name = wanted ?? files.find((file) => file['current-context'])?.['current-context'];
-  if (!name) throw new UsageError(`${paths.join(', ')} has no current context. Name one with --context.`);
+export function chooseContext(paths: string[], name: string): ChosenContext {
+  const files = paths.map(readFile);
   const { context } = first(files, 'context', name, (file) => file.contexts);
   const found = first(files, 'cluster', context.cluster, (file) => file.clusters);
-  const { server, 'certificate-authority': authority } = found.cluster;
+  const { server } = found.cluster;
   if (!server) throw new UsageError(`The kubeconfig's cluster ${JSON.stringify(context.cluster)} has no server.`);
-  const cluster = { ...found.cluster, 'certificate-authority': authority && resolve(found.folder, authority) };
+  const cluster = {
+    ...found.cluster,
+    'certificate-authority': fileAt(found.cluster, 'certificate-authority', found.origin),
+  };
   const owner = context.user === '' ? undefined : first(files, 'user', context.user, (file) => file.users);
-  const user = await selfContained(owner?.user ?? {}, owner?.folder ?? '', cluster);
+  const user = selfContained(owner?.user ?? {}, (owner ?? found).origin, cluster);
   const document = {
     apiVersion: 'v1',
     kind: 'Config',

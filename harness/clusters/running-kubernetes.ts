@@ -20,7 +20,7 @@ export async function connectToKubernetes(
   address: Extract<Address, { platform: 'kubernetes' }>,
   { target, common, directory, signal }: Approach,
 ): Promise<Contact> {
-  const { name, server, document } = await chooseContext(address.kubeconfigs, address.context);
+  const { name, server, document } = chooseContext(address.kubeconfigs, address.context);
   const title = `the context ${name} (${server})`;
   const kubeconfig = join(directory, 'kubeconfig');
   await writeFile(kubeconfig, JSON.stringify(document), { mode: 0o600 });

@@ -39,5 +39,5 @@ function namespaceOf(source: CloudSource): string {
 /** Every object that the source would put into a cluster. */
 export async function manifestsOf(source: CloudSource, rendering: Rendering): Promise<Manifest[]> {
   const rendered = source.chart === undefined ? [] : await renderChart(source.chart, source, rendering);
-  return asApplied([...rendered, ...(await readManifests(source.manifests))], namespaceOf(source));
+  return asApplied([...rendered, ...readManifests(source.manifests)], namespaceOf(source));
 }

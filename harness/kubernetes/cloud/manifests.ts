@@ -1,7 +1,7 @@
-import { readdir, readFile, stat } from 'node:fs/promises';
-import { basename, join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
+import { basename } from 'node:path';
 import { z } from 'zod';
+import { filesIn, itemsIn, itemsInFile } from '../../config/manifests.ts';
+import { Origin } from '../../config/origin.ts';
 
 /** A chart or manifests from which no cloud controller can be installed. */
 export class UnusableSource extends Error {
@@ -14,8 +14,6 @@ const manifestSchema = z.looseObject({
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
-const listSchema = z.object({ kind: z.string().endsWith('List'), items: z.array(z.unknown()).default([]) });
-
 export function titleOf({ kind, metadata }: Manifest): string {
   return `${kind} ${metadata.name}`;
 }
@@ -27,28 +25,14 @@ export function readAs<T>(schema: z.ZodType<T>, manifest: Manifest): T {
   return data;
 }
 
-function objectsIn(content: unknown): Manifest[] {
-  const list = listSchema.safeParse(content).data;
-  // What has no kind is no object: an empty template, or a configuration file in the same folder.
-  return list ? list.items.flatMap(objectsIn) : [manifestSchema.safeParse(content).data ?? []].flat();
+/** Null is as good as absent. What has no kind is no object: a configuration file in the same folder, say. */
+function manifestOf({ item }: { item: unknown }): Manifest | [] {
+  return manifestSchema.safeParse(JSON.parse(JSON.stringify(item), (_, value) => value ?? undefined)).data ?? [];
 }
 
-/** As lenient as kubectl: a key may repeat, and null is as good as absent. */
-export function parseManifests(yaml: string, origin: string): Manifest[] {
-  return parseAllDocuments(yaml, { uniqueKeys: false, merge: true }).flatMap((document) => {
-    const [error] = document.errors;
-    if (error) throw new UnusableSource(`${origin} is not valid YAML: ${error.message.split('\n')[0]}`);
-    return objectsIn(document.toJS({ reviver: (_, value) => value ?? undefined }));
-  });
-}
-
-async function filesAt(path: string): Promise<string[]> {
-  if (!(await stat(path)).isDirectory()) return [path];
-  const names = await readdir(path, { recursive: true });
-  return names
-    .filter((name) => /\.(ya?ml|json)$/i.test(name))
-    .toSorted()
-    .map((name) => join(path, name));
+/** `name` is for mistakes. */
+export function parseManifests(yaml: string, name: string): Manifest[] {
+  return itemsIn(yaml, name).flatMap(manifestOf);
 }
 
 /** One that only lists its neighbours and sets images changes nothing that is judged. */
@@ -59,22 +43,17 @@ const plainKustomization = z.strictObject({
   resources: z.array(z.string().regex(/^(?!\.\.)[^:]+$/)),
 });
 
-async function manifestsIn(file: string): Promise<Manifest[]> {
-  const text = await readFile(file, 'utf8');
-  if (!/^kustomization\.ya?ml$/.test(basename(file))) return parseManifests(text, file);
-  if (plainKustomization.safeParse(parseAllDocuments(text)[0]?.toJS()).success) return [];
+function manifestsIn(file: string, origin: Origin): Manifest[] {
+  const items = itemsInFile(file, origin);
+  if (!/^kustomization\.ya?ml$/.test(basename(file))) return items.flatMap(manifestOf);
+  if (plainKustomization.safeParse(items[0]?.item).success) return [];
   throw new UnusableSource(`${file} changes or adds manifests. Name the output of \`kubectl kustomize\` instead.`);
 }
 
 /** The objects in these files and folders, in order. */
-export async function readManifests(paths: string[]): Promise<Manifest[]> {
-  try {
-    const files = (await Promise.all(paths.map(filesAt))).flat();
-    return (await Promise.all(files.map(manifestsIn))).flat();
-  } catch (error) {
-    if (error instanceof Error && 'syscall' in error) throw new UnusableSource(error.message);
-    throw error;
-  }
+export function readManifests(paths: string[]): Manifest[] {
+  const origin = Origin.of("The cloud controller's manifests");
+  return paths.flatMap((path) => filesIn(path, origin)).flatMap((file) => manifestsIn(file, origin));
 }
 
 /** What a cluster would hold after they were applied to this namespace: of two with one name, the later. */
