@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubernetesObject, V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
+import type { KubernetesObject, V1Node, V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
 import { isAbandoned } from '../checks/run-owner.ts';
 import { messageOf, RUN_LABEL, type Api } from './api.ts';
 
@@ -94,9 +94,19 @@ async function orphanedAttachments(api: Api): Promise<KubernetesObject[]> {
   );
 }
 
+/** A check that was interrupted leaves its taint, whose value is the run's name. */
+async function removeTaints(api: Api, run: string): Promise<void> {
+  const header = { apiVersion: 'v1', kind: 'Node' };
+  for (const { metadata: { name } = {}, spec: { taints: all = [] } = {} } of await api.listIfServed<V1Node>(header)) {
+    const taints = all.filter(({ value }) => value !== run);
+    if (taints.length < all.length) await api.merge({ ...header, metadata: { name }, spec: { taints } });
+  }
+}
+
 /** Removes all that carries the run's label, and what the cluster made for it. Returns what is left. */
 export async function removeRun(api: Api, run: string, afterStorage?: () => Promise<string[]>): Promise<string[]> {
   const labels = `${RUN_LABEL}=${run}`;
+  await removeTaints(api, run);
   // A cloud controller of ours has to outlive its Services, since they carry its finalizer.
   await removeAll(api, () => api.listIfServed({ apiVersion: 'v1', kind: 'Service', labels }), 30_000);
   const storage = await removeStorage(api, run);

@@ -21,6 +21,9 @@ export const binding = (role: string, ...subjects: object[]): object => ({
 /** What seatrial reads in these objects. */
 export function shipped(objects: object[], declared: object = {}): Shipment {
   const source = cloudSourceSchema.parse(declared);
-  const manifests = parseManifests(objects.map((object) => stringify(object)).join('---\n'), 'a sample');
+  const manifests = parseManifests(
+    objects.map((object) => stringify(object, { version: '1.1' })).join('---\n'),
+    'a sample',
+  );
   return shipmentIn(asApplied(manifests, source.namespace ?? 'kube-system'), source);
 }
