@@ -46,7 +46,7 @@ it.each<[Record<string, string>, RegExp]>([
   [{ ...fromValues, 'mine.yaml': 'flag: --v=2' }, /no cloud controller/],
   [{ 'Chart.yaml': `${CHART}dependencies: [{ name: common, version: 1.0.0 }]` }, /helm dependency build/],
   [old, /requires kubeVersion/],
-  [{ 'p.yaml': 'a: [' }, /p\.yaml is not valid YAML: .*line 1/],
+  [{ 'p.yaml': 'a: [' }, /p\.yaml:1: This is not valid YAML/],
   [{ 'kustomization.yaml': 'namespace: x\nresources: []' }, /kubectl kustomize/],
   [{}, /no object at all/],
 ])('refuses %j', async (files, message) => {
