@@ -5,7 +5,7 @@ import { UsageError } from '../harness/config/usage-error.ts';
 import { matrixHtml } from '../harness/report/matrix-html.ts';
 import { buildMatrix } from '../harness/report/matrix.ts';
 import type { Results } from '../harness/report/results.ts';
-import { readResults } from '../harness/report/store.ts';
+import { readResults } from '../harness/report/search.ts';
 import { launchChromium } from './chromium.ts';
 import { compatibilityPage } from './compatibility-page.ts';
 

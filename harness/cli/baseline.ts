@@ -3,7 +3,7 @@ import { readBaseline, recordBaseline } from '../report/baseline.ts';
 import { serialize } from '../report/document.ts';
 import { writeWhole } from '../report/files.ts';
 import { wasObserved } from '../report/results.ts';
-import { readResults } from '../report/store.ts';
+import { readResults } from '../report/search.ts';
 import { counted, oneLine, printable } from '../report/text.ts';
 
 export async function baseline(

@@ -1,11 +1,13 @@
 #!/usr/bin/env node
 import { Argument, Command, CommanderError, InvalidArgumentError } from 'commander';
 import { UsageError } from '../config/usage-error.ts';
+import { holdSecretVariables, redact } from '../report/secrets.ts';
 import { printable } from '../report/text.ts';
 
 // Each command is loaded only when it runs: `list` and `--help` must not wait for a Kubernetes client.
 const program = new Command('seatrial')
   .description('Checks volumes, node identity and cloud-controller access on real Kubernetes and Nomad clusters.')
+  .configureOutput({ outputError: (text) => complain(text.trimEnd()) })
   .exitOverride();
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -13,6 +15,10 @@ const repeated = (value: string, earlier: string[] = []): string[] => [...earlie
 function count(value: string): number {
   if (!/^[1-9]\d?$/.test(value)) throw new InvalidArgumentError('It must be a number from 1 to 99.');
   return Number(value);
+}
+
+function complain(text: string): void {
+  console.error(printable(redact(text)));
 }
 
 function exitWith(code: number): void {
@@ -126,13 +132,15 @@ program
 // A reader that has seen enough, such as `head`, must not keep a run from removing its clusters.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
+holdSecretVariables(process.env);
+
 try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {
     exitWith(error.exitCode === 0 ? 0 : 2);
   } else {
-    console.error(printable(`seatrial: ${error instanceof Error ? error.message : String(error)}`));
+    complain(`seatrial: ${error instanceof Error ? error.message : String(error)}`);
     exitWith(error instanceof UsageError ? 2 : 3);
   }
 }

@@ -1,5 +1,7 @@
 import { join } from 'node:path';
-import { gatherResults, noResults, writeMatrix } from '../report/store.ts';
+import { makeOutputFolder } from '../report/files.ts';
+import { gatherResults, noResults } from '../report/search.ts';
+import { writeMatrix } from '../report/store.ts';
 import { oneLine, printable } from '../report/text.ts';
 import { summary } from '../report/verdict.ts';
 
@@ -17,6 +19,7 @@ export async function matrix(paths: string[], { out = 'results', expect = [] }: 
   for (const name of new Set(expect)) {
     if (!listed.has(name)) missing.push({ name, reason: 'No results were found for this target.' });
   }
+  await makeOutputFolder(out);
   await writeMatrix(out, results, missing);
   const paragraphs = [
     summary(results),

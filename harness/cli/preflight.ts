@@ -1,8 +1,22 @@
+import { readFileSync } from 'node:fs';
 import { isRunning, type AnyTarget } from '../config/target.ts';
+import { holdSecretsIn } from '../report/secrets.ts';
 
-/** Looks into the binaries, charts and certificates that targets name. What that takes is loaded only when one does. */
+/** The user's own text that a cluster, a hook or helm is given, and may repeat in an error or a log. */
+function settingsOf(target: AnyTarget): string[] {
+  const values = target.cloudController?.values.map((file) => readFileSync(file, 'utf8')) ?? [];
+  if (isRunning(target)) return [...values, JSON.stringify(target.hooks)];
+  const { args, files, kindConfig, agentConfig } = target;
+  return [...values, ...Object.values(files), JSON.stringify([args, kindConfig, agentConfig])];
+}
+
+/**
+ * Looks into the binaries, charts and certificates that targets name, and holds the secrets that they bring. What that
+ * takes is loaded only when a target needs it.
+ */
 export async function preflight(targets: AnyTarget[]): Promise<void> {
   for (const target of targets) {
+    for (const text of settingsOf(target)) holdSecretsIn(text);
     if (!isRunning(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
       await (await import('../images/own-programs.ts')).requireUsableBinaries(target);
     }
@@ -10,7 +24,8 @@ export async function preflight(targets: AnyTarget[]): Promise<void> {
     if (address?.platform === 'nomad') {
       (await import('../clusters/nomad-environment.ts')).endpointOf(address, process.env);
     } else if (address) {
-      (await import('../clusters/kubeconfig.ts')).chooseContext(address.kubeconfigs, address.context);
+      const { chooseContext } = await import('../clusters/kubeconfig.ts');
+      holdSecretsIn(JSON.stringify(chooseContext(address.kubeconfigs, address.context).document));
     }
     if (target.cloudController) {
       using terminal = new (await import('./terminal.ts')).Terminal();

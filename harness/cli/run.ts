@@ -4,7 +4,7 @@ import { isRunning, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
 import type { Fault } from '../faults/fault.ts';
-import { makeOutputFolder } from '../report/files.ts';
+import { withdrawResults } from '../report/store.ts';
 import { acceptance } from '../run/acceptance.ts';
 import { loadChecks } from '../runner/suites.ts';
 import { preflight } from './preflight.ts';
@@ -38,7 +38,10 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
   }
   const accept = await acceptance(options.baseline);
   await preflight(targets);
-  await makeOutputFolder(out);
+  await withdrawResults(
+    out,
+    targets.map(({ name }) => name),
+  );
 
   const trials = targets.map((target) => ({
     target,

@@ -1,6 +1,7 @@
 import { styleText } from 'node:util';
 import { createLogUpdate } from 'log-update';
 import type { Progress } from '../engine/progress.ts';
+import { redact } from '../report/secrets.ts';
 import { printable } from '../report/text.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -22,7 +23,7 @@ export class Terminal implements Disposable {
   say(text: string, label?: { text: string; colour: 'green' | 'red' | 'yellow' | 'gray' }): void {
     const styled =
       label && (this.#live && process.stdout.hasColors() ? styleText(label.colour, label.text) : label.text);
-    this.#print([styled, printable(text)].filter((part) => part !== undefined).join(' '));
+    this.#print([styled, printable(redact(text))].filter((part) => part !== undefined).join(' '));
   }
 
   /** For the one text that is meant to hold a token: how to reach a cluster that was left running. */
@@ -68,7 +69,7 @@ export class Terminal implements Disposable {
     if (this.#live) {
       const spinner = SPINNER[this.#frame++ % SPINNER.length];
       this.#live(
-        running.map(({ title, ms }) => `${spinner} ${printable(title)} ${Math.floor(ms / 1000)} s`).join('\n'),
+        running.map(({ title, ms }) => `${spinner} ${printable(redact(title))} ${Math.floor(ms / 1000)} s`).join('\n'),
       );
     } else {
       for (const { title, ms } of running.filter((task) => task.ms >= HEARTBEAT_MS))

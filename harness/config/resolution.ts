@@ -20,7 +20,7 @@ function paths(written: string[], origin: Origin): string[] {
 /** Held to the limits only. Helm judges the syntax. */
 function valuesFile(written: string, origin: Origin): string {
   const path = origin.path(written, 'file');
-  void new BoundedYaml(origin.text(path, MANIFEST_LIMITS.kiB), path, MANIFEST_LIMITS, {});
+  new BoundedYaml(origin.text(path, MANIFEST_LIMITS.kiB), path, MANIFEST_LIMITS, {});
   return path;
 }
 

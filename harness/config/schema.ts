@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { cloudSourceSchema } from '../checks/cloud-source.ts';
 import { EMPTY } from './origin.ts';
-import { distributions, hookNames, type HookName } from './target.ts';
+import { distributions, FOLDER_NAME, hookNames, type HookName } from './target.ts';
 
 const text = z.string().regex(/\S/, EMPTY);
 const inline = z.record(z.string(), z.unknown());
@@ -144,7 +144,7 @@ export const entrySchema = z.strictObject({
   name: z
     .string()
     .regex(
-      /^(?!matrix\.(md|json|html)$)\w[\w.+@-]{0,99}$/,
+      FOLDER_NAME,
       'A name is also a folder of the results. Use up to 100 of A-Z a-z 0-9 . _ - + @, and start with a letter or a digit.',
     )
     .describe('Selects the target on the command line, and names its results.'),

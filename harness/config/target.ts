@@ -6,6 +6,9 @@ export type Distribution = (typeof distributions)[number];
 /** The version of a user's build that states none, until its cluster has reported one. */
 export const UNKNOWN_VERSION = 'unknown';
 
+/** A name that can be a folder of the results, beside the matrix files. */
+export const FOLDER_NAME = /^(?!matrix\.(md|json|html)$)\w[\w.+@-]{0,99}$/;
+
 /** Extra command-line flags for each component, each written `--name=value`. */
 export interface ComponentArgs {
   apiServer: string[];

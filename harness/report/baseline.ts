@@ -1,7 +1,7 @@
 import picomatch from 'picomatch';
 import { z } from 'zod';
 import { gistOf } from './diagnosis-text.ts';
-import { readDocument } from './files.ts';
+import { readDocument } from './document.ts';
 import { groupBy } from './grouping.ts';
 import {
   type CheckResult,
@@ -9,6 +9,7 @@ import {
   findingsOf,
   FORMAT,
   isFailing,
+  keysOf,
   type Results,
   wasObserved,
 } from './results.ts';
@@ -55,19 +56,19 @@ function sectionFor(baseline: Baseline, target: string): Section | undefined {
 /** A failure is known only when the baseline holds every one of its findings. */
 function accept(check: CheckResult, entries: Entry[]): CheckResult {
   if (!isFailing(check)) return check;
-  const keys = findingsOf(check).map(({ key }) => key);
+  const keys = keysOf(check);
   const accepted = entries
-    .filter(({ finding }) => keys.includes(finding))
+    .filter(({ finding }) => keys.has(finding))
     .map(({ finding, reason }) => ({ finding, reason }));
   if (accepted.length === 0) return check;
-  const known = keys.every((key) => accepted.some(({ finding }) => finding === key));
+  const known = new Set(accepted.map(({ finding }) => finding)).size === keys.size;
   return { ...check, accepted, outcome: known ? 'known-failure' : check.outcome };
 }
 
 function nowPasses({ check: id, finding }: Entry, check: CheckResult | undefined): Departure[] {
   // A failed check may have stopped before it could see the recorded finding, and it fails the gate anyway.
   if (check?.outcome !== 'passed' && check?.outcome !== 'known-failure') return [];
-  if (findingsOf(check).some(({ key }) => key === finding)) return [];
+  if (keysOf(check).has(finding)) return [];
   const message = `The baseline's entry "${oneLine(finding, 120)}" now passes. Remove it, or it will hide a relapse.`;
   return [{ check: id, kind: 'now-passes', message }];
 }

@@ -2,7 +2,7 @@ import { UsageError } from '../config/usage-error.ts';
 import { stoppedRunning } from './baseline.ts';
 import { gistOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
-import { type CheckResult, findingsOf, isFailing, type Results, wasObserved } from './results.ts';
+import { type CheckResult, findingsOf, isFailing, keysOf, type Results, wasObserved } from './results.ts';
 import { oneLine, printable } from './text.ts';
 import { describeTarget } from './verdict.ts';
 
@@ -34,9 +34,9 @@ function classify(before?: CheckResult, after?: CheckResult): Pick<Difference, '
   const detail = after ? gistOf(after) : '';
   if (after && isFailing(after)) {
     if (!before || !isFailing(before)) return { kind: 'New failures', detail };
-    const [was, is] = [findingsOf(before), findingsOf(after)];
-    const gained = is.filter(({ key }) => !was.some((finding) => finding.key === key));
-    const lost = was.filter(({ key }) => !is.some((finding) => finding.key === key));
+    const [was, is] = [keysOf(before), keysOf(after)];
+    const gained = findingsOf(after).filter(({ key }) => !was.has(key));
+    const lost = findingsOf(before).filter(({ key }) => !is.has(key));
     if (gained.length > 0) return { kind: 'Other findings', detail: gained.map(({ summary }) => summary).join(' ') };
     if (lost.length > 0) return { kind: 'Fixed', detail: `Gone: ${lost.map(({ summary }) => summary).join(' ')}` };
   }

@@ -1,13 +1,14 @@
+import { readFile, stat } from 'node:fs/promises';
 import type { z } from 'zod';
 import { UsageError } from '../config/usage-error.ts';
 import { FORMAT } from './results.ts';
 import { oneLine } from './text.ts';
 
-export const MAX_BYTES = 16 * 1024 * 1024;
+const MAX_BYTES = 16 * 1024 * 1024;
 const MAX_VALUES = 200_000;
 const MAX_DEPTH = 32;
 
-export type DocumentKind = 'results' | 'baseline';
+type DocumentKind = 'results' | 'baseline';
 
 export function refusal(path: string, kind: DocumentKind, why: string): UsageError {
   return new UsageError(`${oneLine(path, 4096)}: cannot be read as a seatrial ${kind} file: ${oneLine(why)}`);
@@ -25,8 +26,7 @@ function isOversized(document: unknown): boolean {
   return false;
 }
 
-/** Turns the bytes of a results or baseline file into its value, or refuses them and names the file. */
-export function parseDocument<T>(bytes: Uint8Array, path: string, kind: DocumentKind, schema: z.ZodType<T>): T {
+function parseDocument<T>(bytes: Uint8Array, path: string, kind: DocumentKind, schema: z.ZodType<T>): T {
   let document: unknown;
   try {
     document = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
@@ -46,6 +46,17 @@ export function parseDocument<T>(bytes: Uint8Array, path: string, kind: Document
   if (parsed.success) return parsed.data;
   const issues = parsed.error.issues.slice(0, 3).map((issue) => `${issue.path.join('.')}: ${issue.message}`);
   throw refusal(path, kind, issues.join('; '));
+}
+
+/** Reads a results or baseline file, or refuses it by name. */
+export async function readDocument<T>(path: string, kind: DocumentKind, schema: z.ZodType<T>): Promise<T> {
+  const refuse = (error: Error): never => {
+    throw refusal(path, kind, error.message);
+  };
+  const stats = await stat(path).catch(refuse);
+  if (!stats.isFile()) throw refusal(path, kind, 'it is not a regular file');
+  if (stats.size > MAX_BYTES) throw refusal(path, kind, `it is larger than ${MAX_BYTES / 2 ** 20} MiB`);
+  return parseDocument(await readFile(path).catch(refuse), path, kind, schema);
 }
 
 export function serialize(document: unknown): string {

@@ -1,45 +1,130 @@
 import { randomUUID } from 'node:crypto';
-import { statSync } from 'node:fs';
-import { access, constants, mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { closeSync, existsSync, lstatSync, openSync, readSync, renameSync, rmSync, statSync } from 'node:fs';
+import { access, constants, mkdir, readdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { z } from 'zod';
+import { setTimeout } from 'node:timers/promises';
 import { UsageError } from '../config/usage-error.ts';
-import { type DocumentKind, MAX_BYTES, parseDocument, refusal } from './document.ts';
-import { oneLine } from './text.ts';
 
-export async function readDocument<T>(path: string, kind: DocumentKind, schema: z.ZodType<T>): Promise<T> {
-  const refuse = (error: Error): never => {
-    throw refusal(path, kind, error.message);
-  };
-  const stats = await stat(path).catch(refuse);
-  if (!stats.isFile()) throw refusal(path, kind, 'it is not a regular file');
-  if (stats.size > MAX_BYTES) throw refusal(path, kind, `it is larger than ${MAX_BYTES / 2 ** 20} MiB`);
-  return parseDocument(await readFile(path).catch(refuse), path, kind, schema);
+const DRAFT = /^\.seatrial-[\da-f-]{36}$/;
+/** A draft lives for seconds. One of this age was left by a run that was killed. */
+const ABANDONED_MS = 10 * 60_000;
+/** Outlasts the lock of a run that was killed. */
+const LOCK_WAIT_MS = 30_000;
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
 }
 
-/** Makes the folder that `--out` names, or says why it cannot be written to. */
+function cannotWrite(path: string, cause: unknown): string {
+  // Node's message ends with the call and the path, which may be a draft's.
+  const why = cause instanceof Error ? cause.message.replace(/, \w+( '.*)?$/s, '') : String(cause);
+  return `Cannot write to ${path}: ${why}.`;
+}
+
+/** Names `path` in whatever keeps `work` from writing there. */
+export async function writingTo<T>(path: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (cause) {
+    throw new Error(cannotWrite(path, cause), { cause });
+  }
+}
+
+/** Makes the folder that `--out` names. A wrong path is the user's mistake, and a full disk is not. */
 export async function makeOutputFolder(folder: string): Promise<void> {
   try {
     await mkdir(folder, { recursive: true });
     await access(folder, constants.W_OK);
   } catch (error) {
-    throw new UsageError(oneLine(`Cannot write to the folder ${folder}: ${String(error)}`, 4096));
+    throw new (hasCode(error, 'ENOSPC', 'EDQUOT', 'EIO') ? Error : UsageError)(cannotWrite(folder, error));
   }
 }
 
-/** Writes every file aside before it puts any in place, so a full disk leaves the old ones as they were. */
+/** Files that are written aside, under names that nothing takes for results, and then renamed into place. */
+export class Drafts implements AsyncDisposable {
+  readonly #folder: string;
+  readonly #paths: string[] = [];
+
+  private constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  static async in(folder: string): Promise<Drafts> {
+    await mkdir(folder, { recursive: true });
+    for (const name of (await readdir(folder)).filter((one) => DRAFT.test(one))) {
+      const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+      if (stats && Date.now() - stats.mtimeMs > ABANDONED_MS) await rm(join(folder, name), { force: true });
+    }
+    return new Drafts(folder);
+  }
+
+  /** Returns the draft's path. */
+  async add(content: string): Promise<string> {
+    const path = join(this.#folder, `.seatrial-${randomUUID()}`);
+    this.#paths.push(path);
+    await writeFile(path, content);
+    return path;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(this.#paths.map((path) => rm(path, { force: true })));
+  }
+}
+
+/** One run at a time changes what is in an output folder. `change` is synchronous, so no signal handler cuts in. */
+export async function exclusively(folder: string, change: () => void): Promise<void> {
+  // Loaded here so that the commands that only read results start sooner.
+  const { lock } = await import('proper-lockfile');
+  const deadline = Date.now() + LOCK_WAIT_MS;
+  // The library's own retries would also wait out a full disk.
+  const take = (): Promise<() => Promise<void>> =>
+    lock(join(folder, '.seatrial'), { realpath: false, onCompromised: () => {} }).catch((error: unknown) => {
+      if (!hasCode(error, 'ELOCKED')) throw error;
+      if (Date.now() > deadline) throw new Error('another run keeps its lock, .seatrial.lock');
+      return setTimeout(50).then(take);
+    });
+  const release = await take();
+  try {
+    change();
+  } finally {
+    await release();
+  }
+}
+
+/** Makes room without deleting anything. */
+export function setAside(path: string): void {
+  if (!lstatSync(path, { throwIfNoEntry: false })) return;
+  let number = 1;
+  while (lstatSync(`${path}.kept-${number}`, { throwIfNoEntry: false })) number++;
+  renameSync(path, `${path}.kept-${number}`);
+}
+
+function startOf(path: string): string {
+  const [descriptor, bytes] = [openSync(path, 'r'), Buffer.alloc(2000)];
+  try {
+    return bytes.toString('utf8', 0, readSync(descriptor, bytes));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Deletes a file that begins as seatrial's own does. Anything else of that name is set aside. */
+export function clearAway(path: string, opening: RegExp): void {
+  if (lstatSync(path, { throwIfNoEntry: false })?.isFile() && opening.test(startOf(path))) rmSync(path);
+  else setAside(path);
+}
+
+/** A full disk leaves each file as it was. A link stays a link. */
 export async function writeWhole(files: { path: string; content: string }[]): Promise<void> {
-  const drafts = files.map((file) => ({ ...file, draft: join(dirname(file.path), `.seatrial-${randomUUID()}`) }));
-  for (const { path } of drafts) {
+  for (const { path, content } of files) {
     await makeOutputFolder(dirname(path));
     if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
-      throw new UsageError(oneLine(`Cannot write ${path}: it is not a regular file.`, 4096));
+      throw new UsageError(cannotWrite(path, 'it is not a regular file'));
     }
-  }
-  try {
-    for (const { draft, content } of drafts) await writeFile(draft, content);
-    for (const { draft, path } of drafts) await rename(draft, path);
-  } finally {
-    for (const { draft } of drafts) await rm(draft, { force: true });
+    await writingTo(path, async () => {
+      const real = existsSync(path) ? await realpath(path) : path;
+      await using drafts = await Drafts.in(dirname(real));
+      renameSync(await drafts.add(content), real);
+    });
   }
 }

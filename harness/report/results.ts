@@ -94,3 +94,7 @@ export function findingsOf(check: CheckResult): Finding[] {
   const message = check.message.trim();
   return [{ key: message, summary: message }];
 }
+
+export function keysOf(check: CheckResult): Set<string> {
+  return new Set(findingsOf(check).map(({ key }) => key));
+}

@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, readdir, readFile, rm, symlink, truncate, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, readFile, rm, symlink, truncate, utimes, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
@@ -8,7 +8,9 @@ import { matrix } from '../cli/matrix.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { applyBaseline, readBaseline } from './baseline.ts';
 import { check, failed, run } from './samples/runs.ts';
-import { folderOf, readResults, writeResults } from './store.ts';
+import { readResults } from './search.ts';
+import { withdrawResults, writeMatrix, writeResults } from './store.ts';
+import { folderOf } from './target-folder.ts';
 import { exitCode } from './verdict.ts';
 
 let root: string;
@@ -38,12 +40,12 @@ beforeEach(async () => {
 afterEach(() => rm(root, { recursive: true }));
 
 describe('writing', () => {
-  test('moves the evidence in, and points the check at it', async () => {
-    await put('stage/a/one/log.txt');
+  test('copies the evidence without its secrets, and points the check at it', async () => {
+    await put('stage/a/one/log.txt', 'joined with --token=s3cr3t');
     await symlink(await put('private.txt'), at('stage/a/one/link'));
     await writeResults(at('out'), red, at('stage'));
     expect(await filesIn('out/kind-1.34')).toEqual(['evidence/a/one/log.txt', 'junit.xml', 'results.json']);
-    expect((await readdir(root)).toSorted()).toEqual(['out', 'private.txt']);
+    expect(await read('out/kind-1.34/evidence/a/one/log.txt')).toBe('joined with --token=[redacted]');
     const [stored] = await readResults([at('out')]);
     expect(stored?.checks.map(({ evidence }) => evidence)).toEqual(['evidence/a/one', undefined]);
   });
@@ -71,6 +73,43 @@ describe('writing', () => {
     await writeResults(at('out'), green);
     expect(await read('out/kind-1.34/results.json.kept-1')).toBe('theirs');
     expect(await filesIn('out/kind-1.34')).toContain('evidence.kept-1/a/one/old.txt');
+  });
+
+  test('sets aside a file that stands where a folder must', async () => {
+    await put('stage/a/one/log.txt');
+    await put('out/kind-1.34/evidence');
+    await put('out/nomad');
+    await withdrawResults(at('out'), ['kind-1.34', 'nomad']);
+    await writeResults(at('out'), red, at('stage'));
+    expect(await filesIn('out')).toEqual(expect.arrayContaining(['kind-1.34/evidence.kept-1', 'nomad.kept-1']));
+  });
+
+  test("a run that starts takes away its targets' earlier results and the matrix, and nothing else", async () => {
+    const other = run('nomad@1.11.0', []);
+    await put('stage/a/one/log.txt');
+    await put('out/kind-1.34/notes.txt');
+    for (const results of [red, other])
+      await writeResults(at('out'), results, results === red ? at('stage') : undefined);
+    await writeMatrix(at('out'), [red, other]);
+    await withdrawResults(at('out'), ['kind-1.34']);
+    expect(await filesIn('out')).toEqual(['kind-1.34/notes.txt', 'nomad-1.11/junit.xml', 'nomad-1.11/results.json']);
+    await expect(readResults([at('out')])).rejects.toThrow('kind-1.34 has no results.json');
+  });
+
+  test("removes a killed run's draft, and not that of a run under way", async () => {
+    const [old, fresh] = ['0', '1'].map((digit) => `.seatrial-${digit.repeat(36)}`);
+    await utimes(await put(`out/kind-1.34/${old}`), 0, 0);
+    await put(`out/kind-1.34/${fresh}`);
+    await writeResults(at('out'), green);
+    expect(await filesIn('out/kind-1.34')).toEqual([fresh, 'junit.xml', 'results.json']);
+  });
+
+  test('of matrices that are written at once, one stands whole', async () => {
+    await Promise.all(['p', 'q', 'r'].map((id) => writeMatrix(at('out'), [run('kind@1', [], { name: `name-${id}` })])));
+    const names = await Promise.all(
+      (await filesIn('out')).map(async (file) => /name-./.exec(await read(`out/${file}`))?.[0]),
+    );
+    expect(names).toEqual(Array(3).fill(expect.stringMatching(names[0] ?? 'none')));
   });
 
   test('does not follow a ledger out of its folder', async () => {
@@ -194,8 +233,12 @@ describe('commands', () => {
   test('matrix refuses to have no results, or nowhere to write', async () => {
     await expect(matrix([at('typo')], { out: at('out') })).rejects.toThrow(`${at('typo')} does not exist`);
     await expect(matrix([sample('full.json')], { out: await put('file') })).rejects.toThrow(UsageError);
-    await mkdir(at('taken/matrix.md'), { recursive: true });
-    await expect(matrix([sample('full.json')], { out: at('taken') })).rejects.toThrow(UsageError);
+  });
+
+  test('baseline writes through a link', async () => {
+    await symlink(await put('shared.json', '{ "format": 1, "targets": [] }'), at('b.json'));
+    await baseline([sample('full.json')], { out: at('b.json') });
+    expect(await read('shared.json')).toContain('knownFailures');
   });
 
   test('baseline overwrites no other file, and records nothing from an empty run', async () => {

@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto';
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
+import { FOLDER_NAME } from '../config/target.ts';
+import { hasCode, setAside } from './files.ts';
 
 export const RESULTS = 'results.json';
 export const JUNIT = 'junit.xml';
@@ -13,10 +15,11 @@ export const LEDGER = '.seatrial-files';
 const ledgerSchema = z.array(z.string().refine((path) => !path.split(/[\\/]/).includes('..')));
 
 /** One path segment for each name. A name that had to be changed gets a hash, so two names never share a folder. */
-export function folderOf(targetName: string): string {
-  if (/^(?!matrix\.(md|json|html)$)\w[\w.+@-]{0,99}$/i.test(targetName)) return targetName;
-  const readable = targetName.replaceAll(/[^\w+@-]+/g, '-').replace(/^[-+@]+/, '');
-  const hash = createHash('sha256').update(targetName, 'utf16le').digest('hex');
+export function folderOf(name: string): string {
+  // Some file systems do not tell Matrix.md from matrix.md.
+  if (FOLDER_NAME.test(name) && FOLDER_NAME.test(name.toLowerCase())) return name;
+  const readable = name.replaceAll(/[^\w+@-]+/g, '-').replace(/^[-+@]+/, '');
+  const hash = createHash('sha256').update(name, 'utf16le').digest('hex');
   return `${readable.slice(0, 60) || 'target'}-${hash.slice(0, 10)}`;
 }
 
@@ -29,40 +32,45 @@ function readLedger(folder: string): string[] | undefined {
   }
 }
 
-export function setAside(path: string): void {
-  if (!lstatSync(path, { throwIfNoEntry: false })) return;
-  let number = 1;
-  while (existsSync(`${path}.kept-${number}`)) number++;
-  renameSync(path, `${path}.kept-${number}`);
-}
-
 function removeWithEmptyParents(folder: string, file: string): void {
   try {
     rmSync(join(folder, file), { force: true });
     for (let parent = dirname(file); parent !== '.'; parent = dirname(parent)) rmdirSync(join(folder, parent));
   } catch (error) {
     // Other files are still there, or the user has put something else in this one's place.
-    const expected = ['ENOTEMPTY', 'EEXIST', 'ENOENT', 'ENOTDIR', 'ERR_FS_EISDIR'];
-    if (!(error instanceof Error && 'code' in error && expected.includes(String(error.code)))) throw error;
+    if (!hasCode(error, 'ENOTEMPTY', 'EEXIST', 'ENOENT', 'ENOTDIR', 'ERR_FS_EISDIR')) throw error;
   }
 }
 
-/**
- * Replaces an earlier run's files in `folder` with those staged on the same file system. results.json goes first and
- * comes last, so it only ever stands beside its own JUnit and evidence. Synchronous, so no signal handler cuts in.
- */
-export function replaceRun(folder: string, staged: string, evidenceFiles: string[]): void {
-  const files = [...evidenceFiles, JUNIT, RESULTS];
-  writeFileSync(join(staged, LEDGER), JSON.stringify(files));
-  mkdirSync(folder, { recursive: true });
+/** Makes `relative` under `root`. A file that stands where a folder must is set aside. */
+export function makeFolder(root: string, relative: string): void {
+  if (relative === '.') return;
+  makeFolder(root, dirname(relative));
+  const path = join(root, relative);
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  setAside(path);
+  mkdirSync(path);
+}
+
+/** Removes an earlier run's files, results.json first. The empty ledger marks the folder as one that awaits results. */
+export function withdrawRun(folder: string): void {
   const earlier = readLedger(folder);
-  if (!earlier && existsSync(join(folder, RESULTS))) {
-    for (const name of [RESULTS, JUNIT, EVIDENCE]) setAside(join(folder, name));
-  }
+  if (!earlier && existsSync(join(folder, RESULTS))) setAside(join(folder, EVIDENCE));
   for (const file of earlier?.toReversed() ?? []) removeWithEmptyParents(folder, file);
-  for (const file of files) {
-    mkdirSync(dirname(join(folder, file)), { recursive: true });
+  for (const name of [RESULTS, JUNIT]) setAside(join(folder, name));
+  writeFileSync(join(folder, LEDGER), '[]');
+}
+
+/**
+ * Puts drafts, given by the paths that they are to have, in an earlier run's place. The ledger comes first and
+ * results.json last, so that it only ever stands beside the whole of its own JUnit and evidence.
+ */
+export function replaceRun(folder: string, drafts: Map<string, string>): void {
+  withdrawRun(folder);
+  for (const file of drafts.keys()) {
+    makeFolder(folder, dirname(file));
     setAside(join(folder, file));
   }
-  for (const file of [LEDGER, ...files]) renameSync(join(staged, file), join(folder, file));
+  writeFileSync(join(folder, LEDGER), JSON.stringify([...drafts.keys()]));
+  for (const [file, draft] of drafts) renameSync(draft, join(folder, file));
 }

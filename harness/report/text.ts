@@ -17,6 +17,14 @@ export function printable(text: string): string {
     .replaceAll(/##(?=(?:vso)?\[)/g, '## ');
 }
 
+/** JSON that is as safe to print, and still reads back as the same value. */
+export function printableJson(value: unknown): string {
+  return JSON.stringify(value, undefined, 2).replaceAll(
+    /[\x7f-\x9f\u2028\u2029\p{Bidi_Control}]|#(?=#(?:vso)?\[)/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
 /** Plain text on one line, cut to `limit` characters. */
 export function oneLine(text: string, limit = 300): string {
   const line = plain(text).replaceAll(/\s+/g, ' ').trim();

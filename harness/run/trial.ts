@@ -6,7 +6,7 @@ import type { Connection } from '../checks/connection.ts';
 import type { Selection } from '../checks/selection.ts';
 import { isRunning, isStock, UNKNOWN_VERSION, type AnyTarget } from '../config/target.ts';
 import { labelled } from '../diagnosis/labelled.ts';
-import { redact } from '../diagnosis/redaction.ts';
+import { redact } from '../report/secrets.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Progress } from '../engine/progress.ts';
 import { messageOf } from '../engine/waiting.ts';
@@ -15,7 +15,8 @@ import { NoSource } from '../images/image.ts';
 import { throughRegistry } from '../images/registry.ts';
 import { sourceOf } from '../images/source.ts';
 import { FORMAT, type CheckResult, type Results } from '../report/results.ts';
-import { folderOf, writeResults } from '../report/store.ts';
+import { writeResults } from '../report/store.ts';
+import { folderOf } from '../report/target-folder.ts';
 import { loadChecks } from '../runner/suites.ts';
 import { examine } from './examination.ts';
 import { fitPlan, planChecks } from './plan.ts';
@@ -160,7 +161,7 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
     });
     results = found.map((result) => withDirections(result, trial));
   } catch (error) {
-    const message = signal.aborted ? 'The run was interrupted.' : redact(messageOf(error), []);
+    const message = signal.aborted ? 'The run was interrupted.' : redact(messageOf(error));
     results = plan.run.map(({ id }) => ({ id, outcome: 'error', message, durationMs: 0 }));
   }
   return await store({ checks: inOrder(checks, [...plan.leftOut, ...results]) });

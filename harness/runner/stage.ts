@@ -7,7 +7,7 @@ import { findingSchema } from '../checks/finding.ts';
 import type { Fixtures } from '../checks/fixtures.ts';
 import { Scope } from '../checks/scope.ts';
 import { judge } from '../diagnosis/outcome.ts';
-import { redact } from '../diagnosis/redaction.ts';
+import { holdSecret, redact } from '../report/secrets.ts';
 import type { CheckResult } from '../report/results.ts';
 import type { Assignment } from './assignment.ts';
 import type { Command } from './channel.ts';
@@ -132,6 +132,7 @@ export class Stage implements AsyncDisposable {
 
   #redact(text: string): string {
     const { connection } = this.#parts.assignment;
-    return redact(text, connection.platform === 'nomad' ? [connection.token] : []);
+    if (connection.platform === 'nomad') holdSecret(connection.token);
+    return redact(text);
   }
 }

@@ -9,7 +9,7 @@ import { cachePath, contentKey } from '../../harness/engine/cache.ts';
 import { lastLines } from '../../harness/engine/command.ts';
 import { fixturePath } from '../../harness/engine/fixtures.ts';
 import { readSources } from '../../harness/images/source-files.ts';
-import { gatherResults } from '../../harness/report/store.ts';
+import { gatherResults } from '../../harness/report/search.ts';
 import { overallVerdict, verdictOf } from '../../harness/report/verdict.ts';
 import { annotationsFor } from './annotations.ts';
 import { type ActionInputs, runArguments } from './inputs.ts';
