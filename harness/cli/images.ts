@@ -10,7 +10,7 @@ import { askedName, gatherImages, neededReferences, pushedNames, type Needed } f
 import { inRegistry, isOwn, qualified } from '../images/references.ts';
 import { push, reachRegistry } from '../images/registry.ts';
 import { sourceOf } from '../images/source.ts';
-import { printable } from '../report/text.ts';
+import { printable, printableJson } from '../report/text.ts';
 import { architectureIn, requireValid, type ImagesOptions } from './images-options.ts';
 import { Workbench } from './workbench.ts';
 
@@ -60,7 +60,7 @@ async function list({ engine: platform, targets, tools, ownOnly }: Order, { json
     }
   }
   const rows = [...users].map(([id, names]) => ({ id, targets: names }));
-  console.log(json ? JSON.stringify(rows, undefined, 2) : rows.map(({ id }) => printable(id)).join('\n'));
+  console.log(json ? printableJson(rows) : rows.map(({ id }) => printable(id)).join('\n'));
   if (!ownOnly && tools.length > 0)
     platform.progress.say(`--save also carries ${tools.map(({ title }) => title).join(', ')}.`);
 }

@@ -1,5 +1,5 @@
 import { officialNodeImage, releases } from '../config/catalogue.ts';
-import { printable } from '../report/text.ts';
+import { printable, printableJson } from '../report/text.ts';
 import { configurationIfAny, descriptions } from './snapshot.ts';
 
 interface Item {
@@ -34,6 +34,6 @@ export async function list(
   const lines = items.map(
     ({ id, title, selfTest }) => `${id.padEnd(width)}  ${title}${selfTest ? ' (self-test)' : ''}`,
   );
-  console.log(json ? JSON.stringify(items, null, 2) : printable(lines.join('\n')));
+  console.log(json ? printableJson(items) : printable(lines.join('\n')));
   return 0;
 }
