@@ -51,6 +51,12 @@ it('refuses early only what fits neither architecture', async () => {
   await expect(check(21)).rejects.toThrow('is built for ppc64le');
 });
 
+it("refuses the other architecture once the engine's is known", async () => {
+  const binaries = join(root, 'kubelet-arm');
+  writeFileSync(binaries, elf(183));
+  await expect(requireUsableBinaries({ distribution: 'kind', binaries }, 'amd64')).rejects.toThrow('built for arm64');
+});
+
 it("keys an image by its programs' content, under a tag that engines take", async () => {
   const tagOf = async (body) =>
     kindNodeTag('1.35.0-alpha.1.23+abc', 'amd64', { programs: await programsIn({ kubelet: elf(62, body) }) });
