@@ -49,8 +49,8 @@ export class NomadAgent {
   readonly namespace: string;
   readonly #endpoint: Endpoint;
   readonly #connections: http.Agent;
-  // An agent takes 100 connections from one address, and every worker process has one of these.
-  readonly #limit = pLimit(12);
+  // An agent takes 100 connections from one address, and other runs may come from this one.
+  readonly #limit = pLimit(24);
 
   constructor(endpoint: Endpoint) {
     this.#endpoint = endpoint;

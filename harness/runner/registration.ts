@@ -1,6 +1,6 @@
 import { expect, test as base } from '@playwright/test';
 import type { Binding } from '../checks/binding.ts';
-import type { Check } from '../checks/check.ts';
+import { areaOf, type Check } from '../checks/check.ts';
 import { readAssignment } from './assignment.ts';
 import { connectToCommand } from './channel.ts';
 import { Stage } from './stage.ts';
@@ -8,8 +8,6 @@ import { loadChecks } from './suites.ts';
 
 const assignment = readAssignment();
 const command = connectToCommand(assignment.socket);
-
-export const assignedChecks = (await loadChecks(assignment.suites)).filter(({ id }) => assignment.checks.includes(id));
 
 // Loaded only here, in a worker: the Kubernetes client alone takes a second.
 async function bindPlatform(): Promise<Binding> {
@@ -30,12 +28,28 @@ const test = base.extend<{ stage: Stage }, { binding: Binding }>({
 });
 
 /** One Playwright test, with a concurrent step and a result for each check. */
-export function register(title: string, checks: Check[]): void {
+function register(title: string, checks: Check[]): void {
+  if (checks.length === 0) return;
   test(title, async ({ stage }) => {
-    async function run(check: Check): Promise<void> {
-      const { outcome, message } = await stage.run(check);
-      expect.soft(['failed', 'error'], message).not.toContain(outcome);
-    }
-    await Promise.all(checks.map((check) => test.step(check.id, () => run(check), { location: check.location })));
+    await Promise.all(checks.map((check) => test.step(check.id, () => stage.run(check), { location: check.location })));
   });
 }
+
+const builtIn = new Set(await loadChecks([]));
+const assigned = (await loadChecks(assignment.suites)).filter(({ id }) => assignment.checks.includes(id));
+const peaceful = assigned.filter(({ disruptive }) => !disruptive);
+const own = peaceful.filter((check) => !builtIn.has(check));
+
+// One worker runs these in turn. Another would cost seconds of CPU and a second set of watches, and a step costs nothing.
+register(
+  'built-in checks',
+  peaceful.filter((check) => builtIn.has(check)),
+);
+// Apart, so that a user's check that takes its process down takes only its own area along.
+for (const area of new Set(own.map(({ id }) => areaOf(id)))) {
+  register(
+    area,
+    own.filter(({ id }) => areaOf(id) === area),
+  );
+}
+for (const check of assigned.filter(({ disruptive }) => disruptive)) register(check.id, [check]);

@@ -45,7 +45,7 @@ export class Stage implements AsyncDisposable {
     this.#parts = parts;
   }
 
-  async run(check: Check): Promise<CheckResult> {
+  async run(check: Check): Promise<void> {
     const { command } = this.#parts;
     const start = performance.now();
     const trail: Trail = { scope: new Scope(() => isBlocked(command, check.id)), advice: [], scenes: [] };
@@ -72,7 +72,6 @@ export class Stage implements AsyncDisposable {
       csiDriver: csiDriver || undefined,
     };
     await command.report(result);
-    return result;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
