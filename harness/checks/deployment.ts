@@ -81,3 +81,6 @@ export function imageOf(deployment: Deployment, program: string): string {
   if (image === undefined) throw new Error(`No image of ${program} was loaded: see the check's needs.`);
   return image;
 }
+
+/** For the Go programs in a cluster. They collect garbage less often: a run lacks CPU time, not memory. */
+export const GOGC = '400';

@@ -18,3 +18,6 @@ export interface Cluster extends Machines, AsyncDisposable {
   /** Puts images of the engine on the given nodes, or on all. */
   loadImages(images: Image[], nodes?: string[]): Promise<void>;
 }
+
+/** Nodes that can take images. */
+export type Hold = Pick<Connection, 'nodes' | 'borrowed'> & Pick<Cluster, 'loadImages'>;

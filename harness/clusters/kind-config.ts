@@ -45,6 +45,7 @@ export const flavours: Record<KindRelease['flavour'], Flavour> = {
     settings: [
       'The node image is assembled from packages: no systemd, CoreDNS or default StorageClass, and plain routes for pods in 10.244.0.0/16 in place of kindnet.',
       'The kubelet has cgroupDriver cgroupfs and cgroupRoot /. It and kube-proxy have oomScoreAdj 0.',
+      'The programs of Kubernetes and containerd run with GOGC=400.',
     ],
     commands: { ...supervised, agentHealth: httpProbe(kubeletHealth), loadImages },
   },

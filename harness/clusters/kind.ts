@@ -86,7 +86,12 @@ export async function startKind(site: Site, target: Target, images: NodeImages, 
   );
 
   try {
-    const started = await awaitKubernetes(site, '/etc/kubernetes/admin.conf', () => installation);
+    const started = await awaitKubernetes(
+      site,
+      '/etc/kubernetes/admin.conf',
+      () => installation,
+      () => site.onServing?.(plan),
+    );
     const cluster = { ...started, plan, settings: kindSettings(target, start.flavour) };
     if (releases.upgrade === undefined) return cluster;
     const upgrade = { from: start, to: releases.upgrade, skewed: releases.kubelets !== undefined };

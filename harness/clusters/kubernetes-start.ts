@@ -1,4 +1,4 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CoreV1Api, KubeConfig, VersionApi, type V1Node } from '@kubernetes/client-node';
 import type { KubernetesConnection } from '../checks/connection.ts';
@@ -67,6 +67,7 @@ export async function awaitKubernetes(
   site: Site,
   adminKubeconfig: string,
   installation: () => Installation = () => ({ state: 'done' }),
+  onServing?: () => void,
 ): Promise<{ connection: KubernetesConnection; notReady?: string }> {
   const { signal, target } = site;
   const config = await fetchKubeconfig(site, adminKubeconfig, installation);
@@ -86,7 +87,12 @@ export async function awaitKubernetes(
   const applyManifests = addOns(site, adminKubeconfig);
 
   let notReady: string | undefined;
+  let serving = false;
   await waitFor('the nodes to be ready', { seconds: 300, signal }, async () => {
+    if (!serving && (await stat(auditLog)).size > 0) {
+      serving = true;
+      onServing?.();
+    }
     const now = installation();
     notReady = now.state === 'failed' ? ((await crashLoop(site)) ?? now.why) : await lookForTrouble();
     if (notReady !== undefined) return undefined;

@@ -26,6 +26,7 @@ const settings = [
   "Each node's Docker daemon has no bridge and no iptables rules.",
   'The cloud, Consul and Vault fingerprinters and the update check are off.',
   'cpu_total_compute is 16000.',
+  'Nomad and Docker run with GOGC=400.',
 ];
 
 export function nomadFiles(target: Target, node: SiteNode): Record<string, string> {

@@ -35,6 +35,8 @@ export interface Site {
   /** The port on this machine's loopback that leads to a published port of the control plane. */
   reach(port: number): Promise<number>;
   remove(): Promise<void>;
+  /** Called where the nodes can take images well before the start has ended. */
+  onServing?: (plan: MachinePlan) => void;
 }
 
 /** What the start of one distribution gives. */

@@ -5,7 +5,7 @@ import type { Progress } from '../engine/progress.ts';
 import type { Image } from '../images/image.ts';
 import { kindProgram } from '../images/kind-node.ts';
 import { imagesIn, nodeImages, type NodeImages } from '../images/source.ts';
-import type { Cluster } from './cluster.ts';
+import type { Cluster, Hold } from './cluster.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
 import { openSite, type Site, type Started } from './site.ts';
 
@@ -22,14 +22,22 @@ async function starterFor({ distribution }: Target, engine: Engine, progress: Pr
   return (site, target, start, others) => startKind(site, target, { ...others, start }, kind);
 }
 
+interface Start {
+  engine: Engine;
+  progress: Progress;
+  signal?: AbortSignal;
+  onServing?: (nodes: Hold) => void;
+}
+
 /** A start that fails leaves nothing, unless the engine is kept. */
 export async function startCluster(
   target: Target,
-  { engine, progress, signal }: { engine: Engine; progress: Progress; signal?: AbortSignal },
+  { engine, progress, signal, onServing }: Start,
 ): Promise<Cluster & { plan: MachinePlan }> {
   const [images, start] = await together([nodeImages(engine, target, progress), starterFor(target, engine, progress)]);
   return progress.task(`Start ${target.name}`, async () => {
     const site = await openSite(engine, target, signal);
+    site.onServing = (plan) => onServing?.({ nodes: site.nodes, ...machinesOf(plan, signal) });
     const dispose = async (): Promise<void> => (engine.kept ? undefined : site.remove());
     try {
       const started = await start(site, target, images.start, images);

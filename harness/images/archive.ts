@@ -14,6 +14,8 @@ export interface ImageDefinition {
   /** Paths of tar files, lowest first. */
   layers: string[];
   entrypoint?: string[];
+  /** `NAME=value` */
+  environment?: string[];
   volumes?: string[];
 }
 
@@ -98,13 +100,13 @@ export async function writeImages(
     digests.set(file, await digestOf(file));
     contents[`${digests.get(file)}.tar`] = { file };
   }
-  const manifest = images.map(({ reference, layers, entrypoint, volumes = [] }) => {
+  const manifest = images.map(({ reference, layers, entrypoint, environment = [], volumes = [] }) => {
     const text = JSON.stringify({
       architecture,
       os: 'linux',
       created: mtime.toISOString(),
       config: {
-        Env: ['PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'],
+        Env: ['PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', ...environment],
         Entrypoint: entrypoint,
         Volumes: Object.fromEntries(volumes.map((volume) => [volume, {}])),
       },

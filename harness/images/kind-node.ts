@@ -37,8 +37,11 @@ export const podRuntime = new RegExp(
   ].join('|'),
 );
 
+/** Fewer garbage collections: a run lacks CPU time, not memory. */
+const environment = ['GOGC=400'];
+
 /** Raise this when the code below lays an image out differently. */
-const layout = 1;
+const layout = 2;
 
 /** What a node has in place of one packaged release. */
 export interface Substitutes {
@@ -77,6 +80,7 @@ export async function assembleKindNode(
     const podImage = async (name: string, reference: string, file?: string): Promise<ImageDefinition> => ({
       reference,
       layers: [runtime, await writeLayer(join(scratch, name), program(name, file), signal)],
+      environment,
     });
     const component = (name: string): Promise<ImageDefinition> =>
       podImage(name, `registry.k8s.io/${name}:v${asTag(version)}`);
@@ -104,6 +108,7 @@ export async function assembleKindNode(
     return {
       layers: [base, await writeLayer(join(scratch, 'node'), contents, signal)],
       entrypoint: ['tini', '--', 'sh', '/seatrial/init.sh'],
+      environment,
     };
   });
 }

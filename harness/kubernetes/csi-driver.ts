@@ -9,7 +9,7 @@ import type {
 } from '@kubernetes/client-node';
 import type { Site } from '../checks/binding.ts';
 import type { KubernetesConnection } from '../checks/connection.ts';
-import { driverName, imageOf, type Deployment, type Driver } from '../checks/deployment.ts';
+import { driverName, GOGC, imageOf, type Deployment, type Driver } from '../checks/deployment.ts';
 import { driverArgs, stateDirectory } from '../checks/driver-storage.ts';
 import type { Sidecar } from './csi-rbac.ts';
 import { onNode } from './placement.ts';
@@ -47,6 +47,7 @@ function container(deployment: Deployment, program: string, args: string[]): V1C
     image: imageOf(deployment, program),
     imagePullPolicy: 'IfNotPresent',
     args,
+    env: [{ name: 'GOGC', value: GOGC }],
     terminationMessagePolicy: 'FallbackToLogsOnError',
     volumeMounts: [SOCKET_MOUNT],
   };

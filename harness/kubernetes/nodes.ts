@@ -44,7 +44,9 @@ export function nodes(site: KubernetesSite, scope: Scope): Nodes {
 
     async declareOutOfService(node) {
       scope.defer(() => changeTaints(node, (taints) => taints.filter(({ key }) => key !== OUT_OF_SERVICE.key)));
-      await changeTaints(node, (taints) => [...taints, OUT_OF_SERVICE]);
+      // The controller ignores the value. On a borrowed cluster it lets the next run find what a killed one left.
+      const value = connection.borrowed?.run ?? OUT_OF_SERVICE.value;
+      await changeTaints(node, (taints) => [...taints, { ...OUT_OF_SERVICE, value }]);
     },
   };
 }

@@ -53,7 +53,8 @@ export class KubernetesVolumes implements Volumes {
     if (lifetime !== 'persistent') return volume;
 
     const claim = claimNamed(this.#site, volume.name);
-    this.#scope.defer(() => this.#site.api.remove(claim));
+    // In a cluster of ours it goes with the cluster, which spares a dozen requests for each.
+    if (this.#site.connection.borrowed) this.#scope.defer(() => this.#site.api.remove(claim));
     await this.#site.api
       .apply({ ...claim, spec: claimSpec(request, this.#site.deployment) })
       .catch((error: unknown) => {

@@ -1,5 +1,5 @@
 import type { Site } from '../checks/binding.ts';
-import type { NomadConnection } from '../checks/connection.ts';
+import type { Machines, NomadConnection } from '../checks/connection.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import type { Scope } from '../checks/scope.ts';
 import type { Volume } from '../checks/volumes.ts';
@@ -8,6 +8,8 @@ import { Api } from './api.ts';
 /** One for each process, shared by its checks. */
 export interface NomadSite extends Site<NomadConnection> {
   api: Api;
+  /** The machines for a diagnosis, which dozens of slow waits ask for at once: an answer is shared, and may be old. */
+  glimpses: Machines;
   /** Begins the name of all that the run makes. Volumes and tokens can carry no other mark. */
   prefix: string;
   /** The node for each volume of the user's plugins, by its name. */
@@ -18,9 +20,24 @@ export interface NomadSite extends Site<NomadConnection> {
   stopped: Map<string, string[]>;
 }
 
+const GLIMPSE_LASTS_MS = 5000;
+
+function glimpsesOf(machines: Machines): Machines {
+  const answers = new Map<string, ReturnType<Machines['exec']>>();
+  const exec: Machines['exec'] = (...question) => {
+    const key = JSON.stringify(question);
+    const forget = (): void => void setTimeout(() => answers.delete(key), GLIMPSE_LASTS_MS).unref();
+    const answer = answers.get(key) ?? machines.exec(...question).finally(forget);
+    answers.set(key, answer);
+    return answer;
+  };
+  return { ...machines, exec };
+}
+
 export function openSite(site: Site<NomadConnection>): NomadSite {
   const prefix = site.connection.borrowed?.run ?? 'seatrial';
-  return { ...site, api: new Api(site.connection), prefix, homes: new Map(), handles: new Map(), stopped: new Map() };
+  const [api, glimpses] = [new Api(site.connection), glimpsesOf(site.machines)];
+  return { ...site, api, glimpses, prefix, homes: new Map(), handles: new Map(), stopped: new Map() };
 }
 
 export function newName({ prefix }: NomadSite, scope: Scope): string {

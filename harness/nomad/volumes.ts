@@ -57,9 +57,9 @@ export class NomadVolumes implements Volumes {
     return volume;
   }
 
-  /** Deletes the volume when the scope closes, if it exists by then. */
+  /** Deletes the volume when the scope closes, if it exists by then. In a cluster of ours it goes with the cluster. */
   removeAtTheEnd({ name }: Volume): void {
-    this.#scope.defer(() => deleteWhenUnclaimed(this.#site.api, name));
+    if (this.#site.connection.borrowed) this.#scope.defer(() => deleteWhenUnclaimed(this.#site.api, name));
   }
 
   async declared(volume: Volume): Promise<Declaration> {

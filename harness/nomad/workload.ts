@@ -147,7 +147,7 @@ export class NomadWorkload implements Workload {
       return unplacedJob(evaluations, waitedMs);
     }
     if (waitedMs < SLOW_MS) return [];
-    const volumes = new NomadVolumes(this.#site, this.#scope);
+    const volumes = new NomadVolumes({ ...this.#site, machines: this.#site.glimpses }, this.#scope);
     return (await Promise.all(this.#volumes.map((volume) => volumes.refusals(volume)))).flat();
   }
 

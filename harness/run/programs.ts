@@ -2,7 +2,7 @@ import type { Need } from '../checks/check.ts';
 import type { Connection } from '../checks/connection.ts';
 import type { Deployment, Driver } from '../checks/deployment.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
-import type { Cluster } from '../clusters/cluster.ts';
+import type { Cluster, Hold } from '../clusters/cluster.ts';
 import { isRunning, type AnyTarget } from '../config/target.ts';
 import type { Progress } from '../engine/progress.ts';
 import type { Change } from '../faults/fault.ts';
@@ -19,6 +19,8 @@ export interface Programs {
   images: Image[];
   /** What to deploy on these nodes. */
   plan(connection: Connection): Deployment;
+  /** Begins `loadInto` while a cluster starts, which leaves a core idle. If this fails, `loadInto` does it all. */
+  preload(hold: Hold): void;
   /** Puts each image on the nodes that run it, and says what to deploy. */
   loadInto(cluster: Cluster): Promise<Deployment>;
 }
@@ -62,18 +64,30 @@ export async function gatherPrograms(target: AnyTarget, wanted: Wanted, supply: 
   const references = Object.fromEntries([...images].map(([program, { reference }]) => [program, reference]));
   const plan = (connection: Connection): Deployment => ({ ...deploymentOn(connection), helm, images: references });
 
+  async function deliver(hold: Hold): Promise<void> {
+    const byNode = new Map<string, Image[]>();
+    for (const [program, nodes] of place(hold)) {
+      const image = images.get(program);
+      if (image) for (const node of nodes) byNode.set(node, [...(byNode.get(node) ?? []), image]);
+    }
+    if (byNode.size > 0) await supply.deliver(hold, byNode);
+  }
+  let preloaded: Promise<boolean> | undefined;
+
   return {
     mainDriver: deploymentOn(anywhere).drivers.length > 0 ? main : undefined,
     images: names.flatMap((name) => images.get(name) ?? []),
     plan,
+    preload(hold) {
+      preloaded = deliver(hold).then(
+        () => true,
+        () => false,
+      );
+    },
     async loadInto(cluster) {
-      const byNode = new Map<string, Image[]>();
-      for (const [program, nodes] of place(cluster.connection)) {
-        const image = images.get(program);
-        if (image) for (const node of nodes) byNode.set(node, [...(byNode.get(node) ?? []), image]);
-      }
-      if (byNode.size > 0) await supply.deliver(cluster, byNode);
-      return plan(cluster.connection);
+      const { connection } = cluster;
+      if (!(await preloaded)) await deliver({ ...connection, loadImages: (...what) => cluster.loadImages(...what) });
+      return plan(connection);
     },
   };
 }

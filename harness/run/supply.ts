@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Cluster } from '../clusters/cluster.ts';
+import type { Hold } from '../clusters/cluster.ts';
 import type { BorrowedCluster } from '../clusters/running.ts';
 import { officialPrograms } from '../config/catalogue.ts';
 import type { RunningTarget, Subject } from '../config/target.ts';
@@ -18,7 +18,7 @@ export interface Supply {
   hasHostpath(): Promise<boolean>;
   /** Those that can be had. */
   images(names: ProgramName[]): Promise<Map<ProgramName, Image>>;
-  deliver(cluster: Cluster, byNode: Map<string, Image[]>): Promise<void>;
+  deliver(hold: Hold, byNode: Map<string, Image[]>): Promise<void>;
 }
 
 export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Progress): Supply {
@@ -31,8 +31,8 @@ export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Pro
       throw new NoSource(`csi.driver is hostpath, and ${wanted} can be neither pulled nor found in the engine.`);
     },
     images: (names) => programImages(engine, names, progress),
-    async deliver(cluster, byNode) {
-      await Promise.all([...byNode].map(([node, images]) => cluster.loadImages(images, [node])));
+    async deliver(hold, byNode) {
+      await Promise.all([...byNode].map(([node, images]) => hold.loadImages(images, [node])));
     },
   };
 }

@@ -44,7 +44,7 @@ export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
   // Before anything is built for it.
   await sourceOf(engine, target);
   const programs = await gatherPrograms(target, visit, fromEngine(engine, target, progress));
-  const cluster = await startCluster(target, { engine, progress, signal });
+  const cluster = await startCluster(target, { engine, progress, signal, onServing: (hold) => programs.preload(hold) });
   if (onKept) {
     shared.keep();
     onKept(cluster.connection);

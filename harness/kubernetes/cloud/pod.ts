@@ -1,5 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { imageOf } from '../../checks/deployment.ts';
+import { GOGC, imageOf } from '../../checks/deployment.ts';
 import { inOrderOfUse } from '../../checks/nodes.ts';
 import { RESTRICTED } from '../pod-security.ts';
 import { pullSecrets } from '../pull-secrets.ts';
@@ -39,6 +39,7 @@ export function controllerPod(
           imagePullPolicy: 'IfNotPresent',
           args: standIn.args(),
           env: [
+            { name: 'GOGC', value: GOGC },
             { name: 'SEATRIAL_PART', value: JSON.stringify({ ...standIn.part(), ...part }) },
             { name: 'SEATRIAL_TOKEN', valueFrom: { secretKeyRef: { name: secret, key: 'token' } } },
           ],
