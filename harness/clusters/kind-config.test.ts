@@ -45,16 +45,14 @@ it('gives the nodes short names', () => {
   expect(patched(config, 'JoinConfiguration', 2).nodeRegistration.name).toBe('worker-2');
 });
 
-it("passes a target's flags on, to every kubelet, and applies its patches last", () => {
+it("passes a target's flags on, to every kubelet", () => {
   const config = configOf('assembled', {
     ...withArgs({ apiServer: ['--authorization-mode=RBAC'], kubelet: ['--root-dir=/k'] }),
-    kubeadmPatches: [{ kind: 'KubeletConfiguration', cgroupRoot: '/other' }],
   });
 
   expect(patched(config, 'ClusterConfiguration').apiServer.extraArgs['authorization-mode']).toBe('RBAC');
   expect(patched(config, 'InitConfiguration').nodeRegistration.kubeletExtraArgs).toEqual({ 'root-dir': '/k' });
   expect(patched(config, 'JoinConfiguration', 1).nodeRegistration.kubeletExtraArgs).toEqual({ 'root-dir': '/k' });
-  expect(patched(config, 'KubeletConfiguration').cgroupRoot).toBe('/other');
 });
 
 it("publishes on the loopback only, and keeps the rest of the user's networking and nodes", () => {

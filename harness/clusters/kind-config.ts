@@ -65,8 +65,8 @@ const speedUps = [
   },
 ];
 
-function speedUpsFor({ kindConfig: theirs, args, kubeadmPatches }: Target): typeof speedUps {
-  return speedUps.filter(({ key }) => !key.test(JSON.stringify([theirs, args.kubelet, kubeadmPatches])));
+function speedUpsFor({ kindConfig: theirs, args }: Target): typeof speedUps {
+  return speedUps.filter(({ key }) => !key.test(JSON.stringify([theirs, args.kubelet])));
 }
 
 export function kindSettings(target: Target, flavour: KindRelease['flavour']): string[] {
@@ -125,7 +125,6 @@ function lastPatches(target: Target, theirs: KindConfig, flavour: Flavour): Patc
     { kind: 'InitConfiguration', nodeRegistration },
     { kind: 'JoinConfiguration', nodeRegistration },
     ...flavour.patches,
-    ...target.kubeadmPatches,
   ];
 }
 

@@ -50,7 +50,7 @@ async function mountedNodes(site: Site, target: Target, { start, kubelets }: Rel
 }
 
 /** kind prints all of kubeadm's verbose log and a stack trace. These are the lines that say what went wrong. */
-export function kindErrors(log: string): string {
+function kindErrors(log: string): string {
   const lines = log.split('\n').filter((line) => /^(ERROR|error|Error|docker:|Command Output: [^IW])/.test(line));
   return lines.map((line) => line.slice(0, 500)).join('\n');
 }

@@ -14,7 +14,7 @@ import { sharedDirectory, type Site, type SiteNode } from './site.ts';
 /** How far the program that sets the cluster up has come. */
 export type Installation = { state: 'running' | 'done' } | { state: 'failed'; why: string };
 
-export function unreadyNodes(expected: string[], nodes: V1Node[]): string | undefined {
+function unreadyNodes(expected: string[], nodes: V1Node[]): string | undefined {
   const problems = expected.flatMap((name) => {
     const node = nodes.find(({ metadata }) => metadata?.name === name);
     if (node === undefined) return [`${name} has not registered`];

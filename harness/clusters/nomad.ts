@@ -29,8 +29,8 @@ const settings = [
   'Nomad and Docker run with GOGC=400.',
 ];
 
-export function nomadFiles(target: Target, node: SiteNode): Record<string, string> {
-  const daemon = { bridge: 'none', iptables: false, ...(node.role === 'worker' ? target.dockerConfig : {}) };
+function nomadFiles(target: Target): Record<string, string> {
+  const daemon = { bridge: 'none', iptables: false };
   // Nomad merges the folder's files in the order of their names, and the image's own begin with 0.
   const configs = target.agentConfig.map((config, index) => [
     `/etc/nomad.d/${index + 100}.json`,
@@ -80,7 +80,7 @@ export async function startNomad(
 ): Promise<Started> {
   const { signal, controlPlane } = site;
   const start = (node: SiteNode, command: string[]): Promise<void> =>
-    startNode(site, node, { image, command, files: nomadFiles(target, node), apiPort });
+    startNode(site, node, { image, command, files: nomadFiles(target), apiPort });
   async function waitOn(nodes: SiteNode[], what: string, look: () => Promise<string | undefined>): Promise<void> {
     const lookForCrashes = atMostEvery(3, () => crashLoop({ ...site, nodes }));
     await waitFor(what, { seconds: 180, signal, everyMs: 100 }, async () => {

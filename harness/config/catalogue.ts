@@ -138,9 +138,7 @@ export function resolveTarget(written: string): Target {
     args: { apiServer: [], controllerManager: [], kubelet: [], server: [], agent: [] },
     files: {},
     manifests: [],
-    kubeadmPatches: [],
     agentConfig: [],
-    dockerConfig: {},
   };
 }
 

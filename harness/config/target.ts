@@ -60,12 +60,8 @@ export interface Target extends Subject, Build {
   manifests: string[];
   /** kind only: the user's kind configuration, which seatrial's own is merged into. */
   kindConfig?: Record<string, unknown>;
-  /** kind only: more kubeadm patches, as objects with a `kind`. They are applied after seatrial's own. */
-  kubeadmPatches: Record<string, unknown>[];
   /** Nomad only: more configuration for every agent, as JSON documents. The user's HCL files are among `files`. */
   agentConfig: Record<string, unknown>[];
-  /** Nomad only: Docker daemon settings (daemon.json) for every worker. */
-  dockerConfig: Record<string, unknown>;
   /** The older release that the workers' kubelets run. */
   kubeletVersion?: Build;
   /** The cluster starts as this, and is upgraded in place. */
