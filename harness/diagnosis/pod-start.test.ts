@@ -52,6 +52,18 @@ test('a slow, healthy cluster is not accused', () => {
   expect(certain({ ...noAttach, events: [warning('no relationship found', 6)] }, 60_000)).toEqual([]);
 });
 
+test('a late step is not blamed while those of other checks are still being taken', () => {
+  const taken = attachment(100, { metadata: { name: 'csi-1', creationTimestamp: ago(100), finalizers: ['attacher'] } });
+  const timedOut = { ...noAttach, events: [warning('context deadline exceeded', 8)] };
+  const [lately, longAgo] = [{ movedAt: NOW - 5000 }, { movedAt: NOW - 25_000 }];
+
+  expect(whyPodWaits(state({ attachments: [taken], ...lately }), 'pod', 100_000)).toEqual([]);
+  expect(whyPodWaits(state({ ...timedOut, ...lately }), 'pod', 100_000)).toEqual([]);
+  expect(certain({ attachments: [taken], ...longAgo }, 100_000)).toEqual(['attach-error: none']);
+  expect(certain({ ...timedOut, ...longAgo }, 100_000)).toEqual(['FailedMount: context deadline exceeded']);
+  expect(certain({ ...noAttach, events: [warning('wrong fs type', 6)], ...lately })).toHaveLength(1);
+});
+
 test("a cluster's clock that is behind ours makes nothing overdue", () => {
   expect(certain({ attachments: [attachment(3600)] }, 2000)).toEqual([]);
 });

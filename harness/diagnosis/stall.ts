@@ -29,6 +29,8 @@ export interface Stall {
 const LAG = /no relationship found|timed out|deadline exceeded|failed to sync|not found in the list of registered/i;
 /** A gap is not a request that was seen to fail, so it is blamed only for a step that is late. */
 const GAP_COUNTS_AFTER_MS = 30_000;
+/** On a starved cluster a step waits in line behind those of other checks. While they move, lateness proves nothing. */
+const STANDSTILL_MS = 20_000;
 const VOLUME_WARNINGS = ['ProvisioningFailed', 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume'];
 
 function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string): Suspicion {
@@ -79,6 +81,7 @@ export function suspect(state: StorageState, stall: Stall): Suspicion[] {
     // A loop device that is taken may be free at the next try.
     .filter(({ count = 1, message = '' }) => count > (isHostLimit(message) ? 3 : 2))
     .sort((one, other) => (other.count ?? 1) - (one.count ?? 1));
-  if (loudest) return [complaint(loudest, harm)];
-  return otherwise && overdue ? [{ certain: true, finding: otherwise }] : [];
+  const isMoving = state.now - (state.movedAt ?? -Infinity) < STANDSTILL_MS;
+  if (loudest) return isMoving && LAG.test(loudest.message ?? '') ? [] : [complaint(loudest, harm)];
+  return otherwise && overdue && !isMoving ? [{ certain: true, finding: otherwise }] : [];
 }

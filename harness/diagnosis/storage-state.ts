@@ -22,6 +22,8 @@ export interface AccessGap {
 /** What a Kubernetes cluster shows of its volumes at one moment. */
 export interface StorageState {
   now: number;
+  /** When a volume or a pod of any check last took a step, by our clock. */
+  movedAt?: number;
   pods: readonly V1Pod[];
   driverPods: readonly V1Pod[];
   claims: readonly V1PersistentVolumeClaim[];
@@ -39,6 +41,13 @@ export interface StorageState {
 
 export function named<T extends KubernetesObject>(objects: readonly T[], name: string | undefined): T | undefined {
   return name === undefined ? undefined : objects.find(({ metadata }) => metadata?.name === name);
+}
+
+const STEPS = new Set(['ProvisioningSucceeded', 'SuccessfulAttachVolume', 'Started']);
+
+/** It grows for as long as the cluster gets work done. */
+export function stepsTaken(events: readonly CoreV1Event[]): number {
+  return events.filter(({ reason = '' }) => STEPS.has(reason)).length;
 }
 
 /** How long ago it was, and no longer than we have waited: the cluster's clock need not be ours. */

@@ -10,7 +10,7 @@ import type {
 } from '@kubernetes/client-node';
 import type { Scope } from '../checks/scope.ts';
 import { isOurOwn } from '../diagnosis/audit-entry.ts';
-import { relatedTo, type AccessGap, type StorageState } from '../diagnosis/storage-state.ts';
+import { relatedTo, stepsTaken, type AccessGap, type StorageState } from '../diagnosis/storage-state.ts';
 import { findAccessGaps } from './access-gaps.ts';
 import { DRIVER_NAMESPACE, type KubernetesSite } from './site.ts';
 import { watch } from './watched.ts';
@@ -49,8 +49,15 @@ async function startWatching({ api, audit, namespace }: KubernetesSite): Promise
       () => {},
     );
   }
+  let moved = { steps: 0, at: -Infinity };
+  function movedAt(): number {
+    const steps = stepsTaken(events.list());
+    moved = { steps, at: steps > moved.steps ? Date.now() : moved.at };
+    return moved.at;
+  }
   const look: StorageView = async () => ({
     gaps,
+    movedAt: movedAt(),
     audit: (await audit?.contested()) ?? [],
     now: Date.now(),
     pods: pods.list(),
