@@ -1,6 +1,7 @@
 import { cachePath } from '../engine/cache.ts';
 import { emptyCache, sweep } from '../engine/remains.ts';
 import { removeAssembledImages } from '../images/store.ts';
+import { printable } from '../report/text.ts';
 
 /** Removes kept clusters and the remains of interrupted runs. With `all`, also what was built. */
 export async function clean({ all }: { all?: boolean }): Promise<number> {
@@ -19,6 +20,6 @@ export async function clean({ all }: { all?: boolean }): Promise<number> {
     console.log('Nothing to remove.');
   }
 
-  for (const problem of problems) console.error(problem);
+  for (const problem of problems) console.error(printable(problem));
   return problems.length === 0 ? 0 : 3;
 }

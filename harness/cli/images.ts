@@ -1,7 +1,7 @@
 import { chooseTargets, type Choice } from '../config/choice.ts';
 import { isRunning, type AnyTarget } from '../config/target.ts';
 import { cachePath, withScratch } from '../engine/cache.ts';
-import { openEngine, viewOf, type Engine } from '../engine/engine.ts';
+import { viewOf, type Engine } from '../engine/engine.ts';
 import type { Architecture } from '../engine/info.ts';
 import { loadBundle, writeBundle, type BundleIndex, type Cargo } from '../images/bundle.ts';
 import { imageCargo, neededTools, sourcesKey, type Tool } from '../images/cargo.ts';
@@ -131,8 +131,8 @@ export async function images(written: string[], flags: ImagesOptions): Promise<n
   if (options.push === undefined && options.save === undefined) {
     // Scripts read the list, so all else goes to the other stream.
     const say = (line: string): void => console.error(printable(line));
-    await using engine = await openEngine({ progress: { task: (_title, work) => work(), say } });
-    await list(await orderOf(engine, choice, architecture, options), options);
+    await using bench = new Workbench({ task: (_title, work) => work(), say });
+    await list(await orderOf(await bench.engine(), choice, architecture, options), options);
     return 0;
   }
   await using bench = new Workbench();

@@ -6,7 +6,8 @@ import type { Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findFault, fits, requireFits, usualUpgrade } from '../faults/choice.ts';
 import { allFaults } from '../faults/index.ts';
-import { makeOutputFolder, writeWhole } from '../report/files.ts';
+import { clearAway, makeOutputFolder, writeWhole } from '../report/files.ts';
+import { table } from '../report/markdown.ts';
 import { acceptance } from '../run/acceptance.ts';
 import type { Attempt, Proven } from '../run/prove.ts';
 import { preflight } from './preflight.ts';
@@ -22,14 +23,14 @@ function verdictOf({ objections }: Proven): string {
   return objections.length === 0 ? 'proven' : 'NOT PROVEN';
 }
 
-function table(all: Proven[]): string {
+function overview(all: Proven[]): string {
   const rows = all.map((proven) => {
     const { fault, target, red, blocked, durationMs } = proven;
     const name = `${fault.id}${fault.selfTest ? ' (self-test)' : ''}`;
-    return [name, target.name, verdictOf(proven), red.length, blocked.length, seconds(durationMs)];
+    return [name, target.name, verdictOf(proven), `${red.length}`, `${blocked.length}`, seconds(durationMs)];
   });
   const head = ['Fault', 'Target', 'Verdict', 'Checks red', 'Blocked', 'Time'];
-  return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+  return table(head, rows).join('\n');
 }
 
 export async function prove(ids: string[], options: ProveOptions): Promise<number> {
@@ -69,9 +70,12 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   });
   if (attempts.length === 0) throw new UsageError('No fault breaks any of the selected checks on these targets.');
   await makeOutputFolder(out);
+  const proofFile = join(out, 'proof.json');
+  clearAway(proofFile, /^\[\s*\{\s*"id": /);
 
   await using bench = new Workbench();
-  const { terminal, engine, signal } = bench;
+  const { terminal, engine, signal, onTrouble } = bench;
+  const room = await bench.admit(attempts.map(({ target }) => target));
   const start = performance.now();
   const onProven = (proven: Proven): void => {
     const lines = [`${proven.fault.id} on ${proven.target.name}`, ...proven.objections.map((text) => `  ${text}`)];
@@ -80,22 +84,23 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   };
   const all = await proveAll(
     attempts,
-    { selection, resume, jobs: options.jobs ?? (await bench.room()), onProven },
+    { selection, resume, jobs: options.jobs ?? room, onProven },
     {
       engine,
       signal,
       out,
       progressOf: (name) => terminal.progress(name),
       onResult: () => {},
+      onTrouble,
       review: await acceptance(undefined),
     },
   );
   const unproven = all.filter(({ objections }) => objections.length > 0);
   const proofs = all.map(({ fault, target, ...proof }) => ({ id: fault.id, target: target.name, ...proof }));
-  await writeWhole([{ path: join(out, 'proof.json'), content: `${JSON.stringify(proofs, null, 2)}\n` }]);
+  await writeWhole([{ path: proofFile, content: `${JSON.stringify(proofs, null, 2)}\n` }]);
   terminal.say(
-    `\n${table(all)}\n\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
+    `\n${overview(all)}\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
   );
-  if (unproven.length === 0) return 0;
-  return unproven.every(({ inDoubt }) => inDoubt) ? 3 : 1;
+  if (unproven.length === 0) return await bench.conclude(0);
+  return await bench.conclude(unproven.every(({ inDoubt }) => inDoubt) ? 3 : 1);
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../checks/selection.ts';
-import { isRunning } from '../config/target.ts';
+import { messageOf } from '../engine/waiting.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
 import { writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';
@@ -60,12 +60,17 @@ export async function runTrials(
     out,
     progressOf: (name) => terminal.progress(name),
     onResult: (target, result) => printResult(terminal, target, result),
+    onTrouble: bench.onTrouble,
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
     review: (results) => markRequired(accept(results), requiredOn(results, require)),
   };
-  const jobs = options.jobs ?? (trials.every(({ target }) => isRunning(target)) ? trials.length : await bench.room());
-  const all = await pLimit(jobs).map(trials, (trial) => runTrial(trial, around));
-  await writeMatrix(out, all);
-  terminal.say(['', summary(all), '', `The matrix: ${join(out, 'matrix.html')}, .md and .json`, ...kept].join('\n'));
-  return exitCode(all) || (bench.signal.aborted ? 3 : 0);
+  const room = await bench.admit(trials.map(({ target }) => target));
+  const all = await pLimit(options.jobs ?? room).map(trials, (trial) => runTrial(trial, around));
+  const matrix = await writeMatrix(out, all).then(
+    () => ['', `The matrix: ${join(out, 'matrix.html')}, .md and .json`],
+    (error: unknown) => bench.onTrouble(`The matrix could not be written: ${messageOf(error)}`),
+  );
+  terminal.say(['', summary(all), ...(matrix ?? [])].join('\n'));
+  for (const lines of kept) terminal.reveal(lines);
+  return await bench.conclude(exitCode(all));
 }

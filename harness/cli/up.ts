@@ -11,13 +11,14 @@ export async function up(written: string, options: { config?: string }): Promise
   ]);
   await using bench = new Workbench();
   const { terminal, signal } = bench;
+  await bench.admit(targets);
   const engine = await bench.engine();
   for (const target of targets) {
     const cluster = await startCluster(target, { engine, signal, progress: terminal.progress(target.name) });
     signal.throwIfAborted();
     if (cluster.notReady !== undefined) throw new Error(`${target.name} never became ready: ${cluster.notReady}`);
     engine.keep();
-    terminal.say(howToReach(target.name, cluster.connection));
+    terminal.reveal(howToReach(target.name, cluster.connection));
   }
   return 0;
 }

@@ -12,10 +12,19 @@ const event = (auditID, at = new Date()) => JSON.stringify({ auditID, stage: 'Re
 test('a hook that ends is run again, and each recent event is copied once', async () => {
   const [old, first, second] = [event('old', new Date(0)), event('first'), event('second')];
   writeFileSync(join(cwd, 'log'), `a banner\n${old}\n${first}\n`);
-  const stop = await followAuditHook(['cat', 'log'], where);
+  const { close } = await followAuditHook(['cat', 'log'], where);
   writeFileSync(join(cwd, 'log'), `${first}\n${second}\n`);
   await expect.poll(() => readFileSync(where.path, 'utf8'), { timeout: 30_000 }).toBe(`${first}\n${second}\n`);
-  await stop();
+  await close();
+});
+
+test('a hook that fails later gives no sign of life', async () => {
+  writeFileSync(join(cwd, 'log'), `${event('first')}\n`);
+  const { sign, close } = await followAuditHook(['cat', 'log'], where);
+  expect(await sign.look()).toBeUndefined();
+  rmSync(join(cwd, 'log'));
+  await expect.poll(() => sign.look().catch(String), { timeout: 30_000 }).toMatch(/No such file/);
+  await close();
 });
 
 test('a hook that fails says why', async () => {

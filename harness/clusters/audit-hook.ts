@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { z } from 'zod';
 import { lastLines } from '../engine/command.ts';
+import type { Sign } from '../engine/lookout.ts';
+import { groupOf } from '../engine/process-group.ts';
 import { waitFor } from '../engine/waiting.ts';
 
 /** The cluster's clock need not be ours. */
@@ -20,41 +22,41 @@ function eventIn(line: string): z.infer<typeof eventSchema> | undefined {
 
 /**
  * Copies what the hook prints to a file, each recent event once. The hook may follow the log, or print it and end: then
- * it is run again. Returns when the first event has come, with the means to stop.
+ * it is run again. Returns when the first event has come, with a sign of its health and the means to stop.
  */
 export async function followAuditHook(
   [program = '', ...args]: string[],
   { path, cwd, signal }: { path: string; cwd: string; signal: AbortSignal },
-): Promise<() => Promise<void>> {
+): Promise<{ sign: Sign; close: () => Promise<void> }> {
   const since = Date.now() - SKEW_MS;
   const seen = new Set<string>();
   const stop = new AbortController();
   let failure: string | undefined;
   writeFileSync(path, '', { mode: 0o600 });
 
+  async function runOnce(): Promise<void> {
+    const buffer = { stdout: false, stderr: true };
+    const hook = execa(program, args, { cwd, buffer, stdin: 'ignore', reject: false, detached: true });
+    using _group = groupOf(hook, stop.signal);
+    try {
+      for await (const line of hook.iterable()) {
+        const event = eventIn(line);
+        if (!event || event.stage === 'RequestReceived' || Date.parse(event.stageTimestamp) < since) continue;
+        const key = `${event.auditID} ${event.stage}`;
+        if (!seen.has(key)) appendFileSync(path, `${line}\n`);
+        seen.add(key);
+        failure = undefined;
+      }
+    } catch {
+      // The hook's own result says why.
+    }
+    const { failed, shortMessage, stderr } = await hook;
+    failure = failed ? `${shortMessage}\n${lastLines(stderr ?? '', 5)}`.trim() : undefined;
+  }
+
   async function copy(): Promise<void> {
     while (!stop.signal.aborted) {
-      const buffer = { stdout: false, stderr: true };
-      const hook = execa(program, args, { cwd, buffer, stdin: 'ignore', reject: false, cancelSignal: stop.signal });
-      // A child of a shell script may hold the pipe open after the script has been ended.
-      const abandon = (): void => {
-        for (const stream of [hook.stdout, hook.stderr]) stream.destroy();
-      };
-      stop.signal.addEventListener('abort', abandon);
-      try {
-        for await (const line of hook.iterable()) {
-          const event = eventIn(line);
-          if (!event || event.stage === 'RequestReceived' || Date.parse(event.stageTimestamp) < since) continue;
-          const key = `${event.auditID} ${event.stage}`;
-          if (!seen.has(key)) appendFileSync(path, `${line}\n`);
-          seen.add(key);
-        }
-      } catch {
-        // The hook's own result says why.
-      }
-      const { failed, shortMessage, stderr } = await hook;
-      stop.signal.removeEventListener('abort', abandon);
-      failure = failed ? `${shortMessage}\n${lastLines(stderr ?? '', 5)}`.trim() : undefined;
+      await runOnce();
       await sleep(1000, undefined, { signal: stop.signal }).catch(() => {});
     }
   }
@@ -71,5 +73,7 @@ export async function followAuditHook(
     await end();
     throw error;
   });
-  return end;
+  const look = (): Promise<undefined> =>
+    failure === undefined ? Promise.resolve(undefined) : Promise.reject(new Error(failure));
+  return { sign: { of: 'The hook auditLog', look }, close: end };
 }

@@ -18,7 +18,7 @@ export const auditArgs = [
 export const auditSetting = 'The API server writes an audit log at Metadata level, in place of any other.';
 
 /** Copies the audit log to a local file as it grows. The copying ends with the node, so it also serves a kept cluster. */
-export async function streamAuditLog({ engine, directory, controlPlane }: Site): Promise<string> {
+export async function streamAuditLog({ engine, directory, controlPlane, signs }: Site): Promise<string> {
   const path = join(directory, 'audit.log');
   const file = await open(path, 'w');
   const follow = spawn(engine.address.client, ['exec', controlPlane.container, 'tail', '-n', '+1', '-F', audit.log], {
@@ -27,6 +27,14 @@ export async function streamAuditLog({ engine, directory, controlPlane }: Site):
     env: { ...process.env, ...clientEnvironment(engine.address) },
   });
   follow.unref();
+  // A log that has stopped growing would hide every refusal. The node's own sign usually knows why.
+  signs.push({
+    of: `The audit log of ${controlPlane.name}`,
+    async look() {
+      if (follow.exitCode !== null || follow.signalCode !== null) throw new Error('Its copying has ended.');
+      return undefined;
+    },
+  });
   await once(follow, 'spawn').finally(() => file.close());
   return path;
 }

@@ -1,4 +1,5 @@
 import type { Connection, Machines } from '../checks/connection.ts';
+import type { Sign } from '../engine/lookout.ts';
 import type { Image } from '../images/image.ts';
 
 /** A running kind, k3s or Nomad cluster. Disposing of it removes it. */
@@ -13,6 +14,8 @@ export interface Cluster extends Machines, AsyncDisposable {
    * the evidence decides whether the cluster or the host is at fault.
    */
   readonly notReady?: string;
+  /** What shows, beside its API, that it lives and can be observed. */
+  readonly signs: Sign[];
   /** Upgrades it in place, and returns the version that it then reports. Absent where there is nothing to upgrade to. */
   readonly upgrade?: (() => Promise<string>) | undefined;
   /** Puts images of the engine on the given nodes, or on all. */

@@ -1,7 +1,7 @@
 import type { Machines } from '../checks/connection.ts';
 import { skip } from '../checks/verdict.ts';
 import type { HookName, RunningTarget } from '../config/target.ts';
-import { attempt, type Finished } from '../engine/command.ts';
+import { attempt, together, type Finished } from '../engine/command.ts';
 
 const LIMIT_MS = 15 * 60_000;
 
@@ -10,6 +10,7 @@ export class Hooks implements Machines {
   readonly #target: RunningTarget;
   readonly #signal: AbortSignal;
   readonly #stopped = new Set<string>();
+  #resumed: Promise<void> = Promise.resolve();
 
   constructor(target: RunningTarget, signal: AbortSignal) {
     this.#target = target;
@@ -33,14 +34,18 @@ export class Hooks implements Machines {
   }
 
   /** Also after an interruption. Without the hook, the node stays as it is. */
-  async resumeNode(node: string): Promise<void> {
-    if (!this.#stopped.delete(node) || !this.#target.hooks.resumeNode) return;
-    await this.run('resumeNode', [node], { signal: undefined });
+  resumeNode(node: string): Promise<void> {
+    if (this.#stopped.delete(node) && this.#target.hooks.resumeNode) {
+      this.#resumed = this.run('resumeNode', [node], { signal: undefined });
+      return this.#resumed;
+    }
+    return Promise.resolve();
   }
 
-  /** For the nodes that an interrupted check left stopped. */
+  /** For the nodes that an interrupted check left stopped, or was bringing back. */
   async resumeAll(): Promise<void> {
-    for (const node of this.#stopped) await this.resumeNode(node);
+    await this.#resumed.catch(() => {});
+    await together([...this.#stopped].map((node) => this.resumeNode(node)));
   }
 
   agentLog(): Promise<string> {

@@ -7,6 +7,7 @@ import { lastLines, together } from '../engine/command.ts';
 import { waitFor } from '../engine/waiting.ts';
 import { cachedArchive, saveImages } from '../images/store.ts';
 import type { Cluster } from './cluster.ts';
+import { nodeSign } from './node-sign.ts';
 
 /** What to run in a node for each job. */
 export interface NodeCommands {
@@ -38,11 +39,12 @@ export interface MachinePlan {
   commands: NodeCommands;
 }
 
-export type NodeAccess = Machines & Pick<Cluster, 'loadImages'>;
+export type NodeAccess = Machines & Pick<Cluster, 'loadImages' | 'signs'>;
 
 export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess {
   const { address, containers, commands } = plan;
   const engine = { address, signal };
+  const stopped = new Set<string>();
 
   function containerOf(node: string): string {
     const container = containers[node];
@@ -64,6 +66,7 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
   const agentLog = (node: string): Promise<string> => docker(engine, ['exec', containerOf(node), ...commands.agentLog]);
 
   return {
+    signs: [nodeSign(plan, stopped)],
     exec,
     agentLog,
     async restartAgent(node) {
@@ -73,10 +76,12 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
       );
     },
     async stopNode(node) {
+      stopped.add(node);
       await docker(engine, ['pause', containerOf(node)]);
     },
     async resumeNode(node) {
       await docker(engine, ['unpause', containerOf(node)]);
+      stopped.delete(node);
     },
     async loadImages(images, nodes = Object.keys(containers)) {
       const targets = nodes.map(containerOf);

@@ -1,5 +1,6 @@
 import type { V1Node } from '@kubernetes/client-node';
 import type { ClusterNode } from '../checks/connection.ts';
+import { describeLeftOut } from './left-out.ts';
 
 /** Each node costs some sixty requests and a pod. */
 const MOST_NODES = 10;
@@ -52,15 +53,12 @@ export function chooseNodes(all: V1Node[]): NodeChoice {
   for (const node of fit.filter((one) => !chosen.includes(one))) {
     reasons.set(node, alike.includes(node) ? `beyond the first ${MOST_NODES}` : `not ${architectureOf(best)}`);
   }
-  const because = (reason: string): string[] => all.filter((node) => reasons.get(node) === reason).map(nameOf);
   const evicting = chosen.flatMap(({ spec }) => spec?.taints ?? []).filter(({ effect }) => effect === 'NoExecute');
   return {
     nodes: chosen.map((node) => ({ name: nameOf(node), role: roleOf(node) })),
     architecture: architectureOf(best),
     kubeletVersion: best.status?.nodeInfo?.kubeletVersion.replace(/^v/, '') || undefined,
     taints: [...new Set(evicting.map(({ key }) => key))],
-    leftOut: [...new Set(reasons.values())].flatMap((reason) =>
-      reason ? `These nodes are ${reason}, and were left out: ${because(reason).join(', ')}.` : [],
-    ),
+    leftOut: describeLeftOut([...reasons].flatMap(([node, reason]) => (reason ? [[nameOf(node), reason]] : []))),
   };
 }

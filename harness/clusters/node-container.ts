@@ -1,5 +1,6 @@
 import { GenericContainer, getContainerRuntimeClient, Wait, type ContainerRuntimeClient } from 'testcontainers';
 import type { Engine } from '../engine/engine.ts';
+import { within } from '../engine/waiting.ts';
 import type { Image } from '../images/image.ts';
 import { sharedDirectory, type Site, type SiteNode } from './site.ts';
 
@@ -56,7 +57,7 @@ export interface NodeDefinition {
 
 /** Returns once the container runs. The caller waits for the cluster, through its API. */
 export async function startNode(site: Site, node: SiteNode, definition: NodeDefinition): Promise<void> {
-  await requireSameEngine(site);
+  await within('the engine', { seconds: 60, signal: site.signal }, requireSameEngine(site));
   site.signal?.throwIfAborted();
   const container = new NodeContainer(definition.image.reference)
     .withName(node.container)
@@ -73,5 +74,6 @@ export async function startNode(site: Site, node: SiteNode, definition: NodeDefi
     .withAutoCleanup(false)
     .withWaitStrategy(Wait.forAll([]));
   if (definition.entrypoint !== undefined) container.withEntrypoint(definition.entrypoint);
-  await container.start();
+  // Not broken off at the signal: a container that appears after the removal would stay.
+  await within(`the engine to start ${node.name}`, { seconds: 120 }, container.start());
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { describeLeftOut } from './left-out.ts';
 
 const MOST_CLIENTS = 10;
 
@@ -64,10 +65,6 @@ export function chooseClients(
   return { chosen, reasons: new Map(others.map((client) => [client, reasonFor(client)])) };
 }
 
-/** A sentence for each reason. */
-export function describeLeftOut(reasons: Map<ListedClient, string>): string[] {
-  return [...new Set(reasons.values())].map((reason) => {
-    const names = [...reasons].flatMap(([{ Name }, why]) => (why === reason ? Name : []));
-    return `These nodes are ${reason}, and were left out: ${names.join(', ')}.`;
-  });
+export function describeClientsLeftOut(reasons: Map<ListedClient, string>): string[] {
+  return describeLeftOut([...reasons].map(([{ Name }, reason]) => [Name, reason]));
 }

@@ -7,6 +7,11 @@ import { messageOf } from '../engine/waiting.ts';
 
 type Environment = Record<string, string | undefined>;
 
+function readSmall(file: string): string {
+  if (statSync(file).size > 2 ** 20) throw new Error(`${file} is larger than the limit of 1 MiB.`);
+  return readFileSync(file, 'utf8');
+}
+
 /** The PEM text of the file that a variable names, or of each file in its folder. */
 function pemsIn(environment: Environment, variable: string): string[] | undefined {
   const path = environment[variable];
@@ -14,7 +19,7 @@ function pemsIn(environment: Environment, variable: string): string[] | undefine
   let pems;
   try {
     const files = statSync(path).isDirectory() ? readdirSync(path).map((name) => join(path, name)) : [path];
-    pems = files.filter((file) => statSync(file).isFile()).map((file) => readFileSync(file, 'utf8'));
+    pems = files.filter((file) => statSync(file).isFile()).map(readSmall);
   } catch (error) {
     throw new UsageError(`${variable} cannot be read: ${messageOf(error)}`);
   }

@@ -46,7 +46,7 @@ export async function connectToKubernetes(
   const skew = kubeletVersion === reported ? undefined : kubeletVersion;
   const hook = target.hooks.auditLog;
   const path = join(directory, 'audit.log');
-  const close = hook && (await followAuditHook(hook, { path, cwd: target.directory, signal }));
+  const audit = hook && (await followAuditHook(hook, { path, cwd: target.directory, signal }));
   return {
     connection: {
       platform: 'kubernetes',
@@ -63,6 +63,7 @@ export async function connectToKubernetes(
     architecture,
     settings: leftOut,
     version,
-    close,
+    signs: audit ? [audit.sign] : [],
+    close: audit?.close,
   };
 }

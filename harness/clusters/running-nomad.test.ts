@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { chooseClients, describeLeftOut } from './nomad-client-choice.ts';
+import { chooseClients, describeClientsLeftOut } from './nomad-client-choice.ts';
 import { endpointOf } from './nomad-environment.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
@@ -73,7 +73,7 @@ test('only clients that can run the probe are chosen, and the others are named w
     { ...anything, datacenters: ['eu-*'], servers: ['server'] },
   );
   expect(idsOf(choice)).toEqual(['privileged', 'twin', 'server']);
-  expect(describeLeftOut(choice.reasons)).toEqual([
+  expect(describeClientsLeftOut(choice.reasons)).toEqual([
     'These nodes are not ready, and were left out: twin.',
     'These nodes are named like another, and were left out: twin.',
     'These nodes are ineligible, and were left out: drained.',

@@ -1,12 +1,10 @@
 import { z } from 'zod';
 import { describeAnswer, isDenial, NomadAgent, shownAddress, type Endpoint } from '../checks/nomad-agent.ts';
 import type { Address } from '../config/target.ts';
-import { messageOf } from '../engine/waiting.ts';
-import { chooseClients, describeLeftOut, isInDatacenter, listedClientSchema } from './nomad-client-choice.ts';
+import { messageOf, within } from '../engine/waiting.ts';
+import { chooseClients, describeClientsLeftOut, isInDatacenter, listedClientSchema } from './nomad-client-choice.ts';
 import { endpointOf } from './nomad-environment.ts';
 import type { Approach, Contact } from './running.ts';
-
-const ANSWER_WITHIN_MS = 30_000;
 
 const TLS_FIXES: [RegExp, string][] = [
   [/altnames/, "Set NOMAD_TLS_SERVER_NAME to a name in the agent's certificate."],
@@ -30,11 +28,12 @@ function reader(endpoint: Endpoint, signal: AbortSignal): Read {
   const where = shownAddress(endpoint.address);
   return async (path, schema, right, query) => {
     const request = { method: 'GET', path, query } as const;
-    const limit = AbortSignal.any([signal, AbortSignal.timeout(ANSWER_WITHIN_MS)]);
-    const answer = await agent.send(request, endpoint.token, limit).catch((cause: unknown) => {
-      const fix = TLS_FIXES.find(([sign]) => sign.test(messageOf(cause)))?.[1];
-      throw fix ? new Error(`${fix} ${messageOf(cause)}`, { cause }) : cause;
-    });
+    const answer = await within(`Nomad at ${where}`, { seconds: 30, signal }, agent.send(request)).catch(
+      (cause: unknown) => {
+        const fix = TLS_FIXES.find(([sign]) => sign.test(messageOf(cause)))?.[1];
+        throw fix ? new Error(`${fix} ${messageOf(cause)}`, { cause }) : cause;
+      },
+    );
     const exchange = describeAnswer(request, answer);
     if (isDenial(answer) || answer.text.includes('ACL token')) {
       const who = endpoint.token === '' ? 'NOMAD_TOKEN is not set' : 'NOMAD_TOKEN was refused';
@@ -106,7 +105,7 @@ export async function connectToNomad(
   const [[best], [architecture]] = [chosen, architectures];
   if (!best || architecture === undefined) {
     throw new Error(
-      `The cluster has no node to check. ${describeLeftOut(reasons).join(' ') || 'None has registered.'}`,
+      `The cluster has no node to check. ${describeClientsLeftOut(reasons).join(' ') || 'None has registered.'}`,
     );
   }
   const clients = chosen.filter((_, index) => architectures[index] === architecture);
@@ -124,7 +123,8 @@ export async function connectToNomad(
     title: `Nomad at ${shownAddress(address.url)}${region === undefined ? '' : `, region ${region}`}`,
     distribution: 'nomad',
     architecture,
-    settings: describeLeftOut(reasons),
+    settings: describeClientsLeftOut(reasons),
+    signs: [],
     async version() {
       const listed = await read('nodes', z.array(listedClientSchema), nodeRight, { prefix: best.ID });
       if (!listed[0]) throw new Error(`The client ${best.Name} is gone.`);

@@ -1,9 +1,7 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import type { Connection } from '../checks/connection.ts';
 import { uniqueName } from '../checks/scope.ts';
 import type { RunningTarget } from '../config/target.ts';
+import type { Sign } from '../engine/lookout.ts';
 import type { Cluster } from './cluster.ts';
 import { Hooks } from './hooks.ts';
 
@@ -20,6 +18,7 @@ export interface Contact {
   architecture: string;
   /** What the results should say of how it was checked, such as the nodes that were left out. */
   settings: string[];
+  signs: Sign[];
   /** Reads the version again. */
   version(): Promise<string>;
   close?(): Promise<void>;
@@ -29,14 +28,13 @@ export interface Approach {
   target: RunningTarget;
   /** The fields of the connection that do not depend on the platform. */
   common: Pick<Connection, 'sharedDirectory' | 'borrowed'>;
-  /** A private folder, which goes with the cluster. */
+  /** A private folder, which outlasts the cluster's disposal. */
   directory: string;
   signal: AbortSignal;
 }
 
 export interface BorrowedCluster extends Cluster, Pick<Contact, 'title' | 'distribution' | 'architecture'> {
   hooks: Hooks;
-  /** A private folder, which goes with it. */
   directory: string;
 }
 
@@ -47,7 +45,11 @@ async function contact(approach: Approach): Promise<Contact> {
 }
 
 /** Changes nothing in the cluster. Disposing of it only lets go. */
-export async function borrowCluster(target: RunningTarget, signal: AbortSignal): Promise<BorrowedCluster> {
+export async function borrowCluster(
+  target: RunningTarget,
+  directory: string,
+  signal: AbortSignal,
+): Promise<BorrowedCluster> {
   const { disposable, sharedDirectory } = target;
   const run = uniqueName();
   const borrowed = {
@@ -57,12 +59,7 @@ export async function borrowCluster(target: RunningTarget, signal: AbortSignal):
     hasShell: 'exec' in target.hooks,
   };
   const common = { borrowed, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
-  const directory = await mkdtemp(join(tmpdir(), 'seatrial-'));
-  const forget = (): Promise<void> => rm(directory, { recursive: true, force: true });
-  const found = await contact({ target, common, directory, signal }).catch(async (error: unknown) => {
-    await forget();
-    throw error;
-  });
+  const found = await contact({ target, common, directory, signal });
   const hooks = new Hooks(target, signal);
   return {
     ...found,
@@ -78,7 +75,6 @@ export async function borrowCluster(target: RunningTarget, signal: AbortSignal):
     upgrade: target.hooks.upgrade && (() => hooks.run('upgrade', []).then(() => found.version())),
     async [Symbol.asyncDispose]() {
       await found.close?.();
-      await forget();
     },
   };
 }

@@ -6,6 +6,7 @@ import type { Target } from '../config/target.ts';
 import { docker } from '../engine/client.ts';
 import { together } from '../engine/command.ts';
 import type { Engine } from '../engine/engine.ts';
+import type { Sign } from '../engine/lookout.ts';
 import type { Route } from '../engine/relay.ts';
 import { removeNamed } from '../engine/removal.ts';
 import type { Cluster } from './cluster.ts';
@@ -31,6 +32,8 @@ export interface Site {
   readonly controlPlane: SiteNode;
   /** The control plane first. */
   readonly nodes: SiteNode[];
+  /** A start adds those that the cluster's verdicts will rest on. */
+  readonly signs: Sign[];
   plan(commands: NodeCommands): MachinePlan;
   /** The port on this machine's loopback that leads to a published port of the control plane. */
   reach(port: number): Promise<number>;
@@ -75,6 +78,7 @@ export async function openSite(engine: Engine, target: Target, signal: AbortSign
     volume: `${name}-shared`,
     controlPlane: nodes[0],
     nodes,
+    signs: [],
     plan: (commands) => ({
       address: engine.address,
       workDirectory: site.directory,

@@ -48,8 +48,10 @@ export async function startCluster(
           started.connection.nodes.map(({ name }) => machines.exec(name, ['sh', '-c', ADD_LOOP_DEVICES])),
         );
       }
-      return { ...started, ...machines, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
+      const signs = [...machines.signs, ...site.signs];
+      return { ...started, ...machines, signs, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
     } catch (error) {
+      if (signal?.aborted) engine.expectLatecomer();
       // The first failure is the cause. What stays goes with the engine.
       await dispose().catch(() => {});
       throw error;

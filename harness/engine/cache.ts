@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readdir, rename } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
-import { identify, thisMachine, type ProcessIdentity } from './processes.ts';
+import { diskSign } from './disk.ts';
+import { ownedFolder } from './owned-folder.ts';
 import { messageOf, waitFor } from './waiting.ts';
 
 export function cachePath(...parts: string[]): string {
@@ -20,68 +21,65 @@ export async function entriesOf(directory: string): Promise<string[]> {
   return existsSync(directory) ? readdir(directory) : [];
 }
 
+/** The way to release the lock `name`, unless another holds it. A killed process holds its locks for 20 s more. */
+async function tryLock(name: string): Promise<(() => Promise<void>) | undefined> {
+  try {
+    // A lock that is lost on a starved machine costs a second build and no more: results appear by rename.
+    const release = await lock(cachePath('locks', name), { realpath: false, stale: 20_000, onCompromised: () => {} });
+    return () => release().catch(() => {});
+  } catch (error) {
+    if (error instanceof Error && 'code' in error && error.code === 'ELOCKED') return undefined;
+    throw error;
+  }
+}
+
 /** Runs `work` while no other user of this cache holds the lock `name`. */
 export async function locked<T>(name: string, signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
-  await mkdir(cachePath('locks'), { recursive: true });
   let release: (() => Promise<void>) | undefined;
-  await waitFor(`the lock ${cachePath('locks', name)}`, { seconds: 3600, signal }, async () => {
-    try {
-      // A lock that is lost on a starved machine costs a second build and no more: results appear by rename.
-      release = await lock(cachePath('locks', name), { realpath: false, stale: 20_000, onCompromised: () => {} });
-      return undefined;
-    } catch (error) {
-      if (error instanceof Error && 'code' in error && error.code === 'ELOCKED') return 'another run holds it';
-      throw error;
-    }
-  });
   try {
+    await mkdir(cachePath('locks'), { recursive: true });
+    await waitFor(`the lock ${cachePath('locks', name)}`, { seconds: 3600, signal }, async () => {
+      release = await tryLock(name);
+      return release ? undefined : 'another run holds it';
+    });
     return await work();
+  } catch (error) {
+    throw explainFullDisk(error);
   } finally {
-    await release?.().catch(() => {});
+    await release?.();
   }
 }
 
-/** A scratch folder's name starts with this, so that others can tell whether its process is still there. */
-function ownerMark({ pid, started }: ProcessIdentity): string {
-  return `${contentKey(thisMachine())}-${pid}-${contentKey(started)}-`;
-}
-
-/** Removes the scratch folders of this machine's processes that were killed. */
-export async function sweepScratch(): Promise<void> {
-  for (const name of await entriesOf(cachePath('partial'))) {
-    const [, machine, pid] = /^([0-9a-f]{16})-([1-9]\d*)-/.exec(name) ?? [];
-    if (machine !== contentKey(thisMachine()) || name.startsWith(ownerMark(identify(Number(pid))))) continue;
-    // A compiler may have outlived the process and still write here. The next sweep gets that.
-    await rm(cachePath('partial', name), { recursive: true, force: true }).catch(() => {});
-  }
+/** Removes the locks that have lapsed. */
+export async function sweepLocks(): Promise<void> {
+  for (const entry of await entriesOf(cachePath('locks'))) await (await tryLock(basename(entry, '.lock')))?.();
 }
 
 /** Gives `work` an empty folder on the cache's file system, under the lock `name`. */
-export async function withScratch<T>(
+export function withScratch<T>(
   name: string,
   signal: AbortSignal | undefined,
   work: (scratch: string) => Promise<T>,
 ): Promise<T> {
-  try {
-    return await locked(name, signal, async () => {
-      await sweepScratch();
-      for (const folder of ['partial', 'built']) await mkdir(cachePath(folder), { recursive: true });
-      const scratch = await mkdtemp(cachePath('partial', ownerMark(identify(process.pid))));
-      try {
-        return await work(scratch);
-      } finally {
-        await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
-      }
+  return locked(name, signal, async () => {
+    for (const folder of ['partial', 'built']) await mkdir(cachePath(folder), { recursive: true });
+    await using scratch = await ownedFolder(cachePath('partial'));
+    return await work(scratch.path).catch(async (cause: unknown) => {
+      // Asked before the scratch folder goes, since apt and compilers may give any reason but this one.
+      const full = await diskSign(cachePath(), cacheAdvice()).look();
+      throw full === undefined ? cause : new Error(full, { cause });
     });
-  } catch (error) {
-    throw explainFullDisk(error);
-  }
+  });
+}
+
+export function cacheAdvice(): string {
+  return `The cache is ${cachePath()}. \`seatrial clean --all\` empties it, and SEATRIAL_CACHE moves it.`;
 }
 
 /** Node's own message names neither the disk nor a way out. */
 function explainFullDisk(error: unknown): unknown {
   const message = messageOf(error);
-  const advice = `The cache is ${cachePath()}. \`seatrial clean --all\` empties it, and SEATRIAL_CACHE moves it.`;
+  const advice = cacheAdvice();
   if (!/no space left|quota exceeded/i.test(message) || message.includes(advice)) return error;
   return new Error(`A disk is full: ${message}\n${advice}`, { cause: error });
 }

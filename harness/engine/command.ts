@@ -1,4 +1,6 @@
+import { open } from 'node:fs/promises';
 import { execa } from 'execa';
+import { groupOf } from './process-group.ts';
 
 export interface CommandOptions {
   signal?: AbortSignal;
@@ -22,22 +24,33 @@ export function lastLines(text: string, count: number): string {
   return text.trimEnd().split('\n').slice(-count).join('\n');
 }
 
-/** Runs a program to its end. Throws only the signal's reason. */
+/** Runs a program to its end. Throws only the signal's reason, or that `inputFile` cannot be read. */
 export async function attempt(program: string, args: string[], options: CommandOptions = {}): Promise<Finished> {
-  const { signal, ...rest } = options;
+  const { signal, timeout, inputFile, ...rest } = options;
+  // The program reads the file itself. execa's own `inputFile` would pass every byte through this process.
+  await using file = inputFile === undefined ? undefined : await open(inputFile);
   signal?.throwIfAborted();
-  const result = await execa(program, args, {
+  const running = execa(program, args, {
     ...rest,
-    ...(rest.input === undefined && rest.inputFile === undefined ? { stdin: 'ignore' } : {}),
-    cancelSignal: signal,
-    forceKillAfterDelay: 2000,
+    ...(rest.input === undefined ? { stdin: file?.createReadStream() ?? 'ignore' } : {}),
+    detached: true,
     stripFinalNewline: false,
     reject: false,
   });
+  using group = groupOf(running, signal);
+  let late: string | undefined;
+  const giveUp = (ms: number): void => {
+    late = `${program} ${args[0] ?? ''} did not end within ${ms / 1000} s.`;
+    group.end();
+  };
+  const timer = timeout === undefined ? undefined : setTimeout(giveUp, timeout, timeout);
+  const result = await running.finally(() => clearTimeout(timer));
   signal?.throwIfAborted();
-  const { exitCode, stdout, stderr } = result;
-  const said = lastLines(stderr || stdout, 20);
-  const failure = result.failed ? `${result.shortMessage?.slice(0, 400)}\n${said}`.trimEnd() : '';
+  const { stdout, stderr } = result;
+  // A program that is asked to end may well exit with 0.
+  const exitCode = late === undefined ? result.exitCode : undefined;
+  const why = late ?? (result.failed ? result.shortMessage?.slice(0, 400) : undefined);
+  const failure = why === undefined ? '' : `${why}\n${lastLines(stderr || stdout, 20)}`.trimEnd();
   return { exitCode, stdout, stderr, failure };
 }
 

@@ -1,13 +1,17 @@
 import type { Server } from 'node:net';
+import { cacheAdvice, cachePath, locked } from './cache.ts';
 import type { EngineAddress } from './client.ts';
 import { findEngine } from './discovery.ts';
-import { architectureOf, engineInfo, type Architecture } from './info.ts';
+import { diskSign } from './disk.ts';
+import { architectureOf, engineInfo, hasOurKernel, isListening, type Architecture, type EngineInfo } from './info.ts';
 import { openInlet } from './inlet.ts';
+import type { Sign } from './lookout.ts';
 import { privateEngineObstacle, startPrivateEngine } from './private.ts';
 import type { Progress } from './progress.ts';
 import { startRelay, type Route } from './relay.ts';
-import { removeRun, sweep } from './remains.ts';
+import { emptyRun, removeRun, sweep } from './remains.ts';
 import { beginRun, runDirectory, saveRun, type Run } from './runs.ts';
+import { unlessAborted } from './waiting.ts';
 
 /** The container engine of one run. Disposing of it removes all that the run made. */
 export interface Engine extends AsyncDisposable {
@@ -25,9 +29,13 @@ export interface Engine extends AsyncDisposable {
   /** A folder of the run that only its user can read. */
   readonly workDirectory: string;
   readonly signal?: AbortSignal;
+  /** Whether it lives, and has room on its disks. */
+  readonly signs: Sign[];
   readonly kept: boolean;
   /** From now on, disposal leaves the engine and its clusters running, until `seatrial clean`. */
   keep(): void;
+  /** The creation of a container was broken off. It may yet appear, so the next run or `clean` has to look again. */
+  expectLatecomer(): void;
   /** The way from this machine to a port that a container published on the engine's loopback. */
   routeTo(port: number): Promise<Route>;
   /** Lets the engine itself reach a port on this machine's loopback. */
@@ -36,8 +44,8 @@ export interface Engine extends AsyncDisposable {
   readonly progress: Progress;
 }
 
-/** The same engine, with other wishes for its images. Dispose of the original only. */
-export function viewOf(engine: Engine, wishes: Partial<Pick<Engine, 'architecture' | 'registry'>>): Engine {
+/** The same engine, with other wishes for its images, or another signal. Dispose of the original only. */
+export function viewOf(engine: Engine, wishes: Partial<Pick<Engine, 'architecture' | 'registry' | 'signal'>>): Engine {
   return {
     ...engine,
     ...wishes,
@@ -47,7 +55,7 @@ export function viewOf(engine: Engine, wishes: Partial<Pick<Engine, 'architectur
   };
 }
 
-export function noEngineAdvice(obstacle: string, passedOver: string[]): string {
+function noEngineAdvice(obstacle: string, passedOver: string[]): string {
   return [
     ...passedOver,
     `No container engine was found, and seatrial cannot start its own: ${obstacle}.`,
@@ -56,7 +64,7 @@ export function noEngineAdvice(obstacle: string, passedOver: string[]): string {
 }
 
 async function connect(run: Run, progress: Progress, signal?: AbortSignal): Promise<EngineAddress> {
-  const { found, passedOver } = await findEngine();
+  const { found, passedOver } = await unlessAborted(signal, findEngine());
   if (found !== undefined) {
     run.address = found.address;
     saveRun(run);
@@ -71,18 +79,31 @@ async function connect(run: Run, progress: Progress, signal?: AbortSignal): Prom
   return startPrivateEngine(run, progress, signal);
 }
 
+function signsOf({ host }: EngineAddress, info: EngineInfo, isPrivate: boolean): Sign[] {
+  const of = `The ${isPrivate ? 'private ' : ''}engine at ${host}`;
+  // The private engine's data is in the cache.
+  const data = isPrivate || !hasOurKernel(info) ? undefined : info.dataDirectory;
+  return [
+    diskSign(cachePath(), cacheAdvice()),
+    ...(data === undefined ? [] : [diskSign(data, "It holds the engine's images and containers.")]),
+    { of, look: async () => ((await isListening(host)) ? undefined : `${of} has stopped.`) },
+  ];
+}
+
 export async function openEngine({ progress, signal }: { progress: Progress; signal?: AbortSignal }): Promise<Engine> {
   const { removed, problems } = await sweep(['dead'], signal);
   for (const name of removed) progress.say(`Removed what the interrupted run ${name} had left.`);
   for (const problem of problems) progress.say(problem);
 
-  const run = beginRun();
+  const run = await locked('sweep', signal, async () => beginRun());
   try {
     const address = await connect(run, progress, signal);
     const keeper = run.privateEngine?.keeper;
     let removal: Promise<void> | undefined;
     const inlets = new Map<number, Promise<Server>>();
-    const architecture = architectureOf((await engineInfo(address.host)).machine);
+    let latecomer = false;
+    const info = await engineInfo(address.host);
+    const architecture = architectureOf(info.machine);
     return {
       address,
       architecture,
@@ -91,12 +112,17 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
       runName: run.name,
       workDirectory: runDirectory(run),
       signal,
+      signs: signsOf(address, info, keeper !== undefined),
       get kept() {
         return run.kept;
       },
       keep() {
         run.kept = true;
         saveRun(run);
+      },
+      expectLatecomer() {
+        // The private engine's next start removes all that is in it.
+        latecomer = keeper === undefined;
       },
       routeTo: async (port) => (keeper === undefined ? { port, close() {} } : startRelay(keeper.pid, port)),
       async admit(port) {
@@ -108,11 +134,12 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
         for (const inlet of await Promise.allSettled(inlets.values())) {
           if (inlet.status === 'fulfilled') inlet.value.close();
         }
-        if (!run.kept) await (removal ??= removeRun(run));
+        if (!run.kept) await (removal ??= (latecomer ? emptyRun : removeRun)(run));
       },
     };
   } catch (error) {
-    await removeRun(run);
+    // The first failure is the cause. What stays is recorded, and goes with the next sweep.
+    await removeRun(run).catch(() => {});
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import type { EngineInfo } from './info.ts';
+import { hasOurKernel, type EngineInfo } from './info.ts';
 
 export interface Judgment {
   subject: string;
@@ -17,7 +17,7 @@ export interface KernelFacts {
 
 /** Missing where the engine runs in a virtual machine, whose kernel is not ours. */
 export async function kernelFacts(info: EngineInfo): Promise<KernelFacts | undefined> {
-  if (process.platform !== 'linux' || info.description.includes('Docker Desktop')) return undefined;
+  if (!hasOurKernel(info)) return undefined;
   const limit = async (name: string): Promise<number> => Number(await readFile(`/proc/sys/fs/inotify/${name}`, 'utf8'));
   return {
     inotifyInstances: await limit('max_user_instances'),

@@ -20,6 +20,7 @@ const infoSchema = z
     MemTotal: z.number(),
     NCPU: z.number().default(1),
     CgroupVersion: z.string().default('1'),
+    DockerRootDir: z.string().optional(),
     SecurityOptions: z.array(z.string()).nullish(),
   })
   .transform((info) => ({
@@ -28,9 +29,15 @@ const infoSchema = z
     memoryBytes: info.MemTotal,
     cores: info.NCPU,
     cgroupVersion: info.CgroupVersion,
+    dataDirectory: info.DockerRootDir,
     rootless: (info.SecurityOptions ?? []).some((option) => option.includes('rootless')),
   }));
 export type EngineInfo = z.infer<typeof infoSchema>;
+
+/** False where the engine runs in a virtual machine. */
+export function hasOurKernel({ description }: EngineInfo): boolean {
+  return process.platform === 'linux' && !description.includes('Docker Desktop');
+}
 
 function connectionTo(host: string): Dockerode.DockerOptions {
   const [, socketPath] = /^(?:unix|npipe):\/\/(.+)$/.exec(host) ?? [];
@@ -42,7 +49,44 @@ function connectionTo(host: string): Dockerode.DockerOptions {
   return { host: hostname, port, protocol: 'https', ca, cert, key };
 }
 
-/** Asks through the API, which testcontainers needs, and in which Docker and Podman answer alike. */
+/** The API is what testcontainers needs. Docker and Podman answer alike in it, and it costs no process. */
+function apiOf(host: string): Dockerode {
+  return new Dockerode({ ...connectionTo(host), timeout: 15_000 });
+}
+
 export async function engineInfo(host: string): Promise<EngineInfo> {
-  return infoSchema.parse(await new Dockerode({ ...connectionTo(host), timeout: 15_000 }).info());
+  return infoSchema.parse(await apiOf(host).info());
+}
+
+/** Whether anything still listens at the engine's address. Throws if that gives no answer. */
+export async function isListening(host: string): Promise<boolean> {
+  try {
+    await apiOf(host).ping();
+    return true;
+  } catch (error) {
+    if (error instanceof Error && 'code' in error && ['ENOENT', 'ECONNREFUSED'].includes(String(error.code)))
+      return false;
+    throw error;
+  }
+}
+
+export interface ContainerState {
+  running: boolean;
+  paused: boolean;
+  startedAt: string;
+  exitCode: number;
+  outOfMemory: boolean;
+}
+
+/** Undefined if there is no such container. */
+export async function containerState(host: string, name: string): Promise<ContainerState | undefined> {
+  try {
+    const { Running, Paused, StartedAt, ExitCode, OOMKilled } = (await apiOf(host).getContainer(name).inspect()).State;
+    // To Podman, a paused container does not run.
+    const running = Running || Paused;
+    return { running, paused: Paused, startedAt: StartedAt, exitCode: ExitCode, outOfMemory: OOMKilled };
+  } catch (error) {
+    if (error instanceof Error && 'statusCode' in error && error.statusCode === 404) return undefined;
+    throw error;
+  }
 }

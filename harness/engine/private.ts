@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, open, readFile, rm } from 'node:fs/promises';
+import { closeSync, openSync } from 'node:fs';
+import { mkdir, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { cachePath, locked } from './cache.ts';
@@ -10,6 +11,7 @@ import { attempt, lastLines } from './command.ts';
 import { debianRoot, hasDebianRoot } from './debian.ts';
 import { fixturePath } from './fixtures.ts';
 import { architectureOf, engineInfo } from './info.ts';
+import { sendSignal } from './process-group.ts';
 import { identify, isRunning } from './processes.ts';
 import type { Progress } from './progress.ts';
 import { removeNamed } from './removal.ts';
@@ -55,15 +57,16 @@ export async function startPrivateEngine(run: Run, progress: Progress, signal?: 
     await mkdir(engine.socketDirectory, { mode: 0o700 });
 
     const logFile = join(work, 'engine.log');
-    const log = await open(logFile, 'w');
+    const log = openSync(logFile, 'w');
     const script = [fixturePath('images', 'engine', 'init.sh'), root, data, work, engine.socketDirectory, run.name];
     const child = spawn('unshare', [...namespaces, 'sh', ...script], {
       detached: true,
-      stdio: ['ignore', log.fd, log.fd],
+      stdio: ['ignore', log, log],
       env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
     });
     child.unref();
-    await once(child, 'spawn').finally(() => log.close());
+    closeSync(log);
+    if (child.pid === undefined) await once(child, 'spawn');
     const keeper = identify(child.pid ?? 0);
     const address: EngineAddress = {
       host: `unix://${engine.socketDirectory}/docker.sock`,
@@ -75,6 +78,7 @@ export async function startPrivateEngine(run: Run, progress: Progress, signal?: 
         DOCKER_TLS_VERIFY: '',
       },
     };
+    // With no wait since its start, so that a SIGKILL can hardly come between.
     engine.keeper = keeper;
     run.address = address;
     saveRun(run);
@@ -94,7 +98,7 @@ export async function stopPrivateEngine({ keeper, cgroups, socketDirectory }: Pr
   if (keeper !== undefined && isRunning(keeper)) {
     // The keeper exits after its child, which the kernel holds back until the namespace is empty.
     const child = Number(await readFile(`/proc/${keeper.pid}/task/${keeper.pid}/children`, 'utf8').catch(() => ''));
-    process.kill(child || keeper.pid, 'SIGKILL');
+    sendSignal(child || keeper.pid, 'SIGKILL');
   }
   await waitFor('the private engine to end', { seconds: 30, everyMs: 50 }, async () => {
     await thawCgroups(cgroups);

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { fileURLToPath } from 'node:url';
+import { sendSignal } from './process-group.ts';
 
 export interface Route {
   /** A port on this machine's loopback. */
@@ -34,7 +35,8 @@ export async function startRelay(keeperPid: number, port: number): Promise<Route
       port: bound.port,
       close() {
         // nsenter does not pass signals on, so end its whole group.
-        if (relay.pid !== undefined && relay.exitCode === null && relay.signalCode === null) process.kill(-relay.pid);
+        if (relay.pid !== undefined && relay.exitCode === null && relay.signalCode === null)
+          sendSignal(-relay.pid, 'SIGTERM');
       },
     };
   } finally {

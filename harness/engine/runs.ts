@@ -6,9 +6,11 @@ import { cachePath, entriesOf } from './cache.ts';
 import { addressSchema } from './client.ts';
 import { identify, isRunning, processSchema, thisMachine } from './processes.ts';
 
+export const RUN_NAME = /^seatrial-[0-9a-f]{8}$/;
+
 const runSchema = z.object({
   /** Starts the name of every container, volume, network and cgroup of the run. */
-  name: z.string().regex(/^seatrial-[0-9a-f]{8}$/),
+  name: z.string().regex(RUN_NAME),
   machine: z.string(),
   owner: processSchema,
   kept: z.boolean(),
@@ -37,6 +39,7 @@ export function saveRun(run: Run): void {
   renameSync(`${file}.new`, file);
 }
 
+/** Call it under the lock `sweep`, or a sweep could take its folder before the record is there. */
 export function beginRun(): Run {
   const name = `seatrial-${randomBytes(4).toString('hex')}`;
   const run = { name, machine: thisMachine(), owner: identify(process.pid), kept: false };

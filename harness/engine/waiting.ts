@@ -29,12 +29,23 @@ export async function waitFor(
   }
 }
 
+/** Gives up on `work` at `signal`, with its reason. The work goes on unseen. */
+export function unlessAborted<T>(signal: AbortSignal | undefined, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(signal?.reason);
+    if (signal?.aborted) giveUp();
+    signal?.addEventListener('abort', giveUp);
+    void work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', giveUp));
+  });
+}
+
 /** For a request that has no time limit of its own. */
-export async function within<T>(what: string, { seconds, signal }: Limit, request: Promise<T>): Promise<T> {
-  const answered = new AbortController();
-  const late = sleep(seconds * 1000, undefined, { signal: AbortSignal.any([answered.signal, signal ?? []].flat()) });
-  const failure = late.then(() => Promise.reject(new Error(`Waited ${seconds} s for ${what}, and got no answer.`)));
-  return Promise.race([request, failure]).finally(() => answered.abort());
+export function within<T>(what: string, { seconds, signal }: Limit, request: Promise<T>): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`Waited ${seconds} s for ${what}, and got no answer.`)), seconds * 1000);
+  });
+  return unlessAborted(signal, Promise.race([request, late])).finally(() => clearTimeout(timer));
 }
 
 /** For a costly look within a quick poll: calls in between, and in the first `seconds`, give undefined. */

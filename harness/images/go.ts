@@ -52,14 +52,16 @@ export async function goKey(program: GoProgram, architecture: Architecture): Pro
   return contentKey(program.package, sources, buildFlags, platformOf(program, architecture));
 }
 
-export async function hasGo(): Promise<boolean> {
+async function hasGo(): Promise<boolean> {
   const version = semver.coerce((await attempt('go', ['env', 'GOVERSION'])).stdout);
   return version !== null && semver.satisfies(version, `>=${goVersion}`);
 }
 
-/** Builds programs of one module and platform into `into`, with the user's Go, a container or conda-forge's Go. */
-async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], into: string): Promise<void> {
+/** Builds programs of one module and platform into `scratch`/out, with the user's Go, a container or conda-forge's Go. */
+async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], scratch: string): Promise<void> {
   const { signal } = engine;
+  const into = join(scratch, 'out');
+  await mkdir(into);
   const cwd = fixturePath(programs[0].module);
   const env = { ...platformOf(programs[0], engine.architecture), ...buildEnvironment };
   const build = (out: string): string[] => [
@@ -69,14 +71,16 @@ async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], in
     `-o=${out}/`,
     ...programs.map((program) => program.package),
   ];
+  // A compiler that is ended leaves its work files.
+  const local = { ...env, GOTMPDIR: scratch };
   if (await hasGo()) {
-    await output('go', build(into), { cwd, env, signal });
+    await output('go', build(into), { cwd, env: local, signal });
     return;
   }
   const image = await officialImage(viewOf(engine, { architecture: engine.nativeArchitecture }), officialBases.go);
   if (typeof image === 'string') {
     const root = join(await condaPackages([`go=${goVersion}`], { signal }), 'go');
-    await output(join(root, 'bin', 'go'), build(into), { cwd, env: { ...env, GOROOT: root }, signal });
+    await output(join(root, 'bin', 'go'), build(into), { cwd, env: { ...local, GOROOT: root }, signal });
     return;
   }
   const variables = [...Object.entries(env).map((pair) => pair.join('=')), 'GOPROXY', 'GOSUMDB'];
@@ -108,9 +112,8 @@ export async function goBinary(
     const missing = new Map([[program, path]]);
     for (const other of alongside) if (!existsSync(await pathOf(other))) missing.set(other, await pathOf(other));
     const others = [...missing.keys()].filter((each) => each !== program);
-    await mkdir(join(scratch, 'out'));
     await progress.task(`Compile ${[program, ...others].map(({ name }) => name).join(', ')}`, () =>
-      compile(engine, [program, ...others], join(scratch, 'out')),
+      compile(engine, [program, ...others], scratch),
     );
     for (const [each, final] of missing) await rename(join(scratch, 'out', outputName(each)), final);
   });

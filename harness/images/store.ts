@@ -43,20 +43,29 @@ export async function saveImages(engine: Reachable, images: Pick<Image, 'referen
 
 const answers = new WeakMap<EngineAddress, Map<string, Promise<string | undefined>>>();
 
-/** Does `work` once in a run, however many targets ask. */
+/** Does `work` once in a run, however many targets ask. One target's failure is not handed to the next. */
 function once(engine: Engine, what: string, work: () => Promise<string | undefined>): Promise<string | undefined> {
   const known = answers.get(engine.address) ?? new Map<string, Promise<string | undefined>>();
-  const answer = known.get(what) ?? work();
+  const answer = known.get(what)?.catch(work) ?? work();
   answers.set(engine.address, known.set(what, answer));
   return answer;
 }
 
-async function loadFolder(engine: Engine, folder: string): Promise<undefined> {
+/** The archives in $SEATRIAL_IMAGES. */
+export async function givenArchives(): Promise<string[]> {
+  const folder = process.env['SEATRIAL_IMAGES'];
+  if (!folder) return [];
   const names = await readdir(folder).catch((error: unknown) => {
     throw new UsageError(`SEATRIAL_IMAGES must name a folder of image archives: ${messageOf(error)}`);
   });
-  for (const name of names.filter((each) => each.endsWith('.tar')).sort())
-    await loadArchive(engine, join(folder, name));
+  return names
+    .filter((name) => name.endsWith('.tar'))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+async function loadGivenArchives(engine: Engine): Promise<undefined> {
+  for (const archive of await givenArchives()) await loadArchive(engine, archive);
 }
 
 /** The name of an image's archive in the cache. Only `images --load` puts one there that is not seatrial's own. */
@@ -83,7 +92,7 @@ async function fromCache(engine: Engine, reference: string, origin: Image['origi
 /** An image that takes no pull: it is in the engine, in $SEATRIAL_IMAGES, or came by `images --load`. */
 export async function presentImage(engine: Engine, reference: string): Promise<Image | undefined> {
   const folder = process.env['SEATRIAL_IMAGES'];
-  if (folder) await once(engine, folder, () => loadFolder(engine, folder));
+  if (folder) await once(engine, folder, () => loadGivenArchives(engine));
   // An image that came from an archive has its tag, and has lost its digest.
   const tag = withoutDigest(reference);
   // The private engine's store outlives a run. What an earlier run was given must not decide this one.
@@ -206,7 +215,7 @@ export async function withContainer<T>(
   try {
     return await use(container);
   } finally {
-    await tryDocker({ address: engine.address }, ['rm', '--force', '--volumes', container]);
+    await tryDocker({ address: engine.address }, ['rm', '--force', '--volumes', container], { timeout: 30_000 });
   }
 }
 

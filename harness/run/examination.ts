@@ -2,9 +2,9 @@ import type { Site } from '../checks/binding.ts';
 import type { Check } from '../checks/check.ts';
 import type { Deployment } from '../checks/deployment.ts';
 import type { Upgrade } from '../checks/fixtures.ts';
-import type { Cluster } from '../clusters/cluster.ts';
+import { attempt } from '../engine/command.ts';
 import type { Progress } from '../engine/progress.ts';
-import { messageOf } from '../engine/waiting.ts';
+import { messageOf, unlessAborted } from '../engine/waiting.ts';
 import type { Change } from '../faults/fault.ts';
 import type { CheckResult } from '../report/results.ts';
 import { runPlaywright } from '../runner/playwright.ts';
@@ -12,43 +12,31 @@ import { loadChecks } from '../runner/suites.ts';
 import { planDeployment } from './deployment.ts';
 import { blocked, Ledger } from './ledger.ts';
 import type { Programs } from './programs.ts';
+import type { Vigil } from './vigil.ts';
 
 /** Says why a cluster's nodes never became ready. It needs no pod. */
 const READINESS = 'node-auth/nodes-register';
 
-export interface Examination {
-  cluster: Cluster;
+export interface Examination extends Vigil {
   checks: Check[];
   /** The folders of the user's own checks. */
   suites: string[];
   programs: Programs;
   change?: Change;
   install: (site: Site) => Promise<void>;
+  /** A private folder with a short path. */
+  directory: string;
   evidenceDirectory: string;
   progress: Progress;
+  /** Aborted at an interruption, and when the cluster has died. Its reason says which. */
   signal: AbortSignal;
   onResult: (result: CheckResult) => void;
   onUpgraded: (upgrade: Upgrade) => void;
 }
 
-/** A cluster cannot be blamed for what happened while one of its machines, or the engine, was gone. */
-async function unlessMachineDied(cluster: Cluster, result: CheckResult): Promise<CheckResult> {
-  if (cluster.connection.borrowed || (result.outcome !== 'failed' && result.outcome !== 'error')) return result;
-  for (const { name } of cluster.connection.nodes) {
-    const trouble = await cluster.exec(name, ['true']).then(
-      ({ exitCode, stderr }) => (exitCode === 0 ? undefined : stderr),
-      (error: unknown) => String(error),
-    );
-    if (trouble !== undefined) {
-      return { ...result, outcome: 'error', findings: undefined, message: `The node ${name} is gone: ${trouble}` };
-    }
-  }
-  return result;
-}
-
 /** Upgrades the cluster at the first call. */
 function upgradeOnce(
-  { cluster, change, progress, onUpgraded }: Examination,
+  { cluster, change, progress, excusing, onUpgraded }: Examination,
   deployment: Deployment,
 ): () => Promise<Upgrade> {
   let upgraded: Promise<Upgrade> | undefined;
@@ -56,7 +44,7 @@ function upgradeOnce(
     (upgraded ??= progress.task('Upgrade the cluster', async () => {
       if (!cluster.upgrade) throw new Error("There is nothing to upgrade to: add `upgrade` to the check's needs.");
       const upgrade = { from: cluster.connection.version, to: await cluster.upgrade() };
-      await change?.upgraded?.({ connection: cluster.connection, machines: cluster, deployment });
+      await excusing(async () => change?.upgraded?.({ connection: cluster.connection, machines: cluster, deployment }));
       onUpgraded(upgrade);
       return upgrade;
     }));
@@ -71,22 +59,22 @@ interface Round {
 }
 
 async function runChecks(work: Examination, { ids, deployment, upgrade, version }: Round): Promise<CheckResult[]> {
-  const { cluster, evidenceDirectory, suites, signal } = work;
+  const { cluster, directory, evidenceDirectory, suites, signal } = work;
   const connection = { ...cluster.connection, ...(version !== undefined && { version }) };
-  const ledger = new Ledger(await loadChecks(suites), ids, work.onResult);
-  const output = await runPlaywright(
+  // The summary names the cause of a broken run once.
+  const ledger = new Ledger(await loadChecks(suites), ids, (result) => {
+    if (!signal.aborted) work.onResult(result);
+  });
+  async function report(result: CheckResult): Promise<void> {
+    const confirmed = await work.confirm(result);
+    if (confirmed) ledger.add(confirmed);
+  }
+  const reason = await runPlaywright(
     { connection, deployment, checks: ids, suites, evidenceDirectory },
-    {
-      machines: cluster,
-      report: async (result) => ledger.add(await unlessMachineDied(cluster, result)),
-      blocked: () => Promise.resolve(ledger.blocked()),
-      upgrade,
-    },
-    signal,
-  );
-  return ledger.close(
-    signal.aborted ? 'The run was interrupted.' : `The check left no result. Playwright said:\n${output}`,
-  );
+    { machines: cluster, report, blocked: () => Promise.resolve(ledger.blocked()), upgrade },
+    { directory, node: (args, env) => attempt(process.execPath, args, { env, signal }) },
+  ).then((output) => `The check left no result. Playwright said:\n${output}`, messageOf);
+  return ledger.close(reason);
 }
 
 async function examineUnready(work: Examination, seen: string): Promise<CheckResult[]> {
@@ -112,8 +100,14 @@ export async function examine(work: Examination): Promise<CheckResult[]> {
   const deployment = await progress.task('Load images into the nodes', () => programs.loadInto(cluster));
   const site = { connection: cluster.connection, machines: cluster, deployment };
   const { apply } = change ?? {};
-  if (apply) await progress.task('Apply the fault', () => apply(site));
-  await work.install(site);
+  if (apply)
+    await progress.task('Apply the fault', () =>
+      unlessAborted(
+        signal,
+        work.excusing(() => apply(site)),
+      ),
+    );
+  await unlessAborted(signal, work.install(site));
 
   const upgrade = upgradeOnce(work, deployment);
   const run = async (some: Check[], version?: string): Promise<CheckResult[]> => {
@@ -127,7 +121,7 @@ export async function examine(work: Examination): Promise<CheckResult[]> {
   // The results are the new release's, so a cluster of ours is upgraded even if no check asks. A user's is not.
   if (early.length === 0 && (cluster.connection.borrowed || !cluster.upgrade)) return run(late);
   const first = await run(early);
-  const rest = await upgrade()
+  const rest = await unlessAborted(signal, upgrade())
     .then(({ to }) => run(late, to))
     .catch((error: unknown) =>
       late.map(({ id }): CheckResult => ({ id, outcome: 'error', message: messageOf(error), durationMs: 0 })),

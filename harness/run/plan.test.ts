@@ -17,7 +17,7 @@ test('a cluster that is not disposable gets no driver, cloud controller, token o
     [],
   );
   expect(run.map(({ id }) => id)).toContain('attach/own-storage-keeps-its-data');
-  expect(run.filter(({ id }) => /bootstrap-token|certificate-renews/.test(id))).toEqual([]);
+  expect(run.filter(({ id }) => /bootstrap-token|renew-their-certificates/.test(id))).toEqual([]);
 });
 
 test('a disposable cluster with hooks gets every check of its platform', () => {

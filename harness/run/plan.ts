@@ -41,7 +41,7 @@ function intrusion(check: Check): string | undefined {
   return needsAny(check, 'disposable') ? 'makes credentials or changes the whole cluster' : undefined;
 }
 
-export function takesImages({ registry, hooks }: RunningTarget): boolean {
+function takesImages({ registry, hooks }: RunningTarget): boolean {
   return registry !== undefined || hooks.loadImages !== undefined;
 }
 

@@ -1,13 +1,15 @@
-import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Check } from '../checks/check.ts';
 import type { Connection } from '../checks/connection.ts';
 import type { Selection } from '../checks/selection.ts';
-import { isRunning, isStock, UNKNOWN_VERSION, type AnyTarget } from '../config/target.ts';
+import { isRunning, isStock, UNKNOWN_VERSION, type AnyTarget, type Target } from '../config/target.ts';
+import { UsageError } from '../config/usage-error.ts';
 import { labelled } from '../diagnosis/labelled.ts';
-import { redact } from '../report/secrets.ts';
-import type { Engine } from '../engine/engine.ts';
+import { diskSign } from '../engine/disk.ts';
+import { viewOf, type Engine } from '../engine/engine.ts';
+import { Lookout } from '../engine/lookout.ts';
+import { ownedFolder, type OwnedFolder } from '../engine/owned-folder.ts';
 import type { Progress } from '../engine/progress.ts';
 import { messageOf } from '../engine/waiting.ts';
 import type { Change } from '../faults/fault.ts';
@@ -15,6 +17,7 @@ import { NoSource } from '../images/image.ts';
 import { throughRegistry } from '../images/registry.ts';
 import { sourceOf } from '../images/source.ts';
 import { FORMAT, type CheckResult, type Results } from '../report/results.ts';
+import { holdSecret, withoutSecrets } from '../report/secrets.ts';
 import { writeResults } from '../report/store.ts';
 import { folderOf } from '../report/target-folder.ts';
 import { loadChecks } from '../runner/suites.ts';
@@ -22,6 +25,7 @@ import { examine } from './examination.ts';
 import { fitPlan, planChecks } from './plan.ts';
 import { shellWord } from './shell-word.ts';
 import { borrowVenue, startVenue, type Venue } from './venue.ts';
+import { keepVigil } from './vigil.ts';
 
 /** One target, from its start to its stored results. */
 export interface Trial {
@@ -43,10 +47,16 @@ export interface Surroundings {
   signal: AbortSignal;
   progressOf: (target: string) => Progress;
   onResult: (target: Results['target'], result: CheckResult) => void;
+  /** For what the exit code must show, and the results cannot: a mistake of the user's, or results that were lost. */
+  onTrouble: (error: Error) => void;
   onKept?: (target: string, connection: Connection) => void;
   /** The last word on the results before they are stored: a baseline, required checks. */
   review?: (results: Results) => Results;
 }
+
+type Found = Pick<Results, 'checks' | 'notRun'>;
+
+const evidenceIn = ({ path }: OwnedFolder): string => join(path, 'evidence');
 
 function withDirections(result: CheckResult, { target, faultId }: Trial): CheckResult {
   if (!['failed', 'known-failure', 'error'].includes(result.outcome)) return result;
@@ -89,80 +99,109 @@ function observed({ cluster, programs, described }: Venue): Partial<Results['tar
   };
 }
 
+/** Why there is no source for the target, if there is none. A pull or a build that fails later is an error. */
+async function lackOfSource(engine: Engine, target: Target): Promise<string | undefined> {
+  try {
+    await sourceOf(throughRegistry(engine, target.registry), target);
+    return undefined;
+  } catch (error) {
+    if (error instanceof NoSource) return error.message;
+    throw error;
+  }
+}
+
 /** Never throws for a target's own trouble: that is an `error` in its results, and the other targets go on. */
 export async function runTrial(trial: Trial, around: Surroundings): Promise<Results> {
   const { change, keep, suites = [] } = trial;
-  const { signal, engine } = around;
   const target = isRunning(trial.target) ? trial.target : (change?.target?.(trial.target) ?? trial.target);
   const progress = around.progressOf(target.name);
   const checks = await loadChecks(suites);
   let plan = planChecks(checks, target, trial.selection);
   const start = Date.now();
   const described = describe(trial);
-  const evidenceDirectory = await mkdtemp(join(tmpdir(), 'seatrial-evidence-'));
+  const lookout = new Lookout(around.signal);
+  const { signal } = lookout;
+  let folder: OwnedFolder | undefined;
+  let venue: Venue | undefined;
 
-  async function store(found: Pick<Results, 'checks' | 'notRun'>): Promise<Results> {
-    const timing = { startedAt: new Date(start).toISOString(), durationMs: Date.now() - start };
-    const results: Results = { format: FORMAT, target: described, ...timing, ...found };
-    const reviewed = around.review?.(results) ?? results;
-    await writeResults(around.out, reviewed, evidenceDirectory);
-    return reviewed;
+  async function engine(): Promise<Engine> {
+    const opened = await around.engine();
+    lookout.watch(...opened.signs);
+    return viewOf(opened, { signal });
+  }
+
+  /** Secrets go first: a baseline has to match the keys that are stored. */
+  function reviewed(results: Results): Results {
+    const safe = withoutSecrets(results);
+    return around.review?.(safe) ?? safe;
   }
 
   function onResult(result: CheckResult): void {
     // Reviewed at once, or a failure that the baseline accepts would first be announced as FAILED.
     const alone: Results = { format: FORMAT, target: described, checks: [withDirections(result, trial)] };
-    for (const reviewed of (around.review?.(alone) ?? alone).checks) around.onResult(described, reviewed);
+    for (const one of reviewed(alone).checks) around.onResult(described, one);
   }
 
-  let venue: Venue | undefined;
-  // After the results are stored, so that trouble here cannot lose them.
-  await using _cleanUp = {
-    async [Symbol.asyncDispose](): Promise<void> {
-      const next = isRunning(target) ? 'the next run tries again' : 'run `seatrial clean`';
-      await venue?.leave().catch((error: unknown) => progress.say(`${String(error)}; ${next}.`));
-      await rm(evidenceDirectory, { recursive: true, force: true });
-    },
-  };
-  if (plan.run.length === 0) return await store({ checks: inOrder(checks, plan.leftOut) });
-  let results: CheckResult[];
-  try {
+  async function visit(): Promise<Found> {
+    if (plan.run.length === 0) return { checks: [] };
     signal.throwIfAborted();
-    if (trial.optional && !isRunning(target)) {
-      // Only this makes a target "not run". A pull or a build that fails later is an error.
-      const lack = await sourceOf(throughRegistry(await engine(), target.registry), target).catch((error: unknown) => {
-        if (error instanceof NoSource) return error;
-        throw error;
-      });
-      if (lack instanceof NoSource) return await store({ notRun: lack.message, checks: [] });
-    }
-    const onKept = keep ? (connection: Connection) => around.onKept?.(target.name, connection) : undefined;
-    const visit = {
-      needs: new Set(plan.run.flatMap((check) => check.needs)),
-      change,
-      engine,
-      progress,
-      signal,
-      onKept,
-    };
-    venue = await (isRunning(target) ? borrowVenue(target, visit) : startVenue(target, visit));
+    lookout.watch(diskSign(tmpdir(), 'TMPDIR moves the temporary files.'));
+    folder = await ownedFolder(tmpdir());
+    const notRun = trial.optional && !isRunning(target) ? await lackOfSource(await engine(), target) : undefined;
+    if (notRun !== undefined) return { notRun, checks: [] };
+
+    const onKept = keep ? (kept: Connection) => around.onKept?.(target.name, kept) : undefined;
+    const needs = new Set(plan.run.flatMap((check) => check.needs));
+    const means = { change, directory: folder.path, progress, signal };
+    const wishes = { ...means, needs, engine, onKept };
+    venue = await (isRunning(target) ? borrowVenue(target, wishes) : startVenue(target, wishes));
+    const { connection } = venue.cluster;
+    if (connection.platform === 'nomad') holdSecret(connection.token);
     Object.assign(described, observed(venue));
-    plan = fitPlan(plan, venue.cluster.connection);
+    plan = fitPlan(plan, connection);
     const found = await examine({
       ...venue,
+      ...(await keepVigil(venue.cluster, lookout)),
+      ...means,
       checks: plan.run,
       suites,
-      change,
-      evidenceDirectory,
-      progress,
-      signal,
+      evidenceDirectory: evidenceIn(folder),
       onResult,
       onUpgraded: ({ from, to }) => Object.assign(described, { version: to, upgradedFrom: from }),
     });
-    results = found.map((result) => withDirections(result, trial));
-  } catch (error) {
-    const message = signal.aborted ? 'The run was interrupted.' : redact(messageOf(error));
-    results = plan.run.map(({ id }) => ({ id, outcome: 'error', message, durationMs: 0 }));
+    // Without directions of their own, the checks that were cut short share one line of the summary.
+    const cause = signal.aborted ? messageOf(signal.reason) : undefined;
+    return { checks: found.map((result) => (result.message === cause ? result : withDirections(result, trial))) };
   }
-  return await store({ checks: inOrder(checks, [...plan.leftOut, ...results]) });
+
+  async function couldNotTell(error: unknown): Promise<Found> {
+    // A command that failed seldom knows that the engine has died, or that a disk is full.
+    const trouble = await lookout.trouble();
+    if (trouble === undefined && error instanceof UsageError) around.onTrouble(error);
+    const message = trouble ?? messageOf(error);
+    return { checks: plan.run.map(({ id }) => ({ id, outcome: 'error', message, durationMs: 0 })) };
+  }
+
+  // After the results are stored, so that trouble here cannot lose them.
+  await using _cleanUp = {
+    async [Symbol.asyncDispose](): Promise<void> {
+      const complain = (error: unknown): void => progress.say(`Not all could be removed: ${messageOf(error)}`);
+      await venue?.leave().catch(complain);
+      await Promise.resolve(folder?.[Symbol.asyncDispose]()).catch(complain);
+    },
+  };
+  const { notRun, checks: found } = await visit()
+    .catch(couldNotTell)
+    .finally(() => lookout[Symbol.dispose]());
+  const results = reviewed({
+    format: FORMAT,
+    target: described,
+    startedAt: new Date(start).toISOString(),
+    durationMs: Date.now() - start,
+    ...(notRun === undefined ? { checks: inOrder(checks, [...plan.leftOut, ...found]) } : { notRun, checks: [] }),
+  });
+  await writeResults(around.out, results, folder && evidenceIn(folder)).catch((cause: unknown) =>
+    around.onTrouble(new Error(`The results of ${target.name} could not be written: ${messageOf(cause)}`, { cause })),
+  );
+  return results;
 }

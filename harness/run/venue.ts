@@ -5,11 +5,14 @@ import type { Cluster } from '../clusters/cluster.ts';
 import { startCluster } from '../clusters/start.ts';
 import type { RunningTarget, Target } from '../config/target.ts';
 import type { Engine } from '../engine/engine.ts';
+import { Lookout } from '../engine/lookout.ts';
 import type { Progress } from '../engine/progress.ts';
+import { messageOf, unlessAborted } from '../engine/waiting.ts';
 import type { Change } from '../faults/fault.ts';
 import { throughRegistry } from '../images/registry.ts';
 import { sourceOf } from '../images/source.ts';
 import type { Results } from '../report/results.ts';
+import { apiSign } from './api-sign.ts';
 import { installerOf } from './installer.ts';
 import { gatherPrograms, type Programs } from './programs.ts';
 import { forBorrowed, fromEngine } from './supply.ts';
@@ -29,6 +32,8 @@ export interface Visit {
   change?: Change;
   /** Opened only if the visit needs it. */
   engine: () => Promise<Engine>;
+  /** A private folder, which outlasts the visit. */
+  directory: string;
   progress: Progress;
   signal: AbortSignal;
   /** Set when the cluster is to stay as the checks leave it. */
@@ -61,10 +66,19 @@ export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
 
 const bullets = (lines: string[]): string => lines.map((line) => `\n  - ${line}`).join('');
 
+/** Returns what is left. No signal ends the wait for it, but an API that does not answer does. */
+async function removeFrom(connection: Connection, remove: () => Promise<string[]>): Promise<string[]> {
+  using lookout = new Lookout();
+  lookout.watch(await apiSign(connection));
+  return await unlessAborted(lookout.signal, remove()).catch((error: unknown) => [
+    `whatever is named or labelled ${connection.borrowed?.run}. ${messageOf(error)}`,
+  ]);
+}
+
 export async function borrowVenue(target: RunningTarget, visit: Visit): Promise<Venue> {
-  const { needs, progress, signal } = visit;
+  const { needs, directory, progress, signal } = visit;
   const { borrowCluster } = await import('../clusters/running.ts');
-  const cluster = await borrowCluster(target, signal);
+  const cluster = await borrowCluster(target, directory, signal);
   const { connection, architecture, distribution, title } = cluster;
   let programs: Programs;
   try {
@@ -84,14 +98,18 @@ export async function borrowVenue(target: RunningTarget, visit: Visit): Promise<
     described: { architecture, distribution },
     async install(site) {
       const installer = await installerOf(site);
-      remove = () => installer.remove();
-      await progress.task(DEPLOY, () => installer.install());
+      signal.throwIfAborted();
+      const installing = progress.task(DEPLOY, () => installer.install());
+      // After an interruption it is still under way, and the removal would miss what it makes.
+      remove = () => installing.catch(() => {}).then(() => installer.remove());
+      await installing;
     },
     async leave() {
       await using _connected = cluster;
-      await cluster.hooks.resumeAll();
-      if (!remove) return;
-      const remains = await progress.task('Remove what this run made', remove);
+      await cluster.hooks.resumeAll().catch((error: unknown) => progress.say(messageOf(error)));
+      const removal = remove;
+      if (!removal) return;
+      const remains = await progress.task('Remove what this run made', () => removeFrom(connection, removal));
       if (remains.length > 0) progress.say(`These are still there, and the next run tries again:${bullets(remains)}`);
     },
   };

@@ -1,11 +1,16 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { execa } from 'execa';
 import { ASSIGNMENT_VARIABLE, type Assignment } from './assignment.ts';
 import { serveWorkers, type Command } from './channel.ts';
+
+export interface Launch {
+  /** A private folder. Its path must be short: that of a socket may have about 100 bytes. */
+  directory: string;
+  /** Runs Node to its end, and leaves none of its processes. */
+  node: (args: string[], env: Record<string, string>) => Promise<{ stdout: string; stderr: string; failure: string }>;
+}
 
 /**
  * Runs the checks under Playwright. Results arrive through `command`, since Playwright's own statuses cannot tell our
@@ -14,31 +19,19 @@ import { serveWorkers, type Command } from './channel.ts';
 export async function runPlaywright(
   work: Omit<Assignment, 'socket' | 'outputDirectory'>,
   command: Command,
-  signal: AbortSignal,
+  { directory, node }: Launch,
 ): Promise<string> {
-  // Not in the run's own folder: the path of a socket may have about 100 characters.
-  const directory = await mkdtemp(join(tmpdir(), 'seatrial-'));
-  try {
-    const assignment: Assignment = {
-      ...work,
-      socket: join(directory, 'command.sock'),
-      outputDirectory: join(directory, 'output'),
-    };
-    const file = join(directory, 'assignment.json');
-    await writeFile(file, JSON.stringify(assignment));
-    using _server = await serveWorkers(assignment.socket, command);
-    const cli = createRequire(import.meta.url).resolve('@playwright/test/cli');
-    const config = fileURLToPath(new URL('playwright.config.js', import.meta.url));
-    const { all, shortMessage } = await execa(process.execPath, [cli, 'test', '--config', config], {
-      env: { [ASSIGNMENT_VARIABLE]: file, PW_DISABLE_TS_ESM: '1', FORCE_COLOR: '0' },
-      stdin: 'ignore',
-      all: true,
-      reject: false,
-      cancelSignal: signal,
-      forceKillAfterDelay: 2000,
-    });
-    return all.slice(-4000).trim() || (shortMessage ?? '');
-  } finally {
-    await rm(directory, { recursive: true, force: true });
-  }
+  const assignment: Assignment = {
+    ...work,
+    socket: join(directory, 'sock'),
+    outputDirectory: join(directory, 'output'),
+  };
+  const file = join(directory, 'assignment.json');
+  await writeFile(file, JSON.stringify(assignment));
+  using _server = await serveWorkers(assignment.socket, command);
+  const cli = createRequire(import.meta.url).resolve('@playwright/test/cli');
+  const config = fileURLToPath(new URL('playwright.config.js', import.meta.url));
+  const env = { [ASSIGNMENT_VARIABLE]: file, PW_DISABLE_TS_ESM: '1', FORCE_COLOR: '0' };
+  const { stdout, stderr, failure } = await node([cli, 'test', '--config', config], env);
+  return `${stdout.slice(-3000)}\n${stderr.slice(-1000)}`.trim() || failure;
 }

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import type { Connection, KubernetesConnection, NomadConnection } from '../checks/connection.ts';
+import { describeAnswer, NomadAgent, shownAddress } from '../checks/nomad-agent.ts';
+import type { Sign } from '../engine/lookout.ts';
+
+/** The nodes whose life only the API can vouch for. */
+type Watched = () => string[];
+
+const lost = (node: string, state: string): string => `The node ${node} has stopped: the cluster reports it ${state}.`;
+
+async function firstOf(looks: Promise<string | undefined>[]): Promise<string | undefined> {
+  return (await Promise.all(looks)).find((trouble) => trouble !== undefined);
+}
+
+async function kubernetesSign({ kubeconfig }: KubernetesConnection, watched: Watched): Promise<Sign> {
+  const { Api, statusOf } = await import('../kubernetes/api.ts');
+  const { core, config } = new Api(kubeconfig);
+  const refused = (error: unknown): undefined => {
+    const status = statusOf(error);
+    if (status === undefined) throw error;
+    if (status >= 500) throw new Error(`HTTP ${status}`);
+  };
+  const lookAt = (name: string): Promise<string | undefined> =>
+    core.readNode({ name }).then(
+      ({ status }) =>
+        status?.conditions?.find(({ type }) => type === 'Ready')?.status === 'Unknown'
+          ? lost(name, 'unreachable')
+          : undefined,
+      (error: unknown) => (statusOf(error) === 404 ? lost(name, 'deleted') : refused(error)),
+    );
+  return {
+    of: `The API server at ${config.getCurrentCluster()?.server}`,
+    // An object, and not the version: the answer has to come from etcd.
+    look: () =>
+      firstOf([core.readNamespace({ name: 'default' }).then(() => undefined, refused), ...watched().map(lookAt)]),
+  };
+}
+
+const clientsSchema = z.array(z.object({ ID: z.string(), Status: z.string() }));
+
+function nomadSign(connection: NomadConnection, watched: Watched): Sign {
+  const agent = new NomadAgent(connection);
+  async function ask(path: string, query?: Record<string, string>): Promise<string | undefined> {
+    const request = { method: 'GET', path, query } as const;
+    const answer = await agent.send(request);
+    if (answer.status >= 500) throw new Error(describeAnswer(request, answer));
+    return answer.status === 200 ? answer.text : undefined;
+  }
+  async function lookAt(name: string): Promise<string | undefined> {
+    const id = connection.clientIds?.[name];
+    const listed = id && (await ask('nodes', { prefix: id }));
+    if (!listed) return undefined;
+    const state = clientsSchema.parse(JSON.parse(listed)).find(({ ID }) => ID === id)?.Status ?? 'deleted';
+    return ['down', 'disconnected', 'deleted'].includes(state) ? lost(name, state) : undefined;
+  }
+  return {
+    of: `Nomad at ${shownAddress(connection.address)}`,
+    look: () => firstOf([ask('status/leader').then(() => undefined), ...watched().map(lookAt)]),
+  };
+}
+
+/** Whether the cluster's API answers. A refusal is an answer too. */
+export async function apiSign(connection: Connection, watched: Watched = () => []): Promise<Sign> {
+  return connection.platform === 'kubernetes' ? kubernetesSign(connection, watched) : nomadSign(connection, watched);
+}

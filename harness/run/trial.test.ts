@@ -1,0 +1,125 @@
+import { once } from 'node:events';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { execaNode } from 'execa';
+import { afterAll, expect, test } from 'vitest';
+
+const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+const servers = [];
+afterAll(() => {
+  for (const server of servers) server.close().closeAllConnections();
+  rmSync(root, { recursive: true });
+});
+
+async function serve(answer) {
+  const server = createServer(answer);
+  servers.push(server);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { server, address: `http://127.0.0.1:${server.address().port}` };
+}
+
+function project(files) {
+  const cwd = mkdtempSync(join(root, 'project-'));
+  mkdirSync(join(cwd, 'tmp'));
+  for (const [name, content] of Object.entries(files)) {
+    writeFileSync(join(cwd, name), Buffer.isBuffer(content) ? content : JSON.stringify(content));
+  }
+  const run = (args, env = {}) =>
+    execaNode(resolve('dist/harness/cli/main.js'), ['run', ...args], {
+      cwd,
+      env: {
+        SEATRIAL_CACHE: join(cwd, 'cache'),
+        TMPDIR: join(cwd, 'tmp'),
+        DOCKER_HOST: `unix://${cwd}/absent.sock`,
+        ...env,
+      },
+      reject: false,
+    });
+  const messagesOf = (target) =>
+    JSON.parse(readFileSync(join(cwd, 'results', target, 'results.json'), 'utf8'))
+      .checks.filter(({ outcome }) => outcome === 'error')
+      .map(({ message }) => message);
+  return { cwd, run, messagesOf };
+}
+
+const kubeconfigOf = (server) => ({
+  'current-context': 'lab',
+  contexts: [{ name: 'lab', context: { cluster: 'lab', user: 'lab' } }],
+  clusters: [{ name: 'lab', cluster: { server, 'insecure-skip-tls-verify': true } }],
+  users: [{ name: 'lab', user: {} }],
+});
+
+const ONE_CHECK_EACH = ['--only', 'attach/attachment-is-created', '--only', 'ownership/non-root-workload-can-write'];
+
+async function silentClusters() {
+  const { server, address } = await serve(() => {});
+  const targets = [
+    { name: 'kubernetes', kubeconfig: 'kubeconfig' },
+    { name: 'jobs', nomadAddress: address, registry: '127.0.0.1:1', disposable: true },
+  ];
+  return { server, ...project({ kubeconfig: kubeconfigOf(address), 'seatrial.yaml': { targets } }) };
+}
+
+test.concurrent('an API that accepts and never answers is an error, and the command ends', async () => {
+  const { run, messagesOf } = await silentClusters();
+  expect((await run(ONE_CHECK_EACH)).exitCode).toBe(3);
+  expect(messagesOf('kubernetes')).toEqual([expect.stringMatching(/the context lab \(http:.*got no answer/)]);
+  expect(messagesOf('jobs')).toEqual([expect.stringMatching(/Nomad at http:.*got no answer/)]);
+}, 120_000);
+
+test.concurrent('SIGTERM ends the wait for it, and leaves results and no temporary file', async () => {
+  const { server, cwd, run, messagesOf } = await silentClusters();
+  const running = run(ONE_CHECK_EACH);
+  await once(server, 'request');
+  running.kill('SIGTERM');
+  expect((await running).exitCode).toBe(3);
+  expect([...messagesOf('kubernetes'), ...messagesOf('jobs')]).toEqual(Array(2).fill('The run was interrupted.'));
+  expect(readdirSync(join(cwd, 'tmp'))).toEqual([]);
+});
+
+test.concurrent('results that cannot be written stop no other target', async () => {
+  const targets = ['first', 'second'].map((name) => ({ name, distribution: 'nomad' }));
+  const { cwd, run, messagesOf } = project({ 'seatrial.yaml': { targets } });
+  // The engine is asked about itself after the output folder has been prepared.
+  const { address } = await serve((_, response) => {
+    rmSync(join(cwd, 'results', 'first'), { recursive: true });
+    writeFileSync(join(cwd, 'results', 'first'), '');
+    response.writeHead(500).end();
+  });
+  const { exitCode, stdout, stderr } = await run(ONE_CHECK_EACH, { DOCKER_HOST: address.replace('http', 'tcp') });
+  expect(stderr).toContain('The results of first could not be written');
+  expect(stdout).toMatch(/^first .*COULD NOT TELL$/m);
+  expect(messagesOf('second')).toHaveLength(1);
+  expect(exitCode).toBe(3);
+}, 120_000);
+
+test.concurrent('a temporary folder that cannot be made is an error in the results', async () => {
+  const { cwd, run, messagesOf } = project({});
+  expect((await run(['nomad@1.11', ...ONE_CHECK_EACH], { TMPDIR: join(cwd, 'absent') })).exitCode).toBe(3);
+  expect(messagesOf('nomad-1.11')).toEqual([expect.stringContaining(join(cwd, 'absent'))]);
+});
+
+test.concurrent("binaries of another architecture than the engine's are refused before any target starts", async () => {
+  const arm64 = Buffer.concat([Buffer.from('\x7fELF'), Buffer.alloc(14), Buffer.from([183, 0])]);
+  const targets = [
+    { name: 'first', distribution: 'nomad' },
+    { name: 'second', distribution: 'nomad', binaries: 'nomad' },
+  ];
+  const { cwd, run } = project({ nomad: arm64, 'seatrial.yaml': { targets } });
+  const info = { ServerVersion: '1', OperatingSystem: 'Linux', Architecture: 'x86_64', MemTotal: 2 ** 33 };
+  const { address } = await serve((_, response) => response.end(JSON.stringify(info)));
+  writeFileSync(join(cwd, 'tmp', 'docker'), '#!/bin/sh\n', { mode: 0o755 });
+  const env = { DOCKER_HOST: address.replace('http', 'tcp'), PATH: `${join(cwd, 'tmp')}:${process.env.PATH}` };
+  const { exitCode, stderr } = await run([], env);
+  expect(stderr).toContain('is built for arm64, and the engine runs amd64');
+  expect(exitCode).toBe(2);
+  expect(existsSync(join(cwd, 'results', 'first', 'results.json'))).toBe(false);
+});
+
+test.concurrent('a SEATRIAL_IMAGES that is no folder is refused', async () => {
+  const { exitCode, stderr } = await project({}).run(['nomad'], { SEATRIAL_IMAGES: 'absent' });
+  expect(stderr).toContain('SEATRIAL_IMAGES must name a folder');
+  expect(exitCode).toBe(2);
+});

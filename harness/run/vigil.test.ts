@@ -1,0 +1,72 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Lookout } from '../engine/lookout.ts';
+import { keepVigil } from './vigil.ts';
+
+const passed = { id: 'a/b', outcome: 'passed', message: 'Nothing happened.', durationMs: 60_000 };
+const failed = { ...passed, outcome: 'failed', findings: [{ key: 'late', summary: 'It never came.' }] };
+
+/** A user's Nomad with one client, as far as a vigil asks. */
+async function borrowed(machines = {}) {
+  const state = { status: 200, client: 'ready' };
+  const server = createServer(({ url }, response) => {
+    const body = url.startsWith('/v1/nodes') ? [{ ID: 'id', Status: state.client }] : 'leader';
+    response.writeHead(state.status).end(JSON.stringify(body));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const connection = {
+    platform: 'nomad',
+    address: `http://127.0.0.1:${server.address().port}`,
+    token: '',
+    borrowed: {},
+    nodes: [{ name: 'one' }],
+    clientIds: { one: 'id' },
+  };
+  const lookout = new Lookout(undefined, { seconds: 2, everyMs: 600_000 });
+  onTestFinished(() => {
+    lookout[Symbol.dispose]();
+    server.close().closeAllConnections();
+  });
+  return { state, lookout, ...(await keepVigil({ connection, signs: [], ...machines }, lookout)) };
+}
+
+test.each([200, 403])('results stand while the API answers %i', async (status) => {
+  const { state, confirm } = await borrowed();
+  state.status = status;
+  expect([await confirm(passed), await confirm(failed)]).toEqual([passed, failed]);
+});
+
+test.each([
+  [{ status: 502 }, /^Nomad at http:\S+ does not answer: GET \S+ 502/],
+  [{ client: 'down' }, /^The node one has stopped: the cluster reports it down/],
+])('no pass stands after %j', async (change, cause) => {
+  const { state, confirm, lookout } = await borrowed();
+  Object.assign(state, change);
+  expect(await confirm(passed)).toBeUndefined();
+  expect(lookout.signal.reason.message).toMatch(cause);
+});
+
+test('a node that a check has stopped is no trouble', async () => {
+  const { state, confirm, cluster } = await borrowed({ stopNode: async () => {} });
+  await cluster.stopNode('one');
+  state.client = 'down';
+  expect(await confirm(passed)).toEqual(passed);
+});
+
+test('the API may be away during an upgrade, and no longer', async () => {
+  const { state, confirm, cluster } = await borrowed({ upgrade: () => confirm(passed) });
+  state.status = 503;
+  expect(await cluster.upgrade()).toEqual(passed);
+  expect(await confirm(passed)).toBeUndefined();
+});
+
+test('a failure is an error if the cluster was out of reach meanwhile', async () => {
+  const { confirm, lookout } = await borrowed();
+  vi.spyOn(lookout, 'lapseWithin').mockReturnValue('It was silent.');
+  expect(await confirm(failed)).toMatchObject({
+    outcome: 'error',
+    findings: undefined,
+    message: expect.stringContaining('It was silent.'),
+  });
+});

@@ -1,0 +1,51 @@
+import type { Cluster } from '../clusters/cluster.ts';
+import type { Lookout } from '../engine/lookout.ts';
+import type { CheckResult } from '../report/results.ts';
+import { apiSign } from './api-sign.ts';
+
+/** Keeps a cluster that has died from being judged. What the run itself does to the cluster is no death. */
+export interface Vigil {
+  /** The same cluster. Restarts, stops and upgrades must go through this one. */
+  cluster: Cluster;
+  /** While `work` runs, the API may be away. */
+  excusing: <T>(work: () => Promise<T>) => Promise<T>;
+  /** The result as it may stand, once the cluster has been seen to outlive it. Undefined if it has not. */
+  confirm: (result: CheckResult) => Promise<CheckResult | undefined>;
+}
+
+export async function keepVigil(cluster: Cluster, lookout: Lookout): Promise<Vigil> {
+  const { connection, upgrade } = cluster;
+  // Our own nodes are among the cluster's signs. To the API, a node is dead for a while after it has been disturbed.
+  const undisturbed = new Set(connection.borrowed ? connection.nodes.map(({ name }) => name) : []);
+  const api = await apiSign(connection, () => [...undisturbed]);
+  let excuses = 0;
+  lookout.watch(...cluster.signs, { ...api, look: async () => (excuses > 0 ? undefined : api.look()) });
+
+  async function excusing<T>(work: () => Promise<T>): Promise<T> {
+    excuses++;
+    return work().finally(() => excuses--);
+  }
+  function disturb<T>(nodes: string[], work: () => Promise<T>): Promise<T> {
+    for (const node of nodes) undisturbed.delete(node);
+    return excusing(work);
+  }
+
+  return {
+    excusing,
+    cluster: {
+      ...cluster,
+      restartAgent: (node) => disturb([node], () => cluster.restartAgent(node)),
+      stopNode: (node) => disturb([node], () => cluster.stopNode(node)),
+      upgrade: upgrade && (() => disturb([...undisturbed], upgrade)),
+    },
+    async confirm(result) {
+      const began = performance.now() - result.durationMs;
+      if ((await lookout.trouble()) !== undefined) return undefined;
+      // A wait that ran out, or saw a stale state, while the cluster was out of reach is not the cluster's failure.
+      const lapse = result.findings && lookout.lapseWithin(performance.now() - began);
+      if (lapse === undefined) return result;
+      const message = `The cluster was out of reach for a part of this check. ${lapse}\nIt had met: ${result.message}`;
+      return { ...result, outcome: 'error', findings: undefined, message };
+    },
+  };
+}
