@@ -1,9 +1,9 @@
 import { defaultTargets } from '../config/catalogue.ts';
 import type { Target } from '../config/target.ts';
 import type { Engine } from '../engine/engine.ts';
+import { messageOf } from '../engine/errors.ts';
 import { judgeMachine, kernelFacts, type Judgment } from '../engine/fitness.ts';
 import { engineInfo } from '../engine/info.ts';
-import { messageOf } from '../engine/waiting.ts';
 import { helmSource } from '../images/helm.ts';
 import { NoSource } from '../images/image.ts';
 import { sourceOf } from '../images/source.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../checks/selection.ts';
-import { messageOf } from '../engine/waiting.ts';
+import { messageOf } from '../engine/errors.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
 import { writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';

@@ -4,7 +4,8 @@ import { CoreV1Api, KubeConfig, VersionApi, type V1Node } from '@kubernetes/clie
 import type { KubernetesConnection } from '../checks/connection.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import { tryDocker } from '../engine/client.ts';
-import { atMostEvery, messageOf, WaitedInVain, waitFor, within } from '../engine/waiting.ts';
+import { messageOf } from '../engine/errors.ts';
+import { atMostEvery, WaitedInVain, waitFor, within } from '../engine/waiting.ts';
 import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';

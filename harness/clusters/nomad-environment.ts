@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import type { Endpoint } from '../checks/nomad-agent.ts';
 import { UsageError } from '../config/usage-error.ts';
-import { messageOf } from '../engine/waiting.ts';
+import { messageOf } from '../engine/errors.ts';
 
 type Environment = Record<string, string | undefined>;
 

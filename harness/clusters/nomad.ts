@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Target } from '../config/target.ts';
 import { together } from '../engine/command.ts';
-import { atMostEvery, messageOf, waitFor, within } from '../engine/waiting.ts';
+import { messageOf } from '../engine/errors.ts';
+import { atMostEvery, waitFor, within } from '../engine/waiting.ts';
 import type { Image } from '../images/image.ts';
 import { nomadProgram } from '../images/nomad-node.ts';
 import type { NodeImages } from '../images/source.ts';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { describeAnswer, isDenial, NomadAgent, shownAddress, type Endpoint } from '../checks/nomad-agent.ts';
 import type { Address } from '../config/target.ts';
-import { messageOf, within } from '../engine/waiting.ts';
+import { messageOf } from '../engine/errors.ts';
+import { within } from '../engine/waiting.ts';
 import { chooseClients, describeClientsLeftOut, isInDatacenter, listedClientSchema } from './nomad-client-choice.ts';
 import { endpointOf } from './nomad-environment.ts';
 import type { Approach, Contact } from './running.ts';

@@ -51,7 +51,8 @@ export async function startCluster(
       const signs = [...machines.signs, ...site.signs];
       return { ...started, ...machines, signs, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
     } catch (error) {
-      if (signal?.aborted) engine.expectLatecomer();
+      // Of the starters, only kind is broken off while it creates a node.
+      if (signal?.aborted && target.distribution === 'kind') engine.expectLatecomer();
       // The first failure is the cause. What stays goes with the engine.
       await dispose().catch(() => {});
       throw error;

@@ -5,8 +5,9 @@ import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { diskSign } from './disk.ts';
+import { hasCode, messageOf } from './errors.ts';
 import { ownedFolder } from './owned-folder.ts';
-import { messageOf, waitFor } from './waiting.ts';
+import { waitFor } from './waiting.ts';
 
 export function cachePath(...parts: string[]): string {
   return resolve(process.env['SEATRIAL_CACHE'] || join(homedir(), '.cache', 'seatrial'), ...parts);
@@ -28,7 +29,7 @@ async function tryLock(name: string): Promise<(() => Promise<void>) | undefined>
     const release = await lock(cachePath('locks', name), { realpath: false, stale: 20_000, onCompromised: () => {} });
     return () => release().catch(() => {});
   } catch (error) {
-    if (error instanceof Error && 'code' in error && error.code === 'ELOCKED') return undefined;
+    if (hasCode(error, 'ELOCKED')) return undefined;
     throw error;
   }
 }

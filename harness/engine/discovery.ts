@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { EngineAddress } from './client.ts';
 import { attempt, succeeds } from './command.ts';
+import { messageOf } from './errors.ts';
 import { engineInfo, type EngineInfo } from './info.ts';
-import { messageOf } from './waiting.ts';
 
 export interface Surroundings {
   env: Record<string, string | undefined>;

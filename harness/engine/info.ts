@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import Dockerode from 'dockerode';
 import { z } from 'zod';
+import { hasCode } from './errors.ts';
 
 export type Architecture = 'amd64' | 'arm64';
 
@@ -64,8 +65,7 @@ export async function isListening(host: string): Promise<boolean> {
     await apiOf(host).ping();
     return true;
   } catch (error) {
-    if (error instanceof Error && 'code' in error && ['ENOENT', 'ECONNREFUSED'].includes(String(error.code)))
-      return false;
+    if (hasCode(error, 'ENOENT', 'ECONNREFUSED')) return false;
     throw error;
   }
 }

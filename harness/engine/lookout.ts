@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, within } from './waiting.ts';
+import { messageOf } from './errors.ts';
+import { within } from './waiting.ts';
 
 /** Something that verdicts rest on: a disk, the engine, the nodes, the API. */
 export interface Sign {

@@ -9,6 +9,7 @@ import { cgroupDirectories, removeCgroups, thawCgroups } from './cgroups.ts';
 import type { EngineAddress } from './client.ts';
 import { attempt, lastLines } from './command.ts';
 import { debianRoot, hasDebianRoot } from './debian.ts';
+import { messageOf } from './errors.ts';
 import { fixturePath } from './fixtures.ts';
 import { architectureOf, engineInfo } from './info.ts';
 import { sendSignal } from './process-group.ts';
@@ -16,7 +17,7 @@ import { identify, isRunning } from './processes.ts';
 import type { Progress } from './progress.ts';
 import { removeNamed } from './removal.ts';
 import { recordedRuns, runDirectory, saveRun, type Run } from './runs.ts';
-import { messageOf, waitFor } from './waiting.ts';
+import { waitFor } from './waiting.ts';
 
 type PrivateEngine = NonNullable<Run['privateEngine']>;
 

@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { Socket } from 'node:net';
+import { hasCode } from './errors.ts';
 
 const GRACE_MS = 2000;
 
@@ -24,7 +25,7 @@ export function sendSignal(id: number, signal: NodeJS.Signals): void {
     process.kill(id, signal);
   } catch (error) {
     // macOS answers EPERM for a group of zombies.
-    if (!(error instanceof Error && 'code' in error && ['ESRCH', 'EPERM'].includes(String(error.code)))) throw error;
+    if (!hasCode(error, 'ESRCH', 'EPERM')) throw error;
   }
 }
 

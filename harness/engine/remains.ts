@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { cachePath, entriesOf, locked, sweepLocks } from './cache.ts';
+import { messageOf } from './errors.ts';
 import { sweepFolders } from './owned-folder.ts';
 import { stopPrivateEngine } from './private.ts';
 import { removeNamed } from './removal.ts';
 import { recordedRuns, RUN_NAME, runDirectory, stateOf, type Run } from './runs.ts';
-import { messageOf } from './waiting.ts';
 
 /** Removes all that a run made, but for its record. */
 export async function emptyRun(run: Run): Promise<void> {

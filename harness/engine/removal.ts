@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { docker, dockerLines, tryDocker, type EngineAddress } from './client.ts';
+import { messageOf } from './errors.ts';
 import { fixturePath } from './fixtures.ts';
-import { messageOf, waitFor } from './waiting.ts';
+import { waitFor } from './waiting.ts';
 
 const quickly = { timeout: 30_000 };
 

@@ -4,10 +4,6 @@ export class WaitedInVain extends Error {
   override readonly name = 'WaitedInVain';
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
 interface Limit {
   seconds: number;
   signal?: AbortSignal;

@@ -9,7 +9,7 @@ import { z } from 'zod';
 import { UsageError } from '../config/usage-error.ts';
 import { cachePath, withScratch } from '../engine/cache.ts';
 import { attempt, lastLines } from '../engine/command.ts';
-import { messageOf } from '../engine/waiting.ts';
+import { messageOf } from '../engine/errors.ts';
 import { digestOf, writeLayer, type Contents } from './archive.ts';
 
 const FORMAT = 1;

@@ -4,7 +4,7 @@ import { locked } from '../engine/cache.ts';
 import { docker, dockerLines, tryDocker } from '../engine/client.ts';
 import { lastLines } from '../engine/command.ts';
 import type { Engine } from '../engine/engine.ts';
-import { messageOf } from '../engine/waiting.ts';
+import { messageOf } from '../engine/errors.ts';
 import type { Image } from './image.ts';
 import { ownReference } from './references.ts';
 import { pull } from './registry.ts';

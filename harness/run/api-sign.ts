@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Connection, KubernetesConnection, NomadConnection } from '../checks/connection.ts';
-import { describeAnswer, NomadAgent, shownAddress } from '../checks/nomad-agent.ts';
+import { describeAnswer, isDenial, NomadAgent, shownAddress, type Answer } from '../checks/nomad-agent.ts';
 import type { Sign } from '../engine/lookout.ts';
 
 /** The nodes whose life only the API can vouch for. */
@@ -40,22 +40,28 @@ const clientsSchema = z.array(z.object({ ID: z.string(), Status: z.string() }));
 
 function nomadSign(connection: NomadConnection, watched: Watched): Sign {
   const agent = new NomadAgent(connection);
-  async function ask(path: string, query?: Record<string, string>): Promise<string | undefined> {
+  async function ask(path: string, query?: Record<string, string>): Promise<Answer> {
     const request = { method: 'GET', path, query } as const;
     const answer = await agent.send(request);
-    if (answer.status >= 500) throw new Error(describeAnswer(request, answer));
-    return answer.status === 200 ? answer.text : undefined;
+    if (answer.status >= 500 && !isDenial(answer)) throw new Error(describeAnswer(request, answer));
+    return answer;
+  }
+  async function lookAtServer(): Promise<string | undefined> {
+    // A dev agent that has died comes back empty, and then denies whatever a check tries.
+    const hasOurToken = !connection.borrowed && connection.token !== '';
+    const answer = await ask(hasOurToken ? 'acl/token/self' : 'status/leader');
+    return hasOurToken && isDenial(answer) ? "Nomad's server has restarted and lost its state." : undefined;
   }
   async function lookAt(name: string): Promise<string | undefined> {
     const id = connection.clientIds?.[name];
-    const listed = id && (await ask('nodes', { prefix: id }));
-    if (!listed) return undefined;
-    const state = clientsSchema.parse(JSON.parse(listed)).find(({ ID }) => ID === id)?.Status ?? 'deleted';
+    const answer = id === undefined ? undefined : await ask('nodes', { prefix: id });
+    if (answer?.status !== 200) return undefined;
+    const state = clientsSchema.parse(JSON.parse(answer.text)).find(({ ID }) => ID === id)?.Status ?? 'deleted';
     return ['down', 'disconnected', 'deleted'].includes(state) ? lost(name, state) : undefined;
   }
   return {
     of: `Nomad at ${shownAddress(connection.address)}`,
-    look: () => firstOf([ask('status/leader').then(() => undefined), ...watched().map(lookAt)]),
+    look: () => firstOf([lookAtServer(), ...watched().map(lookAt)]),
   };
 }
 

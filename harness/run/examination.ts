@@ -3,8 +3,9 @@ import type { Check } from '../checks/check.ts';
 import type { Deployment } from '../checks/deployment.ts';
 import type { Upgrade } from '../checks/fixtures.ts';
 import { attempt } from '../engine/command.ts';
+import { messageOf } from '../engine/errors.ts';
 import type { Progress } from '../engine/progress.ts';
-import { messageOf, unlessAborted } from '../engine/waiting.ts';
+import { unlessAborted } from '../engine/waiting.ts';
 import type { Change } from '../faults/fault.ts';
 import type { CheckResult } from '../report/results.ts';
 import { runPlaywright } from '../runner/playwright.ts';
@@ -100,13 +101,10 @@ export async function examine(work: Examination): Promise<CheckResult[]> {
   const deployment = await progress.task('Load images into the nodes', () => programs.loadInto(cluster));
   const site = { connection: cluster.connection, machines: cluster, deployment };
   const { apply } = change ?? {};
-  if (apply)
-    await progress.task('Apply the fault', () =>
-      unlessAborted(
-        signal,
-        work.excusing(() => apply(site)),
-      ),
-    );
+  if (apply) {
+    const applying = progress.task('Apply the fault', () => work.excusing(() => apply(site)));
+    await unlessAborted(signal, applying);
+  }
   await unlessAborted(signal, work.install(site));
 
   const upgrade = upgradeOnce(work, deployment);

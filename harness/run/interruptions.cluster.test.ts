@@ -173,13 +173,16 @@ test('no check passes on a node that has died, and another target goes on', asyn
   expect(run.checks('other')['test/held'].outcome).toBe('passed');
 });
 
-test('no check passes on an API that accepts and never answers', async () => {
+test.each([
+  ['accepts and never answers', 'STOP', /^Nomad at http:\S+ does not answer/],
+  ['has died and come back empty', 'KILL', /^Nomad's server has restarted and lost its state/],
+])('no check passes on a server that %s', async (_, signal, cause) => {
   const run = holding({ targets: [{ name: 'one', distribution: 'nomad', workers: 0 }] });
   const record = await run.holds();
-  await docker(record, ['exec', ...(await run.containers()), 'sh', '-c', 'kill -STOP "$(cat /run/agent.pid)"']);
+  await docker(record, ['exec', ...(await run.containers()), 'sh', '-c', `kill -${signal} "$(cat /run/agent.pid)"`]);
   run.release();
   await expectEnd(run, 3);
-  expectError(run, /^Nomad at http:\S+ does not answer/);
+  expectError(run, cause);
 });
 
 test.skipIf(hasOwnEngine)('an engine that dies ends the checks that are waiting', async () => {
