@@ -114,3 +114,18 @@ test('a holder whose client was lost is not held to have been stopped', () => {
   expect(wasStopped(allocation({ ClientStatus: 'complete' }), 'probe')).toBe(true);
   expect(wasStopped(allocation({ ClientStatus: 'lost' }), 'probe')).toBe(false);
 });
+
+test('the cause is named, and not what followed from it in the task or its sibling', () => {
+  const event = (Type, DisplayMessage, ExitCode = 0) => ({ Type, DisplayMessage, ExitCode });
+  const keys = (probe, keeper) =>
+    taskFailures({ NodeName: 'worker', TaskStates: { probe: { Events: probe }, keeper: { Events: keeper } } }).map(
+      ({ key }) => key,
+    );
+  const setUp = event('Setup Failure', 'controller publish: failed to find storage provider info for client');
+  const noMount = event('Task hook failed', 'volumes: No CSI Mount Point found for volume: data');
+  const sibling = event('Sibling Task Failed', 'Task\'s sibling "probe" failed');
+
+  expect(new Set(keys([setUp, noMount], [setUp, sibling]))).toEqual(new Set(['claimed without its plugin']));
+  expect(keys([noMount], [sibling])).toEqual(['task failed: probe: Task hook failed']);
+  expect(keys([event('Terminated', 'Exit Code: 2', 2)], [sibling])).toEqual([]);
+});

@@ -70,6 +70,8 @@ export function isPassingTrouble(text: string): boolean {
 const PROBE_GAVE_UP = [1, 2];
 
 function isFailure({ Type, ExitCode }: TaskEvent): boolean {
+  // The sibling's own events have the cause.
+  if (Type === 'Sibling Task Failed') return false;
   return /failure|failed|unhealthy/i.test(Type) || (Type === 'Terminated' && ExitCode !== 0);
 }
 
@@ -83,7 +85,8 @@ function taskFix(message: string): string {
 /** What made Nomad give up on an allocation's tasks. A missing image or too little memory is seatrial's own doing. */
 export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
   return Object.entries(TaskStates).flatMap(([task, { Events }]) => {
-    const event = Events.findLast(isFailure);
+    // A task whose allocation could not be set up may still be started, and fail again for the lack of it.
+    const event = Events.find(({ Type }) => Type === 'Setup Failure') ?? Events.findLast(isFailure);
     if (!event || /failed to pull|OOM Killed/i.test(event.DisplayMessage)) return [];
     rejectHostLimit(event.DisplayMessage);
     const facts = { node: NodeName, event: `${event.Type}: ${event.DisplayMessage}` };
