@@ -93,7 +93,7 @@ export function table<Row extends CheckInfo, Seen>(
 }
 
 export function areaOf(id: string): string {
-  return id.slice(0, id.indexOf('/'));
+  return id.includes('/') ? id.slice(0, id.indexOf('/')) : 'other';
 }
 
 /** The one platform that makes this promise, or undefined when both do. */

@@ -51,6 +51,10 @@ test.each([
   expect((await seatrial('list', what)).stdout).toContain(id);
 });
 
+test('--version prints that of the package', async () => {
+  expect((await seatrial('--version')).stdout).toBe(JSON.parse(readFileSync('package.json', 'utf8')).version);
+});
+
 test('explain links a check and its fault', async () => {
   expect((await seatrial('explain', 'attach/attachment-is-created')).stdout).toMatch(/proven by attach-as-node/);
   expect((await seatrial('explain', 'attach-as-node')).stdout).toContain('attach/attachment-is-created');
@@ -58,6 +62,8 @@ test('explain links a check and its fault', async () => {
 
 test.each([
   [['launch'], /unknown command/],
+  [['\x1b[31m##[error]'], /unknown command '## \[error]'/],
+  [['run', '--token=s3cr3t'], /unknown option '--token=\[redacted]'/],
   [['run', '--fast'], /unknown option/],
   [['run', 'minikube'], /Unknown target "minikube"/],
   [['run', 'kind', 'kind@1.34'], /named twice/],

@@ -1,12 +1,16 @@
 #!/usr/bin/env node
+import { createRequire } from 'node:module';
 import { Argument, Command, CommanderError, InvalidArgumentError } from 'commander';
 import { UsageError } from '../config/usage-error.ts';
 import { holdSecretVariables, redact } from '../report/secrets.ts';
 import { printable } from '../report/text.ts';
 
+const { version } = createRequire(import.meta.url)('seatrial/package.json');
+
 // Each command is loaded only when it runs: `list` and `--help` must not wait for a Kubernetes client.
 const program = new Command('seatrial')
   .description('Checks volumes, node identity and cloud-controller access on real Kubernetes and Nomad clusters.')
+  .version(version)
   .configureOutput({ outputError: (text) => complain(text.trimEnd()) })
   .exitOverride();
 

@@ -1,5 +1,5 @@
-import { Composer, isAlias, isNode, Lexer, LineCounter, Parser, visit } from 'yaml';
-import type { Alias, CST, Document, DocumentOptions, ErrorCode, Node, ParseOptions, SchemaOptions } from 'yaml';
+import { Composer, CST, isAlias, isNode, Lexer, LineCounter, Parser, visit } from 'yaml';
+import type { Alias, Document, DocumentOptions, ErrorCode, Node, ParseOptions, SchemaOptions } from 'yaml';
 import { UsageError } from './usage-error.ts';
 
 export interface Limits {
@@ -78,8 +78,7 @@ export class BoundedYaml {
       if (++count > MAX_TOKENS) {
         throw this.mistake(parser.offset, `The file goes on past the limit of ${MAX_TOKENS} YAML tokens. Split it.`);
       }
-      // The document and the innermost value are on the stack too.
-      if (parser.stack.length > depth + 2) {
+      if (parser.stack.length > depth && parser.stack.filter(CST.isCollection).length > depth) {
         throw this.mistake(parser.offset, `This is nested deeper than the limit of ${depth} levels.`);
       }
     }

@@ -1,7 +1,8 @@
 import { create } from 'xmlbuilder2';
+import { areaOf } from '../checks/check.ts';
 import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
-import { areaOf, type CheckResult, type Results } from './results.ts';
+import type { CheckResult, Results } from './results.ts';
 import { oneLine, plain } from './text.ts';
 import { objectionsTo, verdictOf } from './verdict.ts';
 

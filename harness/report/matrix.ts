@@ -1,7 +1,8 @@
+import { areaOf } from '../checks/check.ts';
 import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';
-import { areaOf, type CheckResult, FORMAT, type Outcome, type Results, wasObserved } from './results.ts';
+import { type CheckResult, FORMAT, type Outcome, type Results, wasObserved } from './results.ts';
 import { counted, oneLine, someOf } from './text.ts';
 import {
   type Cause,

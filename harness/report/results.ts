@@ -74,10 +74,6 @@ export const resultsSchema = z.object({
 });
 export type Results = z.infer<typeof resultsSchema>;
 
-export function areaOf(id: string): string {
-  return id.includes('/') ? id.slice(0, id.indexOf('/')) : 'other';
-}
-
 export function isFailing(check: CheckResult): boolean {
   return check.outcome === 'failed' || check.outcome === 'known-failure';
 }

@@ -8,7 +8,16 @@ import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix, type Matrix, type Missing } from './matrix.ts';
 import type { Results } from './results.ts';
 import { redact } from './secrets.ts';
-import { EVIDENCE, folderOf, JUNIT, makeFolder, replaceRun, RESULTS, withdrawRun } from './target-folder.ts';
+import {
+  EVIDENCE,
+  evidencePathOf,
+  folderOf,
+  JUNIT,
+  makeFolder,
+  replaceRun,
+  RESULTS,
+  withdrawRun,
+} from './target-folder.ts';
 
 /** Each with the way in which ours begins: a matrix.json may well be the user's own. */
 const matrixFiles = [
@@ -49,7 +58,7 @@ async function evidenceIn(source: string, relative: string): Promise<{ from: str
 /** Points each check at its evidence folder, if it has one. */
 function withEvidence(results: Results, files: string[]): Results {
   const checks = results.checks.map((check) => {
-    const folder = `${EVIDENCE}/${check.id}`;
+    const folder = `${EVIDENCE}/${evidencePathOf(check.id)}`;
     return { ...check, evidence: files.some((file) => file.startsWith(`${folder}/`)) ? folder : undefined };
   });
   return { ...results, checks };

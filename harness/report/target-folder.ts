@@ -23,6 +23,11 @@ export function folderOf(name: string): string {
   return `${readable.slice(0, 60) || 'target'}-${hash.slice(0, 10)}`;
 }
 
+/** Where a check's evidence goes, below the evidence folder. A user's own check may have any text for an id. */
+export function evidencePathOf(id: string): string {
+  return id.split('/').map(folderOf).join('/');
+}
+
 function readLedger(folder: string): string[] | undefined {
   try {
     return ledgerSchema.parse(JSON.parse(readFileSync(join(folder, LEDGER), 'utf8')));

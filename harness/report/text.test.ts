@@ -1,8 +1,14 @@
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { marked } from 'marked';
 import { SaxesParser } from 'saxes';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { baseline as baselineCommand } from '../cli/baseline.ts';
+import { diff } from '../cli/diff.ts';
+import { matrix } from '../cli/matrix.ts';
+import { Terminal } from '../cli/terminal.ts';
 import { compareRuns, diffText } from './diff.ts';
 import { junit } from './junit.ts';
 import { matrixHtml } from './matrix-html.ts';
@@ -10,8 +16,9 @@ import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix } from './matrix.ts';
 import { outcomes, type Results } from './results.ts';
 import { check, run } from './samples/runs.ts';
-import { folderOf } from './target-folder.ts';
-import { oneLine, plain, printable } from './text.ts';
+import { writeResults } from './store.ts';
+import { evidencePathOf, folderOf } from './target-folder.ts';
+import { oneLine, plain, printable, printableJson } from './text.ts';
 import { summary } from './verdict.ts';
 
 const pieces = [
@@ -55,6 +62,8 @@ function filledWith(text: string): Results[] {
     })),
   ];
 }
+
+const COMMANDS = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Cs}]|^\s*::|##\[/mu;
 
 /** A line end in a reason becomes <br>. */
 const tagsOf = (html: string) => html.replaceAll('<br>', '').match(/<\/?[a-z!][\w-]*/gi);
@@ -111,10 +120,37 @@ test('text stays text in a terminal and a CI log', () => {
     const results = filledWith(text);
     const changes = diffText(compareRuns(results.slice(1, 2), results.slice(0, 1)));
     const bare = summary([run('kind@1', [], { name: text })]);
-    for (const output of [printable(text), summary(results), changes, bare]) {
-      expect(output).not.toMatch(/[^\P{Cc}\n\t]|\p{Bidi_Control}|^\s*::|##\[/mu);
+    for (const output of [printable(text), summary(results), changes, bare, printableJson(text)]) {
+      expect(output).not.toMatch(COMMANDS);
     }
+    expect(JSON.parse(printableJson(text))).toBe(text);
   });
+});
+
+test('whatever the names and ids, commands print only text and write only their own files', async () => {
+  const log = vi.spyOn(console, 'log').mockReturnValue();
+  const base = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+  onTestFinished(() => {
+    log.mockRestore();
+    rmSync(base, { recursive: true });
+  });
+  const property = fc.asyncProperty(awkward, async (text) => {
+    const root = mkdtempSync(join(base, 'run-'));
+    const out = join(root, 'out');
+    const checks = [check(text, 'failed', { message: text, evidence: text }), check(`../${text}`, 'passed')];
+    await writeResults(out, run('kind@1', checks, { name: text, version: text }));
+    await matrix([out], { out, expect: [`${text}${text}`] });
+    await baselineCommand([out], { out: join(out, 'baseline.json') });
+    await diff(out, out);
+    using terminal = new Terminal();
+    await terminal.progress(text).task(text, async () => terminal.say(text));
+
+    expect(log.mock.calls.splice(0).join('\n')).not.toMatch(COMMANDS);
+    const own = ['', '.seatrial-files', 'junit.xml', 'results.json'].map((file) => join(folderOf(text), file));
+    const all = ['', 'baseline.json', 'matrix.html', 'matrix.json', 'matrix.md', ...own];
+    expect(new Set(readdirSync(root, { recursive: true }))).toEqual(new Set(all.map((file) => join('out', file))));
+  });
+  await fc.assert(property, { seed: 732, numRuns: 60, examples: [['../x'], ['::error::x'], ['Matrix.md']] });
 });
 
 test('ordinary text is printed as it is', () => {
@@ -129,8 +165,10 @@ test('each name has a folder of its own, inside the output folder', () => {
     const folder = folderOf(name);
     expect(dirname(join('/out', folder))).toBe('/out');
     expect(folder).toMatch(/^\w[\w.+@-]{0,99}$/);
+    expect(evidencePathOf(`${name}/../${name}`)).toMatch(/^\w[\w.+@-]*(\/\w[\w.+@-]*)+$/);
     expect(owners.get(folder) ?? name).toBe(name);
     owners.set(folder, name);
   }, 1000);
+  expect(evidencePathOf('attach/driver-registers')).toBe('attach/driver-registers');
   expect(folderOf('k3s-1.32.4-rc1+k3s1')).toBe('k3s-1.32.4-rc1+k3s1');
 });

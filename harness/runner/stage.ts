@@ -1,14 +1,13 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import type { Expect } from '@playwright/test';
 import type { Binding } from '../checks/binding.ts';
 import type { Check } from '../checks/check.ts';
-import { findingSchema } from '../checks/finding.ts';
 import type { Fixtures } from '../checks/fixtures.ts';
 import { Scope } from '../checks/scope.ts';
 import { judge } from '../diagnosis/outcome.ts';
-import { holdSecret, redact } from '../report/secrets.ts';
 import type { CheckResult } from '../report/results.ts';
+import { EVIDENCE, evidencePathOf, folderOf } from '../report/target-folder.ts';
 import type { Assignment } from './assignment.ts';
 import type { Command } from './channel.ts';
 import { withPlatform } from './fixtures.ts';
@@ -60,14 +59,10 @@ export class Stage implements AsyncDisposable {
     const result: CheckResult = {
       id: check.id,
       outcome: verdict.outcome,
-      message: this.#redact(verdict.message),
+      message: verdict.message,
       durationMs,
-      findings: verdict.findings?.map((finding) =>
-        findingSchema.parse(
-          JSON.parse(JSON.stringify(finding), (_, value) => (typeof value === 'string' ? this.#redact(value) : value)),
-        ),
-      ),
-      advice: advice.length > 0 ? advice.map((text) => this.#redact(text)) : undefined,
+      findings: verdict.findings,
+      advice: advice.length > 0 ? advice : undefined,
       evidence,
       csiDriver: csiDriver || undefined,
     };
@@ -123,15 +118,9 @@ export class Stage implements AsyncDisposable {
       for (const [file, text] of ofScope) files.set(files.has(file) ? `${index}-${file}` : file, text);
     }
     if (files.size === 0) return undefined;
-    const directory = join(this.#parts.assignment.evidenceDirectory, check.id);
+    const directory = join(this.#parts.assignment.evidenceDirectory, evidencePathOf(check.id));
     await mkdir(directory, { recursive: true });
-    for (const [file, text] of files) await writeFile(join(directory, basename(file)), this.#redact(text));
-    return `evidence/${check.id}/`;
-  }
-
-  #redact(text: string): string {
-    const { connection } = this.#parts.assignment;
-    if (connection.platform === 'nomad') holdSecret(connection.token);
-    return redact(text);
+    for (const [file, text] of files) await writeFile(join(directory, folderOf(file)), text);
+    return `${EVIDENCE}/${evidencePathOf(check.id)}/`;
   }
 }

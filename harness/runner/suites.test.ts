@@ -62,6 +62,10 @@ test('a check that returns nothing passes with its title, and one that returns f
   await expect(untrue.run({})).rejects.toThrow('type boolean');
 });
 
+test('a script past the limit is refused by name', async () => {
+  await expect(load({ 'a.js': ' '.repeat(2 ** 24 + 1) })).rejects.toThrow(/a\.js: .*larger than 16 MiB/);
+});
+
 test('a malformed finding is an error of that check alone', async () => {
   const [mine] = await load({ 'a.js': exporting('my/a', '', "fail('It broke.')") });
   await expect(mine.run({})).rejects.toThrow('{ key, summary');

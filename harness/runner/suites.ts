@@ -1,18 +1,19 @@
-import { readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { Jiti } from 'jiti';
 import { allChecks } from '../../suites/index.ts';
 import type { Check } from '../checks/check.ts';
 import * as seatrial from '../checks/index.ts';
-import { statsOf } from '../config/origin.ts';
+import { Origin, statsOf } from '../config/origin.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { ownCheck, requireConsistent } from './own-check.ts';
 
 const SCRIPT = /(?<!\.d|\.test)\.[cm]?[jt]s$/;
+const MAX_SCRIPT_MIB = 16;
 
 function scriptsIn(folder: string): string[] {
-  return readdirSync(folder, { withFileTypes: true })
+  return readdirSync(Origin.of('suites').path(folder, 'folder'), { withFileTypes: true })
     .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
     .toSorted((a, b) => (a.name < b.name ? -1 : 1))
     .flatMap((entry) => {
@@ -38,6 +39,7 @@ async function evaluate(loader: Jiti, file: string): Promise<unknown> {
   if (loaded) return loaded.exports;
   // Left to itself, jiti hands plain JavaScript to Node, which takes whichever seatrial is installed beside it.
   const options = { filename: file, forceTranspile: true };
+  if (statSync(file).size > MAX_SCRIPT_MIB * 2 ** 20) throw new Error(`It is larger than ${MAX_SCRIPT_MIB} MiB.`);
   const source = readFileSync(file, 'utf8');
   try {
     return loader.evalModule(source, options);

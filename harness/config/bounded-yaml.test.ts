@@ -1,0 +1,83 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from 'vitest';
+import { chooseTargets } from './choice.ts';
+import { itemsIn, readManifests } from './manifests.ts';
+import { Origin } from './origin.ts';
+import { UsageError } from './usage-error.ts';
+
+const folder = realpathSync(mkdtempSync(join(tmpdir(), 'seatrial-test-')));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function put(name: string, content: string | Uint8Array) {
+  writeFileSync(join(folder, name), content);
+  return join(folder, name);
+}
+
+const OBJECT = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n';
+const bomb = (refer: (alias: string) => string) =>
+  [
+    'a0: &a0 { x: y }',
+    ...Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} ${refer(`*a${n},`.repeat(9))}`),
+  ].join('\n');
+execFileSync('mkfifo', [join(folder, 'pipe')]);
+truncateSync(put('huge', ''), 2 ** 32);
+
+const withTarget = (keys: string) =>
+  chooseTargets([], { config: put('seatrial.yaml', `targets: [{ name: a, ${keys} }]`) });
+
+describe.each<[string, (path: string) => unknown]>([
+  ['a configuration', (config) => chooseTargets([], { config })],
+  ['a kubeconfig', (kubeconfig) => chooseTargets([], { kubeconfig })],
+  ['a kind configuration', (path) => withTarget(`distribution: kind, kindConfig: ${path}`)],
+  ['manifests', (path) => withTarget(`distribution: kind, manifests: ${path}`)],
+  ['values', (path) => chooseTargets(['kind'], { chart: folder, values: [path] })],
+])('as %s', (_, read) => {
+  test.each([
+    [join(folder, 'pipe'), /is not a file/],
+    [join(folder, 'huge'), /larger than the limit/],
+    [put('binary', Buffer.from([0x1f, 0x8b, 0])), /not UTF-8/],
+    [put('brackets', `a: ${'['.repeat(60_000)}`), /:1: .*limit of \d+ levels/],
+    [put('dashes', '- '.repeat(30_000)), /:1: .*limit of \d+ levels/],
+    [
+      put(
+        'bomb',
+        bomb((aliases) => `[${aliases}]`),
+      ),
+      /more than 4 MiB/,
+    ],
+    [
+      put(
+        'merge-bomb',
+        bomb((aliases) => `{ <<: [${aliases}] }`),
+      ),
+      /more than 4 MiB/,
+    ],
+    [put('cycle', '&a { apiVersion: v1, kind: List, items: [*a] }'), /inside its own anchor/],
+    [put('aliases', `a: &a 1\nb: [${'*a,'.repeat(1001)}]`), /:2: There are more than \d+ aliases/],
+  ])('%s is refused by name', (path, why) => {
+    expect(() => read(path)).toThrow(UsageError);
+    expect(() => read(path)).toThrow(why);
+    expect(() => read(path)).toThrow(path);
+  });
+});
+
+test('a file of the right size is refused for its number of tokens', () => {
+  expect(() => itemsIn('\n'.repeat(2_000_001), 'lines.yaml')).toThrow(/^lines\.yaml:\d+: .*2000000 YAML tokens/);
+});
+
+test('the stated depth and number of aliases are read, and one level more is not', () => {
+  const nested = (levels: number) => itemsIn(`${'['.repeat(levels)}1${']'.repeat(levels)}`, 'a.yaml');
+  expect(nested(128)).toHaveLength(1);
+  expect(() => nested(129)).toThrow('128 levels');
+  expect(itemsIn(`[&a x${', *a'.repeat(1000)}]`, 'a.yaml')).toEqual([{ item: Array(1001).fill('x'), line: 1 }]);
+});
+
+test('a folder of manifests that links to itself is read once', () => {
+  mkdirSync(join(folder, 'loop'));
+  put('loop/a.yaml', OBJECT);
+  symlinkSync('.', join(folder, 'loop/b.yaml'));
+  expect(readManifests(join(folder, 'loop'), Origin.of('manifests'))).toHaveLength(1);
+});
