@@ -18,7 +18,7 @@ export async function baseline(
     return 3;
   }
   const recorded = recordBaseline(results, earlier);
-  await writeWhole([{ path: out, content: serialize(recorded) }]);
+  await writeWhole(out, serialize(recorded));
   const errors = results.flatMap(({ checks }) => checks.filter(({ outcome }) => outcome === 'error')).length;
   const lines = [
     ...recorded.targets.flatMap(({ name, knownFailures, passed }) => [

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { execaNode } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { leaksUnder } from '../report/samples/leaks.ts';
 import { faultDescriptions } from './descriptions.ts';
 
 const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
@@ -111,6 +112,8 @@ describe('one fault of each founding report', () => {
     expect(message).toContain(`seatrial run kind@1.34 --fault attach-as-node --only ${id}`);
     expect(read(`proof/kind-1.34-attach-as-node/${evidence}/audit.json`)).toContain('"code": 403');
   });
+
+  test('no result or evidence holds a token or a key', () => expect(leaksUnder(join(cwd, 'proof'))).toEqual([]));
 });
 
 test('a release with a known bug conforms, and says so', async () => {

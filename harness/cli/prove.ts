@@ -6,6 +6,7 @@ import type { Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findFault, fits, requireFits, usualUpgrade } from '../faults/choice.ts';
 import { allFaults } from '../faults/index.ts';
+import { serialize } from '../report/document.ts';
 import { clearAway, makeOutputFolder, writeWhole } from '../report/files.ts';
 import { table } from '../report/markdown.ts';
 import { acceptance } from '../run/acceptance.ts';
@@ -97,7 +98,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   );
   const unproven = all.filter(({ objections }) => objections.length > 0);
   const proofs = all.map(({ fault, target, ...proof }) => ({ id: fault.id, target: target.name, ...proof }));
-  await writeWhole([{ path: proofFile, content: `${JSON.stringify(proofs, null, 2)}\n` }]);
+  await writeWhole(proofFile, serialize(proofs));
   terminal.say(
     `\n${overview(all)}\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
   );

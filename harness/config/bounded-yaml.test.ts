@@ -75,6 +75,10 @@ test('the stated depth and number of aliases are read, and one level more is not
   expect(itemsIn(`[&a x${', *a'.repeat(1000)}]`, 'a.yaml')).toEqual([{ item: Array(1001).fill('x'), line: 1 }]);
 });
 
+test.each(['\r\n', '\r'])('manifests may end their lines with %j', (end) => {
+  expect(itemsIn(OBJECT.replaceAll('\n', end), 'a.yaml')).toEqual(itemsIn(OBJECT, 'a.yaml'));
+});
+
 test('a folder of manifests that links to itself is read once', () => {
   mkdirSync(join(folder, 'loop'));
   put('loop/a.yaml', OBJECT);

@@ -39,7 +39,8 @@ export class BoundedYaml {
     this.#limits = limits;
     // The parser's own search for duplicate keys is quadratic, and does not name them.
     const composer = new Composer({ ...dialect, uniqueKeys: false, logLevel: 'error' });
-    this.documents = [...composer.compose(this.#tokens(text), true, text.length)];
+    const lines = text.replaceAll(/\r\n?/g, '\n');
+    this.documents = [...composer.compose(this.#tokens(lines), true, lines.length)];
     for (const document of this.documents) this.#requireBoundedAliases(document);
   }
 

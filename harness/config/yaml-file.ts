@@ -32,8 +32,7 @@ function offsetOf(document: Document, keys: KeyPath): number {
 
 /** Reads the one YAML or JSON document in the file that `from` names. */
 export function readYaml(written: string, from: Origin, { limits, isNumber }: Reading): YamlFile {
-  const text = from.text(written, limits.kiB).replaceAll(/\r\n?/g, '\n');
-  const yaml = new BoundedYaml(text, written, limits, { merge: true, stringKeys: true });
+  const yaml = new BoundedYaml(from.text(written, limits.kiB), written, limits, { merge: true, stringKeys: true });
   const [document, second] = yaml.documents;
   if (!document) throw yaml.mistake(0, 'The file is empty.');
   yaml.refuse([...document.errors, ...document.warnings]);

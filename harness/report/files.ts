@@ -30,10 +30,24 @@ export async function writingTo<T>(path: string, work: () => Promise<T>): Promis
   }
 }
 
+export function isFolder(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+}
+
+/** Node's recursive mkdir reports a full disk as "no such file or directory". */
+async function makeFolders(path: string): Promise<void> {
+  if (isFolder(path)) return;
+  await makeFolders(dirname(path));
+  await mkdir(path).catch((error: unknown) => {
+    // Another run may have made it meanwhile.
+    if (!isFolder(path)) throw error;
+  });
+}
+
 /** Makes the folder that `--out` names. A wrong path is the user's mistake, and a full disk is not. */
 export async function makeOutputFolder(folder: string): Promise<void> {
   try {
-    await mkdir(folder, { recursive: true });
+    await makeFolders(folder);
     await access(folder, constants.W_OK);
   } catch (error) {
     throw new (hasCode(error, 'ENOSPC', 'EDQUOT', 'EIO') ? Error : UsageError)(cannotWrite(folder, error));
@@ -50,7 +64,7 @@ export class Drafts implements AsyncDisposable {
   }
 
   static async in(folder: string): Promise<Drafts> {
-    await mkdir(folder, { recursive: true });
+    await makeFolders(folder);
     for (const name of (await readdir(folder)).filter((one) => DRAFT.test(one))) {
       const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
       if (stats && Date.now() - stats.mtimeMs > ABANDONED_MS) await rm(join(folder, name), { force: true });
@@ -114,17 +128,12 @@ export function clearAway(path: string, opening: RegExp): void {
   else setAside(path);
 }
 
-/** A full disk leaves each file as it was. A link stays a link. */
-export async function writeWhole(files: { path: string; content: string }[]): Promise<void> {
-  for (const { path, content } of files) {
-    await makeOutputFolder(dirname(path));
-    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
-      throw new UsageError(cannotWrite(path, 'it is not a regular file'));
-    }
-    await writingTo(path, async () => {
-      const real = existsSync(path) ? await realpath(path) : path;
-      await using drafts = await Drafts.in(dirname(real));
-      renameSync(await drafts.add(content), real);
-    });
-  }
+/** A full disk leaves the file as it was. A link stays a link. */
+export async function writeWhole(path: string, content: string): Promise<void> {
+  await makeOutputFolder(dirname(path));
+  await writingTo(path, async () => {
+    const real = existsSync(path) ? await realpath(path) : path;
+    await using drafts = await Drafts.in(dirname(real));
+    renameSync(await drafts.add(content), real);
+  });
 }

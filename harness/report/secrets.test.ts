@@ -1,6 +1,10 @@
-import { generateKeyPairSync } from 'node:crypto';
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { leaksUnder } from './samples/leaks.ts';
 import { check, run } from './samples/runs.ts';
 import { holdSecret, holdSecretsIn, holdSecretVariables, redact, withoutSecrets } from './secrets.ts';
 
@@ -83,6 +87,17 @@ test('what settings and the environment label as secret is removed without its l
   holdSecretVariables({ NOMAD_TOKEN: ' from-the-shell\n', GITHUB_TOKEN: '', HOME: '/home/someone' });
   expect(redact('from-a-file-1 from-a-flag-2 from-a-flag-3 from-the-shell')).toMatch(/^(\[redacted] ?){4}$/);
   expect(redact('cloud-config openstack /home/someone')).toBe('cloud-config openstack /home/someone');
+});
+
+test('the search that tests use sees each kind of secret until it is redacted', () => {
+  const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const labelled = [`"SecretID": "${randomUUID()}"`, `Bearer ${S}`, `https://me:${S}@example.test`];
+  const log = [key, base64(key), jwt, 'abc123.0123456789abcdef', ...labelled].join('\n');
+  writeFileSync(join(folder, 'log'), log);
+  expect(leaksUnder(folder, [S])).toHaveLength(8);
+  writeFileSync(join(folder, 'log'), redact(log));
+  expect(leaksUnder(folder, [S])).toEqual([]);
 });
 
 test('no free text of the results keeps a secret', () => {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { FOLDER_NAME } from '../config/target.ts';
-import { hasCode, setAside } from './files.ts';
+import { hasCode, isFolder, setAside } from './files.ts';
 
 export const RESULTS = 'results.json';
 export const JUNIT = 'junit.xml';
@@ -52,7 +52,7 @@ export function makeFolder(root: string, relative: string): void {
   if (relative === '.') return;
   makeFolder(root, dirname(relative));
   const path = join(root, relative);
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  if (isFolder(path)) return;
   setAside(path);
   mkdirSync(path);
 }
