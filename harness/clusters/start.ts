@@ -26,15 +26,21 @@ interface Start {
   engine: Engine;
   progress: Progress;
   signal?: AbortSignal;
+  /** Other work that the start waits for. It goes on beside the making of the nodes' images. */
+  after?: Promise<unknown>;
   onServing?: (nodes: Hold) => void;
 }
 
 /** A start that fails leaves nothing, unless the engine is kept. */
 export async function startCluster(
   target: Target,
-  { engine, progress, signal, onServing }: Start,
+  { engine, progress, signal, after, onServing }: Start,
 ): Promise<Cluster & { plan: MachinePlan }> {
-  const [images, start] = await together([nodeImages(engine, target, progress), starterFor(target, engine, progress)]);
+  const [images, start] = await together([
+    nodeImages(engine, target, progress),
+    starterFor(target, engine, progress),
+    after,
+  ]);
   return progress.task(`Start ${target.name}`, async () => {
     const site = await openSite(engine, target, signal);
     site.onServing = (plan) => onServing?.({ nodes: site.nodes, ...machinesOf(plan, signal) });

@@ -40,11 +40,14 @@ function helmIfAny({ progress, signal }: Wanted): Promise<string | undefined> {
   });
 }
 
+export function usesMainDriver(needs: Set<Need>): boolean {
+  return [...needs].some((need) => need.startsWith('csi'));
+}
+
 /** Pulls or builds them before any cluster starts, so that a failed build costs no start, and a start no CPU. */
 export async function gatherPrograms(target: AnyTarget, wanted: Wanted, supply: Supply): Promise<Programs> {
   const { needs, change } = wanted;
-  const usesMain = [...needs].some((need) => need.startsWith('csi'));
-  const main = usesMain && (await supply.hasHostpath()) ? 'csi-hostpath' : 'witness';
+  const main = usesMainDriver(needs) && (await supply.hasHostpath()) ? 'csi-hostpath' : 'witness';
   const deploymentOn = (layout: Layout): Deployment => {
     const healthy = planDeployment(needs, layout, main, target);
     return change?.deployment?.(healthy, inOrderOfUse(layout.nodes).first) ?? healthy;

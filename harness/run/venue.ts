@@ -1,7 +1,7 @@
 import type { Site } from '../checks/binding.ts';
 import type { Need } from '../checks/check.ts';
 import type { Connection } from '../checks/connection.ts';
-import type { Cluster } from '../clusters/cluster.ts';
+import type { Cluster, Hold } from '../clusters/cluster.ts';
 import { startCluster } from '../clusters/start.ts';
 import type { RunningTarget, Target } from '../config/target.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -15,7 +15,7 @@ import { sourceOf } from '../images/source.ts';
 import type { Results } from '../report/results.ts';
 import { apiSign } from './api-sign.ts';
 import { installerOf } from './installer.ts';
-import { gatherPrograms, type Programs } from './programs.ts';
+import { gatherPrograms, usesMainDriver, type Programs } from './programs.ts';
 import { forBorrowed, fromEngine } from './supply.ts';
 
 /** A cluster that is ready for checks, and the way to leave it. */
@@ -49,8 +49,13 @@ export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
   const engine = throughRegistry(shared, target.registry);
   // Before anything is built for it.
   await sourceOf(engine, target);
-  const programs = await gatherPrograms(target, visit, fromEngine(engine, target, progress));
-  const cluster = await startCluster(target, { engine, progress, signal, onServing: (hold) => programs.preload(hold) });
+  const supply = fromEngine(engine, target, progress);
+  if (usesMainDriver(visit.needs)) await supply.hasHostpath();
+  // With empty caches, the downloads for the nodes fill the time in which the programs compile.
+  const gathering = gatherPrograms(target, visit, supply);
+  const onServing = (hold: Hold): void => void gathering.then((ready) => ready.preload(hold));
+  const cluster = await startCluster(target, { engine, progress, signal, after: gathering, onServing });
+  const programs = await gathering;
   if (onKept) {
     shared.keep();
     onKept(cluster.connection);
