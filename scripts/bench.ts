@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { checkDescriptions } from '../harness/cli/descriptions.ts';
 import { cachePath, entriesOf } from '../harness/engine/cache.ts';
 import { attempt, lastLines } from '../harness/engine/command.ts';
-import { messageOf } from '../harness/engine/waiting.ts';
+import { messageOf } from '../harness/engine/errors.ts';
 import { check, failed, run } from '../harness/report/samples/runs.ts';
 import { writeResults } from '../harness/report/store.ts';
 import { isMet, median, ownMemory, type Ratio, ratioTable } from './bench-figures.ts';
