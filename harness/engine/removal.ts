@@ -34,8 +34,7 @@ export async function removeNamed(address: EngineAddress, prefix: string): Promi
   const remove = async (command: string[], names: string[]): Promise<string | undefined> =>
     names.length === 0 ? undefined : docker(engine, [...command, ...names], quickly).then(() => undefined, messageOf);
 
-  // A container that was being created when its client was ended can appear late, and hold the network.
-  await waitFor(`the removal of ${prefix}*`, { seconds: 20 }, async () => {
+  async function removeListed(): Promise<string | undefined> {
     const [containers, volumes, networks] = await Promise.all([
       list(['ps', '--all'], 'Names'),
       list(['volume', 'ls'], 'Name'),
@@ -45,5 +44,14 @@ export async function removeNamed(address: EngineAddress, prefix: string): Promi
     const problem = await remove(['rm', '--force', '--volumes'], containers);
     const later = await Promise.all([remove(['volume', 'rm'], volumes), remove(['network', 'rm'], networks)]);
     return problem ?? later.find((each) => each !== undefined);
-  });
+  }
+
+  // A container that was being created when its client was ended can appear late, and hold the network.
+  await waitFor(`the removal of ${prefix}*`, { seconds: 20 }, () =>
+    removeListed().catch((error: unknown) => {
+      // Ctrl-C still reaches a command in the moment before it leaves our process group.
+      if (messageOf(error).includes('killed with SIGINT')) return messageOf(error);
+      throw error;
+    }),
+  );
 }

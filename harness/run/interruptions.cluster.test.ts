@@ -135,6 +135,7 @@ test('Ctrl-C, and again during the removal, keeps the results so far and spares 
   await first.says('Remove the cluster');
   first.controlC();
   await expectEnd(first, 3);
+  expect((await first.ended).stdout).toContain('Remove the cluster took');
   expect(first.checks()).toMatchObject({ 'test/quick': { outcome: 'passed' }, 'test/held': INTERRUPTED });
 
   second.release();

@@ -185,7 +185,7 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
   // After the results are stored, so that trouble here cannot lose them.
   await using _cleanUp = {
     async [Symbol.asyncDispose](): Promise<void> {
-      const complain = (error: unknown): void => progress.say(`Not all could be removed: ${messageOf(error)}`);
+      const complain = (error: unknown): void => progress.say(`The removal will be tried again: ${messageOf(error)}`);
       await venue?.leave().catch(complain);
       await Promise.resolve(folder?.[Symbol.asyncDispose]()).catch(complain);
     },
