@@ -85,3 +85,11 @@ test('a folder of manifests that links to itself is read once', () => {
   symlinkSync('.', join(folder, 'loop/b.yaml'));
   expect(readManifests(join(folder, 'loop'), Origin.of('manifests'))).toHaveLength(1);
 });
+
+test('a folder of manifests that is only linked to is not left out', () => {
+  for (const name of ['release', 'roles']) mkdirSync(join(folder, name));
+  put('roles/a.yaml', OBJECT);
+  symlinkSync('../roles', join(folder, 'release/rbac'));
+  const read = readManifests(join(folder, 'release'), Origin.of('manifests'));
+  expect(read.map(({ path }) => path)).toEqual([join(folder, 'release/rbac/a.yaml')]);
+});

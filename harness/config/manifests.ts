@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Tags } from 'yaml';
 import { z } from 'zod';
@@ -56,17 +56,18 @@ function readFile(path: string, origin: Origin): ManifestFile {
   return { path, objects };
 }
 
-/** Folders are read to any depth, in the order of their paths. Hidden ones, links to one and other files are passed over. */
-export function filesIn(path: string, origin: Origin): string[] {
+/** Folders are read to any depth, in the order of their paths. Each is read once, however many links lead to it. */
+export function filesIn(path: string, origin: Origin, read = new Set<string>()): string[] {
   if (!statsOf(path)?.isDirectory()) return [path];
-  return readdirSync(origin.path(path, 'folder'), { withFileTypes: true })
-    .filter(({ name }) => !name.startsWith('.'))
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) => {
-      const inner = join(path, entry.name);
-      if (entry.isDirectory()) return filesIn(inner, origin);
-      return /\.(ya?ml|json)$/i.test(entry.name) && !statsOf(inner)?.isDirectory() ? [inner] : [];
-    });
+  const folder = realpathSync(origin.path(path, 'folder'));
+  if (read.has(folder)) return [];
+  read.add(folder);
+  return readdirSync(folder)
+    .filter((name) => !name.startsWith('.'))
+    .sort()
+    .map((name) => join(path, name))
+    .filter((inner) => /\.(ya?ml|json)$/i.test(inner) || statsOf(inner)?.isDirectory())
+    .flatMap((inner) => filesIn(inner, origin, read));
 }
 
 /** The objects of a file or a folder, of which there is at least one. */
