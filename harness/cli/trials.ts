@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../checks/selection.ts';
-import { messageOf } from '../engine/errors.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
 import { writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';
@@ -68,7 +67,7 @@ export async function runTrials(
   const all = await pLimit(options.jobs ?? room).map(trials, (trial) => runTrial(trial, around));
   const matrix = await writeMatrix(out, all).then(
     () => ['', `The matrix: ${join(out, 'matrix.html')}, .md and .json`],
-    (error: unknown) => bench.onTrouble(`The matrix could not be written: ${messageOf(error)}`),
+    bench.onTrouble,
   );
   terminal.say(['', summary(all), ...(matrix ?? [])].join('\n'));
   for (const lines of kept) terminal.reveal(lines);

@@ -77,7 +77,13 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
     },
     async stopNode(node) {
       stopped.add(node);
-      await docker(engine, ['pause', containerOf(node)]);
+      await waitFor(`${node} to freeze`, { seconds: 30, signal }, async () => {
+        const { failure } = await tryDocker(engine, ['pause', containerOf(node)]);
+        if (failure === '') return undefined;
+        // On cgroup v1, runc gives up on a node that keeps starting processes.
+        if (failure.includes('unable to freeze')) return failure;
+        throw new Error(failure);
+      });
     },
     async resumeNode(node) {
       await docker(engine, ['unpause', containerOf(node)]);

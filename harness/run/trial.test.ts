@@ -89,7 +89,7 @@ test.concurrent('results that cannot be written stop no other target', async () 
     response.writeHead(500).end();
   });
   const { exitCode, stdout, stderr } = await run(ONE_CHECK_EACH, { DOCKER_HOST: address.replace('http', 'tcp') });
-  expect(stderr).toContain('The results of first could not be written');
+  expect(stderr).toContain('The results of first are lost. Cannot write to');
   expect(stdout).toMatch(/^first .*COULD NOT TELL$/m);
   expect(messagesOf('second')).toHaveLength(1);
   expect(exitCode).toBe(3);

@@ -201,7 +201,7 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
     ...(notRun === undefined ? { checks: inOrder(checks, [...plan.leftOut, ...found]) } : { notRun, checks: [] }),
   });
   await writeResults(around.out, results, folder && evidenceIn(folder)).catch((cause: unknown) =>
-    around.onTrouble(new Error(`The results of ${target.name} could not be written: ${messageOf(cause)}`, { cause })),
+    around.onTrouble(new Error(`The results of ${target.name} are lost. ${messageOf(cause)}`, { cause })),
   );
   return results;
 }
