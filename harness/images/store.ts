@@ -83,7 +83,9 @@ async function fromCache(engine: Engine, reference: string, origin: Image['origi
   const archive = cachePath('built', archiveName(reference, engine.architecture));
   if (!existsSync(archive)) return undefined;
   await once(engine, archive, async () => {
-    const [loaded = ''] = await loadArchive(engine, archive);
+    const [loaded = ''] = await engine.progress.task(`Load ${reference} into the engine`, () =>
+      loadArchive(engine, archive),
+    );
     return docker(engine, ['tag', loaded, reference]);
   });
   return findImage(engine, reference, origin);
