@@ -55,7 +55,13 @@ function seatrial(args, { within = [], env = {}, targets = [{ name: 'one', distr
   writeFileSync(join(cwd, 'checks/test.mjs'), CHECKS);
   writeFileSync(join(cwd, 'seatrial.yaml'), JSON.stringify({ targets, suites: ['checks'] }));
   const [program, ...rest] = [...within, process.execPath, resolve('dist/harness/cli/main.js'), ...args];
-  const options = { cwd, env: { FOLDER: cwd, TMPDIR: temporary, ...env }, detached: true, reject: false };
+  const options = {
+    cwd,
+    env: { FOLDER: cwd, TMPDIR: temporary, ...env },
+    detached: true,
+    reject: false,
+    forceKillAfterDelay: false,
+  };
   const ended = execa(program, rest, { ...options, stdout: ['pipe', 'inherit'], stderr: ['pipe', 'inherit'] });
   let [said, over, record] = ['', false, undefined];
   ended.stdout.on('data', (text) => (said += text));

@@ -36,6 +36,7 @@ function project(files) {
         ...env,
       },
       reject: false,
+      forceKillAfterDelay: false,
     });
   const messagesOf = (target) =>
     JSON.parse(readFileSync(join(cwd, 'results', target, 'results.json'), 'utf8'))
