@@ -4,7 +4,7 @@ import { isRunning, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
 import type { Fault } from '../faults/fault.ts';
-import { withdrawResults } from '../report/store.ts';
+import { makeOutputFolder } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
 import { loadChecks } from '../runner/suites.ts';
 import { preflight } from './preflight.ts';
@@ -38,10 +38,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
   }
   const accept = await acceptance(options.baseline);
   await preflight(targets);
-  await withdrawResults(
-    out,
-    targets.map(({ name }) => name),
-  );
+  await makeOutputFolder(out);
 
   const trials = targets.map((target) => ({
     target,

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../checks/selection.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
-import { writeMatrix } from '../report/store.ts';
+import { withdrawResults, writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';
 import { exitCode, markRequired, summary } from '../report/verdict.ts';
 import { runTrial, type Surroundings, type Trial } from '../run/trial.ts';
@@ -64,6 +64,11 @@ export async function runTrials(
     review: (results) => markRequired(accept(results), requiredOn(results, require)),
   };
   const room = await bench.admit(trials.map(({ target }) => target));
+  // Not before: a run that is refused leaves the last one's results alone.
+  await withdrawResults(
+    out,
+    trials.map(({ target }) => target.name),
+  );
   const all = await pLimit(options.jobs ?? room).map(trials, (trial) => runTrial(trial, around));
   const matrix = await writeMatrix(out, all).then(
     () => ['', `The matrix: ${join(out, 'matrix.html')}, .md and .json`],

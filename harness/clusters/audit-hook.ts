@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { z } from 'zod';
 import { lastLines } from '../engine/command.ts';
 import type { Sign } from '../engine/lookout.ts';
-import { groupOf } from '../engine/process-group.ts';
+import { groupOf, hasTerminal } from '../engine/process-group.ts';
 import { waitFor } from '../engine/waiting.ts';
 
 /** The cluster's clock need not be ours. */
@@ -36,8 +36,9 @@ export async function followAuditHook(
 
   async function runOnce(): Promise<void> {
     const buffer = { stdout: false, stderr: true };
-    const hook = execa(program, args, { cwd, buffer, stdin: 'ignore', reject: false, detached: true });
-    using _group = groupOf(hook, stop.signal);
+    const detached = !hasTerminal();
+    const hook = execa(program, args, { cwd, buffer, stdin: 'ignore', reject: false, detached });
+    using _group = groupOf(hook, stop.signal, detached);
     try {
       for await (const line of hook.iterable()) {
         const event = eventIn(line);

@@ -60,7 +60,7 @@ export class Hooks implements Machines {
   async #attempt(name: HookName, args: string[], options: { input?: string; signal?: undefined }): Promise<Finished> {
     const [program, ...first] = this.#target.hooks[name] ?? [];
     if (program === undefined) skip(`It takes the hook \`${name}\`, and the target has none.`);
-    const defaults = { cwd: this.#target.directory, signal: this.#signal, timeout: LIMIT_MS };
+    const defaults = { cwd: this.#target.directory, signal: this.#signal, timeout: LIMIT_MS, isHook: true };
     return attempt(program, [...first, ...args], { ...defaults, ...options });
   }
 }

@@ -27,6 +27,7 @@ export const allocationSchema = z.object({
   NodeName: z.string(),
   ClientStatus: z.string(),
   DesiredStatus: z.string(),
+  DesiredDescription: z.string().optional(),
   TaskStates: mapOf(
     z.object({
       State: z.string(),

@@ -113,6 +113,8 @@ test("a starved daemon and the probe's own complaint are no findings, and a kill
 test('a holder whose client was lost is not held to have been stopped', () => {
   expect(wasStopped(allocation({ ClientStatus: 'complete' }), 'probe')).toBe(true);
   expect(wasStopped(allocation({ ClientStatus: 'lost' }), 'probe')).toBe(false);
+  const back = { ClientStatus: 'complete', DesiredDescription: 'alloc is lost since its node is down' };
+  expect(wasStopped(allocation(back), 'probe')).toBe(false);
 });
 
 test('the cause is named, and not what followed from it in the task or its sibling', () => {

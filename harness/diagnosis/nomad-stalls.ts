@@ -111,7 +111,8 @@ export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
 
 /** Whether the task has ended or begun again. A lost client has only missed heartbeats, as a starved one does. */
 export function wasStopped(allocation: Allocation, name: string): boolean {
-  if (allocation.ClientStatus === 'lost') return false;
+  // Once it is back, the client stops what the servers gave up, and reports that as complete.
+  if (allocation.ClientStatus === 'lost' || allocation.DesiredDescription?.includes('is lost')) return false;
   const task = allocation.TaskStates[name];
   return hasEnded(allocation) || task?.State === 'dead' || (task?.Restarts ?? 0) > 0;
 }

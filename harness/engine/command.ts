@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
 import { execa } from 'execa';
-import { groupOf } from './process-group.ts';
+import { groupOf, hasTerminal } from './process-group.ts';
 
 export interface CommandOptions {
   signal?: AbortSignal;
@@ -9,6 +9,8 @@ export interface CommandOptions {
   input?: string;
   inputFile?: string;
   timeout?: number;
+  /** A user's program, which may ask for a password. */
+  isHook?: boolean;
 }
 
 export interface Finished {
@@ -26,18 +28,19 @@ export function lastLines(text: string, count: number): string {
 
 /** Runs a program to its end. Throws only the signal's reason, or that `inputFile` cannot be read. */
 export async function attempt(program: string, args: string[], options: CommandOptions = {}): Promise<Finished> {
-  const { signal, timeout, inputFile, ...rest } = options;
+  const { signal, timeout, inputFile, isHook, ...rest } = options;
   // The program reads the file itself. execa's own `inputFile` would pass every byte through this process.
   await using file = inputFile === undefined ? undefined : await open(inputFile);
   signal?.throwIfAborted();
+  const detached = !(isHook && hasTerminal());
   const running = execa(program, args, {
     ...rest,
     ...(rest.input === undefined ? { stdin: file?.createReadStream() ?? 'ignore' } : {}),
-    detached: true,
+    detached,
     stripFinalNewline: false,
     reject: false,
   });
-  using group = groupOf(running, signal);
+  using group = groupOf(running, signal, detached);
   let late: string | undefined;
   const giveUp = (ms: number): void => {
     late = `${program} ${args[0] ?? ''} did not end within ${ms / 1000} s.`;

@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { Socket } from 'node:net';
+import { isatty } from 'node:tty';
 import { hasCode } from './errors.ts';
 
 const GRACE_MS = 2000;
@@ -37,23 +38,26 @@ export interface Group extends Disposable {
 /**
  * Takes charge of a program that was started `detached`, in a process group of its own. So a terminal's Ctrl-C reaches
  * only us, and breaks no clean-up. The group ends at `signal`, and with this process. Dispose once the program has ended.
+ * One that was not detached has no group, and only it is ended.
  */
 export function groupOf(
   program: Pick<ChildProcess, 'pid' | 'stdout' | 'stderr' | 'signalCode'>,
   signal: AbortSignal | undefined,
+  detached = true,
 ): Group {
   const { pid } = program;
   if (pid === undefined) return { end() {}, [Symbol.dispose]() {} };
+  const whom = detached ? -pid : pid;
   let ending: NodeJS.Timeout | undefined;
   const end = (): void => {
-    sendSignal(-pid, 'SIGTERM');
+    sendSignal(whom, 'SIGTERM');
     ending ??= setTimeout(() => {
-      sendSignal(-pid, 'SIGKILL');
+      sendSignal(whom, 'SIGKILL');
       // A process that has left the group may still hold the pipes.
       for (const stream of [program.stdout, program.stderr]) stream?.destroy();
     }, GRACE_MS);
   };
-  groups.add(pid);
+  if (detached) groups.add(pid);
   tellGuard();
   signal?.addEventListener('abort', end);
   return {
@@ -62,9 +66,14 @@ export function groupOf(
       signal?.removeEventListener('abort', end);
       clearTimeout(ending);
       // What a program leaves when it ends by itself is meant to stay, such as a machine that a hook has started.
-      if (ending !== undefined || program.signalCode !== null) sendSignal(-pid, 'SIGKILL');
+      if (detached && (ending !== undefined || program.signalCode !== null)) sendSignal(-pid, 'SIGKILL');
       groups.delete(pid);
       tellGuard();
     },
   };
+}
+
+/** A detached program loses the terminal, at which `sudo` and `ssh` ask their questions. */
+export function hasTerminal(): boolean {
+  return [0, 1, 2].some(isatty);
 }

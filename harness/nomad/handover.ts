@@ -32,7 +32,9 @@ export async function handedOver(api: Api, scope: Scope, earlier: Job[]): Promis
     const look = async (): Promise<unknown> => {
       const allocations = await job.allocations();
       if (!allocations.every(hasEnded)) return notYet(describeAllocations(allocations));
-      const done = await Promise.all(allocations.map(({ ID }) => clientHasLetGo(api, ID)));
+      const done = await Promise.all(
+        allocations.map(async ({ ID, ClientStatus }) => ClientStatus === 'lost' || clientHasLetGo(api, ID)),
+      );
       return done.every(Boolean) || notYet("the allocation's directory is still there");
     };
     await scope.until(`the client to unpublish the volumes of the job ${job.id}`, look, POLLING);

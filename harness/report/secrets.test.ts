@@ -117,3 +117,13 @@ test('no free text of the results keeps a secret', () => {
   });
   expect(withoutSecrets(filled(jwt))).toEqual(filled('[redacted]'));
 });
+
+test("a finding's key stays as a baseline knows it, whatever the environment holds", () => {
+  holdSecretVariables({ OS_PASSWORD: 'openstack' });
+  const keys = ['bootstrap-token: accepted', 'bootstrap-token: expired', 'refused: openstack-cloud-controller-manager'];
+  const findings = [...keys, `join failed: --token=${S}`].map((one) => ({ key: one, summary: '' }));
+
+  const [stored] = withoutSecrets(run('kind@1.34.3', [check('a/one', 'failed', { findings })])).checks;
+
+  expect(stored?.findings?.map((one) => one.key)).toEqual([...keys, 'join failed: --token=[redacted]']);
+});

@@ -26,6 +26,9 @@ const WORD = String.raw`[^\s"'\\]`;
 /** Within quotes, which are escaped where the text is itself a JSON string. */
 const QUOTED = String.raw`(?![\s,:}\]])[^"'\\\n]+`;
 
+/** Prose such as "failed to fetch token: forbidden" is none. */
+const YAML_LINE = String.raw`(${NAME}(?<=^[ \t-]{0,80}[\w.-]{1,60}): +)(${WORD}{4,})(?=[ \t]*(?:$|#))`;
+
 /** Secrets that are known by what stands before them, which is each pattern's first group. */
 const LABELLED = [
   String.raw`((?:${NAME}|"auth)": ?")((?:[^"\\\n]|\\.){1,12000})`,
@@ -35,8 +38,8 @@ const LABELLED = [
   String.raw`(${NAME}(?<=--[\w-]{1,60})\\*",\s*\\*")(?!-)(${QUOTED})`,
   String.raw`(${NAME}(?: = |=))(${WORD}+)`,
   String.raw`(${NAME}(?<=--[\w-]{1,60}) '?)(?!-)(${WORD}{8,})`,
-  // A line of YAML, and a header. Prose such as "failed to fetch token: forbidden" is neither.
-  String.raw`(${NAME}(?<=^[ \t-]{0,80}[\w.-]{1,60}): +)(${WORD}{4,})(?=[ \t]*(?:$|#))`,
+  YAML_LINE,
+  // A header.
   String.raw`(X-[a-z]{1,20}-Token: |Authorization: Basic )(${WORD}+)`,
   String.raw`(Bearer )(?=[a-z-]*[^a-z\s"'\\,.-]|[\w.-]{20})([\w.:+/=~-]{12,})`,
   // The password in an address, or a token in the user's place. An image's digest is no host.
@@ -57,27 +60,36 @@ export function holdSecret(value: string): void {
   for (const form of [secret, ...encoded]) held.add(form);
 }
 
+/** A sample password such as "openstack" is also a part of names that a diagnosis needs. */
+function holdUnlessAWord(label: string, value: string): void {
+  if (/token/i.test(label) || !/^[a-z]{1,11}$/.test(value)) holdSecret(value);
+}
+
 /** Holds what the user's settings label as secret: a cluster may repeat it without the label. */
 export function holdSecretsIn(text: string): void {
   for (const [, label = '', value = ''] of LABELLED.flatMap((pattern) => [...text.matchAll(pattern)])) {
-    // A sample password such as "openstack" is also a part of names that a diagnosis needs.
-    if (/token/i.test(label) || !/^[a-z]{1,11}$/.test(value)) holdSecret(value);
+    holdUnlessAWord(label, value);
   }
 }
 
 /** Hooks, credential plugins and the user's checks inherit the environment, and may print it. */
 export function holdSecretVariables(environment: Record<string, string | undefined>): void {
-  for (const [name, value = ''] of Object.entries(environment)) if (SECRET_VARIABLE.test(name)) holdSecret(value);
+  for (const [name, value = ''] of Object.entries(environment))
+    if (SECRET_VARIABLE.test(name)) holdUnlessAWord(name, value);
 }
 
 /** Removes the tokens and keys that are held, and any of a known shape or with a telling label. */
 export function redact(text: string): string {
+  return redactBy(LABELLED, text);
+}
+
+function redactBy(labelled: RegExp[], text: string): string {
   // A colour may stand between a label and its value. The longest go first, since one secret may hold another.
   let rest = stripVTControlCharacters(text);
   for (const pattern of [...SHAPES, ...[...held].toSorted((a, b) => b.length - a.length)]) {
     rest = rest.replaceAll(pattern, MARK);
   }
-  for (const pattern of LABELLED) {
+  for (const pattern of labelled) {
     rest = rest.replaceAll(pattern, (whole, label: string, value: string) =>
       /^(true|false|null)\b/.test(value) || value.startsWith(MARK) ? whole : label + MARK,
     );
@@ -87,7 +99,11 @@ export function redact(text: string): string {
 
 function redactFinding({ key, summary, facts, fix }: Finding): Finding {
   return {
-    key: redact(key),
+    // A key such as `bootstrap-token: expired` looks like YAML, and must stay apart from others for a baseline.
+    key: redactBy(
+      LABELLED.filter(({ source }) => source !== YAML_LINE),
+      key,
+    ),
     summary: redact(summary),
     facts: facts && Object.fromEntries(Object.entries(facts).map(([label, fact]) => [label, redact(fact)])),
     fix: fix && redact(fix),

@@ -70,3 +70,16 @@ test('a failure is an error if the cluster was out of reach meanwhile', async ()
     message: expect.stringContaining('It was silent.'),
   });
 });
+
+test("a user's audit log may be away during their upgrade, and only then", async () => {
+  const log = { of: 'The hook auditLog', look: () => Promise.resolve('It has ended.') };
+  let during;
+  const { cluster, lookout } = await borrowed({
+    signs: [log],
+    upgrade: async () => (during = await lookout.trouble()),
+  });
+
+  await cluster.upgrade();
+
+  expect([during, await lookout.trouble()]).toEqual([undefined, 'It has ended.']);
+});

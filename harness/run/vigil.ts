@@ -1,5 +1,5 @@
 import type { Cluster } from '../clusters/cluster.ts';
-import type { Lookout } from '../engine/lookout.ts';
+import type { Lookout, Sign } from '../engine/lookout.ts';
 import type { CheckResult } from '../report/results.ts';
 import { apiSign } from './api-sign.ts';
 
@@ -19,7 +19,9 @@ export async function keepVigil(cluster: Cluster, lookout: Lookout): Promise<Vig
   const undisturbed = new Set(connection.borrowed ? connection.nodes.map(({ name }) => name) : []);
   const api = await apiSign(connection, () => [...undisturbed]);
   let excuses = 0;
-  lookout.watch(...cluster.signs, { ...api, look: async () => (excuses > 0 ? undefined : api.look()) });
+  const excused = (sign: Sign): Sign => ({ ...sign, look: async () => (excuses > 0 ? undefined : sign.look()) });
+  // A user's audit log comes from their control plane, and is away when that is.
+  lookout.watch(...(connection.borrowed ? cluster.signs.map(excused) : cluster.signs), excused(api));
 
   async function excusing<T>(work: () => Promise<T>): Promise<T> {
     excuses++;
