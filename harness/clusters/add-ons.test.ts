@@ -57,6 +57,7 @@ it.each([
   ['no matches for kind "Boat" in version "example.test/v2"', false],
   ['no matches for kind "Baot" in version "example.test/v1"', false],
   ['Internal error occurred: failed calling webhook "a.example.test"', true],
+  ['an error on the server ("apiserver not ready") has prevented the request from succeeding', true],
   ['.spec.timeoutSeconds: field not declared in schema', false],
   ['namespaces "harbour" not found', false],
 ])('waits out %s: %s', (complaint, expected) => {

@@ -20,7 +20,7 @@ export function inOrderOfApplying(files: ManifestFile[]): ManifestFile[] {
 }
 
 const STARTING =
-  /connection refused|was refused|unable to handle the request|ServiceUnavailable|failed calling webhook|serviceaccount "default" not found|namespaces "(default|kube-[a-z-]+)" not found|i\/o timeout|handshake timeout|request timed out/i;
+  /connection refused|was refused|unable to handle the request|ServiceUnavailable|(apiserver|runtime core) not ready|failed calling webhook|serviceaccount "default" not found|namespaces "(default|kube-[a-z-]+)" not found|i\/o timeout|handshake timeout|request timed out/i;
 
 /** Whether kubectl's complaint ends by itself: the API server, a webhook or a new definition is not served yet. */
 export function passes(complaint: string, files: ManifestFile[]): boolean {

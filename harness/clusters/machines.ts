@@ -26,8 +26,9 @@ export const supervised = {
   agentLog: ['tail', '-n', '2000', '/var/log/agent.log'],
 };
 
+/** With no `-T`: a busybox that is built without time-outs crashes at it. */
 export function httpProbe(url: string): string[] {
-  return ['busybox', 'wget', '-q', '-Y', 'off', '-T', '5', '-O', '/dev/null', url];
+  return ['busybox', 'wget', '-q', '-Y', 'off', '-O', '/dev/null', url];
 }
 
 /** Plain data, from which any process can reach a cluster's machines. */

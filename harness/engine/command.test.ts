@@ -72,3 +72,15 @@ test('a command ends with a process that is killed', async () => {
   parent.kill('SIGKILL');
   await hasEnded(command);
 });
+
+test('at a terminal, a hook can ask there and any other command cannot', async () => {
+  const PROGRAM = `
+    const { attempt } = await import(process.env.MODULE);
+    for (const isHook of [true, false]) console.log((await attempt('cp', ['/dev/null', '/dev/tty'], { isHook })).exitCode);`;
+  const env = { PROGRAM, MODULE: resolve('dist/harness/engine/command.js'), NODE: process.execPath, FORCE_COLOR: '0' };
+  const command = '"$NODE" --input-type=module -e "$PROGRAM"';
+
+  const { stdout } = await execa('script', ['--quiet', '--command', command, '/dev/null'], { env, stdin: 'ignore' });
+
+  expect(stdout.match(/^\d/gm)).toEqual(['0', '1']);
+});
