@@ -90,6 +90,7 @@ export function compatibilityPage(results: Results[]): string {
     '## What is not green',
     '',
     `${legend.join(', ')}. [Results](results.md#outcomes) defines them. A number points to the reason below its table.`,
+    '[Node identity](node-auth.md) and [Nomad](nomad.md#other-releases) name the bugs, and the releases that mended them.',
     '',
     ...distributions.flatMap((name) => [`### ${text(name)}`, '', ...exceptions(matrix, name)]),
   ].join('\n');
