@@ -81,15 +81,16 @@ test.concurrent('SIGTERM ends the wait for it, and leaves results and no tempora
 });
 
 test.concurrent('results that cannot be written stop no other target', async () => {
-  const targets = ['first', 'second'].map((name) => ({ name, distribution: 'nomad' }));
+  const { server, address } = await serve((_, response) => response.writeHead(500).end());
+  const running = { nomadAddress: address, registry: '127.0.0.1:1', disposable: true };
+  const targets = ['first', 'second'].map((name) => ({ name, ...running }));
   const { cwd, run, messagesOf } = project({ 'seatrial.yaml': { targets } });
-  // The engine is asked about itself after the output folder has been prepared.
-  const { address } = await serve((_, response) => {
+  // A cluster is first asked after the output folder has been prepared.
+  server.prependOnceListener('request', () => {
     rmSync(join(cwd, 'results', 'first'), { recursive: true });
     writeFileSync(join(cwd, 'results', 'first'), '');
-    response.writeHead(500).end();
   });
-  const { exitCode, stdout, stderr } = await run(ONE_CHECK_EACH, { DOCKER_HOST: address.replace('http', 'tcp') });
+  const { exitCode, stdout, stderr } = await run(ONE_CHECK_EACH);
   expect(stderr).toContain('The results of first are lost. Cannot write to');
   expect(stdout).toMatch(/^first .*COULD NOT TELL$/m);
   expect(messagesOf('second')).toHaveLength(1);
@@ -119,8 +120,11 @@ test.concurrent("binaries of another architecture than the engine's are refused 
   expect(existsSync(join(cwd, 'results', 'first', 'results.json'))).toBe(false);
 });
 
-test.concurrent('a SEATRIAL_IMAGES that is no folder is refused', async () => {
-  const { exitCode, stderr } = await project({}).run(['nomad'], { SEATRIAL_IMAGES: 'absent' });
+test.concurrent("a SEATRIAL_IMAGES that is no folder is refused, and the last run's results stay", async () => {
+  const { run, messagesOf } = project({});
+  await run(['nomad@1.11', ...ONE_CHECK_EACH]);
+  const { exitCode, stderr } = await run(['nomad@1.11'], { SEATRIAL_IMAGES: 'absent' });
   expect(stderr).toContain('SEATRIAL_IMAGES must name a folder');
   expect(exitCode).toBe(2);
-});
+  expect(messagesOf('nomad-1.11')).toHaveLength(1);
+}, 120_000);
