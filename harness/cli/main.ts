@@ -2,8 +2,9 @@
 import { createRequire } from 'node:module';
 import { Argument, Command, CommanderError, InvalidArgumentError } from 'commander';
 import { UsageError } from '../config/usage-error.ts';
-import { holdSecretVariables, redact } from '../report/secrets.ts';
-import { printable } from '../report/text.ts';
+import { messageOf } from '../engine/errors.ts';
+import { holdSecretVariables } from '../report/secrets.ts';
+import { complain } from './complaint.ts';
 
 const { version } = createRequire(import.meta.url)('seatrial/package.json');
 
@@ -19,10 +20,6 @@ const repeated = (value: string, earlier: string[] = []): string[] => [...earlie
 function count(value: string): number {
   if (!/^[1-9]\d?$/.test(value)) throw new InvalidArgumentError('It must be a number from 1 to 99.');
   return Number(value);
-}
-
-function complain(text: string): void {
-  console.error(printable(redact(text)));
 }
 
 function exitWith(code: number): void {
@@ -144,7 +141,7 @@ try {
   if (error instanceof CommanderError) {
     exitWith(error.exitCode === 0 ? 0 : 2);
   } else {
-    complain(`seatrial: ${error instanceof Error ? error.message : String(error)}`);
+    complain(`seatrial: ${messageOf(error)}`);
     exitWith(error instanceof UsageError ? 2 : 3);
   }
 }

@@ -8,9 +8,8 @@ import { engineInfo } from '../engine/info.ts';
 import type { Progress } from '../engine/progress.ts';
 import { requireUsableBinaries } from '../images/own-programs.ts';
 import { givenArchives } from '../images/store.ts';
-import { redact } from '../report/secrets.ts';
-import { printable } from '../report/text.ts';
 import { roomForTargets } from '../run/room.ts';
+import { complain } from './complaint.ts';
 import { Terminal } from './terminal.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -31,7 +30,7 @@ export class Workbench implements AsyncDisposable {
 
   /** Node would leave the clusters running, and exit 1, which means that a check failed. */
   readonly #crash = (error: unknown): void => {
-    console.error(printable(redact(inspect(error))));
+    complain(inspect(error));
     this.#interruption.abort(new Error(`seatrial itself failed: ${messageOf(error)}`));
   };
 
@@ -71,8 +70,7 @@ export class Workbench implements AsyncDisposable {
         `Not all could be removed: ${messageOf(error)}\nThe next run, or \`seatrial clean\`, tries again.`,
       ),
     );
-    for (const message of new Set(this.#troubles.map(messageOf)))
-      console.error(printable(redact(`seatrial: ${message}`)));
+    for (const message of new Set(this.#troubles.map(messageOf))) complain(`seatrial: ${message}`);
     if (this.#troubles.some((error) => !(error instanceof UsageError))) return 3;
     if (code === 1) return 1;
     if (this.#troubles.length > 0) return 2;

@@ -40,14 +40,20 @@ function helmIfAny({ progress, signal }: Wanted): Promise<string | undefined> {
   });
 }
 
-export function usesMainDriver(needs: Set<Need>): boolean {
-  return [...needs].some((need) => need.startsWith('csi'));
+/** The driver behind the checks that do not need witness itself. Throws if the one that was asked for cannot be had. */
+export async function chooseMainDriver(needs: Set<Need>, supply: Supply): Promise<Driver['program']> {
+  const isUsed = [...needs].some((need) => need.startsWith('csi'));
+  return isUsed && (await supply.hasHostpath()) ? 'csi-hostpath' : 'witness';
 }
 
 /** Pulls or builds them before any cluster starts, so that a failed build costs no start, and a start no CPU. */
-export async function gatherPrograms(target: AnyTarget, wanted: Wanted, supply: Supply): Promise<Programs> {
+export async function gatherPrograms(
+  target: AnyTarget,
+  wanted: Wanted,
+  supply: Supply,
+  main: Driver['program'],
+): Promise<Programs> {
   const { needs, change } = wanted;
-  const main = usesMainDriver(needs) && (await supply.hasHostpath()) ? 'csi-hostpath' : 'witness';
   const deploymentOn = (layout: Layout): Deployment => {
     const healthy = planDeployment(needs, layout, main, target);
     return change?.deployment?.(healthy, inOrderOfUse(layout.nodes).first) ?? healthy;

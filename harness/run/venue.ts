@@ -15,7 +15,7 @@ import { sourceOf } from '../images/source.ts';
 import type { Results } from '../report/results.ts';
 import { apiSign } from './api-sign.ts';
 import { installerOf } from './installer.ts';
-import { gatherPrograms, usesMainDriver, type Programs } from './programs.ts';
+import { chooseMainDriver, gatherPrograms, type Programs } from './programs.ts';
 import { forBorrowed, fromEngine } from './supply.ts';
 
 /** A cluster that is ready for checks, and the way to leave it. */
@@ -50,9 +50,9 @@ export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
   // Before anything is built for it.
   await sourceOf(engine, target);
   const supply = fromEngine(engine, target, progress);
-  if (usesMainDriver(visit.needs)) await supply.hasHostpath();
+  const main = await chooseMainDriver(visit.needs, supply);
   // With empty caches, the downloads for the nodes fill the time in which the programs compile.
-  const gathering = gatherPrograms(target, visit, supply);
+  const gathering = gatherPrograms(target, visit, supply, main);
   const onServing = (hold: Hold): void => void gathering.then((ready) => ready.preload(hold));
   const cluster = await startCluster(target, { engine, progress, signal, after: gathering, onServing });
   const programs = await gathering;
@@ -88,7 +88,8 @@ export async function borrowVenue(target: RunningTarget, visit: Visit): Promise<
   const { connection, architecture, distribution, title } = cluster;
   let programs: Programs;
   try {
-    programs = await gatherPrograms(target, visit, forBorrowed(target, cluster, visit));
+    const supply = forBorrowed(target, cluster, visit);
+    programs = await gatherPrograms(target, visit, supply, await chooseMainDriver(needs, supply));
     const installer = await installerOf({ connection, machines: cluster, deployment: programs.plan(connection) });
     const made = bullets(installer.planned(needs));
     progress.say(`Checking ${title}, version ${connection.version}. This run creates, and then removes:${made}`);
