@@ -38,6 +38,10 @@ const departureSchema = z.object({
 /** A way in which a run differs from its baseline, other than a failed check. */
 export type Departure = z.infer<typeof departureSchema>;
 
+const leftoverSchema = z.object({ object: z.string(), reason: z.string() });
+/** Something that the run made and could not remove, and why. It changes no verdict. */
+export type Leftover = z.infer<typeof leftoverSchema>;
+
 export const resultsSchema = z.object({
   format: z.literal(FORMAT),
   target: z.object({
@@ -53,6 +57,8 @@ export const resultsSchema = z.object({
     kubeletVersion: z.string().optional(),
     csiDriver: z.string().optional(),
     fault: z.string().optional(),
+    /** The id of the control that made this cluster unusual but healthy. */
+    control: z.string().optional(),
     architecture: z.string().optional(),
     images: z.array(z.object({ reference: z.string(), id: z.string(), origin: z.string() })).optional(),
     /** Every setting that seatrial changed in the distribution. */
@@ -64,6 +70,8 @@ export const resultsSchema = z.object({
   durationMs: z.number().nonnegative().optional(),
   /** Set when a baseline was applied. `covered` is false when it says nothing of this target. */
   baseline: z.object({ covered: z.boolean(), departures: z.array(departureSchema) }).optional(),
+  /** What could not be removed, and why. */
+  leftovers: z.array(leftoverSchema).optional(),
   checks: z.array(checkResultSchema).superRefine((checks, context) => {
     const seen = new Set<string>();
     for (const { id } of checks) {

@@ -8,6 +8,8 @@ import { hasCode, isFolder, setAside } from './files.ts';
 export const RESULTS = 'results.json';
 export const JUNIT = 'junit.xml';
 export const EVIDENCE = 'evidence';
+/** The run appends to this file from its start, so it is there even when no results are. */
+export const DEBUG_LOG = 'debug.log';
 
 /** Lists what seatrial wrote in a target's folder. A later run deletes these files and no others. */
 export const LEDGER = '.seatrial-files';
