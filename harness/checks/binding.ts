@@ -11,13 +11,19 @@ export interface Site<C extends Connection = Connection> {
   deployment: Deployment;
 }
 
+/** Something that a run made and could not remove. */
+export interface Leftover {
+  object: string;
+  reason: string;
+}
+
 /** Puts what the checks need into a cluster, and takes it out of a borrowed one. */
 export interface Installer {
   /** What the run will create, in words for the cluster's owner. */
   planned(needs: Set<Need>): string[];
   install(): Promise<void>;
   /** Removes all that the run made, also what a killed check left. Returns what could not be removed. */
-  remove(): Promise<string[]>;
+  remove(): Promise<Leftover[]>;
 }
 
 /** A platform's fixtures for one scope. Making them does no work: only using them does. */

@@ -24,6 +24,13 @@ const driverSchema = z.object({
 });
 export type Driver = z.infer<typeof driverSchema>;
 
+const texts = z.record(z.string(), z.string());
+const podDefaultsSchema = z
+  .object({ labels: texts, annotations: texts, resources: z.object({ requests: texts, limits: texts }).partial() })
+  .partial();
+/** What the user's policies ask of every pod. */
+export type PodDefaults = z.infer<typeof podDefaultsSchema>;
+
 export const deploymentSchema = z.object({
   /** Image references by program name. */
   images: z.record(z.string(), z.string()),
@@ -34,6 +41,11 @@ export const deploymentSchema = z.object({
   drivers: z.array(driverSchema),
   /** The user's own StorageClasses or CSI plugins. They are there already. */
   ownStorage: z.array(z.string()),
+  /** The size to ask for, by the name of one of those, as the user wrote it. */
+  ownSizes: texts,
+  podDefaults: podDefaultsSchema.optional(),
+  /** Further credentials that every node holds. */
+  nodeIdentities: z.array(z.object({ user: z.string(), groups: z.array(z.string()) })),
   kubeletDirectory: z.string(),
   /** Resources left out of the attacher's role. */
   attacherLacks: z.array(z.string()),

@@ -1,18 +1,20 @@
 import { expect, test } from 'vitest';
+import { withTimeouts } from '../process/timeouts.ts';
 import { notYet, Scope, uniqueName, withoutGeneratedNames } from './scope.ts';
 import { Failure } from './verdict.ts';
 
 const never = () => notYet('it is Pending');
+const atOnce = (wait) => withTimeouts({ wait: 0 }, wait);
 
 test('a wait with no cause is an error that says what it waited for and last saw', async () => {
-  const thrown = await new Scope().until('the pod to run', never, { limitMs: 0 }).catch((error) => error);
+  const thrown = await atOnce(() => new Scope().until('the pod to run', never)).catch((error) => error);
   expect(thrown).not.toBeInstanceOf(Failure);
   expect(thrown.message).toMatch(/for the pod to run; last seen: it is Pending/);
 });
 
 test('at its limit, a wait fails with what it suspects', async () => {
   const diagnose = () => [{ certain: false, finding: { key: 'k', summary: 'S.' } }];
-  const thrown = await new Scope().until('x', never, { limitMs: 0, diagnose }).catch((error) => error);
+  const thrown = await atOnce(() => new Scope().until('x', never, { diagnose })).catch((error) => error);
   expect(thrown.findings).toMatchObject([{ key: 'k', facts: { waited: expect.stringContaining('it is Pending') } }]);
 });
 

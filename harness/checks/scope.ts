@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { debug, debugError, since } from '../process/debug-log.ts';
+import { limitMs, type TimeoutName } from '../process/timeouts.ts';
 import type { Finding } from './finding.ts';
 import { Failure } from './verdict.ts';
 
@@ -33,18 +35,22 @@ export interface Suspicion {
   finding: Finding;
   /** More waiting would change nothing, so the wait ends now. */
   certain: boolean;
+  /** Nothing but lateness speaks for it. It never fails a check: at the limit, the `error` mentions it. */
+  unproven?: boolean;
 }
 
 export interface WaitOptions {
   /** Asked about once a second, and at the limit. With no suspicion at the limit, the outcome is `error`. */
   diagnose?: (waitedMs: number) => Suspicion[] | Promise<Suspicion[]>;
-  limitMs?: number;
+  /** Default: `wait`. */
+  limit?: TimeoutName;
   intervalMs?: number;
 }
 
-const LIMIT_MS = 240_000;
-/** How long a wait goes on although a check that it depends on has failed: it may well end all the same. */
-const BLOCKED_AFTER_MS = 20_000;
+function withoutACause(suspicions: Suspicion[]): string {
+  const late = suspicions.find(({ unproven }) => unproven)?.finding.summary;
+  return late === undefined ? 'The evidence names no cause.' : `${late} It may only be slow, so this is no verdict.`;
+}
 
 /** The life of one check, or of one scene that checks share: its names, waits, evidence and clean-up. */
 export class Scope {
@@ -55,6 +61,7 @@ export class Scope {
   readonly #isBlocked: () => Promise<boolean>;
   readonly #cleanUps: (() => Promise<unknown>)[] = [];
   readonly #evidence = new Map<string, () => unknown>();
+  readonly #caches = new Set<() => Promise<unknown>>();
   #names = 0;
   #closed = false;
 
@@ -76,24 +83,43 @@ export class Scope {
     this.#evidence.set(file, collect);
   }
 
+  /** Names a cache that its waits look at. Before one of them fails or gives up, the cache is read anew. */
+  confirmBy(reread: () => Promise<unknown>): void {
+    this.#caches.add(reread);
+  }
+
   async until<T>(what: string, look: () => T | NotYet | Promise<T | NotYet>, options: WaitOptions = {}): Promise<T> {
-    const { diagnose, limitMs = LIMIT_MS, intervalMs = 100 } = options;
+    const { diagnose, limit = 'wait', intervalMs = 100 } = options;
     const start = performance.now();
     let diagnosedAt = 0;
+    let logged: string | undefined;
+    let confirmed = false;
     for (;;) {
       const seen = await look();
-      if (!(seen instanceof NotYet)) return seen;
+      if (!(seen instanceof NotYet)) {
+        debug('wait', `${what}: done (${since(start)})`);
+        return seen;
+      }
+      if (seen.seen !== logged) debug('wait', `${what}: ${(logged = seen.seen)}`);
       const waitedMs = performance.now() - start;
-      const over = waitedMs >= limitMs;
-      if (over || waitedMs - diagnosedAt >= 1000) {
+      const over = waitedMs >= limitMs(limit);
+      if (over || confirmed || waitedMs - diagnosedAt >= 1000) {
         diagnosedAt = waitedMs;
-        const causes = ((await diagnose?.(waitedMs)) ?? []).filter((suspicion) => over || suspicion.certain);
+        const suspicions = (await diagnose?.(waitedMs)) ?? [];
+        const causes = suspicions.filter(({ certain, unproven }) => !unproven && (over || certain));
+        if ((over || causes.length > 0) && !confirmed && this.#caches.size > 0) {
+          await Promise.all([...this.#caches].map((reread) => reread()));
+          confirmed = true;
+          continue;
+        }
+        confirmed = false;
         const waited = `${Math.round(waitedMs / 1000)} s for ${what}; last seen: ${seen.seen}`;
         if (causes.length > 0) {
           throw new Failure(causes.map(({ finding }) => ({ ...finding, facts: { ...finding.facts, waited } })));
         }
-        if (over || this.#closed || (waitedMs >= BLOCKED_AFTER_MS && (await this.#isBlocked()))) {
-          throw new Error(`Waited ${waited}. The evidence names no cause.`);
+        if (over) throw new Error(`Waited ${waited}. ${withoutACause(suspicions)} The limit is timeouts.${limit}.`);
+        if (this.#closed || (waitedMs >= limitMs('blocked') && (await this.#isBlocked()))) {
+          throw new Error(`Waited ${waited}. ${withoutACause(suspicions)}`);
         }
       }
       await sleep(intervalMs);
@@ -117,7 +143,10 @@ export class Scope {
     this.#closed = true;
     const troubles: string[] = [];
     for (let cleanUp = this.#cleanUps.pop(); cleanUp; cleanUp = this.#cleanUps.pop()) {
-      await cleanUp().catch((error: unknown) => troubles.push(String(error)));
+      await cleanUp().catch((error: unknown) => {
+        debugError('clean-up', error);
+        troubles.push(String(error));
+      });
     }
     return troubles;
   }

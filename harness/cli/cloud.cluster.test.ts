@@ -166,7 +166,7 @@ describe("users' cloud controllers, on a running cluster that has one already", 
     // Pod Security would keep out a kube-proxy that is not there yet.
     const proxies = async () =>
       (await api.core.listNamespacedPod({ namespace: 'kube-system', labelSelector: 'k8s-app=kube-proxy' })).items;
-    await waitFor('kube-proxy', { seconds: 120 }, async () => ((await proxies()).length > 0 ? undefined : 'no pod'));
+    await waitFor('kube-proxy', { limit: 'wait' }, async () => ((await proxies()).length > 0 ? undefined : 'no pod'));
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await api.merge({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'kube-system', labels } });
     const targets = Object.entries(sources).map(([target, cloudController]) => ({

@@ -3,6 +3,8 @@ import { platformOf, type Check, type CheckInfo } from '../checks/check.ts';
 import type { Platform } from '../checks/connection.ts';
 import { matcher } from '../checks/selection.ts';
 import type { Configuration } from '../config/configuration.ts';
+import type { Control } from '../controls/control.ts';
+import { allControls } from '../controls/index.ts';
 import { usualUpgrade } from '../faults/choice.ts';
 import type { Fault } from '../faults/fault.ts';
 import { allFaults } from '../faults/index.ts';
@@ -18,6 +20,14 @@ export type FaultDescription = Pick<Fault, 'id' | 'title' | 'report' | 'distribu
   selfTest: boolean;
   /** The release to upgrade from, where the fault shows only in an upgrade. */
   upgradeFrom?: string;
+};
+
+export type ControlDescription = Pick<Control, 'id' | 'title' | 'distributions'> & {
+  /** Whether it is checked as a cluster that seatrial did not start. */
+  external: boolean;
+  /** The checks that have no verdict with it. */
+  skipped: string[];
+  unsupported: string[];
 };
 
 const breakers = allFaults.map(({ id, breaks }) => ({ id, breaks: matcher(breaks) }));
@@ -48,4 +58,17 @@ export const faultDescriptions = allFaults.map((fault): FaultDescription => {
   const { id, title, report, selfTest = false, distributions } = fault;
   const breaks = checkDescriptions.filter(({ provenBy }) => provenBy.includes(id)).map((check) => check.id);
   return { id, title, report, selfTest, distributions, breaks, upgradeFrom: usualUpgrade(fault) };
+});
+
+export const controlDescriptions = allControls.map((control): ControlDescription => {
+  const { id, title, distributions, external, exceptions = [] } = control;
+  const platform = distributions[0] === 'nomad' ? 'nomad' : 'kubernetes';
+  const checksThatAre = (outcome: 'skipped' | 'unsupported'): string[] => {
+    const isExcepted = matcher(exceptions.filter((one) => one.outcome === outcome).flatMap(({ checks }) => checks));
+    return checkDescriptions
+      .filter((one) => one.platforms.includes(platform) && isExcepted(one.id))
+      .map((one) => one.id);
+  };
+  const [skipped, unsupported] = [checksThatAre('skipped'), checksThatAre('unsupported')];
+  return { id, title, distributions, external: external !== undefined, skipped, unsupported };
 });

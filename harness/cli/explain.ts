@@ -15,7 +15,7 @@ function page(
   return [id, title, '', ...lines].join('\n');
 }
 
-function explanationOf(id: string, { checks, faults }: Descriptions): string | undefined {
+function explanationOf(id: string, { checks, faults, controls }: Descriptions): string | undefined {
   const check = checks.find((one) => one.id === id);
   if (check) {
     return page(check, {
@@ -25,6 +25,15 @@ function explanationOf(id: string, { checks, faults }: Descriptions): string | u
       'runs on': `${check.platforms.join(', ')}${check.disruptive ? '; disruptive, so it runs last and alone' : ''}`,
       'rests on': check.dependsOn,
       'proven by': check.provenBy,
+    });
+  }
+  const control = controls.find((one) => one.id === id);
+  if (control) {
+    return page(control, {
+      kind: `a control: a healthy cluster${control.external ? ', checked as one that seatrial did not start' : ''}`,
+      skipped: control.skipped,
+      unsupported: control.unsupported,
+      'try it': `seatrial run ${control.distributions[0]} --control ${id}`,
     });
   }
   const fault = faults.find((one) => one.id === id);
@@ -42,13 +51,13 @@ export async function explain(id: string, { config }: { config?: string }): Prom
   const known = await descriptions(config);
   const explanation = explanationOf(id, known);
   if (explanation === undefined) {
-    const ids = [...known.checks, ...known.faults].map((one) => one.id);
+    const ids = [...known.checks, ...known.faults, ...known.controls].map((one) => one.id);
     const near = ids.filter((one) => id !== '' && one.includes(id));
     const hint =
       near.length > 0
         ? `These have it in their ids:\n${near.map((one) => `  ${one}`).join('\n')}`
-        : didYouMean(id, ids, '`seatrial list checks` and `seatrial list faults` show them all.');
-    throw new UsageError(`There is no check or fault ${JSON.stringify(id)}. ${hint}`);
+        : didYouMean(id, ids, '`seatrial list checks`, `list faults` and `list controls` show them all.');
+    throw new UsageError(`There is no check, fault or control ${JSON.stringify(id)}. ${hint}`);
   }
   console.log(printable(explanation));
   return 0;

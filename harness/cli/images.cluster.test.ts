@@ -86,7 +86,7 @@ async function startRegistry() {
     reject: false,
     stdio: 'ignore',
   });
-  await waitFor('the registry to answer', { seconds: 30 }, () =>
+  await waitFor('the registry to answer', { limit: 'engineRequest' }, () =>
     fetch(`http://${address}/v2/`).then(() => undefined, String),
   );
   return { address, stop: () => server.kill() && server };

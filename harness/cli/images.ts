@@ -131,7 +131,7 @@ export async function images(written: string[], flags: ImagesOptions): Promise<n
   if (options.push === undefined && options.save === undefined) {
     // Scripts read the list, so all else goes to the other stream.
     const say = (line: string): void => console.error(printable(line));
-    await using bench = new Workbench({ task: (_title, work) => work(), say });
+    await using bench = new Workbench({ engineProgress: { task: (_title, work) => work(), say } });
     await list(await orderOf(await bench.engine(), choice, architecture, options), options);
     return 0;
   }

@@ -26,7 +26,7 @@ async function targets(config: string | undefined): Promise<Item[]> {
 }
 
 export async function list(
-  what: 'checks' | 'faults' | 'targets',
+  what: 'checks' | 'faults' | 'controls' | 'targets',
   { json, config }: { json?: boolean; config?: string },
 ): Promise<number> {
   const items: Item[] = what === 'targets' ? await targets(config) : (await descriptions(config))[what];

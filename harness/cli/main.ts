@@ -1,12 +1,10 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
-import { Argument, Command, CommanderError, InvalidArgumentError } from 'commander';
+import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { UsageError } from '../config/usage-error.ts';
 import { messageOf } from '../engine/errors.ts';
 import { holdSecretVariables } from '../report/secrets.ts';
 import { complain } from './complaint.ts';
-
-const { version } = createRequire(import.meta.url)('seatrial/package.json');
+import { version } from './version.ts';
 
 // Each command is loaded only when it runs: `list` and `--help` must not wait for a Kubernetes client.
 const program = new Command('seatrial')
@@ -20,6 +18,11 @@ const repeated = (value: string, earlier: string[] = []): string[] => [...earlie
 function count(value: string): number {
   if (!/^[1-9]\d?$/.test(value)) throw new InvalidArgumentError('It must be a number from 1 to 99.');
   return Number(value);
+}
+
+function factor(value: string): number {
+  if (/^[\d.]+$/.test(value) && Number(value) >= 0.1 && Number(value) <= 100) return Number(value);
+  throw new InvalidArgumentError('It must be a number from 0.1 to 100.');
 }
 
 function exitWith(code: number): void {
@@ -36,6 +39,9 @@ function checking(name: string, out: string): Command {
     .option('--skip <glob>', 'leave out these checks (repeats)', repeated)
     .option('--quick', 'leave out the disruptive checks')
     .option('--jobs <n>', 'clusters at once (default: as many as the machine has room for)', count)
+    .option('--concurrency <n>', 'checks at once on one cluster (default: all)', count)
+    .option('--timeout-scale <factor>', 'multiply every time limit', factor)
+    .option('--verbose', 'print each command, request and wait, as debug.log has them')
     .option('--out <dir>', 'where results go', out);
 }
 
@@ -59,6 +65,7 @@ checking('run', 'results')
   .option('--chart-namespace <name>', 'the namespace of your cloud controller')
   .option('--require <glob>', 'exit 3 unless these checks ran (repeats)', repeated)
   .option('--fault <id>', 'break the cluster in a known way first')
+  .addOption(new Option('--control <id>', 'make the cluster unusual but healthy first').conflicts('fault'))
   .option('--baseline <file>', 'accept the failures that this file records')
   .option('--keep', 'leave the clusters running')
   .action(async (targets, options) => exitWith(await (await import('./run.ts')).run(targets, options)));
@@ -69,13 +76,13 @@ configured('up')
   .action(async (target, options) => exitWith(await (await import('./up.ts')).up(target, options)));
 
 configured('list')
-  .description('List the checks, the faults or the targets.')
-  .addArgument(new Argument('[what]').choices(['checks', 'faults', 'targets']).default('checks'))
+  .description('List the checks, the faults, the controls or the targets.')
+  .addArgument(new Argument('[what]').choices(['checks', 'faults', 'controls', 'targets']).default('checks'))
   .option('--json', 'print an array of objects')
   .action(async (what, options) => exitWith(await (await import('./list.ts')).list(what, options)));
 
 configured('explain')
-  .description('Say what a check or a fault is about, and how to fix it.')
+  .description('Say what a check, a fault or a control is about, and how to fix it.')
   .argument('<id>')
   .action(async (id, options) => exitWith(await (await import('./explain.ts')).explain(id, options)));
 
@@ -102,11 +109,11 @@ program
   .action(async (before, after) => exitWith(await (await import('./diff.ts')).diff(before, after)));
 
 checking('prove', 'results/proof')
-  .description('Show that each fault turns its checks red, and no others.')
-  .argument('[faults...]', 'default: all')
-  .option('--target <target>', 'prove on this target (repeats; default: the newest that each fault fits)', repeated)
+  .description('Show that each fault turns its checks red and no others, and that no control turns any red.')
+  .argument('[ids...]', 'faults and controls (default: all)')
+  .option('--target <target>', 'prove on this target (repeats; default: the newest that each one fits)', repeated)
   .option('--resume', 'take over the proofs that are in the output folder')
-  .action(async (faults, options) => exitWith(await (await import('./prove.ts')).prove(faults, options)));
+  .action(async (ids, options) => exitWith(await (await import('./prove.ts')).prove(ids, options)));
 
 configured('images')
   .description('List all that a run needs, or move it to a registry or to another machine.')

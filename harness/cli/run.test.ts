@@ -69,7 +69,7 @@ test("a run that is killed leaves nothing of an earlier run's to pass for its ow
   await run;
 
   expect(visibleIn('killed')).toEqual(['lab']);
-  expect(visibleIn('killed/lab')).toEqual(['notes.txt']);
+  expect(visibleIn('killed/lab')).toEqual(['debug.log', 'notes.txt']);
   expect((await start([...CLI, 'matrix', 'killed'])).all).toContain('has no results.json');
 });
 
@@ -78,7 +78,7 @@ const CRAMPED = ['sh', '-c', 'ulimit -f 2 && exec "$@"', 'sh', ...CLI];
 test('a run that is cut off in the middle of a file leaves no part of its results', async () => {
   const { url } = await serve(repeatTheToken);
   expect(await start([...CRAMPED, 'run', ...nomadAt(url), '--out', 'cut'])).toMatchObject({ failed: true });
-  expect(visibleIn('cut/lab')).toEqual([]);
+  expect(visibleIn('cut/lab')).toEqual(['debug.log']);
 });
 
 test('a matrix that does not fit on the disk is not written at all, and that is exit 3', async () => {

@@ -1,7 +1,9 @@
 import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
 import type { TargetFlags } from '../config/flags.ts';
-import { isRunning, type Target } from '../config/target.ts';
+import { isRunning, type AnyTarget, type Distribution, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
+import { findControl, requireControlFits } from '../controls/choice.ts';
+import type { Control } from '../controls/control.ts';
 import { findFault, requireFits } from '../faults/choice.ts';
 import type { Fault } from '../faults/fault.ts';
 import { makeOutputFolder } from '../report/files.ts';
@@ -12,26 +14,37 @@ import { selectionOf, type CheckingOptions } from './selection-options.ts';
 
 export interface RunOptions extends CheckingOptions, TargetFlags {
   fault?: string;
+  control?: string;
   baseline?: string;
   keep?: boolean;
 }
 
-/** Of the default targets, those of the fault's distributions. One that the user chose has to fit. */
-function faultyTargets({ targets, optional }: Choice, fault: Fault): Target[] {
-  const chosen = targets
-    .map((target) => requireStarted(target, '--fault'))
-    .filter(({ distribution }) => !optional || fault.distributions.includes(distribution));
-  for (const target of chosen) requireFits(fault, target);
-  return chosen;
+/** Of the default targets, those that the fault or the control can be made on. One that the user chose has to fit. */
+function changeableTargets({ targets, optional }: Choice, flag: string, distributions: Distribution[]): Target[] {
+  return targets
+    .map((target) => requireStarted(target, flag))
+    .filter(({ distribution }) => !optional || distributions.includes(distribution));
+}
+
+function targetsFor(choice: Choice, fault: Fault | undefined, control: Control | undefined): AnyTarget[] {
+  const change = fault ?? control;
+  if (!change) return choice.targets;
+  const targets = changeableTargets(choice, fault ? '--fault' : '--control', change.distributions);
+  for (const target of targets) {
+    if (fault) requireFits(fault, target);
+    if (control) requireControlFits(control, target);
+  }
+  return targets;
 }
 
 /** Finds every mistake that it can before it loads what starts a cluster, so that they are reported at once. */
 export async function run(written: string[], options: RunOptions): Promise<number> {
-  const { out, keep } = options;
+  const { out, keep, concurrency } = options;
   const choice = chooseTargets(written, options);
   const { optional, suites } = choice;
   const fault = options.fault === undefined ? undefined : findFault(options.fault);
-  const targets = fault ? faultyTargets(choice, fault) : choice.targets;
+  const control = options.control === undefined ? undefined : findControl(options.control);
+  const targets = targetsFor(choice, fault, control);
   const selection = selectionOf(options, await loadChecks(suites));
   if (keep && targets.every(isRunning)) {
     throw new UsageError('--keep is for clusters that seatrial starts. On a running one it removes all that it made.');
@@ -46,7 +59,9 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     optional,
     change: fault,
     faultId: fault?.id,
+    control,
     selection,
+    concurrency,
     keep,
   }));
   return (await import('./trials.ts')).runTrials(trials, accept, options);

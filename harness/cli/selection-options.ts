@@ -10,6 +10,9 @@ export interface CheckingOptions {
   require?: string[];
   quick?: boolean;
   jobs?: number;
+  concurrency?: number;
+  timeoutScale?: number;
+  verbose?: boolean;
   out: string;
 }
 

@@ -2,11 +2,12 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import type { Configuration } from '../config/configuration.ts';
 import { configurationFile } from '../config/location.ts';
-import type { CheckDescription, FaultDescription } from './descriptions.ts';
+import type { CheckDescription, ControlDescription, FaultDescription } from './descriptions.ts';
 
 export interface Descriptions {
   checks: CheckDescription[];
   faults: FaultDescription[];
+  controls: ControlDescription[];
 }
 
 const SNAPSHOT = new URL('descriptions.json', import.meta.url);
@@ -16,8 +17,8 @@ const COMPILED = new URL('../../.tsbuildinfo', import.meta.url);
 const modified = (file: URL): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? -1;
 
 async function describe(suites: string[]): Promise<Descriptions> {
-  const { describeChecks, faultDescriptions } = await import('./descriptions.ts');
-  return { checks: await describeChecks({ suites }), faults: faultDescriptions };
+  const { controlDescriptions, describeChecks, faultDescriptions } = await import('./descriptions.ts');
+  return { checks: await describeChecks({ suites }), faults: faultDescriptions, controls: controlDescriptions };
 }
 
 export async function writeSnapshot(): Promise<void> {
@@ -30,7 +31,7 @@ export async function configurationIfAny(given: string | undefined): Promise<Con
   return (await import('../config/configuration.ts')).loadConfiguration(given);
 }
 
-/** The built-in checks and faults, and the checks that the configuration adds. */
+/** The built-in checks, faults and controls, and the checks that the configuration adds. */
 export async function descriptions(config: string | undefined): Promise<Descriptions> {
   const suites = (await configurationIfAny(config))?.suites ?? [];
   const usable = suites.length === 0 && modified(SNAPSHOT) > modified(COMPILED);

@@ -50,7 +50,7 @@ export async function runTrials(
   options: CheckingOptions,
 ): Promise<number> {
   const { out, require = [] } = options;
-  await using bench = new Workbench();
+  await using bench = new Workbench(options);
   const { terminal } = bench;
   const kept: string[] = [];
   const around: Surroundings = {
@@ -58,6 +58,7 @@ export async function runTrials(
     signal: bench.signal,
     out,
     progressOf: (name) => terminal.progress(name),
+    debugLogOf: (name) => bench.logs.open(out, name),
     onResult: (target, result) => printResult(terminal, target, result),
     onTrouble: bench.onTrouble,
     onKept: (name, connection) => kept.push(howToReach(name, connection)),

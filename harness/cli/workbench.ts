@@ -8,15 +8,27 @@ import { engineInfo } from '../engine/info.ts';
 import type { Progress } from '../engine/progress.ts';
 import { requireUsableBinaries } from '../images/own-programs.ts';
 import { givenArchives } from '../images/store.ts';
+import { debug, debugError, setDebugLog } from '../process/debug-log.ts';
+import { setTimeouts } from '../process/timeouts.ts';
+import { DebugLogs } from '../run/debug-logs.ts';
 import { roomForTargets } from '../run/room.ts';
 import { complain } from './complaint.ts';
 import { Terminal } from './terminal.ts';
+import { version } from './version.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+interface Options {
+  /** For a command whose standard output holds only its answer. */
+  engineProgress?: Progress;
+  verbose?: boolean;
+  timeoutScale?: number;
+}
 
 /** What every command that starts clusters works with. Disposing of it removes all that they left in the engine. */
 export class Workbench implements AsyncDisposable {
   readonly terminal = new Terminal();
+  readonly logs: DebugLogs;
   readonly #interruption = new AbortController();
   readonly signal: AbortSignal = this.#interruption.signal;
   readonly #engineProgress: Progress;
@@ -31,11 +43,18 @@ export class Workbench implements AsyncDisposable {
   /** Node would leave the clusters running, and exit 1, which means that a check failed. */
   readonly #crash = (error: unknown): void => {
     complain(inspect(error));
+    debugError('seatrial itself failed', error);
     this.#interruption.abort(new Error(`seatrial itself failed: ${messageOf(error)}`));
   };
 
-  /** `engineProgress` is for a command whose standard output holds only its answer. */
-  constructor(engineProgress?: Progress) {
+  constructor({ engineProgress, verbose, timeoutScale: scale }: Options = {}) {
+    this.logs = new DebugLogs(verbose ? (text) => this.terminal.say(text) : undefined);
+    setDebugLog(this.logs.writeToAll);
+    setTimeouts({ scale });
+    debug(
+      'run',
+      `seatrial ${version}, Node ${process.version}, ${process.platform} ${process.arch}: ${process.argv.slice(2).join(' ')}`,
+    );
     this.#engineProgress = engineProgress ?? this.terminal.progress();
     // Every command under way listens to it.
     setMaxListeners(0, this.signal);
@@ -47,7 +66,10 @@ export class Workbench implements AsyncDisposable {
     (this.#engine ??= openEngine({ progress: this.#engineProgress, signal: this.signal }));
 
   /** Keeps an error for `conclude`, so that it stops no other target. */
-  readonly onTrouble = (error: unknown): void => void this.#troubles.push(error);
+  readonly onTrouble = (error: unknown): void => {
+    debugError('run', error);
+    this.#troubles.push(error);
+  };
 
   /**
    * Refuses what does not fit the engine, before any cluster starts, and says how many of the targets can run at once.
@@ -79,6 +101,7 @@ export class Workbench implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     using _terminal = this.terminal;
+    using _logs = this.logs;
     await this.#removeAll().finally(() => {
       for (const name of SIGNALS) process.off(name, this.#interrupt);
       process.off('uncaughtException', this.#crash);

@@ -43,7 +43,7 @@ export function addOns(site: Site, kubeconfig: string): () => Promise<string | u
     for (let next = left[0]; next !== undefined; left.shift(), next = left[0]) {
       const input = next.objects.map((object) => JSON.stringify(object)).join('\n');
       const client = { address: site.engine.address, signal: site.signal };
-      const { stderr, failure } = await tryDocker(client, apply, { input, timeout: 120_000 });
+      const { stderr, failure } = await tryDocker(client, apply, { input, limit: 'nodeCommand' });
       if (failure === '') continue;
       const complaint = `${next.path} could not be applied: ${lastLines(stderr || failure, 10).slice(0, 2000)}`;
       if (passes(stderr, files)) return complaint;

@@ -67,7 +67,7 @@ export async function followAuditHook(
     stop.abort();
     return copying;
   };
-  await waitFor('the hook auditLog to print a recent audit event', { seconds: 60, signal }, () => {
+  await waitFor('the hook auditLog to print a recent audit event', { limit: 'auditHook', signal }, () => {
     if (seen.size === 0 && failure !== undefined) throw new Error(`The hook auditLog failed: ${failure}`);
     return Promise.resolve(seen.size > 0 ? undefined : 'none');
   }).catch(async (error: unknown) => {

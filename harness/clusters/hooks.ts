@@ -3,8 +3,6 @@ import { skip } from '../checks/verdict.ts';
 import type { HookName, RunningTarget } from '../config/target.ts';
 import { attempt, together, type Finished } from '../engine/command.ts';
 
-const LIMIT_MS = 15 * 60_000;
-
 /** The user's programs, which do for a running cluster what seatrial does for its own through the engine. */
 export class Hooks implements Machines {
   readonly #target: RunningTarget;
@@ -60,7 +58,7 @@ export class Hooks implements Machines {
   async #attempt(name: HookName, args: string[], options: { input?: string; signal?: undefined }): Promise<Finished> {
     const [program, ...first] = this.#target.hooks[name] ?? [];
     if (program === undefined) skip(`It takes the hook \`${name}\`, and the target has none.`);
-    const defaults = { cwd: this.#target.directory, signal: this.#signal, timeout: LIMIT_MS, isHook: true };
+    const defaults = { cwd: this.#target.directory, signal: this.#signal, limit: 'hook', isHook: true } as const;
     return attempt(program, [...first, ...args], { ...defaults, ...options });
   }
 }

@@ -71,7 +71,7 @@ function awaitControlPlane({ controlPlane: { name }, signal }: Site, machines: M
   const kubectl = ['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', '--request-timeout=10s'];
   return waitFor(
     "the control plane's pods under the new kubelet",
-    { seconds: 240, signal, everyMs: 1000 },
+    { limit: 'clusterStart', signal, everyMs: 1000 },
     async () => {
       const { exitCode, stdout, stderr } = await machines.exec(name, [
         ...kubectl,

@@ -44,7 +44,7 @@ test('the first file that has a name decides, and paths go by the file that hold
 
 test('only the chosen context is copied', () => {
   const { document } = chooseContext([one, two], 'b');
-  expect(document.users).toMatchObject([{ user: { token: 'sesame' } }]);
+  expect(document.users).toMatchObject([{ user: { tokenFile: join(root, 'two/token') } }]);
   expect(document.contexts).toMatchObject([{ context: { namespace: 'mine' } }]);
 });
 

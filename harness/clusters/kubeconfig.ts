@@ -63,16 +63,18 @@ function first<T extends { name: string }>(
   throw new UsageError(`The kubeconfig has no ${kind} ${JSON.stringify(name)}. It has: ${known}.`);
 }
 
-/** The client library resolves no path against the right file, reads no `tokenFile`, and tells a plugin nothing. */
+/** The client library resolves no path against the right file, and tells a plugin nothing. */
 function selfContained(user: User, origin: Origin, cluster: object): object {
   const { exec, tokenFile } = user;
+  // Read now only for its mistakes. The client reads it again, since it may be renewed.
+  if (tokenFile) origin.at('tokenFile').text(tokenFile, TOKEN_KIB);
   const spec = { interactive: false, ...(exec?.provideClusterInfo && { cluster }) };
   const info = JSON.stringify({ apiVersion: exec?.apiVersion, kind: 'ExecCredential', spec });
   return {
     ...user,
     'client-certificate': fileAt(user, 'client-certificate', origin),
     'client-key': fileAt(user, 'client-key', origin),
-    ...(tokenFile && { token: origin.at('tokenFile').text(tokenFile, TOKEN_KIB).trim() }),
+    tokenFile: fileAt(user, 'tokenFile', origin),
     exec: exec && {
       ...exec,
       command: exec.command.includes('/') ? resolve(origin.directory, exec.command) : exec.command,
@@ -81,15 +83,27 @@ function selfContained(user: User, origin: Origin, cluster: object): object {
   };
 }
 
+/** kubectl takes a bare host and port, and uses TLS there if the cluster has any setting for it. */
+function addressOf(cluster: z.infer<typeof clusterSchema>): string | undefined {
+  const { server } = cluster;
+  if (!server || server.includes('://')) return server;
+  const usesTls = ['certificate-authority', 'certificate-authority-data', 'insecure-skip-tls-verify'].some(
+    (key) => cluster[key],
+  );
+  return `${usesTls ? 'https' : 'http'}://${server}`;
+}
+
 /** Merges the files as kubectl does. It only reads them. */
 export function chooseContext(paths: string[], name: string): ChosenContext {
   const files = paths.map(readFile);
   const { context } = first(files, 'context', name, (file) => file.contexts);
   const found = first(files, 'cluster', context.cluster, (file) => file.clusters);
-  const { server } = found.cluster;
+  const server = addressOf(found.cluster);
   if (!server) throw new UsageError(`The kubeconfig's cluster ${JSON.stringify(context.cluster)} has no server.`);
+  if (!URL.canParse(server)) throw found.origin.at('server').mistake(`${JSON.stringify(server)} is not an address.`);
   const cluster = {
     ...found.cluster,
+    server,
     'certificate-authority': fileAt(found.cluster, 'certificate-authority', found.origin),
   };
   const owner = context.user === '' ? undefined : first(files, 'user', context.user, (file) => file.users);

@@ -1,11 +1,12 @@
 import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { CoreV1Api, KubeConfig, VersionApi, type V1Node } from '@kubernetes/client-node';
+import { KubeConfig, VersionApi, type V1Node } from '@kubernetes/client-node';
 import type { KubernetesConnection } from '../checks/connection.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import { tryDocker } from '../engine/client.ts';
 import { messageOf } from '../engine/errors.ts';
 import { atMostEvery, WaitedInVain, waitFor, within } from '../engine/waiting.ts';
+import { Api } from '../kubernetes/api.ts';
 import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';
@@ -29,33 +30,33 @@ async function fetchKubeconfig(site: Site, path: string, installation: () => Ins
   const { engine, signal, controlPlane } = site;
   const config = new KubeConfig();
   const lookForCrashes = atMostEvery(3, () => crashLoop(site));
-  await waitFor('the control plane to write its kubeconfig', { seconds: 300, signal, everyMs: 1000 }, async () => {
-    const now = installation();
-    if (now.state === 'failed') throw new Error(now.why);
-    // While an installer runs, the nodes may not exist yet.
-    const crash = now.state === 'done' ? await lookForCrashes() : undefined;
-    if (crash !== undefined) throw new Error(crash);
-    const read = ['exec', controlPlane.container, 'cat', path];
-    const { stdout, failure } = await tryDocker({ address: engine.address, signal }, read);
-    if (!/client-key-data: \S+\n/.test(stdout)) return failure || 'it is incomplete';
-    config.loadFromString(stdout);
-    return undefined;
-  });
+  await waitFor(
+    'the control plane to write its kubeconfig',
+    { limit: 'clusterStart', signal, everyMs: 1000 },
+    async () => {
+      const now = installation();
+      if (now.state === 'failed') throw new Error(now.why);
+      // While an installer runs, the nodes may not exist yet.
+      const crash = now.state === 'done' ? await lookForCrashes() : undefined;
+      if (crash !== undefined) throw new Error(crash);
+      const read = ['exec', controlPlane.container, 'cat', path];
+      const { stdout, failure } = await tryDocker({ address: engine.address, signal }, read);
+      if (!/client-key-data: \S+\n/.test(stdout)) return failure || 'it is incomplete';
+      config.loadFromString(stdout);
+      return undefined;
+    },
+  );
   const server = `https://127.0.0.1:${await site.reach(6443)}`;
   config.clusters = config.clusters.map((cluster) => ({ ...cluster, server }));
   return config;
 }
 
-async function listNodes({ signal }: Site, config: KubeConfig): Promise<V1Node[]> {
-  return (await within('the list of nodes', { seconds: 10, signal }, config.makeApiClient(CoreV1Api).listNode())).items;
+async function listNodes({ signal }: Site, api: Api): Promise<V1Node[]> {
+  return (await within('the list of nodes', { limit: 'health', signal }, api.core.listNode())).items;
 }
 
-async function serverVersion({ signal }: Site, config: KubeConfig): Promise<string> {
-  const { gitVersion } = await within(
-    'the version',
-    { seconds: 20, signal },
-    config.makeApiClient(VersionApi).getCode(),
-  );
+async function serverVersion({ signal }: Site, api: Api): Promise<string> {
+  const { gitVersion } = await within('the version', { limit: 'health', signal }, api.client(VersionApi).getCode());
   return gitVersion.replace(/^v/, '');
 }
 
@@ -74,12 +75,13 @@ export async function awaitKubernetes(
   const config = await fetchKubeconfig(site, adminKubeconfig, installation);
   const kubeconfig = join(site.directory, 'kubeconfig');
   await writeFile(kubeconfig, config.exportConfig(), { mode: 0o600 });
+  const api = new Api(kubeconfig);
   const auditLog = await streamAuditLog(site);
 
   const names = site.nodes.map(({ name }) => name);
   let registered: V1Node[] = [];
   const lookAtNodes = (): Promise<string | undefined> =>
-    listNodes(site, config).then((items) => unreadyNodes(names, (registered = items)), messageOf);
+    listNodes(site, api).then((items) => unreadyNodes(names, (registered = items)), messageOf);
   const lookForTrouble = atMostEvery(
     3,
     async () => (await crashLoop(site)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
@@ -89,7 +91,7 @@ export async function awaitKubernetes(
 
   let notReady: string | undefined;
   let serving = false;
-  await waitFor('the nodes to be ready', { seconds: 300, signal }, async () => {
+  await waitFor('the nodes to be ready', { limit: 'clusterStart', signal }, async () => {
     if (!serving && (await stat(auditLog)).size > 0) {
       serving = true;
       onServing?.();
@@ -103,7 +105,7 @@ export async function awaitKubernetes(
     notReady = error.message;
   });
 
-  const version = await serverVersion(site, config).catch((error: unknown) => {
+  const version = await serverVersion(site, api).catch((error: unknown) => {
     signal?.throwIfAborted();
     throw new Error(`The API server does not answer. ${notReady ?? messageOf(error)}`, { cause: error });
   });
@@ -124,10 +126,9 @@ export async function awaitUpgrade(
   connection: KubernetesConnection,
   wanted: (node: SiteNode) => string | undefined,
 ): Promise<string> {
-  const config = new KubeConfig();
-  config.loadFromFile(connection.kubeconfig);
+  const api = new Api(connection.kubeconfig);
   const lookAtNodes = async (): Promise<string | undefined> => {
-    const nodes = await listNodes(site, config);
+    const nodes = await listNodes(site, api);
     const versionOf = ({ name }: SiteNode): string | undefined => kubeletVersionOf(name, nodes);
     const behind = site.nodes.find((node) => (wanted(node) ?? versionOf(node)) !== versionOf(node));
     if (behind) return `${behind.name} reports ${versionOf(behind) ?? 'nothing'}, and not ${wanted(behind)}`;
@@ -136,12 +137,14 @@ export async function awaitUpgrade(
       nodes,
     );
   };
-  await waitFor('the nodes to be ready after the upgrade', { seconds: 180, signal: site.signal, everyMs: 500 }, () =>
-    lookAtNodes().catch(messageOf),
+  await waitFor(
+    'the nodes to be ready after the upgrade',
+    { limit: 'clusterStart', signal: site.signal, everyMs: 500 },
+    () => lookAtNodes().catch(messageOf),
   ).catch(async (error: unknown) => {
     // Only now: components do exit a few times while the API server is away.
     const crash = error instanceof WaitedInVain ? await crashLoop(site) : undefined;
     throw crash === undefined ? error : new Error(`${messageOf(error)}\n${crash}`);
   });
-  return serverVersion(site, config);
+  return serverVersion(site, api);
 }

@@ -55,7 +55,7 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
 
   async function exec(node: string, command: string[], input?: string): Promise<CommandResult> {
     const args = ['exec', ...(input === undefined ? [] : ['--interactive']), containerOf(node), ...command];
-    const { exitCode, stdout, stderr, failure } = await tryDocker(engine, args, { input, timeout: 300_000 });
+    const { exitCode, stdout, stderr, failure } = await tryDocker(engine, args, { input, limit: 'nodeCommand' });
     // The client reports its own failures with exit codes that the command could have too.
     const notRun = /^(Error response from daemon|Cannot connect to|error during connect|OCI runtime exec failed)/;
     if (exitCode === undefined || (exitCode !== 0 && notRun.test(stderr || stdout))) {
@@ -72,13 +72,13 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
     agentLog,
     async restartAgent(node) {
       await docker(engine, ['exec', containerOf(node), ...commands.restartAgent]);
-      await waitFor(`the agent on ${node} to serve again`, { seconds: 90, signal }, async () =>
+      await waitFor(`the agent on ${node} to serve again`, { limit: 'agentRestart', signal }, async () =>
         (await exec(node, commands.agentHealth)).exitCode === 0 ? undefined : lastLines(await agentLog(node), 5),
       );
     },
     async stopNode(node) {
       stopped.add(node);
-      await waitFor(`${node} to freeze`, { seconds: 30, signal }, async () => {
+      await waitFor(`${node} to freeze`, { limit: 'agentRestart', signal }, async () => {
         const { failure } = await tryDocker(engine, ['pause', containerOf(node)]);
         if (failure === '') return undefined;
         // On cgroup v1, runc gives up on a node that keeps starting processes.

@@ -57,7 +57,7 @@ export interface NodeDefinition {
 
 /** Returns once the container runs. The caller waits for the cluster, through its API. */
 export async function startNode(site: Site, node: SiteNode, definition: NodeDefinition): Promise<void> {
-  await within('the engine', { seconds: 60, signal: site.signal }, requireSameEngine(site));
+  await within('the engine', { limit: 'engineStart', signal: site.signal }, requireSameEngine(site));
   site.signal?.throwIfAborted();
   const container = new NodeContainer(definition.image.reference)
     .withName(node.container)
@@ -75,5 +75,5 @@ export async function startNode(site: Site, node: SiteNode, definition: NodeDefi
     .withWaitStrategy(Wait.forAll([]));
   if (definition.entrypoint !== undefined) container.withEntrypoint(definition.entrypoint);
   // Not broken off at the signal: a container that appears after the removal would stay.
-  await within(`the engine to start ${node.name}`, { seconds: 120 }, container.start());
+  await within(`the engine to start ${node.name}`, { limit: 'engineStart' }, container.start());
 }

@@ -68,7 +68,7 @@ export function unreadyClients(
 }
 
 async function ask(url: string, request: RequestInit, signal: AbortSignal | undefined): Promise<unknown> {
-  const response = await within(url, { seconds: 20, signal }, fetch(url, request));
+  const response = await within(url, { limit: 'health', signal }, fetch(url, request));
   if (!response.ok) throw new Error(`${url} answered ${response.status}: ${await response.text()}`);
   return response.json();
 }
@@ -84,7 +84,7 @@ export async function startNomad(
     startNode(site, node, { image, command, files: nomadFiles(target), apiPort });
   async function waitOn(nodes: SiteNode[], what: string, look: () => Promise<string | undefined>): Promise<void> {
     const lookForCrashes = atMostEvery(3, () => crashLoop({ ...site, nodes }));
-    await waitFor(what, { seconds: 180, signal, everyMs: 100 }, async () => {
+    await waitFor(what, { limit: 'clusterStart', signal, everyMs: 100 }, async () => {
       const crash = await lookForCrashes();
       if (crash !== undefined) throw new Error(crash);
       return look().catch(messageOf);

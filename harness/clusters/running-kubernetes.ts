@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ApiException, CoreV1Api, KubeConfig, VersionApi } from '@kubernetes/client-node';
+import { VersionApi } from '@kubernetes/client-node';
 import { z } from 'zod';
 import type { Address } from '../config/target.ts';
-import { messageOf } from '../engine/errors.ts';
 import { within } from '../engine/waiting.ts';
+import { Api, messageOf } from '../kubernetes/api.ts';
 import { followAuditHook } from './audit-hook.ts';
 import { chooseContext } from './kubeconfig.ts';
 import { chooseNodes } from './node-choice.ts';
@@ -25,21 +25,20 @@ export async function connectToKubernetes(
   const title = `the context ${name} (${server})`;
   const kubeconfig = join(directory, 'kubeconfig');
   await writeFile(kubeconfig, JSON.stringify(document), { mode: 0o600 });
-  const config = new KubeConfig();
-  config.loadFromFile(kubeconfig);
+  const api = new Api(kubeconfig);
 
   const ask = <T>(what: string, request: Promise<T>): Promise<T> =>
-    within('an answer', { seconds: 30, signal }, request).catch((cause: unknown) => {
-      const why = cause instanceof ApiException ? `HTTP ${cause.code} ${String(cause.body)}` : messageOf(cause);
-      throw new Error(`Could not read ${what} of ${title}: ${why.trim()}`, { cause });
+    within('an answer', { limit: 'connect', signal }, request).catch((cause: unknown) => {
+      const isNonsense = cause instanceof SyntaxError || cause instanceof z.ZodError;
+      const why = isNonsense ? 'the answer is not that of a Kubernetes API server' : messageOf(cause);
+      throw new Error(`Could not read ${what} of ${title}: ${why}`, { cause });
     });
-  const version = async (): Promise<string> =>
-    versionSchema
-      .parse(await ask('the version', config.makeApiClient(VersionApi).getCode()))
-      .gitVersion.replace(/^v/, '');
+  const readVersion = async (): Promise<string> =>
+    versionSchema.parse(await api.client(VersionApi).getCode()).gitVersion.replace(/^v/, '');
+  const version = (): Promise<string> => ask('the version', readVersion());
 
   const reported = await version();
-  const { items } = await ask('the nodes', config.makeApiClient(CoreV1Api).listNode());
+  const { items } = await ask('the nodes', api.core.listNode());
   // Another run's made-up nodes have no machine.
   const real = items.filter(({ metadata }) => metadata?.labels?.['app.kubernetes.io/managed-by'] !== 'seatrial');
   const { architecture, leftOut, nodes, taints, kubeletVersion } = chooseNodes(real);

@@ -29,7 +29,7 @@ function reader(endpoint: Endpoint, signal: AbortSignal): Read {
   const where = shownAddress(endpoint.address);
   return async (path, schema, right, query) => {
     const request = { method: 'GET', path, query } as const;
-    const answer = await within(`Nomad at ${where}`, { seconds: 30, signal }, agent.send(request)).catch(
+    const answer = await within(`Nomad at ${where}`, { limit: 'connect', signal }, agent.send(request)).catch(
       (cause: unknown) => {
         const fix = TLS_FIXES.find(([sign]) => sign.test(messageOf(cause)))?.[1];
         throw fix ? new Error(`${fix} ${messageOf(cause)}`, { cause }) : cause;
@@ -74,9 +74,9 @@ async function hostsOf(plugins: string[], read: Read): Promise<string[][]> {
 
 export async function connectToNomad(
   address: Extract<Address, { platform: 'nomad' }>,
-  { target, common, signal }: Approach,
+  { target, common, signal, environment }: Approach,
 ): Promise<Contact> {
-  const endpoint = endpointOf(address, process.env);
+  const endpoint = endpointOf(address, environment);
   const { namespace = '', region } = endpoint;
   const read = reader(endpoint, signal);
   const nodeRight = 'node { policy = "read" }';

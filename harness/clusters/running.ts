@@ -1,4 +1,4 @@
-import type { Connection } from '../checks/connection.ts';
+import type { Connection, Machines } from '../checks/connection.ts';
 import { uniqueName } from '../checks/scope.ts';
 import type { RunningTarget } from '../config/target.ts';
 import type { Sign } from '../engine/lookout.ts';
@@ -31,6 +31,8 @@ export interface Approach {
   /** A private folder, which outlasts the cluster's disposal. */
   directory: string;
   signal: AbortSignal;
+  /** Holds Nomad's token and TLS settings. */
+  environment: NodeJS.ProcessEnv;
 }
 
 export interface BorrowedCluster extends Cluster, Pick<Contact, 'title' | 'distribution' | 'architecture'> {
@@ -44,11 +46,18 @@ async function contact(approach: Approach): Promise<Contact> {
   return (await import('./running-kubernetes.ts')).connectToKubernetes(address, approach);
 }
 
+/** For a control: a cluster that seatrial has started, whose machines then take the place of the hooks. */
+export interface Started {
+  cluster: Cluster;
+  environment: NodeJS.ProcessEnv;
+}
+
 /** Changes nothing in the cluster. Disposing of it only lets go. */
 export async function borrowCluster(
   target: RunningTarget,
   directory: string,
   signal: AbortSignal,
+  started?: Started,
 ): Promise<BorrowedCluster> {
   const { disposable, sharedDirectory } = target;
   const run = uniqueName();
@@ -56,22 +65,25 @@ export async function borrowCluster(
     run,
     disposable,
     sharesDirectory: sharedDirectory !== undefined,
-    hasShell: 'exec' in target.hooks,
+    hasShell: started !== undefined || 'exec' in target.hooks,
   };
   const common = { borrowed, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
-  const found = await contact({ target, common, directory, signal });
+  const found = await contact({ target, common, directory, signal, environment: started?.environment ?? process.env });
   const hooks = new Hooks(target, signal);
+  const machines: Machines = started?.cluster ?? hooks;
   return {
     ...found,
     hooks,
     directory,
     images: [],
-    exec: (node, command, input) => hooks.exec(node, command, input),
-    restartAgent: (node) => hooks.restartAgent(node),
-    stopNode: (node) => hooks.stopNode(node),
-    resumeNode: (node) => hooks.resumeNode(node),
-    agentLog: () => hooks.agentLog(),
-    loadImages: () => Promise.reject(new Error('Images reach a running cluster by a registry or a hook.')),
+    exec: (node, command, input) => machines.exec(node, command, input),
+    restartAgent: (node) => machines.restartAgent(node),
+    stopNode: (node) => machines.stopNode(node),
+    resumeNode: (node) => machines.resumeNode(node),
+    agentLog: (node) => machines.agentLog(node),
+    loadImages: (images, nodes) =>
+      started?.cluster.loadImages(images, nodes) ??
+      Promise.reject(new Error('Images reach a running cluster by a registry or a hook.')),
     upgrade: target.hooks.upgrade && (() => hooks.run('upgrade', []).then(() => found.version())),
     async [Symbol.asyncDispose]() {
       await found.close?.();

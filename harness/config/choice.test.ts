@@ -39,7 +39,7 @@ const only = (written, flags) => {
 };
 
 test('a stock release is what the catalogue says', () => {
-  expect(only(['kind@1.31'], {})).toEqual(resolveTarget('kind@1.31'));
+  expect(only(['kind@1.31'], {})).toEqual({ ...resolveTarget('kind@1.31'), ownSizes: {}, timeouts: {} });
   expect(isStock(only(['nomad'], {}))).toBe(true);
 });
 

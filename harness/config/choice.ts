@@ -75,7 +75,10 @@ function takesCloudController({ settings }: Candidate): boolean {
  * The targets that a command line means. With none named: the running cluster that the flags describe, or else all of
  * the configuration's, or else the newest stock releases. The environment alone never selects a cluster.
  */
-export function chooseTargets(written: string[], flags: TargetFlags & { config?: string }): Choice {
+export function chooseTargets(
+  written: string[],
+  flags: TargetFlags & { config?: string; timeoutScale?: number },
+): Choice {
   const configuration = loadConfiguration(flags.config);
   const { entries, defaults, suites } = configuration;
   const borrowed = written.length === 0 && (flags.kubeconfig ?? flags.context ?? flags.nomadAddress) !== undefined;
@@ -92,8 +95,11 @@ export function chooseTargets(written: string[], flags: TargetFlags & { config?:
     const settings = withFlags(candidate.settings, meant);
     const origin = originWithFlags(candidate.origin, meant);
     requireSound(settings, origin);
-    const rerun = [...candidate.words, ...configuration.rerun, ...argumentsOf(meant)];
-    const target = targetOf({ ...defaults, ...settings, name: candidate.name }, origin, rerun);
+    const { timeoutScale: scale } = flags;
+    const scaling = scale === undefined ? [] : ['--timeout-scale', String(scale)];
+    const rerun = [...candidate.words, ...configuration.rerun, ...argumentsOf(meant), ...scaling];
+    const timeouts = { ...defaults.timeouts, ...settings.timeouts, ...(scale !== undefined && { scale }) };
+    const target = targetOf({ ...defaults, ...settings, timeouts, name: candidate.name }, origin, rerun);
     // The current context may be another one by the time of a rerun.
     if (borrowed && flags.kubeconfig && !flags.context) target.rerun.push('--context', target.name);
     return target;

@@ -18,7 +18,7 @@ export interface Configuration {
   /** The files that an entry names are looked for only when it is chosen: one machine need not have them all. */
   entries: { entry: Entry; origin: Origin }[];
   /** What every target takes, unless it says otherwise. */
-  defaults: Pick<Settings, 'csi' | 'registry' | 'imagePullSecrets'>;
+  defaults: Pick<Settings, 'csi' | 'registry' | 'imagePullSecrets' | 'timeouts'>;
   /** Absolute folders of the user's own checks. */
   suites: string[];
 }
@@ -33,7 +33,14 @@ export function loadConfiguration(given: string | undefined): Configuration {
   if (file === undefined) return { rerun: [], entries: [], defaults: {}, suites: [] };
   const { data, origin } = readYaml(file, Origin.of(given === undefined ? file : '--config'), READING);
   if (data === null) throw origin.mistake('The file is empty. Start it with "targets:", or remove it.');
-  const { targets = [], suites = [], csi, registry, imagePullSecrets } = validated(configurationSchema, data, origin);
+  const {
+    targets = [],
+    suites = [],
+    csi,
+    registry,
+    imagePullSecrets,
+    timeouts,
+  } = validated(configurationSchema, data, origin);
 
   const entries = targets.map((entry, index) => ({ entry, origin: origin.at('targets', index) }));
   // Some file systems do not tell "Staging" from "staging", and the two would share a results folder.
@@ -47,7 +54,7 @@ export function loadConfiguration(given: string | undefined): Configuration {
   return {
     rerun: given === undefined ? [] : ['--config', given],
     entries,
-    defaults: { csi, registry, imagePullSecrets },
+    defaults: { csi, registry, imagePullSecrets, timeouts },
     suites: [...new Set(suites.map((folder, index) => origin.at('suites', index).path(folder, 'folder')))],
   };
 }

@@ -47,6 +47,9 @@ export const KEY_FITS: Record<keyof Settings, readonly Sort[]> = {
   cloudController: KUBERNETES,
   imagePullSecrets: KUBERNETES,
   csiPlugins: ['nomad', 'running-nomad'],
+  podDefaults: KUBERNETES,
+  nodeIdentities: KUBERNETES,
+  timeouts: ALL,
   csi: ALL,
   registry: ALL,
 };

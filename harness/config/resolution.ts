@@ -115,11 +115,16 @@ function hooksOf({ hooks = {} }: Settings, origin: Origin): RunningTarget['hooks
 /** Reads the files that sound settings name. A running cluster without a name is named for its context or its host. */
 export function targetOf(settings: Settings & { name?: string }, origin: Origin, rerun: string[]): AnyTarget {
   const { name, distribution, kubeletVersion, upgradeFrom } = settings;
+  const storage = settings.storageClasses ?? settings.csiPlugins ?? [];
   const subject: Omit<Subject, 'name'> = {
     rerun,
     csiDriver: settings.csi?.driver ?? 'auto',
     kubeletDirectory: settings.kubeletDirectory,
-    ownStorage: [...new Set(settings.storageClasses ?? settings.csiPlugins)],
+    ownStorage: [...new Set(storage.map((one) => one.name))],
+    ownSizes: Object.fromEntries(storage.flatMap((one) => (one.size === undefined ? [] : [[one.name, one.size]]))),
+    podDefaults: settings.podDefaults,
+    nodeIdentities: settings.nodeIdentities,
+    timeouts: settings.timeouts,
     cloudController: cloudControllerOf(settings.cloudController, origin.at('cloudController')),
     registry: settings.registry,
     imagePullSecrets: settings.imagePullSecrets ?? [],

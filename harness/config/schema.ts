@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { cloudSourceSchema } from '../checks/cloud-source.ts';
 import { EMPTY } from './origin.ts';
 import { distributions, FOLDER_NAME, hookNames, type HookName } from './target.ts';
+import { timeoutsSchema } from './timeouts.ts';
 
 const text = z.string().regex(/\S/, EMPTY);
 const inline = z.record(z.string(), z.unknown());
@@ -51,6 +52,29 @@ const command = list(z.string()).refine(([program = '']) => program !== '', 'Nam
 export const REGISTRY =
   /^(?=localhost(\/|$)|[^/]*[.:])([a-z\d]([a-z\d.-]*[a-z\d])?|\[[\da-f:]+\])(:\d{1,5})?(\/[a-z\d]+(([._]|__|-+)[a-z\d]+)*)*\/?$/;
 
+/** A name, or a name with the size to ask for. */
+function storage(size: z.ZodString): z.ZodType<{ name: string; size?: string }[]> {
+  const sized = size.optional().describe('The size of the volumes to ask for. Default: 1 GiB.');
+  return list(z.union([text.transform((name) => ({ name })), z.strictObject({ name: text, size: sized })]));
+}
+
+const labelKey = z
+  .string()
+  .regex(/^([a-z\d]([a-z\d.-]*[a-z\d])?\/)?[A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?$/, 'Kubernetes takes no such key.');
+// The loader reads a number as text, and a label may well be `true`.
+const scalar = z.union([z.string(), z.union([z.number(), z.boolean()]).transform(String)]);
+const labelValue = scalar.refine(
+  (value) => /^([A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?)?$/.test(value),
+  "A label's value has up to 63 of A-Z a-z 0-9 . _ -, and starts and ends with a letter or a digit.",
+);
+const quantities = z.record(
+  labelKey,
+  scalar.refine(
+    (value) => /^(\d+\.?\d*|\.\d+)([mk]|[KMGTPE]i|[MGTPE])?$/.test(value),
+    'Write a quantity, such as 100m or 64Mi.',
+  ),
+);
+
 /** Set at the top for every target, or on one target. */
 const shared = {
   csi: z
@@ -71,6 +95,7 @@ const shared = {
     .transform((written) => written.replace(/\/$/, ''))
     .describe("Where images are pulled from, in place of their makers' registries."),
   imagePullSecrets: list(text).describe('Kubernetes Secrets that give access to the registry.'),
+  timeouts: timeoutsSchema,
 };
 
 /** Everything about a target but its name. Flags are read with it too. */
@@ -124,8 +149,26 @@ export const settingsSchema = z
       .describe('Programs that do what the API cannot. Each is a program and its first arguments; no shell reads it.'),
 
     kubeletDirectory: nodePath.describe("The kubelet's root directory, where it is not /var/lib/kubelet."),
-    storageClasses: list(text).describe('Your StorageClasses, to be judged too.'),
-    csiPlugins: list(text).describe('Your Nomad CSI plugins, to be judged too.'),
+    storageClasses: storage(z.string().regex(/^(?!0+\D)\d+(\.\d+)?[MGT]i?$/, 'Write a size such as 10Gi.')).describe(
+      'Your StorageClasses, to be judged too.',
+    ),
+    csiPlugins: storage(z.string().regex(/^(?!0+\D)\d+(\.\d+)? ?[MGT]i?B?$/, 'Write a size such as 10GiB.')).describe(
+      'Your Nomad CSI plugins, to be judged too.',
+    ),
+    podDefaults: z
+      .strictObject({
+        labels: z.record(labelKey, labelValue).describe('Added to the labels of every pod.'),
+        annotations: z.record(labelKey, scalar).describe('Added to the annotations of every pod.'),
+        resources: z
+          .strictObject({ requests: quantities, limits: quantities })
+          .partial()
+          .describe("The requests and limits of every container, in place of seatrial's own."),
+      })
+      .partial()
+      .describe('What your policies ask of the pods that seatrial makes.'),
+    nodeIdentities: list(z.strictObject({ user: text, groups: list(text).default([]) })).describe(
+      "Further credentials that every node holds, beside its kubelet's.",
+    ),
     cloudController: z
       .strictObject({
         ...cloudSourceSchema.shape,

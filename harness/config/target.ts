@@ -1,4 +1,7 @@
 import type { CloudSource } from '../checks/cloud-source.ts';
+import type { PodDefaults } from '../checks/deployment.ts';
+import type { Identity } from '../checks/grants.ts';
+import type { Timeouts } from '../process/timeouts.ts';
 
 export const distributions = ['kind', 'k3s', 'nomad'] as const;
 export type Distribution = (typeof distributions)[number];
@@ -42,6 +45,12 @@ export interface Subject {
   kubeletDirectory?: string;
   /** The user's own StorageClasses or Nomad CSI plugins, to be judged too. */
   ownStorage: string[];
+  /** The size to ask for, by the name of one of those. */
+  ownSizes?: Record<string, string>;
+  podDefaults?: PodDefaults;
+  /** Further credentials that every node holds. */
+  nodeIdentities?: Identity[];
+  timeouts?: Timeouts;
   /** The user's chart or manifests, in place of ours. */
   cloudController?: CloudSource;
   /** Where images are pulled from, in place of their makers' registries. */

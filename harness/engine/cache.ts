@@ -39,7 +39,7 @@ export async function locked<T>(name: string, signal: AbortSignal | undefined, w
   let release: (() => Promise<void>) | undefined;
   try {
     await mkdir(cachePath('locks'), { recursive: true });
-    await waitFor(`the lock ${cachePath('locks', name)}`, { seconds: 3600, signal }, async () => {
+    await waitFor(`the lock ${cachePath('locks', name)}`, { limit: 'build', signal }, async () => {
       release = await tryLock(name);
       return release ? undefined : 'another run holds it';
     });

@@ -29,8 +29,7 @@ export function clientEnvironment({ host, client, env }: EngineAddress): Record<
 }
 
 function optionsFor({ address, signal }: Reachable, options?: CommandOptions): CommandOptions {
-  // Long enough for the largest image, and an end to a wait on an engine that hangs.
-  return { signal, timeout: 900_000, ...options, env: clientEnvironment(address) };
+  return { signal, limit: 'engineCommand', ...options, env: clientEnvironment(address) };
 }
 
 export function docker(engine: Reachable, args: string[], options?: CommandOptions): Promise<string> {

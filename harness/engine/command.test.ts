@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { withTimeouts } from '../process/timeouts.ts';
 import { attempt } from './command.ts';
 import { identify, isRunning } from './processes.ts';
 
@@ -34,13 +35,20 @@ test('a file is read as input', async () => {
 });
 
 test('a command that is out of time fails, and nothing of it is left', async () => {
-  const { exitCode, stdout, failure } = await attempt('sh', ['-c', STUBBORN], { timeout: 2000 });
-  expect({ exitCode, failure }).toEqual({ exitCode: undefined, failure: expect.stringContaining('within 2 s') });
+  const { exitCode, stdout, failure } = await withTimeouts({ hook: 2000 }, () =>
+    attempt('sh', ['-c', STUBBORN], { limit: 'hook' }),
+  );
+  expect({ exitCode, failure }).toEqual({
+    exitCode: undefined,
+    failure: expect.stringContaining('within 2 s (timeouts.hook)'),
+  });
   await hasEnded(stdout);
 });
 
 test('it fails even if it then exits with 0', async () => {
-  const { exitCode } = await attempt('sh', ['-c', 'trap "exit 0" TERM; sleep 600 & wait'], { timeout: 1000 });
+  const { exitCode } = await withTimeouts({ hook: 1000 }, () =>
+    attempt('sh', ['-c', 'trap "exit 0" TERM; sleep 600 & wait'], { limit: 'hook' }),
+  );
   expect(exitCode).toBeUndefined();
 });
 

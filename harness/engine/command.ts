@@ -1,5 +1,7 @@
 import { open } from 'node:fs/promises';
 import { execa } from 'execa';
+import { debug, since } from '../process/debug-log.ts';
+import { limitMs, limitText, type TimeoutName } from '../process/timeouts.ts';
 import { groupOf, hasTerminal } from './process-group.ts';
 
 export interface CommandOptions {
@@ -8,7 +10,7 @@ export interface CommandOptions {
   cwd?: string;
   input?: string;
   inputFile?: string;
-  timeout?: number;
+  limit?: TimeoutName;
   /** A user's program, which may ask for a password. */
   isHook?: boolean;
 }
@@ -28,11 +30,12 @@ export function lastLines(text: string, count: number): string {
 
 /** Runs a program to its end. Throws only the signal's reason, or that `inputFile` cannot be read. */
 export async function attempt(program: string, args: string[], options: CommandOptions = {}): Promise<Finished> {
-  const { signal, timeout, inputFile, isHook, ...rest } = options;
+  const { signal, limit, inputFile, isHook, ...rest } = options;
   // The program reads the file itself. execa's own `inputFile` would pass every byte through this process.
   await using file = inputFile === undefined ? undefined : await open(inputFile);
   signal?.throwIfAborted();
   const detached = !(isHook && hasTerminal());
+  const start = performance.now();
   const running = execa(program, args, {
     ...rest,
     ...(rest.input === undefined ? { stdin: file?.createReadStream() ?? 'ignore' } : {}),
@@ -42,11 +45,11 @@ export async function attempt(program: string, args: string[], options: CommandO
   });
   using group = groupOf(running, signal, detached);
   let late: string | undefined;
-  const giveUp = (ms: number): void => {
-    late = `${program} ${args[0] ?? ''} did not end within ${ms / 1000} s.`;
+  const giveUp = (name: TimeoutName): void => {
+    late = `${program} ${args[0] ?? ''} did not end within ${limitText(name)}.`;
     group.end();
   };
-  const timer = timeout === undefined ? undefined : setTimeout(giveUp, timeout, timeout);
+  const timer = limit === undefined ? undefined : setTimeout(giveUp, limitMs(limit), limit);
   const result = await running.finally(() => clearTimeout(timer));
   signal?.throwIfAborted();
   const { stdout, stderr } = result;
@@ -54,6 +57,8 @@ export async function attempt(program: string, args: string[], options: CommandO
   const exitCode = late === undefined ? result.exitCode : undefined;
   const why = late ?? (result.failed ? result.shortMessage?.slice(0, 400) : undefined);
   const failure = why === undefined ? '' : `${why}\n${lastLines(stderr || stdout, 20)}`.trimEnd();
+  const complaint = failure === '' ? '' : `\n${late ?? ''}${lastLines(stderr, 20)}`;
+  debug('command', `${result.escapedCommand.slice(0, 4000)}: exit code ${exitCode} (${since(start)})${complaint}`);
   return { exitCode, stdout, stderr, failure };
 }
 

@@ -53,7 +53,7 @@ export function isLocal(host: string): boolean {
 }
 
 async function answer(program: string, args: string[]): Promise<string | undefined> {
-  const { exitCode, stdout } = await attempt(program, args, { timeout: 10_000 });
+  const { exitCode, stdout } = await attempt(program, args, { limit: 'engineRequest' });
   return (exitCode === 0 && stdout.trim()) || undefined;
 }
 

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import Dockerode from 'dockerode';
 import { z } from 'zod';
+import { limitMs } from '../process/timeouts.ts';
 import { hasCode } from './errors.ts';
 
 export type Architecture = 'amd64' | 'arm64';
@@ -52,7 +53,7 @@ function connectionTo(host: string): Dockerode.DockerOptions {
 
 /** The API is what testcontainers needs. Docker and Podman answer alike in it, and it costs no process. */
 function apiOf(host: string): Dockerode {
-  return new Dockerode({ ...connectionTo(host), timeout: 15_000 });
+  return new Dockerode({ ...connectionTo(host), timeout: limitMs('engineRequest') });
 }
 
 export async function engineInfo(host: string): Promise<EngineInfo> {

@@ -37,7 +37,7 @@ test('a look that began before the question does not answer it', async () => {
 
 test.each([
   [refusing, 'The API does not answer: refused'],
-  [silent, 'The API does not answer: Waited 20 s for a sign of life, and got no answer.'],
+  [silent, 'The API does not answer: Waited 20 s (timeouts.health) for a sign of life, and got no answer.'],
 ])('a long silence is trouble, and holds the answer until then (%#)', async (look, words) => {
   const { lookout } = watching(look);
   const answer = vi.fn();

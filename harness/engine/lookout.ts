@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { limitMs } from '../process/timeouts.ts';
 import { messageOf } from './errors.ts';
 import { within } from './waiting.ts';
 
@@ -11,12 +12,6 @@ export interface Sign {
   look(): Promise<string | undefined>;
 }
 
-export interface Patience {
-  /** A silence of this length is a lapse, and one of twice this length is trouble. */
-  seconds: number;
-  everyMs: number;
-}
-
 /** Looks at its signs from time to time, and aborts its signal, with the cause, at the first trouble. */
 export class Lookout implements Disposable {
   readonly #trouble = new AbortController();
@@ -24,18 +19,16 @@ export class Lookout implements Disposable {
   readonly signal: AbortSignal = this.#trouble.signal;
   readonly #disposal = new AbortController();
   readonly #signs = new Set<Sign>();
-  readonly #seconds: number;
   readonly #timer: NodeJS.Timeout;
   #running: Promise<void> = Promise.resolve();
   #queued: Promise<void> | undefined;
   #lapse: { at: number; why: string } | undefined;
 
-  constructor(outer?: AbortSignal, { seconds, everyMs }: Patience = { seconds: 20, everyMs: 3000 }) {
+  constructor(outer?: AbortSignal, everyMs = 3000) {
     // Every command under way listens to it.
     setMaxListeners(0, this.signal);
     if (outer?.aborted) this.#trouble.abort(outer.reason);
     outer?.addEventListener('abort', () => this.#trouble.abort(outer.reason), { signal: this.#disposal.signal });
-    this.#seconds = seconds;
     this.#timer = setInterval(() => void this.trouble(), everyMs);
   }
 
@@ -68,10 +61,11 @@ export class Lookout implements Disposable {
     for (let misses = 1; !this.signal.aborted && !this.#disposal.signal.aborted; misses++) {
       const silence = await this.#lookRound();
       if (silence === undefined) return;
-      const seconds = (performance.now() - start) / 1000;
-      if (seconds >= this.#seconds) this.#lapse = { at: performance.now(), why: silence };
+      // A silence of the limit's length is a lapse, and one of twice that length is trouble.
+      const silentMs = performance.now() - start;
+      if (silentMs >= limitMs('health')) this.#lapse = { at: performance.now(), why: silence };
       // One miss may be our own doing, however long: this process may have been suspended.
-      if (misses > 1 && seconds >= 2 * this.#seconds) this.#trouble.abort(new Error(silence));
+      if (misses > 1 && silentMs >= 2 * limitMs('health')) this.#trouble.abort(new Error(silence));
       await sleep(250, undefined, { signal: this.signal }).catch(() => {});
     }
   }
@@ -80,7 +74,7 @@ export class Lookout implements Disposable {
   async #lookRound(): Promise<string | undefined> {
     for (const sign of this.#signs) {
       try {
-        const trouble = await within('a sign of life', { seconds: this.#seconds, signal: this.signal }, sign.look());
+        const trouble = await within('a sign of life', { limit: 'health', signal: this.signal }, sign.look());
         if (trouble === undefined) continue;
         // The disposal of a cluster is no trouble.
         if (!this.#disposal.signal.aborted) this.#trouble.abort(new Error(trouble));

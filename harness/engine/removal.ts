@@ -4,7 +4,7 @@ import { messageOf } from './errors.ts';
 import { fixturePath } from './fixtures.ts';
 import { waitFor } from './waiting.ts';
 
-const quickly = { timeout: 30_000 };
+const quickly = { limit: 'engineRequest' } as const;
 
 const isNode = (container: string): boolean => /-(control-plane|worker\d*)$/.test(container);
 
@@ -47,7 +47,7 @@ export async function removeNamed(address: EngineAddress, prefix: string): Promi
   }
 
   // A container that was being created when its client was ended can appear late, and hold the network.
-  await waitFor(`the removal of ${prefix}*`, { seconds: 20 }, () =>
+  await waitFor(`the removal of ${prefix}*`, { limit: 'engineRequest' }, () =>
     removeListed().catch((error: unknown) => {
       // Ctrl-C still reaches a command in the moment before it leaves our process group.
       if (messageOf(error).includes('killed with SIGINT')) return messageOf(error);

@@ -1,26 +1,32 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { debug, since } from '../process/debug-log.ts';
+import { limitMs, limitText, type TimeoutName } from '../process/timeouts.ts';
 
 export class WaitedInVain extends Error {
   override readonly name = 'WaitedInVain';
 }
 
 interface Limit {
-  seconds: number;
+  limit: TimeoutName;
   signal?: AbortSignal;
 }
 
 /** `look` returns nothing once the wait is over, and otherwise what it saw. What it throws ends the wait. */
 export async function waitFor(
   what: string,
-  { seconds, signal, everyMs = 200 }: Limit & { everyMs?: number },
+  { limit, signal, everyMs = 200 }: Limit & { everyMs?: number },
   look: () => Promise<string | undefined>,
 ): Promise<void> {
-  const deadline = Date.now() + seconds * 1000;
+  const start = performance.now();
+  let logged: string | undefined;
   for (;;) {
     signal?.throwIfAborted();
     const seen = await look();
-    if (seen === undefined) return;
-    if (Date.now() > deadline) throw new WaitedInVain(`Waited ${seconds} s for ${what}. Last seen: ${seen}`);
+    if (seen === undefined) return debug('wait', `${what}: done (${since(start)})`);
+    if (seen !== logged) debug('wait', `${what}: ${(logged = seen)}`);
+    if (performance.now() - start > limitMs(limit)) {
+      throw new WaitedInVain(`Waited ${limitText(limit)} for ${what}. Last seen: ${seen}`);
+    }
     await sleep(everyMs);
   }
 }
@@ -36,10 +42,13 @@ export function unlessAborted<T>(signal: AbortSignal | undefined, work: Promise<
 }
 
 /** For a request that has no time limit of its own. */
-export function within<T>(what: string, { seconds, signal }: Limit, request: Promise<T>): Promise<T> {
+export function within<T>(what: string, { limit, signal }: Limit, request: Promise<T>): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`Waited ${seconds} s for ${what}, and got no answer.`)), seconds * 1000);
+    timer = setTimeout(
+      () => reject(new Error(`Waited ${limitText(limit)} for ${what}, and got no answer.`)),
+      limitMs(limit),
+    );
   });
   return unlessAborted(signal, Promise.race([request, late])).finally(() => clearTimeout(timer));
 }

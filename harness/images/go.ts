@@ -87,7 +87,7 @@ async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], sc
   const options = ['--workdir', '/src', ...variables.flatMap((variable) => ['--env', variable])];
   await withContainer(engine, [...options, image.reference, 'go', ...build('/out')], async (container) => {
     await docker(engine, ['cp', `${cwd}/.`, `${container}:/src`]);
-    await docker(engine, ['start', '--attach', container], { timeout: 3_600_000 });
+    await docker(engine, ['start', '--attach', container], { limit: 'build' });
     await docker(engine, ['cp', `${container}:/out/.`, into]);
   });
 }

@@ -40,7 +40,7 @@ async function versionOf(engine: Engine, { name, file }: OwnProgram, progress: P
     // By way of a layer, since a program that comes from a CI artifact has lost its mode.
     const inputFile = await writeLayer(join(engine.workDirectory, container), { [name]: { file } }, engine.signal);
     await docker(engine, ['cp', '-', `${container}:/`], { inputFile }).finally(() => rm(inputFile));
-    return tryDocker(engine, ['start', '--attach', container], { timeout: 60_000 });
+    return tryDocker(engine, ['start', '--attach', container], { limit: 'engineStart' });
   });
   const version = stampedVersion(stdout);
   if (version !== undefined) return version;

@@ -145,7 +145,7 @@ export async function lackOf(engine: Engine, name: string): Promise<string | und
   const reference = qualified(name);
   if (!engine.isPrivate && engine.registry === undefined) {
     if (await presentImage(engine, reference)) return undefined;
-    const { exitCode } = await tryDocker(engine, ['manifest', 'inspect', reference], { timeout: 20_000 });
+    const { exitCode } = await tryDocker(engine, ['manifest', 'inspect', reference], { limit: 'engineRequest' });
     if (exitCode === 0) return undefined;
   }
   // The client asked by itself, and the engine may have a mirror or a proxy that the client lacks.
@@ -217,7 +217,7 @@ export async function withContainer<T>(
   try {
     return await use(container);
   } finally {
-    await tryDocker({ address: engine.address }, ['rm', '--force', '--volumes', container], { timeout: 30_000 });
+    await tryDocker({ address: engine.address }, ['rm', '--force', '--volumes', container], { limit: 'engineRequest' });
   }
 }
 

@@ -77,6 +77,6 @@ export async function setTrap(site: KubernetesSite, scope: Scope, trap: Trap): P
       const answer = await trap.spring().then(() => 'the request was served', messageOf);
       return callerIn(answer) !== undefined || notYet(answer);
     },
-    { limitMs: 60_000, intervalMs: 250 },
+    { limit: 'apiServerCache', intervalMs: 250 },
   );
 }

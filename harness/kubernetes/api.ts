@@ -1,33 +1,27 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  ApiException,
   CoreV1Api,
+  createConfiguration,
   KubernetesObjectApi,
   PatchStrategy,
+  ResponseContext,
+  ServerConfiguration,
+  wrapHttpLibrary,
+  type Configuration,
   type KubernetesObject,
+  type RequestContext,
 } from '@kubernetes/client-node';
 import { z } from 'zod';
-import { ReusingKubeConfig } from './kube-config.ts';
+import type { PodDefaults } from '../checks/deployment.ts';
+import { limitMs } from '../process/timeouts.ts';
+import { ApiError, messageOf, requireServed, statusOf } from './client/errors.ts';
+import { Transport } from './client/transport.ts';
+import { isPod, OURS, policyAdvice, waitsForQuota, withPodDefaults } from './tenant.ts';
 
-/** Marks every object that seatrial made. */
-export const OURS = { 'app.kubernetes.io/managed-by': 'seatrial' };
+export { messageOf, OURS, statusOf };
 
 /** On a borrowed cluster, marks the objects of one run. */
 export const RUN_LABEL = 'seatrial.test/run';
-
-export function statusOf(error: unknown): number | undefined {
-  return error instanceof ApiException ? error.code : undefined;
-}
-
-/** The API server's own words for a request that failed. */
-export function messageOf(error: unknown): string {
-  if (!(error instanceof ApiException)) return String(error);
-  try {
-    const body: unknown = typeof error.body === 'string' ? JSON.parse(error.body) : error.body;
-    return z.object({ message: z.string() }).parse(body).message;
-  } catch {
-    return `HTTP ${error.code}`;
-  }
-}
 
 interface Listing {
   apiVersion: string;
@@ -48,19 +42,51 @@ class ObjectApi extends KubernetesObjectApi {
   }
 }
 
+const methodSchema = z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']);
+
+/** Has the library's typed clients send through the transport, and throw its errors. */
+function configurationOf(transport: Transport): Configuration {
+  async function send(context: RequestContext): Promise<ResponseContext> {
+    const body = context.getBody();
+    const request = {
+      method: methodSchema.parse(context.getHttpMethod()),
+      path: context.getUrl().slice(new URL(transport.server).href.replace(/\/$/, '').length),
+      headers: context.getHeaders(),
+      body: typeof body === 'string' && body !== '' ? body : undefined,
+    };
+    const { status, headers, text } = requireServed(request, await transport.send(request));
+    const content = { text: () => Promise.resolve(text), binary: () => Promise.resolve(Buffer.from(text)) };
+    return new ResponseContext(status, { 'content-type': headers['content-type'] ?? '' }, content);
+  }
+  return createConfiguration({
+    baseServer: new ServerConfiguration(transport.server, {}),
+    httpApi: wrapHttpLibrary({ send }),
+  });
+}
+
+export function titleOf({ kind, metadata: { namespace, name } = {} }: KubernetesObject): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
 /** A cluster's API, as its administrator. */
 export class Api {
-  readonly config = new ReusingKubeConfig();
+  readonly transport: Transport;
   readonly objects: ObjectApi;
   readonly core: CoreV1Api;
   readonly #run: string | undefined;
+  readonly #podDefaults: PodDefaults | undefined;
 
   /** `run` is given on a borrowed cluster. */
-  constructor(kubeconfig: string, run?: string) {
+  constructor(kubeconfig: string, run?: string, podDefaults?: PodDefaults) {
     this.#run = run;
-    this.config.loadFromFile(kubeconfig);
-    this.objects = this.config.makeApiClient(ObjectApi);
-    this.core = this.config.makeApiClient(CoreV1Api);
+    this.#podDefaults = podDefaults;
+    this.transport = Transport.of(kubeconfig);
+    this.objects = this.client(ObjectApi);
+    this.core = this.client(CoreV1Api);
+  }
+
+  client<T>(Client: new (configuration: Configuration) => T): T {
+    return new Client(configurationOf(this.transport));
   }
 
   /** The labels of an object that seatrial makes. */
@@ -68,25 +94,33 @@ export class Api {
     return { ...OURS, ...(this.#run !== undefined && { [RUN_LABEL]: this.#run }) };
   }
 
-  /** Creates the object, or brings it to this state. On a borrowed cluster, only if this run made it. */
+  /**
+   * Creates the object, with our labels, or brings it to this state. On a borrowed cluster it only creates. It waits for
+   * room in a quota, as a controller does.
+   */
   async apply<T extends KubernetesObject>(object: T): Promise<T> {
-    const labelled = {
-      ...object,
-      metadata: { ...object.metadata, labels: { ...this.labels, ...object.metadata?.labels } },
-    };
-    if (this.#run === undefined) {
-      return this.objects.patch(labelled, undefined, undefined, 'seatrial', true, PatchStrategy.ServerSideApply);
-    }
-    // Not a server-side apply: that would take over whatever has the name, and old releases lack it.
-    return this.objects.create(labelled).catch(async (error: unknown) => {
-      if (statusOf(error) !== 409) throw error;
-      const { namespace, name = '' } = object.metadata ?? {};
-      const there = await this.objects.read({ ...object, metadata: { namespace, name } });
-      const maker = there.metadata?.labels?.[RUN_LABEL];
-      if (maker === this.#run) return this.merge(labelled);
-      const whose = maker === undefined ? 'seatrial did not make it' : `it belongs to another run, ${maker}`;
-      throw new Error(`${object.kind} ${name} is there already, and ${whose}.`);
-    });
+    const labelled = this.#labelled(object);
+    // On a borrowed cluster, a server-side apply would take over whatever has the name. And old releases lack it.
+    if (this.#run !== undefined) return this.create(object);
+    return this.#admitted(object, () =>
+      this.objects.patch(labelled, undefined, undefined, 'seatrial', true, PatchStrategy.ServerSideApply),
+    );
+  }
+
+  /** Creates the object, with our labels. One that this run has made already is left as it is. */
+  create<T extends KubernetesObject>(object: T): Promise<T> {
+    return this.#admitted(object, () =>
+      this.objects.create(this.#labelled(object)).catch(async (error: unknown) => {
+        if (statusOf(error) !== 409) throw error;
+        const { namespace, name = '' } = object.metadata ?? {};
+        const there = await this.objects.read<T>({ ...object, metadata: { namespace, name } });
+        const labels = there.metadata?.labels ?? {};
+        if (Object.entries(this.labels).every(([key, value]) => labels[key] === value)) return there;
+        const maker = labels[RUN_LABEL];
+        const whose = maker === undefined ? 'seatrial did not make it' : `it belongs to another run, ${maker}`;
+        throw new Error(`${object.kind} ${name} is there already, and ${whose}.`);
+      }),
+    );
   }
 
   /** The objects of a kind. None where this release has no such kind. */
@@ -116,6 +150,26 @@ export class Api {
       await this.objects.delete(object, undefined, undefined, gracePeriodSeconds, undefined, 'Background');
     } catch (error) {
       if (statusOf(error) !== 404) throw error;
+    }
+  }
+
+  #labelled<T extends KubernetesObject>(object: T): T {
+    const whole = isPod(object) ? withPodDefaults(object, this.#podDefaults) : object;
+    return { ...whole, metadata: { ...whole.metadata, labels: { ...this.labels, ...whole.metadata?.labels } } };
+  }
+
+  async #admitted<T extends KubernetesObject>(object: T, write: () => Promise<T>): Promise<T> {
+    const deadline = performance.now() + limitMs('wait');
+    for (;;) {
+      try {
+        return await write();
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        if (!waitsForQuota(error.answer) || performance.now() > deadline) {
+          throw error.about(`Could not create ${titleOf(object)}`, policyAdvice(error.answer));
+        }
+        await sleep(1000 + Math.random() * 1000);
+      }
     }
   }
 }

@@ -52,7 +52,7 @@ async function send({ api, deployment }: KubernetesSite, scope: Scope, errand: E
       if (ended || now.status?.phase === 'Failed') throw new Error(`The probe did not run: ${describePod(now)}`);
       return notYet(describePod(now));
     },
-    { intervalMs: 500, limitMs: 120_000 },
+    { intervalMs: 500 },
   );
   const [result = {}] = decodeResults(long ? await api.core.readNamespacedPodLog(metadata) : message);
   return result;

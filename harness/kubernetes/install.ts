@@ -115,6 +115,9 @@ export function kubernetesInstaller(cluster: Site<KubernetesConnection>): Instal
   return {
     planned: (needs) => planned(site, needs),
     install: () => install(site),
-    remove: () => removeRun(site.api, site.namespace, () => clearNodes(site)),
+    remove: () =>
+      removeRun(site.api, site.namespace, () => clearNodes(site)).then((left) =>
+        left.map((object) => ({ object, reason: 'It is still there.' })),
+      ),
   };
 }

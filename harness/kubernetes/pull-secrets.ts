@@ -12,9 +12,8 @@ export function pullSecrets({ imagePullSecrets }: Deployment): V1LocalObjectRefe
 
 /** A pod can use only the Secrets of its own namespace. A name without one is of the kubeconfig's. */
 export async function copyPullSecrets({ api, deployment }: KubernetesSite, into: string): Promise<V1Secret[]> {
-  const home = api.config.getContextObject(api.config.getCurrentContext())?.namespace ?? 'default';
   const copies = deployment.imagePullSecrets.map(async (written, index) => {
-    const [name = '', namespace = home] = written.split('/').reverse();
+    const [name = '', namespace = api.transport.namespace] = written.split('/').reverse();
     const { type, data } = await api.core.readNamespacedSecret({ namespace, name }).catch((cause: unknown) => {
       throw new Error(`Could not read ${namespace}/${name}, one of imagePullSecrets: ${messageOf(cause)}`, { cause });
     });

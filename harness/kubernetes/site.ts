@@ -21,7 +21,7 @@ export function openSite(site: Site<KubernetesConnection>): KubernetesSite {
   const { kubeconfig, auditLog, borrowed } = site.connection;
   return {
     ...site,
-    api: new Api(kubeconfig, borrowed?.run),
+    api: new Api(kubeconfig, borrowed?.run, site.deployment.podDefaults),
     namespace: borrowed?.run ?? 'seatrial',
     audit: auditLog === undefined ? undefined : new AuditLog(auditLog),
   };

@@ -12,8 +12,8 @@ import type { Scope } from '../checks/scope.ts';
 import { isOurOwn } from '../diagnosis/audit-entry.ts';
 import { relatedTo, stepsTaken, type AccessGap, type StorageState } from '../diagnosis/storage-state.ts';
 import { findAccessGaps } from './access-gaps.ts';
+import { Informer } from './client/informer.ts';
 import { DRIVER_NAMESPACE, type KubernetesSite } from './site.ts';
-import { watch } from './watched.ts';
 
 /** The cluster's storage objects as they are now. */
 export type StorageView = () => Promise<StorageState>;
@@ -27,15 +27,27 @@ async function startWatching({ api, audit, namespace }: KubernetesSite): Promise
     ? storage
     : { apiVersion: 'storage.k8s.io/v1beta1' };
   const [pods, driverPods, claims, events, volumes, nodes, attachments, csiNodes, csiDrivers] = await Promise.all([
-    watch<V1Pod>(api, { ...ours, kind: 'Pod', plural: 'pods' }),
-    watch<V1Pod>(api, { ...core, namespace: DRIVER_NAMESPACE, kind: 'Pod', plural: 'pods' }),
-    watch<V1PersistentVolumeClaim>(api, { ...ours, kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' }),
-    watch<CoreV1Event>(api, { ...ours, kind: 'Event', plural: 'events' }),
-    watch<V1PersistentVolume>(api, { ...core, kind: 'PersistentVolume', plural: 'persistentvolumes' }),
-    watch<V1Node>(api, { ...core, kind: 'Node', plural: 'nodes' }),
-    watch<V1VolumeAttachment>(api, { ...storage, kind: 'VolumeAttachment', plural: 'volumeattachments' }),
-    watch<V1CSINode>(api, { ...young, kind: 'CSINode', plural: 'csinodes' }),
-    watch<V1CSIDriver>(api, { ...young, kind: 'CSIDriver', plural: 'csidrivers' }),
+    Informer.start<V1Pod>(api.transport, { ...ours, kind: 'Pod', plural: 'pods' }),
+    Informer.start<V1Pod>(api.transport, { ...core, namespace: DRIVER_NAMESPACE, kind: 'Pod', plural: 'pods' }),
+    Informer.start<V1PersistentVolumeClaim>(api.transport, {
+      ...ours,
+      kind: 'PersistentVolumeClaim',
+      plural: 'persistentvolumeclaims',
+    }),
+    Informer.start<CoreV1Event>(api.transport, { ...ours, kind: 'Event', plural: 'events' }),
+    Informer.start<V1PersistentVolume>(api.transport, {
+      ...core,
+      kind: 'PersistentVolume',
+      plural: 'persistentvolumes',
+    }),
+    Informer.start<V1Node>(api.transport, { ...core, kind: 'Node', plural: 'nodes' }),
+    Informer.start<V1VolumeAttachment>(api.transport, {
+      ...storage,
+      kind: 'VolumeAttachment',
+      plural: 'volumeattachments',
+    }),
+    Informer.start<V1CSINode>(api.transport, { ...young, kind: 'CSINode', plural: 'csinodes' }),
+    Informer.start<V1CSIDriver>(api.transport, { ...young, kind: 'CSIDriver', plural: 'csidrivers' }),
   ]);
   let gaps: AccessGap[] = [];
   let lookedAt = -Infinity;

@@ -53,6 +53,9 @@ export function nomadInstaller(cluster: Site<NomadConnection>): Installer {
   return {
     planned: (needs) => planned(site, needs),
     install: () => install(site),
-    remove: async () => (site.connection.borrowed ? removeRun(site, site.prefix) : []),
+    remove: async () =>
+      site.connection.borrowed
+        ? (await removeRun(site, site.prefix)).map((object) => ({ object, reason: 'It is still there.' }))
+        : [],
   };
 }

@@ -52,4 +52,4 @@ export function nodeFor({ homes, connection }: NomadSite, volumes: Volume[]): st
 /** Nomad's objects cannot be watched one by one without a connection each, so waits poll. */
 export const POLLING = { intervalMs: 250 };
 /** For the waits of a clean-up, which go on after their check's scope has closed. */
-export const CLEANING = { ...POLLING, limitMs: 30_000 };
+export const CLEANING = { ...POLLING, limit: 'cleanUp' } as const;

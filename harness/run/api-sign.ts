@@ -14,11 +14,10 @@ async function firstOf(looks: Promise<string | undefined>[]): Promise<string | u
 
 async function kubernetesSign({ kubeconfig }: KubernetesConnection, watched: Watched): Promise<Sign> {
   const { Api, statusOf } = await import('../kubernetes/api.ts');
-  const { core, config } = new Api(kubeconfig);
+  const { core, transport } = new Api(kubeconfig);
   const refused = (error: unknown): undefined => {
     const status = statusOf(error);
-    if (status === undefined) throw error;
-    if (status >= 500) throw new Error(`HTTP ${status}`);
+    if (status === undefined || status >= 500) throw error;
   };
   const lookAt = (name: string): Promise<string | undefined> =>
     core.readNode({ name }).then(
@@ -29,7 +28,7 @@ async function kubernetesSign({ kubeconfig }: KubernetesConnection, watched: Wat
       (error: unknown) => (statusOf(error) === 404 ? lost(name, 'deleted') : refused(error)),
     );
   return {
-    of: `The API server at ${config.getCurrentCluster()?.server}`,
+    of: `The API server at ${transport.server}`,
     // An object, and not the version: the answer has to come from etcd.
     look: () =>
       firstOf([core.readNamespace({ name: 'default' }).then(() => undefined, refused), ...watched().map(lookAt)]),

@@ -7,6 +7,8 @@ import { messageOf } from '../engine/errors.ts';
 import type { Progress } from '../engine/progress.ts';
 import { unlessAborted } from '../engine/waiting.ts';
 import type { Change } from '../faults/fault.ts';
+import { currentDebugLog } from '../process/debug-log.ts';
+import { currentTimeouts } from '../process/timeouts.ts';
 import type { CheckResult } from '../report/results.ts';
 import { runPlaywright } from '../runner/playwright.ts';
 import { loadChecks } from '../runner/suites.ts';
@@ -32,6 +34,10 @@ export interface Examination extends Vigil {
   /** Aborted at an interruption, and when the cluster has died. Its reason says which. */
   signal: AbortSignal;
   onResult: (result: CheckResult) => void;
+  /** Whether the baseline accepts this failure. */
+  isAccepted: (result: CheckResult) => boolean;
+  /** Checks at once. Default: all. */
+  concurrency?: number | undefined;
   onUpgraded: (upgrade: Upgrade) => void;
 }
 
@@ -60,19 +66,30 @@ interface Round {
 }
 
 async function runChecks(work: Examination, { ids, deployment, upgrade, version }: Round): Promise<CheckResult[]> {
-  const { cluster, directory, evidenceDirectory, suites, signal } = work;
+  const { cluster, directory, evidenceDirectory, suites, signal, concurrency } = work;
   const connection = { ...cluster.connection, ...(version !== undefined && { version }) };
   // The summary names the cause of a broken run once.
-  const ledger = new Ledger(await loadChecks(suites), ids, (result) => {
-    if (!signal.aborted) work.onResult(result);
-  });
+  const ledger = new Ledger(
+    await loadChecks(suites),
+    ids,
+    (result) => {
+      if (!signal.aborted) work.onResult(result);
+    },
+    work.isAccepted,
+  );
   async function report(result: CheckResult): Promise<void> {
     const confirmed = await work.confirm(result);
     if (confirmed) ledger.add(confirmed);
   }
   const reason = await runPlaywright(
-    { connection, deployment, checks: ids, suites, evidenceDirectory },
-    { machines: cluster, report, blocked: () => Promise.resolve(ledger.blocked()), upgrade },
+    { connection, deployment, checks: ids, suites, evidenceDirectory, concurrency, timeouts: currentTimeouts() },
+    {
+      machines: cluster,
+      report,
+      blocked: () => Promise.resolve(ledger.blocked()),
+      upgrade,
+      log: currentDebugLog() ?? (() => {}),
+    },
     { directory, node: (args, env) => attempt(process.execPath, args, { env, signal }) },
   ).then((output) => `The check left no result. Playwright said:\n${output}`, messageOf);
   return ledger.close(reason);
@@ -93,7 +110,7 @@ async function examineUnready(work: Examination, seen: string): Promise<CheckRes
   ];
 }
 
-/** Brings the fault, if any, and what the checks need into a running cluster, and runs them. */
+/** Brings the fault or the control, if any, and what the checks need into a running cluster, and runs them. */
 export async function examine(work: Examination): Promise<CheckResult[]> {
   const { cluster, checks, programs, change, progress, signal } = work;
   if (cluster.notReady !== undefined) return examineUnready(work, cluster.notReady);
@@ -102,7 +119,7 @@ export async function examine(work: Examination): Promise<CheckResult[]> {
   const site = { connection: cluster.connection, machines: cluster, deployment };
   const { apply } = change ?? {};
   if (apply) {
-    const applying = progress.task('Apply the fault', () => work.excusing(() => apply(site)));
+    const applying = progress.task('Change the cluster', () => work.excusing(() => apply(site)));
     await unlessAborted(signal, applying);
   }
   await unlessAborted(signal, work.install(site));

@@ -16,18 +16,27 @@ export function blocked(result: CheckResult, blockedBy: string[]): CheckResult {
 /**
  * Gathers the results of the checks that run. A failure is held until the checks that it depends on have ended: if one
  * of them failed, that is the cause, and this one is only blocked by it. So no outcome depends on which ends first.
+ * A failure that the baseline accepts blocks nothing, or the baseline would keep the others from running for good.
  */
 export class Ledger {
   readonly #prerequisites: Map<string, string[]>;
   readonly #held = new Map<string, CheckResult>();
   readonly #settled = new Map<string, CheckResult>();
+  readonly #blocking = new Set<string>();
   readonly #onResult: (result: CheckResult) => void;
+  readonly #isAccepted: (result: CheckResult) => boolean;
 
-  constructor(all: CheckInfo[], running: string[], onResult: (result: CheckResult) => void) {
+  constructor(
+    all: CheckInfo[],
+    running: string[],
+    onResult: (result: CheckResult) => void,
+    isAccepted: (result: CheckResult) => boolean = () => false,
+  ) {
     this.#prerequisites = new Map(
       running.map((id) => [id, prerequisitesOf(id, all).filter((other) => running.includes(other))]),
     );
     this.#onResult = onResult;
+    this.#isAccepted = isAccepted;
   }
 
   /** The checks that depend on one that has failed. */
@@ -43,6 +52,7 @@ export class Ledger {
       const settled = causes.length > 0 ? blocked(next, causes) : next;
       this.#held.delete(next.id);
       this.#settled.set(next.id, settled);
+      if (settled.outcome === 'failed' && !this.#isAccepted(settled)) this.#blocking.add(next.id);
       this.#onResult(settled);
     }
   }
@@ -67,6 +77,6 @@ export class Ledger {
   }
 
   #failedPrerequisites(id: string): string[] {
-    return (this.#prerequisites.get(id) ?? []).filter((other) => this.#settled.get(other)?.outcome === 'failed');
+    return (this.#prerequisites.get(id) ?? []).filter((other) => this.#blocking.has(other));
   }
 }

@@ -18,7 +18,7 @@ export interface Runs {
   faulty: CheckResult[];
 }
 
-function brief(result: CheckResult | undefined): string {
+export function brief(result: CheckResult | undefined): string {
   return result ? `${result.outcome} (${result.message.split('\n')[0]})` : 'absent';
 }
 

@@ -3,10 +3,12 @@ import pLimit from 'p-limit';
 import { allChecks } from '../../suites/index.ts';
 import { matcher, type Selection } from '../checks/selection.ts';
 import type { Target } from '../config/target.ts';
+import type { Control } from '../controls/control.ts';
 import type { Fault } from '../faults/fault.ts';
 import type { Results } from '../report/results.ts';
 import { readResults } from '../report/search.ts';
 import { folderOf } from '../report/target-folder.ts';
+import { judgeControl, type ControlProof } from './control-proof.ts';
 import { planChecks } from './plan.ts';
 import { judgeProof, type Proof } from './proof.ts';
 import { runTrial, type Surroundings, type Trial } from './trial.ts';
@@ -16,18 +18,28 @@ export interface Attempt {
   target: Target;
 }
 
-export interface Proven extends Attempt, Proof {
-  /** Of the run with the fault, from the start of its cluster. */
+export interface ControlAttempt {
+  control: Control;
+  target: Target;
+}
+
+interface Measured {
+  /** Of the run with the fault or the control, from the start of its cluster. */
   durationMs: number;
   /** Some run could not tell, so an objection may be the harness's trouble. */
   inDoubt: boolean;
 }
+
+export type ProvenFault = Attempt & Proof & Measured;
+export type ProvenControl = ControlAttempt & ControlProof & Measured;
+export type Proven = ProvenFault | ProvenControl;
 
 export interface ProveOptions {
   selection: Selection;
   /** Takes over the runs in the output folder that need no repeating. */
   resume: boolean;
   jobs: number;
+  concurrency?: number | undefined;
   onProven: (proven: Proven) => void;
 }
 
@@ -42,16 +54,20 @@ const couldNotTell = ({ checks }: Results): boolean => checks.some(({ outcome })
 const isSound = (results: Results): boolean =>
   !couldNotTell(results) && results.checks.every(({ outcome }) => outcome !== 'failed');
 
-/** Each fault gets a cluster of its own: grants, tokens and decisions are cached, so undoing one cannot be trusted. */
-export async function prove(attempts: Attempt[], options: ProveOptions, around: Surroundings): Promise<Proven[]> {
-  const { selection } = options;
+/** Each fault and control gets a cluster of its own: grants, tokens and decisions are cached, so undoing one cannot be trusted. */
+export async function prove(
+  attempts: (Attempt | ControlAttempt)[],
+  options: ProveOptions,
+  around: Surroundings,
+): Promise<Proven[]> {
+  const { selection, concurrency } = options;
   const limit = pLimit(options.jobs);
 
   async function stored(trial: Trial & { target: Target }): Promise<Results | undefined> {
     if (!options.resume) return undefined;
     const [results] = await readResults([join(around.out, folderOf(trial.target.name))]).catch(() => []);
     const ran = results?.checks.filter(({ leftOut }) => leftOut === undefined).map(({ id }) => id) ?? [];
-    const target = trial.change?.target?.(trial.target) ?? trial.target;
+    const target = (trial.change ?? trial.control)?.target?.(trial.target) ?? trial.target;
     return planChecks(allChecks, target, trial.selection).run.every(({ id }) => ran.includes(id)) ? results : undefined;
   }
 
@@ -60,7 +76,7 @@ export async function prove(attempts: Attempt[], options: ProveOptions, around: 
     willDo: (results: Results) => boolean | Promise<boolean>,
   ): Promise<Results> {
     const earlier = await stored(trial);
-    return earlier && (await willDo(earlier)) ? earlier : limit(() => runTrial(trial, around));
+    return earlier && (await willDo(earlier)) ? earlier : limit(() => runTrial({ ...trial, concurrency }, around));
   }
 
   const healthyRuns = new Map<string, Promise<Results>>();
@@ -68,33 +84,53 @@ export async function prove(attempts: Attempt[], options: ProveOptions, around: 
     if (!healthyRuns.has(target.name)) healthyRuns.set(target.name, obtain({ target, selection }, isSound));
   }
 
+  const named = (target: Target, suffix: string): Target => ({ ...target, name: `${target.name}-${suffix}` });
+
+  async function proveFault(attempt: Attempt): Promise<ProvenFault> {
+    const { fault, target } = attempt;
+    const controlRun =
+      fault.control &&
+      obtain(
+        {
+          target: named(target, `${fault.id}-control`),
+          change: fault.control,
+          selection: { ...selection, only: ownChecks(attempt, selection) },
+        },
+        isSound,
+      );
+    const judge = async ({ checks }: Results): Promise<Proof> =>
+      judgeProof(fault, {
+        healthy: (await healthyRuns.get(target.name))?.checks ?? [],
+        control: (await controlRun)?.checks,
+        faulty: checks,
+      });
+    const faulty = await obtain(
+      { target: named(target, fault.id), change: fault, faultId: fault.id, selection },
+      async (earlier) => (await judge(earlier)).objections.length === 0,
+    );
+    const runs = [faulty, await controlRun, await healthyRuns.get(target.name)];
+    const inDoubt = runs.some((results) => results !== undefined && couldNotTell(results));
+    return { ...attempt, ...(await judge(faulty)), durationMs: faulty.durationMs ?? 0, inDoubt };
+  }
+
+  async function proveControl(attempt: ControlAttempt): Promise<ProvenControl> {
+    const { control, target } = attempt;
+    const healthy = healthyRuns.get(target.name);
+    const judge = async (run: Results): Promise<ControlProof> =>
+      judgeControl(control, (await healthy)?.checks ?? [], run);
+    const run = await obtain(
+      { target: named(target, control.id), control, selection },
+      async (earlier) => (await judge(earlier)).objections.length === 0,
+    );
+    const plain = await healthy;
+    // An error with the control alone is what a control is there to find.
+    const inDoubt = plain === undefined || couldNotTell(plain);
+    return { ...attempt, ...(await judge(run)), durationMs: run.durationMs ?? 0, inDoubt };
+  }
+
   return Promise.all(
     attempts.map(async (attempt) => {
-      const { fault, target } = attempt;
-      const named = (suffix: string): Target => ({ ...target, name: `${target.name}-${suffix}` });
-      const controlRun =
-        fault.control &&
-        obtain(
-          {
-            target: named(`${fault.id}-control`),
-            change: fault.control,
-            selection: { ...selection, only: ownChecks(attempt, selection) },
-          },
-          isSound,
-        );
-      const judge = async ({ checks }: Results): Promise<Proof> =>
-        judgeProof(fault, {
-          healthy: (await healthyRuns.get(target.name))?.checks ?? [],
-          control: (await controlRun)?.checks,
-          faulty: checks,
-        });
-      const faulty = await obtain(
-        { target: named(fault.id), change: fault, faultId: fault.id, selection },
-        async (earlier) => (await judge(earlier)).objections.length === 0,
-      );
-      const runs = [faulty, await controlRun, await healthyRuns.get(target.name)];
-      const inDoubt = runs.some((results) => results !== undefined && couldNotTell(results));
-      const proven = { ...attempt, ...(await judge(faulty)), durationMs: faulty.durationMs ?? 0, inDoubt };
+      const proven = await ('fault' in attempt ? proveFault(attempt) : proveControl(attempt));
       options.onProven(proven);
       return proven;
     }),

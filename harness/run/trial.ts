@@ -5,6 +5,7 @@ import type { Connection } from '../checks/connection.ts';
 import type { Selection } from '../checks/selection.ts';
 import { isRunning, isStock, UNKNOWN_VERSION, type AnyTarget, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
+import type { Control } from '../controls/control.ts';
 import { labelled } from '../diagnosis/labelled.ts';
 import { diskSign } from '../engine/disk.ts';
 import { viewOf, type Engine } from '../engine/engine.ts';
@@ -16,6 +17,8 @@ import type { Change } from '../faults/fault.ts';
 import { NoSource } from '../images/image.ts';
 import { throughRegistry } from '../images/registry.ts';
 import { sourceOf } from '../images/source.ts';
+import { debug, debugError, withDebugLog, type LogWriter } from '../process/debug-log.ts';
+import { withTimeouts } from '../process/timeouts.ts';
 import { FORMAT, type CheckResult, type Results } from '../report/results.ts';
 import { holdSecret, withoutSecrets } from '../report/secrets.ts';
 import { writeResults } from '../report/store.ts';
@@ -24,7 +27,7 @@ import { loadChecks } from '../runner/suites.ts';
 import { examine } from './examination.ts';
 import { fitPlan, planChecks } from './plan.ts';
 import { shellWord } from './shell-word.ts';
-import { borrowVenue, startVenue, type Venue } from './venue.ts';
+import { borrowVenue, startVenue, type Venue, type Visit } from './venue.ts';
 import { keepVigil } from './vigil.ts';
 
 /** One target, from its start to its stored results. */
@@ -34,10 +37,14 @@ export interface Trial {
   optional?: boolean;
   change?: Change;
   faultId?: string;
+  /** In place of `change`. */
+  control?: Control;
   selection: Selection;
   /** The folders of the user's own checks. */
   suites?: string[];
   keep?: boolean;
+  /** Checks at once. Default: all. */
+  concurrency?: number;
 }
 
 export interface Surroundings {
@@ -46,6 +53,7 @@ export interface Surroundings {
   out: string;
   signal: AbortSignal;
   progressOf: (target: string) => Progress;
+  debugLogOf: (target: string) => LogWriter;
   onResult: (target: Results['target'], result: CheckResult) => void;
   /** For what the exit code must show, and the results cannot: a mistake of the user's, or results that were lost. */
   onTrouble: (error: Error) => void;
@@ -58,9 +66,10 @@ type Found = Pick<Results, 'checks' | 'notRun'>;
 
 const evidenceIn = ({ path }: OwnedFolder): string => join(path, 'evidence');
 
-function withDirections(result: CheckResult, { target, faultId }: Trial): CheckResult {
+function withDirections(result: CheckResult, { target, faultId, control }: Trial): CheckResult {
   if (!['failed', 'known-failure', 'error'].includes(result.outcome)) return result;
-  const rerun = ['seatrial', 'run', ...target.rerun, ...(faultId ? ['--fault', faultId] : []), '--only', result.id];
+  const changes = [...(faultId ? ['--fault', faultId] : []), ...(control ? ['--control', control.id] : [])];
+  const rerun = ['seatrial', 'run', ...target.rerun, ...changes, '--only', result.id];
   const lines = [
     result.message,
     ...(result.evidence === undefined ? [] : [labelled('evidence', `${folderOf(target.name)}/${result.evidence}`)]),
@@ -78,13 +87,13 @@ function inOrder(checks: Check[], results: CheckResult[]): CheckResult[] {
 }
 
 /** What is known of a target before its cluster has answered. */
-function describe({ target, faultId: fault }: Trial): Results['target'] {
+function describe({ target, faultId: fault, control }: Trial): Results['target'] {
   const { name } = target;
   if (isRunning(target)) {
     return { name, distribution: target.address.platform, version: UNKNOWN_VERSION, origin: 'running' };
   }
   const { distribution, version } = target;
-  return { name, distribution, version, fault, origin: isStock(target) ? 'stock' : 'own' };
+  return { name, distribution, version, fault, control: control?.id, origin: isStock(target) ? 'stock' : 'own' };
 }
 
 function observed({ cluster, programs, described }: Venue): Partial<Results['target']> {
@@ -111,8 +120,13 @@ async function lackOfSource(engine: Engine, target: Target): Promise<string | un
 }
 
 /** Never throws for a target's own trouble: that is an `error` in its results, and the other targets go on. */
-export async function runTrial(trial: Trial, around: Surroundings): Promise<Results> {
-  const { change, keep, suites = [] } = trial;
+export function runTrial(trial: Trial, around: Surroundings): Promise<Results> {
+  const { name, timeouts = {} } = trial.target;
+  return withDebugLog(around.debugLogOf(name), () => withTimeouts(timeouts, () => runTarget(trial, around)));
+}
+
+async function runTarget(trial: Trial, around: Surroundings): Promise<Results> {
+  const { control, change = control, keep, concurrency, suites = [] } = trial;
   const target = isRunning(trial.target) ? trial.target : (change?.target?.(trial.target) ?? trial.target);
   const progress = around.progressOf(target.name);
   const checks = await loadChecks(suites);
@@ -136,13 +150,21 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
     return around.review?.(safe) ?? safe;
   }
 
-  function onResult(result: CheckResult): void {
-    // Reviewed at once, or a failure that the baseline accepts would first be announced as FAILED.
-    const alone: Results = { format: FORMAT, target: described, checks: [withDirections(result, trial)] };
-    for (const one of reviewed(alone).checks) around.onResult(described, one);
+  function reviewedAlone(result: CheckResult): CheckResult {
+    return reviewed({ format: FORMAT, target: described, checks: [withDirections(result, trial)] }).checks[0] ?? result;
+  }
+
+  async function openVenue(visit: Visit): Promise<Venue> {
+    if (isRunning(target)) return borrowVenue(target, visit);
+    if (!control?.external) return startVenue(target, visit);
+    return (await import('./control-venue.ts')).externalControlVenue(target, control, visit);
   }
 
   async function visit(): Promise<Found> {
+    debug(
+      'run',
+      `${target.rerun.join(' ')}: ${plan.run.length} checks, with the time limits ${JSON.stringify(target.timeouts ?? {})}`,
+    );
     if (plan.run.length === 0) return { checks: [] };
     signal.throwIfAborted();
     lookout.watch(diskSign(tmpdir(), 'TMPDIR moves the temporary files.'));
@@ -154,7 +176,7 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
     const needs = new Set(plan.run.flatMap((check) => check.needs));
     const means = { change, directory: folder.path, progress, signal };
     const wishes = { ...means, needs, engine, onKept };
-    venue = await (isRunning(target) ? borrowVenue(target, wishes) : startVenue(target, wishes));
+    venue = await openVenue(wishes);
     const { connection } = venue.cluster;
     if (connection.platform === 'nomad') holdSecret(connection.token);
     Object.assign(described, observed(venue));
@@ -163,10 +185,15 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
       ...venue,
       ...(await keepVigil(venue.cluster, lookout)),
       ...means,
+      // Such a control was applied before seatrial connected.
+      change: control?.external ? undefined : change,
       checks: plan.run,
+      concurrency,
       suites,
       evidenceDirectory: evidenceIn(folder),
-      onResult,
+      // Reviewed at once, or a failure that the baseline accepts would first be announced as FAILED.
+      onResult: (result) => around.onResult(described, reviewedAlone(result)),
+      isAccepted: (result) => reviewedAlone(result).outcome === 'known-failure',
       onUpgraded: ({ from, to }) => Object.assign(described, { version: to, upgradedFrom: from }),
     });
     // Without directions of their own, the checks that were cut short share one line of the summary.
@@ -175,6 +202,7 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
   }
 
   async function couldNotTell(error: unknown): Promise<Found> {
+    debugError(target.name, error);
     // A command that failed seldom knows that the engine has died, or that a disk is full.
     const trouble = await lookout.trouble();
     if (trouble === undefined && error instanceof UsageError) around.onTrouble(error);
@@ -182,26 +210,39 @@ export async function runTrial(trial: Trial, around: Surroundings): Promise<Resu
     return { checks: plan.run.map(({ id }) => ({ id, outcome: 'error', message, durationMs: 0 })) };
   }
 
-  // After the results are stored, so that trouble here cannot lose them.
+  async function store(results: Results): Promise<Results> {
+    await writeResults(around.out, results, folder && evidenceIn(folder)).catch((cause: unknown) =>
+      around.onTrouble(new Error(`The results of ${target.name} are lost. ${messageOf(cause)}`, { cause })),
+    );
+    return results;
+  }
+
+  function complain(error: unknown): undefined {
+    debugError('removal', error);
+    progress.say(`The removal will be tried again: ${messageOf(error)}`);
+  }
+
+  let left: Promise<Results['leftovers']> | undefined;
+  const leave = (): Promise<Results['leftovers']> => (left ??= Promise.resolve(venue?.leave().catch(complain)));
   await using _cleanUp = {
     async [Symbol.asyncDispose](): Promise<void> {
-      const complain = (error: unknown): void => progress.say(`The removal will be tried again: ${messageOf(error)}`);
-      await venue?.leave().catch(complain);
+      await leave();
       await Promise.resolve(folder?.[Symbol.asyncDispose]()).catch(complain);
     },
   };
   const { notRun, checks: found } = await visit()
     .catch(couldNotTell)
     .finally(() => lookout[Symbol.dispose]());
-  const results = reviewed({
+  if (venue?.remarks) described.settings = [...(described.settings ?? []), ...venue.remarks()];
+  const results: Results = {
     format: FORMAT,
     target: described,
     startedAt: new Date(start).toISOString(),
     durationMs: Date.now() - start,
     ...(notRun === undefined ? { checks: inOrder(checks, [...plan.leftOut, ...found]) } : { notRun, checks: [] }),
-  });
-  await writeResults(around.out, results, folder && evidenceIn(folder)).catch((cause: unknown) =>
-    around.onTrouble(new Error(`The results of ${target.name} are lost. ${messageOf(cause)}`, { cause })),
-  );
-  return results;
+  };
+  // Before the removal, so that trouble there cannot lose them.
+  const stored = await store(reviewed(results));
+  const leftovers = await leave();
+  return leftovers?.length ? await store(reviewed({ ...results, leftovers })) : stored;
 }

@@ -1,7 +1,8 @@
-import type { Site } from '../checks/binding.ts';
+import type { Leftover, Site } from '../checks/binding.ts';
 import type { Need } from '../checks/check.ts';
 import type { Connection } from '../checks/connection.ts';
 import type { Cluster, Hold } from '../clusters/cluster.ts';
+import type { Started } from '../clusters/running.ts';
 import { startCluster } from '../clusters/start.ts';
 import type { RunningTarget, Target } from '../config/target.ts';
 import type { Engine } from '../engine/engine.ts';
@@ -12,11 +13,12 @@ import { unlessAborted } from '../engine/waiting.ts';
 import type { Change } from '../faults/fault.ts';
 import { throughRegistry } from '../images/registry.ts';
 import { sourceOf } from '../images/source.ts';
+import { debugError } from '../process/debug-log.ts';
 import type { Results } from '../report/results.ts';
 import { apiSign } from './api-sign.ts';
 import { installerOf } from './installer.ts';
 import { chooseMainDriver, gatherPrograms, type Programs } from './programs.ts';
-import { forBorrowed, fromEngine } from './supply.ts';
+import { forBorrowed, fromEngine, type Supply } from './supply.ts';
 
 /** A cluster that is ready for checks, and the way to leave it. */
 export interface Venue {
@@ -25,7 +27,10 @@ export interface Venue {
   /** What the results say of it. */
   described: Partial<Results['target']>;
   install: (site: Site) => Promise<void>;
-  leave: () => Promise<void>;
+  /** More settings for the results, which are known only at the end. */
+  remarks?: () => string[];
+  /** Returns what the run made and could not remove. */
+  leave: () => Promise<Leftover[]>;
 }
 
 export interface Visit {
@@ -65,30 +70,37 @@ export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
     programs,
     described: { architecture: engine.architecture },
     install: (site) => progress.task(DEPLOY, async () => (await installerOf(site)).install()),
-    leave: async () =>
-      onKept ? undefined : progress.task('Remove the cluster', async () => cluster[Symbol.asyncDispose]()),
+    async leave() {
+      if (!onKept) await progress.task('Remove the cluster', async () => cluster[Symbol.asyncDispose]());
+      return [];
+    },
   };
 }
 
 const bullets = (lines: string[]): string => lines.map((line) => `\n  - ${line}`).join('');
 
 /** Returns what is left. No signal ends the wait for it, but an API that does not answer does. */
-async function removeFrom(connection: Connection, remove: () => Promise<string[]>): Promise<string[]> {
+async function removeFrom(connection: Connection, remove: () => Promise<Leftover[]>): Promise<Leftover[]> {
   using lookout = new Lookout();
   lookout.watch(await apiSign(connection));
-  return await unlessAborted(lookout.signal, remove()).catch((error: unknown) => [
-    `whatever is named or labelled ${connection.borrowed?.run}. ${messageOf(error)}`,
-  ]);
+  return await unlessAborted(lookout.signal, remove()).catch((error: unknown) => {
+    debugError('removal', error);
+    return [{ object: `Whatever is named or labelled ${connection.borrowed?.run}`, reason: messageOf(error) }];
+  });
 }
 
-export async function borrowVenue(target: RunningTarget, visit: Visit): Promise<Venue> {
+export async function borrowVenue(
+  target: RunningTarget,
+  visit: Visit,
+  started?: Started & { supply: Supply },
+): Promise<Venue> {
   const { needs, directory, progress, signal } = visit;
   const { borrowCluster } = await import('../clusters/running.ts');
-  const cluster = await borrowCluster(target, directory, signal);
+  const cluster = await borrowCluster(target, directory, signal, started);
   const { connection, architecture, distribution, title } = cluster;
   let programs: Programs;
   try {
-    const supply = forBorrowed(target, cluster, visit);
+    const supply = started?.supply ?? forBorrowed(target, cluster, visit);
     programs = await gatherPrograms(target, visit, supply, await chooseMainDriver(needs, supply));
     const installer = await installerOf({ connection, machines: cluster, deployment: programs.plan(connection) });
     const made = bullets(installer.planned(needs));
@@ -98,7 +110,7 @@ export async function borrowVenue(target: RunningTarget, visit: Visit): Promise<
     throw error;
   }
 
-  let remove: (() => Promise<string[]>) | undefined;
+  let remove: (() => Promise<Leftover[]>) | undefined;
   return {
     cluster,
     programs,
@@ -115,9 +127,8 @@ export async function borrowVenue(target: RunningTarget, visit: Visit): Promise<
       await using _connected = cluster;
       await cluster.hooks.resumeAll().catch((error: unknown) => progress.say(messageOf(error)));
       const removal = remove;
-      if (!removal) return;
-      const remains = await progress.task('Remove what this run made', () => removeFrom(connection, removal));
-      if (remains.length > 0) progress.say(`These are still there, and the next run tries again:${bullets(remains)}`);
+      if (!removal) return [];
+      return await progress.task('Remove what this run made', () => removeFrom(connection, removal));
     },
   };
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Lookout } from '../engine/lookout.ts';
+import { setTimeouts } from '../process/timeouts.ts';
 import { keepVigil } from './vigil.ts';
 
 const passed = { id: 'a/b', outcome: 'passed', message: 'Nothing happened.', durationMs: 60_000 };
@@ -23,7 +24,8 @@ async function borrowed(machines = {}) {
     nodes: [{ name: 'one' }],
     clientIds: { one: 'id' },
   };
-  const lookout = new Lookout(undefined, { seconds: 2, everyMs: 600_000 });
+  setTimeouts({ health: 2000 });
+  const lookout = new Lookout(undefined, 600_000);
   onTestFinished(() => {
     lookout[Symbol.dispose]();
     server.close().closeAllConnections();

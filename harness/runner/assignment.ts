@@ -12,6 +12,9 @@ const assignmentSchema = z.object({
   checks: z.array(z.string()),
   /** The folders of the user's own checks. */
   suites: z.array(z.string()),
+  /** Checks at once. Default: all. */
+  concurrency: z.number().optional(),
+  timeouts: z.record(z.string(), z.number()),
   /** The Unix socket on which the command answers its workers. */
   socket: z.string(),
   evidenceDirectory: z.string(),

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import type { Machines } from '../checks/connection.ts';
 import type { Upgrade } from '../checks/fixtures.ts';
 import { NoVerdict } from '../checks/verdict.ts';
+import type { LogWriter } from '../process/debug-log.ts';
 import { checkResultSchema, type CheckResult } from '../report/results.ts';
 
 /** What a worker can ask of the command that started it. The command owns the cluster, since workers get replaced. */
@@ -14,12 +15,15 @@ export interface Command {
   /** The checks that depend on one that has failed. */
   blocked(): Promise<string[]>;
   upgrade(): Promise<Upgrade>;
+  /** Only the command knows all the secrets that an entry must be cleared of. */
+  log: LogWriter;
 }
 
 const questionSchema = z.discriminatedUnion('ask', [
   z.object({ ask: z.literal('exec'), node: z.string(), command: z.array(z.string()), input: z.string().optional() }),
   z.object({ ask: z.enum(['restartAgent', 'stopNode', 'resumeNode', 'agentLog']), node: z.string() }),
   z.object({ ask: z.literal('report'), result: checkResultSchema }),
+  z.object({ ask: z.literal('log'), entries: z.string() }),
   z.object({ ask: z.enum(['blocked', 'upgrade']) }),
 ]);
 type Question = z.infer<typeof questionSchema>;
@@ -39,6 +43,8 @@ function answer(command: Command, question: Question): Promise<unknown> {
       return command.machines.exec(question.node, question.command, question.input);
     case 'report':
       return command.report(question.result);
+    case 'log':
+      return Promise.resolve(command.log(question.entries));
     case 'blocked':
     case 'upgrade':
       return command[question.ask]();
@@ -79,7 +85,15 @@ export function connectToCommand(socketPath: string): Command {
   async function tell(question: Question): Promise<void> {
     await ask(question);
   }
+  const unsent: string[] = [];
+  async function sendLog(): Promise<void> {
+    if (unsent.length > 0) await tell({ ask: 'log', entries: unsent.splice(0).join('\n') });
+  }
   return {
+    log(entry) {
+      // A command that has gone takes no entries.
+      if (unsent.push(entry) === 1) setTimeout(() => void sendLog().catch(() => {}), 250);
+    },
     machines: {
       exec: async (node, command, input) => commandResultSchema.parse(await ask({ ask: 'exec', node, command, input })),
       restartAgent: (node) => tell({ ask: 'restartAgent', node }),
@@ -88,6 +102,7 @@ export function connectToCommand(socketPath: string): Command {
       agentLog: async (node) => z.string().parse(await ask({ ask: 'agentLog', node })),
     },
     async report(result) {
+      await sendLog();
       await tell({ ask: 'report', result });
       latest = undefined;
     },

@@ -12,8 +12,8 @@ const config: PlaywrightTestConfig = {
   build: { external: ['**/*'] },
   reporter: 'dot',
   retries: 0,
-  // Every wait has a limit of its own. This one only ends a hang.
-  timeout: 20 * 60_000,
+  // Each check has a limit of its own, and so has all that it waits for.
+  timeout: 0,
   workers: 1,
 };
 

@@ -1,6 +1,9 @@
 import { expect, test as base } from '@playwright/test';
+import pLimit from 'p-limit';
 import type { Binding } from '../checks/binding.ts';
 import { areaOf, type Check } from '../checks/check.ts';
+import { setDebugLog } from '../process/debug-log.ts';
+import { setTimeouts } from '../process/timeouts.ts';
 import { readAssignment } from './assignment.ts';
 import { connectToCommand } from './channel.ts';
 import { Stage } from './stage.ts';
@@ -8,6 +11,8 @@ import { loadChecks } from './suites.ts';
 
 const assignment = readAssignment();
 const command = connectToCommand(assignment.socket);
+setTimeouts(assignment.timeouts);
+setDebugLog(command.log);
 
 // Loaded only here, in a worker: the Kubernetes client alone takes a second.
 async function bindPlatform(): Promise<Binding> {
@@ -31,7 +36,8 @@ const test = base.extend<{ stage: Stage }, { binding: Binding }>({
 function register(title: string, checks: Check[]): void {
   if (checks.length === 0) return;
   test(title, async ({ stage }) => {
-    await Promise.all(checks.map((check) => test.step(check.id, () => stage.run(check), { location: check.location })));
+    const limit = pLimit(assignment.concurrency ?? Infinity);
+    await limit.map(checks, (check) => test.step(check.id, () => stage.run(check), { location: check.location }));
   });
 }
 

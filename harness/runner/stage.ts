@@ -6,6 +6,8 @@ import type { Check } from '../checks/check.ts';
 import type { Fixtures } from '../checks/fixtures.ts';
 import { Scope } from '../checks/scope.ts';
 import { judge } from '../diagnosis/outcome.ts';
+import { debug, debugError } from '../process/debug-log.ts';
+import { limitMs, limitText } from '../process/timeouts.ts';
 import type { CheckResult } from '../report/results.ts';
 import { EVIDENCE, evidencePathOf, folderOf } from '../report/target-folder.ts';
 import type { Assignment } from './assignment.ts';
@@ -35,6 +37,18 @@ async function isBlocked(command: Command, ...ids: string[]): Promise<boolean> {
   return ids.every((id) => blocked.includes(id));
 }
 
+/** Every wait has a limit of its own. This one only ends a hang. */
+async function inTime<T>(work: Promise<T>): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(
+      () => reject(new Error(`The check did not end within ${limitText('check')}.`)),
+      limitMs('check'),
+    );
+  });
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
+
 /** Runs the checks of one test, and the scenes that they share. */
 export class Stage implements AsyncDisposable {
   readonly #parts: Parts;
@@ -47,6 +61,7 @@ export class Stage implements AsyncDisposable {
   async run(check: Check): Promise<void> {
     const { command } = this.#parts;
     const start = performance.now();
+    debug('check', `${check.id}: started`);
     const trail: Trail = { scope: new Scope(() => isBlocked(command, check.id)), advice: [], scenes: [] };
     const verdict = await this.#verdict(check, trail);
     const durationMs = Math.round(performance.now() - start);
@@ -66,6 +81,7 @@ export class Stage implements AsyncDisposable {
       evidence,
       csiDriver: csiDriver || undefined,
     };
+    debug('check', `${check.id}: ${verdict.outcome} (${durationMs} ms): ${verdict.message}`);
     await command.report(result);
   }
 
@@ -78,9 +94,11 @@ export class Stage implements AsyncDisposable {
     try {
       // They run one by one, so each would wait out the same cause again.
       if (check.disruptive && (await isBlocked(command, check.id))) throw new Error('It was not started.');
-      return { outcome: 'passed', message: await check.run(this.#fixtures(check.id, trail)) };
+      return { outcome: 'passed', message: await inTime(check.run(this.#fixtures(check.id, trail))) };
     } catch (thrown) {
-      return judge(check, thrown, assignment.connection);
+      const judgment = judge(check, thrown, assignment.connection);
+      if (judgment.outcome === 'error') debugError(check.id, thrown);
+      return judgment;
     }
   }
 

@@ -19,7 +19,7 @@ export interface Access {
 }
 
 export async function isAllowed(api: Api, spec: V1SubjectAccessReviewSpec): Promise<boolean> {
-  const client = api.config.makeApiClient(AuthorizationV1Api);
+  const client = api.client(AuthorizationV1Api);
   return (await client.createSubjectAccessReview({ body: { spec } })).status?.allowed ?? false;
 }
 
@@ -42,7 +42,7 @@ async function loopBindings(rbac: RbacAuthorizationV1Api, clients: string[]): Pr
 }
 
 export async function accessOf(site: KubernetesSite, shipment: Shipment, credentials: Credentials): Promise<Access> {
-  const rbac = site.api.config.makeApiClient(RbacAuthorizationV1Api);
+  const rbac = site.api.client(RbacAuthorizationV1Api);
   const labelSelector = 'kubernetes.io/bootstrapping=rbac-defaults';
   const clients = clientsOf(shipment, credentials);
   const [clusterRoles, roles, ofLoops, accounts] = await Promise.all([

@@ -15,9 +15,7 @@ import { Observer } from './observer.ts';
 import { controllerPod } from './pod.ts';
 import type { Shipment } from './shipment.ts';
 import { StandIn } from './stand-in.ts';
-import type { View } from './view.ts';
-
-const LABEL = 'cloud.seatrial.test/installation';
+import { INSTALLATION_LABEL, reread, type View } from './view.ts';
 
 /** Something that the controller should bring about. */
 export interface Goal extends Work {
@@ -62,10 +60,11 @@ export class Installation {
     this.#scope = scope;
     this.view = view;
     this.name = name;
-    this.labels = { [LABEL]: name };
+    this.labels = { [INSTALLATION_LABEL]: name };
     this.shipment = shipment;
     this.#access = access;
     this.standIn = new StandIn(name, shipment, access);
+    scope.confirmBy(() => reread(view));
   }
 
   get podName(): string {
@@ -131,9 +130,7 @@ export class Installation {
   /** Creates an object that goes when the installation does. */
   async add<T extends KubernetesObject>(object: T): Promise<T> {
     this.defer(() => this.site.api.remove(object));
-    return this.site.api.apply(this.owned(object)).catch((cause: unknown) => {
-      throw new Error(`The cloud controller's ${object.kind} could not be made: ${messageOf(cause)}`, { cause });
-    });
+    return this.site.api.apply(this.owned(object));
   }
 
   defer(cleanUp: () => Promise<unknown>): void {
@@ -215,7 +212,7 @@ export class Installation {
         name: this.podName,
         labels,
         secret: name,
-        part: { selector: `${LABEL}=${name}`, ledger: `${name}/${name}`, owner: this.#owners[0] },
+        part: { selector: `${INSTALLATION_LABEL}=${name}`, ledger: `${name}/${name}`, owner: this.#owners[0] },
       }),
     );
   }
@@ -272,7 +269,7 @@ export class Installation {
       'cloud-manifests.json': this.standIn.grants(),
       'cloud-ledger.json': this.ledger(),
       'cloud-objects.json': [pod, ...this.view.nodes.list(), ...this.view.services.list()].filter(
-        (object) => object?.metadata?.labels?.[LABEL] === this.name,
+        (object) => object?.metadata?.labels?.[INSTALLATION_LABEL] === this.name,
       ),
       'cloud-events.json': this.#events(),
       'cloud-controller.log':

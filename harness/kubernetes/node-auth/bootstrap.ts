@@ -102,7 +102,11 @@ export function bootstrap({ api }: KubernetesSite, scope: Scope): Bootstrap {
     await scope.until(
       'the API server to accept a new bootstrap token',
       async () => (await bearer.call(WHO_AM_I)).status !== 401 || notYet('401 Unauthorized'),
-      { limitMs: 30_000, intervalMs: 250, diagnose: () => [{ finding: TOKENS_ARE_NOT_ACCEPTED, certain: false }] },
+      {
+        limit: 'apiServerCache',
+        intervalMs: 250,
+        diagnose: () => [{ finding: TOKENS_ARE_NOT_ACCEPTED, certain: false }],
+      },
     );
     return { bearer, identity: tokenIdentity(group, `system:bootstrap:${id}`) };
   }

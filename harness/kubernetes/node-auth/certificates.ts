@@ -58,7 +58,7 @@ export function certificateOf(
   { name, key }: SigningRequest,
   unapproved?: () => Promise<Suspicion | undefined>,
 ): Promise<KeyPair> {
-  const certificates = api.config.makeApiClient(CertificatesV1Api);
+  const certificates = api.client(CertificatesV1Api);
   let conditions: Condition[] = [];
   scope.keep(`${name}.json`, () => certificates.readCertificateSigningRequest({ name }));
   return scope.until(
@@ -82,7 +82,7 @@ export function certificateOf(
 
 /** A certificate that the administrator asks for and approves. */
 export async function issueCertificate(api: Api, scope: Scope, applicant: Applicant): Promise<KeyPair> {
-  const certificates = api.config.makeApiClient(CertificatesV1Api);
+  const certificates = api.client(CertificatesV1Api);
   const request = await signingRequest(scope.nextName(), applicant);
   await certificates.createCertificateSigningRequest({ body: request.object });
   scope.defer(() => api.remove(request.object));

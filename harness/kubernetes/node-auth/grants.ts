@@ -9,7 +9,7 @@ import { answerIn, Caller, decide } from '../caller.ts';
 
 /** Every binding of the cluster. One whose role does not exist has no rules. */
 export async function readBindings(api: Api): Promise<RoleBinding[]> {
-  const rbac = api.config.makeApiClient(RbacAuthorizationV1Api);
+  const rbac = api.client(RbacAuthorizationV1Api);
   const [clusterBindings, bindings, clusterRoles, roles] = await Promise.all([
     rbac.listClusterRoleBinding(),
     rbac.listRoleBindingForAllNamespaces(),

@@ -9,7 +9,7 @@ import { podNamed } from '../probe-pod.ts';
 import type { KubernetesSite } from '../site.ts';
 import { Furnisher } from './belongings.ts';
 
-const WAIT = { limitMs: 60_000, intervalMs: 250 };
+const WAIT = { limit: 'heartbeat', intervalMs: 250 } as const;
 
 function fromAuditLog(audit: AuditLog, scope: Scope, node: string): Promise<Kubelet> {
   return scope.until(

@@ -55,7 +55,7 @@ async function waitUntilReady(site: KubernetesSite, scope: Scope, nodes: string[
       return others.length === 0 || notYet(seen);
     },
     {
-      limitMs: 20_000,
+      limit: 'nodeReady',
       intervalMs: 500,
       async diagnose() {
         const finding = whyNotReady((await audit?.entries()) ?? [], ready);

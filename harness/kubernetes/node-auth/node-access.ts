@@ -58,7 +58,9 @@ async function arrange(site: KubernetesSite, scope: Scope, kubelets: Kubelet[]):
       attempts.set(`${kubelet.node} ${action}`, made);
       return made;
     };
-    return scope.until(`the API server to find what ${kubelet.node} needs to ${action}`, look, { limitMs: 20_000 });
+    return scope.until(`the API server to find what ${kubelet.node} needs to ${action}`, look, {
+      limit: 'apiServerCache',
+    });
   }
 
   async function untilRelated(actor: Actor, action: NodeAction): Promise<void> {
@@ -76,7 +78,7 @@ async function arrange(site: KubernetesSite, scope: Scope, kubelets: Kubelet[]):
         const { message } = await attempt(actor, action);
         return !message.includes('no relationship found') || notYet(message);
       },
-      { limitMs: 60_000, diagnose: () => [{ finding, certain }] },
+      { limit: 'apiServerCache', diagnose: () => [{ finding, certain }] },
     );
   }
 
