@@ -1,9 +1,11 @@
+import { tmpdir } from 'node:os';
 import { defaultTargets } from '../config/catalogue.ts';
 import type { Target } from '../config/target.ts';
 import type { Engine } from '../engine/engine.ts';
 import { messageOf } from '../engine/errors.ts';
 import { judgeMachine, kernelFacts, type Judgment } from '../engine/fitness.ts';
 import { engineInfo } from '../engine/info.ts';
+import { ownedFolder } from '../engine/owned-folder.ts';
 import { helmSource } from '../images/helm.ts';
 import { NoSource } from '../images/image.ts';
 import { sourceOf } from '../images/source.ts';
@@ -20,7 +22,17 @@ async function judgeSource(engine: Engine, target: Target): Promise<Judgment> {
   } catch (error) {
     if (error instanceof NoSource)
       return { subject: target.name, level: 'warning', text: `no source: ${error.message}` };
-    throw error;
+    engine.signal?.throwIfAborted();
+    return { subject: target.name, level: 'problem', text: messageOf(error) };
+  }
+}
+
+async function judgeTemporaryFolder(): Promise<Judgment> {
+  try {
+    await using _folder = await ownedFolder(tmpdir());
+    return { subject: 'temp folder', level: 'ok', text: tmpdir() };
+  } catch (error) {
+    return { subject: 'temp folder', level: 'problem', text: `${messageOf(error)}\nTMPDIR moves the temporary files.` };
   }
 }
 
@@ -42,7 +54,7 @@ export async function doctor(): Promise<number> {
   }
   const info = await engineInfo(engine.address.host);
   const where = engine.isPrivate ? "seatrial's private engine" : engine.address.host;
-  const machine = judgeMachine(info, await kernelFacts(info));
+  const machine = [...judgeMachine(info, await kernelFacts(info)), await judgeTemporaryFolder()];
   const sources = await Promise.all(defaultTargets().map((target) => judgeSource(engine, target)));
 
   print({ subject: 'engine', level: 'ok', text: `${where}: ${info.description}, ${engine.architecture}` });

@@ -10,6 +10,10 @@ export async function condaClient(): Promise<string | undefined> {
 
 export const noConda = 'micromamba, mamba or conda is not on PATH to fetch it from conda-forge';
 
+const NO_PACKAGE = /does not exist|PackagesNotFoundError|nothing provides/;
+/** A client that could not download a channel's index goes on without it, and then finds no package. */
+const NO_INDEX = /Download error|Subdir \S+ not loaded|Unable to retrieve repodata|CondaHTTPError/i;
+
 /**
  * Unpacks conda-forge packages, without their dependencies, and returns their prefix in the cache. They are for Linux
  * on `architecture`, or else for this machine.
@@ -28,9 +32,10 @@ export function condaPackages(
       ['create', '--yes', '--no-deps', '--override-channels', '-c', 'conda-forge', '-p', prefix, ...packages],
       { signal, env: subdirectory ? { CONDA_SUBDIR: subdirectory, CONDA_OVERRIDE_GLIBC: '2.41' } : {} },
     );
-    if (/does not exist|PackagesNotFoundError|nothing provides/.test(stdout + stderr)) {
+    if (failure === '') return;
+    if (NO_PACKAGE.test(stdout + stderr) && !NO_INDEX.test(stdout + stderr)) {
       throw new NoSource(`conda-forge has no ${packages.join(', ')}${subdirectory ? ` for ${subdirectory}` : ''}`);
     }
-    if (failure !== '') throw new Error(`Could not fetch ${packages.join(', ')}: ${lastLines(failure, 8)}`);
+    throw new Error(`Could not fetch ${packages.join(', ')}: ${lastLines(failure, 8)}`);
   });
 }

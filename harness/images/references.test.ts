@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { meansAbsent } from './pull-failure.ts';
 import { inRegistry, loopbackPort, qualified } from './references.ts';
-import { meansAbsent } from './registry.ts';
 
 test.each([
   ['debian:13-slim', 'docker.io/library/debian:13-slim', 'library/debian:13-slim'],

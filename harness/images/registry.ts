@@ -6,6 +6,7 @@ import { contentKey, locked } from '../engine/cache.ts';
 import { docker, tryDocker } from '../engine/client.ts';
 import { lastLines, type Finished } from '../engine/command.ts';
 import { viewOf, type Engine } from '../engine/engine.ts';
+import { meansAbsent, meansOffline, meansOtherPlatform } from './pull-failure.ts';
 import { loopbackPort } from './references.ts';
 
 /** The same engine, taking images from `registry` in place of their makers'. */
@@ -47,11 +48,6 @@ export async function pull(engine: Engine, reference: string): Promise<string | 
   return failure === '' ? undefined : lastLines(failure, 1);
 }
 
-/** Whether a registry answered, and said that it has no such image. A refusal of credentials says nothing of that. */
-export function meansAbsent(failure: string): boolean {
-  return /manifest unknown|name unknown|(manifest for|artifact|repository) \S+ not found|: not found$/i.test(failure);
-}
-
 function advice(failure: string, reference: string): string {
   const refused = /unauthorized|denied|auth(entication)? (credentials|required)/i.test(failure);
   return refused ? `. Credentials come from \`docker login ${reference.split('/')[0]}\`.` : '';
@@ -62,6 +58,18 @@ export async function pullIfThere(engine: Engine, reference: string): Promise<bo
   const failure = await engine.progress.task(`Ask for ${reference}`, () => pull(engine, reference));
   if (failure === undefined || meansAbsent(failure)) return failure === undefined;
   throw new Error(`${reference} could not be pulled: ${failure}${advice(failure, reference)}`);
+}
+
+/** From its makers' registry. Returns the failure if there is no registry at all, or no such image. Any other throws. */
+export async function pullOfficial(engine: Engine, reference: string): Promise<string | undefined> {
+  const failure = await pull(engine, reference);
+  if (failure === undefined || meansOffline(failure) || meansAbsent(failure) || meansOtherPlatform(failure)) {
+    return failure;
+  }
+  throw new Error(
+    `${reference} could not be pulled: ${failure}${advice(failure, reference)}\n` +
+      'Try again, or name a mirror with `registry`. If this machine may reach no registry, set SEATRIAL_OFFLINE=1.',
+  );
 }
 
 /** Runs `work`, which gives an image the name `remote` for a while. Another run must not take that name away meanwhile. */

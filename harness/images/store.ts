@@ -12,7 +12,7 @@ import type { Architecture } from '../engine/info.ts';
 import { writeImages, type ImageDefinition } from './archive.ts';
 import type { Image } from './image.ts';
 import { inRegistry, isOwn, ownReference, ownRepository, qualified, withoutDigest } from './references.ts';
-import { pull, pullAs, pullIfThere } from './registry.ts';
+import { pullAs, pullIfThere, pullOfficial } from './registry.ts';
 
 /** The image of this name in the engine, if it is for the wanted architecture. Nothing is pulled. */
 export async function findImage(
@@ -122,28 +122,34 @@ async function fromMirror(engine: Engine, registry: string, reference: string): 
   return { ...(await pulled(engine, name, 'official')), mirrorOf: reference };
 }
 
-/** There is a registry, so this is a failed pull, and no reason to take another image in its place. */
-const PASSING_TROUBLE = /toomanyrequests|too many requests|HTTP status: 5\d\d|unexpected EOF|no space left/i;
+/** Why the makers' registries are not asked for `reference`, if they are not. */
+function withoutRegistry(engine: Engine, reference: string): string | undefined {
+  if (engine.isPrivate) return `the private engine has no registry to pull ${reference} from`;
+  const isOffline = !['', '0', 'false'].includes(process.env['SEATRIAL_OFFLINE'] ?? '');
+  return isOffline ? `${reference} is not pulled, because SEATRIAL_OFFLINE is set` : undefined;
+}
 
-/** An image of the engine under its makers' name or a mirror's, pulled if need be. Otherwise, why it cannot be had. */
+/**
+ * An image of the engine under its makers' name or a mirror's, pulled if need be. Where there is no registry or no such
+ * image, the reason, and another image may stand in. Any other failure throws: it must not change what is tested.
+ */
 export async function officialImage(engine: Engine, name: string): Promise<Image | string> {
   const reference = qualified(name);
   const present = await presentImage(engine, reference);
   if (present !== undefined) return present;
   if (engine.registry !== undefined) return fromMirror(engine, engine.registry, reference);
-  if (engine.isPrivate) return `the private engine has no registry to pull ${reference} from`;
-
-  // Behind a firewall, each try costs a time-out.
-  const failure = await once(engine, `${reference} ${engine.architecture}`, () => pull(engine, reference));
-  if (failure === undefined) return pulled(engine, reference, 'official');
-  if (PASSING_TROUBLE.test(failure)) throw new Error(`${reference} could not be pulled: ${failure}`);
-  return `${reference} could not be pulled (${failure})`;
+  const unasked = withoutRegistry(engine, reference);
+  if (unasked !== undefined) return unasked;
+  const failure = await once(engine, `${reference} ${engine.architecture}`, () => pullOfficial(engine, reference));
+  return failure === undefined
+    ? pulled(engine, reference, 'official')
+    : `${reference} could not be pulled (${failure})`;
 }
 
 /** Why an official image cannot be had, if it cannot. It spares the pull where the registry can simply be asked. */
 export async function lackOf(engine: Engine, name: string): Promise<string | undefined> {
   const reference = qualified(name);
-  if (!engine.isPrivate && engine.registry === undefined) {
+  if (engine.registry === undefined && withoutRegistry(engine, reference) === undefined) {
     if (await presentImage(engine, reference)) return undefined;
     const { exitCode } = await tryDocker(engine, ['manifest', 'inspect', reference], { limit: 'engineRequest' });
     if (exitCode === 0) return undefined;
