@@ -1,5 +1,5 @@
-import picomatch from 'picomatch';
 import type { Check } from './check.ts';
+import { globMatcher } from './selection-glob.ts';
 
 export interface Selection {
   only: string[];
@@ -11,7 +11,8 @@ export interface Selection {
 /** `*` crosses the slash, and a bare area stands for all of its checks. */
 export function matcher(globs: string[]): (id: string) => boolean {
   const patterns = globs.filter((glob) => glob !== '').flatMap((glob) => [glob, `${glob}/*`]);
-  return patterns.length === 0 ? () => false : picomatch(patterns, { bash: true });
+  const matchers = patterns.map(globMatcher);
+  return (id) => matchers.some((matches) => matches(id));
 }
 
 /** Why the selection leaves a check out, if it does. */
