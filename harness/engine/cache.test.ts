@@ -38,6 +38,38 @@ describe('cached', () => {
     await expect(cached('thing', undefined, build)).rejects.toThrow(`The cache is ${cachePath()}.`);
   });
 
+  it('says how to move a cache that cannot be made', async () => {
+    await writeFile(cachePath('file'), '');
+    vi.stubEnv('SEATRIAL_CACHE', cachePath('file', 'cache'));
+    await expect(cached('thing', undefined, vi.fn())).rejects.toThrow(
+      `The cache ${cachePath()} cannot be written (ENOTDIR: not a directory). Set SEATRIAL_CACHE to`,
+    );
+  });
+
+  it('says so in a read-only home, too', async () => {
+    const home = cachePath('home');
+    await mkdir(home, { mode: 0o555 });
+    // Root may write anywhere.
+    const script = `
+      const { cached } = await import(process.argv[1]);
+      if (process.getuid() === 0) process.setuid(65534);
+      await cached('thing', undefined, () => {}).catch((error) => console.log(error.message));`;
+    const args = ['--input-type=module', '-e', script, resolve('dist/harness/engine/cache.js')];
+    const { stdout } = await execa(process.execPath, args, { env: { HOME: home, SEATRIAL_CACHE: '' } });
+    expect(stdout).toContain(
+      `The cache ${home}/.cache/seatrial cannot be written (EACCES: permission denied). Set SEATRIAL_CACHE`,
+    );
+  });
+
+  it.each([
+    ['inside', () => cachePath('built', 'thing'), true],
+    ['outside', () => `${cachePath()}-other/chart.yaml`, false],
+  ])('blames the cache for a refused file %s it: %#', async (_, path, blamed) => {
+    const refused = Object.assign(new Error('EROFS: read-only file system'), { code: 'EROFS', path: path() });
+    const error = await cached('thing', undefined, () => Promise.reject(refused)).catch(String);
+    expect(error.includes('SEATRIAL_CACHE')).toBe(blamed);
+  });
+
   it('gives a whole result to both runs when one loses its lock', async () => {
     const fill = async (path: string, between = async () => {}) => {
       await mkdir(path);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { basename, join, resolve, sep } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { diskSign } from './disk.ts';
 import { hasCode, messageOf } from './errors.ts';
@@ -45,7 +45,7 @@ export async function locked<T>(name: string, signal: AbortSignal | undefined, w
     });
     return await work();
   } catch (error) {
-    throw explainFullDisk(error);
+    throw explainUnwritable(error) ?? explainFullDisk(error);
   } finally {
     await release?.();
   }
@@ -83,6 +83,20 @@ function explainFullDisk(error: unknown): unknown {
   const advice = cacheAdvice();
   if (!/no space left|quota exceeded/i.test(message) || message.includes(advice)) return error;
   return new Error(`A disk is full: ${message}\n${advice}`, { cause: error });
+}
+
+/** Only for a path in the cache or on the way to it: a build may also be refused one of the user's files. */
+function explainUnwritable(error: unknown): Error | undefined {
+  if (!(error instanceof Error && 'path' in error && typeof error.path === 'string')) return undefined;
+  const [path, cache] = [join(error.path, sep), join(cachePath(), sep)];
+  if (!path.startsWith(cache) && !cache.startsWith(path)) return undefined;
+  const cannotBeMade = hasCode(error, 'ENOTDIR', 'ENOENT', 'EEXIST') && !existsSync(cachePath('locks'));
+  if (!cannotBeMade && !hasCode(error, 'EACCES', 'EPERM', 'EROFS')) return undefined;
+  const why = error.message.split(',', 1).join();
+  return new Error(
+    `The cache ${cachePath()} cannot be written (${why}). Set SEATRIAL_CACHE to a folder that you may write to.`,
+    { cause: error },
+  );
 }
 
 /** The path of a cached file or folder. If it is missing, `build` makes it at `path`; it appears whole or not at all. */
