@@ -61,11 +61,72 @@ describe('applying a baseline', () => {
     expect(recordBaseline(all, wide)).toEqual(wide);
   });
 
+  test('a pattern with many stars is answered', () => {
+    const starry: Baseline = { format: 1, targets: [{ name: `${'*a'.repeat(20)}*b`, knownFailures: [], passed: [] }] };
+    const covers = (name: string) => applyBaseline(run('k3s@1.35.0', [good], { name }), starry).baseline?.covered;
+    expect([covers('a'.repeat(80)), covers(`.${'a'.repeat(80)}b`)]).toEqual([false, true]);
+  });
+
+  test('an exact name wins over a pattern, and the first pattern over a later one', () => {
+    const section = (name: string) => ({ name, knownFailures: [{ ...entry, reason: name }], passed: [] });
+    const reasonWith = (...names: string[]) =>
+      applyBaseline(candidate(bad), { format: 1, targets: names.map(section) }).checks[0]?.accepted?.[0]?.reason;
+    expect(reasonWith('*', 'candidate')).toBe('candidate');
+    expect(reasonWith('x*', 'c*', '*')).toBe('c*');
+    expect(reasonWith('candidat?', 'cand')).toBeUndefined();
+  });
+
+  test('an entry is not judged while its check fails for another reason, or does not run', () => {
+    for (const other of [failed('a/bad', 'other'), check('a/bad', 'skipped'), check('a/bad', 'unsupported')]) {
+      expect(applyBaseline(candidate(good, other), baseline).baseline).toEqual({ covered: true, departures: [] });
+    }
+  });
+
+  test('a bug that the suite knows stays known beside a baseline that lacks it', () => {
+    const upstream: CheckResult = { ...failed('a/upstream', 'bug'), outcome: 'known-failure' };
+    expect(applyBaseline(candidate(good, bad, upstream), baseline).checks[2]).toEqual(upstream);
+  });
+
   test('without findings, the whole message must match', () => {
     const saying = (message: string) => candidate(check('a/bad', 'failed', { message }));
     const recorded = recordBaseline([saying('Too wide:\npods')]);
     expect(exitCode([applyBaseline(saying('Too wide:\npods'), recorded)])).toBe(0);
     expect(exitCode([applyBaseline(saying('Too wide:\npods\nsecrets'), recorded)])).toBe(1);
+  });
+});
+
+describe('a check that an accepted failure blocks', () => {
+  const blockedBy = (...ids: string[]) =>
+    check('a/next', 'skipped', { blockedBy: ids, message: 'Blocked.\nWhat it met itself: No volume.' });
+
+  test('could not tell, and names that failure', () => {
+    const applied = applyBaseline(candidate(good, bad, blockedBy('a/bad')), baseline);
+    expect(applied.checks[2]).toMatchObject({
+      outcome: 'error',
+      message: expect.stringMatching(/^Could not tell.* a\/bad.*baseline accepts.*\nWhat it met itself: No volume\.$/),
+    });
+    expect(exitCode([applied])).toBe(3);
+    expect(applyBaseline(applied, baseline)).toEqual(applied);
+  });
+
+  test('stays skipped while a failure that is not accepted blocks it too', () => {
+    const applied = applyBaseline(candidate(failed('a/good', 'x'), bad, blockedBy('a/bad', 'a/good')), baseline);
+    expect(applied.checks[2]?.outcome).toBe('skipped');
+    expect(exitCode([applied])).toBe(1);
+  });
+
+  test('stays skipped in results that do not hold that failure', () => {
+    expect(applyBaseline(candidate(blockedBy('a/bad')), baseline).checks).toEqual([blockedBy('a/bad')]);
+  });
+
+  test('may pass once it runs', () => {
+    const recorded = recordBaseline([candidate(good, bad, blockedBy('a/bad'))]);
+    expect(exitCode([applyBaseline(candidate(good, bad, check('a/next', 'passed')), recorded)])).toBe(0);
+  });
+
+  test('keeps its place among those that passed, when the baseline is brought up to date', () => {
+    const earlier = recordBaseline([candidate(check('a/bad', 'passed'), check('a/next', 'passed'))]);
+    expect(recordBaseline([candidate(bad, blockedBy('a/bad'))], earlier).targets[0]?.passed).toEqual(['a/next']);
   });
 });
 

@@ -1,5 +1,5 @@
-import picomatch from 'picomatch';
 import { z } from 'zod';
+import { globMatcher } from '../checks/selection-glob.ts';
 import { gistOf } from './diagnosis-text.ts';
 import { readDocument } from './document.ts';
 import { groupBy } from './grouping.ts';
@@ -47,9 +47,7 @@ export function readBaseline(path: string): Promise<Baseline> {
 function sectionFor(baseline: Baseline, target: string): Section | undefined {
   return (
     baseline.targets.find(({ name }) => name === target) ??
-    baseline.targets.find(
-      ({ name }) => name.includes('*') && picomatch.isMatch(target, name, { bash: true, dot: true }),
-    )
+    baseline.targets.find(({ name }) => name.includes('*') && globMatcher(name)(target))
   );
 }
 
@@ -63,6 +61,14 @@ function accept(check: CheckResult, entries: Entry[]): CheckResult {
   if (accepted.length === 0) return check;
   const known = new Set(accepted.map(({ finding }) => finding)).size === keys.size;
   return { ...check, accepted, outcome: known ? 'known-failure' : check.outcome };
+}
+
+/** Accepting a failure says nothing of the checks that it blocked. If they stayed skipped, the gate would pass unseen. */
+function unlessBlockedByAccepted(check: CheckResult, acceptedIds: Set<string>): CheckResult {
+  const { outcome, blockedBy = [], message } = check;
+  if (outcome !== 'skipped' || blockedBy.length === 0 || !blockedBy.every((id) => acceptedIds.has(id))) return check;
+  const headline = `Could not tell: the failure of ${blockedBy.join(', ')}, which the baseline accepts, kept this check from a verdict.`;
+  return { ...check, outcome: 'error', message: [headline, ...message.split('\n').slice(1)].join('\n') };
 }
 
 function nowPasses({ check: id, finding }: Entry, check: CheckResult | undefined): Departure[] {
@@ -90,7 +96,9 @@ export function applyBaseline(results: Results, baseline: Baseline): Results {
   const section = sectionFor(baseline, results.target.name);
   if (!section) return { ...results, baseline: { covered: false, departures: [] } };
   const entries = groupBy(section.knownFailures, ({ check }) => check);
-  const checks = results.checks.map((check) => accept(check, entries.get(check.id) ?? []));
+  const judged = results.checks.map((check) => accept(check, entries.get(check.id) ?? []));
+  const acceptedIds = new Set(judged.filter(({ outcome }) => outcome === 'known-failure').map(({ id }) => id));
+  const checks = judged.map((check) => unlessBlockedByAccepted(check, acceptedIds));
   const byId = new Map(checks.map((check) => [check.id, check]));
   const departures = [
     ...section.knownFailures.flatMap((entry) => nowPasses(entry, byId.get(entry.check))),
@@ -117,7 +125,8 @@ function recordSection(name: string, runs: Results[], earlier: Section | undefin
   const [observed, failing] = [idsOf(wasObserved), idsOf(isFailing)];
   // A partial run must not erase what is known of the checks that it did not judge.
   const unjudged = idsOf(
-    ({ id, leftOut, outcome }) => !observed.has(id) && (leftOut === 'not-selected' || outcome === 'error'),
+    ({ id, leftOut, outcome, blockedBy = [] }) =>
+      !observed.has(id) && (leftOut === 'not-selected' || outcome === 'error' || blockedBy.length > 0),
   );
   const entries = [
     ...(earlier?.knownFailures ?? []).filter(({ check }) => !observed.has(check)),

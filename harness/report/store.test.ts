@@ -235,6 +235,15 @@ describe('commands', () => {
     await expect(matrix([sample('full.json')], { out: await put('file') })).rejects.toThrow(UsageError);
   });
 
+  test('baseline names the checks that a recorded failure blocked', async () => {
+    const blocked = check('a/two', 'skipped', { blockedBy: ['a/one'] });
+    await writeResults(at('in'), run('kind@1.34.3', [failed('a/one', 'k'), blocked]));
+    await baseline([at('in')], { out: at('b.json') });
+    expect(console.log).toHaveBeenLastCalledWith(
+      expect.stringContaining('Not recorded: 1 check of kind-1.34 that a/one blocked: a/two.'),
+    );
+  });
+
   test('baseline writes through a link', async () => {
     await symlink(await put('shared.json', '{ "format": 1, "targets": [] }'), at('b.json'));
     await baseline([sample('full.json')], { out: at('b.json') });
