@@ -1,9 +1,11 @@
+import fc from 'fast-check';
 import { create } from 'xmlbuilder2';
 import { expect, test } from 'vitest';
 import { applyBaseline, recordBaseline } from './baseline.ts';
 import { junit } from './junit.ts';
-import type { Results } from './results.ts';
+import { outcomes, type Results } from './results.ts';
 import { check, failed, notRun, run } from './samples/runs.ts';
+import { exitCode, markRequired, overallVerdict, verdictOf } from './verdict.ts';
 
 const parsed = (results: Results) => create(junit(results)).end({ format: 'object' });
 
@@ -45,5 +47,61 @@ test('departures from the baseline are not green', () => {
 });
 
 test('a target that was not run says why', () => {
-  expect(junit(notRun)).toContain('<skipped message="not run: No image of k3s can be had here."/>');
+  expect(junit(notRun, { verdict: 'conforming', exitCode: 0 })).toContain(
+    '<skipped message="not run: No image of k3s can be had here."/>',
+  );
+  expect(junit(notRun)).toContain('<error message="not run: No image of k3s can be had here.">');
+});
+
+test('a run in which no check ran is not green', () => {
+  expect(junit(run('kind@1.34.3', [check('a/one', 'skipped')]))).toContain(
+    '<error message="no check ran: 1 skipped.">',
+  );
+});
+
+test("a run's files are all green exactly when it exits 0, and hold a failure exactly when it exits 1", () => {
+  const ids = ['a/one', 'a/two', 'gate/three'];
+  const anyCheck = fc
+    .record({
+      id: fc.constantFrom(...ids),
+      outcome: fc.constantFrom(...outcomes, 'passed', 'skipped', 'skipped'),
+      message: fc.constantFrom('x', 'y'),
+      leftOut: fc.constantFrom(undefined, undefined, 'not-selected', 'other-platform'),
+      blockedBy: fc.option(fc.subarray(ids), { nil: undefined }),
+    })
+    .map(({ id, outcome, ...more }) => check(id, outcome, more));
+  const anyRun = fc
+    .uniqueArray(anyCheck, { selector: ({ id }) => id, maxLength: 3 })
+    .map((some) => run('kind@1', some));
+  const anyTarget = fc
+    .tuple(fc.option(anyRun, { nil: notRun }), fc.option(anyRun), fc.subarray(ids, { maxLength: 1 }), fc.boolean())
+    .map(([results, earlier, required, hasLeftovers]): Results => ({
+      ...markRequired(earlier ? applyBaseline(results, recordBaseline([earlier])) : results, (id) =>
+        required.includes(id),
+      ),
+      leftovers: hasLeftovers ? [{ object: 'Namespace a', reason: 'Refused.' }] : undefined,
+    }));
+  const seen = new Set<string>();
+  // An interruption, or trouble with the engine's removal, changes an exit code of 0 after the last check.
+  const property = fc.property(
+    fc.array(anyTarget, { minLength: 1, maxLength: 3 }),
+    fc.constantFrom(0, 0, 2, 3),
+    (all, late) => {
+      const end = { verdict: overallVerdict(all.map(verdictOf)), exitCode: exitCode(all) || late };
+      const files = all.map((results) => junit(results, end)).join('');
+      expect(/<(failure|error) /.test(files)).toBe(end.exitCode !== 0);
+      expect(/ (failures|errors)="[1-9]/.test(files)).toBe(end.exitCode !== 0);
+      expect(files.includes('<failure ')).toBe(end.exitCode === 1);
+      seen.add(`${end.verdict} ${end.exitCode}`);
+    },
+  );
+  fc.assert(property, { seed: 732, numRuns: 400 });
+  expect([...seen].toSorted()).toEqual([
+    'conforming 0',
+    'conforming 2',
+    'conforming 3',
+    'could not tell 3',
+    'no check ran 3',
+    'not conforming 1',
+  ]);
 });

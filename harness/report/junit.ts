@@ -2,9 +2,9 @@ import { create } from 'xmlbuilder2';
 import { areaOf } from '../checks/check.ts';
 import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
-import type { CheckResult, Results } from './results.ts';
+import type { CheckResult, Leftover, Results } from './results.ts';
 import { oneLine, plain } from './text.ts';
-import { objectionsTo, verdictOf } from './verdict.ts';
+import { exitCodeOf, objectionsTo, overallVerdict, tally, type Verdict, verdictOf } from './verdict.ts';
 
 interface TestCase {
   suite: string;
@@ -13,6 +13,17 @@ interface TestCase {
   element?: 'failure' | 'error' | 'skipped';
   message: string;
   body: string;
+}
+
+/** How the whole run ended, of which a JUnit file holds one target. */
+export interface RunEnd {
+  verdict: Verdict;
+  exitCode: number;
+}
+
+function endOfAlone(results: Results): RunEnd {
+  const verdict = overallVerdict([verdictOf(results)]);
+  return { verdict, exitCode: exitCodeOf(verdict) };
 }
 
 const elements = {
@@ -38,8 +49,8 @@ function caseOf(check: CheckResult): TestCase {
   return { suite: areaOf(id), name: id, durationMs, element, message, body: diagnosisOf(check) };
 }
 
-/** Whatever else decides the verdict, so that a viewer is never green when the gate is not. */
-function gateCases(results: Results): TestCase[] {
+/** Whatever else decides the exit code, so that a run's files are all green exactly when that is 0. */
+function gateCases(results: Results, run: RunEnd): TestCase[] {
   const gate = (name: string, element: TestCase['element'], message: string): TestCase => ({
     suite: 'gate',
     name,
@@ -48,14 +59,30 @@ function gateCases(results: Results): TestCase[] {
     message,
     body: message,
   });
-  if (verdictOf(results) === 'not run') return [gate('the target runs', 'skipped', `not run: ${results.notRun}`)];
+  const verdict = verdictOf(results);
+  // A target without a verdict fails the run only if no other target has one.
+  const idle = run.verdict === 'no check ran' ? 'error' : 'skipped';
+  if (verdict === 'not run') return [gate('the target runs', idle, `not run: ${results.notRun}`)];
+  if (verdict === 'no check ran') {
+    return [gate('a check runs', idle, `no check ran: ${tally(results.checks) || 'none applies to this target'}.`)];
+  }
+  if (run.verdict === 'conforming' && run.exitCode !== 0) {
+    const message = `No check failed, but seatrial exited with ${run.exitCode}. The end of its output says why.`;
+    return [gate('the run ends cleanly', 'error', message)];
+  }
   return [...groupBy(objectionsTo(results), ({ check }) => check)].map(([check, objections]) =>
     gate(
       `${check} meets the gate`,
-      objections.some(({ verdict }) => verdict === 'not conforming') ? 'failure' : 'error',
+      objections.some((objection) => objection.verdict === 'not conforming') ? 'failure' : 'error',
       objections.map(({ message }) => message).join('\n'),
     ),
   );
+}
+
+/** Viewers list a skipped test with its message, and stay green. */
+function leftoverCase({ object, reason }: Leftover): TestCase {
+  const message = `could not be removed: ${reason}`;
+  return { suite: 'leftovers', name: object, durationMs: 0, element: 'skipped', message, body: reason };
 }
 
 function seconds(milliseconds: number): string {
@@ -71,9 +98,14 @@ function totals(cases: TestCase[]): Record<string, string | number> {
   };
 }
 
-export function junit(results: Results): string {
+/** Without `run`, as if this target were the only one. */
+export function junit(results: Results, run = endOfAlone(results)): string {
   const { name: target, images: _images, settings: _settings, ...traits } = results.target;
-  const all = [...results.checks.map(caseOf), ...gateCases(results)];
+  const all = [
+    ...results.checks.map(caseOf),
+    ...gateCases(results, run),
+    ...(results.leftovers ?? []).map(leftoverCase),
+  ];
   const root = create({ version: '1.0', encoding: 'UTF-8' }).ele('testsuites', {
     name: literal(oneLine(`seatrial ${target}`)),
     ...totals(all),

@@ -6,6 +6,8 @@ import {
   type Column,
   hasChecks,
   headline,
+  LEFTOVERS,
+  leftoversIn,
   marks,
   type Matrix,
   type Obstacle,
@@ -127,6 +129,11 @@ export function matrixHtml(matrix: Matrix): string {
       markup`<tbody data-index="${index}"><tr><th scope="rowgroup" colspan="${columns.length + 1}"><span>${area}</span></th></tr>\n${rows.map(row)}</tbody>`,
   );
   const data = JSON.stringify([...diagnoses.keys()].map(plain)).replaceAll('<', '\\u003c');
+  const leftovers = leftoversIn(matrix).map(({ target, object, reason }) => [
+    target,
+    markup`<code>${object}</code>`,
+    reason,
+  ]);
   const dense = columns.length > ROOMY_COLUMNS;
   const legend = [...outcomes, 'not-selected' as const].map((state) => markup`${badge(state)} `);
 
@@ -145,6 +152,7 @@ export function matrixHtml(matrix: Matrix): string {
 <p>${counted(targets.length, 'target')}: ${headline(matrix)}. <a href="#checks">Go to the checks</a></p>
 ${listing('Targets', ['Target', 'Verdict', 'Checks', 'Tested'], targets.map(verdictRow))}
 ${section('What stands in the way', ['Targets', 'Cause'], obstaclesIn(matrix).map(obstacleRow))}
+${section(LEFTOVERS.title, LEFTOVERS.head, leftovers)}
 ${section('Changes between releases', ['In', 'Now', 'Was', 'Checks'], shiftsIn(checks).map(shiftRow))}
 <h2 id="checks">Checks</h2>
 ${filters([...areas.keys()], columns)}

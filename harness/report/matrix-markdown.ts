@@ -5,6 +5,8 @@ import {
   type Column,
   hasChecks,
   headline,
+  LEFTOVERS,
+  leftoversIn,
   marks,
   type Matrix,
   needsReason,
@@ -55,6 +57,13 @@ function obstacles(matrix: Matrix): string[] {
       `${outcome ? `${mark(outcome)} ` : ''}${text(summary)}${fix ? `<br>Fix: ${text(fix)}` : ''}`,
       text(checks),
     ]),
+  );
+}
+
+function leftovers(matrix: Matrix, { reasonLength }: Detail): string[] {
+  return table(
+    LEFTOVERS.head,
+    leftoversIn(matrix).map(({ target, object, reason }) => [text(target), text(object), text(reason, reasonLength)]),
   );
 }
 
@@ -110,6 +119,7 @@ function page(matrix: Matrix, detail: Detail): string[] {
     ...(detail === details[0] ? [] : [SHORTENED, '']),
     ...verdicts(targets),
     ...section('What stands in the way', obstacles(matrix)),
+    ...section(LEFTOVERS.title, leftovers(matrix, detail)),
     ...section('Changes between releases', changes(checks)),
     ...(areas.length > 0 ? [LEGEND, ''] : []),
     ...areas.flatMap(([name, rows]) => section(text(name), area(rows, targets, detail))),

@@ -165,3 +165,12 @@ describe('matrix.md', () => {
     expect(size(20)).toBeLessThan(size(2) * 10);
   });
 });
+
+test('a control is named, and is not taken for what its release does', () => {
+  const controlled = run('kind@1.34.3', [check('a/one', 'unsupported')], { control: 'single-node' });
+  const plain = ['1.33.4', '1.34.3'].map((version) => run(`kind@${version}`, [check('a/one', 'passed')]));
+  const { targets, checks } = buildMatrix([controlled, ...plain]);
+  expect(targets.map(({ label }) => label)).toEqual(['kind-1.33', 'kind-1.34', 'kind-1.34 (single-node)']);
+  expect(targets[2]).toMatchObject({ control: 'single-node', description: 'kind 1.34.3, control single-node' });
+  expect(checks[0]?.changes).toEqual([]);
+});

@@ -2,7 +2,7 @@ import { areaOf } from '../checks/check.ts';
 import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';
-import { type CheckResult, FORMAT, type Outcome, type Results, wasObserved } from './results.ts';
+import { type CheckResult, FORMAT, type Leftover, type Outcome, type Results, wasObserved } from './results.ts';
 import { counted, oneLine, someOf } from './text.ts';
 import {
   type Cause,
@@ -33,6 +33,7 @@ export interface Column extends Partial<Results['target']> {
   startedAt?: string;
   causes: Cause[];
   objections: Objection[];
+  leftovers: Leftover[];
 }
 
 export type CellState = Outcome | 'not-selected' | 'other-platform' | 'not-run' | 'missing';
@@ -105,6 +106,7 @@ function columnOrder(a: Results, b: Results): number {
     Number(isPlainRelease(b.target)) - Number(isPlainRelease(a.target)) ||
     compareVersions(a.target.version, b.target.version) ||
     (a.target.fault ?? '').localeCompare(b.target.fault ?? '', 'en') ||
+    (a.target.control ?? '').localeCompare(b.target.control ?? '', 'en') ||
     a.target.name.localeCompare(b.target.name, 'en') ||
     describeTarget(a.target).localeCompare(describeTarget(b.target), 'en') ||
     (a.startedAt ?? '').localeCompare(b.startedAt ?? '', 'en')
@@ -124,9 +126,9 @@ function labelsOf(runs: Results[]): Map<Results, string> {
   const drafts = [...groupBy(runs, ({ target }) => oneLine(target.name, 100))].flatMap(([name, namesakes]) => {
     const telling = traits.filter((trait) => new Set(namesakes.map(trait)).size > 1);
     return namesakes.map((run) => {
-      // A fault is always named, or its column would read as a broken release.
-      const fault = run.target.fault && !name.includes(run.target.fault) ? run.target.fault : undefined;
-      const details = oneLine([...telling.map((trait) => trait(run)), fault].filter(Boolean).join(', '), 100);
+      // A fault or a control is always named, or its column would read as the release itself.
+      const changes = [run.target.fault, run.target.control].filter((id) => id && !name.includes(id));
+      const details = oneLine([...telling.map((trait) => trait(run)), ...changes].filter(Boolean).join(', '), 100);
       return { run, label: details ? `${name} (${details})` : name };
     });
   });
@@ -153,6 +155,7 @@ function columnOf(run: Results, label: string): Column {
     startedAt: run.startedAt,
     causes: causesOf(run.checks),
     objections: objectionsTo(run),
+    leftovers: run.leftovers ?? [],
   };
 }
 
@@ -185,7 +188,16 @@ export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix
     ...runs.map((run) => columnOf(run, labels.get(run) ?? run.target.name)),
     ...missing.map(({ name, reason }): Column => {
       const label = oneLine(name, 100);
-      return { name, label, description: '', verdict: 'missing', note: reason, causes: [], objections: [] };
+      return {
+        name,
+        label,
+        description: '',
+        verdict: 'missing',
+        note: reason,
+        causes: [],
+        objections: [],
+        leftovers: [],
+      };
     }),
   ];
   const sightings = runs.flatMap(({ target, checks }, column) => checks.map((check) => ({ target, column, check })));
@@ -243,6 +255,13 @@ export function obstaclesIn({ targets }: Matrix): Obstacle[] {
     }
   }
   return [...obstacles.values()];
+}
+
+/** The heading and the columns of `leftoversIn`. */
+export const LEFTOVERS = { title: 'Leftovers', head: ['Target', 'Object', 'Why it could not be removed'] };
+
+export function leftoversIn({ targets }: Matrix): (Leftover & { target: string })[] {
+  return targets.flatMap(({ label, leftovers }) => leftovers.map((leftover) => ({ target: label, ...leftover })));
 }
 
 /** `1 conforming, 1 not run` */

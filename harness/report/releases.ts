@@ -33,8 +33,8 @@ export function compareVersions(a: string, b: string): number {
 }
 
 /** A stock cluster of one version. Only this says what a release does. */
-export function isPlainRelease({ origin = 'stock', upgradedFrom, kubeletVersion, fault }: Target): boolean {
-  return origin === 'stock' && !upgradedFrom && !kubeletVersion && !fault;
+export function isPlainRelease({ origin = 'stock', upgradedFrom, kubeletVersion, fault, control }: Target): boolean {
+  return origin === 'stock' && !upgradedFrom && !kubeletVersion && !fault && !control;
 }
 
 export function minorOf(version: string): string {
@@ -78,12 +78,12 @@ function familyOf({ target }: Sighting): string {
 
 /** Where one check's behaviour changed. The sightings of each line are in order of version. */
 export function changesIn(sightings: Sighting[]): Change[] {
-  const faultless = sightings.filter(({ target }) => !target.fault);
-  const lines = [...groupBy(faultless, ({ target }) => lineOf(target)).values()].map(releasesOf);
+  const unaltered = sightings.filter(({ target }) => !target.fault && !target.control);
+  const lines = [...groupBy(unaltered, ({ target }) => lineOf(target)).values()].map(releasesOf);
   const stock = new Map(
     lines.flat().flatMap((runs) => (runs[0] && isPlainRelease(runs[0].target) ? [[familyOf(runs[0]), runs]] : [])),
   );
-  const variants = faultless.filter(({ target }) => !isPlainRelease(target));
+  const variants = unaltered.filter(({ target }) => !isPlainRelease(target));
   return [
     ...lines.flatMap((releases) => releases.flatMap((after, index) => changeBetween(releases[index - 1] ?? [], after))),
     ...variants.flatMap((variant) => changeBetween(stock.get(familyOf(variant)) ?? [], [variant])),

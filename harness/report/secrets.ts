@@ -112,11 +112,12 @@ function redactFinding({ key, summary, facts, fix }: Finding): Finding {
 
 /** Redacts all free text. Names and ids stay, since baselines and folders go by them. */
 export function withoutSecrets(results: Results): Results {
-  const { target, notRun, checks } = results;
+  const { target, notRun, leftovers, checks } = results;
   return {
     ...results,
     target: { ...target, settings: target.settings?.map(redact) },
     notRun: notRun && redact(notRun),
+    leftovers: leftovers?.map(({ object, reason }) => ({ object: redact(object), reason: redact(reason) })),
     checks: checks.map((check) => ({
       ...check,
       message: redact(check.message),

@@ -7,9 +7,9 @@ import { diff } from '../cli/diff.ts';
 import { matrix } from '../cli/matrix.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { applyBaseline, readBaseline } from './baseline.ts';
-import { check, failed, run } from './samples/runs.ts';
+import { check, failed, notRun, run } from './samples/runs.ts';
 import { readResults } from './search.ts';
-import { withdrawResults, writeMatrix, writeResults } from './store.ts';
+import { finishJunit, withdrawResults, writeMatrix, writeResults } from './store.ts';
 import { folderOf } from './target-folder.ts';
 import { exitCode } from './verdict.ts';
 
@@ -94,6 +94,41 @@ describe('writing', () => {
     await withdrawResults(at('out'), ['kind-1.34']);
     expect(await filesIn('out')).toEqual(['kind-1.34/notes.txt', 'nomad-1.11/junit.xml', 'nomad-1.11/results.json']);
     await expect(readResults([at('out')])).rejects.toThrow('kind-1.34 has no results.json');
+  });
+
+  test('a run that starts removes the earlier debug log, and its results leave its own alone', async () => {
+    await writeResults(at('out'), green);
+    await put('out/kind-1.34/debug.log', 'earlier');
+    await withdrawResults(at('out'), ['kind-1.34']);
+    expect(await filesIn('out')).toEqual([]);
+    await put('out/kind-1.34/debug.log', 'current');
+    await writeResults(at('out'), green);
+    expect(await filesIn('out/kind-1.34')).toEqual(['debug.log', 'junit.xml', 'results.json']);
+    expect(await read('out/kind-1.34/debug.log')).toBe('current');
+  });
+
+  test('a debug log in a folder that seatrial never wrote to is set aside', async () => {
+    await put('out/kind-1.34/debug.log');
+    await withdrawResults(at('out'), ['kind-1.34']);
+    expect(await filesIn('out')).toEqual(['kind-1.34/debug.log.kept-1']);
+  });
+
+  test("at the end of a run, each target's JUnit agrees with the exit code", async () => {
+    await put('stage/a/one/log.txt');
+    await writeResults(at('out'), green, at('stage'));
+    await writeResults(at('out'), notRun);
+    await finishJunit(at('out'), [green, notRun], 0);
+    expect(await read('out/k3s-1.34/junit.xml')).toContain('<skipped message="not run');
+    expect(await read('out/kind-1.34/junit.xml')).not.toContain('<error');
+    await finishJunit(at('out'), [green, notRun], 3);
+    expect(await read('out/kind-1.34/junit.xml')).toMatch(/evidence\/a\/one[^]*<error message="No check failed, but/);
+  });
+
+  test('the end of a run leaves alone results that were lost, or that another run has replaced', async () => {
+    await writeResults(at('out'), { ...green, startedAt: 'later' });
+    await finishJunit(at('out'), [{ ...green, startedAt: 'earlier' }, notRun], 3);
+    expect(await filesIn('out')).toEqual(['kind-1.34/junit.xml', 'kind-1.34/results.json']);
+    expect(await read('out/kind-1.34/junit.xml')).not.toContain('<error');
   });
 
   test("removes a killed run's draft, and not that of a run under way", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, renameSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { serialize } from './document.ts';
@@ -6,7 +6,7 @@ import { clearAway, Drafts, exclusively, makeOutputFolder, writingTo } from './f
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix, type Matrix, type Missing } from './matrix.ts';
-import type { Results } from './results.ts';
+import { type Results, resultsSchema } from './results.ts';
 import { redact } from './secrets.ts';
 import {
   EVIDENCE,
@@ -16,8 +16,10 @@ import {
   makeFolder,
   replaceRun,
   RESULTS,
+  withdrawDebugLog,
   withdrawRun,
 } from './target-folder.ts';
+import { overallVerdict, verdictOf } from './verdict.ts';
 
 /** Each with the way in which ours begins: a matrix.json may well be the user's own. */
 const matrixFiles = [
@@ -38,6 +40,7 @@ export async function withdrawResults(outDirectory: string, targetNames: string[
       withdrawMatrix(outDirectory);
       for (const name of targetNames.map(folderOf)) {
         makeFolder(outDirectory, name);
+        withdrawDebugLog(join(outDirectory, name));
         withdrawRun(join(outDirectory, name));
       }
     }),
@@ -80,6 +83,31 @@ export async function writeResults(outDirectory: string, results: Results, evide
     files.set(RESULTS, await drafts.add(serialize(stored)));
     await exclusively(outDirectory, () => replaceRun(folder, files));
   });
+}
+
+/**
+ * The last step of a run. A target's JUnit was written when the other targets' verdicts and the exit code were not yet
+ * known, and is now made to agree with them. Results that were lost, or that another run has replaced, are left alone.
+ */
+export async function finishJunit(outDirectory: string, all: Results[], exitCode: number): Promise<void> {
+  const { junit } = await import('./junit.ts');
+  const run = { verdict: overallVerdict(all.map(verdictOf)), exitCode };
+  for (const results of all.filter((each) => junit(each, run) !== junit(each))) {
+    const folder = join(outDirectory, folderOf(results.target.name));
+    const read = (): string | undefined =>
+      existsSync(join(folder, RESULTS)) ? readFileSync(join(folder, RESULTS), 'utf8') : undefined;
+    await writingTo(folder, async () => {
+      const text = read();
+      // Only the stored results know which checks have evidence.
+      const stored = text === undefined ? undefined : resultsSchema.parse(JSON.parse(text));
+      if (stored === undefined || stored.startedAt !== results.startedAt) return;
+      await using drafts = await Drafts.in(folder);
+      const draft = await drafts.add(junit(stored, run));
+      await exclusively(outDirectory, () => {
+        if (read() === text) renameSync(draft, join(folder, JUNIT));
+      });
+    });
+  }
 }
 
 /** The three files are of one matrix: the earlier ones all go before the first of these comes. */

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { FOLDER_NAME } from '../config/target.ts';
@@ -66,6 +66,13 @@ export function withdrawRun(folder: string): void {
   for (const file of earlier?.toReversed() ?? []) removeWithEmptyParents(folder, file);
   for (const name of [RESULTS, JUNIT]) setAside(join(folder, name));
   writeFileSync(join(folder, LEDGER), '[]');
+}
+
+/** Call it before `withdrawRun`, which marks any folder as ours. In a folder that is not, the log is somebody else's. */
+export function withdrawDebugLog(folder: string): void {
+  const path = join(folder, DEBUG_LOG);
+  if (readLedger(folder) && lstatSync(path, { throwIfNoEntry: false })?.isFile()) rmSync(path);
+  else setAside(path);
 }
 
 /**

@@ -38,12 +38,21 @@ function forAwkwardText(predicate: (text: string) => void, numRuns = 300) {
 /** Results with the text in every field. Letters around it keep the fields from being empty. */
 function filledWith(text: string): Results[] {
   const any = `x${text}x`;
-  const target = { name: any, distribution: any, version: any, csiDriver: any, fault: any, architecture: any };
+  const target = {
+    name: any,
+    distribution: any,
+    version: any,
+    csiDriver: any,
+    fault: any,
+    control: any,
+    architecture: any,
+  };
   const variant = {
     ...target,
     distribution: `y${any}`,
     name: `y${any}`,
     fault: undefined,
+    control: undefined,
     upgradedFrom: any,
     kubeletVersion: any,
   };
@@ -53,7 +62,7 @@ function filledWith(text: string): Results[] {
   const checks = outcomes.map((outcome) => check(`${area}/${outcome}${any}`, outcome, { ...details, findings }));
   const baseline = { covered: true, departures: [{ check: any, kind: 'now-passes' as const, message: any }] };
   return [
-    { format: 1, target, checks, baseline, startedAt: any },
+    { format: 1, target, checks, baseline, startedAt: any, leftovers: [{ object: any, reason: any }] },
     { format: 1, target, checks: [], notRun: any },
     ...(['passed', 'failed'] as const).map((outcome, index) => ({
       format: 1 as const,

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { Results } from './results.ts';
 import { check, failed, notRun, notSelected, otherPlatform, run } from './samples/runs.ts';
-import { exitCode, markRequired, summary } from './verdict.ts';
+import { causesOf, exitCode, markRequired, summary, verdictOf } from './verdict.ts';
 
 const kind = (...checks: Results['checks']) => run('kind@1.34.3', checks, { csiDriver: 'witness' });
 const good = check('a/good', 'passed');
@@ -30,6 +30,40 @@ describe('the exit code', () => {
     [check('a/r', 'skipped', notSelected), 3],
   ])('a required check: %j', (result, code) => {
     expect(exitCode([markRequired(kind(good, result), (id) => id === 'a/r'), notRun])).toBe(code);
+  });
+});
+
+describe("a target's verdict", () => {
+  const departing = (...kinds: ('now-passes' | 'no-longer-runs')[]): Results => ({
+    ...kind(good),
+    baseline: { covered: true, departures: kinds.map((each) => ({ check: 'a/x', kind: each, message: '' })) },
+  });
+  test.each<[string, Results, string]>([
+    ['a known failure alone', kind(check('a/k', 'known-failure')), 'conforming'],
+    ['no checks', kind(), 'no check ran'],
+    ['only checks that were not selected', kind(check('a/s', 'skipped', notSelected)), 'no check ran'],
+    ['no source', notRun, 'not run'],
+    ['only a required check, which was skipped', kind(check('a/r', 'skipped', { required: true })), 'could not tell'],
+    ['a pass that no longer runs', departing('no-longer-runs'), 'could not tell'],
+    ['that, and an entry that now passes', departing('no-longer-runs', 'now-passes'), 'not conforming'],
+    ['a baseline that lacks the target', { ...kind(good), baseline: { covered: false, departures: [] } }, 'conforming'],
+  ])('with %s', (_, results, verdict) => expect(verdictOf(results)).toBe(verdict));
+});
+
+describe('causes', () => {
+  const idsOf = (...checks: Results['checks']) => causesOf(checks).map((cause) => cause.checks);
+
+  test('are shared by key, but not by checks that give no reason, or by a failure and an error', () => {
+    expect(idsOf(failed('a/one', 'k', 'l'), failed('a/two', 'l'))).toEqual([['a/one'], ['a/one', 'a/two']]);
+    expect(idsOf(check('a/one', 'failed'), check('a/two', 'failed'))).toEqual([['a/one'], ['a/two']]);
+    expect(idsOf(failed('a/one', 'k'), check('a/two', 'error', { message: 'k' }))).toEqual([['a/one'], ['a/two']]);
+  });
+
+  test('leave out known failures, and findings that differ only in their keys', () => {
+    const findings = ['k', 'l'].map((key) => ({ key, summary: 'Alike.' }));
+    expect(idsOf(check('a/k', 'known-failure', { findings }), check('a/one', 'failed', { findings }))).toEqual([
+      ['a/one'],
+    ]);
   });
 });
 

@@ -74,7 +74,8 @@ export function tally(checks: CheckResult[]): string {
 
 /** `kind 1.34.3, CSI driver witness, fault attach-as-node` */
 export function describeTarget(target: Results['target']): string {
-  const { distribution, version, origin, upgradedFrom, kubeletVersion, architecture, csiDriver, fault } = target;
+  const { distribution, version, origin, upgradedFrom, kubeletVersion, architecture, csiDriver, fault, control } =
+    target;
   return [
     `${distribution} ${version}`,
     origin === 'own' && 'own build or settings',
@@ -84,6 +85,7 @@ export function describeTarget(target: Results['target']): string {
     architecture,
     csiDriver && `CSI driver ${csiDriver}`,
     fault && `fault ${fault}`,
+    control && `control ${control}`,
   ]
     .filter(Boolean)
     .join(', ');
@@ -157,7 +159,15 @@ function targetLines(results: Results): string[] {
   ];
 }
 
+function leftoverLines({ leftovers = [] }: Results): string[] {
+  if (leftovers.length === 0) return [];
+  return [
+    `  ${counted(leftovers.length, 'leftover')} could not be removed:`,
+    ...leftovers.map(({ object, reason }) => `    ${oneLine(object)}: ${oneLine(reason, 1000)}`),
+  ];
+}
+
 /** The closing lines for a terminal. Apply `markRequired` first to have them name required checks that did not run. */
 export function summary(all: Results[]): string {
-  return printable(all.map((results) => targetLines(results).join('\n')).join('\n\n'));
+  return printable(all.map((results) => [...targetLines(results), ...leftoverLines(results)].join('\n')).join('\n\n'));
 }

@@ -42,3 +42,16 @@ test('text stays text in an annotation', () => {
   });
   fc.assert(property, { seed: 732, numRuns: 500 });
 });
+
+test('leftovers are one warning, and a run in which no check ran has an error', () => {
+  const leftovers = ['Namespace a', 'PersistentVolume b'].map((object) => ({ object, reason: 'It has a finalizer.' }));
+  expect(annotationsFor([{ ...run('kind@1.34.3', [check('a/one', 'passed')]), leftovers }])).toEqual([
+    {
+      level: 'warning',
+      title: 'kind-1.34: 2 leftovers could not be removed',
+      message: 'Namespace a: It has a finalizer.\nPersistentVolume b: It has a finalizer.',
+    },
+  ]);
+  const idle = annotationsFor([run('kind@1.34.3', [check('a/one', 'skipped')]), notRun]);
+  expect(idle.map(({ level }) => level)).toEqual(['error', 'error']);
+});

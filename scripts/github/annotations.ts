@@ -2,13 +2,14 @@ import { diagnosisOf } from '../../harness/report/diagnosis-text.ts';
 import { groupBy } from '../../harness/report/grouping.ts';
 import type { Results } from '../../harness/report/results.ts';
 import { counted, someOf } from '../../harness/report/text.ts';
-import { causesOf, objectionsTo, tally, verdictOf } from '../../harness/report/verdict.ts';
+import { causesOf, objectionsTo, overallVerdict, tally, verdictOf } from '../../harness/report/verdict.ts';
 import type { Annotation } from './runner.ts';
 
 /** A runner shows this many of each level for a step, and drops the rest without a word. */
 const MAX_SHOWN = 10;
 
-function annotationsOf(results: Results): Annotation[] {
+/** `idle` is the level of a target without a verdict. */
+function verdictAnnotations(results: Results, idle: Annotation['level']): Annotation[] {
   const { target, checks, notRun = '', baseline } = results;
   const about = (level: Annotation['level'], title: string, message: string): Annotation => ({
     level,
@@ -16,7 +17,7 @@ function annotationsOf(results: Results): Annotation[] {
     message,
   });
   const verdict = verdictOf(results);
-  if (verdict === 'not run') return [about('warning', verdict, notRun)];
+  if (verdict === 'not run') return [about(idle, verdict, notRun)];
   // One diagnosis holds all the findings of its check.
   const causes = groupBy(causesOf(checks), (cause) => cause.checks[0]);
   const known = checks.filter(({ outcome }) => outcome === 'known-failure').map(({ id }) => id);
@@ -38,11 +39,19 @@ function annotationsOf(results: Results): Annotation[] {
       const ids = alike.map(({ check }) => check);
       return about('error', someOf(ids, 1), message);
     }),
-    ...(verdict === 'no check ran' ? [about('warning', verdict, tally(checks) || 'No check applies to it.')] : []),
+    ...(verdict === 'no check ran' ? [about(idle, verdict, tally(checks) || 'No check applies to it.')] : []),
     ...(baseline?.covered === false
       ? [about('warning', 'the baseline was not used', 'The baseline has no target of this name.')]
       : []),
     ...(known.length > 0 ? [about('notice', counted(known.length, 'known failure'), known.join('\n'))] : []),
+  ];
+}
+
+function leftoverAnnotations({ target, leftovers = [] }: Results): Annotation[] {
+  if (leftovers.length === 0) return [];
+  const title = `${target.name}: ${counted(leftovers.length, 'leftover')} could not be removed`;
+  return [
+    { level: 'warning', title, message: leftovers.map(({ object, reason }) => `${object}: ${reason}`).join('\n') },
   ];
 }
 
@@ -57,5 +66,7 @@ export function withinLimit(annotations: Annotation[]): Annotation[] {
 
 /** One for each cause, however many checks fell to it. */
 export function annotationsFor(all: Results[]): Annotation[] {
-  return withinLimit(all.flatMap(annotationsOf));
+  // If no target ran a check, that is why the step fails.
+  const idle = overallVerdict(all.map(verdictOf)) === 'no check ran' ? 'error' : 'warning';
+  return withinLimit(all.flatMap((results) => [...verdictAnnotations(results, idle), ...leftoverAnnotations(results)]));
 }
