@@ -1,8 +1,11 @@
 // Everything that must hold before a change lands. It goes on after a failure, and ends with one count.
+// With --quick, only what needs neither Go, a download nor a cluster.
+import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { $, fs, path, tempdir, type ProcessPromise } from 'zx';
 import { buildEnvironment, buildFlags } from '../harness/images/go.ts';
 
+const { quick } = parseArgs({ options: { quick: { type: 'boolean' } } }).values;
 const count = { passed: 0, failed: 0 };
 const shell = $({ nothrow: true, stdio: 'inherit', preferLocal: true });
 // With the flags of a run's own builds, so that both share one build cache.
@@ -27,7 +30,7 @@ async function step(title: string, work: () => ProcessPromise | Promise<Ended>):
 async function vitest(project: string): Promise<Ended> {
   const report = path.join(tempdir(), 'report.json');
   const { ok } =
-    await shell`vitest run --project ${project} --reporter=verbose --reporter=json --outputFile.json=${report}`;
+    await shell`vitest run --project ${project} --reporter=${quick ? 'default' : 'verbose'} --reporter=json --outputFile.json=${report}`;
   const schema = z.object({ numPassedTests: z.number(), numFailedTests: z.number() });
   const { data } = schema.safeParse(await fs.readJson(report, { throws: false }).catch(() => undefined));
   await fs.remove(path.dirname(report));
@@ -44,12 +47,14 @@ async function gofmt(): Promise<{ ok: boolean }> {
 await step('format', () => shell`oxfmt --check`);
 await step('lint', () => shell`oxlint --type-aware --deny-warnings`);
 await step('generated docs', () => shell`node dist/scripts/docs.js --check`);
-await step('actionlint', () => shell`node dist/scripts/github/lint.js`);
 await step('unit tests', () => vitest('unit'));
-await step('gofmt', gofmt);
-await step('go vet', () => go`go vet ${buildFlags} ./...`);
-await step('go test, with csi-sanity', () => go`go test -vet=off ${buildFlags} ./...`);
-await step('real clusters', () => vitest('clusters'));
+if (!quick) {
+  await step('actionlint', () => shell`node dist/scripts/github/lint.js`);
+  await step('gofmt', gofmt);
+  await step('go vet', () => go`go vet ${buildFlags} ./...`);
+  await step('go test, with csi-sanity', () => go`go test -vet=off ${buildFlags} ./...`);
+  await step('real clusters', () => vitest('clusters'));
+}
 
 console.log(`\n${count.passed} passed, ${count.failed} failed`);
 process.exitCode = count.failed === 0 ? 0 : 1;

@@ -65,7 +65,7 @@ async function silentClusters() {
 
 test.concurrent('an API that accepts and never answers is an error, and the command ends', async () => {
   const { run, messagesOf } = await silentClusters();
-  expect((await run(ONE_CHECK_EACH)).exitCode).toBe(3);
+  expect((await run([...ONE_CHECK_EACH, '--timeout-scale', '0.1'])).exitCode).toBe(3);
   expect(messagesOf('kubernetes')).toEqual([expect.stringMatching(/the context lab \(http:.*got no answer/)]);
   expect(messagesOf('jobs')).toEqual([expect.stringMatching(/Nomad at http:.*got no answer/)]);
 }, 120_000);
