@@ -22,6 +22,8 @@ export interface Installer {
   /** What the run will create, in words for the cluster's owner. */
   planned(needs: Set<Need>): string[];
   install(): Promise<void>;
+  /** Why the run's objects can no longer be relied on, if they cannot: another run has taken it for dead. */
+  loss?(): Promise<string | undefined>;
   /** Removes all that the run made, also what a killed check left. Returns what could not be removed. */
   remove(): Promise<Leftover[]>;
 }

@@ -40,3 +40,24 @@ test('generated names do not reach a key', () => {
     'seatrial-* role-* pvc-*',
   );
 });
+
+test('lateness alone is an error at the limit, which names the limit and no fix', async () => {
+  const diagnose = () => [
+    { certain: true, unproven: true, finding: { key: 'k', summary: 'It never came.', fix: 'Mend.' } },
+  ];
+  const wait = () => new Scope().until('x', never, { limit: 'volume', diagnose });
+  const thrown = await withTimeouts({ volume: 1000, scale: 0.001 }, wait).catch((error) => error);
+  expect(thrown).not.toBeInstanceOf(Failure);
+  expect(thrown.message).toMatch(
+    /It never came\. It may only be slow, so this is no verdict\. The limit is timeouts\.volume\.$/,
+  );
+});
+
+test('a cause that a direct read confirms still ends the wait', async () => {
+  const scope = new Scope();
+  let reads = 0;
+  scope.confirmBy(async () => reads++);
+  const diagnose = () => [{ certain: true, finding: { key: `after ${reads} reads`, summary: 'S.' } }];
+  const thrown = await atOnce(() => scope.until('x', never, { diagnose })).catch((error) => error);
+  expect(thrown.findings).toMatchObject([{ key: 'after 1 reads' }]);
+});

@@ -85,7 +85,7 @@ test.each([
   [['run', 'lab', ...own, '--keep'], /--keep is for clusters that seatrial starts/],
   [['up', 'lab', ...own], /`up` needs a cluster that seatrial starts/],
   [['prove', '--target', 'lab', ...own], /`prove` needs a cluster that seatrial starts/],
-  [['list', 'things'], /checks, faults, targets/],
+  [['list', 'things'], /checks, faults, controls, targets/],
   [['explain', 'shared-volume'], /ownership\/shared-volume-keeps-its-group/],
 ])('%j exits 2, names the mistake and starts nothing', async (args, message) => {
   const { exitCode, stderr } = await seatrial(...args);

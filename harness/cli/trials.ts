@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../checks/selection.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
-import { withdrawResults, writeMatrix } from '../report/store.ts';
+import { finishJunit, withdrawResults, writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';
 import { exitCode, markRequired, summary } from '../report/verdict.ts';
 import { runTrial, type Surroundings, type Trial } from '../run/trial.ts';
@@ -77,5 +77,7 @@ export async function runTrials(
   );
   terminal.say(['', summary(all), ...(matrix ?? [])].join('\n'));
   for (const lines of kept) terminal.reveal(lines);
-  return await bench.conclude(exitCode(all));
+  const code = await bench.conclude(exitCode(all));
+  await finishJunit(out, all, code);
+  return code;
 }

@@ -32,3 +32,16 @@ test('of a large cluster it takes ten, with a control plane', () => {
 test('with no fit node it says why', () => {
   expect(() => chooseNodes([node('down', { ready: 'False' })])).toThrow('down is not Ready');
 });
+
+test('virtual nodes and those that are being removed are left out', () => {
+  const labelled = (name, labels) => ({ ...node(name), metadata: { name, labels } });
+  const { nodes, leftOut } = chooseNodes([
+    labelled('fargate', { 'eks.amazonaws.com/compute-type': 'fargate' }),
+    node('aci', { taints: [{ key: 'virtual-kubelet.io/provider', effect: 'NoSchedule' }] }),
+    node('scaled', { taints: [{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }] }),
+    node('consolidated', { taints: [{ key: 'karpenter.sh/disrupted', effect: 'NoSchedule' }] }),
+    labelled('micro', { 'node.kubernetes.io/microk8s-controlplane': 'microk8s-controlplane' }),
+  ]);
+  expect(nodes).toEqual([{ name: 'micro', role: 'control-plane' }]);
+  expect(leftOut.join()).toMatch(/virtual.*fargate, aci.*being drained.*scaled, consolidated/);
+});

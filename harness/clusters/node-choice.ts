@@ -4,7 +4,15 @@ import { describeLeftOut } from './left-out.ts';
 
 /** Each node costs some sixty requests and a pod. */
 const MOST_NODES = 10;
-const CONTROL_PLANE = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+const CONTROL_PLANE = [
+  'node-role.kubernetes.io/control-plane',
+  'node-role.kubernetes.io/master',
+  'node.kubernetes.io/microk8s-controlplane',
+];
+
+/** What the cluster autoscaler and Karpenter put on a node that they are about to remove, and an operator on a dead one. */
+const LEAVING =
+  /^(ToBeDeletedByClusterAutoscaler|karpenter\.sh\/disrupt(ed|ion)|node\.kubernetes\.io\/out-of-service)$/;
 
 export interface NodeChoice {
   /** The best place for a workload first. */
@@ -24,7 +32,23 @@ function roleOf({ metadata }: V1Node): ClusterNode['role'] {
   return CONTROL_PLANE.some((label) => metadata?.labels?.[label] !== undefined) ? 'control-plane' : 'worker';
 }
 
-function unfit({ spec, status }: V1Node): string | undefined {
+export function isLeaving({ metadata, spec }: V1Node): boolean {
+  return Boolean(metadata?.deletionTimestamp) || (spec?.taints ?? []).some(({ key }) => LEAVING.test(key));
+}
+
+/** Fargate's nodes run one pod each, and virtual-kubelet's have no machine. */
+function isVirtual({ metadata: { labels = {} } = {}, spec }: V1Node): boolean {
+  return (
+    labels['eks.amazonaws.com/compute-type'] === 'fargate' ||
+    labels['type'] === 'virtual-kubelet' ||
+    (spec?.taints ?? []).some(({ key }) => key === 'virtual-kubelet.io/provider')
+  );
+}
+
+function unfit(node: V1Node): string | undefined {
+  const { spec, status } = node;
+  if (isVirtual(node)) return 'virtual';
+  if (isLeaving(node)) return 'being drained';
   if (!status?.conditions?.some((one) => one.type === 'Ready' && one.status === 'True')) return 'not Ready';
   if ((status.nodeInfo?.operatingSystem || 'linux') !== 'linux') return 'not Linux';
   return spec?.unschedulable ? 'cordoned' : undefined;

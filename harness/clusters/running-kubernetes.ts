@@ -2,11 +2,13 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { VersionApi } from '@kubernetes/client-node';
 import { z } from 'zod';
+import { inOrderOfUse } from '../checks/nodes.ts';
 import type { Address } from '../config/target.ts';
 import { within } from '../engine/waiting.ts';
 import { Api, messageOf } from '../kubernetes/api.ts';
 import { followAuditHook } from './audit-hook.ts';
 import { chooseContext } from './kubeconfig.ts';
+import { readKubeletDirectory } from './kubelet-directory.ts';
 import { chooseNodes } from './node-choice.ts';
 import type { Approach, Contact } from './running.ts';
 
@@ -44,6 +46,15 @@ export async function connectToKubernetes(
   const { architecture, leftOut, nodes, taints, kubeletVersion } = chooseNodes(real);
   // Set only with skew, since an upgrade changes it with the version.
   const skew = kubeletVersion === reported ? undefined : kubeletVersion;
+  const { first } = inOrderOfUse(nodes);
+  // Only our drivers need it, and only a disposable cluster gets those.
+  const mustAsk = target.disposable && target.kubeletDirectory === undefined;
+  const kubeletDirectory = mustAsk
+    ? await ask('a kubelet', readKubeletDirectory(api, first)).catch(() => undefined)
+    : undefined;
+  const asked =
+    kubeletDirectory === undefined ? [] : [`The kubelet of ${first} has its root directory at ${kubeletDirectory}.`];
+
   const hook = target.hooks.auditLog;
   const path = join(directory, 'audit.log');
   const audit = hook && (await followAuditHook(hook, { path, cwd: target.directory, signal }));
@@ -61,7 +72,8 @@ export async function connectToKubernetes(
     title,
     distribution: distributionOf(reported),
     architecture,
-    settings: leftOut,
+    settings: [...leftOut, ...asked],
+    kubeletDirectory,
     version,
     signs: audit ? [audit.sign] : [],
     close: audit?.close,

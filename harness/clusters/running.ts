@@ -18,6 +18,8 @@ export interface Contact {
   architecture: string;
   /** What the results should say of how it was checked, such as the nodes that were left out. */
   settings: string[];
+  /** Where the first node's kubelet says that its root directory is. */
+  kubeletDirectory?: string | undefined;
   signs: Sign[];
   /** Reads the version again. */
   version(): Promise<string>;
@@ -35,7 +37,8 @@ export interface Approach {
   environment: NodeJS.ProcessEnv;
 }
 
-export interface BorrowedCluster extends Cluster, Pick<Contact, 'title' | 'distribution' | 'architecture'> {
+export interface BorrowedCluster
+  extends Cluster, Pick<Contact, 'title' | 'distribution' | 'architecture' | 'kubeletDirectory'> {
   hooks: Hooks;
   directory: string;
 }

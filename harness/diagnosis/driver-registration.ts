@@ -1,12 +1,10 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Suspicion } from '../checks/scope.ts';
+import { limitMs } from '../process/timeouts.ts';
 import { rejectMissingImage } from './pod-start.ts';
 import { rejectHostLimit } from './host-limits.ts';
 import { suspect } from './stall.ts';
 import { ageMs, describePod, named, type StorageState } from './storage-state.ts';
-
-/** A kubelet that watches the directory registers a plugin in about a second. */
-const REGISTRATION_MS = 30_000;
 
 export function isRegistered({ csiNodes }: StorageState, driver: string, node: string): boolean {
   return named(csiNodes, node)?.spec.drivers?.some(({ name }) => name === driver) ?? false;
@@ -42,7 +40,8 @@ export function whyDriverWaits(
         harm: 'The driver never registered',
         waitedMs,
         names: [node],
-        overdue: runningMs.length > 0 && Math.min(...runningMs) >= REGISTRATION_MS,
+        overdue: runningMs.length > 0 && Math.min(...runningMs) >= limitMs('driverRegistration'),
+        proven: true,
         otherwise: {
           key: 'driver-never-registered',
           summary: 'The driver runs, and never registered: the kubelet did not pick up its socket.',

@@ -1,9 +1,9 @@
-const HOST_LIMITS =
-  /no space left|too many open files|cannot allocate memory|low on resource|DiskPressure|OOMKilled|(unused|free) loop device|losetup|loop-control/i;
+const HOST_LIMITS = /no space left|too many open files|cannot allocate memory|low on resource|DiskPressure|OOMKilled/i;
+/** Loop devices are the host kernel's. A node's losetup that is missing, or that fails in another way, is the node's own. */
+const NO_LOOP_DEVICE = /(unused|free) loop device|loop-control|attach a loop device to|failed to set ?up loop device/i;
 
 export function isHostLimit(message: string): boolean {
-  // A node that lacks losetup is the distribution's doing.
-  return HOST_LIMITS.test(message) && !message.includes('executable file not found');
+  return HOST_LIMITS.test(message) || NO_LOOP_DEVICE.test(message);
 }
 
 /** Trouble that is the host's says nothing of the cluster: the check ends as "could not tell". */

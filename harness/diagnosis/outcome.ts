@@ -30,21 +30,40 @@ function describe({ summary, facts = {}, fix }: Finding): string {
   return [summary, ...lines.map(([label, text]) => labelled(label, text))].join('\n');
 }
 
-function findingsIn(thrown: unknown): Finding[] | undefined {
-  if (thrown instanceof Failure) {
-    // Of several with one cause the first stands: tables put their fullest case first.
-    return thrown.findings.filter((one, index, all) => all.findIndex(({ key }) => key === one.key) === index);
-  }
-  if (!(thrown instanceof Error && 'matcherResult' in thrown)) return undefined;
-  const text = stripVTControlCharacters(thrown.message).replaceAll(/\n+/g, '\n');
+/** Playwright's words for an assertion that never got its value, because getting it threw something else. */
+function isAboutAnError(text: string): boolean {
+  if (/Received promise rejected instead of resolved/.test(text)) return true;
+  return /while waiting on the predicate/.test(text) && !/\bexpect\(/.test(text);
+}
+
+function plain(message: string): string {
+  return stripVTControlCharacters(message).replaceAll(/\n+/g, '\n');
+}
+
+function expectation(text: string): Finding[] {
+  if (isAboutAnError(text)) return [];
   return [{ key: `expectation: ${withoutGeneratedNames(text).replaceAll(/\s+/g, ' ')}`, summary: text }];
 }
 
-/** The outcome of a check that threw. Only an observation fails a cluster: anything else is "could not tell". */
-export function judge(check: CheckInfo, thrown: unknown, cluster: Release): Judgment {
-  if (thrown instanceof NoVerdict) return { outcome: thrown.outcome, message: thrown.message };
-  const found = findingsIn(thrown);
-  if (!found) return { outcome: 'error', message: thrown instanceof Error ? thrown.message : String(thrown) };
+function findingsIn(thrown: unknown): Finding[] {
+  if (thrown instanceof Failure) return thrown.findings;
+  return thrown instanceof Error && 'matcherResult' in thrown ? expectation(plain(thrown.message)) : [];
+}
+
+/**
+ * The outcome of a check that threw, or whose soft assertions failed with these messages. Only an observation fails a
+ * cluster: anything else is "could not tell".
+ */
+export function judge(check: CheckInfo, thrown: unknown, cluster: Release, soft: string[] = []): Judgment {
+  const softly = soft.map((message) => plain(message).replace(/^\w*Error: /, ''));
+  // Of several with one cause the first stands: tables put their fullest case first.
+  const found = [...softly.flatMap(expectation), ...findingsIn(thrown)].filter(
+    (one, index, all) => all.findIndex(({ key }) => key === one.key) === index,
+  );
+  if (found.length === 0) {
+    if (thrown instanceof NoVerdict && soft.length === 0) return { outcome: thrown.outcome, message: thrown.message };
+    return { outcome: 'error', message: softly[0] ?? (thrown instanceof Error ? thrown.message : String(thrown)) };
+  }
 
   const bugs = found.map(({ key }) => check.knownBugs?.find((bug) => bug.finding === key && hasBug(cluster, bug)));
   const findings = found.map((finding, index) => {

@@ -14,6 +14,8 @@ const pod = {
 function state(more = {}) {
   return {
     now: NOW,
+    isOurCluster: true,
+    ourDrivers: ['disk'],
     pods: [pod],
     claims: [{ metadata: { name: 'claim' }, spec: { volumeName: 'pv' }, status: { phase: 'Bound' } }],
     volumes: [{ metadata: { name: 'pv' }, spec: { csi: { driver: 'disk', volumeHandle: 'h' } } }],
@@ -44,7 +46,7 @@ const attachment = (seconds, more = {}) => ({
 const warning = (message, count) => ({ involvedObject: { name: 'pod' }, reason: 'FailedMount', message, count });
 const noAttach = { csiDrivers: [{ metadata: { name: 'disk' }, spec: { attachRequired: false } }] };
 const certain = (more, waitedMs = 5000) =>
-  whyPodWaits(state(more), 'pod', waitedMs).flatMap((one) => (one.certain ? one.finding.key : []));
+  whyPodWaits(state(more), 'pod', waitedMs).flatMap((one) => (one.certain && !one.unproven ? one.finding.key : []));
 
 test('a slow, healthy cluster is not accused', () => {
   expect(certain({}, 60_000)).toEqual([]);
@@ -100,8 +102,10 @@ test("a bystander's refusals do not end a wait", () => {
 test('an attacher that cannot list is named in place of "no attacher"', () => {
   const attachments = [attachment(45)];
   const audit = refused('attacher', 'list', { resource: 'volumeattachments' });
+  const spec = { containers: [{ name: 'csi-attacher', args: ['--csi-address=/plugins/disk/csi.sock'] }] };
+  const controllers = { pods: [{ user: 'attacher', spec, lacks: [] }] };
   expect(certain({ attachments }, 45_000)).toEqual(['no-attacher']);
-  expect(certain({ attachments, audit }, 45_000)).toEqual(['refused: attacher list volumeattachments']);
+  expect(certain({ attachments, audit, controllers }, 45_000)).toEqual(['refused: attacher list volumeattachments']);
 });
 
 test('a node that attaches for itself is named at once', () => {

@@ -4,6 +4,7 @@ import type { Suspicion } from '../checks/scope.ts';
 import { workloadWasStopped } from '../checks/workloads.ts';
 import { rejectHostLimit } from './host-limits.ts';
 import { suspect } from './stall.ts';
+import { csiSourceOf } from './storage-classes.ts';
 import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
 import { whyClaimWaits, whyNotAttached } from './volume-stages.ts';
 
@@ -48,7 +49,10 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
     if (causes) return causes;
   }
   const names = [name, ...claims, ...volumes.map(({ metadata }) => metadata?.name)];
-  return suspect(state, { harm: 'The volume was never mounted', waitedMs, names, overdue: false });
+  // Where one of its volumes is another's, that one may be what it waits for.
+  const drivers = volumes.map((volume) => csiSourceOf(volume)?.driver ?? volume.spec?.storageClassName);
+  const driver = drivers.find((one) => !state.ourDrivers.includes(one ?? '')) ?? drivers[0];
+  return suspect(state, { harm: 'The volume was never mounted', waitedMs, names, driver, overdue: false });
 }
 
 /** The finding, if a pod that was seen to run no longer does. */

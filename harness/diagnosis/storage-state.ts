@@ -10,13 +10,14 @@ import type {
   V1VolumeAttachment,
 } from '@kubernetes/client-node';
 import type { AuditEntry } from './audit-entry.ts';
+import type { DriverPod } from './driver-pods.ts';
 import type { Refusal } from './refusals.ts';
 
-/** A request that someone who takes a volume's steps is not allowed. */
-export interface AccessGap {
-  part: 'attacher' | 'provisioner' | 'controller';
-  serves: (driver: string) => boolean;
-  refusal: Refusal;
+/** Those who take a volume's steps. */
+export interface Controllers {
+  pods: DriverPod[];
+  /** Looked for where there is no audit log. */
+  controllerManagerLacks: Refusal[];
 }
 
 /** What a Kubernetes cluster shows of its volumes at one moment. */
@@ -35,12 +36,20 @@ export interface StorageState {
   csiDrivers: readonly V1CSIDriver[];
   /** At least the requests that were refused, and later ones of the same kind. */
   audit: readonly AuditEntry[];
-  /** Looked for where there is no audit log, once something is late. */
-  gaps?: readonly AccessGap[];
+  /** Looked for once something is late. */
+  controllers?: Controllers | undefined;
+  /** Whether seatrial started the cluster. Lateness alone is a verdict only on what seatrial deployed. */
+  isOurCluster: boolean;
+  ourDrivers: string[];
 }
 
 export function named<T extends KubernetesObject>(objects: readonly T[], name: string | undefined): T | undefined {
   return name === undefined ? undefined : objects.find(({ metadata }) => metadata?.name === name);
+}
+
+export function driverNames({ csiDrivers, csiNodes }: StorageState): string[] {
+  const registered = csiNodes.flatMap(({ spec }) => spec.drivers ?? []).map(({ name }) => name);
+  return [...new Set([...csiDrivers.flatMap(({ metadata }) => metadata?.name ?? []), ...registered])];
 }
 
 const STEPS = new Set(['ProvisioningSucceeded', 'SuccessfulAttachVolume', 'Started']);

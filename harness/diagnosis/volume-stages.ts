@@ -1,14 +1,13 @@
 import type { V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import { ATTACH_DETACH_CONTROLLER } from '../checks/volumes.ts';
+import { limitMs } from '../process/timeouts.ts';
+import { isSizeRefusal, sizeAdvice } from './csi-answers.ts';
+import { lacksAttacher } from './driver-pods.ts';
 import { rejectHostLimit } from './host-limits.ts';
-import { suspect } from './stall.ts';
-import { ageMs, attachmentsOf, named, nameOnNodes, type StorageState } from './storage-state.ts';
-
-/** Steps that take under a second on an idle cluster, and a few on a starved one. */
-const PROMPT_STEP_MS = 40_000;
-/** Steps that wait for a node's status report, or for the driver. */
-const SLOW_STEP_MS = 90_000;
+import { FINAL, LATENESS, suspect, warningsAbout } from './stall.ts';
+import { csiSourceOf } from './storage-classes.ts';
+import { ageMs, attachmentsOf, driverNames, named, nameOnNodes, type StorageState } from './storage-state.ts';
 
 const CONTROLLER_MANAGED = 'volumes.kubernetes.io/controller-managed-attach-detach';
 const NEVER_ATTACHED = 'The volume was never attached';
@@ -16,25 +15,41 @@ const ATTACHER_WATCHES = ['volumeattachments', 'persistentvolumes', 'csinodes'];
 
 export function whyClaimWaits(state: StorageState, name: string, waitedMs: number): Suspicion[] {
   const claim = named(state.claims, name);
-  const provisioner = claim?.metadata?.annotations?.['volume.beta.kubernetes.io/storage-provisioner'];
+  const annotations = claim?.metadata?.annotations ?? {};
+  const driver =
+    annotations['volume.kubernetes.io/storage-provisioner'] ??
+    annotations['volume.beta.kubernetes.io/storage-provisioner'];
+  const ofSize = warningsAbout(state, [name]).find(({ message = '' }) => isSizeRefusal(message));
+  if (ofSize && driver !== undefined && !state.ourDrivers.includes(driver)) {
+    const { storageClassName = '', resources } = claim?.spec ?? {};
+    throw new Error(
+      `The StorageClass ${storageClassName} makes no volume of ${resources?.requests?.['storage']}: ${ofSize.message}. ${sizeAdvice('storageClasses', storageClassName)}`,
+    );
+  }
   return suspect(state, {
     harm: 'The claim never got a volume',
     waitedMs,
     names: [name, `pvc-${claim?.metadata?.uid}`],
     request: 'create persistentvolumes',
-    taker:
-      provisioner === undefined || waitedMs < SLOW_STEP_MS ? undefined : { part: 'provisioner', driver: provisioner },
+    taker: 'provisioner',
+    driver,
     watches: ['persistentvolumes', 'persistentvolumeclaims', 'storageclasses'],
     // Silence is no verdict here: a provisioner may still be pulling its image.
-    overdue: waitedMs >= SLOW_STEP_MS,
+    overdue: waitedMs >= limitMs('volumeStep'),
   });
+}
+
+/** Another's driver may give errors for minutes, and then work. One that it still gives after half the limit is no mere lateness. */
+function isLastingError(error: string | undefined, waitedMs: number): boolean {
+  return error !== undefined && !LATENESS.test(error) && (FINAL.test(error) || waitedMs >= limitMs('volume') / 2);
 }
 
 function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment, waitedMs: number): Suspicion[] {
   const { metadata, spec, status } = attachment;
   const error = status?.attachError?.message;
   const untouched = error === undefined && (metadata?.finalizers ?? []).length === 0;
-  const overdue = ageMs(state, metadata?.creationTimestamp, waitedMs) >= (untouched ? PROMPT_STEP_MS : SLOW_STEP_MS);
+  const overdue =
+    ageMs(state, metadata?.creationTimestamp, waitedMs) >= (untouched ? limitMs('attacher') : limitMs('volumeStep'));
   const facts = { waiting: `VolumeAttachment ${metadata?.name}`, driver: spec.attacher, node: spec.nodeName };
   if (overdue && error !== undefined) rejectHostLimit(error);
   return suspect(state, {
@@ -42,8 +57,14 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
     waitedMs,
     names: [metadata?.name, spec.source.persistentVolumeName],
     watches: ATTACHER_WATCHES,
-    taker: overdue ? { part: 'attacher', driver: spec.attacher } : undefined,
+    taker: overdue ? 'attacher' : undefined,
+    driver: spec.attacher,
+    answer: error,
     overdue,
+    proven:
+      isLastingError(error, waitedMs) ||
+      state.ourDrivers.includes(spec.attacher) ||
+      (untouched && lacksAttacher(state.controllers?.pods ?? [], spec.attacher, driverNames(state))),
     otherwise: untouched
       ? {
           key: 'no-attacher',
@@ -66,14 +87,16 @@ export function whyNotAttached(
   { node: nodeName, pod }: { node: string; pod: string },
   waitedMs: number,
 ): Suspicion[] | undefined {
-  const driver = volume.spec?.csi?.driver;
+  const driver = csiSourceOf(volume)?.driver;
   if (driver === undefined || named(state.csiDrivers, driver)?.spec.attachRequired === false) return undefined;
   const node = named(state.nodes, nodeName);
   const attachments = attachmentsOf(state, volume);
   const attachment = attachments.find(({ spec }) => spec.nodeName === nodeName);
 
   if (attachment?.status?.attached) {
-    if (node?.status?.volumesAttached?.some(({ name }) => name === nameOnNodes(volume))) return undefined;
+    // Kubernetes derives the name of an in-tree volume on a node in a way that differs by driver.
+    if (!volume.spec?.csi || node?.status?.volumesAttached?.some(({ name }) => name === nameOnNodes(volume)))
+      return undefined;
     return suspect(state, {
       harm: 'The node was never told of the attachment',
       waitedMs,
@@ -100,9 +123,11 @@ export function whyNotAttached(
     // The controller reports on the pod what it could not do.
     names: state.audit.length > 0 ? [] : [pod],
     request: 'create volumeattachments',
-    taker: { part: 'controller', driver },
+    taker: 'controller',
+    driver,
+    proven: state.isOurCluster,
     watches: ['volumeattachments', 'persistentvolumes', 'persistentvolumeclaims', 'csidrivers', 'csinodes'],
-    overdue: waitedMs >= SLOW_STEP_MS,
+    overdue: waitedMs >= limitMs('volumeStep'),
     otherwise: {
       key: 'no-attachment',
       summary: `${NEVER_ATTACHED}: nobody created its VolumeAttachment.`,
@@ -118,17 +143,22 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
   const [attachment] = attachmentsOf(state, volume);
   const user = state.nodes.find(({ status }) => status?.volumesInUse?.includes(nameOnNodes(volume)))?.metadata?.name;
   const node = user ?? attachment?.spec.nodeName ?? '';
+  const driver = csiSourceOf(volume)?.driver;
+  const isOurs = state.ourDrivers.includes(driver ?? '');
   const stage = attachment?.metadata?.deletionTimestamp
-    ? { key: 'detach-unfinished', what: 'the attacher did not let go of its VolumeAttachment' }
+    ? { key: 'detach-unfinished', what: 'the attacher did not let go of its VolumeAttachment', proven: isOurs }
     : user === undefined
-      ? { key: 'detach-not-asked', what: 'nobody deleted its VolumeAttachment' }
-      : { key: 'still-in-use', what: 'its node still reports it as in use' };
+      ? { key: 'detach-not-asked', what: 'nobody deleted its VolumeAttachment', proven: state.isOurCluster }
+      : { key: 'still-in-use', what: 'its node still reports it as in use', proven: isOurs && state.isOurCluster };
   const error = attachment?.status?.detachError?.message;
   return suspect(state, {
     harm,
     waitedMs,
     names: [attachment?.metadata?.name],
-    overdue: waitedMs >= SLOW_STEP_MS,
+    driver,
+    answer: error,
+    proven: stage.proven || isLastingError(error, waitedMs),
+    overdue: waitedMs >= limitMs('volumeStep'),
     otherwise: {
       key: stage.key,
       summary: `${harm}: ${stage.what}.`,
@@ -139,12 +169,16 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
 
 /** Why a volume whose claim is gone still exists. */
 export function whyVolumeIsKept(state: StorageState, name: string, waitedMs: number): Suspicion[] {
-  const { metadata, status } = named(state.volumes, name) ?? {};
+  const volume = named(state.volumes, name);
+  const { metadata, status } = volume ?? {};
+  const driver = volume && csiSourceOf(volume)?.driver;
   return suspect(state, {
     harm: 'The volume was never deleted',
     waitedMs,
     names: [name],
-    overdue: waitedMs >= SLOW_STEP_MS,
+    driver,
+    proven: state.ourDrivers.includes(driver ?? ''),
+    overdue: waitedMs >= limitMs('volumeStep'),
     otherwise: {
       key: 'volume-not-deleted',
       summary: 'The volume was never deleted, although its claim was.',

@@ -2,16 +2,31 @@ import type { V1PersistentVolumeClaimSpec, V1Volume } from '@kubernetes/client-n
 import { driverFor, driverName, type Deployment } from '../checks/deployment.ts';
 import type { VolumeRequest } from '../checks/volumes.ts';
 import type { Mount } from '../checks/workloads.ts';
+import type { TimeoutName } from '../process/timeouts.ts';
 import { className } from './csi-driver.ts';
 
-export function claimSpec(request: VolumeRequest, deployment: Deployment): V1PersistentVolumeClaimSpec {
+export function isOfOurDriver({ driver, own }: VolumeRequest): boolean {
+  return own === undefined && driver !== 'cluster-default';
+}
+
+/** Storage that is not ours may be a cloud's, and gets far longer. */
+export function limitFor(...requests: VolumeRequest[]): TimeoutName {
+  return requests.every(isOfOurDriver) ? 'wait' : 'volume';
+}
+
+/** `theirClass` is the class that will serve the claim, where it is not one of ours. */
+export function claimSpec(
+  request: VolumeRequest,
+  deployment: Deployment,
+  theirClass = request.own,
+): V1PersistentVolumeClaimSpec {
   const { driver = 'csi', own, access = 'ReadWriteOnce', fsType = 'ext4', block } = request;
   const ours = own === undefined && driver !== 'cluster-default';
   return {
     accessModes: [access].flat(),
     volumeMode: block ? 'Block' : 'Filesystem',
     storageClassName: ours ? className(driverFor(deployment, driver), fsType) : own,
-    resources: { requests: { storage: ours ? '4Mi' : '1Gi' } },
+    resources: { requests: { storage: ours ? '4Mi' : (deployment.ownSizes[theirClass ?? ''] ?? '1Gi') } },
   };
 }
 

@@ -11,15 +11,16 @@ import type { Site } from '../checks/binding.ts';
 import type { KubernetesConnection } from '../checks/connection.ts';
 import { driverName, GOGC, imageOf, type Deployment, type Driver } from '../checks/deployment.ts';
 import { driverArgs, stateDirectory } from '../checks/driver-storage.ts';
+import { DEFAULT_CLASS } from '../diagnosis/storage-classes.ts';
 import type { Sidecar } from './csi-rbac.ts';
 import { onNode } from './placement.ts';
 import { pullSecrets } from './pull-secrets.ts';
 import { DRIVER_NAMESPACE } from './site.ts';
+import { RESOURCES, withPodDefaults } from './tenant.ts';
 
 export const DRIVER_LABEL = 'seatrial.test/driver';
 export const PART_LABEL = 'seatrial.test/part';
 export const PLUGIN_ACCOUNT = 'csi-plugin';
-export const DEFAULT_CLASS = 'storageclass.kubernetes.io/is-default-class';
 export const FS_TYPE_PARAMETER = 'csi.storage.k8s.io/fstype';
 
 const SOCKET = '/csi/csi.sock';
@@ -50,6 +51,9 @@ function container(deployment: Deployment, program: string, args: string[]): V1C
     env: [{ name: 'GOGC', value: GOGC }],
     terminationMessagePolicy: 'FallbackToLogsOnError',
     volumeMounts: [SOCKET_MOUNT],
+    resources: RESOURCES.server,
+    // The sidecars too: with SELinux, no other container may open a privileged one's socket.
+    securityContext: { privileged: true },
   };
 }
 
@@ -65,7 +69,6 @@ function pluginPod(driver: Driver, deployment: Deployment, node: string, sharedD
       ...driverArgs(driver, { node, state, endpoint: `unix://${SOCKET}` }),
       ...(registersItself ? ['--registration-dir=/registration', `--kubelet-endpoint=${hostSocket}`] : []),
     ]),
-    securityContext: { privileged: true },
     volumeMounts: [
       SOCKET_MOUNT,
       registration,
@@ -104,8 +107,13 @@ function sidecarPod(driver: Driver, deployment: Deployment, sidecar: Sidecar): V
   };
 }
 
-function runOn(placed: Partial<V1PodSpec>, driver: Driver, part: string, name: string, pod: V1PodSpec): V1Deployment {
+function runOn(
+  { deployment, connection }: Site<KubernetesConnection>,
+  { driver, node, part, name }: { driver: Driver; node: string; part: string; name: string },
+  pod: V1PodSpec,
+): V1Deployment {
   const labels = { [DRIVER_LABEL]: driver.id, [PART_LABEL]: part, 'seatrial.test/instance': name };
+  const placed = { ...onNode(node, connection.taints), imagePullSecrets: pullSecrets(deployment) };
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
@@ -113,7 +121,10 @@ function runOn(placed: Partial<V1PodSpec>, driver: Driver, part: string, name: s
     spec: {
       strategy: { type: 'Recreate' },
       selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { ...pod, ...placed, terminationGracePeriodSeconds: 2 } },
+      template: withPodDefaults(
+        { metadata: { labels }, spec: { ...pod, ...placed, terminationGracePeriodSeconds: 2 } },
+        deployment.podDefaults,
+      ),
     },
   };
 }
@@ -136,19 +147,16 @@ function storageClass(driver: Driver, fsType: 'ext4' | 'none'): V1StorageClass {
 }
 
 /** A driver's objects. Each sidecar is a pod of its own, so that it runs with its own account. */
-export function driverObjects(
-  driver: Driver,
-  { deployment, connection }: Site<KubernetesConnection>,
-): KubernetesObject[] {
-  const { sharedDirectory, taints } = connection;
-  const on = (node: string): Partial<V1PodSpec> => ({
-    ...onNode(node, taints),
-    imagePullSecrets: pullSecrets(deployment),
-  });
+export function driverObjects(driver: Driver, site: Site<KubernetesConnection>): KubernetesObject[] {
+  const { deployment, connection } = site;
   const declaration: V1CSIDriver = {
     apiVersion: 'storage.k8s.io/v1',
     kind: 'CSIDriver',
-    metadata: { name: driverName(driver) },
+    // OpenShift lets only privileged namespaces use the inline volumes of a driver without this label.
+    metadata: {
+      name: driverName(driver),
+      labels: { 'security.openshift.io/csi-ephemeral-volume-profile': 'restricted' },
+    },
     spec: {
       attachRequired: driver.attach,
       fsGroupPolicy: driver.fsGroupPolicy,
@@ -162,10 +170,18 @@ export function driverObjects(
     storageClass(driver, 'ext4'),
     storageClass(driver, 'none'),
     ...driver.nodes.map((node, index) =>
-      runOn(on(node), driver, 'plugin', `${driver.id}-${index}`, pluginPod(driver, deployment, node, sharedDirectory)),
+      runOn(
+        site,
+        { driver, node, part: 'plugin', name: `${driver.id}-${index}` },
+        pluginPod(driver, deployment, node, connection.sharedDirectory),
+      ),
     ),
     ...sidecarsOf(driver).map((sidecar) =>
-      runOn(on(controllerNode), driver, sidecar, `${driver.id}-${sidecar}`, sidecarPod(driver, deployment, sidecar)),
+      runOn(
+        site,
+        { driver, node: controllerNode, part: sidecar, name: `${driver.id}-${sidecar}` },
+        sidecarPod(driver, deployment, sidecar),
+      ),
     ),
   ];
 }

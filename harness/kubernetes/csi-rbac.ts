@@ -1,4 +1,11 @@
-import type { KubernetesObject, V1ClusterRole, V1ClusterRoleBinding, V1PolicyRule } from '@kubernetes/client-node';
+import type {
+  KubernetesObject,
+  V1ClusterRole,
+  V1ClusterRoleBinding,
+  V1PolicyRule,
+  V1Role,
+  V1RoleBinding,
+} from '@kubernetes/client-node';
 import { DRIVER_NAMESPACE } from './site.ts';
 
 export type Sidecar = 'csi-attacher' | 'csi-provisioner';
@@ -45,4 +52,24 @@ export function sidecarAccess(sidecar: Sidecar, lacks: string[] = []): Kubernete
     metadata: { namespace: DRIVER_NAMESPACE, name: sidecar },
   };
   return [account, role, binding];
+}
+
+/** On OpenShift, lets the accounts of our drivers' namespace run privileged pods. */
+export function privilegedSccAccess(): KubernetesObject[] {
+  const apiGroup = 'rbac.authorization.k8s.io';
+  const common = { apiVersion: `${apiGroup}/v1`, metadata: { namespace: DRIVER_NAMESPACE, name: 'privileged-scc' } };
+  const rule = {
+    apiGroups: ['security.openshift.io'],
+    resources: ['securitycontextconstraints'],
+    resourceNames: ['privileged'],
+    verbs: ['use'],
+  };
+  const role: V1Role = { ...common, kind: 'Role', rules: [rule] };
+  const binding: V1RoleBinding = {
+    ...common,
+    kind: 'RoleBinding',
+    roleRef: { apiGroup, kind: 'Role', name: common.metadata.name },
+    subjects: [{ apiGroup, kind: 'Group', name: `system:serviceaccounts:${DRIVER_NAMESPACE}` }],
+  };
+  return [role, binding];
 }

@@ -1,11 +1,14 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { driverName, type Driver } from '../checks/deployment.ts';
 import { notYet, type Scope } from '../checks/scope.ts';
+import { podsOfDriver } from '../diagnosis/driver-pods.ts';
 import { isRegistered, whyDriverWaits } from '../diagnosis/driver-registration.ts';
-import { describePod, type StorageState } from '../diagnosis/storage-state.ts';
+import { describePod, driverNames, type StorageState } from '../diagnosis/storage-state.ts';
+import { limitMs } from '../process/timeouts.ts';
 import { DRIVER_LABEL, PART_LABEL, sidecarsOf } from './csi-driver.ts';
 import { DRIVER_NAMESPACE, type KubernetesSite } from './site.ts';
 import type { StorageView } from './storage-view.ts';
+import { policyAdvice, waitsForQuota } from './tenant.ts';
 
 function podsOf({ driverPods }: StorageState, driver: Driver): V1Pod[] {
   return driverPods.filter(({ metadata }) => metadata?.labels?.[DRIVER_LABEL] === driver.id);
@@ -13,6 +16,16 @@ function podsOf({ driverPods }: StorageState, driver: Driver): V1Pod[] {
 
 function isUp(pod: V1Pod): boolean {
   return !pod.metadata?.deletionTimestamp && (pod.status?.containerStatuses?.every(({ ready }) => ready) ?? false);
+}
+
+/** A policy that keeps our driver out says nothing of whether drivers work. */
+function rejectRefusedPods(state: StorageState, driver: string): void {
+  const pods = podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
+  const { title, trouble } = pods.find((pod) => pod.trouble?.kind === 'is refused') ?? {};
+  if (!trouble || waitsForQuota(trouble.seen)) return;
+  throw new Error(
+    `The pods of ${title} are refused: ${trouble.seen.replace(/\.?$/, '.')}${policyAdvice(trouble.seen)}`,
+  );
 }
 
 /** Our CSI drivers, as they run in the cluster. */
@@ -48,6 +61,9 @@ export class RunningDrivers {
       {
         diagnose: async (waitedMs) => {
           const state = await this.#view();
+          const lacksPods = podsOf(state, driver).length < driver.nodes.length + sidecarsOf(driver).length;
+          if (lacksPods && waitedMs >= limitMs('stalledStep'))
+            rejectRefusedPods(await this.#view.withControllers(), name);
           const plugins = podsOf(state, driver).filter(({ metadata }) => metadata?.labels?.[PART_LABEL] === 'plugin');
           const { kubeletDirectory } = this.#site.deployment;
           return whyDriverWaits(state, { name, plugins, kubeletDirectory }, waitedMs);

@@ -5,7 +5,7 @@ import { RESTRICTED } from './pod-security.ts';
 export function idlePodSpec(nodeName: string, more: Partial<V1PodSpec> = {}, mounts: string[] = []): V1PodSpec {
   const container = {
     name: 'idle',
-    image: 'seatrial.invalid/never-started',
+    image: 'seatrial.invalid/never-started:1',
     imagePullPolicy: 'Never',
     volumeMounts: mounts.map((name) => ({ name, mountPath: `/${name}` })),
     securityContext: RESTRICTED.container,

@@ -1,25 +1,30 @@
 import type { KubernetesObject, V1ServiceAccount } from '@kubernetes/client-node';
-import type { Installer, Site } from '../checks/binding.ts';
+import type { Installer, Leftover, Site } from '../checks/binding.ts';
 import type { Need } from '../checks/check.ts';
 import type { KubernetesConnection } from '../checks/connection.ts';
 import { driverName } from '../checks/deployment.ts';
-import { thisProcess } from '../checks/run-owner.ts';
 import { Scope } from '../checks/scope.ts';
+import { debugError } from '../process/debug-log.ts';
 import { messageOf, RUN_LABEL } from './api.ts';
 import { driverObjects, PLUGIN_ACCOUNT, sidecarsOf, socketDirectory } from './csi-driver.ts';
-import { sidecarAccess } from './csi-rbac.ts';
+import { privilegedSccAccess, sidecarAccess } from './csi-rbac.ts';
 import { onNodeFile } from './errand.ts';
+import { OtherRuns } from './other-runs.ts';
 import { copyPullSecrets } from './pull-secrets.ts';
-import { abandonedRuns, OWNER_ANNOTATION, removeRun } from './removal.ts';
+import { removeRun } from './removal.ts';
+import { ownerAnnotations, RunLease } from './run-lease.ts';
 import { DRIVER_NAMESPACE, openSite, WORKLOAD_ACCOUNT, type KubernetesSite } from './site.ts';
 
 /** Without a level, the cluster's own default holds. */
 function namespace(name: string, level: 'baseline' | 'privileged' | undefined): KubernetesObject {
-  const labels: Record<string, string> = level ? { 'pod-security.kubernetes.io/enforce': level } : {};
+  const labels: Record<string, string> = level
+    ? // OpenShift would otherwise set the level again, by the SCCs of the namespace's accounts.
+      { 'pod-security.kubernetes.io/enforce': level, 'security.openshift.io/scc.podSecurityLabelSync': 'false' }
+    : {};
   return {
     apiVersion: 'v1',
     kind: 'Namespace',
-    metadata: { name, labels, annotations: { [OWNER_ANNOTATION]: thisProcess() } },
+    metadata: { name, labels, annotations: ownerAnnotations() },
   };
 }
 
@@ -29,27 +34,21 @@ function account(inNamespace: string, name: string): V1ServiceAccount {
 
 async function applyAll({ api }: KubernetesSite, objects: KubernetesObject[]): Promise<void> {
   // All of them end before a failure is thrown, or the clean-up could miss one.
-  const outcomes = await Promise.allSettled(objects.map((object) => api.apply(object)));
-  for (const [index, outcome] of outcomes.entries()) {
-    if (outcome.status === 'fulfilled') continue;
-    const { kind, metadata } = objects[index] ?? {};
-    throw new Error(`Could not create ${kind} ${metadata?.name}: ${messageOf(outcome.reason)}`);
-  }
+  const applying = objects.map((object) => api.apply(object));
+  await Promise.allSettled(applying);
+  await Promise.all(applying);
 }
 
 /** It waits for nothing: a driver that never comes up is a verdict, for a check to give. */
 async function install(site: KubernetesSite): Promise<void> {
-  const { api, connection, deployment } = site;
+  const { api, deployment } = site;
   const { drivers } = deployment;
-  const { borrowed } = connection;
-  if (borrowed) for (const run of await abandonedRuns(api)) await removeRun(api, run);
-
   const namespaces = [site.namespace, ...(drivers.length > 0 ? [DRIVER_NAMESPACE] : [])];
-  const level = borrowed?.disposable === false ? undefined : 'baseline';
-  await applyAll(
-    site,
-    namespaces.map((name) => namespace(name, name === DRIVER_NAMESPACE ? 'privileged' : level)),
-  );
+  if (drivers.length > 0) {
+    await api.apply(namespace(DRIVER_NAMESPACE, 'privileged'));
+    const hasSccs = await api.objects.serves('security.openshift.io/v1', 'SecurityContextConstraints');
+    if (hasSccs) await applyAll(site, privilegedSccAccess());
+  }
   for (const name of namespaces) await copyPullSecrets(site, name);
   await applyAll(site, [
     account(site.namespace, WORKLOAD_ACCOUNT),
@@ -65,10 +64,10 @@ async function install(site: KubernetesSite): Promise<void> {
 }
 
 function planned({ namespace: name, connection, deployment }: KubernetesSite, needs: Set<Need>): string[] {
-  const { drivers, ownStorage } = deployment;
+  const { drivers, ownStorage, ownSizes } = deployment;
   const when = (condition: boolean, line: string): string[] => (condition ? [line] : []);
   return [
-    `the namespace ${name}, with pods, claims, accounts, Secrets and ConfigMaps`,
+    `the namespace ${name}, with a Lease, pods, claims, accounts, Secrets and ConfigMaps`,
     'PersistentVolumes and VolumeAttachments with no storage behind them, as the checks need them',
     ...when(
       !connection.auditLog,
@@ -76,7 +75,10 @@ function planned({ namespace: name, connection, deployment }: KubernetesSite, ne
     ),
     ...when(connection.nodes.length === 1, 'a Node with no machine, to stand for "another node"'),
     ...when(needs.has('probe'), 'a volume of 1 GiB from the default StorageClass'),
-    ...when(needs.has('own-storage'), `volumes of 1 GiB from ${ownStorage.join(', ')}`),
+    ...when(
+      needs.has('own-storage'),
+      `volumes from ${ownStorage.map((one) => `${one} (${ownSizes[one] ?? '1Gi'} each)`).join(', ')}`,
+    ),
     ...when(
       drivers.length > 0,
       `privileged CSI drivers in ${DRIVER_NAMESPACE}, with their classes and roles: ${drivers.map(driverName).join(', ')}`,
@@ -87,7 +89,7 @@ function planned({ namespace: name, connection, deployment }: KubernetesSite, ne
 }
 
 /** Ends our drivers, and removes their state and their sockets' folders from the nodes. Returns what is left. */
-async function clearNodes(site: KubernetesSite): Promise<string[]> {
+async function clearNodes(site: KubernetesSite): Promise<Leftover[]> {
   const { api, connection, deployment } = site;
   if (deployment.drivers.length === 0) return [];
   const own = { namespace: DRIVER_NAMESPACE, labels: `${RUN_LABEL}=${site.namespace}` };
@@ -105,19 +107,40 @@ async function clearNodes(site: KubernetesSite): Promise<string[]> {
     const { error } = await onNodeFile(site, scope, { node, path, op: 'remove' }).catch((cause: unknown) => ({
       error: messageOf(cause),
     }));
-    return error === undefined ? [] : [`${path} on ${node}: ${error}`];
+    return error === undefined ? [] : [{ object: `${path} on ${node}`, reason: error }];
   });
   return (await Promise.all(left)).flat();
 }
 
 export function kubernetesInstaller(cluster: Site<KubernetesConnection>): Installer {
   const site = openSite(cluster);
+  const { api, connection, deployment, namespace: run } = site;
+  let lease: RunLease | undefined;
+  let others: OtherRuns | undefined;
   return {
     planned: (needs) => planned(site, needs),
-    install: () => install(site),
-    remove: () =>
-      removeRun(site.api, site.namespace, () => clearNodes(site)).then((left) =>
-        left.map((object) => ({ object, reason: 'It is still there.' })),
-      ),
+    async install() {
+      // Before all else: an object whose run has no namespace is a dead run's.
+      const home = await api.apply(namespace(run, connection.borrowed?.disposable === false ? undefined : 'baseline'));
+      if (connection.borrowed) {
+        lease = await RunLease.acquire(api, home);
+        others = new OtherRuns(api, run, lease);
+        await others.removeDead();
+        if (deployment.drivers.length > 0) await others.freeDrivers();
+      }
+      await install(site);
+    },
+    loss: async () => lease?.loss(),
+    async remove() {
+      using _renewed = lease;
+      const files = (): Promise<Leftover[]> =>
+        clearNodes(site).catch((error: unknown) => [
+          { object: `The drivers' files in ${connection.sharedDirectory}`, reason: messageOf(error) },
+        ]);
+      const left = await removeRun(api, run, files);
+      // The Lease of a run that was killed just before this one began has run out by now.
+      await others?.removeDead().catch((error: unknown) => debugError('the removal of earlier runs', error));
+      return [...left, ...(others?.leftovers ?? [])];
+    },
   };
 }

@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesObject, V1Node, V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
-import { isAbandoned } from '../checks/run-owner.ts';
-import { messageOf, RUN_LABEL, type Api } from './api.ts';
+import type { Leftover } from '../checks/binding.ts';
+import { limitMs, limitText } from '../process/timeouts.ts';
+import { messageOf, RUN_LABEL, statusOf, titleOf, type Api } from './api.ts';
 
-/** On a run's namespace: the host and the process that made it. */
-export const OWNER_ANNOTATION = 'seatrial.test/owner';
-const LIMIT_MS = 120_000;
+const POLL_MS = 500;
+const RUN_NAME = /^seatrial-st[0-9a-f]{8}$/;
+const VOLUMES = { apiVersion: 'v1', kind: 'PersistentVolume' };
+const NODES = { apiVersion: 'v1', kind: 'Node' };
 
 /** Every kind that a run makes outside its own namespaces. */
-const KINDS: Record<string, string[]> = {
+const KINDS = Object.entries({
   v1: ['Namespace', 'PersistentVolume', 'Node', 'Service', 'ServiceAccount', 'Secret', 'ConfigMap', 'Pod'],
   'apps/v1': ['Deployment', 'DaemonSet'],
   'coordination.k8s.io/v1': ['Lease'],
@@ -20,104 +22,148 @@ const KINDS: Record<string, string[]> = {
     'ValidatingAdmissionPolicyBinding',
     'ValidatingWebhookConfiguration',
   ],
-};
+}).flatMap(([apiVersion, kinds]) => kinds.map((kind) => ({ apiVersion, kind })));
 
-/** The runs that were killed before they could clean up. Another that is still going on is left alone. */
-export async function abandonedRuns(api: Api): Promise<string[]> {
-  const namespaces = await api.listIfServed({ apiVersion: 'v1', kind: 'Namespace', labels: RUN_LABEL });
-  return namespaces.flatMap(({ metadata: { name, labels, annotations, creationTimestamp } = {} }) => {
-    const abandoned = isAbandoned(annotations?.[OWNER_ANNOTATION] ?? '', new Date(creationTimestamp ?? Date.now()));
-    return name && labels?.[RUN_LABEL] === name && abandoned ? name : [];
-  });
+/** The runs of which anything is in the cluster, whether or not their namespaces still are. */
+export async function runsIn(api: Api): Promise<string[]> {
+  // What cannot be listed could not be removed either.
+  const list = <T extends KubernetesObject>(of: Parameters<Api['listIfServed']>[0]): Promise<T[]> =>
+    api.listIfServed<T>(of).catch(() => []);
+  const [volumes, nodes, ...labelled] = await Promise.all([
+    list<V1PersistentVolume>(VOLUMES),
+    list<V1Node>(NODES),
+    ...KINDS.map((kind) => list({ ...kind, labels: RUN_LABEL })),
+  ]);
+  const names = [
+    ...labelled.flat().map(({ metadata }) => metadata?.labels?.[RUN_LABEL]),
+    ...volumes.map(({ spec }) => spec?.claimRef?.namespace),
+    ...nodes.flatMap(({ spec }) => spec?.taints ?? []).map(({ value }) => value),
+  ];
+  return [...new Set(names.flatMap((name = '') => (RUN_NAME.test(name) ? name : [])))];
 }
 
-function describe({ kind, metadata: { namespace, name, finalizers = [] } = {} }: KubernetesObject): string {
-  const held = finalizers.length > 0 ? `, held by ${finalizers.join(', ')}` : '';
-  return `${kind} ${namespace ? `${namespace}/` : ''}${name}${held}`;
+/** One kind of thing to remove. */
+interface Task {
+  /** For when it cannot be found: "The pods of RUN". */
+  title: string;
+  find: () => Promise<KubernetesObject[]>;
+  /** Default: delete it. */
+  remove?: (object: KubernetesObject) => Promise<unknown>;
 }
 
-/** Asks for the deletion of what `find` gives until nothing is left. No finalizer is ever taken off. */
-async function removeAll(api: Api, find: () => Promise<KubernetesObject[]>, limitMs: number): Promise<string[]> {
-  const deadline = Date.now() + limitMs;
-  for (;;) {
-    const left = await find();
-    const troubles = await Promise.all(
-      left.map((object) =>
-        (object.metadata?.deletionTimestamp ? Promise.resolve() : api.remove(object)).then(
-          () => describe(object),
-          (error: unknown) => `${describe(object)}: ${messageOf(error)}`,
-        ),
-      ),
-    );
-    if (left.length === 0 || Date.now() > deadline) return troubles;
-    await sleep(1000);
-  }
+/** A leftover, and whether asking again could change that. */
+type Pending = Leftover & { final: boolean };
+
+function failed(object: string, error: unknown): Pending {
+  return { object, reason: messageOf(error), final: [400, 403, 405, 422].includes(statusOf(error) ?? 0) };
 }
 
-/** Pods and claims go first, while the drivers that must let go of their volumes still run. */
-async function removeStorage(api: Api, run: string): Promise<string[]> {
-  const inNamespace = (kind: string): Promise<KubernetesObject[]> =>
-    api.listIfServed({ apiVersion: 'v1', kind, namespace: run });
-  const deadline = Date.now() + LIMIT_MS;
-  const stuck = await removeAll(
-    api,
-    async () => [...(await inNamespace('Pod')), ...(await inNamespace('PersistentVolumeClaim'))],
-    LIMIT_MS,
-  );
-  for (;;) {
-    const volumes = (await api.listIfServed<V1PersistentVolume>({ apiVersion: 'v1', kind: 'PersistentVolume' })).filter(
-      ({ metadata, spec }) => spec?.claimRef?.namespace === run && !metadata?.labels?.[RUN_LABEL],
-    );
-    const provisioned = volumes.filter(({ metadata }) => metadata?.annotations?.['pv.kubernetes.io/provisioned-by']);
-    // Deleting the object would leave the storage behind it. Its provisioner removes both.
-    for (const { metadata, spec } of provisioned) {
-      if (spec?.persistentVolumeReclaimPolicy === 'Delete') continue;
-      const change = { metadata: { name: metadata?.name }, spec: { persistentVolumeReclaimPolicy: 'Delete' } };
-      await api.merge({ apiVersion: 'v1', kind: 'PersistentVolume', ...change });
+function stillThere(object: KubernetesObject): Pending {
+  const { finalizers = [] } = object.metadata ?? {};
+  const held = finalizers.length > 0 ? `, held by the finalizers ${finalizers.join(', ')}` : '';
+  return { object: titleOf(object), reason: `It was still there after ${limitText('cleanUp')}${held}.`, final: false };
+}
+
+async function attempt(api: Api, { title, find, remove }: Task): Promise<Pending[]> {
+  const ask = async (object: KubernetesObject): Promise<Pending> => {
+    try {
+      if (!object.metadata?.deletionTimestamp) await (remove ? remove(object) : api.remove(object));
+      return stillThere(object);
+    } catch (error) {
+      return failed(titleOf(object), error);
     }
-    if (provisioned.length === 0 || Date.now() > deadline) return [...stuck, ...volumes.map(describe)];
-    await sleep(1000);
+  };
+  return find().then(
+    (found) => Promise.all(found.map(ask)),
+    (error: unknown) => [failed(title, error)],
+  );
+}
+
+/**
+ * Asks again until nothing is left but what is refused for good or `known` to stay. A request that fails stops no other.
+ * No finalizer is ever taken off.
+ */
+async function removeAll(api: Api, tasks: Task[], known: Leftover[] = []): Promise<Leftover[]> {
+  const deadline = performance.now() + limitMs('cleanUp');
+  for (;;) {
+    const left = (await Promise.all(tasks.map((task) => attempt(api, task)))).flat();
+    const hasSettled = left.every(({ object, final }) => final || known.some((one) => one.object === object));
+    if (hasSettled || performance.now() > deadline) return left.map(({ object, reason }) => ({ object, reason }));
+    await sleep(POLL_MS);
   }
 }
 
-/** The controller made these for volumes of ours, which are gone. */
-async function orphanedAttachments(api: Api): Promise<KubernetesObject[]> {
-  const attachments = await api.listIfServed<V1VolumeAttachment>({
-    apiVersion: 'storage.k8s.io/v1',
-    kind: 'VolumeAttachment',
-  });
-  const volumes = await api.listIfServed({ apiVersion: 'v1', kind: 'PersistentVolume' });
-  return attachments.filter(
-    ({ spec }) =>
-      spec.attacher.endsWith('.seatrial.test') &&
-      !volumes.some(({ metadata }) => metadata?.name === spec.source.persistentVolumeName),
-  );
+/** Deleting the object would leave the storage behind it. Its provisioner removes both. */
+function provisionedVolumes(api: Api, run: string): Task {
+  return {
+    title: `The volumes of ${run}`,
+    find: async () =>
+      (await api.listIfServed<V1PersistentVolume>(VOLUMES)).filter(
+        ({ metadata, spec }) =>
+          spec?.claimRef?.namespace === run && metadata?.annotations?.['pv.kubernetes.io/provisioned-by'],
+      ),
+    async remove({ metadata, spec }: V1PersistentVolume) {
+      if (spec?.persistentVolumeReclaimPolicy === 'Delete') return;
+      const change = { metadata: { name: metadata?.name }, spec: { persistentVolumeReclaimPolicy: 'Delete' } };
+      await api.merge({ ...VOLUMES, ...change });
+    },
+  };
+}
+
+/** The controller made these for volumes of ours, which are gone. One that a run made itself has that run's label. */
+function orphanedAttachments(api: Api): Task {
+  return {
+    title: "The VolumeAttachments of seatrial's drivers",
+    async find() {
+      const kind = { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment' };
+      const attachments = await api.listIfServed<V1VolumeAttachment>({ ...kind, labels: `!${RUN_LABEL}` });
+      const volumes = await api.listIfServed(VOLUMES);
+      return attachments.filter(
+        ({ spec }) =>
+          spec.attacher.endsWith('.seatrial.test') &&
+          !volumes.some(({ metadata }) => metadata?.name === spec.source.persistentVolumeName),
+      );
+    },
+  };
 }
 
 /** A check that was interrupted leaves its taint, whose value is the run's name. */
-async function removeTaints(api: Api, run: string): Promise<void> {
-  const header = { apiVersion: 'v1', kind: 'Node' };
-  for (const { metadata: { name } = {}, spec: { taints: all = [] } = {} } of await api.listIfServed<V1Node>(header)) {
-    const taints = all.filter(({ value }) => value !== run);
-    if (taints.length < all.length) await api.merge({ ...header, metadata: { name }, spec: { taints } });
-  }
+function taints(api: Api, run: string): Task {
+  return {
+    title: `The taints of ${run}`,
+    find: async () =>
+      (await api.listIfServed<V1Node>(NODES))
+        .filter(({ spec }) => spec?.taints?.some(({ value }) => value === run))
+        .map((node) => ({ ...node, kind: 'The out-of-service taint of the Node' })),
+    remove: ({ metadata, spec }: V1Node) =>
+      api.merge({
+        ...NODES,
+        metadata: { name: metadata?.name },
+        spec: { taints: spec?.taints?.filter(({ value }) => value !== run) },
+      }),
+  };
 }
 
 /** Removes all that carries the run's label, and what the cluster made for it. Returns what is left. */
-export async function removeRun(api: Api, run: string, afterStorage?: () => Promise<string[]>): Promise<string[]> {
-  const labels = `${RUN_LABEL}=${run}`;
-  await removeTaints(api, run);
-  // A cloud controller of ours has to outlive its Services, since they carry its finalizer.
-  await removeAll(api, () => api.listIfServed({ apiVersion: 'v1', kind: 'Service', labels }), 30_000);
-  const storage = await removeStorage(api, run);
+export async function removeRun(api: Api, run: string, afterStorage?: () => Promise<Leftover[]>): Promise<Leftover[]> {
+  const objects = (apiVersion: string, kind: string, where: { namespace: string } | { labels: string }): Task => ({
+    title: `The ${kind} objects of ${run}`,
+    find: () => api.listIfServed({ apiVersion, kind, ...where }),
+  });
+  const labelled = { labels: `${RUN_LABEL}=${run}` };
+  // Services, pods and claims go first, while the cloud controller and the drivers that must let go of them still run.
+  const first = await removeAll(api, [
+    taints(api, run),
+    objects('v1', 'Service', labelled),
+    objects('v1', 'Pod', { namespace: run }),
+    objects('v1', 'PersistentVolumeClaim', { namespace: run }),
+    provisionedVolumes(api, run),
+  ]);
   // While a volume is left, so is whatever its driver knows of it.
-  const files = storage.length === 0 ? ((await afterStorage?.()) ?? []) : [];
-  const labelled = async (): Promise<KubernetesObject[]> => {
-    const lists = Object.entries(KINDS).flatMap(([apiVersion, kinds]) =>
-      kinds.map((kind) => api.listIfServed({ apiVersion, kind, labels })),
-    );
-    return (await Promise.all([...lists, orphanedAttachments(api)])).flat();
-  };
-  const rest = await removeAll(api, labelled, storage.length > 0 ? 10_000 : LIMIT_MS);
-  return [...new Set([...storage, ...files, ...rest])];
+  const files = first.length === 0 ? ((await afterStorage?.()) ?? []) : [];
+  // What has stayed holds its namespace, and would cost the whole time limit again.
+  const held = first.map(({ object }) => ({ object: `Namespace ${/ (\S+)\//.exec(object)?.[1]}`, reason: '' }));
+  const everything = KINDS.map(({ apiVersion, kind }) => objects(apiVersion, kind, labelled));
+  const rest = await removeAll(api, [...everything, orphanedAttachments(api)], [...first, ...held]);
+  return [...new Map([...rest, ...first, ...files].map((leftover) => [leftover.object, leftover])).values()];
 }

@@ -6,12 +6,10 @@ export const OURS = { 'app.kubernetes.io/managed-by': 'seatrial' };
 /** The same as a selector. */
 export const OUR_OBJECTS = 'app.kubernetes.io/managed-by=seatrial';
 
-const requests = { cpu: '5m', memory: '16Mi' };
-
 export const RESOURCES = {
-  probe: { requests, limits: { cpu: '500m', memory: '128Mi' } },
+  probe: { requests: { cpu: '5m', memory: '16Mi' }, limits: { cpu: '500m', memory: '128Mi' } },
   /** For a driver, a sidecar or a cloud controller. */
-  server: { requests, limits: { cpu: '1', memory: '512Mi' } },
+  server: { requests: { cpu: '20m', memory: '32Mi' }, limits: { cpu: '1', memory: '512Mi' } },
 } satisfies Record<string, V1ResourceRequirements>;
 
 interface Template {

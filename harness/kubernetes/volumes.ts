@@ -5,11 +5,13 @@ import { filesByShell } from '../checks/node-files.ts';
 import { notYet, type Scope } from '../checks/scope.ts';
 import { unsupported } from '../checks/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
+import { isSizeRefusal, sizeAdvice } from '../diagnosis/csi-answers.ts';
+import { csiSourceOf, defaultClassOf } from '../diagnosis/storage-classes.ts';
 import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-stages.ts';
 import { attachmentsOf, holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from './api.ts';
-import { claimSpec } from './claim.ts';
-import { DEFAULT_CLASS, FS_TYPE_PARAMETER } from './csi-driver.ts';
+import { claimSpec, limitFor } from './claim.ts';
+import { FS_TYPE_PARAMETER } from './csi-driver.ts';
 import { RunningDrivers } from './drivers.ts';
 import { filesByPod } from './errand.ts';
 import type { KubernetesSite } from './site.ts';
@@ -48,7 +50,8 @@ export class KubernetesVolumes implements Volumes {
     const { driver = 'csi', own, lifetime = 'persistent', parameters } = request;
     if (parameters) unsupported('Kubernetes passes parameters by StorageClass, not by volume.');
     const ours = own === undefined && driver !== 'cluster-default';
-    await (ours ? this.registered(driver) : this.#requireClass(own));
+    if (ours) await this.registered(driver);
+    const theirClass = ours ? undefined : await this.#requireClass(own);
     const volume = { name: this.#scope.nextName(), request };
     if (lifetime !== 'persistent') return volume;
 
@@ -56,11 +59,14 @@ export class KubernetesVolumes implements Volumes {
     // In a cluster of ours it goes with the cluster, which spares a dozen requests for each.
     if (this.#site.connection.borrowed) this.#scope.defer(() => this.#site.api.remove(claim));
     await this.#site.api
-      .apply({ ...claim, spec: claimSpec(request, this.#site.deployment) })
+      .apply({ ...claim, spec: claimSpec(request, this.#site.deployment, theirClass) })
       .catch((error: unknown) => {
         const message = messageOf(error);
         if (statusOf(error) === 422 && message.includes('accessModes')) unsupported(`The API server says: ${message}`);
-        throw new Error(`The claim could not be created: ${message}`, { cause: error });
+        if (theirClass === undefined || !isSizeRefusal(message)) throw error;
+        throw new Error(
+          `A claim of the StorageClass ${theirClass} was refused: ${message}. ${sizeAdvice('storageClasses', theirClass)}`,
+        );
       });
     // A class that is not ours may wait for its first consumer.
     if (ours) await this.#volumeOf(volume);
@@ -71,13 +77,14 @@ export class KubernetesVolumes implements Volumes {
     const source = await this.#source(volume);
     if (source.driver === NOT_CSI) return source;
     // A driver that has no CSIDriver object attaches.
-    const { fsGroupPolicy, attachRequired = true } = named((await this.#view()).csiDrivers, source.driver)?.spec ?? {};
+    const { fsGroupPolicy, attachRequired = true } =
+      named((await this.#view('csiDrivers')).csiDrivers, source.driver)?.spec ?? {};
     return { ...source, fsGroupPolicy, attaches: attachRequired };
   }
 
   async attachedTo(volume: Volume): Promise<string[]> {
     const bound = await this.#volumeOf(volume);
-    return attachmentsOf(await this.#view(), bound).map(({ spec }) => spec.nodeName);
+    return attachmentsOf(await this.#view('attachments'), bound).map(({ spec }) => spec.nodeName);
   }
 
   async released(volume: Volume): Promise<void> {
@@ -85,10 +92,15 @@ export class KubernetesVolumes implements Volumes {
     await this.#scope.until(
       `the volume ${volume.name} to be detached`,
       async () => {
-        const holders = holdersOf(await this.#view(), bound);
+        const watched = holdersOf(await this.#view(), bound);
+        // A watch that has missed the attachment shows none either.
+        const holders = watched.length > 0 ? watched : holdersOf(await this.#view('attachments', 'nodes'), bound);
         return holders.length === 0 || notYet(holders.join(', '));
       },
-      { diagnose: async (waitedMs) => whyVolumeStays(await this.#view(), bound, waitedMs) },
+      {
+        limit: limitFor(volume.request),
+        diagnose: async (waitedMs) => whyVolumeStays(await this.#view(), bound, waitedMs),
+      },
     );
   }
 
@@ -101,14 +113,17 @@ export class KubernetesVolumes implements Volumes {
         const left = named((await this.#view()).volumes, metadata?.name);
         return !left || notYet(`its PersistentVolume is ${left.status?.phase}`);
       },
-      { diagnose: async (waitedMs) => whyVolumeIsKept(await this.#view(), metadata?.name ?? '', waitedMs) },
+      {
+        limit: limitFor(volume.request),
+        diagnose: async (waitedMs) => whyVolumeIsKept(await this.#view(), metadata?.name ?? '', waitedMs),
+      },
     );
   }
 
   async remains(volume: Volume): Promise<string[]> {
     const bound = await this.#volumeOf(volume);
     const onNodes = await this.#storage(volume).remains(await this.#handle(volume), bound.metadata?.name ?? '');
-    return [...holdersOf(await this.#view(), bound), ...onNodes];
+    return [...holdersOf(await this.#view('attachments', 'nodes'), bound), ...onNodes];
   }
 
   async stored(volume: Volume, file: string): Promise<string | undefined> {
@@ -127,8 +142,9 @@ export class KubernetesVolumes implements Volumes {
     const { lifetime = 'persistent' } = volume.request;
     if (lifetime === 'inline') return { driver: driverName(this.#driverOf(volume)) };
     if (lifetime === 'persistent') {
-      const { csi, storageClassName } = (await this.#volumeOf(volume)).spec ?? {};
-      return { driver: csi?.driver ?? NOT_CSI, storageClass: storageClassName, fsType: csi?.fsType };
+      const bound = await this.#volumeOf(volume);
+      const csi = csiSourceOf(bound);
+      return { driver: csi?.driver ?? NOT_CSI, storageClass: bound.spec?.storageClassName, fsType: csi?.fsType };
     }
     // Its PersistentVolume ends with its pod, so its class has to speak for it.
     const name = claimSpec(volume.request, this.#site.deployment).storageClassName ?? '';
@@ -137,31 +153,32 @@ export class KubernetesVolumes implements Volumes {
     return { driver: provisioner, storageClass: name, fsType: parameters?.[FS_TYPE_PARAMETER] };
   }
 
-  /** The class of that name, or else the default one. */
-  async #requireClass(name: string | undefined): Promise<void> {
+  /** The class of that name, or else the default one. Returns its name. */
+  async #requireClass(name: string | undefined): Promise<string | undefined> {
     keepStorageEvidence(this.#site, this.#view, this.#scope);
     const { items } = await this.#site.api.objects.list<V1StorageClass>('storage.k8s.io/v1', 'StorageClass');
     if (name !== undefined) {
       const wanted = named(items, name);
       const known = items.map(({ metadata }) => metadata?.name).join(', ') || 'none';
       if (!wanted) throw new Error(`The cluster has no StorageClass ${JSON.stringify(name)}. It has: ${known}.`);
-      if (wanted.provisioner !== NO_PROVISIONER) return;
+      if (wanted.provisioner !== NO_PROVISIONER) return name;
       throw new Error(`The StorageClass ${name} makes no volumes, and seatrial does not take one that is there.`);
     }
-    const found = items.find(({ metadata }) => metadata?.annotations?.[DEFAULT_CLASS] === 'true');
+    const found = defaultClassOf(items);
     if (!found) unsupported('The cluster has no default StorageClass.');
     if (found.provisioner === NO_PROVISIONER) {
       unsupported(`The default StorageClass, ${found.metadata?.name}, makes no volumes.`);
     }
+    return found.metadata?.name;
   }
 
-  async #volumeOf({ name }: Volume): Promise<V1PersistentVolume> {
+  async #volumeOf({ name, request }: Volume): Promise<V1PersistentVolume> {
     const bound =
       this.#bound.get(name) ??
       (await this.#scope.until(
         `the claim ${name} to be bound`,
         async () => volumeOfClaim(await this.#view(), name) ?? notYet('it is Pending'),
-        { diagnose: async (waitedMs) => whyClaimWaits(await this.#view(), name, waitedMs) },
+        { limit: limitFor(request), diagnose: async (waitedMs) => whyClaimWaits(await this.#view(), name, waitedMs) },
       ));
     this.#bound.set(name, bound);
     return bound;

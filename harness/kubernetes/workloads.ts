@@ -2,10 +2,11 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { decodeReport, type Report } from '../checks/probe.ts';
 import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
 import { failOn } from '../checks/verdict.ts';
-import type { Workload, WorkloadRequest, Workloads } from '../checks/workloads.ts';
+import { mountOf, type Workload, type WorkloadRequest, type Workloads } from '../checks/workloads.ts';
 import { refusalOf, stoppedHolder, whyPodWaits } from '../diagnosis/pod-start.ts';
 import { describePod, named, type StorageState } from '../diagnosis/storage-state.ts';
-import { messageOf } from './api.ts';
+import type { TimeoutName } from '../process/timeouts.ts';
+import { limitFor } from './claim.ts';
 import { podNamed, probePod, RELEASE_ANNOTATION } from './probe-pod.ts';
 import { type KubernetesSite } from './site.ts';
 import { keepStorageEvidence, type StorageView } from './storage-view.ts';
@@ -23,6 +24,8 @@ export class KubernetesWorkloads implements Workloads {
   readonly #site: KubernetesSite;
   readonly #view: StorageView;
   readonly #scope: Scope;
+  /** By pod. */
+  readonly #limits = new Map<string, TimeoutName>();
 
   constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
     this.#site = site;
@@ -52,7 +55,7 @@ export class KubernetesWorkloads implements Workloads {
       },
       finish: async () => {
         if (!ran) await running();
-        failOn(stoppedHolder(await this.#view(), name));
+        failOn(stoppedHolder(await this.#view('pods'), name));
         await this.#release(name);
         return this.#report(name, request);
       },
@@ -65,9 +68,8 @@ export class KubernetesWorkloads implements Workloads {
     const name = this.#scope.nextName();
     keepStorageEvidence(this.#site, this.#view, this.#scope);
     this.#scope.defer(() => api.remove(podNamed(this.#site.namespace, name)));
-    await api.apply(probePod(name, { ...request, hold }, this.#site)).catch((cause: unknown) => {
-      throw new Error(`The pod could not be created: ${messageOf(cause)}`, { cause });
-    });
+    await api.apply(probePod(name, { ...request, hold }, this.#site));
+    this.#limits.set(name, limitFor(...Object.values(request.mounts).map((mount) => mountOf(mount).volume.request)));
     return name;
   }
 
@@ -113,7 +115,7 @@ export class KubernetesWorkloads implements Workloads {
         const pod = named(state.pods, name);
         return pod ? ((await look(pod, state)) ?? notYet(describePod(pod))) : notYet('there is no such pod');
       },
-      { diagnose: async (waitedMs) => whyPodWaits(await this.#view(), name, waitedMs) },
+      { limit: this.#limits.get(name), diagnose: async (waitedMs) => whyPodWaits(await this.#view(), name, waitedMs) },
     );
   }
 }

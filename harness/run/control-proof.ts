@@ -17,7 +17,8 @@ const keysOf = ({ findings = [] }: CheckResult): string => JSON.stringify(findin
 function isKept(result: CheckResult, before: CheckResult | undefined): boolean {
   if (result.outcome === 'error' || result.blockedBy) return false;
   // A control may bring what a check needs and the plain target lacks, such as a class to judge.
-  const isNew = before?.leftOut === 'not-selected' || before?.outcome === 'unsupported';
+  if (before?.leftOut === 'not-selected') return result.outcome === 'passed';
+  const isNew = before?.outcome === 'unsupported';
   return (
     (isNew && result.outcome === 'passed') || (result.outcome === before?.outcome && keysOf(result) === keysOf(before))
   );

@@ -47,3 +47,17 @@ test('the order in which checks end changes nothing, and a failure never disappe
     { seed: 1 },
   );
 });
+
+test('a failure that the baseline accepts blocks nothing', () => {
+  const ledger = new Ledger(
+    checks,
+    ['root', 'middle', 'leaf'],
+    () => {},
+    ({ id }) => id === 'root',
+  );
+  ledger.add({ id: 'root', outcome: 'failed', message: '' });
+  expect(ledger.blocked()).toEqual([]);
+  ledger.add({ id: 'middle', outcome: 'error', message: '' });
+  ledger.add({ id: 'leaf', outcome: 'failed', message: '' });
+  expect(ledger.close('').map(({ outcome }) => outcome)).toEqual(['failed', 'error', 'failed']);
+});

@@ -168,7 +168,12 @@ async function runTarget(trial: Trial, around: Surroundings): Promise<Results> {
     if (plan.run.length === 0) return { checks: [] };
     signal.throwIfAborted();
     lookout.watch(diskSign(tmpdir(), 'TMPDIR moves the temporary files.'));
-    folder = await ownedFolder(tmpdir());
+    folder = await ownedFolder(tmpdir()).catch((cause: unknown) => {
+      throw new Error(
+        `No folder could be made in ${tmpdir()}: ${messageOf(cause)}. TMPDIR moves the temporary files.`,
+        { cause },
+      );
+    });
     const notRun = trial.optional && !isRunning(target) ? await lackOfSource(await engine(), target) : undefined;
     if (notRun !== undefined) return { notRun, checks: [] };
 

@@ -1,4 +1,4 @@
-import type { Leftover, Site } from '../checks/binding.ts';
+import type { Installer, Leftover, Site } from '../checks/binding.ts';
 import type { Need } from '../checks/check.ts';
 import type { Connection } from '../checks/connection.ts';
 import type { Cluster, Hold } from '../clusters/cluster.ts';
@@ -101,7 +101,13 @@ export async function borrowVenue(
   let programs: Programs;
   try {
     const supply = started?.supply ?? forBorrowed(target, cluster, visit);
-    programs = await gatherPrograms(target, visit, supply, await chooseMainDriver(needs, supply));
+    const kubeletDirectory = target.kubeletDirectory ?? cluster.kubeletDirectory;
+    programs = await gatherPrograms(
+      { ...target, kubeletDirectory },
+      visit,
+      supply,
+      await chooseMainDriver(needs, supply),
+    );
     const installer = await installerOf({ connection, machines: cluster, deployment: programs.plan(connection) });
     const made = bullets(installer.planned(needs));
     progress.say(`Checking ${title}, version ${connection.version}. This run creates, and then removes:${made}`);
@@ -111,8 +117,10 @@ export async function borrowVenue(
   }
 
   let remove: (() => Promise<Leftover[]>) | undefined;
+  let installed: Installer | undefined;
+  const lease = { of: title, look: async () => installed?.loss?.() };
   return {
-    cluster,
+    cluster: { ...cluster, signs: [...cluster.signs, lease] },
     programs,
     described: { architecture, distribution },
     async install(site) {
@@ -122,6 +130,7 @@ export async function borrowVenue(
       // After an interruption it is still under way, and the removal would miss what it makes.
       remove = () => installing.catch(() => {}).then(() => installer.remove());
       await installing;
+      installed = installer;
     },
     async leave() {
       await using _connected = cluster;

@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Lookout } from '../engine/lookout.ts';
 import { setTimeouts } from '../process/timeouts.ts';
+import { involves } from './lost-nodes.ts';
 import { keepVigil } from './vigil.ts';
 
 const passed = { id: 'a/b', outcome: 'passed', message: 'Nothing happened.', durationMs: 60_000 };
@@ -39,21 +40,47 @@ test.each([200, 403])('results stand while the API answers %i', async (status) =
   expect([await confirm(passed), await confirm(failed)]).toEqual([passed, failed]);
 });
 
-test.each([
-  [{ status: 502 }, /^Nomad at http:\S+ does not answer: GET \S+ 502/],
-  [{ client: 'down' }, /^The node one has stopped: the cluster reports it down/],
-])('no pass stands after %j', async (change, cause) => {
+test('no pass stands once the API is gone', async () => {
   const { state, confirm, lookout } = await borrowed();
-  Object.assign(state, change);
+  state.status = 500;
   expect(await confirm(passed)).toBeUndefined();
-  expect(lookout.signal.reason.message).toMatch(cause);
+  expect(lookout.signal.reason.message).toMatch(/^Nomad at http:\S+ does not answer: .*500/);
+});
+
+test('a node that is lost ends the checks that had trouble with it, and not the run', async () => {
+  const { state, confirm, lookout } = await borrowed();
+  state.client = 'down';
+  expect(await confirm(failed)).toMatchObject({
+    outcome: 'error',
+    findings: undefined,
+    message: expect.stringMatching(/^The node one is down\./),
+  });
+  expect(await confirm(passed)).toEqual(passed);
+  expect(lookout.signal.aborted).toBe(false);
+});
+
+test('a node that runs no workload is involved only where it is named', () => {
+  const connection = { nodes: ['a', 'b', 'pool-1.internal'].map((name) => ({ name, role: 'worker' })) };
+  const said = [
+    'It never came.',
+    'Not ready: pool-1.internal.',
+    'who  system:node:pool-1.internal',
+    'my-pool-1.internal',
+  ];
+  expect(said.map((message) => involves({ message }, 'pool-1.internal', connection))).toEqual([
+    false,
+    true,
+    true,
+    false,
+  ]);
+  expect(involves(failed, 'a', connection)).toBe(true);
 });
 
 test('a node that a check has stopped is no trouble', async () => {
   const { state, confirm, cluster } = await borrowed({ stopNode: async () => {} });
   await cluster.stopNode('one');
   state.client = 'down';
-  expect(await confirm(passed)).toEqual(passed);
+  expect(await confirm(failed)).toEqual(failed);
 });
 
 test('the API may be away during an upgrade, and no longer', async () => {

@@ -6,6 +6,7 @@ import { setDebugLog } from '../process/debug-log.ts';
 import { setTimeouts } from '../process/timeouts.ts';
 import { readAssignment } from './assignment.ts';
 import { connectToCommand } from './channel.ts';
+import { attributeSoftFailures } from './soft-assertions.ts';
 import { Stage } from './stage.ts';
 import { loadChecks } from './suites.ts';
 
@@ -26,7 +27,8 @@ async function bindPlatform(): Promise<Binding> {
 const test = base.extend<{ stage: Stage }, { binding: Binding }>({
   // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   binding: [async ({}, use) => use(await bindPlatform()), { scope: 'worker' }],
-  stage: async ({ binding }, use) => {
+  stage: async ({ binding }, use, info) => {
+    attributeSoftFailures(info);
     await using stage = new Stage({ assignment, binding, command, expect });
     await use(stage);
   },

@@ -13,6 +13,7 @@ import { EVIDENCE, evidencePathOf, folderOf } from '../report/target-folder.ts';
 import type { Assignment } from './assignment.ts';
 import type { Command } from './channel.ts';
 import { withPlatform } from './fixtures.ts';
+import { collectingSoftFailures } from './soft-assertions.ts';
 
 interface Parts {
   assignment: Assignment;
@@ -25,6 +26,8 @@ interface Parts {
 interface Trail {
   scope: Scope;
   advice: string[];
+  /** The messages of the soft assertions that failed. */
+  soft: string[];
   scenes: Trail[];
 }
 
@@ -62,7 +65,7 @@ export class Stage implements AsyncDisposable {
     const { command } = this.#parts;
     const start = performance.now();
     debug('check', `${check.id}: started`);
-    const trail: Trail = { scope: new Scope(() => isBlocked(command, check.id)), advice: [], scenes: [] };
+    const trail: Trail = { scope: new Scope(() => isBlocked(command, check.id)), advice: [], soft: [], scenes: [] };
     const verdict = await this.#verdict(check, trail);
     const durationMs = Math.round(performance.now() - start);
     const trails = [...new Set(flatten(trail))];
@@ -91,12 +94,18 @@ export class Stage implements AsyncDisposable {
 
   async #verdict(check: Check, trail: Trail): Promise<Pick<CheckResult, 'outcome' | 'message' | 'findings'>> {
     const { assignment, command } = this.#parts;
+    const soft = (): string[] => [...new Set(flatten(trail))].flatMap((one) => one.soft);
     try {
       // They run one by one, so each would wait out the same cause again.
       if (check.disruptive && (await isBlocked(command, check.id))) throw new Error('It was not started.');
-      return { outcome: 'passed', message: await inTime(check.run(this.#fixtures(check.id, trail))) };
+      const message = await inTime(
+        collectingSoftFailures(trail.soft, () => check.run(this.#fixtures(check.id, trail))),
+      );
+      return soft().length === 0
+        ? { outcome: 'passed', message }
+        : judge(check, undefined, assignment.connection, soft());
     } catch (thrown) {
-      const judgment = judge(check, thrown, assignment.connection);
+      const judgment = judge(check, thrown ?? String(thrown), assignment.connection, soft());
       if (judgment.outcome === 'error') debugError(check.id, thrown);
       return judgment;
     }
@@ -119,8 +128,13 @@ export class Stage implements AsyncDisposable {
     if (!shared) {
       const users = new Set<string>();
       // A scene gives up only when no check that waits for it has a chance left.
-      const trail: Trail = { scope: new Scope(() => isBlocked(this.#parts.command, ...users)), advice: [], scenes: [] };
-      shared = { trail, users, seen: (async () => scene(this.#fixtures(id, trail)))() };
+      const trail: Trail = {
+        scope: new Scope(() => isBlocked(this.#parts.command, ...users)),
+        advice: [],
+        soft: [],
+        scenes: [],
+      };
+      shared = { trail, users, seen: collectingSoftFailures(trail.soft, async () => scene(this.#fixtures(id, trail))) };
       this.#scenes.set(scene, shared);
     }
     shared.users.add(id);

@@ -131,11 +131,12 @@ export class Informer<T extends KubernetesObject> implements Disposable {
     let resourceVersion = from;
     for (let failures = 0; !signal.aborted && failures < 3;) {
       const path = this.#path({ watch: 'true', allowWatchBookmarks: 'true', resourceVersion });
+      const input = this.#transport.stream(path, signal).once('response', ({ ok }: { ok: boolean }) => {
+        if (ok) failures = 0;
+      });
+      const lines = createInterface({ input });
       try {
-        const input = this.#transport.stream(path, signal).once('response', ({ ok }: { ok: boolean }) => {
-          if (ok) failures = 0;
-        });
-        for await (const line of createInterface({ input })) {
+        for await (const line of lines) {
           const { type, object }: { type: string; object: T } = JSON.parse(line);
           if (signal.aborted) return;
           if (type === 'ERROR') {
@@ -150,6 +151,9 @@ export class Informer<T extends KubernetesObject> implements Disposable {
         if (signal.aborted) return;
         failures++;
         debug('watch', `${this.#of.plural}: ${messageOf(error)}`);
+      } finally {
+        lines.close();
+        input.destroy();
       }
       await sleep(RECONNECT_MS, undefined, { ref: false });
     }

@@ -41,15 +41,14 @@ export async function addNode(
 
   installation.defer(() => site.api.remove(node));
   // Created, not applied: only so does it have its status from the first moment.
-  await site.api.core.createNode({
-    body: installation.owned<V1Node>({
+  await site.api.create(
+    installation.owned<V1Node>({
       status: heartbeat(),
       ...node,
       metadata: {
         name,
         annotations: { [INSTANCE]: 'running' },
         labels: {
-          ...site.api.labels,
           ...installation.labels,
           'node.kubernetes.io/exclude-from-external-load-balancers': '',
           'node.kubernetes.io/exclude-disruption': '',
@@ -67,7 +66,7 @@ export async function addNode(
         ...(!clusterGivesRanges && { podCIDR: `198.18.${serial}.0/24` }),
       },
     }),
-  });
+  );
   const merging = setHeaderOptions('Content-Type', PatchStrategy.StrategicMergePatch);
   // A beat that is lost is made up for by the next, and a Node that is gone needs none.
   const beat = (): void =>

@@ -4,6 +4,7 @@ import { inOrderOfUse } from '../../checks/nodes.ts';
 import { RESTRICTED } from '../pod-security.ts';
 import { pullSecrets } from '../pull-secrets.ts';
 import type { KubernetesSite } from '../site.ts';
+import { RESOURCES } from '../tenant.ts';
 import type { StandIn } from './stand-in.ts';
 
 interface Placement {
@@ -43,6 +44,7 @@ export function controllerPod(
             { name: 'SEATRIAL_PART', value: JSON.stringify({ ...standIn.part(), ...part }) },
             { name: 'SEATRIAL_TOKEN', valueFrom: { secretKeyRef: { name: secret, key: 'token' } } },
           ],
+          resources: RESOURCES.server,
           terminationMessagePolicy: 'FallbackToLogsOnError',
           securityContext: { ...RESTRICTED.container, readOnlyRootFilesystem: true },
         },

@@ -1,0 +1,258 @@
+import { expect, test } from 'vitest';
+import { whyPodWaits } from './pod-start.ts';
+import { csiSourceOf, defaultClassOf } from './storage-classes.ts';
+import { whyClaimWaits, whyVolumeStays } from './volume-stages.ts';
+
+const NOW = 10_000_000;
+const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
+const DISK = 'disk.acme.test';
+const volume = { metadata: { name: 'pv' }, spec: { csi: { driver: DISK, volumeHandle: 'h' } } };
+const pendingClaim = (driver = DISK) => ({
+  metadata: { name: 'new', annotations: { 'volume.kubernetes.io/storage-provisioner': driver } },
+  spec: { storageClassName: 'fast', resources: { requests: { storage: '1Gi' } } },
+});
+
+/** A user's cluster, with two drivers of theirs. */
+function state(more) {
+  return {
+    now: NOW,
+    isOurCluster: false,
+    ourDrivers: [],
+    pods: [
+      {
+        metadata: { name: 'pod', creationTimestamp: ago(900) },
+        spec: { nodeName: 'worker', volumes: [{ persistentVolumeClaim: { claimName: 'claim' } }] },
+        status: { phase: 'Pending' },
+      },
+    ],
+    claims: [{ metadata: { name: 'claim' }, spec: { volumeName: 'pv' }, status: { phase: 'Bound' } }, pendingClaim()],
+    volumes: [volume],
+    nodes: [
+      {
+        metadata: { name: 'worker', annotations: { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' } },
+      },
+    ],
+    csiDrivers: [DISK, 'nfs.acme.test'].map((name) => ({ metadata: { name }, spec: {} })),
+    attachments: [],
+    events: [],
+    csiNodes: [],
+    audit: [],
+    ...more,
+  };
+}
+
+const attachment = (status, finalizers = ['attacher']) => ({
+  metadata: { name: 'csi-1', creationTimestamp: ago(900), finalizers },
+  spec: { attacher: DISK, nodeName: 'worker', source: { persistentVolumeName: 'pv' } },
+  status,
+});
+const attached = { attachments: [attachment({ attached: true })] };
+const mounting = (more) => ({ ...more, csiDrivers: [{ metadata: { name: DISK }, spec: { attachRequired: false } }] });
+const warning = (name, reason, message, count, seconds = 1) => ({
+  involvedObject: { name },
+  reason,
+  message,
+  count,
+  lastTimestamp: ago(seconds),
+});
+const refused = (account, verb, objectRef) =>
+  [5, 3, 1].map((seconds) => ({
+    verb,
+    user: { username: `system:serviceaccount:storage:${account}`, groups: [] },
+    userAgent: '',
+    objectRef,
+    responseStatus: { code: 403 },
+    stageTimestamp: ago(seconds),
+  }));
+
+/** As real drivers are deployed: only the node plugin names the driver, and the controller shares its image. */
+function driverPods(name, { sidecars = ['provisioner', 'attacher'], ...more } = {}) {
+  const plugin = { name: 'plugin', image: `acme/${name}-plugin:1` };
+  const pod = (part, spec) => ({
+    title: `Pod storage/${name}-${part}`,
+    user: `system:serviceaccount:storage:${name}`,
+    spec,
+    lacks: [],
+  });
+  return [
+    pod('node', {
+      containers: [plugin],
+      volumes: [{ hostPath: { path: `/var/lib/kubelet/plugins/${name}.acme.test/` } }],
+    }),
+    {
+      ...pod('controller', {
+        containers: [plugin, ...sidecars.map((role) => ({ name: role, image: `sig/csi-${role}:1` }))],
+      }),
+      ...more,
+    },
+  ];
+}
+const controllers = (...pods) => ({ controllers: { pods: pods.flat(), controllerManagerLacks: [] } });
+
+/** The keys with which a wait would fail: now, or with `atLimit` when its time is up. */
+const keys = (suspicions, atLimit = false) =>
+  suspicions.flatMap(({ certain, unproven, finding }) => (!unproven && (certain || atLimit) ? finding.key : []));
+const ofPod = (more, seconds, atLimit) => keys(whyPodWaits(state(more), 'pod', seconds * 1000), atLimit);
+const ofClaim = (more, seconds) => keys(whyClaimWaits(state(more), 'new', seconds * 1000));
+
+test.each([
+  ['an attacher that is at work', { attachments: [attachment()] }],
+  [
+    'an attacher that may run outside the cluster',
+    { attachments: [attachment(undefined, [])], ...controllers(driverPods('disk')[0]) },
+  ],
+  [
+    'an attacher that has not got to it',
+    { attachments: [attachment(undefined, [])], ...controllers(driverPods('disk')) },
+  ],
+  ['a controller manager that we did not start', {}],
+  [
+    'a mount that times out',
+    mounting({ events: [warning('pod', 'FailedMount', 'timed out waiting for the condition', 9)] }),
+  ],
+])('lateness alone never fails %s', (_, more) => {
+  expect(ofPod(more, 600, true)).toEqual([]);
+});
+
+test('a slow detach is no failure either', () => {
+  const leaving = attachment({ attached: true });
+  leaving.metadata.deletionTimestamp = ago(500);
+  expect(keys(whyVolumeStays(state({ attachments: [leaving] }), volume, 600_000), true)).toEqual([]);
+  expect(keys(whyVolumeStays(state({ attachments: [leaving], ourDrivers: [DISK] }), volume, 100_000))).toEqual([
+    'detach-unfinished',
+  ]);
+});
+
+test.each(['Aborted', 'Unavailable', 'DeadlineExceeded'])(
+  'a driver that answers %s is waited for, ours too',
+  (code) => {
+    const message = `rpc error: code = ${code} desc = later`;
+    for (const ourDrivers of [[], [DISK]]) {
+      expect(ofPod({ ourDrivers, attachments: [attachment({ attachError: { message } })] }, 600, true)).toEqual([]);
+      expect(ofPod(mounting({ ourDrivers, events: [warning('pod', 'FailedMount', message, 9)] }), 600, true)).toEqual(
+        [],
+      );
+      expect(ofClaim({ ourDrivers, events: [warning('new', 'ProvisioningFailed', message, 9)] }, 600)).toEqual([]);
+    }
+  },
+);
+
+test("an error of another's driver counts once it is final, or has lasted", () => {
+  const mount = (message) => mounting({ events: [warning('pod', 'FailedMount', message, 6)] });
+  expect(ofPod(mount('code = Internal desc = no device yet'), 60)).toEqual([]);
+  expect(ofPod(mount('code = Internal desc = no device yet'), 600, true)).toHaveLength(1);
+  expect(ofPod(mount('code = InvalidArgument desc = no such option'), 20)).toHaveLength(1);
+  const failing = { attachments: [attachment({ attachError: { message: 'code = Internal' } })] };
+  expect([ofPod(failing, 120), ofPod(failing, 300)]).toEqual([[], ['attach-error: code = Internal']]);
+});
+
+test('errors that the driver has got past are no cause', () => {
+  const events = [
+    warning('pod', 'FailedMount', 'code = InvalidArgument', 6, 60),
+    warning('pod', 'FailedMount', 'code = Aborted', 1),
+  ];
+  expect(ofPod(mounting({ events }), 600, true)).toEqual([]);
+});
+
+test('a driver whose provisioner is a pod, and that has no attacher, is failed', () => {
+  const pods = controllers(driverPods('disk', { sidecars: ['provisioner'] }), driverPods('nfs'));
+  expect(ofPod({ attachments: [attachment(undefined, [])], ...pods }, 45)).toEqual(['no-attacher']);
+});
+
+test.each(['rpc error: code = OutOfRange desc = no', 'code = InvalidArgument desc = the minimum size is 10 GiB'])(
+  'a class that makes no volume so small is an error that names the key: %s',
+  (message) => {
+    expect(() => ofClaim({ events: [warning('new', 'ProvisioningFailed', message, 1)] }, 2)).toThrow(
+      /StorageClass fast makes no volume of 1Gi.*storageClasses: \[\{ name: fast, size: 10Gi/,
+    );
+  },
+);
+
+const UNBOUND = {
+  audit: [
+    ...refused('nfs', 'list', { resource: 'persistentvolumes' }),
+    ...refused('nfs', 'create', { resource: 'persistentvolumes' }),
+  ],
+};
+const lacking = driverPods('nfs', {
+  lacks: [
+    {
+      role: 'provisioner',
+      refusal: { user: 'nfs', verb: 'list', resource: 'storageclasses', groups: [], count: 0, message: '' },
+    },
+  ],
+});
+
+test.each([
+  ['works', {}, []],
+  ['keeps exiting', { trouble: { kind: 'keeps exiting', seen: 'unknown flag' } }, ['provisioner keeps exiting']],
+  ['is refused', { trouble: { kind: 'is refused', seen: 'violates PodSecurity' } }, ['provisioner is refused']],
+])("another driver's missing role is not the cause when this provisioner %s", (_, more, causes) => {
+  expect(ofClaim({ ...UNBOUND, ...controllers(lacking, driverPods('disk', more)) }, 100)).toEqual(causes);
+});
+
+test("it is the cause of that driver's own claims", () => {
+  const claims = [pendingClaim('nfs.acme.test')];
+  const pods = controllers(lacking, driverPods('disk'));
+  expect(ofClaim({ claims, ...pods }, 40)).toEqual(['refused: nfs list storageclasses']);
+  expect(ofClaim({ claims, ...pods, ...UNBOUND }, 10)).toEqual([
+    'refused: system:serviceaccount:storage:nfs create persistentvolumes',
+  ]);
+});
+
+test("the refusal that a claim's event quotes is its cause", () => {
+  const quoted =
+    'pods is forbidden: User "system:serviceaccount:local:path" cannot create resource "pods" in API group ""';
+  const more = {
+    claims: [pendingClaim('acme.test/local-path')],
+    events: [warning('new', 'ProvisioningFailed', quoted, 2)],
+  };
+  expect(ofClaim({ ...more, ...UNBOUND, ...controllers(lacking) }, 100)).toEqual([
+    'refused: system:serviceaccount:local:path create pods',
+  ]);
+});
+
+test('one replica that keeps exiting beside one that runs is no cause', () => {
+  const crashing = driverPods('disk', { trouble: { kind: 'keeps exiting', seen: '' } });
+  expect(ofClaim(controllers(crashing, driverPods('disk')), 100)).toEqual([]);
+});
+
+test("a monitor that may not read the volume's node or pod is not the cause", () => {
+  const audit = [
+    ...refused('monitor', 'get', { resource: 'nodes', name: 'worker' }),
+    ...refused('monitor', 'get', { resource: 'pods', name: 'pod' }),
+  ];
+  expect([ofPod({ ...attached, audit }, 100), ofPod(mounting({ audit }), 100)]).toEqual([[], []]);
+});
+
+test("a node's own broken losetup fails, and a host without loop devices is an error", () => {
+  const mapping = (message) =>
+    mounting({ ourDrivers: [DISK], events: [warning('pod', 'FailedMapVolume', message, 6)] });
+  expect(ofPod(mapping('GetLoopDevice failed: losetup -j /dev/x failed: exit status 1'), 30)).toHaveLength(1);
+  expect(() => ofPod(mapping('losetup: cannot find an unused loop device'), 30)).toThrow('limit of the host');
+});
+
+test('the default class is the one that the API server takes', () => {
+  const made = (name, seconds, prefix = 'storageclass') => ({
+    metadata: {
+      name,
+      creationTimestamp: ago(seconds),
+      annotations: { [`${prefix}.kubernetes.io/is-default-class`]: 'true' },
+    },
+  });
+  const nameOf = (...classes) => defaultClassOf(classes)?.metadata.name;
+  expect(nameOf({ metadata: { name: 'plain' } })).toBeUndefined();
+  expect(nameOf(made('beta', 1, 'storageclass.beta'))).toBe('beta');
+  expect(nameOf(made('old', 9), made('z', 1), made('b', 1))).toBe('b');
+});
+
+test('a volume of a class with an in-tree name is followed to its CSI driver', () => {
+  const inTree = {
+    metadata: { name: 'pv', annotations: { 'pv.kubernetes.io/migrated-to': DISK } },
+    spec: { awsElasticBlockStore: { fsType: 'ext4' } },
+  };
+  expect(csiSourceOf(inTree)).toEqual({ driver: DISK, fsType: 'ext4' });
+  expect(csiSourceOf({ spec: { hostPath: {} } })).toBeUndefined();
+  const attachments = [attachment({ attachError: { message: 'code = PermissionDenied' } })];
+  expect(ofPod({ volumes: [inTree], attachments }, 100)).toEqual(['attach-error: code = PermissionDenied']);
+});

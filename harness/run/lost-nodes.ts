@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import type { Connection, KubernetesConnection, NomadConnection } from '../checks/connection.ts';
+import { inOrderOfUse } from '../checks/nodes.ts';
+import { NomadAgent } from '../checks/nomad-agent.ts';
+import type { CheckResult } from '../report/results.ts';
+
+/** What has become of a node since the run chose it. Undefined while it is in service, or if that cannot be read. */
+export type FateOf = (node: string) => Promise<string | undefined>;
+
+async function onKubernetes({ kubeconfig }: KubernetesConnection): Promise<FateOf> {
+  const [{ Api, statusOf }, { isLeaving }] = await Promise.all([
+    import('../kubernetes/api.ts'),
+    import('../clusters/node-choice.ts'),
+  ]);
+  const { core } = new Api(kubeconfig);
+  return (name) =>
+    core.readNode({ name }).then(
+      (node) => {
+        if (node.status?.conditions?.find(({ type }) => type === 'Ready')?.status === 'Unknown') return 'unreachable';
+        return isLeaving(node) || node.spec?.unschedulable ? 'being drained' : undefined;
+      },
+      (error: unknown) => (statusOf(error) === 404 ? 'deleted' : undefined),
+    );
+}
+
+const clientsSchema = z.array(z.object({ ID: z.string(), Status: z.string(), Drain: z.boolean().optional() }));
+
+function onNomad(connection: NomadConnection): FateOf {
+  const agent = new NomadAgent(connection);
+  return async (name) => {
+    const id = connection.clientIds?.[name];
+    if (id === undefined) return undefined;
+    const answer = await agent.send({ method: 'GET', path: 'nodes', query: { prefix: id } });
+    if (answer.status !== 200) return undefined;
+    const { Status = 'deleted', Drain } =
+      clientsSchema.parse(JSON.parse(answer.text)).find(({ ID }) => ID === id) ?? {};
+    if (['down', 'disconnected', 'deleted'].includes(Status)) return Status;
+    return Drain ? 'being drained' : undefined;
+  };
+}
+
+export async function fatesIn(connection: Connection): Promise<FateOf> {
+  return connection.platform === 'kubernetes' ? onKubernetes(connection) : onNomad(connection);
+}
+
+/** Whether a node may have had a part in a result: workloads run on two of them, and any other is named where it counts. */
+export function involves({ message }: CheckResult, node: string, { nodes }: Connection): boolean {
+  return Object.values(inOrderOfUse(nodes)).includes(node) || message.split(/[^\w.-]|\.(?!\w)/).includes(node);
+}
