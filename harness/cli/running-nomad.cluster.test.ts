@@ -166,6 +166,26 @@ test("a team's token judges the team's plugin over TLS, and changes nothing", as
   expect(await inventory()).toEqual(before);
 });
 
+test("two runs with a team's token clear away a killed one, and leave each other alone", async () => {
+  const before = await inventory();
+  const settings = { csiPlugins: [THEIRS] };
+  const only = ['--only', 'attach/own-storage-keeps-its-data'];
+  const killed = seatrial('killed', { ...settings, timeouts: { runLease: '5s' } }, {}, ...only);
+  const hasVolume = async () =>
+    expect(await api.require({ method: 'GET', path: 'volumes', query: { namespace: 'team', type: 'csi' } })).toMatch(
+      /seatrial-st/,
+    );
+  await vi.waitFor(hasVolume, { timeout: 240_000, interval: 100 });
+  killed.kill('SIGKILL');
+  await killed;
+  expect(await inventory()).not.toEqual(before);
+
+  const runs = await Promise.all(['one', 'two'].map((name) => seatrial(name, settings, {}, ...only, '--out', name)));
+
+  expect(runs.map(({ exitCode }) => exitCode)).toEqual([0, 0]);
+  expect(await inventory()).toEqual(before);
+});
+
 test('a disposable cluster gets our plugin, tokens and namespaces, and loses them again', async () => {
   const before = await inventory();
   const ids = ['acl/volumes-are-hidden-from-other-namespaces', 'attach/data-survives-a-new-workload'];

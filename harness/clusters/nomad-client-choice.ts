@@ -10,6 +10,7 @@ export const listedClientSchema = z.object({
   Status: z.string(),
   Version: z.string(),
   SchedulingEligibility: z.string(),
+  Drain: z.boolean().optional(),
   Drivers: z
     .record(z.string(), z.object({ Healthy: z.boolean(), Attributes: z.record(z.string(), z.string()).nullish() }))
     .nullish(),
@@ -34,6 +35,7 @@ function unfit(client: ListedClient, { datacenters }: Wishes): string | undefine
   const docker = client.Drivers?.['docker'];
   if (datacenters.length > 0 && !datacenters.some((one) => isInDatacenter(client, one))) return 'in other datacenters';
   if (client.Status !== 'ready') return 'not ready';
+  if (client.Drain) return 'draining';
   if (client.SchedulingEligibility !== 'eligible') return 'ineligible';
   if (!docker?.Healthy) return 'without a healthy Docker driver';
   return (docker.Attributes?.['driver.docker.os_type'] ?? 'linux') === 'linux' ? undefined : 'not Linux';

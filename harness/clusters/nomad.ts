@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { describeAnswer, NomadAgent, type Request } from '../checks/nomad-agent.ts';
 import type { Target } from '../config/target.ts';
 import { together } from '../engine/command.ts';
 import { messageOf } from '../engine/errors.ts';
-import { atMostEvery, waitFor, within } from '../engine/waiting.ts';
+import { atMostEvery, waitFor } from '../engine/waiting.ts';
 import type { Image } from '../images/image.ts';
 import { nomadProgram } from '../images/nomad-node.ts';
 import type { NodeImages } from '../images/source.ts';
@@ -67,10 +69,18 @@ export function unreadyClients(
   return problems.length === 0 ? undefined : problems.join('; ');
 }
 
-async function ask(url: string, request: RequestInit, signal: AbortSignal | undefined): Promise<unknown> {
-  const response = await within(url, { limit: 'health', signal }, fetch(url, request));
-  if (!response.ok) throw new Error(`${url} answered ${response.status}: ${await response.text()}`);
-  return response.json();
+/** The waits of a start ask again by themselves, and sooner than the client would. */
+const POLL = { limit: 'health', repeatable: false } as const;
+
+/** Returns the management token, or none where the target has turned ACLs off. The checks judge that. */
+export async function bootstrap(agent: NomadAgent, secret: string, signal?: AbortSignal): Promise<string> {
+  // Nomad bootstraps once. With a secret of our choice, an answer that is lost does not lose the token.
+  const request: Request = { method: 'PUT', path: 'acl/bootstrap', body: { BootstrapSecret: secret }, ...POLL };
+  const answer = await agent.send(request, '', signal);
+  if (answer.status === 200) return z.object({ SecretID: z.string() }).parse(JSON.parse(answer.text)).SecretID;
+  if (answer.text.includes('bootstrap already done')) return secret;
+  if (answer.text.includes('ACL support disabled')) return '';
+  throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
 }
 
 export async function startNomad(
@@ -94,26 +104,25 @@ export async function startNomad(
   // A dev agent starts sooner, and forgets everything when it restarts.
   await start(controlPlane, [...(next ? ['-server', '-bootstrap-expect=1'] : ['-dev']), ...target.args.server]);
   const address = `http://127.0.0.1:${await site.reach(apiPort)}`;
-  let token = '';
+  const agent = new NomadAgent({ address, token: '' });
+  let token: string = randomUUID();
   await waitOn([controlPlane], "Nomad's first token", async () => {
-    try {
-      const answer = await ask(`${address}/v1/acl/bootstrap`, { method: 'POST' }, signal);
-      token = z.object({ SecretID: z.string() }).parse(answer).SecretID;
-    } catch (error) {
-      // A target that has turned ACLs off takes requests without a token. The checks judge that.
-      if (!messageOf(error).includes('ACL support disabled')) throw error;
-    }
+    token = await bootstrap(agent, token, signal);
     return undefined;
   });
 
-  const read = (path: string): Promise<unknown> =>
-    ask(`${address}/v1/${path}`, { headers: { 'X-Nomad-Token': token } }, signal);
+  async function read(path: string, options: Partial<Request> = {}): Promise<unknown> {
+    const request: Request = { method: 'GET', path, ...options };
+    const answer = await agent.send(request, token, signal);
+    if (answer.status !== 200) throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
+    return JSON.parse(answer.text);
+  }
   const serverVersion = async (): Promise<string> => agentSchema.parse(await read('agent/self')).member.Tags.build;
   const waitForClients = (nodes: SiteNode[], upgraded = false): Promise<void> =>
     waitOn(nodes, "Nomad's clients to be ready", async () =>
       unreadyClients(
         nodes.map(({ name }) => name),
-        nodesSchema.parse(await read('nodes')),
+        nodesSchema.parse(await read('nodes', POLL)),
         upgraded ? await serverVersion() : undefined,
       ),
     );

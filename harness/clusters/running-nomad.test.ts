@@ -64,6 +64,7 @@ test('only clients that can run the probe are chosen, and the others are named w
       client('twin', { ID: 'old twin', Status: 'down' }),
       client('twin'),
       client('twin', { ID: 'other twin' }),
+      client('leaving', { SchedulingEligibility: 'ineligible', Drain: true }),
       client('drained', { SchedulingEligibility: 'ineligible' }),
       client('bare', { Drivers: null }),
       client('windows', {}, { 'driver.docker.os_type': 'windows' }),
@@ -76,6 +77,7 @@ test('only clients that can run the probe are chosen, and the others are named w
   expect(describeClientsLeftOut(choice.reasons)).toEqual([
     'These nodes are not ready, and were left out: twin.',
     'These nodes are named like another, and were left out: twin.',
+    'These nodes are draining, and were left out: leaving.',
     'These nodes are ineligible, and were left out: drained.',
     'These nodes are without a healthy Docker driver, and were left out: bare.',
     'These nodes are not Linux, and were left out: windows.',

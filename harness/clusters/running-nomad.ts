@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { describeAnswer, isDenial, NomadAgent, shownAddress, type Endpoint } from '../checks/nomad-agent.ts';
 import type { Address } from '../config/target.ts';
 import { messageOf } from '../engine/errors.ts';
-import { within } from '../engine/waiting.ts';
 import { chooseClients, describeClientsLeftOut, isInDatacenter, listedClientSchema } from './nomad-client-choice.ts';
 import { endpointOf } from './nomad-environment.ts';
 import type { Approach, Contact } from './running.ts';
@@ -28,14 +27,13 @@ function reader(endpoint: Endpoint, signal: AbortSignal): Read {
   const agent = new NomadAgent(endpoint);
   const where = shownAddress(endpoint.address);
   return async (path, schema, right, query) => {
-    const request = { method: 'GET', path, query } as const;
-    const answer = await within(`Nomad at ${where}`, { limit: 'connect', signal }, agent.send(request)).catch(
-      (cause: unknown) => {
-        const fix = TLS_FIXES.find(([sign]) => sign.test(messageOf(cause)))?.[1];
-        throw fix ? new Error(`${fix} ${messageOf(cause)}`, { cause }) : cause;
-      },
-    );
+    const request = { method: 'GET', path, query, limit: 'connect' } as const;
+    const answer = await agent.send(request, endpoint.token, signal).catch((cause: unknown) => {
+      const fix = TLS_FIXES.find(([sign]) => sign.test(messageOf(cause)))?.[1];
+      throw fix ? new Error(`${fix} ${messageOf(cause)}`, { cause }) : cause;
+    });
     const exchange = describeAnswer(request, answer);
+    if (answer.fromProxy) throw new Error(`A proxy in front of Nomad at ${where} answered ${exchange}`);
     if (isDenial(answer) || answer.text.includes('ACL token')) {
       const who = endpoint.token === '' ? 'NOMAD_TOKEN is not set' : 'NOMAD_TOKEN was refused';
       throw new Error(`${who}, and ${where} asks for a token with ${right} (${exchange}).`);
@@ -47,7 +45,7 @@ function reader(endpoint: Endpoint, signal: AbortSignal): Read {
     try {
       return schema.parse(JSON.parse(answer.text));
     } catch (cause) {
-      throw new Error(`${where} does not answer as Nomad does: ${exchange}`, { cause });
+      throw new Error(`${where} does not answer GET /v1/${path} as Nomad does.`, { cause });
     }
   };
 }

@@ -61,6 +61,7 @@ const instanceSchema = z.object({
 export const pluginSchema = z.object({
   ControllerRequired: z.boolean(),
   ControllersExpected: z.number(),
+  NodesExpected: z.number().default(0),
   /** Both by the id of the client. */
   Controllers: mapOf(instanceSchema),
   Nodes: mapOf(instanceSchema),
@@ -95,5 +96,15 @@ export const clientSchema = z.object({
   Datacenter: z.string(),
   NodePool: z.string().optional(),
   Status: z.string(),
+  SchedulingEligibility: z.string().optional(),
+  Drain: z.boolean().optional(),
 });
 export type Client = z.infer<typeof clientSchema>;
+
+/** Why a client takes no new allocation, if it takes none. */
+export function outOfService(client: Client | undefined): string | undefined {
+  if (!client) return 'no longer registered';
+  if (client.Status !== 'ready') return client.Status;
+  if (client.Drain) return 'draining';
+  return client.SchedulingEligibility === 'ineligible' ? 'ineligible' : undefined;
+}

@@ -131,3 +131,24 @@ test('the cause is named, and not what followed from it in the task or its sibli
   expect(keys([noMount], [sibling])).toEqual(['task failed: probe: Task hook failed']);
   expect(keys([event('Terminated', 'Exit Code: 2', 2)], [sibling])).toEqual([]);
 });
+
+test.each([{ DesiredStatus: 'evict' }, { DesiredDescription: 'alloc is being migrated' }])(
+  'an allocation that ended with %j shows no fault',
+  (fields) => {
+    const killed = { Type: 'Terminated', DisplayMessage: 'Exit Code: 137', ExitCode: 137 };
+    const ended = allocation({ ClientStatus: 'failed', ...fields }, killed);
+    expect([wasStopped(ended, 'probe'), taskFailures(ended)]).toEqual([false, []]);
+  },
+);
+
+test.each(['Aborted', 'Unavailable', 'DeadlineExceeded'])('a plugin that answers %s has refused nothing', (code) => {
+  expect(refusedCalls(Array(9).fill(call('NodeStageVolume', 'one', code)))).toMatchObject([{ unproven: true }]);
+  const DisplayMessage = `rpc error: code = ${code} desc = pending`;
+  expect(taskFailures(allocation({}, { Type: 'Setup Failure', DisplayMessage }))).toEqual([]);
+});
+
+test("the user's plugin may be slow to free a volume or to start", () => {
+  expect(unplacedJob([evaluation(1, TAKEN)], 100_000, true)).toMatchObject([{ unproven: true }]);
+  const starting = { Controllers: {}, ControllersExpected: 1, Nodes: { a: { Healthy: true } } };
+  expect(absentInstances(starting, 100_000)).toMatchObject([{ unproven: true }]);
+});

@@ -1,19 +1,12 @@
 import type { Finding } from '../checks/finding.ts';
+import { isDenial, lacksServer, type Answer } from '../checks/nomad-agent.ts';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import type { DriverCall } from '../checks/volumes.ts';
+import { limitMs } from '../process/timeouts.ts';
+import { isPending } from './csi-answers.ts';
 import { rejectHostLimit } from './host-limits.ts';
 import { claimsOn, hasEnded, PLUGIN_TASK } from './nomad-objects.ts';
 import type { Allocation, CsiVolume, Evaluation, Plugin, TaskEvent } from './nomad-objects.ts';
-
-/** Longer than a client takes to report a new driver, plugin or volume to the servers. */
-const SETTLED_MS = 15_000;
-/** Nomad fingerprints a plugin every 30 s. */
-const FINGERPRINTED_MS = 45_000;
-/**
- * Nomad releases a claim as its allocation ends, which on a starved machine can take over half a minute. One that it
- * misses waits five minutes, so this still tells the two apart.
- */
-const RELEASED_MS = 150_000;
 
 /** Our jobs name their node, so a constraint on this filters out every other one. */
 export const NODE_ID = '${node.unique.id}';
@@ -43,15 +36,19 @@ function placementFix(reason: string): string {
   return 'See the evaluation: nomad eval status -verbose.';
 }
 
-/** A lack of CPU, memory or disk is left out: that is a limit of the host. */
-export function unplacedJob(evaluations: Evaluation[], waitedMs: number): Suspicion[] {
+/**
+ * A lack of CPU, memory or disk is left out: that is a limit of the host. With `own`, the job has a volume of the
+ * user's plugin, which may still be detaching it, be restarting, or have no room on the node beside others' volumes.
+ */
+export function unplacedJob(evaluations: Evaluation[], waitedMs: number, own = false): Suspicion[] {
   return placementFailures(evaluations).map((reason) => {
-    const patience = /CSI (plugin|volume)/.test(reason) ? FINGERPRINTED_MS : SETTLED_MS;
+    const ofStorage = /CSI (plugin|volume)/.test(reason);
     return {
-      certain: waitedMs >= patience,
+      certain: waitedMs >= limitMs(ofStorage ? 'nomadFingerprint' : 'nomadReport'),
+      unproven: own && ofStorage,
       finding: {
         key: `not placed: ${withoutGeneratedNames(reason)}`,
-        summary: 'The scheduler found no place for the job.',
+        summary: `The scheduler found no place for the job: ${reason}.`,
         facts: { reason },
         fix: placementFix(reason),
       },
@@ -61,9 +58,30 @@ export function unplacedJob(evaluations: Evaluation[], waitedMs: number): Suspic
 
 /** What a starved or briefly unreachable agent, daemon or plugin says. It shows no fault of the cluster. */
 export function isPassingTrouble(text: string): boolean {
-  return /No cluster leader|No path to node|too many concurrent|deadline exceeded|Client\.Timeout|i\/o timeout|\bEOF\b/i.test(
-    text,
-  );
+  return lacksServer(text) || /too many concurrent|deadline exceeded|Client\.Timeout|i\/o timeout|\bEOF\b/i.test(text);
+}
+
+/** Whether an answer other than 200 is Nomad's or its plugin's last word, and about the volume and not the token. */
+export function isVerdict(answer: Answer): boolean {
+  const { status, text, fromProxy } = answer;
+  // A quota, of Nomad's or of the storage behind the plugin, is the owner's choice.
+  const isLimit = /ResourceExhausted|quota/i.test(text);
+  return status === 500 && !fromProxy && !isDenial(answer) && !isPassingTrouble(text) && !isPending(text) && !isLimit;
+}
+
+/** The plugin's words, where Nomad gave up an allocation that never ran because the plugin was still at work. */
+export function pendingSetUp({ TaskStates }: Allocation): string | undefined {
+  const tasks = Object.values(TaskStates);
+  if (tasks.some(({ StartedAt }) => StartedAt)) return undefined;
+  return tasks
+    .flatMap(({ Events }) => Events)
+    .find(({ Type, DisplayMessage }) => Type === 'Setup Failure' && isPending(DisplayMessage))?.DisplayMessage;
+}
+
+/** Its client missed heartbeats, as a starved one does, or was drained, or a job of higher priority took its place. */
+function wasDisplaced({ ClientStatus, DesiredStatus, DesiredDescription = '' }: Allocation): boolean {
+  // Once it is back, a client stops what the servers gave up, and reports that as complete.
+  return ClientStatus === 'lost' || DesiredStatus === 'evict' || /is lost|migrated|tainted/.test(DesiredDescription);
 }
 
 /** The codes with which the probe says that its steps are wrong, or that it cannot write its report. */
@@ -83,7 +101,9 @@ function taskFix(message: string): string {
 }
 
 /** What made Nomad give up on an allocation's tasks. A missing image or too little memory is seatrial's own doing. */
-export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
+export function taskFailures(allocation: Allocation): Finding[] {
+  if (wasDisplaced(allocation)) return [];
+  const { NodeName, TaskStates } = allocation;
   return Object.entries(TaskStates).flatMap(([task, { Events }]) => {
     // A task whose allocation could not be set up may still be started, and fail again for the lack of it.
     const event = Events.find(({ Type }) => Type === 'Setup Failure') ?? Events.findLast(isFailure);
@@ -98,7 +118,7 @@ export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
         fix: 'Drain a client before restarting it, and see that its plugin stays healthy.',
       };
     }
-    if (isPassingTrouble(event.DisplayMessage)) return [];
+    if (isPassingTrouble(event.DisplayMessage) || isPending(event.DisplayMessage)) return [];
     if (task !== PLUGIN_TASK && event.Type === 'Terminated' && PROBE_GAVE_UP.includes(event.ExitCode)) return [];
     return {
       key: `task failed: ${task}: ${event.Type}`,
@@ -109,10 +129,9 @@ export function taskFailures({ NodeName, TaskStates }: Allocation): Finding[] {
   });
 }
 
-/** Whether the task has ended or begun again. A lost client has only missed heartbeats, as a starved one does. */
+/** Whether the task has ended or begun again, though nobody asked for that. */
 export function wasStopped(allocation: Allocation, name: string): boolean {
-  // Once it is back, the client stops what the servers gave up, and reports that as complete.
-  if (allocation.ClientStatus === 'lost' || allocation.DesiredDescription?.includes('is lost')) return false;
+  if (wasDisplaced(allocation)) return false;
   const task = allocation.TaskStates[name];
   return hasEnded(allocation) || task?.State === 'dead' || (task?.Restarts ?? 0) > 0;
 }
@@ -140,7 +159,8 @@ export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): S
   return [...Object.values(plugin?.Controllers ?? {}), ...Object.values(plugin?.Nodes ?? {})]
     .filter(({ Healthy }) => !Healthy)
     .map(({ HealthDescription }) => ({
-      certain: waitedMs >= FINGERPRINTED_MS,
+      certain: waitedMs >= limitMs('nomadFingerprint'),
+      unproven: /initial fingerprint/.test(HealthDescription) || isPending(HealthDescription),
       finding: {
         key: 'plugin is unhealthy',
         summary: 'The plugin runs, and Nomad holds it to be unhealthy.',
@@ -150,12 +170,16 @@ export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): S
     }));
 }
 
-/** The halves of a plugin that no allocation serves. */
-export function absentInstances({ Controllers, Nodes }: Plugin, waitedMs: number): Suspicion[] {
-  return Object.entries({ controller: Controllers, node: Nodes })
-    .filter(([, instances]) => Object.keys(instances).length === 0)
-    .map(([half]) => ({
-      certain: waitedMs >= FINGERPRINTED_MS,
+/** The halves of a plugin that no allocation serves. One that a job provides for may still be starting. */
+export function absentInstances(plugin: Plugin, waitedMs: number): Suspicion[] {
+  return [
+    { half: 'controller', instances: plugin.Controllers, expected: plugin.ControllersExpected },
+    { half: 'node', instances: plugin.Nodes, expected: plugin.NodesExpected },
+  ]
+    .filter(({ instances }) => Object.keys(instances).length === 0)
+    .map(({ half, expected }) => ({
+      certain: waitedMs >= limitMs('nomadFingerprint'),
+      unproven: expected > 0,
       finding: {
         key: `plugin has no ${half}`,
         summary: `No ${half} instance of the plugin is running.`,
@@ -164,8 +188,11 @@ export function absentInstances({ Controllers, Nodes }: Plugin, waitedMs: number
     }));
 }
 
-/** Claims of allocations that have ended or are gone. `waitedMs` counts from when they were first seen. */
-export function staleClaims(volume: CsiVolume, waitedMs: number): Suspicion[] {
+/**
+ * Claims of allocations that have ended or are gone. `waitedMs` counts from when they were first seen. A claim that Nomad
+ * misses waits five minutes, which the limit tells from a starved machine. The user's `own` plugin may take any time.
+ */
+export function staleClaims(volume: CsiVolume, waitedMs: number, own = false): Suspicion[] {
   const stale = claimsOn(volume).filter((id) => !volume.Allocations.some((one) => one.ID === id && !hasEnded(one)));
   if (stale.length === 0) return [];
   const finding = {
@@ -174,7 +201,7 @@ export function staleClaims(volume: CsiVolume, waitedMs: number): Suspicion[] {
     facts: { claims: stale.join(', ') },
     fix: "See the client's log for a failed unpublish. To have Nomad try again now: nomad system gc.",
   };
-  return [{ finding, certain: waitedMs >= RELEASED_MS }];
+  return [{ finding, certain: waitedMs >= limitMs('nomadRelease'), unproven: own }];
 }
 
 /** A call that the plugin refused, and has not accepted since. */
@@ -184,6 +211,7 @@ export function refusedCalls(calls: DriverCall[]): Suspicion[] {
     .filter(({ code }) => code !== 'OK')
     .map(({ method, node, code, message = '' }) => ({
       certain: calls.filter((call) => call.method === method && call.node === node && call.code === code).length >= 4,
+      unproven: isPending(code),
       finding: {
         key: `plugin refused: ${method} ${code}`,
         summary: `The plugin refuses Nomad's ${method}.`,

@@ -6,6 +6,7 @@ import { clientSchema, listOf, type Client } from '../diagnosis/nomad-objects.ts
 /** An answer that says nothing of the cluster's health. */
 export function unexpected(request: Request, answer: Answer): Error {
   const exchange = describeAnswer(request, answer);
+  if (answer.fromProxy) return new Error(`A proxy in front of Nomad answered ${exchange}`);
   return new Error(
     isDenial(answer)
       ? `The token lacks a right that this check takes: ${exchange}. docs/nomad.md has a policy for NOMAD_TOKEN.`
@@ -13,17 +14,24 @@ export function unexpected(request: Request, answer: Answer): Error {
   );
 }
 
-function parsed<T>(text: string, schema: z.ZodType<T>): T {
-  // A release that does not know a type of volume answers its list with nothing.
-  return schema.parse(JSON.parse(text || 'null'));
+export function parsed<T>({ method, path }: Request, text: string, schema: z.ZodType<T>): T {
+  try {
+    // A release that does not know a type of volume answers its list with nothing.
+    return schema.parse(JSON.parse(text || 'null'));
+  } catch (cause) {
+    throw new Error(`The answer to ${method} /v1/${path} is not in the form that Nomad gives it.`, { cause });
+  }
 }
 
 /** A cluster's HTTP API. Only `send` can act as someone other than the run's own token. */
 export class Api extends NomadAgent {
+  /** The run's name, on a cluster that seatrial did not start. */
+  readonly run: string | undefined;
   readonly #clientIds: Map<string, string>;
 
   constructor(connection: NomadConnection) {
     super(connection);
+    this.run = connection.borrowed?.run;
     this.#clientIds = new Map(Object.entries(connection.clientIds ?? {}));
   }
 
@@ -35,16 +43,29 @@ export class Api extends NomadAgent {
   }
 
   async read<T>(path: string, schema: z.ZodType<T>, query: Record<string, string> = {}): Promise<T> {
-    return parsed(await this.require({ method: 'GET', path, query }), schema);
+    const request: Request = { method: 'GET', path, query };
+    return parsed(request, await this.require(request), schema);
   }
 
   /** Undefined when there is no such object. */
   async find<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
     const request: Request = { method: 'GET', path };
     const answer = await this.send(request);
-    if (answer.status === 404) return undefined;
+    if (answer.status === 404 && !answer.fromProxy) return undefined;
     if (answer.status !== 200) throw unexpected(request, answer);
-    return parsed(answer.text, schema);
+    return parsed(request, answer.text, schema);
+  }
+
+  /** Deletes the object at `path`, which need not exist. */
+  async remove(path: string, query: Record<string, string> = {}): Promise<void> {
+    const request: Request = { method: 'DELETE', path, query };
+    const answer = await this.send(request);
+    // Each kind of object has its own words for being gone already.
+    if (answer.status !== 200 && (await this.exists(path).catch(() => true))) throw unexpected(request, answer);
+  }
+
+  async exists(path: string): Promise<boolean> {
+    return (await this.dump(path)) !== undefined;
   }
 
   /** The whole object, as evidence. */

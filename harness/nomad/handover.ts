@@ -1,4 +1,5 @@
 import { notYet, type Scope } from '../checks/scope.ts';
+import type { TimeoutName } from '../process/timeouts.ts';
 import { hasEnded } from '../diagnosis/nomad-objects.ts';
 import { describeAllocations, isPassingTrouble, unpublishesInFlight } from '../diagnosis/nomad-stalls.ts';
 import type { Api } from './api.ts';
@@ -9,8 +10,8 @@ import { POLLING } from './site.ts';
 async function clientHasLetGo(api: Api, id: string): Promise<boolean> {
   // This fails if the client is collecting it already, so the directory decides.
   await api.send({ method: 'PUT', path: `client/allocation/${id}/gc` });
-  const { status, text } = await api.send({ method: 'GET', path: `client/fs/stat/${id}`, query: { path: 'alloc' } });
-  return status !== 200 && !isPassingTrouble(text);
+  const answer = await api.send({ method: 'GET', path: `client/fs/stat/${id}`, query: { path: 'alloc' } });
+  return answer.status !== 200 && answer.status !== 429 && !answer.fromProxy && !isPassingTrouble(answer.text);
 }
 
 /** No object of the API shows a running unpublish. A token that may not read the profile has to go on without it. */
@@ -27,7 +28,8 @@ async function leaderIsDone(api: Api): Promise<unknown> {
  * releases the claim. The other may still wait for the plugin's lock, which is not fair, and so detach the volume
  * after the next job's attach.
  */
-export async function handedOver(api: Api, scope: Scope, earlier: Job[]): Promise<void> {
+export async function handedOver(api: Api, scope: Scope, earlier: Job[], limit: TimeoutName = 'wait'): Promise<void> {
+  const options = { ...POLLING, limit };
   for (const job of earlier) {
     const look = async (): Promise<unknown> => {
       const allocations = await job.allocations();
@@ -37,7 +39,7 @@ export async function handedOver(api: Api, scope: Scope, earlier: Job[]): Promis
       );
       return done.every(Boolean) || notYet("the allocation's directory is still there");
     };
-    await scope.until(`the client to unpublish the volumes of the job ${job.id}`, look, POLLING);
+    await scope.until(`the client to unpublish the volumes of the job ${job.id}`, look, options);
   }
-  if (earlier.length > 0) await scope.until("the leader's unpublish calls to end", () => leaderIsDone(api), POLLING);
+  if (earlier.length > 0) await scope.until("the leader's unpublish calls to end", () => leaderIsDone(api), options);
 }

@@ -7,7 +7,7 @@ import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
 import { fail, skip, unsupported } from '../checks/verdict.ts';
 import { listOf } from '../diagnosis/nomad-objects.ts';
 import { rejectHostLimit } from '../diagnosis/host-limits.ts';
-import { isPassingTrouble } from '../diagnosis/nomad-stalls.ts';
+import { isVerdict } from '../diagnosis/nomad-stalls.ts';
 import { unexpected } from './api.ts';
 import { runOn } from '../checks/node-command.ts';
 import { newName, POLLING, type NomadSite } from './site.ts';
@@ -52,9 +52,9 @@ export class NomadHostVolumes implements HostVolumes {
     const request = await this.request('create', name, { PluginID: 'mkdir', Parameters });
     const answer = await this.#site.api.send(request);
     const exchange = describeAnswer(request, answer);
-    if (answer.status === 404) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
-    if (isDenial(answer) || (answer.status !== 200 && isPassingTrouble(answer.text))) throw unexpected(request, answer);
-    if (answer.status !== 200) {
+    if (answer.status === 404 && !answer.fromProxy) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
+    if (answer.status !== 200 && !(answer.resent && (await this.find(name)))) {
+      if (!isVerdict(answer)) throw unexpected(request, answer);
       rejectHostLimit(answer.text);
       fail({
         key: 'host volume: cannot create',
@@ -75,8 +75,7 @@ export class NomadHostVolumes implements HostVolumes {
   async request(verb: 'create' | 'register', name: string, fields: object): Promise<Request> {
     const { api } = this.#site;
     this.#scope.defer(async () => {
-      const stub = await this.find(name);
-      if (stub) await api.require({ method: 'DELETE', path: `volume/host/${stub.ID}` });
+      for (const { ID } of await this.#named(name)) await api.remove(`volume/host/${ID}`);
     });
     const Volume = {
       ...fields,
@@ -89,8 +88,13 @@ export class NomadHostVolumes implements HostVolumes {
   }
 
   async find(name: string): Promise<z.infer<typeof stubSchema> | undefined> {
+    return (await this.#named(name))[0];
+  }
+
+  /** A request that was sent twice may have made two. */
+  async #named(name: string): Promise<z.infer<typeof stubSchema>[]> {
     const stubs = await this.#site.api.read('volumes', listOf(stubSchema), { type: 'host' });
-    return stubs.find(({ Name }) => Name === name);
+    return stubs.filter(({ Name }) => Name === name);
   }
 
   async #pathOf(name: string): Promise<string | undefined> {

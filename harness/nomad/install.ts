@@ -1,14 +1,16 @@
-import type { Installer, Site } from '../checks/binding.ts';
+import type { Installer, Leftover, Site } from '../checks/binding.ts';
 import type { Need } from '../checks/check.ts';
 import type { NomadConnection } from '../checks/connection.ts';
 import { driverName } from '../checks/deployment.ts';
 import { stateDirectory } from '../checks/driver-storage.ts';
 import { pluginSchema } from '../diagnosis/nomad-objects.ts';
 import { Job } from './job.ts';
+import { RunLease } from './lease.ts';
 import { pluginJob, pluginJobId } from './plugin-job.ts';
 import { pluginPath } from './plugin.ts';
-import { abandonedRuns, markRun, removeRun } from './removal.ts';
+import { removeAbandonedRuns, removeRun } from './removal.ts';
 import { openSite, type NomadSite } from './site.ts';
+import { ownSize } from './volume-spec.ts';
 
 /** Plugins belong to no namespace, so two runs would serve each other's volumes. */
 async function requireFreeNames({ api, deployment }: NomadSite): Promise<void> {
@@ -21,13 +23,8 @@ async function requireFreeNames({ api, deployment }: NomadSite): Promise<void> {
 }
 
 /** Submits a job for each driver. The checks wait for their health, so that a plugin that fails gets a diagnosis. */
-async function install(site: NomadSite): Promise<void> {
+async function deployDrivers(site: NomadSite): Promise<void> {
   const { api, connection, deployment } = site;
-  if (connection.borrowed) {
-    for (const run of await abandonedRuns(api)) await removeRun(site, run);
-    await requireFreeNames(site);
-    await markRun(site);
-  }
   for (const driver of deployment.drivers) {
     const state = stateDirectory(connection.sharedDirectory, driver);
     await new Job(api, pluginJobId(site.prefix, driver)).submit(pluginJob(deployment, driver, state));
@@ -38,7 +35,8 @@ function planned({ api, prefix, connection, deployment }: NomadSite, needs: Set<
   const { drivers, ownStorage } = deployment;
   const lines = [`jobs in the namespace ${api.namespace}. Every name begins with ${prefix}`];
   if (needs.has('probe')) lines.push('a dynamic host volume');
-  if (needs.has('own-storage')) lines.push(`volumes of 1 GiB from ${ownStorage.join(', ')}`);
+  if (needs.has('own-storage'))
+    lines.push(...ownStorage.map((own) => `volumes of ${ownSize(deployment, own)} from ${own}`));
   if (drivers.length > 0) {
     lines.push(
       `privileged CSI plugins, with volumes in ${connection.sharedDirectory}: ${drivers.map(driverName).join(', ')}`,
@@ -50,12 +48,18 @@ function planned({ api, prefix, connection, deployment }: NomadSite, needs: Set<
 
 export function nomadInstaller(cluster: Site<NomadConnection>): Installer {
   const site = openSite(cluster);
+  const lease = site.connection.borrowed && new RunLease(site);
+  let ofEarlierRuns: Leftover[] = [];
   return {
     planned: (needs) => planned(site, needs),
-    install: () => install(site),
-    remove: async () =>
-      site.connection.borrowed
-        ? (await removeRun(site, site.prefix)).map((object) => ({ object, reason: 'It is still there.' }))
-        : [],
+    async install() {
+      if (lease) {
+        await lease.take();
+        ofEarlierRuns = await removeAbandonedRuns(site);
+        await requireFreeNames(site);
+      }
+      await deployDrivers(site);
+    },
+    remove: async () => (lease ? [...(await removeRun(site, site.prefix, lease)), ...ofEarlierRuns] : []),
   };
 }

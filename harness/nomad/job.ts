@@ -37,6 +37,26 @@ export function dockerTask(name: string, config: object, { logs }: { logs: boole
   };
 }
 
+/** `clients` has the client of each group. */
+export function jobOf(id: string, spec: JobSpec, clients: Client[], run?: string): object {
+  const pools = [...new Set(clients.map(({ NodePool }) => NodePool))];
+  return {
+    Type: spec.Type,
+    ID: id,
+    Name: id,
+    Meta: { 'managed-by': 'seatrial', ...(run !== undefined && { 'seatrial-run': run }), ...spec.Meta },
+    Datacenters: [...new Set(clients.map(({ Datacenter }) => Datacenter))],
+    NodePool: pools.length > 1 ? 'all' : pools[0],
+    // The scheduler tries the job's constraints first, so no other node adds its own reasons to an evaluation.
+    Constraints: onOneOf(clients),
+    TaskGroups: spec.TaskGroups.map(({ node, ...group }) => ({
+      ...GROUP,
+      ...group,
+      Constraints: onOneOf(clients.filter(({ Name }) => Name === node)),
+    })),
+  };
+}
+
 /** A job by its id, whether or not it has been submitted. */
 export class Job {
   readonly id: string;
@@ -49,23 +69,8 @@ export class Job {
 
   /** The request that submits it. */
   async submission(spec: JobSpec): Promise<Request> {
-    const groups = await Promise.all(
-      spec.TaskGroups.map(async ({ node, ...group }) => ({ group, client: await this.#api.client(node) })),
-    );
-    const clients = groups.map(({ client }) => client);
-    const pools = [...new Set(clients.map(({ NodePool }) => NodePool))];
-    const job = {
-      Type: spec.Type,
-      ID: this.id,
-      Name: this.id,
-      Meta: { 'managed-by': 'seatrial', ...spec.Meta },
-      Datacenters: [...new Set(clients.map(({ Datacenter }) => Datacenter))],
-      NodePool: pools.length > 1 ? 'all' : pools[0],
-      // The scheduler tries the job's constraints first, so no other node adds its own reasons to an evaluation.
-      Constraints: onOneOf(clients),
-      TaskGroups: groups.map(({ group, client }) => ({ ...GROUP, ...group, Constraints: onOneOf([client]) })),
-    };
-    return { method: 'PUT', path: 'jobs', body: { Job: job } };
+    const clients = await Promise.all(spec.TaskGroups.map(({ node }) => this.#api.client(node)));
+    return { method: 'PUT', path: 'jobs', body: { Job: jobOf(this.id, spec, clients, this.#api.run) } };
   }
 
   async submit(spec: JobSpec): Promise<void> {
@@ -90,14 +95,14 @@ export class Job {
 
   /** Stops it first: a claim whose allocation is purged under it waits for garbage collection. */
   async remove(): Promise<void> {
-    if ((await this.#api.dump(`job/${this.id}`)) === undefined) return;
+    if (!(await this.#api.exists(`job/${this.id}`))) return;
     await this.stop();
     const ended = async (): Promise<unknown> => {
       const allocations = await this.allocations();
       return allocations.every(hasEnded) || notYet(describeAllocations(allocations));
     };
     await new Scope().until(`the job ${this.id} to stop`, ended, CLEANING);
-    await this.#api.require({ method: 'DELETE', path: `job/${this.id}`, query: { purge: 'true' } });
+    await this.#api.remove(`job/${this.id}`, { purge: 'true' });
   }
 
   keepEvidence(scope: Scope): void {

@@ -1,6 +1,8 @@
 import type { Jobs } from '../checks/jobs.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import type { Scope } from '../checks/scope.ts';
+import { skip } from '../checks/verdict.ts';
+import { ownerIsUnmapped } from '../diagnosis/nomad-remapping.ts';
 import { addRemappedClient } from './remapped-client.ts';
 import { newName, nodeFor, type NomadSite } from './site.ts';
 import { groupVolume, type GroupVolume } from './volume-spec.ts';
@@ -17,7 +19,14 @@ export function jobs(site: NomadSite, scope: Scope): Jobs {
         'hostVolume' in volume ? { Type: 'host', Source: volume.hostVolume } : groupVolume({ volume });
       const before = prestart && { steps: prestart, user: site.deployment.prestartUser };
       const spec = { ...task, node: node ?? nodeFor(site, used), volumes: { data }, prestart: before };
-      return (await NomadWorkload.submit(site, scope, spec, used)).finish();
+      const report = await (await NomadWorkload.submit(site, scope, spec, used)).finish();
+      if (site.connection.nodes.some(({ name }) => name === spec.node) && ownerIsUnmapped(report, task.steps)) {
+        skip(
+          `The Docker daemon of ${spec.node} remaps users (userns-remap), so a task can neither see nor change ` +
+            "the volume's owner. There a volume must be made with the task's id on the host.",
+        );
+      }
+      return report;
     },
     claims: (volume) => csi.claims(volume),
     async runPerAllocation(count, steps) {
@@ -28,7 +37,7 @@ export function jobs(site: NomadSite, scope: Scope): Jobs {
       );
       const data = { ...groupVolume({ volume: { name, request } }), PerAlloc: true };
       // Nomad miscounts the volumes of a node with such a group, and the first node's limit is under test.
-      const spec = { node: second, volumes: { data }, steps, user: 0, count };
+      const spec = { node: second, volumes: { data }, steps, user: 0, count, hostUsers: true };
       return { volumes, reports: await (await NomadWorkload.submit(site, scope, spec, volumes)).reports() };
     },
     addRemappedClient: (profile) => addRemappedClient(site, scope, profile),

@@ -33,15 +33,14 @@ export function operations(site: NomadSite, scope: Scope, own: string): Record<O
   const node = inOrderOfUse(site.connection.nodes).first;
 
   const specOf = (name: string): object => volumeSpec({ name, request: WITNESS }, api.namespace, ourProvider(driver));
-  const exists = async (path: string): Promise<boolean> => (await api.dump(path)) !== undefined;
   const showing = (name: string, path: string, query: Record<string, string> = {}): Arranged => ({
     request: { method: 'GET', path, query },
     succeeded: ({ status, text }) => status === 200 && text.includes(`"${name}"`),
   });
-  const making = (path: string, request: Request): Arranged => ({ request, succeeded: () => exists(path) });
+  const making = (path: string, request: Request): Arranged => ({ request, succeeded: () => api.exists(path) });
   const removing = (path: string, suffix = ''): Arranged => ({
     request: { method: 'DELETE', path: path + suffix },
-    succeeded: async () => !(await exists(path)),
+    succeeded: async () => !(await api.exists(path)),
   });
   const withVolume = (arrange: (volume: Volume) => Arranged | Promise<Arranged>) => async () =>
     arrange(await volumes.create(WITNESS));
@@ -61,7 +60,7 @@ export function operations(site: NomadSite, scope: Scope, own: string): Record<O
   const registration = (volume: Volume, query: Record<string, string> = {}): Arranged => {
     const name = newName(site, scope);
     const path = volumePath(name);
-    scope.defer(async () => (await exists(path)) && api.require({ method: 'DELETE', path }));
+    scope.defer(async () => (await api.exists(path)) && api.remove(path));
     const body = { Volumes: [{ ...specOf(name), ExternalID: volumes.handle(volume) }] };
     return making(path, { method: 'PUT', path, query, body });
   };

@@ -1,6 +1,6 @@
 import { notYet, type NotYet, type Scope, type Suspicion } from '../checks/scope.ts';
 import { skip, unsupported } from '../checks/verdict.ts';
-import { controllersCan, pluginSchema, type Plugin } from '../diagnosis/nomad-objects.ts';
+import { controllersCan, outOfService, pluginSchema, type Plugin } from '../diagnosis/nomad-objects.ts';
 import { absentInstances, unhealthyPlugin } from '../diagnosis/nomad-stalls.ts';
 import { pluginPath } from './plugin.ts';
 import { POLLING, type NomadSite } from './site.ts';
@@ -15,7 +15,9 @@ export interface Home {
 /** Waits until the user's plugin can make a volume and serve it on one of the run's nodes. It is only read. */
 export async function homeOf({ api, connection }: NomadSite, scope: Scope, id: string): Promise<Home> {
   scope.keep(`plugin-${encodeURIComponent(id)}.json`, () => api.dump(pluginPath(id)));
-  const clients = await Promise.all(connection.nodes.map(({ name }) => api.client(name)));
+  const listed = await Promise.all(connection.nodes.map(({ name }) => api.findClient(name)));
+  const clients = listed.flatMap((client) => (client && outOfService(client) === undefined ? client : []));
+  if (clients.length === 0) throw new Error('None of the clients that the run chose is still in service.');
   const read = async (): Promise<Plugin> => {
     const plugin = await api.find(pluginPath(id), pluginSchema);
     if (!plugin) throw new Error(`Nomad has no CSI plugin "${id}".`);
@@ -40,7 +42,13 @@ export async function homeOf({ api, connection }: NomadSite, scope: Scope, id: s
   };
   const diagnose = async (waitedMs: number): Promise<Suspicion[]> => {
     const plugin = await read();
-    return [...unhealthyPlugin(plugin, waitedMs), ...absentInstances(plugin, waitedMs)];
+    // Only the instances that the volume waits for can be its cause.
+    const blocking = (instances: Plugin['Nodes']): Plugin['Nodes'] =>
+      Object.values(instances).some(({ Healthy }) => Healthy) ? {} : instances;
+    const onOurs = Object.entries(plugin.Nodes).filter(([client]) => clients.some(({ ID }) => ID === client));
+    const needed = { Controllers: blocking(plugin.Controllers), Nodes: blocking(Object.fromEntries(onOurs)) };
+    return [...unhealthyPlugin({ ...plugin, ...needed }, waitedMs), ...absentInstances(plugin, waitedMs)];
   };
-  return scope.until(`the plugin ${id} to be healthy`, look, { intervalMs: 2 * POLLING.intervalMs, diagnose });
+  const options = { intervalMs: 2 * POLLING.intervalMs, limit: 'volume', diagnose } as const;
+  return scope.until(`the plugin ${id} to be healthy`, look, options);
 }

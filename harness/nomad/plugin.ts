@@ -4,9 +4,10 @@ import { failOn, skip } from '../checks/verdict.ts';
 import { hasEnded, PLUGIN_TASK, pluginSchema, type Plugin } from '../diagnosis/nomad-objects.ts';
 import { describeAllocations, healthyNodes, taskFailures } from '../diagnosis/nomad-stalls.ts';
 import { unhealthyPlugin, unplacedJob } from '../diagnosis/nomad-stalls.ts';
+import { limitMs } from '../process/timeouts.ts';
 import { Job } from './job.ts';
 import { pluginJobId } from './plugin-job.ts';
-import { POLLING, type NomadSite } from './site.ts';
+import { POLLING, requireInService, type NomadSite } from './site.ts';
 
 export function pluginPath(id: string): string {
   return `plugin/csi/${encodeURIComponent(id)}`;
@@ -45,6 +46,7 @@ export class RunningPlugin {
         // Off is Nomad's default, and other plugins do without.
         skip("seatrial's plugin keeps its volumes on the node, which takes volumes { enabled = true } for Docker.");
       }
+      if (failed.length > 0) await requireInService(this.#site, this.#driver.nodes);
       failOn(failed.flatMap(taskFailures));
       if (failed.length > 0) throw new Error(`Waited for ${what}, and it ended: ${describeAllocations(failed)}`);
       const nodes = healthyNodes(plugin, allocations);
@@ -73,6 +75,7 @@ export class RunningPlugin {
   }
 
   async #diagnose(waitedMs: number): Promise<Suspicion[]> {
+    if (waitedMs >= limitMs('nomadReport')) await requireInService(this.#site, this.#driver.nodes);
     const placed = (await this.#job.allocations()).filter((one) => !hasEnded(one)).length >= this.#driver.nodes.length;
     return placed
       ? unhealthyPlugin(await this.#read(), waitedMs)

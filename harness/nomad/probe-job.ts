@@ -26,6 +26,8 @@ export interface ProbeJob extends ProbeTask {
   /** A directory of the node, which the steps' paths call `node`. */
   nodeDirectory?: string | undefined;
   prestart?: ProbeTask | undefined;
+  /** Whether its ids are the node's, also where the Docker daemon remaps users. */
+  hostUsers?: boolean;
 }
 
 export function probeJob(image: string, job: ProbeJob): JobSpec {
@@ -36,10 +38,8 @@ export function probeJob(image: string, job: ProbeJob): JobSpec {
       args: [...flags, encodeSteps(steps)],
       // Nomad mounts a block volume's device, and does not add it to the devices that the container may open.
       privileged: volumes.some(([, { AttachmentMode }]) => AttachmentMode === 'block-device'),
-      ...(job.nodeDirectory !== undefined && {
-        volumes: [`${job.nodeDirectory}:${MOUNT_ROOT}/node`],
-        userns_mode: 'host',
-      }),
+      ...(job.nodeDirectory !== undefined && { volumes: [`${job.nodeDirectory}:${MOUNT_ROOT}/node`] }),
+      ...(job.hostUsers && { userns_mode: 'host' }),
       ...(supplementalGroups && { group_add: supplementalGroups.map(String) }),
     };
     return {

@@ -37,7 +37,8 @@ export async function addRemappedClient(
   scope.defer(async () => {
     await run('stop');
     const client = await api.findClient(node);
-    if (client) await api.require({ method: 'PUT', path: `node/${client.ID}/purge` });
+    // A second purge would be refused.
+    if (client) await api.require({ method: 'PUT', path: `node/${client.ID}/purge`, repeatable: false });
   });
   const images = [imageOf(deployment, 'probe'), imageOf(deployment, driver.program)];
   await run('start', node, await api.read('status/leader', z.string()), `${FIRST_ID}`, ...images);

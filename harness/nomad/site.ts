@@ -3,6 +3,8 @@ import type { Machines, NomadConnection } from '../checks/connection.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import type { Scope } from '../checks/scope.ts';
 import type { Volume } from '../checks/volumes.ts';
+import { outOfService } from '../diagnosis/nomad-objects.ts';
+import type { TimeoutName } from '../process/timeouts.ts';
 import { Api } from './api.ts';
 
 /** One for each process, shared by its checks. */
@@ -47,6 +49,24 @@ export function newName({ prefix }: NomadSite, scope: Scope): string {
 /** Where a job with these volumes runs unless it is told otherwise. */
 export function nodeFor({ homes, connection }: NomadSite, volumes: Volume[]): string {
   return volumes.map(({ name }) => homes.get(name)).find(Boolean) ?? inOrderOfUse(connection.nodes).first;
+}
+
+export function isOwn({ request }: Volume): boolean {
+  return request.own !== undefined;
+}
+
+/** The limit of a wait that involves these volumes. */
+export function limitFor(volumes: Volume[]): TimeoutName {
+  return volumes.some(isOwn) ? 'volume' : 'wait';
+}
+
+/** Others may drain or remove a client of a cluster that seatrial did not start. What needed it then has no verdict. */
+export async function requireInService({ api, connection }: NomadSite, nodes: string[]): Promise<void> {
+  if (!connection.borrowed) return;
+  for (const node of new Set(nodes)) {
+    const state = outOfService(await api.findClient(node));
+    if (state !== undefined) throw new Error(`The client ${node} is ${state}, and was in service when the run began.`);
+  }
 }
 
 /** Nomad's objects cannot be watched one by one without a connection each, so waits poll. */

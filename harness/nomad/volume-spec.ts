@@ -1,4 +1,4 @@
-import { driverName, type Driver } from '../checks/deployment.ts';
+import { driverName, type Deployment, type Driver } from '../checks/deployment.ts';
 import { unsupported } from '../checks/verdict.ts';
 import type { Access, Volume, VolumeRequest } from '../checks/volumes.ts';
 import type { Mount } from '../checks/workloads.ts';
@@ -11,8 +11,19 @@ const ACCESS_MODES: Record<Access, string> = {
   ReadOnlyMany: 'multi-node-reader-only',
 };
 const BYTES = 16 << 20;
-/** Cloud disks come no smaller. */
-const OWN_BYTES = 1 << 30;
+/** Most cloud disks come no smaller. */
+const DEFAULT_OWN_SIZE = '1GiB';
+
+export function ownSize({ ownSizes }: Deployment, plugin: string): string {
+  return new Map(Object.entries(ownSizes)).get(plugin) ?? DEFAULT_OWN_SIZE;
+}
+
+/** A size as Nomad's volume files write it: `10GiB` counts in powers of 1024, and `10GB` in powers of 1000. */
+export function bytesOf(size: string): number {
+  const [, amount, unit = '', binary] = /^([\d.]+) ?([MGT])(i?)B?$/.exec(size) ?? [];
+  if (amount === undefined) throw new Error(`"${size}" is no size such as 10GiB.`);
+  return Math.ceil(Number(amount) * (binary ? 1024 : 1000) ** ('MGT'.indexOf(unit) + 2));
+}
 
 /** A `volume` block of a group. */
 export interface GroupVolume {
@@ -49,9 +60,9 @@ export function ourProvider(driver: Driver): Provider {
 }
 
 /** The user's plugin, which may round the size up, and must put the volume where its jobs will run. */
-export function ownProvider(PluginID: string, Segments: Record<string, string>): Provider {
+export function ownProvider(PluginID: string, Segments: Record<string, string>, size: string): Provider {
   const where = Object.keys(Segments).length > 0 && { RequestedTopologies: { Required: [{ Segments }] } };
-  return { fields: { PluginID, RequestedCapacityMin: OWN_BYTES, ...where } };
+  return { fields: { PluginID, RequestedCapacityMin: bytesOf(size), ...where } };
 }
 
 /** What creating or registering a volume sends. */

@@ -1,33 +1,50 @@
 import { driverFor, type Driver } from '../checks/deployment.ts';
 import { DriverStorage } from '../checks/driver-storage.ts';
 import { filesByShell } from '../checks/node-files.ts';
-import { describeAnswer, isDenial, type Request } from '../checks/nomad-agent.ts';
-import { notYet, Scope, type Suspicion, type WaitOptions } from '../checks/scope.ts';
+import { describeAnswer, type Answer, type Request } from '../checks/nomad-agent.ts';
+import { notYet, Scope, type NotYet, type Suspicion, type WaitOptions } from '../checks/scope.ts';
 import { fail, skip, unsupported } from '../checks/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../checks/volumes.ts';
+import { isPending, isSizeRefusal, sizeAdvice } from '../diagnosis/csi-answers.ts';
 import { rejectHostLimit } from '../diagnosis/host-limits.ts';
 import { claimsOn, controllersCan, pluginSchema, volumeSchema, type CsiVolume } from '../diagnosis/nomad-objects.ts';
-import { attachedNodes, describeAllocations, isPassingTrouble } from '../diagnosis/nomad-stalls.ts';
+import { attachedNodes, describeAllocations, isVerdict } from '../diagnosis/nomad-stalls.ts';
 import { refusedCalls, staleClaims } from '../diagnosis/nomad-stalls.ts';
+import type { TimeoutName } from '../process/timeouts.ts';
 import { unexpected, type Api } from './api.ts';
 import { homeOf } from './own-plugin.ts';
 import { pluginPath, RunningPlugin } from './plugin.ts';
-import { CLEANING, newName, POLLING, type NomadSite } from './site.ts';
-import { ourProvider, ownProvider, volumePath, volumeSpec, type Provider } from './volume-spec.ts';
+import { isOwn, limitFor, newName, POLLING, requireInService, type NomadSite } from './site.ts';
+import { ourProvider, ownProvider, ownSize, volumePath, volumeSpec, type Provider } from './volume-spec.ts';
 
 async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOptions): Promise<void> {
   const look = async (): Promise<unknown> => {
-    const seen = await api.read(volumePath(name), volumeSchema);
-    return claimsOn(seen).length === 0 || notYet(`claimed by ${describeAllocations(seen.Allocations)}`);
+    const seen = await api.find(volumePath(name), volumeSchema);
+    return !seen || claimsOn(seen).length === 0 || notYet(`claimed by ${describeAllocations(seen.Allocations)}`);
   };
   await scope.until(`the claims on ${name} to be released`, look, options);
 }
 
+/** Nomad passes a plugin's "still at work" on to its caller. CSI has the caller ask again, until there is a result. */
+function settled(api: Api, scope: Scope, request: Request, limit: TimeoutName): Promise<Answer> {
+  let resent = false;
+  const ask = async (): Promise<Answer | NotYet> => {
+    const answer = await api.send({ ...request, limit });
+    const result = { ...answer, resent: resent || answer.resent === true };
+    resent = true;
+    return answer.status === 500 && isPending(answer.text) ? notYet(answer.text) : result;
+  };
+  const what = `the plugin to finish ${request.method} /v1/${request.path}`;
+  return scope.until(what, ask, { intervalMs: 4 * POLLING.intervalMs, limit });
+}
+
 /** For a clean-up: the volume need not exist. */
-export async function deleteWhenUnclaimed(api: Api, name: string): Promise<void> {
-  if (!(await api.find(volumePath(name), volumeSchema))) return;
-  await unclaimed(api, name, new Scope(), CLEANING);
-  await api.require({ method: 'DELETE', path: `${volumePath(name)}/delete` });
+export async function deleteWhenUnclaimed(api: Api, name: string, limit: TimeoutName = 'cleanUp'): Promise<void> {
+  if (!(await api.exists(volumePath(name)))) return;
+  await unclaimed(api, name, new Scope(), { ...POLLING, limit });
+  const request: Request = { method: 'DELETE', path: `${volumePath(name)}/delete` };
+  const answer = await settled(api, new Scope(), request, limit);
+  if (answer.status !== 200 && (await api.exists(volumePath(name)))) throw unexpected(request, answer);
 }
 
 export class NomadVolumes implements Volumes {
@@ -58,8 +75,10 @@ export class NomadVolumes implements Volumes {
   }
 
   /** Deletes the volume when the scope closes, if it exists by then. In a cluster of ours it goes with the cluster. */
-  removeAtTheEnd({ name }: Volume): void {
-    if (this.#site.connection.borrowed) this.#scope.defer(() => deleteWhenUnclaimed(this.#site.api, name));
+  removeAtTheEnd(volume: Volume): void {
+    const { api, connection } = this.#site;
+    const limit = isOwn(volume) ? 'volume' : 'cleanUp';
+    if (connection.borrowed) this.#scope.defer(() => deleteWhenUnclaimed(api, volume.name, limit));
   }
 
   async declared(volume: Volume): Promise<Declaration> {
@@ -84,11 +103,14 @@ export class NomadVolumes implements Volumes {
   }
 
   async released(volume: Volume): Promise<void> {
-    const diagnose = async (waitedMs: number): Promise<Suspicion[]> => [
-      ...staleClaims(await this.#read(volume), waitedMs),
-      ...(await this.refusals(volume)),
-    ];
-    await unclaimed(this.#site.api, volume.name, this.#scope, { ...POLLING, diagnose });
+    const diagnose = async (waitedMs: number): Promise<Suspicion[]> => {
+      const refusals = await this.refusals(volume);
+      const atWork = refusals.some(({ unproven }) => unproven);
+      const suspicions = [...staleClaims(await this.#read(volume), waitedMs, isOwn(volume) || atWork), ...refusals];
+      if (suspicions.some(({ certain }) => certain)) await requireInService(this.#site, this.nodesOf(volume));
+      return suspicions;
+    };
+    await unclaimed(this.#site.api, volume.name, this.#scope, { ...POLLING, limit: limitFor([volume]), diagnose });
   }
 
   async delete(volume: Volume): Promise<void> {
@@ -116,6 +138,12 @@ export class NomadVolumes implements Volumes {
     return this.#isWitnessed(volume) ? refusedCalls(await this.calls(volume)) : [];
   }
 
+  /** The chosen clients that serve the volume. */
+  nodesOf({ name, request }: Volume): string[] {
+    const home = this.#site.homes.get(name);
+    return home === undefined ? this.#driver(request).nodes : [home];
+  }
+
   restartDriver(volume: Volume, node: string): Promise<void> {
     return this.#plugin(volume.request).replace(node);
   }
@@ -131,7 +159,7 @@ export class NomadVolumes implements Volumes {
     if (request.own !== undefined) {
       const { node, topology } = await homeOf(this.#site, this.#scope, request.own);
       this.#site.homes.set(name, node);
-      return ownProvider(request.own, topology);
+      return ownProvider(request.own, topology, ownSize(this.#site.deployment, request.own));
     }
     const driver = this.#driver(request);
     this.#scope.drivers.add(driver.program);
@@ -146,13 +174,21 @@ export class NomadVolumes implements Volumes {
   }
 
   async #demand(verb: 'create' | 'delete', volume: Volume, request: Request): Promise<void> {
-    const answer = await this.#site.api.send(request);
+    const { api, deployment } = this.#site;
+    const answer = await settled(api, this.#scope, request, limitFor([volume]));
     if (answer.status === 200) return;
-    if (answer.status !== 500 || isDenial(answer) || isPassingTrouble(answer.text)) throw unexpected(request, answer);
-    if (verb === 'create' && volume.request.own !== undefined && /InvalidArgument|OutOfRange/.test(answer.text)) {
-      skip(`it makes no volume of 1 GiB without parameters or secrets: ${describeAnswer(request, answer)}`);
+    if (answer.resent && (await api.exists(volumePath(volume.name))) === (verb === 'create')) return;
+    if (!isVerdict(answer)) throw unexpected(request, answer);
+    const { own } = volume.request;
+    if (verb === 'create' && own !== undefined) {
+      const refusal = `it makes no volume of ${ownSize(deployment, own)}`;
+      if (isSizeRefusal(answer.text)) throw new Error(`${refusal}. ${sizeAdvice('csiPlugins', own)} (${answer.text})`);
+      if (/InvalidArgument|Unauthenticated/.test(answer.text)) {
+        skip(`${refusal} without parameters or secrets: ${describeAnswer(request, answer)}`);
+      }
     }
     rejectHostLimit(answer.text);
+    await requireInService(this.#site, this.nodesOf(volume));
     fail({
       key: `volume: cannot ${verb}`,
       summary: `Nomad could not ${verb} a volume of a healthy plugin.`,

@@ -1,22 +1,22 @@
 import { imageOf } from '../checks/deployment.ts';
 import type { Request } from '../checks/nomad-agent.ts';
 import { decodeReport, type Report } from '../checks/probe.ts';
-import { notYet, type NotYet, type Scope, type Suspicion } from '../checks/scope.ts';
-import { fail, failOn } from '../checks/verdict.ts';
+import { notYet, NotYet, type Scope, type Suspicion } from '../checks/scope.ts';
+import { fail, failOn, Failure } from '../checks/verdict.ts';
 import type { Volume } from '../checks/volumes.ts';
 import { workloadWasStopped, type Workload } from '../checks/workloads.ts';
 import { hasEnded, type Allocation } from '../diagnosis/nomad-objects.ts';
 import { describeAllocations, placementFailures, taskFailures } from '../diagnosis/nomad-stalls.ts';
-import { unplacedJob, volumeRefusal, wasStopped } from '../diagnosis/nomad-stalls.ts';
+import { pendingSetUp, unplacedJob, volumeRefusal, wasStopped } from '../diagnosis/nomad-stalls.ts';
+import { limitMs } from '../process/timeouts.ts';
 import { unexpected } from './api.ts';
 import { handedOver } from './handover.ts';
 import { Job } from './job.ts';
 import { PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
-import { newName, POLLING, type NomadSite } from './site.ts';
+import { isOwn, limitFor, newName, POLLING, requireInService, type NomadSite } from './site.ts';
 import { NomadVolumes } from './volumes.ts';
 
-/** A healthy mount takes less. Asking the plugin's record costs a command on the node, so it waits until then. */
-const SLOW_MS = 8000;
+type Look<T> = (allocations: Allocation[]) => T | false | Promise<T | false>;
 
 function isRunning({ TaskStates }: Allocation): boolean {
   return TaskStates[PROBE_TASK]?.State === 'running';
@@ -32,28 +32,25 @@ export class NomadWorkload implements Workload {
   readonly #scope: Scope;
   readonly #spec: ProbeJob;
   readonly #volumes: Volume[];
-  readonly #job: Job;
+  #job: Job;
   #submitted = false;
   /** From when it was seen to run, until it is told to go on or to stop. */
   #holding = false;
 
   /** `volumes` are the CSI volumes among those of `spec`. */
   static async submit(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[]): Promise<NomadWorkload> {
-    const job = new Job(site.api, newName(site, scope));
-    job.keepEvidence(scope);
     for (const { name } of site.connection.nodes) scope.keep(`agent-${name}.log`, () => site.machines.agentLog(name));
-    scope.defer(() => job.remove());
-    const workload = new NomadWorkload(site, scope, spec, volumes, job);
+    const workload = new NomadWorkload(site, scope, spec, volumes);
     await workload.#submit();
     return workload;
   }
 
-  private constructor(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[], job: Job) {
+  private constructor(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[]) {
     this.#site = site;
     this.#scope = scope;
     this.#spec = spec;
     this.#volumes = volumes;
-    this.#job = job;
+    this.#job = this.#newJob();
   }
 
   async running(): Promise<void> {
@@ -104,12 +101,19 @@ export class NomadWorkload implements Workload {
     );
   }
 
+  #newJob(): Job {
+    const job = new Job(this.#site.api, newName(this.#site, this.#scope));
+    job.keepEvidence(this.#scope);
+    this.#scope.defer(() => job.remove());
+    return job;
+  }
+
   async #submit(): Promise<void> {
     const { api, deployment, stopped } = this.#site;
     const earlier = [...stopped]
       .filter(([, used]) => this.#volumes.some(({ name }) => used.includes(name)))
       .map(([id]) => new Job(api, id));
-    await handedOver(api, this.#scope, earlier);
+    await handedOver(api, this.#scope, earlier, limitFor(this.#volumes));
     await this.#job.submit(probeJob(imageOf(deployment, 'probe'), this.#spec));
     this.#submitted = true;
   }
@@ -118,35 +122,71 @@ export class NomadWorkload implements Workload {
     return allocations.length >= (this.#spec.count ?? 1) && allocations.every(test);
   }
 
-  async #until<T>(goal: string, look: (allocations: Allocation[]) => T | false | Promise<T | false>): Promise<T> {
+  /**
+   * Nomad fails an allocation at once when its plugin answers that it is still at work, and an ordinary job is then
+   * rescheduled. Ours never are, since that would hide other failures. So for this one cause a new job is submitted.
+   */
+  async #until<T>(goal: string, look: Look<T>): Promise<T> {
+    const limit = limitFor(this.#volumes);
+    const attempt = async (): Promise<T | NotYet> => {
+      const result = await this.#follow(goal, look);
+      if ('seen' in result) return result.seen;
+      await this.#job.stop();
+      await handedOver(this.#site.api, this.#scope, [this.#job], limit);
+      this.#job = this.#newJob();
+      this.#submitted = false;
+      return notYet(`Nomad gave up the allocation: ${result.pending}`);
+    };
+    try {
+      const first = await attempt();
+      if (!(first instanceof NotYet)) return first;
+      const what = `the plugin to finish with ${this.#volumes.map(({ name }) => name).join(', ')}`;
+      return await this.#scope.until(what, attempt, { intervalMs: limitMs('nomadResubmit'), limit });
+    } catch (error) {
+      if (error instanceof Failure) await this.#requireClients();
+      throw error;
+    }
+  }
+
+  #requireClients(): Promise<void> {
+    const volumes = new NomadVolumes(this.#site, this.#scope);
+    return requireInService(this.#site, [this.#spec.node, ...this.#volumes.flatMap((one) => volumes.nodesOf(one))]);
+  }
+
+  async #follow<T>(goal: string, look: Look<T>): Promise<{ seen: T } | { pending: string }> {
     if (!this.#submitted) await this.#submit();
     const what = `the job ${this.#job.id} to ${goal}`;
-    const observe = async (): Promise<T | NotYet> => {
+    const observe = async (): Promise<{ seen: T } | { pending: string } | NotYet> => {
       const allocations = await this.#job.allocations();
       const failed = allocations.filter((one) => hasEnded(one) && one.ClientStatus !== 'complete');
       failOn(failed.flatMap(taskFailures));
+      const [pending] = failed.map(pendingSetUp);
+      if (pending !== undefined && (this.#spec.count ?? 1) === 1) return { pending };
       if (this.#holding && allocations.some((one) => wasStopped(one, PROBE_TASK))) {
         fail(workloadWasStopped(describeAllocations(allocations)));
       }
       const seen = failed.length === 0 && (await look(allocations));
-      if (seen !== false) return seen;
+      if (seen !== false) return { seen };
       if (failed.length > 0 || this.#all(allocations, hasEnded)) {
         throw new Error(`Waited for ${what}, and it ended: ${describeAllocations(allocations)}`);
       }
       return notYet(describeAllocations(allocations));
     };
-    return this.#scope.until(what, observe, { ...POLLING, diagnose: (waitedMs) => this.#diagnose(waitedMs) });
+    const limit = limitFor(this.#volumes);
+    return this.#scope.until(what, observe, { ...POLLING, limit, diagnose: (waitedMs) => this.#diagnose(waitedMs) });
   }
 
   async #diagnose(waitedMs: number): Promise<Suspicion[]> {
     const allocations = await this.#job.allocations();
     if (allocations.length < (this.#spec.count ?? 1)) {
+      if (waitedMs >= limitMs('nomadReport')) await this.#requireClients();
       const evaluations = await this.#job.evaluations();
       // Nomad does not wake a blocked evaluation when a claim is released. Its operators ask for a new one.
       if (placementFailures(evaluations).some((reason) => reason.includes('CSI'))) await this.#job.evaluate();
-      return unplacedJob(evaluations, waitedMs);
+      return unplacedJob(evaluations, waitedMs, this.#volumes.some(isOwn));
     }
-    if (waitedMs < SLOW_MS) return [];
+    // Reading the plugin's record costs a command on the node.
+    if (waitedMs < limitMs('nomadMount')) return [];
     const volumes = new NomadVolumes({ ...this.#site, machines: this.#site.glimpses }, this.#scope);
     return (await Promise.all(this.#volumes.map((volume) => volumes.refusals(volume)))).flat();
   }

@@ -1,6 +1,6 @@
 import type { Scope } from '../checks/scope.ts';
 import { mountOf, type WorkloadRequest, type Workloads } from '../checks/workloads.ts';
-import { nodeFor, type NomadSite } from './site.ts';
+import { isOwn, nodeFor, type NomadSite } from './site.ts';
 import { groupVolume } from './volume-spec.ts';
 import { NomadWorkload } from './workload.ts';
 
@@ -10,7 +10,10 @@ export function workloads(site: NomadSite, scope: Scope): Workloads {
     const volumes = Object.fromEntries(mounts.map((mount) => [mount.name, groupVolume(mount)]));
     const used = mounts.map(({ volume }) => volume);
     const { steps, user = 0, supplementalGroups, node = nodeFor(site, used) } = request;
-    return NomadWorkload.submit(site, scope, { node, volumes, steps, user, supplementalGroups, held }, used);
+    // Like our plugin, its workloads opt out of user remapping. On the user's storage they run as the user's jobs do.
+    const hostUsers = used.length > 0 && !used.some(isOwn);
+    const spec = { node, volumes, steps, user, supplementalGroups, held, hostUsers };
+    return NomadWorkload.submit(site, scope, spec, used);
   };
   return {
     hasFsGroup: false,

@@ -27,6 +27,8 @@ export const TIMEOUTS = {
 
   nomadReport: [15, "A Nomad client's report of a new driver, plugin or volume to the servers."],
   nomadFingerprint: [45, "Nomad's next health check of a CSI plugin, which it makes every 30 s."],
+  nomadMount: [8, "How long a job may wait for its volume before the record of seatrial's plugin is read for a cause."],
+  nomadResubmit: [5, 'The pause before a job is submitted again, after Nomad gave it up while its plugin was at work.'],
   nomadRelease: [150, "Nomad's release of a claim after its allocation has ended."],
 
   request: [

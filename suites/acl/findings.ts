@@ -23,7 +23,7 @@ function cause(attempt: AclAttempt, missing: Capability): Finding {
       facts: factsOf(attempt, 'anonymous'),
       fix:
         rules === undefined
-          ? 'There is no policy "anonymous". See whether a proxy or the agent adds a token to such requests.'
+          ? `There is no policy "anonymous": move the servers to a release that asks for ${lacked}.`
           : `Take ${lacked} out of the policy "anonymous", with any shorthand that grants it, such as ` +
             'policy = "write". Give it to a token in its place.',
     };
