@@ -55,6 +55,15 @@ inputs:
     default: 'false'
   fault:
     description: A fault to inject, to see the gate close.
+  control:
+    description: A control to apply, to see that an unusual but healthy cluster passes.
+  concurrency:
+    description: The most checks at once on one cluster.
+  timeout-scale:
+    description: Multiplies every time limit.
+  verbose:
+    description: Prints each command, request and wait. debug.log in the artifact has them either way.
+    default: 'false'
   prebuilt:
     description: The registry to which seatrial's own images were published. Without it they are built.
   artifact:
@@ -77,7 +86,7 @@ outputs:
     description: The exit code of `seatrial run`.
     value: ${{ steps.run.outputs.exit-code }}
   results:
-    description: The folder of the matrix, and of each target's results.json, junit.xml and evidence.
+    description: The folder of the matrix, and of each target's results.json, junit.xml, debug.log and evidence.
     value: ${{ steps.prepare.outputs.results }}
   artifact:
     description: The name of the artifact.

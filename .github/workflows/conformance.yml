@@ -37,6 +37,9 @@ on:
       skip: { type: string }
       require: { type: string }
       quick: { type: boolean }
+      concurrency: { type: string }
+      timeout-scale: { type: string }
+      verbose: { type: boolean }
       prebuilt: { type: string }
     outputs:
       verdict:
@@ -135,6 +138,9 @@ jobs:
           skip: ${{ inputs.skip }}
           require: ${{ inputs.require }}
           quick: ${{ inputs.quick }}
+          concurrency: ${{ inputs.concurrency }}
+          timeout-scale: ${{ inputs.timeout-scale }}
+          verbose: ${{ inputs.verbose }}
           prebuilt: ${{ inputs.prebuilt }}
 
   merge:

@@ -270,3 +270,40 @@ test("the manual's examples fit the JSON Schema", () => {
   expect(examples).not.toEqual([]);
   expect(examples.filter(([, text]) => !fitsSchema(parse(text)))).toEqual([]);
 });
+
+describe('settings for clusters that are unlike ours', () => {
+  test('are read as people write them, and fit the schema for editors', () => {
+    const text = `timeouts: { scale: 1.5, volume: 10m, wait: 1h30m }\n${kind(
+      'timeouts: { volume: 90s, refusal: 500ms }',
+      'storageClasses: [plain, { name: large, size: 10Gi }]',
+      'podDefaults: { labels: { team: 7, audited: true }, annotations: { a.test/b: c d }, resources: { limits: { cpu: 0.5 } } }',
+      'nodeIdentities: { user: "system:agent" }',
+    )}`;
+    expect(load(text).targets[0]).toMatchObject({
+      timeouts: { scale: 1.5, volume: 90_000, wait: 5_400_000, refusal: 500 },
+      ownStorage: ['plain', 'large'],
+      ownSizes: { large: '10Gi' },
+      podDefaults: {
+        labels: { team: '7', audited: 'true' },
+        annotations: { 'a.test/b': 'c d' },
+        resources: { limits: { cpu: '0.5' } },
+      },
+      nodeIdentities: [{ user: 'system:agent', groups: [] }],
+    });
+    expect(fitsSchema(parse(text))).toBe(true);
+  });
+
+  test.each([
+    ['timeouts: { volume: 600 }', /timeouts\.volume: Write a time above zero with its unit/],
+    ['timeouts: { volume: 0s }', /timeouts\.volume: Write a time above zero/],
+    ['timeouts: { volumes: 1m }', /Did you mean volume\?/],
+    ['timeouts: { scale: 0 }', /timeouts\.scale: Write a number from 0\.1 to 100/],
+    ['timeouts: { scale: fast }', /timeouts\.scale: Write a number from 0\.1 to 100/],
+    ['storageClasses: [{ name: a, size: 10GB }]', /size: Write a size such as 10Gi/],
+    ['storageClasses: [{ name: a, size: 10 }]', /size: Write a size such as 10Gi/],
+    ['podDefaults: { labels: { team: a b } }', /labels\.team: A label's value/],
+    ['podDefaults: { resources: { limits: { memory: 64MB } } }', /memory: Write a quantity/],
+  ])('%s is a mistake', (line, words) => {
+    expect(() => load(kind(line))).toThrow(words);
+  });
+});

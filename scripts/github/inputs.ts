@@ -45,6 +45,10 @@ const runFlags = {
   require: globs,
   quick: flag,
   fault: line,
+  control: line,
+  concurrency: line,
+  'timeout-scale': line,
+  verbose: flag,
 };
 
 /** Strict, because a runner only warns of a misspelt `image`, and stock would then pass in the candidate's place. */
