@@ -62,3 +62,8 @@ test('a failed expectation fails the check, with a key that tells it from anothe
   expect(keyOf('seatrial-st0123abcd-1')).toBe(keyOf('seatrial-st4567cdef-2'));
   expect(keyOf('wrong')).not.toBe(keyOf('wrong in another way'));
 });
+
+test("a wait that names no fix does not get the check's", () => {
+  const finding = { key: 'FailedMount: odd', summary: 'It never mounted.', facts: { waited: '20 s' } };
+  expect(judge(check, new Failure([finding]), on('1.34.3')).message).toBe('It never mounted.\nwaited    20 s');
+});

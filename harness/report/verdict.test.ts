@@ -98,3 +98,14 @@ describe('the summary', () => {
     expect(summary([results])).toMatch(/COULD NOT TELL[^]*Required, but skipped\. Not safe\.\s+a\/r$/);
   });
 });
+
+test('errors that differ only in generated names and directions are one cause', () => {
+  const refused = (id, pod) => ({
+    id,
+    outcome: 'error',
+    message: `Could not create Pod seatrial-st${pod}-1: no owner.\nevidence  lab/evidence/${id}/\nrerun     seatrial run --only ${id}`,
+  });
+  expect(causesOf([refused('a/one', '0000000a'), refused('a/two', '0000000b')])).toMatchObject([
+    { summary: 'Could not create Pod seatrial-st0000000a-1: no owner.', checks: ['a/one', 'a/two'] },
+  ]);
+});

@@ -1,3 +1,5 @@
+import type { Finding } from '../checks/finding.ts';
+import { withoutGeneratedNames } from '../checks/scope.ts';
 import { groupBy } from './grouping.ts';
 import { type CheckResult, findingsOf, type Outcome, outcomes, type Results, wasObserved } from './results.ts';
 import { counted, oneLine, printable, someOf } from './text.ts';
@@ -101,6 +103,12 @@ export interface Cause {
   blocked: string[];
 }
 
+/** Errors are one cause when they differ only in generated names, and in where each check's evidence is and how to rerun it. */
+function errorAsFinding(message: string): Finding {
+  const sentence = message.replaceAll(/\n(evidence|rerun) {2,}.*/g, '');
+  return { key: withoutGeneratedNames(sentence), summary: sentence };
+}
+
 /** Each failure's cause once, however many checks fell to it. What the baseline accepts is left out. */
 export function causesOf(checks: CheckResult[]): Cause[] {
   const causes = new Map<string, Cause>();
@@ -108,7 +116,7 @@ export function causesOf(checks: CheckResult[]): Cause[] {
   for (const check of checks) {
     const { id, outcome, message, accepted } = check;
     if (outcome !== 'failed' && outcome !== 'error') continue;
-    const findings = outcome === 'error' ? [{ key: message, summary: message, fix: undefined }] : findingsOf(check);
+    const findings = outcome === 'error' ? [errorAsFinding(message)] : findingsOf(check);
     for (const { key, summary, fix } of findings) {
       if (accepted?.some(({ finding }) => finding === key)) continue;
       // Checks that give no reason cannot be said to share one.
