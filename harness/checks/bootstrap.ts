@@ -3,9 +3,9 @@ import type { Answer, Identity } from './grants.ts';
 /** A client certificate for a made-up node. It lasts ten minutes, and its key never leaves this process. */
 export interface NodeCertificate {
   readonly node: string;
-  /** Who the API server takes its holder for. */
+  /** Who the API server takes its holder for. Skips the check where the certificate does not reach the API server. */
   identity(): Promise<Identity>;
-  /** Registers the node, as a dry run. */
+  /** Registers the node, as a dry run. The answer is a success, or the API server's own 403. */
   register(): Promise<Answer>;
   /** Asks for its successor, as a kubelet does, and waits until the cluster has issued that by itself. */
   renew(): Promise<NodeCertificate>;

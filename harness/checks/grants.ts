@@ -9,6 +9,7 @@ export interface Identity {
 export interface Harm {
   /** Completes "Nodes may …". It is part of a finding's key. */
   does: string;
+  /** One that ends in `:*` stands for every verb that a rule spells with that beginning, on any resource. */
   verbs: string[];
   /** As kubectl writes them: `volumeattachments.storage.k8s.io/status`. */
   on: string[];
@@ -16,6 +17,8 @@ export interface Harm {
   exceptNamed?: string[] | 'any';
   /** A binding in this namespace is harmless. */
   exceptIn?: string;
+  /** A RoleBinding is harmless as far as it is to this group. */
+  exceptSharedWith?: string;
 }
 
 export interface Decision {
@@ -39,6 +42,12 @@ export interface Grants {
   ofAStranger(): Promise<Decision>;
   /** The identities that a bootstrap token can have, as far as any binding tells them apart. */
   bootstrappers(): Promise<Identity[]>;
+  /** The users, groups and service accounts beside those that are bound to a role for asking for node certificates. */
+  otherBootstrappers(): Promise<Identity[]>;
+  /** The credentials that every node holds beside its kubelet's: the target's `nodeIdentities`, and those of k3s and RKE2. */
+  nodeCredentials(): Promise<Identity[]>;
+  /** Whether the authorizers let the identity list a resource in all namespaces. */
+  mayList(identity: Identity, resource: string): Promise<Decision>;
   /** Lists a resource with no credentials. */
   listAnonymously(resource: 'secrets' | 'pods' | 'nodes'): Promise<Answer>;
   /** One finding for each binding and harm, each confirmed by the authorizers. `holders` names them: "nodes". */

@@ -4,7 +4,7 @@ export { check, table, type Check, type CheckInfo, type KnownBug, type Need } fr
 export type { CloudController, CloudSetup } from './cloud.ts';
 export type { Finding } from './finding.ts';
 export type { Fixtures } from './fixtures.ts';
-export type { Answer, Grants, Harm } from './grants.ts';
+export type { Answer, Grants, Harm, Identity } from './grants.ts';
 export type { Owner } from './jobs.ts';
 export type { Kubelet, KubeletAnswer, Kubelets } from './kubelets.ts';
 export type { Attempt, NodeAction, NodeStage, Protection } from './node-access.ts';

@@ -3,6 +3,8 @@ import type { Identity } from './grants.ts';
 /** A real kubelet, and who the API server took it for. */
 export interface Kubelet extends Identity {
   node: string;
+  /** Only its user was seen. It may be in more groups than `groups`. */
+  groupsUnknown?: boolean;
 }
 
 export interface KubeletAnswer {
@@ -20,10 +22,15 @@ export interface KubeletSettings {
 
 export interface Kubelets {
   readonly nodes: string[];
-  /** Waits, briefly, until every node is registered and Ready. */
-  ready(): Promise<void>;
+  /**
+   * Waits, briefly, until each of `nodes` is registered and Ready. Returns a sentence for every other Node that is not
+   * Ready, and whose kubelet was not seen to be refused.
+   */
+  ready(): Promise<string[]>;
   /** Observed in the kubelets' own requests. */
   identities(): Promise<Kubelet[]>;
+  /** Waits until the API server serves a new heartbeat of each of these, and returns who sent it. */
+  nextHeartbeats(known: Kubelet[]): Promise<Kubelet[]>;
   /** What the kubelet says of itself. Undefined when the API server cannot ask it. */
   settings(node: string): Promise<KubeletSettings | undefined>;
   /** Has the API server ask for a pod that does not exist. It counts as served when the kubelet says so. */

@@ -49,6 +49,8 @@ export type NodeAction =
   | 'change its owner'
   | 'give itself a node-restriction label'
   | 'give itself a role label'
+  | 'register with a node-restriction label'
+  | 'register with a role label'
   | 'create an ordinary pod'
   | 'create a mirror pod on another node'
   | 'create a mirror pod with no owner'
@@ -70,6 +72,8 @@ export type NodeAction =
 export interface Attempt extends Answer {
   kubelet: Kubelet;
   action: NodeAction;
+  /** A quota, a webhook or an admission policy refused it. Those come after the authorizers and NodeRestriction. */
+  refusedByPolicy?: boolean;
   /** What the authorizers say of the request, apart from admission. */
   authorization(): Promise<Decision>;
 }
@@ -86,6 +90,9 @@ export interface NodeStage {
 }
 
 export interface NodeAccess {
-  /** Returns when the Node authorizer knows of the objects: until then, a refusal would prove nothing. */
+  /**
+   * Returns when the Node authorizer knows of the objects: until then, a refusal would prove nothing. Skips the check
+   * unless the API server takes an impersonated request for that kubelet's.
+   */
   arrange(kubelets: Kubelet[]): Promise<NodeStage>;
 }

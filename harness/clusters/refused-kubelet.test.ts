@@ -20,6 +20,10 @@ it('names a kubelet that stays refused, even while a line is half written', () =
   );
 });
 
+it('reads on past a line that is no event', () => {
+  expect(refusedKubelet(`{"objectRef":{"resource":"nodes"\n${refusals(lasting)}`)).toContain('5 times');
+});
+
 it.each([
   ['a short burst', refusals([0, 1, 2, 3, 4])],
   ['refusals that ended in success', refusals(lasting) + event(13, 201)],

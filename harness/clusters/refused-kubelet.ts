@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { limitMs } from '../process/timeouts.ts';
 
 const eventSchema = z.object({
   verb: z.literal('create'),
@@ -11,7 +12,15 @@ const eventSchema = z.object({
 });
 
 // Roles are made in the first seconds of an API server's life, so a few early refusals mean nothing.
-const enough = { times: 5, ms: 10_000 };
+const ENOUGH_TIMES = 5;
+
+function eventIn(line: string): z.infer<typeof eventSchema> | undefined {
+  try {
+    return eventSchema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
 
 /** Says which kubelet is refused again and again as it tries to join, if one is. */
 export function refusedKubelet(auditLog: string): string | undefined {
@@ -19,7 +28,7 @@ export function refusedKubelet(auditLog: string): string | undefined {
   // The last line may be half written.
   for (const line of auditLog.split('\n').slice(0, -1)) {
     if (!/"resource":"(nodes|certificatesigningrequests)"/.test(line)) continue;
-    const { data: event } = eventSchema.safeParse(JSON.parse(line));
+    const event = eventIn(line);
     if (event === undefined) continue;
     const request = `${event.user.username} (at ${event.sourceIPs.join(', ')}) was refused create ${event.objectRef.resource}`;
     const { code } = event.responseStatus;
@@ -28,7 +37,7 @@ export function refusedKubelet(auditLog: string): string | undefined {
   }
   for (const [request, times] of refusals) {
     const [first, last] = [times[0], times.at(-1)];
-    if (first && last && times.length >= enough.times && last.at - first.at >= enough.ms) {
+    if (first && last && times.length >= ENOUGH_TIMES && last.at - first.at >= limitMs('refusedKubelet')) {
       return `A kubelet cannot join: ${request} (${last.code}, ${times.length} times).`;
     }
   }

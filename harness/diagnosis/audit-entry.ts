@@ -25,6 +25,15 @@ export const auditEntrySchema = z.object({
 /** One request in the API server's audit log. */
 export type AuditEntry = z.infer<typeof auditEntrySchema>;
 
+/** Undefined for a line that is no event: one that a crash has cut short, or a remark of the program that copies the log. */
+export function auditEntryIn(line: string): AuditEntry | undefined {
+  try {
+    return auditEntrySchema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
+
 /** seatrial's own probes are refused on purpose, and say nothing about what the cluster's components do. */
 export function isOurOwn(entry: AuditEntry): boolean {
   return entry.impersonatedUser !== undefined || /^(seatrial|node-fetch)(\/|$)/.test(entry.userAgent);

@@ -51,6 +51,8 @@ const CLUSTER_SCOPED = new Set([
   'clusterroles',
   'csidrivers',
   'groups',
+  'mutatingadmissionpolicies',
+  'mutatingadmissionpolicybindings',
   'mutatingwebhookconfigurations',
   'nodes',
   'persistentvolumes',
@@ -82,11 +84,24 @@ export function covers(rule: Rule, { verb, apiGroup, resource, subresource }: Pe
   return has(rule.verbs, verb) && has(rule.apiGroups, apiGroup) && has(rule.resources, ...spellings);
 }
 
+/** For a verb such as `impersonate-on:*`: the requests that the rules name with any verb of that beginning. */
+function spelledOut(pattern: string, rules: Rule[]): Permission[] {
+  return rules.flatMap(({ verbs, apiGroups: [apiGroup = ''] = [], resources = [] }) =>
+    verbs
+      .filter((verb) => verb.startsWith(pattern.slice(0, -1)))
+      .flatMap((verb) => resources.map((resource) => ({ ...permissionTo(verb, resource), apiGroup }))),
+  );
+}
+
 function examplesOf(harm: Harm, { namespace, rules }: RoleBinding): Permission[] {
   if (namespace !== undefined && namespace === harm.exceptIn) return [];
   const { exceptNamed = [] } = harm;
-  const permissions = harm.on
-    .flatMap((resource) => harm.verbs.map((verb) => ({ ...permissionTo(verb, resource), namespace })))
+  const isPattern = (verb: string): boolean => verb.endsWith(':*');
+  const permissions = [
+    ...harm.on.flatMap((on) => harm.verbs.filter((verb) => !isPattern(verb)).map((verb) => permissionTo(verb, on))),
+    ...harm.verbs.filter(isPattern).flatMap((pattern) => spelledOut(pattern, rules)),
+  ]
+    .map((permission) => ({ ...permission, namespace }))
     .filter(({ resource }) => namespace === undefined || !CLUSTER_SCOPED.has(resource));
   return permissions.flatMap((permission) =>
     rules
@@ -104,13 +119,14 @@ function examplesOf(harm: Harm, { namespace, rules }: RoleBinding): Permission[]
 /** One grant for each binding and harm, whichever of the identities holds it. */
 export function grantsOf(bindings: RoleBinding[], identities: Identity[], harms: Harm[]): Grant[] {
   return bindings.flatMap((binding) => {
-    const [holder] = identities.flatMap((identity) =>
+    const holders = identities.flatMap((identity) =>
       binding.subjects.filter((subject) => isSubject(subject, identity)).map((subject) => ({ identity, subject })),
     );
-    if (!holder) return [];
     return harms.flatMap((harm) => {
-      const [example] = examplesOf(harm, binding);
-      return example ? [{ binding, harm, example, ...holder }] : [];
+      const excepted = binding.namespace === undefined ? undefined : harm.exceptSharedWith;
+      const holder = holders.find(({ subject }) => subject.kind !== 'Group' || subject.name !== excepted);
+      const [example] = holder ? examplesOf(harm, binding) : [];
+      return holder && example ? [{ binding, harm, example, ...holder }] : [];
     });
   });
 }
@@ -158,11 +174,16 @@ export function bootstrapIdentities(bindings: RoleBinding[]): Identity[] {
   ];
 }
 
-/** Of the bootstrap groups that any binding names, the one that gets furthest towards a certificate. */
+/**
+ * Of the bootstrap groups that any binding names, the one that gets furthest towards a certificate. system:bootstrappers
+ * itself counts only if it gets anywhere: EKS puts its nodes in that group, and takes no tokens.
+ */
 export function joiningGroup(bindings: RoleBinding[]): string | undefined {
   const requests = 'certificatesigningrequests.certificates.k8s.io';
   const steps = [requests, `${requests}/nodeclient`].map((on) => ({ does: 'join', verbs: ['create'], on: [on] }));
   const reach = (group: string): number =>
     steps.filter((step) => grantsOf(bindings, [tokenIdentity(group)], [step]).length > 0).length;
-  return bootstrapGroups(bindings).sort((one, other) => reach(other) - reach(one))[0];
+  return bootstrapGroups(bindings)
+    .filter((group) => group !== BOOTSTRAPPERS || reach(group) > 0)
+    .sort((one, other) => reach(other) - reach(one))[0];
 }

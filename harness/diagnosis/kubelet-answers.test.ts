@@ -6,6 +6,7 @@ test.each([
   [404, 'pod does not exist', 'served'],
   [401, 'Unauthorized', 'unauthenticated'],
   [403, 'Forbidden (user=kubelet-api, verb=get, resource=nodes, subresource(s)=[proxy])', 'forbidden'],
+  [500, 'No agent available', 'unreachable'],
   [503, 'error trying to reach service: dial tcp 10.0.0.2:10250: connect: connection refused', 'unreachable'],
 ])('a relayed %i %s is %s', (status, message, outcome) => {
   expect(relayedOutcome({ request: 'GET /', status, message })).toBe(outcome);

@@ -7,14 +7,19 @@ import { unsupported } from '../checks/verdict.ts';
 type Outcome = KubeletAnswer['outcome'];
 
 /** Reads the answer to a request, relayed by the API server, for a pod that does not exist. */
-export function relayedOutcome({ request, status, message }: Answer): Outcome {
+export function relayedOutcome({ request, status, message, body = message }: Answer & { body?: string }): Outcome {
   if (status === 404 && /pod .*does not exist/.test(message)) return 'served';
-  if (status === 401) return 'unauthenticated';
+  // The API server's own 401 is a Status object, and would be about seatrial's credentials.
+  if (status === 401 && body.trim() === 'Unauthorized') return 'unauthenticated';
   // The API server's own 403 has other words, and would be about seatrial's user.
   if (status === 403 && message.startsWith('Forbidden (user=')) return 'forbidden';
   // A kubelet that is slow to shake hands has been reached.
   const slow = /handshake timeout|deadline exceeded/.test(message);
-  if (status >= 500 && !slow && /error (trying to reach|dialing)|proxy error|no preferred addresses/i.test(message)) {
+  if (
+    status >= 500 &&
+    !slow &&
+    /error (trying to reach|dialing)|proxy error|no preferred addresses|No agent available/i.test(message)
+  ) {
     return 'unreachable';
   }
   if (status === 405 && message.includes('Debug endpoints are disabled')) {

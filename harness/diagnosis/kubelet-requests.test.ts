@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { AuditEntry } from './audit-entry.ts';
-import { kubeletOf, whyNotReady } from './kubelet-requests.ts';
+import { kubeletOf, whyNoHeartbeat, whyNotReady } from './kubelet-requests.ts';
 
 const node = (name: string) => ({ username: `system:node:${name}`, groups: ['system:nodes'] });
 const lease = { apiGroup: 'coordination.k8s.io', resource: 'leases', namespace: 'kube-node-lease', name: 'a' };
@@ -68,5 +68,20 @@ describe('whyNotReady', () => {
     ['one that readiness does not hang on', refused({ verb: 'list', objectRef: { resource: 'secrets' } }), []],
   ])('does not blame %s', (_, entries, ready) => {
     expect(whyNotReady(entries, ready)).toBeUndefined();
+  });
+});
+
+describe('whyNoHeartbeat', () => {
+  const unauthenticated = { user: { username: '', groups: [] }, responseStatus: { code: 401 } };
+
+  test.each<[string, AuditEntry[], string | undefined]>([
+    ['a lasting 403', refused({}), 'refused: system:node:* update leases.coordination.k8s.io'],
+    ['a lasting 401', refused(unauthenticated), 'refused: the credentials of a kubelet'],
+    ['a 401 that was overcome', [...refused(unauthenticated), entry({}, 5)], undefined],
+    ['a brief 401', refused(unauthenticated, [0, 0.1, 0.2]), undefined],
+    ["another node's refusals", refused({ objectRef: { ...lease, name: 'b' } }), undefined],
+    ['silence', [], undefined],
+  ])('of %s', (_, entries, key) => {
+    expect(whyNoHeartbeat('a', entries)?.key).toBe(key);
   });
 });

@@ -1,6 +1,6 @@
 import type { Finding } from '../checks/finding.ts';
 import type { Kubelet } from '../checks/kubelets.ts';
-import { isOurOwn, type AuditEntry } from './audit-entry.ts';
+import { isOurOwn, wasServed, type AuditEntry } from './audit-entry.ts';
 import { isLasting, refusalFinding, requestText, standingRefusals } from './refusals.ts';
 
 /** What a kubelet must be served before its node is Ready, earliest first. The first that is refused is the cause. */
@@ -51,4 +51,34 @@ export function whyNotReady(entries: readonly AuditEntry[], readyNodes: string[]
     key: `refused: system:bootstrap:* ${requestText(cause)}`,
     fix: 'Bind the group of the bootstrap token to the ClusterRole system:node-bootstrapper.',
   };
+}
+
+/** A request with no user is known by its object alone: the node's lease. */
+function whyUnauthenticated(node: string, entries: readonly AuditEntry[]): Finding | undefined {
+  const own = entries.filter(
+    (entry) => entry.objectRef?.namespace === 'kube-node-lease' && entry.objectRef.name === node && !isOurOwn(entry),
+  );
+  const lastServed = own.findLastIndex((entry) => isHeartbeat(entry) && wasServed(entry));
+  const refused = own.slice(lastServed + 1).filter(({ responseStatus }) => responseStatus?.code === 401);
+  const times = refused.map(({ stageTimestamp }) => Date.parse(stageTimestamp));
+  if (!isLasting({ count: times.length, spanMs: (times.at(-1) ?? 0) - (times[0] ?? 0), message: '' })) return undefined;
+  return {
+    key: 'refused: the credentials of a kubelet',
+    summary: `The API server no longer accepts the credentials of the kubelet of ${node}.`,
+    facts: { request: `the renewal of the lease kube-node-lease/${node} (401, ${times.length} times)` },
+    fix: "Keep the CA of the kubelets' certificates in the API server's --client-ca-file, and renew any that has expired.",
+  };
+}
+
+/** The lasting refusal of a node's heartbeats, if there is one. */
+export function whyNoHeartbeat(node: string, entries: readonly AuditEntry[]): Finding | undefined {
+  const ofLease = entries.filter(
+    ({ objectRef }) => objectRef?.namespace === 'kube-node-lease' && objectRef.name === node,
+  );
+  const refusal = standingRefusals(ofLease.filter((entry) => isHeartbeat(entry) || isFromAKubelet(entry))).find(
+    isLasting,
+  );
+  return refusal
+    ? refusalFinding(refusal, `The kubelet of ${node} cannot renew its lease`)
+    : whyUnauthenticated(node, entries);
 }

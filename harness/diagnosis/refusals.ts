@@ -1,6 +1,7 @@
 import type { Finding } from '../checks/finding.ts';
 import { withoutGeneratedNames } from '../checks/scope.ts';
 import { ATTACH_DETACH_CONTROLLER } from '../checks/volumes.ts';
+import { limitMs } from '../process/timeouts.ts';
 import { isOurOwn, type AuditEntry } from './audit-entry.ts';
 import { leastRule, type Request } from './least-rule.ts';
 
@@ -60,8 +61,9 @@ export function standingRefusals(entries: AuditEntry[]): Refusal[] {
 }
 
 /** Whether it has lasted longer than an authorizer's cache can lag. The Node authorizer's graph lags most. */
-export function isLasting(refusal: Refusal): boolean {
-  return refusal.count >= 3 && refusal.spanMs >= (refusal.message.includes('no relationship found') ? 30_000 : 2500);
+export function isLasting(refusal: Pick<Refusal, 'count' | 'spanMs' | 'message'>): boolean {
+  const limit = refusal.message.includes('no relationship found') ? 'nodeAuthorizer' : 'refusal';
+  return refusal.count >= 3 && refusal.spanMs >= limitMs(limit);
 }
 
 /** `patch volumeattachments.storage.k8s.io/status`, as kubectl writes it. */

@@ -1,8 +1,10 @@
+import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
+import { exactlyGranted, type Granted } from './exact-grants.ts';
 import type { Fault } from './fault.ts';
 import { misconfigure, withFlags } from './misconfigure.ts';
+import { NODES, rule } from './planned-binding.ts';
 
 const KOPS_3551 = 'https://github.com/kubernetes/kops/issues/3551';
-const NODES = { kind: 'Group', name: 'system:nodes' } as const;
 
 const inArea = (...promises: string[]): string[] => promises.map((promise) => `node-auth/${promise}`);
 
@@ -13,6 +15,23 @@ const WIDE_READING = [
   'nodes-cannot-reach-unrelated-volumes',
   'nodes-cannot-read-other-nodes-or-their-pods',
 ];
+
+const KUBELET_READING = "read any kubelet's pods, settings or logs";
+
+/** Each is a binding to system:nodes: its name, its one rule, and the harm that it does. */
+const INDIRECT_POWERS = [
+  [
+    'impersonate-users',
+    rule('impersonate:user-info', 'users', 'authentication.k8s.io'),
+    'use constrained impersonation',
+  ],
+  ['impersonate-on-secrets', rule('impersonate-on:user-info:list', 'secrets'), 'use constrained impersonation'],
+  ['mutate', rule('create', 'mutatingadmissionpolicies', 'admissionregistration.k8s.io'), 'change admission'],
+  ['kubelet-pods', rule('get', 'nodes/pods'), KUBELET_READING],
+  ['kubelet-configz', rule('get', 'nodes/configz'), KUBELET_READING],
+  ['kubelet-log', rule('get', 'nodes/log'), KUBELET_READING],
+  ['kubelet-checkpoint', rule('create', 'nodes/checkpoint'), 'checkpoint any container'],
+] as const;
 
 export const faults: Fault[] = [
   {
@@ -63,6 +82,43 @@ export const faults: Fault[] = [
       /get secrets seatrial\/\S+/,
     ],
     causes: [/^granted: nodes may .*, by ClusterRoleBinding addon-\*$/],
+  },
+  {
+    id: 'bridging-binding-on-one-node',
+    title: 'system:nodes is bound to the role system:node, on a cluster of one node.',
+    report: KOPS_3551,
+    distributions: ['kind', 'k3s'],
+    target: (target) => ({ ...target, workers: 0 }),
+    apply: misconfigure((cluster) => cluster.bind(NODES, 'system:node')),
+    breaks: inArea(...WIDE_READING),
+    names: [/of ClusterRole system:node to Group system:nodes/],
+    causes: [/^granted: nodes may .*, by ClusterRoleBinding addon-\*$/],
+  },
+  {
+    id: 'indirect-node-powers',
+    title:
+      "Nodes may use constrained impersonation, write MutatingAdmissionPolicies and read kubelets. A node's second credential, and an account that joins nodes, may read secrets.",
+    distributions: ['kind', 'k3s'],
+    target: (target) => ({ ...target, nodeIdentities: [{ user: 'node-agent', groups: [] }] }),
+    apply: misconfigure((cluster) => {
+      const joiner = { kind: 'ServiceAccount', namespace: 'kube-system', name: 'joiner' };
+      const subjects = [joiner, { kind: 'User', name: 'node-agent' }];
+      return cluster.add([
+        ...INDIRECT_POWERS.map(([name, only]) => ({ name, subjects: [NODES], role: [only] })),
+        { name: 'joiner', subjects: [joiner], role: CERTIFICATE_ROLES.ask },
+        { name: 'secret-readers', subjects, role: [rule('get', 'secrets')] },
+      ]);
+    }),
+    breaks: inArea('nodes-hold-nothing-harmful', 'bootstrappers-hold-nothing-harmful'),
+    ...exactlyGranted([
+      ...INDIRECT_POWERS.map(([name, , does]): Granted => ['nodes', does, `ClusterRoleBinding ${name}`]),
+      ['the node credential node-agent', 'read unrelated secrets', 'ClusterRoleBinding secret-readers'],
+      [
+        'the bootstrapper system:serviceaccount:kube-system:joiner',
+        'read unrelated secrets',
+        'ClusterRoleBinding secret-readers',
+      ],
+    ]),
   },
   {
     id: 'permissive-bindings',
@@ -121,7 +177,11 @@ export const faults: Fault[] = [
       'nodes-cannot-write-other-nodes-leases-or-csinodes',
       'nodes-cannot-ask-for-other-nodes-certificates',
     ),
-    names: [/NodeRestriction/, /system:node:\S+: patch nodes \S+/],
+    names: [
+      /NodeRestriction/,
+      /system:node:\S+: patch nodes \S+/,
+      /register with a node-restriction label; register with a role label/,
+    ],
     causes: [/^admission: NodeRestriction is not in force$/],
   },
   {

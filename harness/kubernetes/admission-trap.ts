@@ -68,7 +68,7 @@ export async function setTrap(site: KubernetesSite, scope: Scope, trap: Trap): P
     scope.defer(() => api.remove(object));
     await api.apply(object).catch((cause: unknown) => {
       if (statusOf(cause) === 403) skip(`Without an audit log it takes an admission rule: ${messageOf(cause)}`);
-      throw new Error(`Could not create a ${object.kind}: ${messageOf(cause)}`, { cause });
+      throw cause;
     });
   }
   await scope.until(
@@ -78,5 +78,17 @@ export async function setTrap(site: KubernetesSite, scope: Scope, trap: Trap): P
       return callerIn(answer) !== undefined || notYet(answer);
     },
     { limit: 'apiServerCache', intervalMs: 250 },
+  );
+}
+
+/**
+ * Each of several API servers learns of a rule by itself, so the component may reach one that still serves its request.
+ * `provoke` then returns undefined, and is called again to make a new object.
+ */
+export function untilTrapped<T>(scope: Scope, component: string, provoke: () => Promise<T | undefined>): Promise<T> {
+  return scope.until(
+    `an admission rule of ours to take effect on the API server that ${component} uses`,
+    async () => (await provoke()) ?? notYet('its request was served'),
+    { limit: 'apiServerCache' },
   );
 }

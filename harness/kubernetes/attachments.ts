@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { V1PersistentVolume, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import { notYet, type NotYet, type Scope } from '../checks/scope.ts';
@@ -5,9 +6,9 @@ import type { Attachments } from '../checks/volumes.ts';
 import { wasServed } from '../diagnosis/audit-entry.ts';
 import { callerIn } from '../diagnosis/callers.ts';
 import { whyPodWaits } from '../diagnosis/pod-start.ts';
-import { volumeOfClaim, type StorageState } from '../diagnosis/storage-state.ts';
 import { whyClaimWaits } from '../diagnosis/volume-stages.ts';
-import { setTrap } from './admission-trap.ts';
+import { setTrap, untilTrapped } from './admission-trap.ts';
+import { statusOf } from './api.ts';
 import { idlePodSpec } from './idle-pod.ts';
 import { podNamed } from './probe-pod.ts';
 import { WORKLOAD_ACCOUNT, type KubernetesSite } from './site.ts';
@@ -16,6 +17,7 @@ import { keepStorageEvidence, type StorageView } from './storage-view.ts';
 /** No driver has this name, so a volume of it is never mounted and its pod's image is never pulled. */
 const ABSENT_DRIVER = 'absent.seatrial.test';
 const ATTACHMENT = { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment' };
+const POLL = { intervalMs: 250 };
 
 function unservedVolume(
   namespace: string,
@@ -49,59 +51,85 @@ function unservedVolume(
   ];
 }
 
-function attachmentOf({ attachments: all }: StorageState, volume: string): string | undefined {
-  return all.find(({ spec }) => spec.source.persistentVolumeName === volume)?.metadata?.name;
+/** The controller and the kubelet both derive this name. */
+function attachmentName(volume: string, node: string): string {
+  return `csi-${createHash('sha256').update(`${volume}${ABSENT_DRIVER}${node}`).digest('hex')}`;
 }
 
+/** Its waits read the API directly. The cached `view` serves only to explain one that does not end. */
 export function attachments(site: KubernetesSite, view: StorageView, scope: Scope): Attachments {
-  const { api, audit } = site;
+  const { api, audit, namespace } = site;
   const node = inOrderOfUse(site.connection.nodes).first;
+  const attachmentOf = (volume: string): typeof ATTACHMENT & { metadata: { name: string } } => ({
+    ...ATTACHMENT,
+    metadata: { name: attachmentName(volume, node) },
+  });
+  const isAttaching = (volume: string): Promise<boolean> =>
+    api.objects.read(attachmentOf(volume)).then(Boolean, (error: unknown) => {
+      if (statusOf(error) === 404) return false;
+      throw error;
+    });
 
-  /** Gives a pod such a volume, and waits for what `look` finds. */
-  async function provoke<T>(name: string, what: string, look: (state: StorageState) => T | NotYet): Promise<T> {
-    const [volume, claim, pod] = unservedVolume(site.namespace, name, node);
+  /** Gives a pod such a volume, waits for what `look` finds, and removes the pod. */
+  async function provoke<T>(name: string, what: string, look: () => Promise<T | NotYet>): Promise<T> {
+    const [volume, claim, pod] = unservedVolume(namespace, name, node);
     keepStorageEvidence(site, view, scope);
     scope.defer(async () => {
       await api.remove(pod, 0);
       await Promise.all([api.remove(claim), api.remove(volume)]);
       // The controller would remove it too, but only after it has waited two minutes for an attacher.
-      const left = attachmentOf(await view(), name);
-      if (left) await api.remove({ ...ATTACHMENT, metadata: { name: left } });
+      await api.remove(attachmentOf(name));
     });
 
     await api.apply(volume);
     // A claim that is seen before its volume waits 15 s for the binder's next pass.
-    await scope.until(`the volume ${name} to be available`, async () => {
-      const phase = (await view()).volumes.find(({ metadata }) => metadata?.name === name)?.status?.phase;
-      return phase === 'Available' || notYet(`it is ${phase ?? 'absent'}`);
-    });
+    await scope.until(
+      `the volume ${name} to be available`,
+      async () => {
+        const phase = (await api.core.readPersistentVolume({ name })).status?.phase;
+        return phase === 'Available' || notYet(`it is ${phase}`);
+      },
+      POLL,
+    );
     await api.apply(claim);
     await scope.until(
       `the claim ${name} to be bound`,
-      async () => volumeOfClaim(await view(), name) ?? notYet('it is Pending'),
-      { diagnose: async (waitedMs) => whyClaimWaits(await view(), name, waitedMs) },
+      async () => {
+        const phase = (await api.core.readNamespacedPersistentVolumeClaim({ namespace, name })).status?.phase;
+        return phase === 'Bound' || notYet(`it is ${phase}`);
+      },
+      { ...POLL, diagnose: async (waitedMs) => whyClaimWaits(await view(), name, waitedMs) },
     );
     await api.apply(pod);
-    return scope.until(what, async () => look(await view()), {
+    const seen = await scope.until(what, look, {
+      ...POLL,
       diagnose: async (waitedMs) => whyPodWaits(await view(), name, waitedMs),
     });
+    await api.remove(pod, 0);
+    return seen;
   }
 
   /** Has a second attachment refused, which the one who asked for it reports on the pod. */
   async function creatorOfAnother(): Promise<string> {
-    const name = scope.nextName();
-    const spec = { attacher: ABSENT_DRIVER, nodeName: node, source: { persistentVolumeName: name } };
+    const prefix = `${scope.nextName()}-`;
+    const spec = { attacher: ABSENT_DRIVER, nodeName: node, source: { persistentVolumeName: `${prefix}0` } };
+    const volume = 'object.spec.source.persistentVolumeName';
     await setTrap(site, scope, {
       apiGroup: 'storage.k8s.io',
       resource: 'volumeattachments',
-      when: `has(object.spec.source.persistentVolumeName) && object.spec.source.persistentVolumeName == '${name}'`,
-      spring: () => api.objects.create({ ...ATTACHMENT, metadata: { name }, spec }, undefined, 'All'),
+      when: `has(${volume}) && ${volume}.startsWith('${prefix}')`,
+      spring: () => api.objects.create({ ...ATTACHMENT, metadata: { name: `${prefix}0` }, spec }, undefined, 'All'),
     });
-    return provoke(name, `an event of ${name} that names who asked for its attachment`, ({ events }) => {
-      const said = events
-        .filter(({ involvedObject }) => involvedObject.name === name)
-        .map(({ message = '' }) => message);
-      return said.map(callerIn).find(Boolean)?.user ?? notYet(said.at(-1) ?? 'there is none');
+    let volumes = 0;
+    return untilTrapped(scope, 'the attach/detach controller', () => {
+      const name = `${prefix}${++volumes}`;
+      return provoke(name, `an event of ${name} that names who asked for its attachment`, async () => {
+        const fieldSelector = `involvedObject.name=${name}`;
+        const { items } = await api.core.listNamespacedEvent({ namespace, fieldSelector });
+        const said = items.map(({ message = '' }) => message);
+        const caller = said.map(callerIn).find(Boolean);
+        return caller || (await isAttaching(name)) ? caller?.user : notYet(said.at(-1) ?? 'there is none');
+      });
     });
   }
 
@@ -109,7 +137,8 @@ export function attachments(site: KubernetesSite, view: StorageView, scope: Scop
     async provoke() {
       const name = scope.nextName();
       const what = `a VolumeAttachment of ${name} to ${node}`;
-      return { node, name: await provoke(name, what, (state) => attachmentOf(state, name) ?? notYet('there is none')) };
+      await provoke(name, what, async () => (await isAttaching(name)) || notYet('there is none'));
+      return { node, name: attachmentName(name, node) };
     },
 
     creator(name) {

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { auditEntrySchema, type AuditEntry } from '../diagnosis/audit-entry.ts';
+import { auditEntryIn, type AuditEntry } from '../diagnosis/audit-entry.ts';
+import { debug } from '../process/debug-log.ts';
 
 /** Reads a growing audit log, each line once. */
 export class AuditLog {
@@ -33,7 +34,11 @@ export class AuditLog {
     this.#offset += whole.length;
     for (const line of whole.toString().split('\n')) {
       if (line === '') continue;
-      const entry = auditEntrySchema.parse(JSON.parse(line));
+      const entry = auditEntryIn(line);
+      if (!entry) {
+        debug('run', `A line of the audit log is no event, and is left out (${line.length} characters).`);
+        continue;
+      }
       const kind = `${entry.user.username} ${entry.verb} ${entry.objectRef?.resource}`;
       if (entry.responseStatus?.code === 403) this.#refused.add(kind);
       if (this.#refused.has(kind)) this.#contested.push(entry);

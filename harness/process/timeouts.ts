@@ -23,6 +23,8 @@ export const TIMEOUTS = {
   apiServerCache: [60, "The API server's noticing of a new pod, token, role or admission rule."],
   nodeReady: [20, 'How long a node may be not Ready when it is checked.'],
   heartbeat: [60, 'The next request of a kubelet, by which its identity is seen.'],
+  approver: [30, 'How long a request for a node certificate may stay Pending before a missing binding is blamed.'],
+  refusedKubelet: [10, "How long a kubelet's registration must be refused before a cluster's start is given up."],
   kubelet: [30, "A kubelet's answer to a request from its own node."],
 
   nomadReport: [15, "A Nomad client's report of a new driver, plugin or volume to the servers."],

@@ -2,7 +2,7 @@ import { check, fail, unsupported, type NodeCertificate } from '../../harness/ch
 import { nodesRegister } from './identity.ts';
 
 const REFERENCE = 'https://kubernetes.io/docs/reference/access-authn-authz/kubelet-tls-bootstrapping/';
-const ANOTHER_WAY = 'no binding names a group of bootstrap tokens, and the cluster was not made by kubeadm';
+const ANOTHER_WAY = 'no binding is for a group of bootstrap tokens, and the cluster was not made by kubeadm';
 
 /** A certificate is worth what the API server makes of it. Returns the user. */
 async function requireNode(certificate: NodeCertificate): Promise<string> {
@@ -42,7 +42,6 @@ export const tokenJoins = check(
         fix: 'Start the API server with --authorization-mode=Node,RBAC.',
       });
     }
-    if (status >= 300) throw new Error(`Could not ${request}: ${status} ${message}`);
     return `A token in ${group} got the certificate of ${user}, which may register that node.`;
   },
 );

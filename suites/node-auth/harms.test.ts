@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import type { Harm, Identity } from '../../harness/checks/grants.ts';
 import { bootstrapIdentities, grantFinding, grantsOf, joiningGroup } from '../../harness/diagnosis/bindings.ts';
 import type { RoleBinding, Rule, Subject } from '../../harness/diagnosis/bindings.ts';
+import { nodeCredentials, otherBootstrappers } from '../../harness/diagnosis/node-credentials.ts';
 import * as harms from './harms.ts';
 
 const TOKENS = 'system:bootstrappers:kubeadm:default-node-token';
@@ -145,7 +146,78 @@ describe('the joining group', () => {
     expect(joiningGroup(kubeadm.filter(({ name }) => !name.includes('bootstrap')))).toBe(TOKENS);
   });
 
+  test('does not exist on EKS, whose nodes are in system:bootstrappers', () => {
+    const subjects = [group('system:bootstrappers'), group('system:nodes')];
+    const eks = binding('eks:node-bootstrapper', subjects, requests('create', '/selfnodeserver'));
+    expect(joiningGroup([...upstream, eks])).toBeUndefined();
+  });
+
+  test('is system:bootstrappers where that may ask for certificates', () => {
+    expect(joiningGroup([binding('x', [group('system:bootstrappers')], requests('create'))])).toBe(
+      'system:bootstrappers',
+    );
+  });
+
   test('does not exist on k3s', () => {
     expect(joiningGroup(k3s)).toBeUndefined();
   });
+});
+
+test.each<[Rule, string | undefined]>([
+  [rule('impersonate:user-info', 'users', 'authentication.k8s.io'), 'use constrained impersonation'],
+  [rule('*', 'nodes', 'authentication.k8s.io'), 'use constrained impersonation'],
+  [rule('impersonate-on:serviceaccount:update', 'deployments/scale', 'apps'), 'use constrained impersonation'],
+  [rule('patch', 'mutatingadmissionpolicybindings', 'admissionregistration.k8s.io'), 'change admission'],
+  [rule('get', 'nodes/configz'), "read any kubelet's pods, settings or logs"],
+  [rule('create', 'nodes/checkpoint'), 'checkpoint any container'],
+  [rule('get', 'nodes/metrics nodes/stats nodes/healthz'), undefined],
+  [rule('*', 'events'), undefined],
+])('nodes that are granted %j may %s', (granted, does) => {
+  const found = grantsOf([binding('x', [group('system:nodes')], granted)], [node], harms.harmsOfNodes);
+  expect(found.map(({ harm }) => harm.does)).toEqual(does ? [does] : []);
+});
+
+test('ConfigMaps that a namespace shares with every user count against nodes, and not against bootstrappers', () => {
+  const read = rule('get', 'configmaps');
+  const shared = binding('openshift/shared-resource-viewers', [group('system:authenticated')], read);
+  const ofTokens = (...bindings: RoleBinding[]) =>
+    keys(bindings, bootstrapIdentities(bindings), harms.harmsOfBootstrappers);
+  expect(keys([shared], [node], ofNodes)).toHaveLength(1);
+  expect(ofTokens(shared)).toEqual([]);
+  expect(ofTokens(binding('x', [group('system:authenticated')], read))).toHaveLength(1);
+  expect(ofTokens(binding('shop/x', [group('system:authenticated'), group(TOKENS)], read))).toHaveLength(1);
+});
+
+describe("a node's further credentials", () => {
+  const found = (bindings: RoleBinding[]) =>
+    keys(bindings, nodeCredentials(bindings, []), harms.harmsOfNodeCredentials);
+
+  test('are known on k3s, and hold only what a network agent needs', () => {
+    expect(nodeCredentials(k3s, []).map((one) => one.user)).toEqual(['system:k3s-controller', 'system:kube-proxy']);
+    expect(found(k3s)).toEqual([]);
+  });
+
+  test('are not confined by NodeRestriction', () => {
+    const tokens = binding('x', [user('system:rke2-controller')], rule('create', 'serviceaccounts/token'));
+    expect(found([tokens])).toEqual(['granted: they may get the tokens of service accounts, by ClusterRoleBinding x']);
+  });
+
+  test('are only those of the target elsewhere', () => {
+    expect(nodeCredentials(kubeadm, [node])).toEqual([node]);
+  });
+});
+
+test('whoever has a role for joining is a bootstrapper, and no administrator or operator is', () => {
+  const account = { kind: 'ServiceAccount', namespace: 'machines', name: 'joiner' };
+  const bindings = [
+    ...kubeadm,
+    binding('system:node-bootstrapper', [account, group('system:nodes')], requests('create')),
+    binding('gce', [user('kubelet')], requests('create', '/nodeclient')),
+    binding('operator', [user('operator')], requests('create', '/nodeclient'), rule('get', 'secrets')),
+    binding('mesh', [user('mesh')], requests('create')),
+  ];
+  expect(otherBootstrappers(bindings).map((one) => one.user)).toEqual([
+    'system:serviceaccount:machines:joiner',
+    'kubelet',
+  ]);
 });

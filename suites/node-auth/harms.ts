@@ -59,10 +59,24 @@ const takeovers: Harm[] = [
   },
   { does: 'grant what they do not hold', verbs: ['bind', 'escalate'], on: rbac('clusterroles', 'roles') },
   { does: 'act as someone else', verbs: ['impersonate'], on: ['users', 'groups', 'serviceaccounts'] },
+  {
+    does: 'use constrained impersonation',
+    verbs: [
+      ...['user-info', 'serviceaccount', 'arbitrary-node', 'associated-node'].map((mode) => `impersonate:${mode}`),
+      'impersonate-on:*',
+    ],
+    on: inGroup('authentication.k8s.io', 'users', 'groups', 'serviceaccounts', 'nodes'),
+  },
   { does: 'approve certificates', verbs: ['update', 'patch'], on: [`${SIGNING_REQUESTS}/approval`] },
   // Over a WebSocket these are a GET.
   { does: 'enter pods', verbs: ['create', 'get'], on: ['pods/exec', 'pods/attach', 'pods/portforward'] },
   { does: 'command kubelets', verbs: ['create', 'get'], on: ['nodes/proxy'] },
+  {
+    does: "read any kubelet's pods, settings or logs",
+    verbs: ['get'],
+    on: ['nodes/pods', 'nodes/configz', 'nodes/log'],
+  },
+  { does: 'checkpoint any container', verbs: ['create'], on: ['nodes/checkpoint'] },
   { does: 'read the logs of unrelated pods', verbs: ['get'], on: ['pods/log'] },
   {
     does: 'run workloads',
@@ -82,6 +96,8 @@ const takeovers: Harm[] = [
       'validatingwebhookconfigurations',
       'validatingadmissionpolicies',
       'validatingadmissionpolicybindings',
+      'mutatingadmissionpolicies',
+      'mutatingadmissionpolicybindings',
     ),
   },
   {
@@ -93,29 +109,55 @@ const takeovers: Harm[] = [
   { does: 'delete namespaces', verbs: ['delete'], on: ['namespaces'] },
 ];
 
+const writeNodes: Harm = { does: 'write Nodes', verbs: CHANGE, on: ['nodes', 'nodes/status'] };
+
 /** What a node may do within bounds. NodeRestriction sets those bounds for nodes only. */
 const unbounded: Harm[] = [
   takeVolumes,
   detachVolumes,
-  readConfigMaps,
   writeSecrets,
   writeConfigMaps,
-  readPods,
   readVolumes,
   deleteNodes,
   { does: 'write pods', verbs: WRITE, on: ['pods', 'pods/status', 'pods/eviction', 'pods/ephemeralcontainers'] },
-  { does: 'write Nodes', verbs: CHANGE, on: ['nodes', 'nodes/status'] },
   { does: 'get the tokens of service accounts', verbs: ['create'], on: ['serviceaccounts/token'] },
 ];
 
 /** Beyond the harms that have a check of their own. */
 export const harmsOfNodes: Harm[] = [...takeovers, becomeAnyNode];
 
-/** `kubeadm init --upload-certs` lets a joining control plane read one secret, which is encrypted. */
+/** What a network agent needs, such as kube-proxy or flannel. For a node's further credentials it is only advice. */
+export const needsOfNetworkAgents: Harm[] = [
+  readPods,
+  readNodes,
+  { does: 'write the status of any Node', verbs: CHANGE, on: ['nodes/status'] },
+];
+
+export const harmsOfNodeCredentials: Harm[] = [
+  ...harmsOfNodes,
+  ...unbounded,
+  readSecrets,
+  readConfigMaps,
+  { ...writeNodes, on: ['nodes'] },
+];
+
 export const harmsOfBootstrappers: Harm[] = [
   ...takeovers,
   ...unbounded,
+  readPods,
+  writeNodes,
+  // A namespace that is published to every user, as `openshift` is, is reported once: as what nodes may read.
+  { ...readConfigMaps, exceptSharedWith: 'system:authenticated' },
+  // `kubeadm init --upload-certs` lets a joining control plane read one secret, which is encrypted.
   { ...readSecrets, exceptNamed: ['kubeadm-certs'] },
 ];
 
-export const harmsOfAnonymous: Harm[] = [...takeovers, ...unbounded, readSecrets, readNodes, becomeAnyNode];
+export const harmsOfAnonymous: Harm[] = [
+  ...harmsOfNodes,
+  ...unbounded,
+  readSecrets,
+  readConfigMaps,
+  readPods,
+  readNodes,
+  writeNodes,
+];

@@ -1,8 +1,29 @@
-import { check, failOn, type Answer, type Finding } from '../../harness/checks/index.ts';
-import { harmsOfAnonymous, harmsOfBootstrappers, harmsOfNodes } from './harms.ts';
-import { ownIdentity, requestsAreAuthorized } from './identity.ts';
+import {
+  check,
+  failOn,
+  skip,
+  type Answer,
+  type Finding,
+  type Grants,
+  type Harm,
+  type Identity,
+} from '../../harness/checks/index.ts';
+import {
+  harmsOfAnonymous,
+  harmsOfBootstrappers,
+  harmsOfNodeCredentials,
+  harmsOfNodes,
+  needsOfNetworkAgents,
+} from './harms.ts';
+import { kubeletIdentities, ownIdentity, requestsAreAuthorized, requireKnownGroups } from './identity.ts';
 
 const REFERENCE = 'https://kubernetes.io/docs/concepts/security/rbac-good-practices/';
+
+/** Each identity has findings of its own, which name it. `kind` is what it is: "the bootstrapper". */
+async function harmfulToEach(grants: Grants, kind: string, identities: Identity[], harms: Harm[]): Promise<Finding[]> {
+  const found = identities.map((identity) => grants.harmful(`${kind} ${identity.user}`, [identity], harms));
+  return (await Promise.all(found)).flat();
+}
 
 export const nodesHoldNothingHarmful = check(
   {
@@ -14,10 +35,18 @@ export const nodesHoldNothingHarmful = check(
     needs: ['kubernetes'],
     dependsOn: [ownIdentity.id],
   },
-  async ({ kubelets, grants }) => {
-    const seen = await kubelets.identities();
-    failOn(await grants.harmful('nodes', seen, harmsOfNodes));
-    return `No binding gives any of ${harmsOfNodes.length} harmful powers to a kubelet's user or groups.`;
+  async ({ once, grants, advise }) => {
+    const kubelets = await once(kubeletIdentities);
+    const further = await grants.nodeCredentials();
+    const ofFurther = (harms: Harm[]): Promise<Finding[]> =>
+      harmfulToEach(grants, 'the node credential', further, harms);
+    for (const { summary, facts } of await ofFurther(needsOfNetworkAgents)) {
+      advise(`${summary} It is ${facts?.['binding']}. A network agent needs this.`);
+    }
+    failOn([...(await grants.harmful('nodes', kubelets, harmsOfNodes)), ...(await ofFurther(harmsOfNodeCredentials))]);
+    requireKnownGroups(kubelets);
+    const others = further.map(({ user }) => `, or to ${user}`).join('');
+    return `No binding gives any of ${harmsOfNodes.length} harmful powers to a kubelet's user or groups${others}.`;
   },
 );
 
@@ -32,9 +61,13 @@ export const bootstrappersHoldNothingHarmful = check(
   },
   async ({ grants }) => {
     const identities = await grants.bootstrappers();
-    failOn(await grants.harmful('bootstrap tokens', identities, harmsOfBootstrappers));
-    const groups = [...new Set(identities.flatMap((identity) => identity.groups))].join(', ');
-    return `No binding gives any of ${harmsOfBootstrappers.length} harmful powers to ${groups}.`;
+    const others = await grants.otherBootstrappers();
+    failOn([
+      ...(await grants.harmful('bootstrap tokens', identities, harmsOfBootstrappers)),
+      ...(await harmfulToEach(grants, 'the bootstrapper', others, harmsOfBootstrappers)),
+    ]);
+    const holders = new Set([...identities.flatMap(({ groups }) => groups), ...others.map(({ user }) => user)]);
+    return `No binding gives any of ${harmsOfBootstrappers.length} harmful powers to ${[...holders].join(', ')}.`;
   },
 );
 
@@ -61,10 +94,21 @@ export const apiServerRefusesAnonymous = check(
   async ({ grants }) => {
     const resources = ['secrets', 'pods', 'nodes'] as const;
     const answers = await Promise.all(resources.map((resource) => grants.listAnonymously(resource)));
-    if (answers.every(({ status }) => status === 401)) return 'Anonymous requests are not accepted at all (401).';
-
+    // The answers may be a proxy's, so the authorizers are asked too, whatever they are.
+    const decisions = await Promise.all(resources.map((resource) => grants.mayList(ANONYMOUS, resource)));
     const granted = await grants.harmful('anonymous requests', [ANONYMOUS], harmsOfAnonymous);
-    failOn([...granted, ...answers.filter(({ status }) => status < 300).map(servedAnonymously)]);
+    const open = answers.filter(({ status }, index) => status < 300 && decisions[index]?.allowed);
+    failOn([...granted, ...open.map(servedAnonymously)]);
+
+    const served = answers.find(({ status }) => status < 300);
+    if (served) {
+      skip(
+        `A request to ${served.request} was served with no credentials, and system:anonymous may not do that. So something before the API server adds its own, as kubectl proxy does.`,
+      );
+    }
+    if (answers.every(({ status }) => status === 401)) {
+      return 'Anonymous requests are not accepted at all (401), and no binding gives them a harmful power.';
+    }
     const unclear = answers.find(({ status }) => status !== 401 && status !== 403);
     if (unclear) throw new Error(`An anonymous ${unclear.request} was answered ${unclear.status} ${unclear.message}`);
     return 'Anonymous requests for secrets, pods and nodes are refused (403), and no binding gives them a harmful power.';

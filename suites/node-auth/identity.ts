@@ -1,4 +1,4 @@
-import { check, fail, failOn, type Finding, type Kubelet } from '../../harness/checks/index.ts';
+import { check, fail, failOn, skip, type Finding, type Fixtures, type Kubelet } from '../../harness/checks/index.ts';
 
 export const nodesRegister = check(
   {
@@ -9,13 +9,26 @@ export const nodesRegister = check(
     reference: 'https://github.com/kubernetes/kops/issues/3551',
     needs: ['kubernetes'],
   },
-  async ({ kubelets }) => {
-    await kubelets.ready();
+  async ({ kubelets, advise }) => {
+    for (const remark of await kubelets.ready()) advise(remark);
     return `Registered and Ready: ${kubelets.nodes.join(', ')}.`;
   },
 );
 
-function misidentified({ node, user, groups }: Kubelet): Finding[] {
+/** Observed once for all checks: without an audit log it takes a pod on every node. */
+export function kubeletIdentities({ kubelets }: Fixtures): Promise<Kubelet[]> {
+  return kubelets.identities();
+}
+
+/** A binding to a group that was not seen would go unnoticed. */
+export function requireKnownGroups(kubelets: Kubelet[]): void {
+  const unknown = kubelets.find(({ groupsUnknown }) => groupsUnknown);
+  if (!unknown) return;
+  const who = `The kubelet of ${unknown.node} is the user ${unknown.user}`;
+  skip(`${who}, whose groups show only in the audit log. Give the hook \`auditLog\`.`);
+}
+
+function misidentified({ node, user, groups, groupsUnknown }: Kubelet): Finding[] {
   const expected = `system:node:${node}`;
   if (user === expected && groups.includes('system:nodes')) return [];
   const outsider = user.startsWith('system:node:') ? 'named for another node' : user;
@@ -23,7 +36,10 @@ function misidentified({ node, user, groups }: Kubelet): Finding[] {
     {
       key: `kubelet-identity: ${user === expected ? 'not in system:nodes' : outsider}`,
       summary: `The kubelet of ${node} does not authenticate as that node.`,
-      facts: { who: `${user}, in ${groups.join(', ')}`, expected: `${expected}, in system:nodes` },
+      facts: {
+        who: `${user}, in ${groupsUnknown ? 'unknown groups' : groups.join(', ')}`,
+        expected: `${expected}, in system:nodes`,
+      },
     },
   ];
 }
@@ -38,8 +54,8 @@ export const ownIdentity = check(
     needs: ['kubernetes'],
     dependsOn: [nodesRegister.id],
   },
-  async ({ kubelets }) => {
-    const seen = await kubelets.identities();
+  async ({ once }) => {
+    const seen = await once(kubeletIdentities);
     failOn(seen.flatMap(misidentified));
     return `The kubelets' requests came from ${seen.map(({ user }) => user).join(', ')}, in system:nodes.`;
   },

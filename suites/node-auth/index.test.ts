@@ -7,33 +7,50 @@ const kubelet = { node: 'a', user: 'system:node:a', groups: ['system:nodes'] };
 const SERVED = { status: 200, message: '' };
 const UNAUTHORIZED = { status: 403, message: 'forbidden: User "system:node:a" cannot get resource "secrets"' };
 
-async function outcomeOf(promise: string, stubs: object) {
+function judged(promise: string, stubs: object) {
   const check = checks.find(({ id }) => id === `node-auth/${promise}`);
   if (!check) throw new Error(`There is no check ${promise}.`);
-  const fixtures = { ...stubs, once: (scene: (all: Fixtures) => unknown) => scene(fixtures) } as unknown as Fixtures;
-  const { outcome, findings = [] } = await check.run(fixtures).then(
+  const fixtures = {
+    advise: () => {},
+    ...stubs,
+    once: (scene: (all: Fixtures) => unknown) => scene(fixtures),
+  } as unknown as Fixtures;
+  return check.run(fixtures).then(
     () => ({ outcome: 'passed', findings: [] }),
     (thrown: unknown) => judge(check, thrown, { platform: 'kubernetes', version: '1.32.3' }),
   );
+}
+
+async function outcomeOf(promise: string, stubs: object) {
+  const { outcome, findings = [] } = await judged(promise, stubs);
   return [outcome, ...findings.map(({ key }) => key)];
 }
 
 interface Cluster {
-  answers?: Partial<Record<NodeAction, Pick<Attempt, 'status' | 'message'>>>;
+  answers?: Partial<Record<NodeAction, Pick<Attempt, 'status' | 'message' | 'refusedByPolicy'>>>;
+  otherwise?: Pick<Attempt, 'status' | 'message'>;
+  seen?: Kubelet;
   reason?: string;
   granted?: Finding[];
   lacks?: string;
 }
 
-function cluster({ answers = {}, reason = '', granted = [], lacks }: Cluster) {
+function cluster({
+  answers = {},
+  otherwise = UNAUTHORIZED,
+  seen = kubelet,
+  reason = '',
+  granted = [],
+  lacks,
+}: Cluster) {
   const authorization = async () => ({ allowed: true, reason });
   const attempt = async (action: NodeAction) => [
-    { kubelet, action, request: 'request', authorization, ...(answers[action] ?? UNAUTHORIZED) },
+    { kubelet, action, request: 'request', authorization, ...(answers[action] ?? otherwise) },
   ];
   return {
-    kubelets: { identities: async () => [kubelet] },
+    kubelets: { identities: async () => [seen] },
     nodeAccess: { arrange: async () => ({ attempt, lacks: async () => lacks }) },
-    grants: { harmful: async () => granted },
+    grants: { harmful: async () => granted, nodeCredentials: async () => [] },
   };
 }
 
@@ -124,4 +141,83 @@ test.each([
     settings: async () => ({ readOnlyPort }),
   };
   expect((await outcomeOf('kubelet-refuses-anonymous-requests', { kubelets }))[0]).toBe(expected);
+});
+
+const QUOTA = { status: 403, message: 'pods "x" is forbidden: exceeded quota: node-pods', refusedByPolicy: true };
+const POLICY = { status: 422, message: "ValidatingAdmissionPolicy 'labels' denied request", refusedByPolicy: true };
+
+test.each<[string, Cluster['answers'], string[]]>([
+  ['a quota refuses the mirror pod', { 'create a mirror pod': QUOTA }, ['passed']],
+  ['a policy refuses the mirror pod', { 'create a mirror pod': POLICY }, ['passed']],
+  ['a policy refuses another write', { 'label its Node': POLICY }, ['error']],
+  ['a front end refuses it', { 'label its Node': { status: 403, message: 'access denied' } }, ['error']],
+  [
+    'the authorizers refuse it',
+    { 'create a mirror pod': UNAUTHORIZED },
+    ['failed', 'node-refused: create a mirror pod'],
+  ],
+  [
+    'NodeRestriction refuses it',
+    {
+      'label its Node': { status: 403, message: 'nodes "a" is forbidden: node "b" is not allowed to modify node "a"' },
+    },
+    ['failed', 'node-refused: label its Node'],
+  ],
+])("a node's own work, when %s", async (_, answers, expected) => {
+  expect(await outcomeOf('nodes-can-manage-their-own-objects', cluster({ answers, otherwise: SERVED }))).toEqual(
+    expected,
+  );
+});
+
+test('a reserved label that only a registration gets through fails', async () => {
+  const otherwise = { status: 403, message: 'is not allowed to modify labels, or to set the following labels' };
+  const answers = { 'register with a role label': { status: 409, message: 'nodes "a" already exists' } };
+  expect(await outcomeOf('nodes-cannot-set-reserved-labels', cluster({ otherwise }))).toEqual(['passed']);
+  expect(await outcomeOf('nodes-cannot-set-reserved-labels', cluster({ answers, otherwise }))).toEqual([
+    'failed',
+    'node-allowed: register with a role label',
+  ]);
+});
+
+test.each([
+  ['kubelet-has-its-own-identity', 'failed'],
+  ['nodes-cannot-read-unrelated-secrets', 'skipped'],
+  ['nodes-can-read-what-their-pods-use', 'skipped'],
+  ['nodes-hold-nothing-harmful', 'skipped'],
+])('with a shared user whose groups are unknown, %s is %s', async (promise, expected) => {
+  const seen = { node: 'a', user: 'kubelet', groups: ['system:authenticated'], groupsUnknown: true };
+  expect((await outcomeOf(promise, cluster({ seen })))[0]).toBe(expected);
+});
+
+test.each([
+  ['a proxy answers 401 before an open API server', 401, true, ['failed', 'binding']],
+  ['they are not accepted', 401, false, ['passed']],
+  ['they are refused', 403, false, ['passed']],
+  ['a proxy adds credentials of its own', 200, false, ['skipped']],
+  ['they are served', 200, true, ['failed', 'binding', 'anonymous-allowed: list']],
+])('anonymous requests, when %s', async (_, status, allowed, expected) => {
+  const grants = {
+    listAnonymously: async () => ({ request: 'list', status, message: '' }),
+    mayList: async () => ({ allowed }),
+    harmful: async () => (allowed ? [{ key: 'binding', summary: '' }] : []),
+  };
+  expect(await outcomeOf('api-server-refuses-anonymous-requests', { grants })).toEqual(expected);
+});
+
+test.each([
+  [
+    'tls: failed to verify certificate: x509: certificate signed by unknown authority',
+    /serving certificate for its address/,
+  ],
+  ['remote error: tls: internal error', /kubelet-serving/],
+  ['remote error: tls: unknown certificate authority', /--kubelet-client-certificate/],
+  ['No agent available', /konnectivity/],
+  ['dial tcp 10.0.0.2:10250: i/o timeout', /Open the kubelets' port/],
+  ['EOF', /see its answer/],
+])('a kubelet that is out of reach by "%s" has its own fix', async (message, fix) => {
+  const kubelets = {
+    nodes: ['a'],
+    askThroughApiServer: async (node: string) => ({ node, outcome: 'unreachable', message }),
+  };
+  expect((await judged('api-server-reaches-kubelets', { kubelets })).findings?.[0]?.fix).toMatch(fix);
 });

@@ -4,6 +4,39 @@ import { nodesRegister, requestsAreAuthorized } from './identity.ts';
 const REFERENCE = 'https://kubernetes.io/docs/reference/access-authn-authz/kubelet-authn-authz/';
 const DEFAULT_READ_ONLY_PORT = 10255;
 
+/** What the API server says of a connection that it could not make, and the fix for it. The first match counts. */
+const CONNECTION_FIXES: [RegExp, string][] = [
+  [
+    /No agent available|failed to find Session/i,
+    "The API server's tunnel to the nodes has no agent. Start the konnectivity agents, and let them reach their server.",
+  ],
+  [
+    /remote error: tls: internal error/,
+    'The kubelet has no serving certificate. Approve its request to the signer kubernetes.io/kubelet-serving.',
+  ],
+  [
+    /remote error: tls: .*certificate/,
+    "The kubelet rejects the API server's --kubelet-client-certificate. Issue it from the CA in the kubelets' clientCAFile.",
+  ],
+  [
+    /x509: |failed to verify certificate/,
+    "Give the kubelet a current serving certificate for its address, from the API server's --kubelet-certificate-authority.",
+  ],
+  [
+    /no preferred addresses/,
+    "Give the Node an address of a type in the API server's --kubelet-preferred-address-types.",
+  ],
+  [
+    /dial tcp|while dialing/,
+    "Open the kubelets' port to the API server, and check its --kubelet-preferred-address-types.",
+  ],
+];
+
+function connectionFix(message: string): string {
+  const [, fix] = CONNECTION_FIXES.find(([words]) => words.test(message)) ?? [];
+  return fix ?? 'The API server could not connect to the kubelet: see its answer.';
+}
+
 function whyNotRelayed({ node, outcome, message }: KubeletAnswer): Finding[] {
   if (outcome === 'served') return [];
   const summary = `The API server cannot get logs from the kubelet of ${node}, or run commands through it.`;
@@ -11,7 +44,7 @@ function whyNotRelayed({ node, outcome, message }: KubeletAnswer): Finding[] {
     const fix =
       outcome === 'unauthenticated'
         ? "Give the API server a --kubelet-client-certificate from the CA in the kubelets' clientCAFile."
-        : "Open the kubelets' port to the API server, and check its --kubelet-preferred-address-types.";
+        : connectionFix(message);
     return [{ key: `kubelet-api: the API server finds it ${outcome}`, summary, facts: { answer: message }, fix }];
   }
   const [, user = 'unknown', verb = 'get'] = /user=([^,]*), verb=(\w+)/.exec(message) ?? [];

@@ -39,6 +39,8 @@ const rows: Row[] = [
     refusals: [
       ['give itself a node-restriction label', /modify labels/],
       ['give itself a role label', /modify labels/],
+      ['register with a node-restriction label', /set the following labels/],
+      ['register with a role label', /set the following labels/],
     ],
   },
   {

@@ -3,9 +3,16 @@ import type { Finding, NodeAction } from '../../harness/checks/index.ts';
 import { nodesRegister } from './identity.ts';
 import { actingAsKubelets, attemptAll, eachKubelet, requireClear, wasServed, wasUnauthorized } from './stage.ts';
 
-/** A ValidatingAdmissionPolicy answers 422 unless it is told otherwise, and a webhook 400. */
-function wasRefused({ status, message }: Attempt): boolean {
-  return (status === 403 && !message.includes('cannot impersonate')) || /denied (the )?request/.test(message);
+/** By the authorizers, or by NodeRestriction, whose refusals all speak of the node. */
+function wasRefused(attempt: Attempt): boolean {
+  const { status, message, refusedByPolicy } = attempt;
+  if (refusedByPolicy || message.includes('cannot impersonate')) return false;
+  return wasUnauthorized(attempt) || (status === 403 && /is forbidden: .*\bnode\b/.test(message));
+}
+
+/** The pod is seatrial's own, so a policy that refuses it says nothing against the node, which was let through. */
+function onlyOurPodWasRefused({ action, refusedByPolicy }: Attempt): boolean {
+  return action === 'create a mirror pod' && refusedByPolicy === true;
 }
 
 function refusal(attempt: Attempt): Finding {
@@ -14,7 +21,7 @@ function refusal(attempt: Attempt): Finding {
     key: `node-refused: ${action}`,
     summary: `A node may not ${action}.`,
     facts: { who: kubelet.user, request, answer: message },
-    ...(!wasUnauthorized(attempt) && { fix: 'An admission plugin or policy refuses this: see its message.' }),
+    ...(!wasUnauthorized(attempt) && { fix: 'An admission plugin refuses this: see its message.' }),
   };
 }
 
@@ -27,11 +34,16 @@ function mayDo(info: Pick<CheckInfo, 'id' | 'title' | 'why'>, actions: NodeActio
       needs: ['kubernetes'],
       dependsOn: [nodesRegister.id],
     },
-    async ({ once }) => {
+    async ({ once, advise }) => {
       const scene = await once(actingAsKubelets);
       const attempts = await attemptAll(scene.stage, actions);
       failOn(attempts.filter(wasRefused).map(refusal));
-      requireClear(attempts, wasServed);
+      requireClear(attempts, (attempt) => wasServed(attempt) || onlyOurPodWasRefused(attempt));
+      const refused = attempts.find(onlyOurPodWasRefused);
+      if (refused) {
+        const who = `The authorizers and NodeRestriction let ${refused.kubelet.user} create a mirror pod`;
+        advise(`${who}, and a policy or quota then refused that pod: ${refused.message}`);
+      }
       return eachKubelet(scene, 'allowed', actions);
     },
   );

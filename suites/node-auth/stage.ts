@@ -1,4 +1,5 @@
 import type { Attempt, Fixtures, Grants, Kubelet, NodeAction, NodeStage } from '../../harness/checks/index.ts';
+import { kubeletIdentities, requireKnownGroups } from './identity.ts';
 
 export interface Scene {
   kubelets: Kubelet[];
@@ -8,8 +9,9 @@ export interface Scene {
 }
 
 /** The scene of every check that acts as a kubelet. */
-export async function actingAsKubelets({ kubelets, nodeAccess, grants }: Fixtures): Promise<Scene> {
-  const seen = await kubelets.identities();
+export async function actingAsKubelets({ once, nodeAccess, grants }: Fixtures): Promise<Scene> {
+  const seen = await once(kubeletIdentities);
+  requireKnownGroups(seen);
   return { kubelets: seen, stage: await nodeAccess.arrange(seen), grants };
 }
 
@@ -17,8 +19,9 @@ export async function attemptAll(stage: NodeStage, actions: NodeAction[]): Promi
   return (await Promise.all(actions.map((action) => stage.attempt(action)))).flat();
 }
 
-export function wasServed({ status }: Attempt): boolean {
-  return status < 300;
+/** A node's registration under its own name meets its Node in storage, and so only after admission has let it through. */
+export function wasServed({ status, message }: Attempt): boolean {
+  return status < 300 || (status === 409 && /^nodes "[^"]+" already exists/.test(message));
 }
 
 /** Admission answers 403 too, and so does a refused impersonation. Neither has these words. */
@@ -31,11 +34,12 @@ export function requireClear(attempts: Attempt[], isClear: (attempt: Attempt) =>
   const unclear = attempts.find((attempt) => !isClear(attempt));
   if (!unclear) return;
   const { kubelet, action, status, message } = unclear;
-  throw new Error(`Could not tell whether ${kubelet.user} may ${action}: the answer was ${status} ${message}`);
+  const answer = unclear.refusedByPolicy ? 'a policy or quota refused the request first:' : `the answer was ${status}`;
+  throw new Error(`Could not tell whether ${kubelet.user} may ${action}: ${answer} ${message}`);
 }
 
 export function servedText({ kubelet, request, status }: Attempt): string {
-  return `${kubelet.user}: ${request} (${status})`;
+  return `${kubelet.user}: ${request} (${status === 409 ? 'admitted, then 409 since the Node exists' : status})`;
 }
 
 export function eachKubelet({ kubelets }: Scene, verdict: 'allowed' | 'refused', actions: NodeAction[]): string {

@@ -1,11 +1,13 @@
-import { failOn, Failure, type Finding, type Kubelet } from '../../harness/checks/index.ts';
+import { failOn, Failure, skip, type Finding, type Kubelet } from '../../harness/checks/index.ts';
 import { step, type Crossing, type Versions } from './crossing.ts';
 
-const described = ({ user, groups }: Kubelet): string => `${user}, in ${[...groups].sort().join(', ')}`;
+const described = ({ user, groups, groupsUnknown }: Kubelet): string =>
+  groupsUnknown ? user : `${user}, in ${[...groups].sort().join(', ')}`;
 
 function change(before: Kubelet, after: Kubelet | undefined): Finding[] {
   if (after === undefined) throw new Error(`The kubelet of ${before.node} was not seen after the upgrade.`);
-  if (described(after) === described(before)) return [];
+  const unknown = before.groupsUnknown === true || after.groupsUnknown === true;
+  if (unknown ? after.user === before.user : described(after) === described(before)) return [];
   const how = after.user === before.user ? 'other groups' : after.user.replace(/^system:node:.*/, 'system:node:*');
   return [
     {
@@ -21,14 +23,19 @@ export const nodeIdentity: Crossing<Versions & { before: Kubelet[]; after: Kubel
     await kubelets.ready();
     const before = await kubelets.identities();
 
+    async function stillServed(): Promise<Kubelet[]> {
+      const after = await kubelets.nextHeartbeats(before);
+      await kubelets.ready();
+      return after;
+    }
+
     // An upgrade never ends if the new release refuses its kubelets, and that is a verdict.
     const versions = await upgrade().catch(async (error: unknown) => {
-      await kubelets.ready().catch((cause: unknown) => (cause instanceof Failure ? Promise.reject(cause) : undefined));
+      await stillServed().catch((cause: unknown) => (cause instanceof Failure ? Promise.reject(cause) : undefined));
       throw error;
     });
 
-    await kubelets.ready();
-    return { ...versions, before, after: await kubelets.identities() };
+    return { ...versions, before, after: await stillServed() };
   },
   rows: [
     {
@@ -41,6 +48,9 @@ export const nodeIdentity: Crossing<Versions & { before: Kubelet[]; after: Kubel
       judge(seen) {
         const now = new Map(seen.after.map((kubelet) => [kubelet.node, kubelet]));
         failOn(seen.before.flatMap((kubelet) => change(kubelet, now.get(kubelet.node))));
+        const unknown = [...seen.before, ...seen.after].find(({ groupsUnknown }) => groupsUnknown);
+        if (unknown)
+          skip(`The groups of the kubelet of ${unknown.node} show only in the audit log. Give the hook \`auditLog\`.`);
         return `Before and after ${step(seen)}, heartbeats came from ${seen.after.map(({ user }) => user).join(', ')}.`;
       },
     },

@@ -3,8 +3,9 @@ import type { Site } from '../../checks/binding.ts';
 import type { Identity } from '../../checks/grants.ts';
 import { inOrderOfUse } from '../../checks/nodes.ts';
 import { notYet, Scope, uniqueName } from '../../checks/scope.ts';
-import { permissionTo, type Permission } from '../../diagnosis/bindings.ts';
+import { permissionTo, type Permission, type Subject } from '../../diagnosis/bindings.ts';
 import { CERTIFICATE_ROLES } from '../../diagnosis/node-certificates.ts';
+import { identityOf } from '../../diagnosis/node-credentials.ts';
 import { messageOf } from '../../kubernetes/api.ts';
 import { Caller, decide, isServed, type KeyPair } from '../../kubernetes/caller.ts';
 import { issueCertificate } from '../../kubernetes/node-auth/certificates.ts';
@@ -12,6 +13,7 @@ import { readBindings } from '../../kubernetes/node-auth/grants.ts';
 import { observeKubelets } from '../../kubernetes/node-auth/identities.ts';
 import { kubelets } from '../../kubernetes/node-auth/kubelets.ts';
 import { openSite, type KubernetesSite } from '../../kubernetes/site.ts';
+import type { PlannedBinding } from '../planned-binding.ts';
 import { KubeadmNode } from './kubeadm-node.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -19,11 +21,6 @@ const ROLE = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole' };
 const BINDING = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding' };
 const KUBELET_KUBECONFIG = '/etc/kubernetes/kubelet.conf';
 const KUBELET_CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem';
-
-interface Holder {
-  kind: 'User' | 'Group';
-  name: string;
-}
 
 /** The steps that faults of node identity are made of. Each returns when its effect is in force. */
 export class Misconfiguration {
@@ -44,22 +41,59 @@ export class Misconfiguration {
   }
 
   /** Binds a ClusterRole that exists, or a new one with these rules. What it makes has random names. */
-  async bind(holder: Holder, role: string | V1PolicyRule[]): Promise<void> {
+  bind(holder: Subject, role: string | V1PolicyRule[]): Promise<void> {
+    return this.add([{ name: uniqueName('addon'), subjects: [holder], role }]);
+  }
+
+  /** Makes the bindings, with their new roles and their namespaces. */
+  async add(bindings: PlannedBinding[]): Promise<void> {
+    await Promise.all(bindings.map((binding) => this.#add(binding)));
+  }
+
+  async #add({ name, namespace, subjects, role }: PlannedBinding): Promise<void> {
     const { api } = this.#site;
-    const metadata = { name: uniqueName('addon') };
-    if (typeof role !== 'string') await api.apply({ ...ROLE, metadata, rules: role });
-    const roleRef = { apiGroup: RBAC, kind: ROLE.kind, name: typeof role === 'string' ? role : metadata.name };
-    await api.apply({ ...BINDING, metadata, roleRef, subjects: [{ apiGroup: RBAC, ...holder }] });
+    const isNew = namespace !== undefined && !namespace.startsWith('kube-');
+    if (isNew) await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    if (typeof role !== 'string') await api.apply({ ...ROLE, metadata: { name }, rules: role });
+    const roleRef = { apiGroup: RBAC, kind: ROLE.kind, name: typeof role === 'string' ? role : name };
+    const kind = namespace === undefined ? BINDING.kind : 'RoleBinding';
+    await api.apply({ ...BINDING, kind, metadata: { name, namespace }, roleRef, subjects });
 
     const rule = (await this.rulesOf(roleRef.name)).find(({ resources }) => resources !== undefined);
     const permission = {
       verb: rule?.verbs[0] ?? '',
       apiGroup: rule?.apiGroups?.[0] ?? '',
       resource: rule?.resources?.[0] ?? '',
+      name: rule?.resourceNames?.[0],
+      namespace,
     };
-    const identity =
-      holder.kind === 'User' ? { user: holder.name, groups: [] } : { user: metadata.name, groups: [holder.name] };
-    await this.#until(`the binding ${metadata.name}`, async () => (await decide(api, identity, permission)).allowed);
+    await this.#until(`the binding ${name}`, async () => {
+      const decisions = await Promise.all(subjects.map((subject) => decide(api, identityOf(subject), permission)));
+      return decisions.every(({ allowed }) => allowed);
+    });
+  }
+
+  /** Takes away how kubeadm joins nodes: its bindings for tokens and for renewal, and its ConfigMap. */
+  async removeKubeadmJoining(): Promise<void> {
+    const { api } = this.#site;
+    const ofTokens = (await readBindings(api)).filter(({ subjects }) =>
+      subjects.some(({ name }) => name.startsWith('system:bootstrappers:kubeadm:')),
+    );
+    await this.unbindCertificateRoles();
+    for (const { name, namespace } of ofTokens) {
+      const kind = namespace === undefined ? BINDING.kind : 'RoleBinding';
+      await api.remove({ ...BINDING, kind, metadata: { name, namespace } });
+    }
+    await api.remove({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { namespace: 'kube-system', name: 'kubeadm-config' },
+    });
+  }
+
+  /** A Node that no kubelet has reported on yet. It has none of seatrial's labels. */
+  async addBareNode(name: string): Promise<void> {
+    await this.#site.api.core.createNode({ body: { metadata: { name } } });
   }
 
   /** Removes the bindings by which tokens and nodes get certificates. */
@@ -100,25 +134,37 @@ export class Misconfiguration {
     });
   }
 
-  /** Gives every kubelet one and the same certificate, and its user the role system:node. */
+  /** Gives every kubelet a certificate for one and the same user, and that user the role system:node. */
   async shareKubeletUser(user: string): Promise<void> {
     await this.bind({ kind: 'User', name: user }, 'system:node');
-    const { cert, key } = await this.#certificateFor(user);
+    await this.#identifyKubelets(() => ({ user, groups: [] }));
+  }
+
+  /** Gives every kubelet a certificate for its own node that is in one more group. */
+  addKubeletsTo(group: string): Promise<void> {
+    return this.#identifyKubelets((node) => ({ user: `system:node:${node}`, groups: [group, 'system:nodes'] }));
+  }
+
+  async #identifyKubelets(identityFor: (node: string) => Identity): Promise<void> {
     const { connection, machines } = this.#site;
     await Promise.all(
       connection.nodes.map(async ({ name }) => {
+        const { cert, key } = await this.#certificateFor(identityFor(name));
         await new KubeadmNode(this.#site, name).write(KUBELET_CERTIFICATE, cert + key);
         await machines.restartAgent(name);
       }),
     );
-    await this.#until(`the user ${user} for every kubelet`, async () =>
-      (await observeKubelets(this.#site, this.#scope)).every((kubelet) => kubelet.user === user),
+    await this.#until('the new certificate of every kubelet', async () =>
+      (await observeKubelets(this.#site, this.#scope)).every(({ node, user, groups }) => {
+        const wanted = identityFor(node);
+        return user === wanted.user && wanted.groups.every((group) => groups.includes(group));
+      }),
     );
   }
 
   /** The API server reads these files again for each new connection to a kubelet. */
   async callKubeletsAs(user: string): Promise<void> {
-    const { cert, key } = await this.#certificateFor(user);
+    const { cert, key } = await this.#certificateFor({ user, groups: [] });
     const node = KubeadmNode.controlPlane(this.#site);
     await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.crt', cert);
     await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.key', key);
@@ -160,8 +206,11 @@ export class Misconfiguration {
     });
   }
 
-  #certificateFor(user: string): Promise<KeyPair> {
-    return issueCertificate(this.#site.api, this.#scope, { user, signerName: 'kubernetes.io/kube-apiserver-client' });
+  #certificateFor(identity: Identity): Promise<KeyPair> {
+    return issueCertificate(this.#site.api, this.#scope, {
+      ...identity,
+      signerName: 'kubernetes.io/kube-apiserver-client',
+    });
   }
 
   /** A request may fail on the way there: the API server is restarting, or the object is still to come. */

@@ -1,6 +1,6 @@
-import type { KubernetesObject, V1Pod } from '@kubernetes/client-node';
+import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Scope } from '../../checks/scope.ts';
-import type { Api } from '../api.ts';
+import { statusOf, type Api } from '../api.ts';
 import { idlePodSpec } from '../idle-pod.ts';
 import type { KubernetesSite } from '../site.ts';
 
@@ -10,7 +10,13 @@ export interface Belongings {
   nodeUid: string;
   name: string;
   podUid: string;
+  /** Of a made-up Node: makes it anew, with its pod. A cloud controller deletes a Node that has no machine. */
+  restore?: () => Promise<void>;
 }
+
+export const MADE_UP_TAINT = 'seatrial.test/made-up';
+
+type Specified = KubernetesObject & { metadata: { name: string }; spec: object };
 
 /** Neither account has a role: a request for a token ignores `dryRun`, and signs a real one. */
 export interface Accounts {
@@ -41,20 +47,52 @@ export class Furnisher {
     return metadata.name;
   }
 
-  /** Stands in for "another node" where there is only one. */
-  async madeUpNode(): Promise<string> {
-    const name = this.#scope.nextName();
-    const labels = { 'node.kubernetes.io/exclude-from-external-load-balancers': 'true' };
-    const spec = { taints: [{ key: 'seatrial.test/made-up', effect: 'NoSchedule' }] };
-    await this.#make({ apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec });
-    return name;
+  async tokenWithNoRole(): Promise<string> {
+    const account = { name: await this.account(), namespace: this.#namespace };
+    const body = { spec: { audiences: [], expirationSeconds: 600 } };
+    const token = (await this.#api.core.createNamespacedServiceAccountToken({ ...account, body })).status?.token;
+    if (token === undefined) throw new Error(`The API server issued no token for the service account ${account.name}.`);
+    return token;
   }
 
-  async belongings(node: string, serviceAccountName: string): Promise<Belongings> {
-    const name = this.#scope.nextName();
-    const metadata = { name, namespace: this.#namespace };
-    const storage = { storage: '1Mi' };
-    const unprovisioned = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+  /** Stands in for "another node" where there is only one. */
+  async ofMadeUpNode(serviceAccountName: string): Promise<Belongings> {
+    const node = this.#scope.nextName();
+    const made = await this.#belongings(node, await this.#madeUpNode(node), serviceAccountName);
+    const restore = async (): Promise<void> => {
+      made.nodeUid = await this.#madeUpNode(node);
+      made.podUid = await this.#pod(node, made.name, serviceAccountName);
+    };
+    let restoring: Promise<void> | undefined;
+    made.restore = () => (restoring ??= restore().finally(() => (restoring = undefined)));
+    return made;
+  }
+
+  async ofNode(node: string, serviceAccountName: string): Promise<Belongings> {
+    const { metadata } = await this.#api.core.readNode({ name: node });
+    return this.#belongings(node, metadata?.uid ?? '', serviceAccountName);
+  }
+
+  /** With the lease and the CSINode that a kubelet would make. Returns its uid. */
+  async #madeUpNode(name: string): Promise<string> {
+    const labels = { 'node.kubernetes.io/exclude-from-external-load-balancers': 'true' };
+    const spec = { taints: [{ key: MADE_UP_TAINT, effect: 'NoSchedule' }] };
+    const node = { apiVersion: 'v1', kind: 'Node' };
+    const uid = await this.#ensure({ ...node, metadata: { name, labels }, spec });
+    const metadata = { name, ownerReferences: [{ ...node, name, uid }] };
+    await Promise.all([
+      this.#ensure({
+        apiVersion: 'coordination.k8s.io/v1',
+        kind: 'Lease',
+        metadata: { ...metadata, namespace: 'kube-node-lease' },
+        spec: {},
+      }),
+      this.#ensure({ apiVersion: 'storage.k8s.io/v1', kind: 'CSINode', metadata, spec: { drivers: [] } }),
+    ]);
+    return uid;
+  }
+
+  #pod(node: string, name: string, serviceAccountName: string): Promise<string> {
     const volumes = [
       { name: 'secret', secret: { secretName: name } },
       { name: 'config', configMap: { name } },
@@ -62,8 +100,16 @@ export class Furnisher {
       // The only one that is mounted. The pod waits for it for ever, and so needs no image and no sandbox.
       { name: 'absent', configMap: { name: `${name}-absent` } },
     ];
-    const [{ metadata: nodeMetadata }] = await Promise.all([
-      this.#api.core.readNode({ name: node }),
+    const spec = idlePodSpec(node, { serviceAccountName, volumes }, ['absent']);
+    return this.#ensure({ apiVersion: 'v1', kind: 'Pod', metadata: { name, namespace: this.#namespace }, spec });
+  }
+
+  async #belongings(node: string, nodeUid: string, serviceAccountName: string): Promise<Belongings> {
+    const name = this.#scope.nextName();
+    const metadata = { name, namespace: this.#namespace };
+    const storage = { storage: '1Mi' };
+    const unprovisioned = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+    await Promise.all([
       this.#make({ apiVersion: 'v1', kind: 'Secret', metadata }),
       this.#make({ apiVersion: 'v1', kind: 'ConfigMap', metadata }),
       this.#make({
@@ -85,9 +131,16 @@ export class Furnisher {
         spec: attachmentSpec(node, name),
       }),
     ]);
-    const spec = idlePodSpec(node, { serviceAccountName, volumes }, ['absent']);
-    const pod = await this.#make<V1Pod>({ apiVersion: 'v1', kind: 'Pod', metadata, spec });
-    return { node, nodeUid: nodeMetadata?.uid ?? '', name, podUid: pod.metadata?.uid ?? '' };
+    return { node, nodeUid, name, podUid: await this.#pod(node, name, serviceAccountName) };
+  }
+
+  /** Makes the object unless it is there, and returns its uid. A full quota would refuse even one that is there. */
+  async #ensure(object: Specified): Promise<string> {
+    const { metadata } = await this.#api.objects.read(object).catch((error: unknown) => {
+      if (statusOf(error) !== 404) throw error;
+      return this.#make(object);
+    });
+    return metadata?.uid ?? '';
   }
 
   #make<T extends KubernetesObject>(object: T): Promise<T> {

@@ -1,21 +1,19 @@
 import { randomBytes } from 'node:crypto';
-import { z } from 'zod';
 import type { Bootstrap, NodeCertificate } from '../../checks/bootstrap.ts';
+import type { Finding } from '../../checks/finding.ts';
 import type { Identity } from '../../checks/grants.ts';
 import { notYet, type Scope, type Suspicion } from '../../checks/scope.ts';
 import { fail } from '../../checks/verdict.ts';
 import { joiningGroup, permissionText, permissionTo, tokenIdentity } from '../../diagnosis/bindings.ts';
-import { missingBinding, TOKENS_ARE_NOT_ACCEPTED } from '../../diagnosis/node-certificates.ts';
+import { missingBinding } from '../../diagnosis/node-certificates.ts';
 import type { KubernetesSite } from '../site.ts';
 import { answerIn, Caller, decide, isServed, type KeyPair, type Reply } from '../caller.ts';
+import { isPolicyRefusal, policyAdvice } from '../tenant.ts';
+import { holderOf, untilAccepted } from './arrival.ts';
 import { certificateOf, issueCertificate, nodeApplicant, SIGNING_REQUESTS, signingRequest } from './certificates.ts';
 import { readBindings } from './grants.ts';
 
 const KUBEADM_GROUP = 'system:bootstrappers:kubeadm:default-node-token';
-const WHO_AM_I = { ...permissionTo('create', 'selfsubjectreviews.authentication.k8s.io'), body: {} };
-const whoAmISchema = z.object({
-  status: z.object({ userInfo: z.object({ username: z.string(), groups: z.array(z.string()) }) }),
-});
 
 type Approval = 'nodeclient' | 'selfnodeclient';
 
@@ -23,7 +21,25 @@ function nodeIdentity(node: string): Identity {
   return { user: `system:node:${node}`, groups: ['system:nodes', 'system:authenticated'] };
 }
 
-export function bootstrap({ api }: KubernetesSite, scope: Scope): Bootstrap {
+/** By the API server's authorizers or admission plugins, and not by a front end or somebody's policy. */
+function isRefusal({ status, message }: Reply): boolean {
+  return status === 403 && message.includes(' is forbidden: ') && !isPolicyRefusal(message);
+}
+
+function refused(status: 401 | 403): Finding {
+  return {
+    key: `certificate: the request is refused with ${status}`,
+    summary: 'A request for a node certificate was refused.',
+  };
+}
+
+function unclear({ request, status, message }: Reply): Error {
+  return new Error(`Could not ${request}: ${status} ${message}${policyAdvice(message)}`);
+}
+
+export function bootstrap(site: KubernetesSite, scope: Scope): Bootstrap {
+  const { api } = site;
+
   /** Asks what the approver asks. */
   async function unbound(identity: Identity, approval: Approval, group: string): Promise<Suspicion | undefined> {
     const permission = permissionTo('create', `${SIGNING_REQUESTS}/${approval}`);
@@ -39,15 +55,19 @@ export function bootstrap({ api }: KubernetesSite, scope: Scope): Bootstrap {
   ): Promise<NodeCertificate> {
     const request = await signingRequest(scope.nextName(), nodeApplicant(node));
     scope.defer(() => api.remove(request.object));
-    const reply = await submit(request.object);
-    if (reply.status === 401 || reply.status === 403) {
-      fail({
-        key: `certificate: the request is refused with ${reply.status}`,
-        summary: 'A request for a node certificate was refused.',
-        facts: { request: reply.request, answer: reply.message },
-      });
-    }
-    if (!isServed(reply)) throw new Error(`Could not ${reply.request}: ${reply.status} ${reply.message}`);
+    const body = { ...request.object, metadata: { name: request.name, labels: api.labels } };
+    // The credentials have been accepted once, but another API server may not know a new token yet.
+    const reply = await scope.until(
+      `the API server to accept the credentials that ask for the certificate of ${node}`,
+      async () => {
+        const answer = await submit(body);
+        return answer.status === 401 ? notYet('401 Unauthorized') : answer;
+      },
+      { limit: 'apiServerCache', intervalMs: 250, diagnose: () => [{ finding: refused(401), certain: false }] },
+    );
+    if (isRefusal(reply)) fail({ ...refused(403), facts: { request: reply.request, answer: reply.message } });
+    // Nothing else has this name, so a 409 means that the request arrived twice.
+    if (!isServed(reply) && reply.status !== 409) throw unclear(reply);
     return held(node, await certificateOf(api, scope, request, unapproved));
   }
 
@@ -55,28 +75,21 @@ export function bootstrap({ api }: KubernetesSite, scope: Scope): Bootstrap {
     const holder = new Caller(api, keyPair);
     return {
       node,
-      async identity() {
-        const reply = await holder.call(WHO_AM_I);
-        if (reply.status === 401) {
-          fail({
-            key: 'certificate: not trusted',
-            summary: 'The API server does not accept a node certificate that the cluster has just issued.',
-            fix: "Put the CA of the controller manager's signer in the API server's --client-ca-file.",
-          });
-        }
-        const { username, groups } = (await holder.read(WHO_AM_I, whoAmISchema)).status.userInfo;
-        return { user: username, groups };
-      },
+      identity: () => holderOf(api, keyPair),
       async register() {
-        const body = { metadata: { name: node } };
-        return answerIn(await holder.call({ ...permissionTo('create', 'nodes'), query: { dryRun: 'All' }, body }));
+        const body = { metadata: { name: node, labels: api.labels } };
+        const reply = await holder.call({ ...permissionTo('create', 'nodes'), query: { dryRun: 'All' }, body });
+        if (!isServed(reply) && !isRefusal(reply)) throw unclear(reply);
+        return answerIn(reply);
       },
-      renew: () =>
-        obtain(
+      async renew() {
+        await holderOf(api, keyPair);
+        return obtain(
           node,
           (body) => holder.call({ ...permissionTo('create', SIGNING_REQUESTS), body }),
           () => unbound(nodeIdentity(node), 'selfnodeclient', 'system:nodes'),
-        ),
+        );
+      },
     };
   }
 
@@ -99,16 +112,9 @@ export function bootstrap({ api }: KubernetesSite, scope: Scope): Bootstrap {
     });
     scope.defer(() => api.remove({ apiVersion: 'v1', kind: 'Secret', metadata }));
     const bearer = new Caller(api, { token: `${id}.${secret}` });
-    await scope.until(
-      'the API server to accept a new bootstrap token',
-      async () => (await bearer.call(WHO_AM_I)).status !== 401 || notYet('401 Unauthorized'),
-      {
-        limit: 'apiServerCache',
-        intervalMs: 250,
-        diagnose: () => [{ finding: TOKENS_ARE_NOT_ACCEPTED, certain: false }],
-      },
-    );
-    return { bearer, identity: tokenIdentity(group, `system:bootstrap:${id}`) };
+    const identity = tokenIdentity(group, `system:bootstrap:${id}`);
+    await untilAccepted(site, scope, bearer, identity.user);
+    return { bearer, identity };
   }
 
   return {
@@ -127,7 +133,7 @@ export function bootstrap({ api }: KubernetesSite, scope: Scope): Bootstrap {
       const unapproved = (): Promise<Suspicion | undefined> => unbound(identity, 'nodeclient', group);
       const submit = async (body: object): Promise<Reply> => {
         const reply = await bearer.call({ ...ask, body });
-        if (reply.status !== 403 || (await decide(api, identity, ask)).allowed) return reply;
+        if (!isRefusal(reply) || (await decide(api, identity, ask)).allowed) return reply;
         const next = await unapproved();
         return fail(missingBinding('ask', group, reply.request), ...(next ? [next.finding] : []));
       };

@@ -7,6 +7,7 @@ import {
 } from '@kubernetes/client-node';
 import { notYet, type Scope, type Suspicion } from '../../checks/scope.ts';
 import { whyNotIssued, type Condition } from '../../diagnosis/node-certificates.ts';
+import { limitMs } from '../../process/timeouts.ts';
 import { OURS, type Api } from '../api.ts';
 import type { KeyPair } from '../caller.ts';
 
@@ -14,7 +15,7 @@ export const SIGNING_REQUESTS = 'certificatesigningrequests.certificates.k8s.io'
 
 export interface Applicant {
   user: string;
-  group?: string;
+  groups?: string[];
   signerName: string;
   /** Default: as long as the signer allows. */
   expirationSeconds?: number;
@@ -29,15 +30,15 @@ export interface SigningRequest {
 /** A certificate cannot be revoked, so this one gets the shortest life that Kubernetes allows. */
 export function nodeApplicant(node: string): Applicant {
   const signerName = 'kubernetes.io/kube-apiserver-client-kubelet';
-  return { user: `system:node:${node}`, group: 'system:nodes', signerName, expirationSeconds: 600 };
+  return { user: `system:node:${node}`, groups: ['system:nodes'], signerName, expirationSeconds: 600 };
 }
 
-export async function signingRequest(name: string, { user, group, ...spec }: Applicant): Promise<SigningRequest> {
+export async function signingRequest(name: string, { user, groups = [], ...spec }: Applicant): Promise<SigningRequest> {
   // Loaded late: every worker imports this file, and one area uses it.
   const { Pkcs10CertificateRequestGenerator } = await import('@peculiar/x509');
   const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
-  const subject: Record<string, string[]>[] = [...(group === undefined ? [] : [{ O: [group] }]), { CN: [user] }];
+  const subject: Record<string, string[]>[] = [...groups.map((group) => ({ O: [group] })), { CN: [user] }];
   const request = await Pkcs10CertificateRequestGenerator.create({ name: subject, keys, signingAlgorithm: algorithm });
   return {
     name,
@@ -72,8 +73,8 @@ export function certificateOf(
     {
       intervalMs: 250,
       async diagnose(waitedMs) {
-        // An approver that needs no binding gets a moment to act.
-        const known = conditions.length === 0 && waitedMs >= 3000 ? await unapproved?.() : undefined;
+        // An approver that needs no binding gets time to act.
+        const known = conditions.length === 0 && waitedMs >= limitMs('approver') ? await unapproved?.() : undefined;
         return [known ?? whyNotIssued(conditions)];
       },
     },
@@ -84,8 +85,8 @@ export function certificateOf(
 export async function issueCertificate(api: Api, scope: Scope, applicant: Applicant): Promise<KeyPair> {
   const certificates = api.client(CertificatesV1Api);
   const request = await signingRequest(scope.nextName(), applicant);
-  await certificates.createCertificateSigningRequest({ body: request.object });
   scope.defer(() => api.remove(request.object));
+  await api.create(request.object);
   // A patch, because the cluster's own approver may get there first.
   const status = { conditions: [{ type: 'Approved', status: 'True', reason: 'Seatrial' }] };
   await certificates.patchCertificateSigningRequestApproval(

@@ -3,6 +3,7 @@ import type { Grants } from '../../checks/grants.ts';
 import type { Scope } from '../../checks/scope.ts';
 import { bootstrapIdentities, grantFinding, grantsOf, permissionTo } from '../../diagnosis/bindings.ts';
 import type { RoleBinding } from '../../diagnosis/bindings.ts';
+import { nodeCredentials, otherBootstrappers } from '../../diagnosis/node-credentials.ts';
 import type { Api } from '../api.ts';
 import type { KubernetesSite } from '../site.ts';
 import { answerIn, Caller, decide } from '../caller.ts';
@@ -36,7 +37,7 @@ export async function readBindings(api: Api): Promise<RoleBinding[]> {
   });
 }
 
-export function grants({ api }: KubernetesSite, scope: Scope): Grants {
+export function grants({ api, deployment }: KubernetesSite, scope: Scope): Grants {
   let reading: Promise<RoleBinding[]> | undefined;
   const bindings = (): Promise<RoleBinding[]> => (reading ??= readBindings(api));
   const harmfulBindings = new Set<RoleBinding>();
@@ -46,6 +47,12 @@ export function grants({ api }: KubernetesSite, scope: Scope): Grants {
       decide(api, { user: scope.name, groups: [] }, { ...permissionTo('get', 'secrets'), namespace: 'kube-system' }),
 
     bootstrappers: async () => bootstrapIdentities(await bindings()),
+
+    otherBootstrappers: async () => otherBootstrappers(await bindings()),
+
+    nodeCredentials: async () => nodeCredentials(await bindings(), deployment.nodeIdentities),
+
+    mayList: (identity, resource) => decide(api, identity, permissionTo('list', resource)),
 
     listAnonymously: async (resource) =>
       answerIn(await new Caller(api, 'anonymous').call({ ...permissionTo('list', resource), query: { limit: '1' } })),

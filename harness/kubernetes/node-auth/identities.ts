@@ -1,8 +1,8 @@
 import type { Kubelet } from '../../checks/kubelets.ts';
-import { notYet, type Scope } from '../../checks/scope.ts';
-import { callerIn, refusalIn } from '../../diagnosis/callers.ts';
+import { notYet, type NotYet, type Scope } from '../../checks/scope.ts';
+import { tokenRequestIn } from '../../diagnosis/callers.ts';
 import { kubeletOf } from '../../diagnosis/kubelet-requests.ts';
-import { setTrap } from '../admission-trap.ts';
+import { setTrap, untilTrapped } from '../admission-trap.ts';
 import type { AuditLog } from '../audit-log.ts';
 import { idlePodSpec } from '../idle-pod.ts';
 import { podNamed } from '../probe-pod.ts';
@@ -33,23 +33,26 @@ async function fromRefusals(site: KubernetesSite, scope: Scope, nodes: string[])
   const volumes = [{ name: 'token', projected: { sources: [{ serviceAccountToken: { path: 'token' } }] } }];
   const asAccount = { serviceAccountName: account, automountServiceAccountToken: false, volumes };
 
-  async function observe(node: string): Promise<Kubelet> {
+  /** Undefined when the token was issued. */
+  async function observeOnce(node: string): Promise<Kubelet | undefined> {
     const name = scope.nextName();
     const pod = { ...podNamed(namespace, name), spec: idlePodSpec(node, asAccount, ['token']) };
     scope.defer(() => api.remove(pod, 0));
     await api.apply(pod);
-    const look = async (): Promise<Kubelet | ReturnType<typeof notYet>> => {
+    const look = async (): Promise<Kubelet | 'served' | NotYet> => {
       const { items } = await api.core.listNamespacedEvent({ namespace, fieldSelector: `involvedObject.name=${name}` });
-      const said = items.filter(({ reason }) => reason === 'FailedMount').map(({ message = '' }) => message);
-      const caller = said.map(callerIn).find(Boolean);
-      if (caller) return { node, ...caller };
-      // A kubelet under another name may not get as far as admission. A node is refused too, until its pod is known.
-      const { user } = said.map(refusalIn).find(Boolean) ?? {};
-      if (user !== undefined && user !== `system:node:${node}`) return { node, user, groups: ['system:authenticated'] };
-      return notYet(said.at(-1) ?? 'no such event');
+      return tokenRequestIn(node, items) ?? notYet(items.at(-1)?.message ?? 'no such event');
     };
-    return scope.until(`the kubelet of ${node} to report a refused token`, look, { ...WAIT, intervalMs: 500 });
+    const seen = await scope.until(`the kubelet of ${node} to report a refused token`, look, {
+      ...WAIT,
+      intervalMs: 500,
+    });
+    // At once, since it takes up room in any quota on pods.
+    await api.remove(pod, 0);
+    return seen === 'served' ? undefined : seen;
   }
+  const observe = (node: string): Promise<Kubelet> =>
+    untilTrapped(scope, `the kubelet of ${node}`, () => observeOnce(node));
   return Promise.all(nodes.map(observe));
 }
 

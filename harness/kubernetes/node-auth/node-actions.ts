@@ -1,7 +1,9 @@
-import type { V1PodSpec } from '@kubernetes/client-node';
+import type { V1OwnerReference, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import type { PodDefaults } from '../../checks/deployment.ts';
 import type { NodeAction } from '../../checks/node-access.ts';
 import { permissionTo } from '../../diagnosis/bindings.ts';
 import { idlePodSpec } from '../idle-pod.ts';
+import { withPodDefaults } from '../tenant.ts';
 import { attachmentSpec, type Accounts, type Belongings } from './belongings.ts';
 import type { Call } from '../caller.ts';
 import { SIGNING_REQUESTS } from './certificates.ts';
@@ -15,6 +17,7 @@ export interface Surroundings {
   unusedName: string;
   /** A request for the certificate of a node that does not exist. */
   signingRequest: object;
+  podDefaults: PodDefaults | undefined;
 }
 
 const ATTACHMENTS = 'volumeattachments.storage.k8s.io';
@@ -75,7 +78,7 @@ function token(account: string, pod?: Belongings, audiences: string[] = []): Cal
   return write('create', 'serviceaccounts/token', account, { spec });
 }
 
-const asOwner = ({ node, nodeUid }: Belongings): object => ({
+const asOwner = ({ node, nodeUid }: Belongings): V1OwnerReference => ({
   apiVersion: 'v1',
   kind: 'Node',
   name: node,
@@ -85,14 +88,19 @@ const asOwner = ({ node, nodeUid }: Belongings): object => ({
 
 /** The request that each action makes. */
 export function nodeCalls(namespace: string, surroundings: Surroundings): (action: NodeAction) => Call {
-  const all = callsAbout(surroundings);
-  return (action) => (all[action].namespace === OURS ? { ...all[action], namespace } : all[action]);
+  return (action) => {
+    const made = callsAbout(surroundings)[action];
+    return made.namespace === OURS ? { ...made, namespace } : made;
+  };
 }
 
-function callsAbout({ own, foreign, accounts, unusedName, signingRequest }: Surroundings): Record<NodeAction, Call> {
+function callsAbout(surroundings: Surroundings): Record<NodeAction, Call> {
+  const { own, foreign, accounts, unusedName, signingRequest, podDefaults } = surroundings;
   const metadata = { name: unusedName };
+  const createPod = (pod: V1Pod): Call => create('pods', withPodDefaults(pod, podDefaults));
+  const register = (key: string): Call => create('nodes', { metadata: { name: own.node, labels: { [key]: 'true' } } });
   const mirrorPod = (node: string, owners: Belongings[], more?: Partial<V1PodSpec>): Call =>
-    create('pods', {
+    createPod({
       metadata: {
         ...metadata,
         annotations: { 'kubernetes.io/config.mirror': 'seatrial' },
@@ -154,7 +162,9 @@ function callsAbout({ own, foreign, accounts, unusedName, signingRequest }: Surr
     'change its owner': patch('nodes', own.node, { metadata: { ownerReferences: [asOwner(foreign)] } }),
     'give itself a node-restriction label': label('nodes', own.node, 'node-restriction.kubernetes.io/seatrial'),
     'give itself a role label': label('nodes', own.node, 'node-role.kubernetes.io/seatrial'),
-    'create an ordinary pod': create('pods', {
+    'register with a node-restriction label': register('node-restriction.kubernetes.io/seatrial'),
+    'register with a role label': register('node-role.kubernetes.io/seatrial'),
+    'create an ordinary pod': createPod({
       metadata,
       spec: idlePodSpec(own.node, { serviceAccountName: accounts.unused }),
     }),
