@@ -39,7 +39,9 @@ export const tokenJoins = check(
         key: 'refused: system:node:* create nodes',
         summary: 'A node with a new certificate may not register.',
         facts: { who: user, request, answer: message },
-        fix: 'Start the API server with --authorization-mode=Node,RBAC.',
+        ...(message.includes(' cannot create resource ') && {
+          fix: 'Start the API server with --authorization-mode=Node,RBAC.',
+        }),
       });
     }
     return `A token in ${group} got the certificate of ${user}, which may register that node.`;

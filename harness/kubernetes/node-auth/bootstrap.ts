@@ -77,7 +77,8 @@ export function bootstrap(site: KubernetesSite, scope: Scope): Bootstrap {
       node,
       identity: () => holderOf(api, keyPair),
       async register() {
-        const body = { metadata: { name: node, labels: api.labels } };
+        // Without our labels: NodeRestriction lets a node set none under kubernetes.io.
+        const body = { metadata: { name: node } };
         const reply = await holder.call({ ...permissionTo('create', 'nodes'), query: { dryRun: 'All' }, body });
         if (!isServed(reply) && !isRefusal(reply)) throw unclear(reply);
         return answerIn(reply);
