@@ -14,6 +14,8 @@ export const leaseJobSchema = z.object({
       acl: z.string().optional(),
     })
     .nullish(),
+  /** Set by a run that has begun to remove this one's objects. */
+  Stop: z.boolean().nullish(),
   /** When it was last renewed, in nanoseconds by the clock of Nomad's leader. */
   SubmitTime: z.number(),
 });

@@ -60,6 +60,7 @@ export function nomadInstaller(cluster: Site<NomadConnection>): Installer {
       }
       await deployDrivers(site);
     },
+    loss: async () => lease?.loss(),
     remove: async () => (lease ? [...(await removeRun(site, site.prefix, lease)), ...ofEarlierRuns] : []),
   };
 }

@@ -4,7 +4,7 @@ import { inOrderOfUse } from '../checks/nodes.ts';
 import { thisProcess } from '../checks/run-owner.ts';
 import { leaseJobSchema, remainingMs, type LeaseJob } from '../diagnosis/nomad-runs.ts';
 import { debug, debugError } from '../process/debug-log.ts';
-import { limitMs } from '../process/timeouts.ts';
+import { limitMs, limitText } from '../process/timeouts.ts';
 import type { Api } from './api.ts';
 import { dockerTask, jobOf } from './job.ts';
 import { POLLING, type NomadSite } from './site.ts';
@@ -14,6 +14,8 @@ const RENEWALS_PER_LEASE = 4;
 export function findLease(api: Api, run: string): Promise<LeaseJob | undefined> {
   return api.find(`job/${run}`, leaseJobSchema);
 }
+
+const isHeld = (lease: LeaseJob | undefined): lease is LeaseJob => lease !== undefined && !lease.Stop;
 
 /**
  * Tells other runs that this one lives: a job of the run's name that runs nothing, and is submitted again and again.
@@ -51,6 +53,13 @@ export class RunLease {
     this.#renewing = this.#keep(renew);
   }
 
+  /** Why this run's objects can no longer be relied on, if they cannot. */
+  async loss(): Promise<string | undefined> {
+    const { api, prefix } = this.#site;
+    if (isHeld(await findLease(api, prefix))) return undefined;
+    return `The job ${prefix}, which is this run's lease, was stopped. Somebody did that by hand, or another run did after this one had not renewed it for ${limitText('runLease')}.`;
+  }
+
   /** Returns when no renewal is under way. The job stays. */
   async stopRenewing(): Promise<void> {
     this.#ended.abort();
@@ -60,7 +69,13 @@ export class RunLease {
   async #keep(renew: () => Promise<unknown>): Promise<void> {
     const options = { signal: this.#ended.signal, ref: false };
     while (await sleep(limitMs('runLease') / RENEWALS_PER_LEASE, true, options).catch(() => false)) {
-      await renew().catch((error: unknown) => debugError("renewing the run's lease", error));
+      try {
+        // To submit it again would hide that another run has removed our objects.
+        if ((await this.loss()) !== undefined) return;
+        await renew();
+      } catch (error) {
+        debugError("renewing the run's lease", error);
+      }
     }
   }
 }
@@ -69,17 +84,24 @@ export class RunLease {
  * Whether another run was killed. A lease that is about to end is watched until it ends or is renewed, so that a run
  * which follows a killed one at once still clears it away. `now` is the time of our own lease.
  */
-export async function isAbandoned(api: Api, run: string, now: number): Promise<boolean> {
+async function isAbandoned(api: Api, run: string, now: number): Promise<boolean> {
   const first = await findLease(api, run);
-  // Where someone has deleted the job, a run that lives submits it again.
-  const remaining = first ? remainingMs(first, now) : limitMs('runLease');
-  debug('run', `The lease of ${run} ${first ? `ends in ${Math.round(remaining)} ms` : 'is missing'}.`);
+  if (!isHeld(first)) return true;
+  const remaining = remainingMs(first, now);
+  debug('run', `The lease of ${run} ends in ${Math.round(remaining)} ms.`);
   if (remaining > 2 * limitMs('runLease')) return false;
   const end = performance.now() + remaining;
   for (;;) {
     const over = performance.now() >= end;
-    if ((await findLease(api, run))?.SubmitTime !== first?.SubmitTime) return false;
+    if ((await findLease(api, run))?.SubmitTime !== first.SubmitTime) return false;
     if (over) return true;
     await sleep(Math.min(4 * POLLING.intervalMs, Math.max(end - performance.now(), 0)));
   }
+}
+
+/** Whether the other run is dead. Its lease is then stopped, so that it ends by itself if it only slept. */
+export async function takeOver(api: Api, run: string, now: number): Promise<boolean> {
+  if (!(await isAbandoned(api, run, now))) return false;
+  if (isHeld(await findLease(api, run))) await api.remove(`job/${run}`);
+  return true;
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { thisProcess } from '../checks/run-owner.ts';
 import { runOf } from '../diagnosis/nomad-runs.ts';
@@ -123,7 +124,7 @@ test('a run that renews its lease while it is watched is not touched', async () 
 
 test('objects whose lease was deleted by hand are found by their names', async () => {
   populate(OTHER);
-  await visit({ runLease: 200 });
+  await visit();
   expect(objectsOf(OTHER)).toEqual([]);
 });
 
@@ -142,6 +143,22 @@ test('a run renews its lease, in spite of a failure and of the loss of its clien
   expect(job().Meta).not.toHaveProperty('owner');
   expect(await installer.remove()).toEqual([]);
   expect(job()).toBeUndefined();
+});
+
+test('a run that slept while another removed its objects learns of that, and does not take its lease again', async () => {
+  const sleeper = nomadInstaller(agent.site(OTHER, deployment));
+  await withTimeouts({ runLease: 200 }, () => sleeper.install());
+  expect(await sleeper.loss()).toBeUndefined();
+  agent.add(`volume/csi/${OTHER}-st0000000a-1`);
+  agent.intercept = ({ line, body }) =>
+    line.endsWith('/delete') || (line === 'PUT jobs' && body.includes(OTHER)) ? [500, 'broken'] : undefined;
+
+  await visit();
+  agent.intercept = () => undefined;
+  await sleep(200);
+
+  expect(await sleeper.loss()).toContain(`The job ${OTHER}, which is this run's lease, was stopped`);
+  await sleeper.remove();
 });
 
 test.each(['seatrial-ledger', `${OTHER}-1`, `${OTHER}0`, 'seatrial-plugin-witness'])('%s belongs to no run', (name) => {

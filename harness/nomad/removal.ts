@@ -7,7 +7,7 @@ import { leaseJobSchema, runOf } from '../diagnosis/nomad-runs.ts';
 import { debugError } from '../process/debug-log.ts';
 import type { Api } from './api.ts';
 import { Job } from './job.ts';
-import { findLease, isAbandoned, type RunLease } from './lease.ts';
+import { findLease, takeOver, type RunLease } from './lease.ts';
 import { isPluginJob } from './plugin-job.ts';
 import { requireInService, type NomadSite } from './site.ts';
 import { deleteWhenUnclaimed } from './volumes.ts';
@@ -163,6 +163,6 @@ export async function removeAbandonedRuns(site: NomadSite): Promise<Leftover[]> 
   );
   const runs = new Set((await Promise.all(lists)).flat().flatMap(({ name }) => runOf(name) ?? []));
   runs.delete(prefix);
-  const left = [...runs].map(async (run) => ((await isAbandoned(api, run, now)) ? removeRun(site, run) : []));
+  const left = [...runs].map(async (run) => ((await takeOver(api, run, now)) ? removeRun(site, run) : []));
   return (await Promise.all(left)).flat();
 }

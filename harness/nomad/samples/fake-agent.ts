@@ -106,7 +106,8 @@ export class FakeAgent implements AsyncDisposable {
       if (!path.startsWith('client/')) this.add(path.replace(/\/create$/, ''));
     } else if (method === 'DELETE') {
       const onlyStops = path.startsWith('job/') && !query.has('purge');
-      if (!onlyStops && !this.objects.delete(path.replace(/\/delete$/, ''))) return [500, 'not found'];
+      if (onlyStops) Object.assign(this.objects.get(path) ?? {}, { Stop: true });
+      else if (!this.objects.delete(path.replace(/\/delete$/, ''))) return [500, 'not found'];
     } else {
       const start = LISTS[`${path} ${query.get('type') ?? ''}`.trim()];
       if (start) return [200, [...this.objects].flatMap(([at, object]) => (at.startsWith(start) ? object : []))];
