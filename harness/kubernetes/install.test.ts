@@ -11,6 +11,7 @@ import { planDeployment } from '../run/deployment.ts';
 import { Api, RUN_LABEL } from './api.ts';
 import { idlePodSpec } from './idle-pod.ts';
 import { kubernetesInstaller } from './install.ts';
+import { RunLease } from './run-lease.ts';
 
 const [RUN, OTHER] = ['seatrial-st00000001', 'seatrial-st00000002'];
 /** The API server's clock is a day behind ours. */
@@ -153,6 +154,16 @@ test.each([
   expect(names()).toEqual(isAlive ? before : []);
 });
 
+test.each([
+  ['on its way there', 0],
+  ['on its way back', 90],
+])('a first request that took 90 s %s makes neither run look dead to the other', async (_, age) => {
+  const { api, state } = await cluster([namespaceOf(RUN, age, WITH_LEASE), leaseOf(OTHER, 30)]);
+  using lease = await RunLease.acquire(api, state.objects[0], Date.now() - 90_000);
+  expect(await lease.takeOver(OTHER)).toBe(false);
+  expect(await lease.expiryOf(RUN)).toBeGreaterThan(Date.parse(serverTime()));
+});
+
 test('a run renews its Lease, and notices when it is gone', async () => {
   setTimeouts({ runLease: 600 });
   const { installer, state } = await cluster();
@@ -192,7 +203,7 @@ test('a request that fails during the removal stops nothing', async () => {
 });
 
 test('what stays is a leftover with its reason, and keeps its finalizer', async () => {
-  setTimeouts({ cleanUp: 1500 });
+  setTimeouts({ cleanUp: 1000, volume: 1500 });
   const { installer, state } = await cluster();
   const run = installer();
   await run.install();
@@ -204,7 +215,8 @@ test('what stays is a leftover with its reason, and keeps its finalizer', async 
     metadata: { name: 'v', annotations: { 'pv.kubernetes.io/provisioned-by': 'disk' } },
     spec: { claimRef: { namespace: RUN }, persistentVolumeReclaimPolicy: 'Retain' },
   };
-  state.objects.push(claim, volume, of(RUN, 'ClusterRole', 'r'));
+  const handMade = { kind: 'PersistentVolume', metadata: { name: 'theirs' }, spec: { ...volume.spec } };
+  state.objects.push(claim, volume, handMade, of(RUN, 'ClusterRole', 'r'));
   state.intercept = (request) => (/^DELETE .*clusterrole/.test(request) ? [403, 'It is protected.'] : undefined);
   expect(await run.remove()).toEqual([
     { object: 'ClusterRole r', reason: 'It is protected.' },
@@ -212,10 +224,12 @@ test('what stays is a leftover with its reason, and keeps its finalizer', async 
       object: `PersistentVolumeClaim ${RUN}/c`,
       reason: expect.stringContaining('held by the finalizers acme.test/backup'),
     },
-    { object: 'PersistentVolume v', reason: 'It was still there after 1.5 s (timeouts.cleanUp).' },
+    { object: 'PersistentVolume v', reason: 'It was still there after 1.5 s (timeouts.volume).' },
+    { object: 'PersistentVolume theirs', reason: expect.stringContaining('not made by seatrial') },
   ]);
   expect(claim.metadata.finalizers).toEqual(['acme.test/backup']);
   expect(volume.spec.persistentVolumeReclaimPolicy).toBe('Delete');
+  expect(handMade.spec.persistentVolumeReclaimPolicy).toBe('Retain');
 });
 
 test("our drivers' pods are good tenants, and get what SELinux and OpenShift ask for", async () => {

@@ -120,10 +120,11 @@ export function kubernetesInstaller(cluster: Site<KubernetesConnection>): Instal
   return {
     planned: (needs) => planned(site, needs),
     async install() {
+      const sentAt = Date.now();
       // Before all else: an object whose run has no namespace is a dead run's.
       const home = await api.apply(namespace(run, connection.borrowed?.disposable === false ? undefined : 'baseline'));
       if (connection.borrowed) {
-        lease = await RunLease.acquire(api, home);
+        lease = await RunLease.acquire(api, home, sentAt);
         others = new OtherRuns(api, run, lease);
         await others.removeDead();
         if (deployment.drivers.length > 0) await others.freeDrivers();
@@ -137,7 +138,7 @@ export function kubernetesInstaller(cluster: Site<KubernetesConnection>): Instal
         clearNodes(site).catch((error: unknown) => [
           { object: `The drivers' files in ${connection.sharedDirectory}`, reason: messageOf(error) },
         ]);
-      const left = await removeRun(api, run, files);
+      const left = await removeRun(api, run, { afterStorage: files, waitsForStorage: true });
       // The Lease of a run that was killed just before this one began has run out by now.
       await others?.removeDead().catch((error: unknown) => debugError('the removal of earlier runs', error));
       return [...left, ...(others?.leftovers ?? [])];

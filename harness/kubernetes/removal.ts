@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesObject, V1Node, V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
 import type { Leftover } from '../checks/binding.ts';
-import { limitMs, limitText } from '../process/timeouts.ts';
+import { limitMs, limitText, type TimeoutName } from '../process/timeouts.ts';
 import { messageOf, RUN_LABEL, statusOf, titleOf, type Api } from './api.ts';
 
 const POLL_MS = 500;
 const RUN_NAME = /^seatrial-st[0-9a-f]{8}$/;
 const VOLUMES = { apiVersion: 'v1', kind: 'PersistentVolume' };
+const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
 const NODES = { apiVersion: 'v1', kind: 'Node' };
 
 /** Every kind that a run makes outside its own namespaces. */
@@ -58,17 +59,17 @@ function failed(object: string, error: unknown): Pending {
   return { object, reason: messageOf(error), final: [400, 403, 405, 422].includes(statusOf(error) ?? 0) };
 }
 
-function stillThere(object: KubernetesObject): Pending {
+function stillThere(object: KubernetesObject, limit: TimeoutName): Pending {
   const { finalizers = [] } = object.metadata ?? {};
   const held = finalizers.length > 0 ? `, held by the finalizers ${finalizers.join(', ')}` : '';
-  return { object: titleOf(object), reason: `It was still there after ${limitText('cleanUp')}${held}.`, final: false };
+  return { object: titleOf(object), reason: `It was still there after ${limitText(limit)}${held}.`, final: false };
 }
 
-async function attempt(api: Api, { title, find, remove }: Task): Promise<Pending[]> {
+async function attempt(api: Api, { title, find, remove }: Task, limit: TimeoutName): Promise<Pending[]> {
   const ask = async (object: KubernetesObject): Promise<Pending> => {
     try {
       if (!object.metadata?.deletionTimestamp) await (remove ? remove(object) : api.remove(object));
-      return stillThere(object);
+      return stillThere(object, limit);
     } catch (error) {
       return failed(titleOf(object), error);
     }
@@ -83,25 +84,35 @@ async function attempt(api: Api, { title, find, remove }: Task): Promise<Pending
  * Asks again until nothing is left but what is refused for good or `known` to stay. A request that fails stops no other.
  * No finalizer is ever taken off.
  */
-async function removeAll(api: Api, tasks: Task[], known: Leftover[] = []): Promise<Leftover[]> {
-  const deadline = performance.now() + limitMs('cleanUp');
+async function removeAll(api: Api, tasks: Task[], limit: TimeoutName, known: Leftover[] = []): Promise<Leftover[]> {
+  const deadline = performance.now() + limitMs(limit);
   for (;;) {
-    const left = (await Promise.all(tasks.map((task) => attempt(api, task)))).flat();
+    const left = (await Promise.all(tasks.map((task) => attempt(api, task, limit)))).flat();
     const hasSettled = left.every(({ object, final }) => final || known.some((one) => one.object === object));
     if (hasSettled || performance.now() > deadline) return left.map(({ object, reason }) => ({ object, reason }));
     await sleep(POLL_MS);
   }
 }
 
+async function volumesClaimedBy(api: Api, run: string): Promise<V1PersistentVolume[]> {
+  return (await api.listIfServed<V1PersistentVolume>(VOLUMES)).filter(({ spec }) => spec?.claimRef?.namespace === run);
+}
+
+const provisionerOf = ({ metadata }: V1PersistentVolume): string | undefined => metadata?.annotations?.[PROVISIONED_BY];
+
+/** Kubernetes binds a claim to any free volume of its class. One that somebody made by hand is theirs to clear. */
+function handMade(volumes: V1PersistentVolume[]): Leftover[] {
+  const reason = "It was not made by seatrial, and a claim of the run was bound to it. It may hold the run's files.";
+  return volumes
+    .filter((volume) => !provisionerOf(volume) && volume.metadata?.labels?.[RUN_LABEL] === undefined)
+    .map((volume) => ({ object: titleOf(volume), reason }));
+}
+
 /** Deleting the object would leave the storage behind it. Its provisioner removes both. */
 function provisionedVolumes(api: Api, run: string): Task {
   return {
     title: `The volumes of ${run}`,
-    find: async () =>
-      (await api.listIfServed<V1PersistentVolume>(VOLUMES)).filter(
-        ({ metadata, spec }) =>
-          spec?.claimRef?.namespace === run && metadata?.annotations?.['pv.kubernetes.io/provisioned-by'],
-      ),
+    find: async () => (await volumesClaimedBy(api, run)).filter(provisionerOf),
     async remove({ metadata, spec }: V1PersistentVolume) {
       if (spec?.persistentVolumeReclaimPolicy === 'Delete') return;
       const change = { metadata: { name: metadata?.name }, spec: { persistentVolumeReclaimPolicy: 'Delete' } };
@@ -144,26 +155,48 @@ function taints(api: Api, run: string): Task {
   };
 }
 
+interface RemovalOptions {
+  /** Runs once no volume is left. */
+  afterStorage?: () => Promise<Leftover[]>;
+  /** Gives the user's storage its own, longer limit. Not for an earlier run, whose stuck volume would hold up every start. */
+  waitsForStorage?: boolean;
+}
+
 /** Removes all that carries the run's label, and what the cluster made for it. Returns what is left. */
-export async function removeRun(api: Api, run: string, afterStorage?: () => Promise<Leftover[]>): Promise<Leftover[]> {
+export async function removeRun(
+  api: Api,
+  run: string,
+  { afterStorage, waitsForStorage }: RemovalOptions = {},
+): Promise<Leftover[]> {
   const objects = (apiVersion: string, kind: string, where: { namespace: string } | { labels: string }): Task => ({
     title: `The ${kind} objects of ${run}`,
     find: () => api.listIfServed({ apiVersion, kind, ...where }),
   });
   const labelled = { labels: `${RUN_LABEL}=${run}` };
+  // If they cannot be listed, the first stage says so.
+  const volumes = await volumesClaimedBy(api, run).catch(() => []);
+  const hasUsersStorage = volumes.some((volume) => provisionerOf(volume)?.endsWith('.seatrial.test') === false);
   // Services, pods and claims go first, while the cloud controller and the drivers that must let go of them still run.
-  const first = await removeAll(api, [
-    taints(api, run),
-    objects('v1', 'Service', labelled),
-    objects('v1', 'Pod', { namespace: run }),
-    objects('v1', 'PersistentVolumeClaim', { namespace: run }),
-    provisionedVolumes(api, run),
-  ]);
+  const first = await removeAll(
+    api,
+    [
+      taints(api, run),
+      objects('v1', 'Service', labelled),
+      objects('v1', 'Pod', { namespace: run }),
+      objects('v1', 'PersistentVolumeClaim', { namespace: run }),
+      provisionedVolumes(api, run),
+    ],
+    waitsForStorage && hasUsersStorage ? 'volume' : 'cleanUp',
+  );
   // While a volume is left, so is whatever its driver knows of it.
   const files = first.length === 0 ? ((await afterStorage?.()) ?? []) : [];
   // What has stayed holds its namespace, and would cost the whole time limit again.
   const held = first.map(({ object }) => ({ object: `Namespace ${/ (\S+)\//.exec(object)?.[1]}`, reason: '' }));
   const everything = KINDS.map(({ apiVersion, kind }) => objects(apiVersion, kind, labelled));
-  const rest = await removeAll(api, [...everything, orphanedAttachments(api)], [...first, ...held]);
-  return [...new Map([...rest, ...first, ...files].map((leftover) => [leftover.object, leftover])).values()];
+  const rest = await removeAll(api, [...everything, orphanedAttachments(api)], 'cleanUp', [...first, ...held]);
+  return [
+    ...new Map(
+      [...rest, ...first, ...files, ...handMade(volumes)].map((leftover) => [leftover.object, leftover]),
+    ).values(),
+  ];
 }

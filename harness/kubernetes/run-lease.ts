@@ -38,13 +38,13 @@ function unlessGone(error: unknown): undefined {
 
 /** Says that a run is alive, for as long as it renews it. Host names and process ids do not: containers share them. */
 export class RunLease implements Disposable {
-  /** `namespace` is the run's own, as the API server has just returned it. */
-  static async acquire(api: Api, namespace: KubernetesObject): Promise<RunLease> {
-    const lease = new RunLease(api, namespace);
+  /** `namespace` is the run's own, as the API server has just returned it to a request that was sent at `sentAt`. */
+  static async acquire(api: Api, namespace: KubernetesObject, sentAt: number): Promise<RunLease> {
+    const lease = new RunLease(api, namespace, sentAt);
     const spec = {
       holderIdentity: thisProcess(),
       leaseDurationSeconds: leaseSeconds(),
-      renewTime: new V1MicroTime(lease.#now()),
+      renewTime: lease.#renewTime(),
     };
     await api.create({ ...leaseOf(lease.#run), spec });
     lease.#timer = setInterval(() => lease.#renew(), limitMs('runLease') / RENEWALS_IN_A_LEASE).unref();
@@ -53,14 +53,18 @@ export class RunLease implements Disposable {
 
   readonly #api: Api;
   readonly #run: string;
-  /** Every run writes and reads times by the API server's clock, so the hosts' clocks need not agree. */
-  readonly #clockOffsetMs: number;
+  /**
+   * Every run writes and reads times by the API server's clock, so the hosts' clocks need not agree. A slow answer leaves
+   * that clock in doubt: a run writes the latest time that it may show, and judges others by the earliest.
+   */
+  readonly #clockOffsetMs: { least: number; most: number };
   #timer: NodeJS.Timeout | undefined;
 
-  private constructor(api: Api, { metadata }: KubernetesObject) {
+  private constructor(api: Api, { metadata }: KubernetesObject, sentAt: number) {
     this.#api = api;
     this.#run = metadata?.name ?? '';
-    this.#clockOffsetMs = timeOf(metadata?.creationTimestamp) - Date.now();
+    const created = timeOf(metadata?.creationTimestamp);
+    this.#clockOffsetMs = { least: created - Date.now(), most: created - sentAt };
   }
 
   /** Why this run's objects can no longer be relied on, if they cannot. */
@@ -81,7 +85,7 @@ export class RunLease implements Disposable {
 
   /** Whether the other run is dead. Its Lease is then deleted, so that it ends by itself if it only slept. */
   async takeOver(run: string): Promise<boolean> {
-    if ((await this.expiryOf(run)) > this.#now()) return false;
+    if ((await this.expiryOf(run)) > Date.now() + this.#clockOffsetMs.least) return false;
     await this.#api.remove(leaseOf(run));
     return true;
   }
@@ -90,14 +94,14 @@ export class RunLease implements Disposable {
     clearInterval(this.#timer);
   }
 
-  #now(): number {
-    return Date.now() + this.#clockOffsetMs;
+  #renewTime(): V1MicroTime {
+    return new V1MicroTime(Date.now() + this.#clockOffsetMs.most);
   }
 
   #renew(): void {
     // One that fails is made up for by the next.
     this.#api
-      .merge({ ...leaseOf(this.#run), spec: { renewTime: new V1MicroTime(this.#now()) } })
+      .merge({ ...leaseOf(this.#run), spec: { renewTime: this.#renewTime() } })
       .catch((error: unknown) => debugError("the renewal of the run's Lease", error));
   }
 }
