@@ -11,8 +11,8 @@ export interface DriverPod {
   /** Its service account, as a user. */
   user: string;
   spec: V1PodSpec;
-  /** Why it does not run, where that will not end by itself. */
-  trouble?: { kind: 'keeps exiting' | 'is refused'; seen: string } | undefined;
+  /** Why it does not run, where that will not end by itself. Without `containers`, none of them runs. */
+  trouble?: { kind: 'keeps exiting' | 'is refused'; seen: string; containers?: string[] } | undefined;
   /** What its sidecars need, and an access review denies. */
   lacks: { role: DriverRole; refusal: Refusal }[];
 }
@@ -65,11 +65,32 @@ export function lacksAttacher(pods: readonly DriverPod[], driver: string, allDri
   );
 }
 
+/** Whether the role's own container is down, or the plugin that it calls. Another sidecar's trouble does not stop it. */
+function isDown({ spec, trouble }: DriverPod, role: DriverRole): boolean {
+  if (!trouble) return false;
+  return spec.containers
+    .filter(({ name }) => trouble.containers?.includes(name) ?? true)
+    .some(
+      (one) => hasRole({ containers: [one] }, role) || !SIDECAR.test(`${one.name} ${one.image?.split('/').at(-1)}`),
+    );
+}
+
+/**
+ * What the driver's pods that have this role are not allowed, unless one of them lacks nothing: the others may serve
+ * another cluster with other credentials, as those of a hosted control plane do.
+ */
+export function lacksOfRole(own: DriverPod[], role: DriverRole): Refusal[] {
+  const ofEach = own
+    .filter(({ spec }) => hasRole(spec, role))
+    .map(({ lacks }) => lacks.flatMap((lack) => (lack.role === role ? lack.refusal : [])));
+  return ofEach.every(({ length }) => length > 0) ? ofEach.flat() : [];
+}
+
 /** The finding, if none of the driver's pods that have this role can run. */
 export function brokenRole(own: DriverPod[], role: DriverRole, driver: string, harm: string): Finding | undefined {
   const pods = own.filter(({ spec }) => hasRole(spec, role));
   const [{ title, trouble } = {}] = pods;
-  if (!trouble || pods.some((pod) => !pod.trouble)) return undefined;
+  if (!trouble || !pods.every((pod) => isDown(pod, role))) return undefined;
   return {
     key: `${role} ${trouble.kind}`,
     summary: `${harm}: the ${role} of ${driver} ${trouble.kind === 'is refused' ? 'has no pod, since its pods are refused' : trouble.kind}.`,

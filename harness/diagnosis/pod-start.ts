@@ -9,6 +9,7 @@ import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './s
 import { whyClaimWaits, whyNotAttached } from './volume-stages.ts';
 
 const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
+const DISPLACED = ['PreemptionByScheduler', 'EvictionByEvictionAPI'];
 const VOLUME_IS_TAKEN = /ReadWriteOncePod|max volume count|Multi-Attach|Waiting for detach/;
 
 /** A missing image is the harness's trouble, not the cluster's. */
@@ -55,9 +56,18 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   return suspect(state, { harm: 'The volume was never mounted', waitedMs, names, driver, overdue: false });
 }
 
+/** A pod of higher priority, or a drain, may end any pod. That says nothing of the volume. */
+function rejectDisplacement({ pods, events }: StorageState, name: string): void {
+  const cause =
+    named(pods, name)?.status?.conditions?.find(({ reason = '' }) => DISPLACED.includes(reason)) ??
+    events.find(({ involvedObject, reason }) => involvedObject.name === name && reason === 'Preempted');
+  if (cause) throw new Error(`The pod ${name} was taken off its node: ${cause.message ?? cause.reason}`);
+}
+
 /** The finding, if a pod that was seen to run no longer does. */
-export function stoppedHolder({ pods }: StorageState, name: string): Finding[] {
-  const pod = named(pods, name);
+export function stoppedHolder(state: StorageState, name: string): Finding[] {
+  rejectDisplacement(state, name);
+  const pod = named(state.pods, name);
   if (!pod) return [workloadWasStopped(`${name} was deleted`)];
   const ended = pod.status?.containerStatuses?.[0]?.state?.terminated ?? pod.metadata?.deletionTimestamp;
   if (!ended && pod.status?.phase !== 'Failed') return [];

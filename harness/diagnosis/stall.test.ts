@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { whyPodWaits } from './pod-start.ts';
+import { stoppedHolder, whyPodWaits } from './pod-start.ts';
 import { csiSourceOf, defaultClassOf } from './storage-classes.ts';
 import { whyClaimWaits, whyVolumeStays } from './volume-stages.ts';
 
@@ -123,19 +123,20 @@ test('a slow detach is no failure either', () => {
   ]);
 });
 
-test.each(['Aborted', 'Unavailable', 'DeadlineExceeded'])(
-  'a driver that answers %s is waited for, ours too',
-  (code) => {
-    const message = `rpc error: code = ${code} desc = later`;
-    for (const ourDrivers of [[], [DISK]]) {
-      expect(ofPod({ ourDrivers, attachments: [attachment({ attachError: { message } })] }, 600, true)).toEqual([]);
-      expect(ofPod(mounting({ ourDrivers, events: [warning('pod', 'FailedMount', message, 9)] }), 600, true)).toEqual(
-        [],
-      );
-      expect(ofClaim({ ourDrivers, events: [warning('new', 'ProvisioningFailed', message, 9)] }, 600)).toEqual([]);
-    }
-  },
-);
+test.each([
+  'Aborted',
+  'Unavailable',
+  'DeadlineExceeded',
+  'Internal: RequestLimitExceeded',
+  'Unknown: 429 Too Many Requests',
+])('a driver that answers %s is waited for, ours too', (code) => {
+  const message = `rpc error: code = ${code} desc = later`;
+  for (const ourDrivers of [[], [DISK]]) {
+    expect(ofPod({ ourDrivers, attachments: [attachment({ attachError: { message } })] }, 600, true)).toEqual([]);
+    expect(ofPod(mounting({ ourDrivers, events: [warning('pod', 'FailedMount', message, 9)] }), 600, true)).toEqual([]);
+    expect(ofClaim({ ourDrivers, events: [warning('new', 'ProvisioningFailed', message, 9)] }, 600)).toEqual([]);
+  }
+});
 
 test("an error of another's driver counts once it is final, or has lasted", () => {
   const mount = (message) => mounting({ events: [warning('pod', 'FailedMount', message, 6)] });
@@ -159,14 +160,16 @@ test('a driver whose provisioner is a pod, and that has no attacher, is failed',
   expect(ofPod({ attachments: [attachment(undefined, [])], ...pods }, 45)).toEqual(['no-attacher']);
 });
 
-test.each(['rpc error: code = OutOfRange desc = no', 'code = InvalidArgument desc = the minimum size is 10 GiB'])(
-  'a class that makes no volume so small is an error that names the key: %s',
-  (message) => {
-    expect(() => ofClaim({ events: [warning('new', 'ProvisioningFailed', message, 1)] }, 2)).toThrow(
-      /StorageClass fast makes no volume of 1Gi.*storageClasses: \[\{ name: fast, size: 10Gi/,
-    );
-  },
-);
+test.each([
+  'rpc error: code = OutOfRange desc = no',
+  'code = InvalidArgument desc = the minimum size is 10 GiB',
+  'code = Internal desc = size must be greater than 9',
+  'code = InvalidArgument desc = invalid capacity range',
+])('a class that makes no volume so small is an error that names the key: %s', (message) => {
+  expect(() => ofClaim({ events: [warning('new', 'ProvisioningFailed', message, 1)] }, 2)).toThrow(
+    /StorageClass fast makes no volume of 1Gi.*storageClasses: \[\{ name: fast, size: 10Gi/,
+  );
+});
 
 const UNBOUND = {
   audit: [
@@ -215,6 +218,70 @@ test("the refusal that a claim's event quotes is its cause", () => {
 test('one replica that keeps exiting beside one that runs is no cause', () => {
   const crashing = driverPods('disk', { trouble: { kind: 'keeps exiting', seen: '' } });
   expect(ofClaim(controllers(crashing, driverPods('disk')), 100)).toEqual([]);
+});
+
+const exiting = (...containers) =>
+  controllers(
+    driverPods('disk', {
+      sidecars: ['provisioner', 'attacher', 'snapshotter'],
+      trouble: { kind: 'keeps exiting', seen: '', containers },
+    }),
+  );
+
+test.each([
+  ['snapshotter', []],
+  ['attacher', []],
+  ['provisioner', ['provisioner keeps exiting']],
+  ['plugin', ['provisioner keeps exiting']],
+])('a claim waits while the %s keeps exiting: %j', (container, causes) => {
+  expect(ofClaim(exiting(container), 100)).toEqual(causes);
+});
+
+test('a plugin that keeps exiting is not at work, though its last answer was Unavailable', () => {
+  const events = [warning('new', 'ProvisioningFailed', 'code = Unavailable desc = EOF', 1, 90)];
+  expect(ofClaim({ events, ...exiting('plugin') }, 100)).toEqual(['provisioner keeps exiting']);
+});
+
+test('an attacher that keeps exiting is named, under the key that baselines know', () => {
+  const [{ finding }] = whyPodWaits(
+    state({ attachments: [attachment(undefined, [])], ...exiting('attacher') }),
+    'pod',
+    60_000,
+  );
+  expect(finding).toMatchObject({ key: 'no-attacher', summary: expect.stringContaining('keeps exiting') });
+});
+
+test("a provisioner that lacks nothing clears the driver, whatever a hosted cluster's copy lacks", () => {
+  const claims = [pendingClaim('nfs.acme.test')];
+  expect(ofClaim({ claims, ...controllers(lacking, driverPods('nfs')) }, 100)).toEqual([]);
+});
+
+test.each(['code = ResourceExhausted desc = no room', 'code = Internal desc = Quota SSD_TOTAL_GB exceeded'])(
+  "a quota of the user's storage is no failure: %s",
+  (message) => {
+    const events = [warning('new', 'ProvisioningFailed', message, 9)];
+    expect(whyClaimWaits(state({ events }), 'new', 600_000)).toMatchObject([
+      { unproven: true, finding: { summary: expect.stringContaining(message) } },
+    ]);
+    expect(ofPod({ attachments: [attachment({ attachError: { message } })] }, 600, true)).toEqual([]);
+  },
+);
+
+test('a pod that was preempted or evicted is an error, and one that was otherwise ended is a finding', () => {
+  const ended = (reason) =>
+    state({
+      pods: [
+        {
+          metadata: { name: 'pod', deletionTimestamp: ago(1) },
+          status: { conditions: [{ type: 'DisruptionTarget', reason }] },
+        },
+      ],
+    });
+  const preempted = state({ pods: [], events: [warning('pod', 'Preempted', 'Preempted by pod 1 on node worker', 1)] });
+  for (const displaced of [ended('PreemptionByScheduler'), ended('EvictionByEvictionAPI'), preempted]) {
+    expect(() => stoppedHolder(displaced, 'pod')).toThrow('The pod pod was taken off its node');
+  }
+  expect(stoppedHolder(ended('DeletionByTaintManager'), 'pod')).toHaveLength(1);
 });
 
 test("a monitor that may not read the volume's node or pod is not the cause", () => {

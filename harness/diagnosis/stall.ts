@@ -4,8 +4,8 @@ import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import { limitMs } from '../process/timeouts.ts';
 import type { AuditEntry } from './audit-entry.ts';
 import { refusalIn } from './callers.ts';
-import { isPending } from './csi-answers.ts';
-import { brokenRole, podsOfDriver, type DriverPod, type DriverRole } from './driver-pods.ts';
+import { isPending, isQuotaRefusal } from './csi-answers.ts';
+import { brokenRole, lacksOfRole, podsOfDriver, type DriverPod, type DriverRole } from './driver-pods.ts';
 import { isHostLimit, rejectHostLimit } from './host-limits.ts';
 import { isLasting, refusalFinding, standingRefusals, type Refusal } from './refusals.ts';
 import { accountIn } from './service-account.ts';
@@ -89,13 +89,14 @@ function complaint({ reason, message = '', count = 1, source }: CoreV1Event, har
   const lags = LAG.test(message);
   const refusal = refusalIn(message);
   if (refusal) return { certain: count >= (lags ? 8 : 4), finding: refusalFinding({ ...refusal, count }, harm) };
+  const unproven = !isOurs && (LATENESS.test(message) || isQuotaRefusal(message));
   return {
     // A cloud's disk may give errors for minutes, and then work.
     certain: count >= (lags ? 8 : 6) && (isOurs || FINAL.test(message)),
-    unproven: !isOurs && LATENESS.test(message),
+    unproven,
     finding: {
       key: `${reason}: ${withoutGeneratedNames(message)}`,
-      summary: `${harm}: ${source?.component ?? 'the cluster'} kept reporting ${reason}.`,
+      summary: `${harm}: ${source?.component ?? 'the cluster'} kept reporting ${reason}${unproven ? ` (${message})` : ''}.`,
       facts: { event: `${message} (${count} times)` },
     },
   };
@@ -107,7 +108,7 @@ function lacksOf({ controllers }: StorageState, { taker, watches = [] }: Stall, 
     const lacks = controllers?.controllerManagerLacks ?? [];
     return lacks.filter(({ user, resource }) => watches.includes(resource) && isOfKubernetes(user));
   }
-  return own.flatMap(({ lacks }) => lacks.flatMap(({ role, refusal }) => (role === taker ? refusal : [])));
+  return taker ? lacksOfRole(own, taker) : [];
 }
 
 /**
@@ -128,21 +129,23 @@ export function suspect(state: StorageState, stall: Stall): Suspicion[] {
   // The kubelet's and the controller's own time-outs say nothing of what the driver does.
   const latest = warnings.find(({ message = '' }) => isPending(message) || !LAG.test(message));
   const answer = stall.answer ?? latest?.message ?? '';
-  if (isPending(answer)) {
+  const isLate = waitedMs >= limitMs('stalledStep');
+  const broken = isLate && driver && taker && taker !== 'controller' && brokenRole(own, taker, driver, harm);
+  // A plugin that keeps exiting is Unavailable too.
+  if (isPending(answer) && !broken) {
     const finding = { key: 'pending', summary: `${harm}: the driver's last answer was to try again (${answer}).` };
     return [{ certain: false, unproven: true, finding }];
   }
 
-  const isLate = waitedMs >= limitMs('stalledStep');
   // A provisioner tries again after 15 s at the soonest, so its second refusal has lasted long enough.
   const quoted = isLate && (latest?.count ?? 1) > 1 ? refusalIn(latest?.message ?? '') : undefined;
   if (quoted) return [certainly(refusalFinding({ ...quoted, count: latest?.count ?? 1 }, harm))];
   const lacks = isLate ? lacksOf(state, stall, own) : [];
   if (lacks.length > 0) return lacks.map((refusal) => certainly(refusalFinding(refusal, harm)));
-  const broken = isLate && driver && taker && taker !== 'controller' && brokenRole(own, taker, driver, harm);
   if (broken) {
     rejectHostLimit(broken.facts?.['seen'] ?? '');
-    return [certainly(broken)];
+    // Baselines know the stall by its own key.
+    return [certainly({ ...broken, key: otherwise?.key ?? broken.key })];
   }
 
   const [loudest] = warnings

@@ -2,7 +2,7 @@ import type { V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import { ATTACH_DETACH_CONTROLLER } from '../checks/volumes.ts';
 import { limitMs } from '../process/timeouts.ts';
-import { isSizeRefusal, sizeAdvice } from './csi-answers.ts';
+import { isQuotaRefusal, isSizeRefusal, sizeAdvice } from './csi-answers.ts';
 import { lacksAttacher } from './driver-pods.ts';
 import { rejectHostLimit } from './host-limits.ts';
 import { FINAL, LATENESS, suspect, warningsAbout } from './stall.ts';
@@ -41,7 +41,8 @@ export function whyClaimWaits(state: StorageState, name: string, waitedMs: numbe
 
 /** Another's driver may give errors for minutes, and then work. One that it still gives after half the limit is no mere lateness. */
 function isLastingError(error: string | undefined, waitedMs: number): boolean {
-  return error !== undefined && !LATENESS.test(error) && (FINAL.test(error) || waitedMs >= limitMs('volume') / 2);
+  if (error === undefined || LATENESS.test(error) || isQuotaRefusal(error)) return false;
+  return FINAL.test(error) || waitedMs >= limitMs('volume') / 2;
 }
 
 function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment, waitedMs: number): Suspicion[] {

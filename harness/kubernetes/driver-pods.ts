@@ -51,10 +51,11 @@ function driverPod(kind: string, metadata: V1ObjectMeta, spec: V1PodSpec, troubl
 }
 
 function crashOf(pod: V1Pod): DriverPod['trouble'] {
-  const loops = pod.status?.containerStatuses?.some(
+  const looping = (pod.status?.containerStatuses ?? []).filter(
     ({ restartCount, state }) => restartCount >= EXITS_THAT_MAKE_A_LOOP && !state?.running,
   );
-  return loops ? { kind: 'keeps exiting', seen: describePod(pod) } : undefined;
+  if (looping.length === 0) return undefined;
+  return { kind: 'keeps exiting', seen: describePod(pod), containers: looping.map(({ name }) => name) };
 }
 
 /** The workloads that have no pod, because a policy refuses their pods. */
