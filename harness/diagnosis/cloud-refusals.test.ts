@@ -6,6 +6,7 @@ import {
   cloudFindings,
   foreseenRefusal,
   holdsUp,
+  isConfirmed,
   matters,
   parseRefusal,
   SERVING_METRICS,
@@ -118,4 +119,10 @@ it('says which refusals were seen, and which only foreseen', () => {
     'patch services (403)',
     'get services (access review)',
   ]);
+});
+
+it("an authorizer's refusal is confirmed only by an access review of that request, and a policy's needs none", () => {
+  const denied = (verb: string) => [{ who: accountActor('ccm'), permission: permissionTo(verb, 'services') }];
+  expect([isConfirmed(annotate, denied('patch')), isConfirmed(annotate, denied('list'))]).toEqual([true, false]);
+  expect(isConfirmed(parseRefusal('services "web" is forbidden: denied by a policy'), [])).toBe(true);
 });

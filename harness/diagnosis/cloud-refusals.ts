@@ -66,6 +66,11 @@ export function holdsUp(refusal: CloudRefusal, work: Work): boolean {
   return stops(refusal, work) || (stops(refusal, STARTING) && !(work.needsNoLease && refusal.resource === 'leases'));
 }
 
+/** An authorizer's refusal that no access review agrees with may be that of an API server which learnt of a role late. */
+export function isConfirmed({ request }: CloudRefusal, denied: Requirement[]): boolean {
+  return !request || denied.some(({ permission }) => requestText(permission) === requestText(request));
+}
+
 /** The library asks whether kube-system exists, and carries on whatever the answer. */
 export function matters(refusal: CloudRefusal, offersMetrics: boolean): boolean {
   if (refusal.request && requestText(refusal.request) === 'get namespaces') return false;

@@ -29,18 +29,21 @@ export function nodeCredentials(bindings: RoleBinding[], configured: Identity[])
   return distinct([...known.map((user) => ({ user, groups: [] })), ...configured]);
 }
 
-/** A role that does other things too is an administrator's or an operator's, who holds this only to hand it on. */
-function isForJoining({ namespace, role, rules }: RoleBinding): boolean {
-  if (namespace !== undefined) return false;
-  if (role.name === CERTIFICATE_ROLES.ask) return true;
-  return (
-    rules.every(({ apiGroups = [] }) => apiGroups.every((group) => group === 'certificates.k8s.io')) &&
-    rules.some(({ resources = [] }) => resources.includes('certificatesigningrequests/nodeclient'))
-  );
+/** An account whose role does other things too is an operator's, which holds this only to hand it on. */
+function joinersIn({ namespace, role, rules, subjects }: RoleBinding): Subject[] {
+  if (namespace !== undefined) return [];
+  if (role.name === CERTIFICATE_ROLES.ask) return subjects;
+  if (!rules.some(({ resources = [] }) => resources.includes('certificatesigningrequests/nodeclient'))) return [];
+  const doesNoMore = rules.every(({ apiGroups = [] }) => apiGroups.every((group) => group === 'certificates.k8s.io'));
+  return subjects.filter(({ kind }) => doesNoMore || kind !== 'ServiceAccount');
 }
 
 /** Whoever may ask for a node's first certificate, other than with a bootstrap token. */
 export function otherBootstrappers(bindings: RoleBinding[]): Identity[] {
-  const subjects = bindings.filter(isForJoining).flatMap((binding) => binding.subjects);
-  return distinct(subjects.filter(({ name }) => !JUDGED_ELSEWHERE.test(name)).map(identityOf));
+  return distinct(
+    bindings
+      .flatMap(joinersIn)
+      .filter(({ name }) => !JUDGED_ELSEWHERE.test(name))
+      .map(identityOf),
+  );
 }

@@ -3,7 +3,7 @@ import { isDenial, lacksServer, type Answer } from '../checks/nomad-agent.ts';
 import { withoutGeneratedNames, type Suspicion } from '../checks/scope.ts';
 import type { DriverCall } from '../checks/volumes.ts';
 import { limitMs } from '../process/timeouts.ts';
-import { isPending } from './csi-answers.ts';
+import { isPending, isQuotaRefusal } from './csi-answers.ts';
 import { rejectHostLimit } from './host-limits.ts';
 import { claimsOn, hasEnded, PLUGIN_TASK } from './nomad-objects.ts';
 import type { Allocation, CsiVolume, Evaluation, Plugin, TaskEvent } from './nomad-objects.ts';
@@ -28,12 +28,12 @@ export function volumeRefusal(evaluations: Evaluation[]): string | undefined {
   return placementFailures(evaluations).find((reason) => VOLUME_IS_TAKEN.test(reason));
 }
 
-function placementFix(reason: string): string {
+function placementFix(reason: string): string | undefined {
   if (VOLUME_IS_TAKEN.test(reason)) return 'See which allocation still has a claim: nomad volume status.';
   if (reason.includes('host volume')) return "Give the client that host_volume, and don't mark it read_only.";
   if (reason.includes('driver')) return "Make the client's Docker driver healthy: nomad node status -verbose.";
   if (reason.includes('CSI')) return 'Make the plugin healthy on that client: nomad plugin status -verbose.';
-  return 'See the evaluation: nomad eval status -verbose.';
+  return undefined;
 }
 
 /**
@@ -42,6 +42,7 @@ function placementFix(reason: string): string {
  */
 export function unplacedJob(evaluations: Evaluation[], waitedMs: number, own = false): Suspicion[] {
   return placementFailures(evaluations).map((reason) => {
+    const fix = placementFix(reason);
     const ofStorage = /CSI (plugin|volume)/.test(reason);
     return {
       certain: waitedMs >= limitMs(ofStorage ? 'nomadFingerprint' : 'nomadReport'),
@@ -49,8 +50,8 @@ export function unplacedJob(evaluations: Evaluation[], waitedMs: number, own = f
       finding: {
         key: `not placed: ${withoutGeneratedNames(reason)}`,
         summary: `The scheduler found no place for the job: ${reason}.`,
-        facts: { reason },
-        fix: placementFix(reason),
+        facts: { reason, ...(fix === undefined && { see: 'the evaluation: nomad eval status -verbose' }) },
+        fix,
       },
     };
   });
@@ -64,9 +65,14 @@ export function isPassingTrouble(text: string): boolean {
 /** Whether an answer other than 200 is Nomad's or its plugin's last word, and about the volume and not the token. */
 export function isVerdict(answer: Answer): boolean {
   const { status, text, fromProxy } = answer;
-  // A quota, of Nomad's or of the storage behind the plugin, is the owner's choice.
-  const isLimit = /ResourceExhausted|quota/i.test(text);
-  return status === 500 && !fromProxy && !isDenial(answer) && !isPassingTrouble(text) && !isPending(text) && !isLimit;
+  return (
+    status === 500 &&
+    !fromProxy &&
+    !isDenial(answer) &&
+    !isPassingTrouble(text) &&
+    !isPending(text) &&
+    !isQuotaRefusal(text)
+  );
 }
 
 /** The plugin's words, where Nomad gave up an allocation that never ran because the plugin was still at work. */
@@ -93,11 +99,11 @@ function isFailure({ Type, ExitCode }: TaskEvent): boolean {
   return /failure|failed|unhealthy/i.test(Type) || (Type === 'Terminated' && ExitCode !== 0);
 }
 
-function taskFix(message: string): string {
+function taskFix(message: string): string | undefined {
   if (/privileged/.test(message)) return 'A CSI node plugin must be privileged: set allow_privileged for Docker.';
   if (/volumes are not enabled/.test(message)) return 'Set volumes { enabled = true } for Docker on that client.';
   if (/shared mount/.test(message)) return "Put the client's data_dir on a shared mount: mount --make-rshared.";
-  return "See the allocation's events and the client's log in the evidence.";
+  return undefined;
 }
 
 /** What made Nomad give up on an allocation's tasks. A missing image or too little memory is seatrial's own doing. */
@@ -120,11 +126,15 @@ export function taskFailures(allocation: Allocation): Finding[] {
     }
     if (isPassingTrouble(event.DisplayMessage) || isPending(event.DisplayMessage)) return [];
     if (task !== PLUGIN_TASK && event.Type === 'Terminated' && PROBE_GAVE_UP.includes(event.ExitCode)) return [];
+    const fix = taskFix(event.DisplayMessage);
     return {
       key: `task failed: ${task}: ${event.Type}`,
       summary: `Nomad could not run the task "${task}".`,
-      facts,
-      fix: taskFix(event.DisplayMessage),
+      facts: {
+        ...facts,
+        ...(fix === undefined && { see: "the allocation's events and the client's log in the evidence" }),
+      },
+      fix,
     };
   });
 }
@@ -164,8 +174,10 @@ export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): S
       finding: {
         key: 'plugin is unhealthy',
         summary: 'The plugin runs, and Nomad holds it to be unhealthy.',
-        facts: { health: HealthDescription },
-        fix: "See the plugin's log, and that the client can reach its socket under data_dir.",
+        facts: {
+          health: HealthDescription,
+          see: "the plugin's log, and whether the client can reach its socket under data_dir",
+        },
       },
     }));
 }

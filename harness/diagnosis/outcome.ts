@@ -68,8 +68,10 @@ export function judge(check: CheckInfo, thrown: unknown, cluster: Release, soft:
   const bugs = found.map(({ key }) => check.knownBugs?.find((bug) => bug.finding === key && hasBug(cluster, bug)));
   const findings = found.map((finding, index) => {
     const bug = bugs[index];
-    // A check's own fix is for the promise that it tests. What held up one of its waits may be anything else.
-    if (!bug) return { ...finding, fix: finding.fix ?? (finding.facts?.['waited'] ? undefined : check.fix) };
+    // A check's own fix is for the promise that it tests. What held up one of its waits may be anything else, and so may
+    // a cause that only says where to look.
+    const isAnother = finding.facts?.['waited'] ?? finding.facts?.['see'];
+    if (!bug) return { ...finding, fix: finding.fix ?? (isAnother ? undefined : check.fix) };
     const facts = { ...finding.facts, known: `a bug of releases ${bug.versions}: ${bug.reference}` };
     return { ...finding, facts, fix: 'Move to a release that has the upstream fix.' };
   });

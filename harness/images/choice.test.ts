@@ -6,6 +6,7 @@ import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { officialNodeImage, officialPrograms, resolveTarget } from '../config/catalogue.ts';
 import { cachePath } from '../engine/cache.ts';
 import type { Engine } from '../engine/engine.ts';
+import { setTimeouts } from '../process/timeouts.ts';
 import { forBorrowed, fromEngine } from '../run/supply.ts';
 import { hostpathImages } from './hostpath.ts';
 import { NoSource } from './image.ts';
@@ -63,6 +64,7 @@ const engineWith = (traits: Partial<Engine> = {}) =>
 
 beforeEach(async () => {
   Object.assign(machine, { images: new Map(), refusal: () => undefined, pulls: [], hasConda: true });
+  setTimeouts({ pullRetry: 0 });
   const cache = await mkdtemp(join(tmpdir(), 'seatrial-test-'));
   vi.stubEnv('SEATRIAL_CACHE', cache);
   for (const name of ['SEATRIAL_IMAGES', 'SEATRIAL_PREBUILT', 'SEATRIAL_OFFLINE']) vi.stubEnv(name, undefined);
@@ -142,6 +144,12 @@ describe('a pull that fails', () => {
     expect(await sourceOf(engine, kind)).toBe('assembled');
     expect(await hostpathImages(engine)).toBeUndefined();
     expect(await lackOf(engine, 'a:1')).toContain(words);
+  });
+
+  test('for a moment, in DNS, does not make the machine count as offline', async () => {
+    const refusals = [`${classic} dial tcp: lookup r.example on 127.0.0.53:53: server misbehaving`];
+    machine.refusal = () => refusals.pop();
+    expect(await officialImage(engineWith(), 'a:1')).toMatchObject({ origin: 'official' });
   });
 
   test('is tried again for the next target, but a machine with no network is asked once', async () => {

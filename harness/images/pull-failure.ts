@@ -24,3 +24,8 @@ export function meansOffline(failure: string): boolean {
   if (!FIRST_REQUEST.test(failure) || IN_TRANSFER.test(failure) || failure.includes('proxyconnect')) return false;
   return NO_ADDRESS.test(failure) || NO_ROUTE.test(failure);
 }
+
+/** Whether a machine that has a network says this too, for a moment. */
+export function mayPass(failure: string): boolean {
+  return /server misbehaving|Temporary failure in name resolution|no route to host/i.test(failure);
+}

@@ -2,12 +2,16 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { contentKey, locked } from '../engine/cache.ts';
 import { docker, tryDocker } from '../engine/client.ts';
 import { lastLines, type Finished } from '../engine/command.ts';
 import { viewOf, type Engine } from '../engine/engine.ts';
-import { meansAbsent, meansOffline, meansOtherPlatform } from './pull-failure.ts';
+import { limitMs } from '../process/timeouts.ts';
+import { mayPass, meansAbsent, meansOffline, meansOtherPlatform } from './pull-failure.ts';
 import { loopbackPort } from './references.ts';
+
+const PULL_RETRIES = 3;
 
 /** The same engine, taking images from `registry` in place of their makers'. */
 export function throughRegistry(engine: Engine, registry: string | undefined): Engine {
@@ -62,7 +66,11 @@ export async function pullIfThere(engine: Engine, reference: string): Promise<bo
 
 /** From its makers' registry. Returns the failure if there is no registry at all, or no such image. Any other throws. */
 export async function pullOfficial(engine: Engine, reference: string): Promise<string | undefined> {
-  const failure = await pull(engine, reference);
+  let failure = await pull(engine, reference);
+  for (let retries = 0; retries < PULL_RETRIES && mayPass(failure ?? ''); retries++) {
+    await sleep(limitMs('pullRetry') / PULL_RETRIES, undefined, { signal: engine.signal });
+    failure = await pull(engine, reference);
+  }
   if (failure === undefined || meansOffline(failure) || meansAbsent(failure) || meansOtherPlatform(failure)) {
     return failure;
   }

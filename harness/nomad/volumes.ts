@@ -192,8 +192,7 @@ export class NomadVolumes implements Volumes {
     fail({
       key: `volume: cannot ${verb}`,
       summary: `Nomad could not ${verb} a volume of a healthy plugin.`,
-      facts: { answer: describeAnswer(request, answer) },
-      fix: "See the plugin's log and the server's in the evidence.",
+      facts: { answer: describeAnswer(request, answer), see: "the plugin's log and the server's in the evidence" },
     });
   }
 

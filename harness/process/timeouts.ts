@@ -4,7 +4,10 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 export const TIMEOUTS = {
   check: [1800, 'One check, from its start to its result.'],
   wait: [240, 'Any wait of a check that has no limit of its own below.'],
-  volume: [600, 'A wait on your own storage: for a volume to be provisioned, attached and mounted, or to be released.'],
+  volume: [
+    600,
+    'A wait on your own storage: for a volume to be provisioned, attached and mounted, released or deleted.',
+  ],
   blocked: [20, 'How long a wait goes on after a check that it depends on has failed.'],
   cleanUp: [120, 'Each stage of removing what a run made on a cluster that seatrial did not start.'],
   runLease: [
@@ -25,7 +28,10 @@ export const TIMEOUTS = {
   heartbeat: [60, 'The next request of a kubelet, by which its identity is seen.'],
   approver: [30, 'How long a request for a node certificate may stay Pending before a missing binding is blamed.'],
   refusedKubelet: [10, "How long a kubelet's registration must be refused before a cluster's start is given up."],
-  kubelet: [30, "A kubelet's answer to a request from its own node."],
+  kubelet: [
+    30,
+    "A kubelet's answer to a request from its own node, and how long the API server may fail to connect to one.",
+  ],
 
   nomadReport: [15, "A Nomad client's report of a new driver, plugin or volume to the servers."],
   nomadFingerprint: [45, "Nomad's next health check of a CSI plugin, which it makes every 30 s."],
@@ -49,6 +55,10 @@ export const TIMEOUTS = {
   engineRequest: [30, 'One quick request to the container engine, such as removing a container.'],
   engineStart: [120, 'The start or the end of the private engine, or the start of a container.'],
   engineCommand: [900, 'One long command to the container engine, such as loading an image.'],
+  pullRetry: [
+    6,
+    'How long a pull is tried again after a temporary failure of DNS or routing, before the machine counts as offline.',
+  ],
   build: [3600, "One build of seatrial's programs or images, or the wait for another run's build."],
 } as const satisfies Record<string, readonly [seconds: number, limits: string]>;
 

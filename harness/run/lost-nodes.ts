@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { areaOf } from '../checks/check.ts';
 import type { Connection, KubernetesConnection, NomadConnection } from '../checks/connection.ts';
 import { inOrderOfUse } from '../checks/nodes.ts';
 import { NomadAgent } from '../checks/nomad-agent.ts';
@@ -43,7 +44,12 @@ export async function fatesIn(connection: Connection): Promise<FateOf> {
   return connection.platform === 'kubernetes' ? onKubernetes(connection) : onNomad(connection);
 }
 
+/** Their findings are answers of the API, which a node's loss changes only for that node. */
+const AREAS_OF_ACCESS = ['node-auth', 'cloud', 'acl'];
+
 /** Whether a node may have had a part in a result: workloads run on two of them, and any other is named where it counts. */
-export function involves({ message }: CheckResult, node: string, { nodes }: Connection): boolean {
-  return Object.values(inOrderOfUse(nodes)).includes(node) || message.split(/[^\w.-]|\.(?!\w)/).includes(node);
+export function involves({ id, message, findings }: CheckResult, node: string, { nodes }: Connection): boolean {
+  if (message.split(/[^\w.-]|\.(?!\w)/).includes(node)) return true;
+  if (findings && AREAS_OF_ACCESS.includes(areaOf(id))) return false;
+  return Object.values(inOrderOfUse(nodes)).includes(node);
 }

@@ -74,6 +74,7 @@ test('a node that runs no workload is involved only where it is named', () => {
     false,
   ]);
   expect(involves(failed, 'a', connection)).toBe(true);
+  expect(involves({ ...failed, id: 'node-auth/nodes-hold-nothing-harmful' }, 'a', connection)).toBe(false);
 });
 
 test('a node that a check has stopped is no trouble', async () => {

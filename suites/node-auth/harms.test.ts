@@ -213,11 +213,17 @@ test('whoever has a role for joining is a bootstrapper, and no administrator or 
     ...kubeadm,
     binding('system:node-bootstrapper', [account, group('system:nodes')], requests('create')),
     binding('gce', [user('kubelet')], requests('create', '/nodeclient')),
-    binding('operator', [user('operator')], requests('create', '/nodeclient'), rule('get', 'secrets')),
+    binding(
+      'operator',
+      [{ ...account, name: 'operator' }, group('joiners')],
+      requests('create', '/nodeclient'),
+      rule('get', 'secrets'),
+    ),
     binding('mesh', [user('mesh')], requests('create')),
   ];
   expect(otherBootstrappers(bindings).map((one) => one.user)).toEqual([
     'system:serviceaccount:machines:joiner',
     'kubelet',
+    'a member of joiners',
   ]);
 });

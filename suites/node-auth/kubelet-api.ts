@@ -32,9 +32,8 @@ const CONNECTION_FIXES: [RegExp, string][] = [
   ],
 ];
 
-function connectionFix(message: string): string {
-  const [, fix] = CONNECTION_FIXES.find(([words]) => words.test(message)) ?? [];
-  return fix ?? 'The API server could not connect to the kubelet: see its answer.';
+function connectionFix(message: string): string | undefined {
+  return CONNECTION_FIXES.find(([words]) => words.test(message))?.[1];
 }
 
 function whyNotRelayed({ node, outcome, message }: KubeletAnswer): Finding[] {
@@ -45,7 +44,8 @@ function whyNotRelayed({ node, outcome, message }: KubeletAnswer): Finding[] {
       outcome === 'unauthenticated'
         ? "Give the API server a --kubelet-client-certificate from the CA in the kubelets' clientCAFile."
         : connectionFix(message);
-    return [{ key: `kubelet-api: the API server finds it ${outcome}`, summary, facts: { answer: message }, fix }];
+    const facts = { answer: message, ...(fix === undefined && { see: "the API server's log and the kubelet's" }) };
+    return [{ key: `kubelet-api: the API server finds it ${outcome}`, summary, facts, fix }];
   }
   const [, user = 'unknown', verb = 'get'] = /user=([^,]*), verb=(\w+)/.exec(message) ?? [];
   return [

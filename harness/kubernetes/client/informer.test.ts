@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { notYet, Scope } from '../../checks/scope.ts';
 import { writeKubeconfig } from '../../controls/kubernetes-front-end.ts';
 import { withTimeouts } from '../../process/timeouts.ts';
@@ -86,4 +86,15 @@ test('objects that can no longer be listed are not shown as they were', async ()
   state.status = 403;
   await expect(informer.reread()).rejects.toThrow('no lists');
   expect(() => withTimeouts({ health: 0 }, () => informer.list())).toThrow('Could not list pods: no lists');
+});
+
+test('an outage that ended while nobody looked is no error', async () => {
+  const { state, informer, shows } = await watched();
+  state.status = 403;
+  await expect(informer.reread()).rejects.toThrow('no lists');
+  Object.assign(state, { status: 200, items: [pod('later', 2)] });
+  const clock = vi.spyOn(performance, 'now').mockReturnValueOnce(performance.now() + 60_000);
+  expect(withTimeouts({ health: 0 }, () => informer.list())).toHaveLength(1);
+  clock.mockRestore();
+  await shows('later');
 });

@@ -45,7 +45,7 @@ export class Informer<T extends KubernetesObject> implements Disposable {
   /** Unknown before the first list. */
   #watchDelivered: boolean | undefined;
   #missedAChange = false;
-  #broken: { since: number; why: string } | undefined;
+  #broken: { since: number; last: number; why: string } | undefined;
 
   private constructor(transport: Transport, of: Kind) {
     this.#transport = transport;
@@ -61,8 +61,10 @@ export class Informer<T extends KubernetesObject> implements Disposable {
       // A failure is kept in #broken.
       this.reread().catch(() => {});
     }
-    if (this.#broken && now - this.#broken.since > limitMs('health')) {
-      throw new Error(`Could not list ${this.#of.plural}: ${this.#broken.why}`);
+    const broken = this.#broken;
+    // An outage that nobody has looked at for a while may have ended.
+    if (broken && broken.last - broken.since >= limitMs('health') && now - broken.last < QUIET_MS.onceItMissedAChange) {
+      throw new Error(`Could not list ${this.#of.plural}: ${broken.why}`);
     }
     return [...this.#objects.values()];
   }
@@ -83,7 +85,8 @@ export class Informer<T extends KubernetesObject> implements Disposable {
       this.#queued = undefined;
       const reading = this.#read();
       this.#reading = reading.catch((error: unknown) => {
-        this.#broken = { since: this.#broken?.since ?? performance.now(), why: messageOf(error) };
+        const last = performance.now();
+        this.#broken = { since: this.#broken?.since ?? last, last, why: messageOf(error) };
       });
       return reading;
     });

@@ -3,9 +3,10 @@ import type { Finding } from '../../checks/finding.ts';
 import { notYet, Scope, type NotYet, type Suspicion } from '../../checks/scope.ts';
 import { skip } from '../../checks/verdict.ts';
 import { isGranted, requirementsText, type Requirement } from '../../diagnosis/cloud-needs.ts';
-import { cloudFindings, foreseenRefusal, holdsUp, parseRefusal } from '../../diagnosis/cloud-refusals.ts';
+import { cloudFindings, foreseenRefusal, holdsUp, isConfirmed, parseRefusal } from '../../diagnosis/cloud-refusals.ts';
 import type { CloudRefusal, Work } from '../../diagnosis/cloud-refusals.ts';
 import { requestText } from '../../diagnosis/refusals.ts';
+import { limitMs } from '../../process/timeouts.ts';
 import { messageOf } from '../api.ts';
 import { copyPullSecrets } from '../pull-secrets.ts';
 import type { KubernetesSite } from '../site.ts';
@@ -162,10 +163,12 @@ export class Installation {
   }
 
   async until<T>(goal: Goal, look: () => T | NotYet): Promise<T> {
-    const seen = await this.#scope.until(goal.what, look, { diagnose: () => this.#suspect(goal) }).catch((error) => {
-      this.#troubled = true;
-      throw error;
-    });
+    const seen = await this.#scope
+      .until(goal.what, look, { diagnose: (waitedMs) => this.#suspect(goal, waitedMs) })
+      .catch((error) => {
+        this.#troubled = true;
+        throw error;
+      });
     this.requireOwnGrants(goal.requests);
     return seen;
   }
@@ -224,12 +227,12 @@ export class Installation {
     this.#hidden.push(...requirements.filter((one, index) => answers[index] && !isGranted(one, bindings)));
   }
 
-  // The authorizer had caught up before the pod started, so one refusal is enough to be certain.
-  #suspect(goal: Goal): Suspicion[] {
+  #suspect(goal: Goal, waitedMs: number): Suspicion[] {
     const refusals = this.refusals();
+    const isSettled = waitedMs >= limitMs('apiServerCache');
     const causes = this.findings(
       goal.harm,
-      refusals.filter((refusal) => holdsUp(refusal, goal)),
+      refusals.filter((refusal) => holdsUp(refusal, goal) && (isSettled || isConfirmed(refusal, this.denied))),
     );
     if (causes.length > 0) return causes.map((finding) => ({ finding, certain: true }));
     const { phase, message: why, containerStatuses: [status] = [] } = this.#pod()?.status ?? {};

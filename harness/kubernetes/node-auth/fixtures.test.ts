@@ -186,6 +186,18 @@ describe('a 401 to a request for logs', () => {
   });
 });
 
+test.each([
+  [30_000, 'served'],
+  [0, 'unreachable'],
+])('a tunnel to a kubelet that is down at first, with a limit of %i ms, is %s', async (limit, outcome) => {
+  const { site } = await siteWith({
+    'POST /exec': ({ call }) =>
+      call === 1 ? refusal(500, 'error dialing backend: No agent available') : [404, 'pod "x" does not exist'],
+  });
+  setTimeouts({ kubelet: limit });
+  expect(await kubelets(site, new Scope()).askThroughApiServer('a', 'exec')).toMatchObject({ outcome });
+});
+
 describe('a Node that is not Ready', () => {
   const ready = { metadata: { name: 'a' }, status: { conditions: [{ type: 'Ready', status: 'True' }] } };
   const joining: Routes = { 'GET /nodes$': () => [200, { items: [ready, { metadata: { name: 'joining' } }] }] };
@@ -201,6 +213,16 @@ describe('a Node that is not Ready', () => {
     const { site, log } = await siteWith(joining, { audited: true });
     log(...[0, 2, 4].map((second) => audited(second, 403, { user: { username: 'system:node:joining' } })));
     expect(await ending(kubelets(site, new Scope()).ready())).toMatch(/^failed: refused: system:node:\* update leases/);
+  });
+
+  test("is not failed for another machine's refusals", async () => {
+    const { site, log } = await siteWith(joining, { audited: true });
+    const ofRemoved = {
+      user: { username: 'system:node:removed' },
+      objectRef: { apiGroup: 'coordination.k8s.io', resource: 'leases', name: 'removed' },
+    };
+    log(...[0, 2, 4].map((second) => audited(second, 403, ofRemoved)));
+    expect(await kubelets(site, new Scope()).ready()).toHaveLength(1);
   });
 
   test('is no verdict when it is one of those that the run uses', async () => {

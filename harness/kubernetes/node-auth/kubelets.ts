@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { KubeletAnswer, Kubelets } from '../../checks/kubelets.ts';
 import type { Scope } from '../../checks/scope.ts';
@@ -93,7 +94,13 @@ export function kubelets(site: KubernetesSite, scope: Scope): Kubelets {
         feature === 'logs'
           ? administrator.send('GET', `${proxy}/containerLogs/${container}`)
           : administrator.send('POST', `${proxy}/exec/${container}?command=true&output=1`);
+      const deadline = performance.now() + limitMs('kubelet');
       let reply = await ask();
+      // A tunnel's agent may be connecting again.
+      while (reply.status >= 500 && relayedOutcome(reply) === 'unreachable' && performance.now() < deadline) {
+        await sleep(1000);
+        reply = await ask();
+      }
       if (reply.status === 401) {
         // It is the kubelet's only if the API server accepts our own credentials between two such answers.
         await api.core.readNode({ name: node });

@@ -33,9 +33,15 @@ export async function waitUntilReady(site: KubernetesSite, scope: Scope, nodes: 
       const trouble = whatIsWrongWith(all.find((node) => nameOf(node) === name));
       return trouble === undefined ? [] : [`${name} ${trouble}`];
     });
-  async function refusal(): Promise<Suspicion | undefined> {
+  async function refusal(names: string[]): Promise<Suspicion | undefined> {
     const ready = all.filter((node) => whatIsWrongWith(node) === undefined).map(nameOf);
-    const finding = whyNotReady((await audit?.entries()) ?? [], ready);
+    const waiting = names.filter((name) => !ready.includes(name));
+    const entries = (await audit?.entries()) ?? [];
+    // A user's log may also show machines that were taken out of the cluster, and are rightly refused.
+    const ofThese = entries.filter(({ user, objectRef }) =>
+      waiting.some((name) => user.username === `system:node:${name}` || objectRef?.name === name),
+    );
+    const finding = whyNotReady(connection.borrowed ? ofThese : entries, ready);
     return finding && { finding, certain: true };
   }
 
@@ -49,13 +55,14 @@ export async function waitUntilReady(site: KubernetesSite, scope: Scope, nodes: 
     {
       limit: 'nodeReady',
       intervalMs: 500,
-      diagnose: async () => [(await refusal()) ?? { finding: late, certain: false, unproven: true }],
+      diagnose: async () => [(await refusal(nodes)) ?? { finding: late, certain: false, unproven: true }],
     },
   );
 
   // Of a cluster that seatrial did not start, only nodes that were Ready are in `nodes`.
-  const others = connection.borrowed ? troubles(all.filter(isReal).map(nameOf)) : [];
-  const cause = others.length > 0 ? await refusal() : undefined;
+  const real = all.filter(isReal).map(nameOf);
+  const others = connection.borrowed ? troubles(real) : [];
+  const cause = others.length > 0 ? await refusal(real) : undefined;
   if (cause) fail({ ...cause.finding, facts: { ...cause.finding.facts, seen: others.join('; ') } });
   const why = audit
     ? 'The audit log shows no refusal of its kubelet.'
