@@ -1,4 +1,13 @@
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { execaNode } from 'execa';
@@ -114,6 +123,54 @@ describe('one fault of each founding report', () => {
   });
 
   test('no result or evidence holds a token or a key', () => expect(leaksUnder(join(cwd, 'proof'))).toEqual([]));
+});
+
+describe('run --control', () => {
+  const troubled = (folder) => resultsIn(folder).checks.filter(({ outcome }) => ['failed', 'error'].includes(outcome));
+
+  test('passes node identity under pod policies, with a quota of four pods', async () => {
+    const objects = [
+      { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'seatrial' } },
+      {
+        apiVersion: 'v1',
+        kind: 'ResourceQuota',
+        metadata: { namespace: 'seatrial', name: 'small' },
+        spec: { hard: { pods: '4' } },
+      },
+    ];
+    writeFileSync(join(cwd, 'quota.yaml'), objects.map((object) => JSON.stringify(object)).join('\n---\n'));
+    const target = { name: 'small', distribution: 'kind', manifests: ['./quota.yaml'] };
+    writeFileSync(join(cwd, 'small.yaml'), JSON.stringify({ targets: [target] }));
+
+    const { exitCode } = await seatrial(
+      'run',
+      '--config=small.yaml',
+      '--control=pod-policies',
+      '--only=node-auth',
+      '--out=small',
+    );
+
+    expect(troubled('small/small')).toEqual([]);
+    expect(checkIn('small/small', 'node-auth/nodes-can-manage-their-own-objects').outcome).toBe('passed');
+    expect(exitCode).toBe(0);
+  });
+
+  test('reaches Nomad through an unreliable front end, and leaves nothing', async () => {
+    const id = 'attach/data-survives-a-new-workload';
+
+    const { exitCode } = await seatrial(
+      'run',
+      'nomad',
+      '--control=nomad-unreliable-front-end',
+      `--only=${id}`,
+      '--out=front',
+    );
+
+    const { target, leftovers } = resultsIn('front/nomad-1.11');
+    expect(checkIn('front/nomad-1.11', id).outcome).toBe('passed');
+    expect(target.settings.join()).toContain('429');
+    expect([exitCode, leftovers]).toEqual([0, undefined]);
+  });
 });
 
 test('a release with a known bug conforms, and says so', async () => {

@@ -1,33 +1,19 @@
-import { once } from 'node:events';
-import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Scope } from '../../checks/scope.ts';
 import { Failure, NoVerdict } from '../../checks/verdict.ts';
 import { setTimeouts } from '../../process/timeouts.ts';
 import { Caller } from '../caller.ts';
+import { discovery, echo, fakeApi, refusal, type Reply, type Routes } from '../samples/fake-api.ts';
 import { openSite } from '../site.ts';
 import { whoAmI } from '../who-am-i.ts';
 import { untilAccepted } from './arrival.ts';
 import { kubelets } from './kubelets.ts';
 import { nodeAccess } from './node-access.ts';
 
-type Reply = [status: number, body: object | string];
-type Routes = Record<string, (request: { body: string; token?: string; call: number }) => Reply>;
-
 const kubelet = { node: 'a', user: 'system:node:a', groups: ['system:nodes', 'system:authenticated'] };
-const refusal = (status: number, message: string): Reply => [status, { kind: 'Status', message }];
 const reviewOf = (username: string, groups: string[] = []): Reply => [
   201,
   { status: { userInfo: { username, groups } } },
-];
-const echo = ({ body }: { body: string }): Reply => [201, JSON.parse(body)];
-const discovery = (kinds: Record<string, string>, namespaced: boolean) => (): Reply => [
-  200,
-  { resources: Object.entries(kinds).map(([name, kind]) => ({ name, kind, namespaced })) },
 ];
 
 const COMMON: Routes = {
@@ -36,50 +22,19 @@ const COMMON: Routes = {
   'POST /serviceaccounts$': echo,
 };
 
-/** A site whose API is a server on the loopback. A route is a method, and a pattern for the path. */
 async function siteWith(routes: Routes, { audited = false } = {}) {
-  const requests: string[] = [];
-  const calls = new Map<string, number>();
-  const all = { ...COMMON, ...routes };
-  const server = createServer((request, response) => {
-    const path = request.url?.split('?')[0] ?? '';
-    requests.push(`${request.method} ${path}`);
-    const route =
-      Object.keys(all).find((one) => new RegExp(one.replace(' ', ' .*')).test(`${request.method} ${path}`)) ?? '';
-    const call = (calls.get(route) ?? 0) + 1;
-    calls.set(route, call);
-    void text(request).then((body) => {
-      const token = request.headers.authorization?.replace('Bearer ', '');
-      const [status, content] = all[route]?.({ body, token, call }) ?? refusal(404, 'not found');
-      const isText = typeof content === 'string';
-      response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json' });
-      response.end(isText ? content : JSON.stringify(content));
-    });
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const folder = mkdtempSync(join(tmpdir(), 'seatrial-node-auth-'));
+  const api = await fakeApi({ ...COMMON, ...routes });
+  const { kubeconfig, auditLog, requests, log } = api;
   onTestFinished(() => {
-    server.close().closeAllConnections();
-    rmSync(folder, { recursive: true });
+    api[Symbol.dispose]();
     setTimeouts({});
   });
-  const [kubeconfig, auditLog] = [join(folder, 'kubeconfig'), join(folder, 'audit.log')];
-  const config = {
-    'current-context': 'c',
-    contexts: [{ name: 'c', context: { cluster: 'c', user: 'c' } }],
-    clusters: [{ name: 'c', cluster: { server: `http://127.0.0.1:${server.address().port}` } }],
-    users: [{ name: 'c', user: {} }],
-  };
-  writeFileSync(kubeconfig, JSON.stringify(config));
-  writeFileSync(auditLog, '');
   const connection = {
     kubeconfig,
     auditLog: audited ? auditLog : undefined,
     nodes: [{ name: 'a' }],
     borrowed: { run: 'run' },
   };
-  const log = (...entries: object[]): void =>
-    appendFileSync(auditLog, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
   return { site: openSite({ connection, deployment: { images: {} } }), requests, log };
 }
 

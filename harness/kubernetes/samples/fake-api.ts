@@ -1,0 +1,66 @@
+import { once } from 'node:events';
+import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { writeKubeconfig } from '../../controls/kubernetes-front-end.ts';
+
+export type Reply = [status: number, body: object | string];
+/** By a method and a pattern for the path. The first that matches answers. `call` counts that route's requests from 1. */
+export type Routes = Record<string, (request: { body: string; token: string | undefined; call: number }) => Reply>;
+
+export const refusal = (status: number, message: string): Reply => [status, { kind: 'Status', message }];
+export const echo = ({ body }: { body: string }): Reply => [201, JSON.parse(body)];
+
+/** The route that lists a group's resources. `kinds` is by plural. */
+export function discovery(kinds: Record<string, string>, namespaced: boolean): () => Reply {
+  return () => [200, { resources: Object.entries(kinds).map(([name, kind]) => ({ name, kind, namespaced })) }];
+}
+
+export interface FakeApi extends Disposable {
+  folder: string;
+  kubeconfig: string;
+  auditLog: string;
+  /** `GET /api/v1/nodes`, in order. */
+  requests: string[];
+  /** Adds entries to the audit log. */
+  log: (...entries: object[]) => void;
+}
+
+/** For unit tests: an API server on the loopback that gives these answers, and 404 to all else. */
+export async function fakeApi(routes: Routes): Promise<FakeApi> {
+  const requests: string[] = [];
+  const calls = new Map<string, number>();
+  const server = createServer((request, response) => {
+    const line = `${request.method} ${request.url?.split('?')[0]}`;
+    requests.push(line);
+    const route = Object.keys(routes).find((one) => new RegExp(one.replace(' ', ' .*')).test(line)) ?? '';
+    const call = (calls.get(route) ?? 0) + 1;
+    calls.set(route, call);
+    void text(request).then((body) => {
+      const token = request.headers.authorization?.replace('Bearer ', '');
+      const [status, content] = routes[route]?.({ body, token, call }) ?? refusal(404, 'not found');
+      const isText = typeof content === 'string';
+      response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json' });
+      response.end(isText ? content : JSON.stringify(content));
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const bound = server.address();
+  const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+  const auditLog = join(folder, 'audit.log');
+  writeFileSync(auditLog, '');
+  const address = `http://127.0.0.1:${typeof bound === 'object' ? bound?.port : ''}`;
+  return {
+    folder,
+    kubeconfig: await writeKubeconfig(folder, { server: address }, {}),
+    auditLog,
+    requests,
+    log: (...entries) => appendFileSync(auditLog, entries.map((entry) => `${JSON.stringify(entry)}\n`).join('')),
+    [Symbol.dispose]() {
+      server.close().closeAllConnections();
+      rmSync(folder, { recursive: true });
+    },
+  };
+}

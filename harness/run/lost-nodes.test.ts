@@ -1,0 +1,19 @@
+import { expect, test } from 'vitest';
+import { fakeApi, refusal } from '../kubernetes/samples/fake-api.ts';
+import { fatesIn } from './lost-nodes.ts';
+
+const node = (status, spec = {}) => [200, { spec, status: { conditions: [{ type: 'Ready', status }] } }];
+
+test.each([
+  ['in service', node('True'), undefined],
+  ['not Ready by its own report, which a fault may cause', node('False'), undefined],
+  ['not readable', refusal(403, 'forbidden'), undefined],
+  ['silent', node('Unknown'), 'unreachable'],
+  ['cordoned', node('True', { unschedulable: true }), 'being drained'],
+  ['being scaled away', node('True', { taints: [{ key: 'ToBeDeletedByClusterAutoscaler' }] }), 'being drained'],
+  ['gone', refusal(404, 'not found'), 'deleted'],
+])('a Kubernetes node that is %s', async (_, reply, fate) => {
+  using api = await fakeApi({ 'GET /nodes/a$': () => reply });
+  const fateOf = await fatesIn({ platform: 'kubernetes', kubeconfig: api.kubeconfig });
+  expect(await fateOf('a')).toBe(fate);
+});
