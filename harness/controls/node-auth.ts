@@ -3,6 +3,7 @@ import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { misconfigure } from '../faults/misconfigure.ts';
 import { group, NODES, READ, rule, tlsBootstrapping } from '../faults/planned-binding.ts';
 import type { Control } from './control.ts';
+import { withoutSecondNode } from './second-node.ts';
 
 const BOOTSTRAPPERS = group('system:bootstrappers');
 const OPERATOR = 'operator';
@@ -41,6 +42,7 @@ export const controls: Control[] = [
     distributions: ['kind', 'k3s'],
     target: (target) => ({ ...target, workers: 0 }),
     external: { route: async (connection) => (await import('./node-deleter.ts')).withNodeDeleter(connection) },
+    exceptions: [withoutSecondNode('attach/dead-node-gives-up-its-volume')],
     tookEffect: ({ settings }) => settings.some((line) => /^Deletions of a Node with no machine: [1-9]/.test(line)),
   },
   {

@@ -3,6 +3,7 @@ import type { Change } from '../faults/fault.ts';
 import { frontEndDid } from './access.ts';
 import type { Control, Exception } from './control.ts';
 import { behindFrontEnd, type NomadBehaviour } from './nomad-front-end.ts';
+import { withoutSecondNode } from './second-node.ts';
 
 const SLOW_ATTACH_S = 110;
 const REMAPPING_CHECK = 'ownership/remapped-user-owns-a-volume-by-its-host-id';
@@ -88,6 +89,7 @@ export const controls: Control[] = [
     distributions: ['nomad'],
     target: (target) => ({ ...target, workers: 0 }),
     exceptions: [
+      withoutSecondNode(),
       { checks: ['attach/mounted-volume-survives-an-agent-restart'], outcome: 'skipped', reason: /is also a server/ },
     ],
   },
