@@ -10,7 +10,7 @@ test.each([
   using api = await fakeApi({ 'GET /version': () => reply });
   const approach = { target: {}, directory: api.folder, signal: new AbortController().signal };
 
-  const { message } = await connectToKubernetes({ kubeconfigs: [api.kubeconfig], context: 'control' }, approach).catch(
+  const { message } = await connectToKubernetes({ kubeconfigs: [api.kubeconfig], context: 'fake' }, approach).catch(
     (error) => error,
   );
 

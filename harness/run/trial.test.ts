@@ -67,7 +67,7 @@ test.concurrent('an API that accepts and never answers is an error, and the comm
   const { run, messagesOf } = await silentClusters();
   expect((await run([...ONE_CHECK_EACH, '--timeout-scale', '0.1'])).exitCode).toBe(3);
   expect(messagesOf('kubernetes')).toEqual([expect.stringMatching(/the context lab \(http:.*got no answer/)]);
-  expect(messagesOf('jobs')).toEqual([expect.stringMatching(/Nomad at http:.*got no answer/)]);
+  expect(messagesOf('jobs')).toEqual([expect.stringMatching(/^Nomad did not answer GET http:.*timeouts\.connect/)]);
 }, 120_000);
 
 test.concurrent('SIGTERM ends the wait for it, and leaves results and no temporary file', async () => {

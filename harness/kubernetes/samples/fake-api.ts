@@ -4,7 +4,6 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { writeKubeconfig } from '../../controls/kubernetes-front-end.ts';
 
 export type Reply = [status: number, body: object | string];
 /** By a method and a pattern for the path. The first that matches answers. `call` counts that route's requests from 1. */
@@ -52,9 +51,17 @@ export async function fakeApi(routes: Routes): Promise<FakeApi> {
   const auditLog = join(folder, 'audit.log');
   writeFileSync(auditLog, '');
   const address = `http://127.0.0.1:${typeof bound === 'object' ? bound?.port : ''}`;
+  const kubeconfig = join(folder, 'kubeconfig');
+  const config = {
+    'current-context': 'fake',
+    contexts: [{ name: 'fake', context: { cluster: 'fake', user: 'fake' } }],
+    clusters: [{ name: 'fake', cluster: { server: address } }],
+    users: [{ name: 'fake', user: {} }],
+  };
+  writeFileSync(kubeconfig, JSON.stringify(config));
   return {
     folder,
-    kubeconfig: await writeKubeconfig(folder, { server: address }, {}),
+    kubeconfig,
     auditLog,
     requests,
     log: (...entries) => appendFileSync(auditLog, entries.map((entry) => `${JSON.stringify(entry)}\n`).join('')),
