@@ -66,6 +66,7 @@ async function run(args, env = {}, out = 'results') {
   return { exitCode, stdout, results, target, checks: Object.fromEntries(chosen.map((check) => [check.id, check])) };
 }
 
+const withEngine = () => ({ DOCKER_HOST: cluster.plan.address.host });
 const only = (...globs) => globs.flatMap((glob) => ['--only', glob]);
 const notPassed = (checks) => Object.values(checks).filter(({ outcome }) => outcome !== 'passed');
 
@@ -97,6 +98,13 @@ beforeAll(async () => {
   save('users.yaml', { users: [{ name: 'admin', user: { exec: { apiVersion, command: './login' } } }] });
   const contexts = [{ name: 'theirs', context: { cluster: clusters[0].name, user: 'admin' } }];
   save('clusters.yaml', { 'current-context': 'another', clusters, contexts });
+
+  const { address, containers, commands } = cluster.plan;
+  const load = Object.values(containers).map(
+    (name) => `${address.client} exec -i ${String(name)} ${commands.loadImages.join(' ')} <"$1"`,
+  );
+  mkdirSync(join(cwd, 'hooks'));
+  save('hooks/load', ['#!/bin/sh -e', `export DOCKER_HOST=${address.host}`, ...load].join('\n'));
 });
 
 afterAll(async () => {
@@ -170,9 +178,10 @@ describe('a cluster that seatrial did not start', () => {
   describe('keeps its outcomes with the control', () => {
     let healthy;
     async function runThrough(kubeconfig) {
-      save('route.yaml', { targets: [{ name: 'theirs', kubeconfig, disposable: true }] });
-      const chosen = only('node-auth', 'attach/attachment-is-created', 'attach/controller-creates-*');
-      return (await run(['--config', 'route.yaml', ...chosen])).results;
+      const target = { name: 'theirs', kubeconfig, disposable: true, hooks: { loadImages: ['./hooks/load'] } };
+      save('route.yaml', { csi: { driver: 'witness' }, targets: [target] });
+      const chosen = only('node-auth', 'attach/data-survives-a-new-workload', 'attach/controller-creates-*');
+      return (await run(['--config', 'route.yaml', ...chosen], withEngine())).results;
     }
     beforeAll(async () => {
       healthy = (await runThrough(cluster.connection.kubeconfig)).checks;
@@ -212,12 +221,6 @@ describe('a cluster that seatrial did not start', () => {
   });
 
   test('gets our driver through a hook when it is disposable, and keeps nothing of it', async () => {
-    const { address, containers, commands } = cluster.plan;
-    const load = Object.values(containers).map(
-      (name) => `${address.client} exec -i ${String(name)} ${commands.loadImages.join(' ')} <"$1"`,
-    );
-    mkdirSync(join(cwd, 'hooks'));
-    save('hooks/load', ['#!/bin/sh -e', `export DOCKER_HOST=${address.host}`, ...load].join('\n'));
     const target = { name: 'theirs', kubeconfig: 'clusters.yaml:users.yaml', context: 'theirs', disposable: true };
     save('theirs.yaml', {
       csi: { driver: 'witness' },
@@ -230,11 +233,7 @@ describe('a cluster that seatrial did not start', () => {
       'node-auth/kubelet-refuses-*',
       'node-auth/kubelet-authorizes-*',
     );
-    const {
-      exitCode,
-      checks,
-      target: seen,
-    } = await run(['--config', 'theirs.yaml', ...chosen], { DOCKER_HOST: address.host });
+    const { exitCode, checks, target: seen } = await run(['--config', 'theirs.yaml', ...chosen], withEngine());
 
     expect(notPassed(checks)).toEqual([]);
     expect(Object.keys(checks)).toHaveLength(4);
@@ -252,7 +251,7 @@ describe('a cluster that seatrial did not start', () => {
     expect(stdout).not.toMatch(/seatrial-st|witness\.seatrial\.test$/m);
   });
 
-  // With the images and the hook of the test before.
+  // With the images of the test before.
   test('has the cause of each of its broken classes named, and no class blamed for another', async () => {
     const imageOf = (program) => images.find((reference) => reference.includes(program));
     function driver(name, namespace, { account = 'bound', flags = [], plugin = [] } = {}) {
@@ -307,10 +306,8 @@ describe('a cluster that seatrial did not start', () => {
     const id = 'attach/own-storage-keeps-its-data';
     async function judge(...storageClasses) {
       const target = { name: 'theirs', kubeconfig: cluster.connection.kubeconfig, hooks: { loadImages: ['true'] } };
-      save('classes.yaml', { targets: [{ ...target, storageClasses }] });
-      return (await run(['--config', 'classes.yaml', ...only(id)], { DOCKER_HOST: cluster.plan.address.host })).checks[
-        id
-      ];
+      save('classes.yaml', { timeouts: { volume: '3m' }, targets: [{ ...target, storageClasses }] });
+      return (await run(['--config', 'classes.yaml', ...only(id)], withEngine())).checks[id];
     }
 
     expect(await judge('large')).toMatchObject({

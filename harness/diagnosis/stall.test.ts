@@ -220,6 +220,15 @@ test('one replica that keeps exiting beside one that runs is no cause', () => {
   expect(ofClaim(controllers(crashing, driverPods('disk')), 100)).toEqual([]);
 });
 
+test('a healthy driver of the same image, which only its class names, does not clear a broken one', () => {
+  const [, crashing] = driverPods('disk', { trouble: { kind: 'keeps exiting', seen: '' } });
+  const [, other] = driverPods('disk');
+  crashing.spec.containers[0].args = [`--name=${DISK}`];
+  other.spec.containers[0].args = ['--name=other.acme.test'];
+  const found = { pods: [crashing, other], provisioners: [DISK, 'other.acme.test'] };
+  expect(ofClaim({ csiDrivers: [], controllers: found }, 100)).toEqual(['provisioner keeps exiting']);
+});
+
 const exiting = (...containers) =>
   controllers(
     driverPods('disk', {

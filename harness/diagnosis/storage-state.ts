@@ -16,6 +16,8 @@ import type { Refusal } from './refusals.ts';
 /** Those who take a volume's steps. */
 export interface Controllers {
   pods: DriverPod[];
+  /** What the StorageClasses name. A driver need not have a CSIDriver, or be registered on any node. */
+  provisioners?: string[];
   /** Looked for where there is no audit log. */
   controllerManagerLacks: Refusal[];
 }
@@ -47,9 +49,10 @@ export function named<T extends KubernetesObject>(objects: readonly T[], name: s
   return name === undefined ? undefined : objects.find(({ metadata }) => metadata?.name === name);
 }
 
-export function driverNames({ csiDrivers, csiNodes }: StorageState): string[] {
+export function driverNames({ csiDrivers, csiNodes, controllers }: StorageState): string[] {
   const registered = csiNodes.flatMap(({ spec }) => spec.drivers ?? []).map(({ name }) => name);
-  return [...new Set([...csiDrivers.flatMap(({ metadata }) => metadata?.name ?? []), ...registered])];
+  const declared = csiDrivers.flatMap(({ metadata }) => metadata?.name ?? []);
+  return [...new Set([...declared, ...registered, ...(controllers?.provisioners ?? [])])];
 }
 
 const STEPS = new Set(['ProvisioningSucceeded', 'SuccessfulAttachVolume', 'Started']);

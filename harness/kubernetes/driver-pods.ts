@@ -1,4 +1,11 @@
-import { AppsV1Api, type CoreV1Event, type V1ObjectMeta, type V1Pod, type V1PodSpec } from '@kubernetes/client-node';
+import {
+  AppsV1Api,
+  StorageV1Api,
+  type CoreV1Event,
+  type V1ObjectMeta,
+  type V1Pod,
+  type V1PodSpec,
+} from '@kubernetes/client-node';
 import { permissionTo, type Permission } from '../diagnosis/bindings.ts';
 import { refusalIn } from '../diagnosis/callers.ts';
 import { accountActor } from '../diagnosis/cloud-needs.ts';
@@ -136,7 +143,9 @@ export async function findControllers(api: Api, hasAuditLog: boolean): Promise<C
     pod.spec ? driverPod('Pod', pod.metadata ?? {}, pod.spec, crashOf(pod)) : [],
   );
   const all = [...running, ...(await refusedWorkloads(api, items))];
+  const classes = await api.client(StorageV1Api).listStorageClass();
   return {
+    provisioners: classes.items.map(({ provisioner }) => provisioner),
     pods: await withLacks(api, all.filter(mayBeOfADriver)),
     controllerManagerLacks: hasAuditLog ? [] : await controllerLacks(api, items),
   };
