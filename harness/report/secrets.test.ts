@@ -26,6 +26,7 @@ test.each([
   ['a pull secret', base64(`{"auths":{"r":{"auth":"${S}"}}}`), 'eyJhdXRocyI6'],
   ['a bootstrap token', 'abc123.0123456789abcdef', '0123456789abcdef'],
   ['a k3s token', `K10${'a'.repeat(64)}::server:${S}`, S],
+  ["a Nomad token's accessor", 'DELETE /v1/acl/token/0b7c61de-52aa-4c1f-9e03-7d4f8a6b2c95', '7d4f8a6b2c95'],
   ["a plugin's token", `k8s-aws-v1.${S}${S}`, S],
   ['a held value', 'held/by the"run', 'by the'],
   ['a held value in base64', base64('held/by the"run'), base64('held/by').slice(0, 8)],

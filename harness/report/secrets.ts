@@ -39,6 +39,8 @@ const LABELLED = [
   String.raw`(${NAME}(?: = |=))(${WORD}+)`,
   String.raw`(${NAME}(?<=--[\w-]{1,60}) '?)(?!-)(${WORD}{8,})`,
   YAML_LINE,
+  // A Nomad token's accessor is no secret, but whoever is to pass a log on cannot tell the two apart.
+  String.raw`(acl/token/)([\da-f-]{36})`,
   // A header.
   String.raw`(X-[a-z]{1,20}-Token: |Authorization: Basic )(${WORD}+)`,
   String.raw`(Bearer )(?=[a-z-]*[^a-z\s"'\\,.-]|[\w.-]{20})([\w.:+/=~-]{12,})`,
