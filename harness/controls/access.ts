@@ -1,4 +1,5 @@
-import type { Control, ControlRun, Exception } from './control.ts';
+import type { Exception } from '../faults/fault.ts';
+import type { Control, ControlRun } from './control.ts';
 import type { KubernetesBehaviour } from './kubernetes-front-end.ts';
 
 /** `list` loads every control, so a route imports the Kubernetes client only when it is opened. */

@@ -1,6 +1,6 @@
 import type { Connection } from '../checks/connection.ts';
 import type { Distribution } from '../config/target.ts';
-import type { Change } from '../faults/fault.ts';
+import type { Change, Exception } from '../faults/fault.ts';
 
 /** Another way into a cluster, such as a proxy before its API. */
 export interface Route extends AsyncDisposable {
@@ -8,14 +8,6 @@ export interface Route extends AsyncDisposable {
   connection: Connection;
   /** What it did to the run's requests, in sentences for the results. */
   describe(): string[];
-}
-
-/** Checks that have no verdict with a control, and the reason that they must give. */
-export interface Exception {
-  /** Globs. */
-  checks: string[];
-  outcome: 'skipped' | 'unsupported';
-  reason: RegExp;
 }
 
 /** What a run with a control left in its results. */

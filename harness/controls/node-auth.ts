@@ -2,8 +2,8 @@ import { plainDriver, type Driver } from '../checks/deployment.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { misconfigure } from '../faults/misconfigure.ts';
 import { group, NODES, READ, rule, tlsBootstrapping } from '../faults/planned-binding.ts';
+import { withoutSecondNode } from '../faults/second-node.ts';
 import type { Control } from './control.ts';
-import { withoutSecondNode } from './second-node.ts';
 
 const BOOTSTRAPPERS = group('system:bootstrappers');
 const OPERATOR = 'operator';

@@ -1,9 +1,9 @@
 import { driverName, plainDriver } from '../checks/deployment.ts';
-import type { Change } from '../faults/fault.ts';
+import type { Change, Exception } from '../faults/fault.ts';
+import { withoutSecondNode } from '../faults/second-node.ts';
 import { frontEndDid } from './access.ts';
-import type { Control, Exception } from './control.ts';
+import type { Control } from './control.ts';
 import { behindFrontEnd, type NomadBehaviour } from './nomad-front-end.ts';
-import { withoutSecondNode } from './second-node.ts';
 
 const SLOW_ATTACH_S = 110;
 const REMAPPING_CHECK = 'ownership/remapped-user-owns-a-volume-by-its-host-id';

@@ -14,6 +14,14 @@ export interface Change {
   upgraded?: (site: Site) => Promise<void>;
 }
 
+/** Checks that have no verdict with a fault or control, and the reason that they must give. */
+export interface Exception {
+  /** Globs. */
+  checks: string[];
+  outcome: 'skipped' | 'unsupported';
+  reason: RegExp;
+}
+
 export interface Fault extends Change {
   id: string;
   /** What is wrong, in a sentence. */
@@ -30,6 +38,8 @@ export interface Fault extends Change {
   names: RegExp[];
   /** The key of each of their findings must match one of these: any other is an unrelated cause. */
   causes: RegExp[];
+  /** Other checks that its set-up leaves with no verdict. */
+  exceptions?: Exception[];
   /** The same set-up done right. The checks must then pass with this, in place of the plain healthy target. */
   control?: Change;
 }

@@ -3,6 +3,7 @@ import { exactlyGranted, type Granted } from './exact-grants.ts';
 import type { Fault } from './fault.ts';
 import { misconfigure, withFlags } from './misconfigure.ts';
 import { NODES, rule } from './planned-binding.ts';
+import { withoutSecondNode } from './second-node.ts';
 
 const KOPS_3551 = 'https://github.com/kubernetes/kops/issues/3551';
 
@@ -91,6 +92,7 @@ export const faults: Fault[] = [
     target: (target) => ({ ...target, workers: 0 }),
     apply: misconfigure((cluster) => cluster.bind(NODES, 'system:node')),
     breaks: inArea(...WIDE_READING),
+    exceptions: [withoutSecondNode('attach/dead-node-gives-up-its-volume')],
     names: [/of ClusterRole system:node to Group system:nodes/],
     causes: [/^granted: nodes may .*, by ClusterRoleBinding addon-\*$/],
   },

@@ -1,7 +1,7 @@
 import { matcher } from '../checks/selection.ts';
 import type { Control } from '../controls/control.ts';
 import type { CheckResult, Results } from '../report/results.ts';
-import { brief } from './proof.ts';
+import { brief, isExcepted } from './proof.ts';
 
 export interface ControlProof {
   /** The checks that have the outcome of the plain target, or that only the control runs and that pass. */
@@ -29,13 +29,13 @@ export function judgeControl(control: Control, healthy: CheckResult[], run: Resu
   const proof: ControlProof = { kept: [], excepted: [], objections: [] };
   const tried = run.checks.filter(({ leftOut }) => leftOut === undefined);
   for (const result of tried) {
-    const { id, outcome, message } = result;
+    const { id } = result;
     const before = healthy.find((one) => one.id === id);
     const exception = control.exceptions?.find(({ checks }) => matcher(checks)(id));
     if (!exception) {
       if (isKept(result, before)) proof.kept.push(id);
       else proof.objections.push(`${id} was ${before?.outcome ?? 'absent'}, and with the control is ${brief(result)}.`);
-    } else if (outcome === exception.outcome && !result.blockedBy && exception.reason.test(message)) {
+    } else if (isExcepted(result, [exception])) {
       proof.excepted.push(id);
     } else {
       proof.objections.push(

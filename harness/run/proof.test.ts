@@ -35,6 +35,16 @@ test.each([
   expect(objections(faulty)).toEqual([expect.stringMatching(objection)]);
 });
 
+test('another check may lose its verdict only as the fault declares', () => {
+  const exceptions = [{ checks: ['a/other'], outcome: 'skipped', reason: /two nodes/ }];
+  const judged = (outcome, message) =>
+    judgeProof({ ...fault, exceptions }, { healthy, faulty: [red, result('a/other', outcome, { message })] })
+      .objections;
+  expect(judged('skipped', 'It takes two nodes.')).toEqual([]);
+  expect(judged('skipped', 'It needs a hook.')).toEqual([expect.stringMatching(/a\/other was passed/)]);
+  expect(judged('failed', 'It takes two nodes.')).toEqual([expect.stringMatching(/a\/other was passed/)]);
+});
+
 test('its checks must pass without it: on its control, where it has one', () => {
   const unsupported = [result('a/own', 'unsupported')];
   expect(objections([red], { healthy: unsupported })).toEqual([expect.stringMatching(/must pass without the fault/)]);

@@ -1,5 +1,5 @@
 import { matcher } from '../checks/selection.ts';
-import type { Fault } from '../faults/fault.ts';
+import type { Exception, Fault } from '../faults/fault.ts';
 import type { CheckResult } from '../report/results.ts';
 
 export interface Proof {
@@ -20,6 +20,14 @@ export interface Runs {
 
 export function brief(result: CheckResult | undefined): string {
   return result ? `${result.outcome} (${result.message.split('\n')[0]})` : 'absent';
+}
+
+/** Whether the check has no verdict, for the reason that one of the exceptions declares for it. */
+export function isExcepted({ id, outcome, message, blockedBy }: CheckResult, exceptions: Exception[] = []): boolean {
+  return (
+    !blockedBy &&
+    exceptions.some((one) => matcher(one.checks)(id) && one.outcome === outcome && one.reason.test(message))
+  );
 }
 
 /** Whether the runs show that the fault turns its checks red, for its own reason, and no others. */
@@ -49,7 +57,7 @@ export function judgeProof(fault: Fault, { healthy, control = healthy, faulty }:
 
   const others = faulty.filter(({ id, leftOut }) => !isOwn(id) && leftOut === undefined);
   const blocked = others.filter(({ blockedBy }) => blockedBy?.some(isOwn));
-  for (const result of others.filter((one) => !blocked.includes(one))) {
+  for (const result of others.filter((one) => !blocked.includes(one) && !isExcepted(one, fault.exceptions))) {
     const before = healthy.find(({ id }) => id === result.id);
     // A fault may bring what a check needs, and the healthy target lacks: a class to judge, a release to upgrade from.
     const kept = before?.leftOut === 'not-selected' ? result.outcome !== 'failed' : result.outcome === before?.outcome;
