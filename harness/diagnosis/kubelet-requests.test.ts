@@ -53,6 +53,23 @@ describe('whyNotReady', () => {
     expect(finding).toMatchObject({ key: 'refused: system:node:* create nodes', facts: { who: 'system:node:a' } });
   });
 
+  describe('when a node is refused a certificate', () => {
+    const objectRef = { apiGroup: 'certificates.k8s.io', resource: 'certificatesigningrequests' };
+    const signing = refused({ verb: 'create', objectRef });
+
+    test.each([
+      [
+        'and can do nothing without it',
+        [],
+        'refused: system:node:* create certificatesigningrequests.certificates.k8s.io',
+      ],
+      ['and registration with the one that it has', refused(register), 'refused: system:node:* create nodes'],
+      ['and registers with the one that it has', [entry(register)], undefined],
+    ])('%s', (_, others, key) => {
+      expect(whyNotReady([...signing, ...others], [])?.key).toBe(key);
+    });
+  });
+
   test('keeps the id of a token out of the key', () => {
     const objectRef = { apiGroup: 'certificates.k8s.io', resource: 'certificatesigningrequests' };
     const entries = refused({ verb: 'create', objectRef, user: { username: 'system:bootstrap:abcdef', groups: [] } });

@@ -36,11 +36,24 @@ function isFromAKubelet({ user, userAgent, verb, objectRef }: AuditEntry): boole
   return registers || userAgent.startsWith('kubelet/') || /^system:(node|bootstrap):/.test(user.username);
 }
 
+/** A kubelet that already works as its node asks for a certificate only to renew one, and can be Ready without it. */
+function withoutRenewals(entries: readonly AuditEntry[]): AuditEntry[] {
+  const isSigning = ({ objectRef }: AuditEntry): boolean => objectRef?.resource === 'certificatesigningrequests';
+  const working = new Set(
+    entries
+      .filter((entry) => entry.user.username.startsWith('system:node:') && entry.objectRef && !isSigning(entry))
+      .map(({ user }) => user.username),
+  );
+  return entries.filter((entry) => !(isSigning(entry) && working.has(entry.user.username)));
+}
+
 /** The lasting refusal that keeps a node from becoming Ready, if there is one. */
 export function whyNotReady(entries: readonly AuditEntry[], readyNodes: string[]): Finding | undefined {
   const content = new Set(readyNodes.map((node) => `system:node:${node}`));
   const refusals = standingRefusals(
-    entries.filter((entry) => isFromAKubelet(entry) && !content.has(entry.user.username)),
+    withoutRenewals(
+      entries.filter((entry) => isFromAKubelet(entry) && !isOurOwn(entry) && !content.has(entry.user.username)),
+    ),
   ).filter(isLasting);
   const [cause] = STEPS_TO_READY.flatMap((step) => refusals.filter((refusal) => requestText(refusal) === step));
   if (!cause) return undefined;
