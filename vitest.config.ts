@@ -23,7 +23,7 @@ export default defineConfig({
       {
         test: {
           name: 'clusters',
-          include: [`{harness,scripts}/${CLUSTER_TESTS}`],
+          include: [`{harness,suites,scripts}/${CLUSTER_TESTS}`],
           fileParallelism: false,
           sequence: { groupOrder: 1 },
           // With an empty cache, the first run builds everything.

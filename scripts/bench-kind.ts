@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { Workbench } from '../harness/cli/workbench.ts';
-import { flavours } from '../harness/clusters/kind-config.ts';
-import { openSite } from '../harness/clusters/site.ts';
+import { Workbench } from '../harness/cli/session.ts';
+import { flavours } from '../harness/distributions/kind/config.ts';
+import { openSite } from '../harness/distributions/node-network.ts';
 import { resolveTarget } from '../harness/config/catalogue.ts';
-import { clientEnvironment } from '../harness/engine/client.ts';
-import { output } from '../harness/engine/command.ts';
-import { kindProgram } from '../harness/images/kind-node.ts';
-import { nodeImages } from '../harness/images/source.ts';
+import { clientEnvironment } from '../harness/containers/client.ts';
+import { output } from '../harness/process/command.ts';
+import { kindProgram } from '../harness/distributions/kind/image.ts';
+import { nodeImages } from '../harness/distributions/node-images.ts';
 
 /**
  * The seconds that each of several `kind create cluster` takes, with the target's image and nodes. It gets the

@@ -1,6 +1,6 @@
 import { checkDescriptions } from '../harness/cli/descriptions.ts';
 import { releases } from '../harness/config/catalogue.ts';
-import { withoutGeneratedNames } from '../harness/checks/scope.ts';
+import { withoutGeneratedNames } from '../harness/sdk/scope.ts';
 import { groupBy } from '../harness/report/grouping.ts';
 import { mark, Reasons, section, table, text } from '../harness/report/markdown.ts';
 import { changes, verdicts } from '../harness/report/matrix-markdown.ts';

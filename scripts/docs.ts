@@ -1,7 +1,7 @@
 // Writes the pages on the checks, faults, controls and time limits from the code itself, and the configuration's JSON Schema.
 // With --check, only compares.
 import { argv, fs } from 'zx';
-import { areaOf } from '../harness/checks/check.ts';
+import { areaOf } from '../harness/sdk/check.ts';
 import {
   checkDescriptions,
   controlDescriptions,

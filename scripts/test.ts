@@ -3,7 +3,7 @@
 import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { $, fs, path, tempdir, type ProcessPromise } from 'zx';
-import { buildEnvironment, buildFlags } from '../harness/images/go.ts';
+import { buildEnvironment, buildFlags } from '../harness/containers/images/go.ts';
 
 const { quick } = parseArgs({ options: { quick: { type: 'boolean' } } }).values;
 const count = { passed: 0, failed: 0 };

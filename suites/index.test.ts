@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { platformOf } from '../harness/checks/check.ts';
-import { matcher } from '../harness/checks/selection.ts';
+import { platformOf } from '../harness/sdk/check.ts';
+import { matcher } from '../harness/sdk/selection.ts';
 import { checkDescriptions } from '../harness/cli/descriptions.ts';
-import { prerequisitesOf } from '../harness/diagnosis/blocking.ts';
-import { allFaults } from '../harness/faults/index.ts';
+import { prerequisitesOf } from '../harness/run/prerequisites.ts';
+import { allFaults } from './faults.ts';
 import { allChecks } from './index.ts';
 
 const ids = allChecks.map(({ id }) => id);

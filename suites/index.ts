@@ -1,4 +1,4 @@
-import type { Check } from '../harness/checks/index.ts';
+import type { Check } from '../harness/sdk/index.ts';
 import { checks as acl } from './acl/index.ts';
 import { checks as attach } from './attach/index.ts';
 import { checks as cloud } from './cloud/index.ts';

@@ -1,6 +1,6 @@
-import { cachePath } from '../engine/cache.ts';
-import { emptyCache, sweep } from '../engine/remains.ts';
-import { removeAssembledImages } from '../images/store.ts';
+import { cachePath } from '../containers/cache.ts';
+import { emptyCache, sweep } from '../containers/leftovers.ts';
+import { removeAssembledImages } from '../containers/images/store.ts';
 import { printable } from '../report/text.ts';
 
 /** Removes kept clusters and the remains of interrupted runs. With `all`, also what was built. */

@@ -1,14 +1,14 @@
 import { allChecks } from '../../suites/index.ts';
-import { platformOf, type Check, type CheckInfo } from '../checks/check.ts';
-import type { Platform } from '../checks/connection.ts';
-import { matcher } from '../checks/selection.ts';
+import { platformOf, type Check, type CheckInfo } from '../sdk/check.ts';
+import type { Platform } from '../sdk/connection.ts';
+import { matcher } from '../sdk/selection.ts';
 import type { Configuration } from '../config/configuration.ts';
-import type { Control } from '../controls/control.ts';
-import { allControls } from '../controls/index.ts';
-import { usualUpgrade } from '../faults/choice.ts';
-import type { Fault } from '../faults/fault.ts';
-import { allFaults } from '../faults/index.ts';
-import { loadChecks } from '../runner/suites.ts';
+import type { Control } from '../sdk/control.ts';
+import { allControls } from '../../suites/controls.ts';
+import { usualUpgrade } from '../run/fault-choice.ts';
+import type { Fault } from '../sdk/fault.ts';
+import { allFaults } from '../../suites/faults.ts';
+import { loadChecks } from '../playwright/load-checks.ts';
 
 export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {
   platforms: Platform[];

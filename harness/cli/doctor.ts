@@ -1,16 +1,16 @@
 import { tmpdir } from 'node:os';
 import { defaultTargets } from '../config/catalogue.ts';
 import type { Target } from '../config/target.ts';
-import type { Engine } from '../engine/engine.ts';
-import { messageOf } from '../engine/errors.ts';
-import { judgeMachine, kernelFacts, type Judgment } from '../engine/fitness.ts';
-import { engineInfo } from '../engine/info.ts';
-import { ownedFolder } from '../engine/owned-folder.ts';
-import { helmSource } from '../images/helm.ts';
-import { NoSource } from '../images/image.ts';
-import { sourceOf } from '../images/source.ts';
+import type { Engine } from '../containers/engine.ts';
+import { messageOf } from '../process/errors.ts';
+import { judgeMachine, kernelFacts, type Judgment } from '../containers/host-requirements.ts';
+import { engineInfo } from '../containers/info.ts';
+import { ownedFolder } from '../process/owned-folder.ts';
+import { helmSource } from '../containers/images/helm.ts';
+import { NoSource } from '../containers/images/image.ts';
+import { sourceOf } from '../distributions/node-images.ts';
 import { printable } from '../report/text.ts';
-import { Workbench } from './workbench.ts';
+import { Workbench } from './session.ts';
 
 function print({ level, subject, text }: Judgment): void {
   console.log(printable(`${level.padEnd(9)}${subject.padEnd(14)}${text.replaceAll('\n', `\n${' '.repeat(23)}`)}`));

@@ -1,6 +1,6 @@
 import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../config/usage-error.ts';
-import { labelled } from '../diagnosis/labelled.ts';
+import { labelled } from '../report/labelled.ts';
 import { printable } from '../report/text.ts';
 import { descriptions, type Descriptions } from './snapshot.ts';
 

@@ -2,8 +2,8 @@ import { access, constants, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { REGISTRY } from '../config/schema.ts';
 import { UsageError } from '../config/usage-error.ts';
-import { messageOf } from '../engine/errors.ts';
-import type { Architecture } from '../engine/info.ts';
+import { messageOf } from '../process/errors.ts';
+import type { Architecture } from '../containers/info.ts';
 
 export interface ImagesOptions {
   config?: string;

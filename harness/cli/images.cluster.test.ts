@@ -14,12 +14,12 @@ import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { cached } from '../engine/cache.ts';
-import { downloadPackages } from '../engine/debian.ts';
-import { findEngine } from '../engine/discovery.ts';
-import { architectureOf } from '../engine/info.ts';
-import { privateEngineObstacle } from '../engine/private.ts';
-import { waitFor } from '../engine/waiting.ts';
+import { cached } from '../containers/cache.ts';
+import { downloadPackages } from '../containers/private-engine/debian.ts';
+import { findEngine } from '../containers/discovery.ts';
+import { architectureOf } from '../containers/info.ts';
+import { privateEngineObstacle } from '../containers/private-engine/engine.ts';
+import { waitFor } from '../process/waiting.ts';
 
 // A user's engine keeps its images, so only the private one can play an empty machine.
 const hasEmptyMachines = (await findEngine()).found === undefined && (await privateEngineObstacle()) === undefined;

@@ -1,18 +1,24 @@
 import { chooseTargets, type Choice } from '../config/choice.ts';
 import { isRunning, type AnyTarget } from '../config/target.ts';
-import { cachePath, withScratch } from '../engine/cache.ts';
-import { viewOf, type Engine } from '../engine/engine.ts';
-import type { Architecture } from '../engine/info.ts';
-import { loadBundle, writeBundle, type BundleIndex, type Cargo } from '../images/bundle.ts';
-import { imageCargo, neededTools, sourcesKey, type Tool } from '../images/cargo.ts';
-import { NoSource } from '../images/image.ts';
-import { askedName, gatherImages, neededReferences, pushedNames, type Needed } from '../images/inventory.ts';
-import { inRegistry, isOwn, qualified } from '../images/references.ts';
-import { push, reachRegistry } from '../images/registry.ts';
-import { sourceOf } from '../images/source.ts';
+import { cachePath, withScratch } from '../containers/cache.ts';
+import { viewOf, type Engine } from '../containers/engine.ts';
+import type { Architecture } from '../containers/info.ts';
+import { loadBundle, writeBundle, type BundleIndex, type Cargo } from '../containers/images/bundle.ts';
+import { imageCargo, neededTools, sourcesKey, type Tool } from '../distributions/bundle-items.ts';
+import { NoSource } from '../containers/images/image.ts';
+import {
+  askedName,
+  gatherImages,
+  neededReferences,
+  pushedNames,
+  type Needed,
+} from '../distributions/image-inventory.ts';
+import { inRegistry, isOwn, qualified } from '../containers/images/references.ts';
+import { push, reachRegistry } from '../containers/images/registry.ts';
+import { sourceOf } from '../distributions/node-images.ts';
 import { printable, printableJson } from '../report/text.ts';
 import { architectureIn, requireValid, type ImagesOptions } from './images-options.ts';
-import { Workbench } from './workbench.ts';
+import { Workbench } from './session.ts';
 
 /** What is to be listed or moved. */
 interface Order {

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { UsageError } from '../config/usage-error.ts';
-import { messageOf } from '../engine/errors.ts';
+import { messageOf } from '../process/errors.ts';
 import { holdSecretVariables } from '../report/secrets.ts';
-import { complain } from './complaint.ts';
+import { complain } from './print-error.ts';
 import { version } from './version.ts';
 
 // Each command is loaded only when it runs: `list` and `--help` must not wait for a Kubernetes client.

@@ -18,13 +18,13 @@ export async function preflight(targets: AnyTarget[]): Promise<void> {
   for (const target of targets) {
     for (const text of settingsOf(target)) holdSecretsIn(text);
     if (!isRunning(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
-      await (await import('../images/own-programs.ts')).requireUsableBinaries(target);
+      await (await import('../distributions/own-programs.ts')).requireUsableBinaries(target);
     }
     const address = isRunning(target) ? target.address : undefined;
     if (address?.platform === 'nomad') {
-      (await import('../clusters/nomad-environment.ts')).endpointOf(address, process.env);
+      (await import('../distributions/external/nomad-environment.ts')).endpointOf(address, process.env);
     } else if (address) {
-      const { chooseContext } = await import('../clusters/kubeconfig.ts');
+      const { chooseContext } = await import('../distributions/external/kubeconfig.ts');
       holdSecretsIn(JSON.stringify(chooseContext(address.kubeconfigs, address.context).document));
     }
     if (target.cloudController) {

@@ -5,10 +5,10 @@ import { chooseTargets, requireStarted } from '../config/choice.ts';
 import { didYouMean } from '../config/spelling.ts';
 import type { Distribution, Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
-import { requireControlFits } from '../controls/choice.ts';
-import { allControls } from '../controls/index.ts';
-import { fits, requireFits, usualUpgrade } from '../faults/choice.ts';
-import { allFaults } from '../faults/index.ts';
+import { requireControlFits } from '../run/control-choice.ts';
+import { allControls } from '../../suites/controls.ts';
+import { fits, requireFits, usualUpgrade } from '../run/fault-choice.ts';
+import { allFaults } from '../../suites/faults.ts';
 import { serialize } from '../report/document.ts';
 import { clearAway, makeOutputFolder, writeWhole } from '../report/files.ts';
 import { table } from '../report/markdown.ts';
@@ -97,7 +97,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
 
   // Loaded only now, so that a mistake is reported at once.
   const [{ Workbench }, { ownChecks, prove: proveAll }] = await Promise.all([
-    import('./workbench.ts'),
+    import('./session.ts'),
     import('../run/prove.ts'),
   ]);
   const faults = pairings.flatMap(({ fault, chosen }): Attempt[] => {

@@ -1,4 +1,4 @@
-import type { Connection } from '../checks/connection.ts';
+import type { Connection } from '../sdk/connection.ts';
 import { shellWord } from '../run/shell-word.ts';
 
 /** Lines for a shell. */

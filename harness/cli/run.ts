@@ -2,13 +2,13 @@ import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts'
 import type { TargetFlags } from '../config/flags.ts';
 import { isRunning, type AnyTarget, type Distribution, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
-import { findControl, requireControlFits } from '../controls/choice.ts';
-import type { Control } from '../controls/control.ts';
-import { findFault, requireFits } from '../faults/choice.ts';
-import type { Fault } from '../faults/fault.ts';
+import { findControl, requireControlFits } from '../run/control-choice.ts';
+import type { Control } from '../sdk/control.ts';
+import { findFault, requireFits } from '../run/fault-choice.ts';
+import type { Fault } from '../sdk/fault.ts';
 import { makeOutputFolder } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
-import { loadChecks } from '../runner/suites.ts';
+import { loadChecks } from '../playwright/load-checks.ts';
 import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 
@@ -64,5 +64,5 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     concurrency,
     keep,
   }));
-  return (await import('./trials.ts')).runTrials(trials, accept, options);
+  return (await import('./run-targets.ts')).runTrials(trials, accept, options);
 }

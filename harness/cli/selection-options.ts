@@ -1,5 +1,5 @@
-import { areaOf, type Check } from '../checks/check.ts';
-import { matcher, type Selection } from '../checks/selection.ts';
+import { areaOf, type Check } from '../sdk/check.ts';
+import { matcher, type Selection } from '../sdk/selection.ts';
 import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../config/usage-error.ts';
 

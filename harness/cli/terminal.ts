@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import { createLogUpdate } from 'log-update';
-import type { Progress } from '../engine/progress.ts';
+import type { Progress } from '../process/progress.ts';
 import { redact } from '../report/secrets.ts';
 import { printable } from '../report/text.ts';
 

@@ -6,8 +6,8 @@ export async function up(written: string, options: { config?: string }): Promise
   const targets = chooseTargets([written], options).targets.map((target) => requireStarted(target, '`up`'));
   await preflight(targets);
   const [{ Workbench }, { startCluster }] = await Promise.all([
-    import('./workbench.ts'),
-    import('../clusters/start.ts'),
+    import('./session.ts'),
+    import('../distributions/start.ts'),
   ]);
   await using bench = new Workbench();
   const { terminal, signal } = bench;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { cloudSourceSchema } from '../checks/cloud-source.ts';
+import { cloudSourceSchema } from '../sdk/cloud-source.ts';
 import { EMPTY } from './origin.ts';
 import { distributions, FOLDER_NAME, hookNames, type HookName } from './target.ts';
 import { timeoutsSchema } from './timeouts.ts';

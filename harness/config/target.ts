@@ -1,6 +1,6 @@
-import type { CloudSource } from '../checks/cloud-source.ts';
-import type { PodDefaults } from '../checks/deployment.ts';
-import type { Identity } from '../checks/grants.ts';
+import type { CloudSource } from '../sdk/cloud-source.ts';
+import type { PodDefaults } from '../sdk/deployment.ts';
+import type { Identity } from '../../suites/node-auth/fixtures/grants-types.ts';
 import type { Timeouts } from '../process/timeouts.ts';
 
 export const distributions = ['kind', 'k3s', 'nomad'] as const;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { globMatcher } from '../checks/selection-glob.ts';
+import { globMatcher } from '../sdk/selection-glob.ts';
 import { gistOf } from './diagnosis-text.ts';
 import { readDocument } from './document.ts';
 import { groupBy } from './grouping.ts';

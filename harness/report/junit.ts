@@ -1,5 +1,5 @@
 import { create } from 'xmlbuilder2';
-import { areaOf } from '../checks/check.ts';
+import { areaOf } from '../sdk/check.ts';
 import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import type { CheckResult, Leftover, Results } from './results.ts';

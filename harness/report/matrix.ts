@@ -1,4 +1,4 @@
-import { areaOf } from '../checks/check.ts';
+import { areaOf } from '../sdk/check.ts';
 import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Finding, findingSchema } from '../checks/finding.ts';
+import { type Finding, findingSchema } from '../sdk/finding.ts';
 
 export const FORMAT = 1;
 

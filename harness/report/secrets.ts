@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Finding } from '../checks/finding.ts';
+import type { Finding } from '../sdk/finding.ts';
 import type { Results } from './results.ts';
 
 const MARK = '[redacted]';

@@ -1,5 +1,5 @@
-import type { Finding } from '../checks/finding.ts';
-import { withoutGeneratedNames } from '../checks/scope.ts';
+import type { Finding } from '../sdk/finding.ts';
+import { withoutGeneratedNames } from '../sdk/scope.ts';
 import { groupBy } from './grouping.ts';
 import { type CheckResult, findingsOf, type Outcome, outcomes, type Results, wasObserved } from './results.ts';
 import { counted, oneLine, printable, someOf } from './text.ts';

@@ -1,4 +1,4 @@
-import { fixturePath } from '../engine/fixtures.ts';
+import { fixturePath } from '../process/fixture-path.ts';
 import { applyBaseline, readBaseline } from '../report/baseline.ts';
 import type { Results } from '../report/results.ts';
 

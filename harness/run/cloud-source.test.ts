@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
-import { cloudSourceSchema } from '../checks/cloud-source.ts';
+import { cloudSourceSchema } from '../sdk/cloud-source.ts';
 import { resolveTarget } from '../config/catalogue.ts';
-import type { Progress } from '../engine/progress.ts';
+import type { Progress } from '../process/progress.ts';
 import { requireUsableCloudSource } from './cloud-source.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));

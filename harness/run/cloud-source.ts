@@ -2,12 +2,12 @@ import semver from 'semver';
 import { defaultTargets } from '../config/catalogue.ts';
 import { isRunning, type AnyTarget } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
-import type { Progress } from '../engine/progress.ts';
-import { helmProgram } from '../images/helm.ts';
-import { NoSource } from '../images/image.ts';
-import { manifestsOf } from '../kubernetes/cloud/chart.ts';
-import { UnusableSource } from '../kubernetes/cloud/manifests.ts';
-import { shipmentIn } from '../kubernetes/cloud/shipment.ts';
+import type { Progress } from '../process/progress.ts';
+import { helmProgram } from '../containers/images/helm.ts';
+import { NoSource } from '../containers/images/image.ts';
+import { manifestsOf } from '../../suites/cloud/spec/chart.ts';
+import { UnusableSource } from '../../suites/cloud/spec/manifests.ts';
+import { shipmentIn } from '../../suites/cloud/spec/controller-spec.ts';
 
 /** Renders the target's own cloud controller, if it has one, so that a mistake in it costs no cluster. */
 export async function requireUsableCloudSource(

@@ -1,5 +1,5 @@
-import { matcher } from '../checks/selection.ts';
-import type { Control } from '../controls/control.ts';
+import { matcher } from '../sdk/selection.ts';
+import type { Control } from '../sdk/control.ts';
 import type { CheckResult, Results } from '../report/results.ts';
 import { brief, isExcepted } from './proof.ts';
 

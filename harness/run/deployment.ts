@@ -1,11 +1,11 @@
-import type { Need } from '../checks/check.ts';
-import type { Connection, Platform } from '../checks/connection.ts';
-import { plainDriver, type Deployment, type Driver } from '../checks/deployment.ts';
-import { inOrderOfUse } from '../checks/nodes.ts';
-import { driverProfiles, type DriverProfile } from '../checks/volumes.ts';
+import type { Need } from '../sdk/check.ts';
+import type { Connection, Platform } from '../sdk/connection.ts';
+import { plainDriver, type Deployment, type Driver } from '../sdk/deployment.ts';
+import { inOrderOfUse } from '../sdk/nodes.ts';
+import { driverProfiles, type DriverProfile } from '../sdk/volumes.ts';
 import type { Subject } from '../config/target.ts';
-import { fixturePath } from '../engine/fixtures.ts';
-import type { ProgramName } from '../images/image.ts';
+import { fixturePath } from '../process/fixture-path.ts';
+import type { ProgramName } from '../containers/images/image.ts';
 
 export type Layout = Pick<Connection, 'nodes' | 'borrowed'>;
 

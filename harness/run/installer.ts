@@ -1,9 +1,9 @@
-import type { Installer, Site } from '../checks/binding.ts';
+import type { Installer, Site } from '../sdk/cluster-context.ts';
 
 /** Loaded on demand: the Kubernetes client takes most of a second. */
 export async function installerOf({ connection, ...rest }: Site): Promise<Installer> {
   if (connection.platform === 'kubernetes') {
-    return (await import('../kubernetes/install.ts')).kubernetesInstaller({ ...rest, connection });
+    return (await import('../platforms/kubernetes/install.ts')).kubernetesInstaller({ ...rest, connection });
   }
-  return (await import('../nomad/install.ts')).nomadInstaller({ ...rest, connection });
+  return (await import('../platforms/nomad/install.ts')).nomadInstaller({ ...rest, connection });
 }

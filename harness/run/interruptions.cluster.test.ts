@@ -12,10 +12,10 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { cachePath } from '../../dist/harness/engine/cache.js';
-import { docker, dockerLines } from '../../dist/harness/engine/client.js';
-import { findEngine } from '../../dist/harness/engine/discovery.js';
-import { openEngine } from '../../dist/harness/engine/engine.js';
+import { cachePath } from '../../dist/harness/containers/cache.js';
+import { docker, dockerLines } from '../../dist/harness/containers/client.js';
+import { findEngine } from '../../dist/harness/containers/discovery.js';
+import { openEngine } from '../../dist/harness/containers/engine.js';
 
 const root = mkdtempSync(join(tmpdir(), 'st-'));
 afterAll(() => rmSync(root, { recursive: true }));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fakeApi, refusal } from '../kubernetes/samples/fake-api.ts';
+import { fakeApi, refusal } from '../platforms/kubernetes/samples/fake-api.ts';
 import { fatesIn } from './lost-nodes.ts';
 
 const node = (status, spec = {}) => [200, { spec, status: { conditions: [{ type: 'Ready', status }] } }];

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { areaOf } from '../checks/check.ts';
-import type { Connection, KubernetesConnection, NomadConnection } from '../checks/connection.ts';
-import { inOrderOfUse } from '../checks/nodes.ts';
-import { NomadAgent } from '../checks/nomad-agent.ts';
+import { areaOf } from '../sdk/check.ts';
+import type { Connection, KubernetesConnection, NomadConnection } from '../sdk/connection.ts';
+import { inOrderOfUse } from '../sdk/nodes.ts';
+import { NomadAgent } from '../platforms/nomad/agent.ts';
 import type { CheckResult } from '../report/results.ts';
 
 /** What has become of a node since the run chose it. Undefined while it is in service, or if that cannot be read. */
@@ -10,8 +10,8 @@ export type FateOf = (node: string) => Promise<string | undefined>;
 
 async function onKubernetes({ kubeconfig }: KubernetesConnection): Promise<FateOf> {
   const [{ Api, statusOf }, { isLeaving }] = await Promise.all([
-    import('../kubernetes/api.ts'),
-    import('../clusters/node-choice.ts'),
+    import('../platforms/kubernetes/api.ts'),
+    import('../distributions/external/node-choice.ts'),
   ]);
   const { core } = new Api(kubeconfig);
   return (name) =>

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { allChecks } from '../../suites/index.ts';
-import { driverProfiles } from '../checks/volumes.ts';
+import { driverProfiles } from '../sdk/volumes.ts';
 import { fitPlan, planChecks } from './plan.ts';
 
 const everything = { only: [], skip: [], quick: false };

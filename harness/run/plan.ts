@@ -1,7 +1,7 @@
-import { platformOf, type Check, type Need } from '../checks/check.ts';
-import type { Connection, Platform } from '../checks/connection.ts';
-import { exclusion, type Selection } from '../checks/selection.ts';
-import { driverProfiles } from '../checks/volumes.ts';
+import { platformOf, type Check, type Need } from '../sdk/check.ts';
+import type { Connection, Platform } from '../sdk/connection.ts';
+import { exclusion, type Selection } from '../sdk/selection.ts';
+import { driverProfiles } from '../sdk/volumes.ts';
 import { isRunning, type AnyTarget, type RunningTarget } from '../config/target.ts';
 import type { CheckResult } from '../report/results.ts';
 

@@ -1,16 +1,16 @@
-import type { Need } from '../checks/check.ts';
-import type { Connection } from '../checks/connection.ts';
-import type { Deployment, Driver } from '../checks/deployment.ts';
-import { inOrderOfUse } from '../checks/nodes.ts';
-import type { Cluster, Hold } from '../clusters/cluster.ts';
+import type { Need } from '../sdk/check.ts';
+import type { Connection } from '../sdk/connection.ts';
+import type { Deployment, Driver } from '../sdk/deployment.ts';
+import { inOrderOfUse } from '../sdk/nodes.ts';
+import type { Cluster, Hold } from '../distributions/cluster.ts';
 import { isRunning, type AnyTarget } from '../config/target.ts';
-import type { Progress } from '../engine/progress.ts';
-import type { Change } from '../faults/fault.ts';
-import { helmProgram } from '../images/helm.ts';
-import { NoSource, type Image, type ProgramName } from '../images/image.ts';
+import type { Progress } from '../process/progress.ts';
+import type { Change } from '../sdk/fault.ts';
+import { helmProgram } from '../containers/images/helm.ts';
+import { NoSource, type Image, type ProgramName } from '../containers/images/image.ts';
 import { placePrograms, planDeployment, type Layout } from './deployment.ts';
 import { platformFor } from './plan.ts';
-import type { Supply } from './supply.ts';
+import type { Supply } from './image-delivery.ts';
 
 /** The programs that the chosen checks need, ready for a cluster. */
 export interface Programs {

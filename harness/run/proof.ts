@@ -1,5 +1,5 @@
-import { matcher } from '../checks/selection.ts';
-import type { Exception, Fault } from '../faults/fault.ts';
+import { matcher } from '../sdk/selection.ts';
+import type { Exception, Fault } from '../sdk/fault.ts';
 import type { CheckResult } from '../report/results.ts';
 
 export interface Proof {

@@ -1,17 +1,17 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { allChecks } from '../../suites/index.ts';
-import { matcher, type Selection } from '../checks/selection.ts';
+import { matcher, type Selection } from '../sdk/selection.ts';
 import type { Target } from '../config/target.ts';
-import type { Control } from '../controls/control.ts';
-import type { Fault } from '../faults/fault.ts';
+import type { Control } from '../sdk/control.ts';
+import type { Fault } from '../sdk/fault.ts';
 import type { Results } from '../report/results.ts';
 import { readResults } from '../report/search.ts';
 import { folderOf } from '../report/target-folder.ts';
 import { judgeControl, type ControlProof } from './control-proof.ts';
 import { planChecks } from './plan.ts';
 import { judgeProof, type Proof } from './proof.ts';
-import { runTrial, type Surroundings, type Trial } from './trial.ts';
+import { runTrial, type Surroundings, type Trial } from './run-target.ts';
 
 export interface Attempt {
   fault: Fault;

@@ -1,7 +1,7 @@
 // Checks the workflows and action.yml with actionlint and shellcheck, from conda-forge.
 import { delimiter, join } from 'node:path';
 import { $, glob, YAML } from 'zx';
-import { condaPackages } from '../../harness/images/conda.ts';
+import { condaPackages } from '../../harness/containers/images/conda.ts';
 import { readAction } from './definitions.ts';
 
 const tools = await condaPackages(['actionlint=1.7.12', 'shellcheck=0.11.0'], {});

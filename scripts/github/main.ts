@@ -1,6 +1,6 @@
 // The entry of every step of action.yml and conformance.yml: `main.js prepare | run | plan | merge FROM TO`.
 import { UsageError } from '../../harness/config/usage-error.ts';
-import { messageOf } from '../../harness/engine/errors.ts';
+import { messageOf } from '../../harness/process/errors.ts';
 import { prepare, run } from './action.ts';
 import { merge, plan } from './fan-out.ts';
 import { actionInputs, parseInputs, workflowInputs } from './inputs.ts';

@@ -1,4 +1,4 @@
-import type { AclAttempt, Capability, Finding } from '../../harness/checks/index.ts';
+import type { AclAttempt, Capability, Finding } from '../../harness/sdk/index.ts';
 import { inWords, RIGHTS } from './rights.ts';
 
 function factsOf({ operation, exchange, rules }: AclAttempt, who: string): Record<string, string> {

@@ -1,5 +1,5 @@
-import type { Check } from '../../harness/checks/index.ts';
-import { capabilities } from './capabilities.ts';
-import { outsiders } from './outsiders.ts';
+import type { Check } from '../../harness/sdk/index.ts';
+import { capabilities } from './capabilities.check.ts';
+import { outsiders } from './outsiders.check.ts';
 
 export const checks: Check[] = [...capabilities, ...outsiders];

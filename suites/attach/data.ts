@@ -1,4 +1,4 @@
-import { errorOf, fail, writeError, type Report, type Step } from '../../harness/checks/index.ts';
+import { errorOf, fail, writeError, type Report, type Step } from '../../harness/sdk/index.ts';
 
 export const FILE = 'ledger.txt';
 export const CONTENT = 'written by the first workload';

@@ -1,4 +1,4 @@
-import { failOn, Failure, NoVerdict, skip, unsupported, type Fixtures } from '../../harness/checks/index.ts';
+import { failOn, Failure, NoVerdict, skip, unsupported, type Fixtures } from '../../harness/sdk/index.ts';
 
 /**
  * Judges each of the user's classes or plugins by itself, so that one's trouble hides no other's. A finding's key names

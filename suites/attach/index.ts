@@ -1,10 +1,10 @@
-import type { Check } from '../../harness/checks/index.ts';
-import { attachmentIsCreated, controllerCreatesIt, driverRegisters, noNeedlessAttachment } from './attachment.ts';
-import { agentRestart, deadNode, driverRestart } from './disruption.ts';
-import { callsInOrder, dataLands, dataSurvives, nothingIsLeft, rawBlock, readOnly } from './life-cycle.ts';
-import { checks as nomad } from './nomad.ts';
-import { ownStorageAttaches, ownStorageKeepsData } from './own-storage.ts';
-import { moves, multiWriter, nodeLimit, secondNode, secondWriter } from './sharing.ts';
+import type { Check } from '../../harness/sdk/index.ts';
+import { attachmentIsCreated, controllerCreatesIt, driverRegisters, noNeedlessAttachment } from './attachment.check.ts';
+import { agentRestart, deadNode, driverRestart } from './disruption.check.ts';
+import { callsInOrder, dataLands, dataSurvives, nothingIsLeft, rawBlock, readOnly } from './life-cycle.check.ts';
+import { checks as nomad } from './nomad.check.ts';
+import { ownStorageAttaches, ownStorageKeepsData } from './own-storage.check.ts';
+import { moves, multiWriter, nodeLimit, secondNode, secondWriter } from './sharing.check.ts';
 
 export const checks: Check[] = [
   attachmentIsCreated,

@@ -1,8 +1,8 @@
 import { expect as playwrightExpect } from '@playwright/test';
 import { describe, expect, it } from 'vitest';
-import { NotShipped } from '../../harness/checks/cloud.ts';
-import { fail, skip, type CloudController, type Fixtures } from '../../harness/checks/index.ts';
-import { judge } from '../../harness/diagnosis/outcome.ts';
+import { NotShipped } from './fixtures/types.ts';
+import { fail, skip, type CloudController, type Fixtures } from '../../harness/sdk/index.ts';
+import { judge } from '../../harness/run/outcome.ts';
 import { checks } from './index.ts';
 
 const balancer = { id: 'a1', address: '203.0.113.1', ports: [80] };

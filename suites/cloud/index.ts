@@ -1,7 +1,7 @@
-import { credentialsText, NotShipped } from '../../harness/checks/cloud.ts';
-import { check, failOn, Failure, NoVerdict, skip, table, unsupported } from '../../harness/checks/index.ts';
-import type { Check, CheckInfo, CloudController, CloudSetup, Finding, Fixtures } from '../../harness/checks/index.ts';
-import { duties, OCCM_REPORT, type Duty } from './duties.ts';
+import { credentialsText, NotShipped } from './fixtures/types.ts';
+import { check, failOn, Failure, NoVerdict, skip, table, unsupported } from '../../harness/sdk/index.ts';
+import type { Check, CheckInfo, CloudController, CloudSetup, Finding, Fixtures } from '../../harness/sdk/index.ts';
+import { duties, OCCM_REPORT, type Duty } from './scenarios.ts';
 
 /** What one installation did. */
 interface Trial {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import type { Attempt, Finding, Fixtures, Kubelet, NodeAction } from '../../harness/checks/index.ts';
-import { judge } from '../../harness/diagnosis/outcome.ts';
+import type { Attempt, Finding, Fixtures, Kubelet, NodeAction } from '../../harness/sdk/index.ts';
+import { judge } from '../../harness/run/outcome.ts';
 import { checks } from './index.ts';
 
 const kubelet = { node: 'a', user: 'system:node:a', groups: ['system:nodes'] };

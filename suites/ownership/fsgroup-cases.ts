@@ -1,4 +1,4 @@
-import type { Access, DriverProfile, VolumeRequest } from '../../harness/checks/index.ts';
+import type { Access, DriverProfile, VolumeRequest } from '../../harness/sdk/index.ts';
 
 export interface Case {
   request: VolumeRequest & { driver: DriverProfile };

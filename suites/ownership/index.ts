@@ -1,10 +1,10 @@
-import type { Check } from '../../harness/checks/index.ts';
-import { fsGroupTable } from './fsgroup-table.ts';
-import { mountGroup, supplementalGroups, twoGroups } from './groups.ts';
-import { checks as nomad } from './nomad.ts';
-import { defaultClass, nonRootWrites } from './non-root.ts';
-import { ownStorageGetsTheGroup, ownStorageIsWritable } from './own-storage.ts';
-import { onRootMismatch, subPath } from './walk.ts';
+import type { Check } from '../../harness/sdk/index.ts';
+import { fsGroupTable } from './fsgroup-table.check.ts';
+import { mountGroup, supplementalGroups, twoGroups } from './groups.check.ts';
+import { checks as nomad } from './nomad.check.ts';
+import { defaultClass, nonRootWrites } from './non-root.check.ts';
+import { ownStorageGetsTheGroup, ownStorageIsWritable } from './own-storage.check.ts';
+import { onRootMismatch, subPath } from './walk.check.ts';
 
 export const checks: Check[] = [
   nonRootWrites,

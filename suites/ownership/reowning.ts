@@ -6,7 +6,7 @@ import {
   type Listing,
   type Seed,
   type VolumeRequest,
-} from '../../harness/checks/index.ts';
+} from '../../harness/sdk/index.ts';
 
 export const USER = 1000;
 export const FS_GROUP = 3000;

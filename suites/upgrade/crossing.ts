@@ -1,4 +1,4 @@
-import { Failure, skip, table, type Check, type CheckInfo, type Fixtures } from '../../harness/checks/index.ts';
+import { Failure, skip, table, type Check, type CheckInfo, type Fixtures } from '../../harness/sdk/index.ts';
 
 export type Upgrade = Fixtures['upgrade'];
 export type Versions = Awaited<ReturnType<Upgrade>>;

@@ -1,8 +1,8 @@
-import type { Check } from '../../harness/checks/index.ts';
-import { cloudAccess } from './cloud-access.ts';
+import type { Check } from '../../harness/sdk/index.ts';
+import { cloudAccess } from './cloud-access.check.ts';
 import { acrossOneUpgrade } from './crossing.ts';
-import { mountedVolume } from './mounted-volume.ts';
-import { newVolume } from './new-volume.ts';
-import { nodeIdentity } from './node-identity.ts';
+import { mountedVolume } from './mounted-volume.check.ts';
+import { newVolume } from './new-volume.check.ts';
+import { nodeIdentity } from './node-identity.check.ts';
 
 export const checks: Check[] = acrossOneUpgrade([mountedVolume, newVolume, nodeIdentity, cloudAccess]);

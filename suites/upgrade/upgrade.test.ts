@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { Failure, NoVerdict } from '../../harness/checks/index.ts';
+import { Failure, NoVerdict } from '../../harness/sdk/index.ts';
 import { CONTENT } from '../attach/data.ts';
 import { acrossOneUpgrade } from './crossing.ts';
-import { mountedVolume } from './mounted-volume.ts';
-import { nodeIdentity } from './node-identity.ts';
+import { mountedVolume } from './mounted-volume.check.ts';
+import { nodeIdentity } from './node-identity.check.ts';
 
 const failure = (key) => new Failure([{ key, summary: key }]);
 

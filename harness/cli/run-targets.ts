@@ -1,0 +1,83 @@
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { matcher } from '../sdk/selection.ts';
+import type { CheckResult, Outcome, Results } from '../report/results.ts';
+import { finishJunit, withdrawResults, writeMatrix } from '../report/store.ts';
+import { oneLine } from '../report/text.ts';
+import { exitCode, markRequired, summary } from '../report/verdict.ts';
+import { runTrial, type Surroundings, type Trial } from '../run/run-target.ts';
+import { howToReach } from './reach.ts';
+import type { CheckingOptions } from './selection-options.ts';
+import { seconds, type Terminal } from './terminal.ts';
+import { Workbench } from './session.ts';
+
+const COLOURS = {
+  passed: 'green',
+  failed: 'red',
+  error: 'red',
+  'known-failure': 'yellow',
+  unsupported: 'gray',
+  skipped: 'gray',
+} as const satisfies Record<Outcome, string>;
+
+function printResult(terminal: Terminal, target: Results['target'], result: CheckResult): void {
+  const { id, outcome, message, durationMs, advice = [] } = result;
+  const trouble = outcome === 'failed' || outcome === 'error';
+  const indent = (text: string): string => text.replaceAll(/^(?=.)/gm, '  ');
+  const lines = [
+    `${id}   ${target.distribution} ${target.version}   ${seconds(durationMs)}`,
+    ...(trouble ? ['', indent(message), ''] : []),
+    ...(trouble || outcome === 'passed' ? [] : [indent(oneLine(message.split('\n')[0] ?? ''))]),
+    ...advice.map((text) => indent(`advice: ${text}`)),
+  ];
+  terminal.say(lines.join('\n'), { text: trouble ? outcome.toUpperCase() : outcome, colour: COLOURS[outcome] });
+}
+
+/** `--require attach` asks for the attach checks that a platform has; a glob that fits none of its checks is unmet. */
+function requiredOn({ checks }: Results, globs: string[]): (id: string) => boolean {
+  const ids = globs.flatMap((glob) => {
+    const matching = checks.filter(({ id }) => matcher([glob])(id));
+    const own = matching.filter(({ leftOut }) => leftOut !== 'other-platform');
+    return (own.length > 0 ? own : matching).map(({ id }) => id);
+  });
+  return (id) => ids.includes(id);
+}
+
+/** Runs the trials, prints their results as they come, and returns the exit code. */
+export async function runTrials(
+  trials: Trial[],
+  accept: (results: Results) => Results,
+  options: CheckingOptions,
+): Promise<number> {
+  const { out, require = [] } = options;
+  await using bench = new Workbench(options);
+  const { terminal } = bench;
+  const kept: string[] = [];
+  const around: Surroundings = {
+    engine: bench.engine,
+    signal: bench.signal,
+    out,
+    progressOf: (name) => terminal.progress(name),
+    debugLogOf: (name) => bench.logs.open(out, name),
+    onResult: (target, result) => printResult(terminal, target, result),
+    onTrouble: bench.onTrouble,
+    onKept: (name, connection) => kept.push(howToReach(name, connection)),
+    review: (results) => markRequired(accept(results), requiredOn(results, require)),
+  };
+  const room = await bench.admit(trials.map(({ target }) => target));
+  // Not before: a run that is refused leaves the last one's results alone.
+  await withdrawResults(
+    out,
+    trials.map(({ target }) => target.name),
+  );
+  const all = await pLimit(options.jobs ?? room).map(trials, (trial) => runTrial(trial, around));
+  const matrix = await writeMatrix(out, all).then(
+    () => ['', `The matrix: ${join(out, 'matrix.html')}, .md and .json`],
+    bench.onTrouble,
+  );
+  terminal.say(['', summary(all), ...(matrix ?? [])].join('\n'));
+  for (const lines of kept) terminal.reveal(lines);
+  const code = await bench.conclude(exitCode(all));
+  await finishJunit(out, all, code);
+  return code;
+}

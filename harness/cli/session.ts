@@ -1,0 +1,117 @@
+import { setMaxListeners } from 'node:events';
+import { inspect } from 'node:util';
+import { isRunning, type AnyTarget } from '../config/target.ts';
+import { UsageError } from '../config/usage-error.ts';
+import { openEngine, type Engine } from '../containers/engine.ts';
+import { messageOf } from '../process/errors.ts';
+import { engineInfo } from '../containers/info.ts';
+import type { Progress } from '../process/progress.ts';
+import { requireUsableBinaries } from '../distributions/own-programs.ts';
+import { givenArchives } from '../containers/images/store.ts';
+import { debug, debugError, setDebugLog } from '../process/debug-log.ts';
+import { setTimeouts } from '../process/timeouts.ts';
+import { DebugLogs } from '../run/debug-logs.ts';
+import { roomForTargets } from '../run/concurrency.ts';
+import { complain } from './print-error.ts';
+import { Terminal } from './terminal.ts';
+import { version } from './version.ts';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+interface Options {
+  /** For a command whose standard output holds only its answer. */
+  engineProgress?: Progress;
+  verbose?: boolean;
+  timeoutScale?: number;
+}
+
+/** What every command that starts clusters works with. Disposing of it removes all that they left in the engine. */
+export class Workbench implements AsyncDisposable {
+  readonly terminal = new Terminal();
+  readonly logs: DebugLogs;
+  readonly #interruption = new AbortController();
+  readonly signal: AbortSignal = this.#interruption.signal;
+  readonly #engineProgress: Progress;
+  readonly #troubles: unknown[] = [];
+  #engine: Promise<Engine> | undefined;
+
+  readonly #interrupt = (): void => {
+    if (!this.signal.aborted) this.terminal.say('Interrupted. Keeping the results so far, and removing what was made.');
+    this.#interruption.abort(new Error('The run was interrupted.'));
+  };
+
+  /** Node would leave the clusters running, and exit 1, which means that a check failed. */
+  readonly #crash = (error: unknown): void => {
+    complain(inspect(error));
+    debugError('seatrial itself failed', error);
+    this.#interruption.abort(new Error(`seatrial itself failed: ${messageOf(error)}`));
+  };
+
+  constructor({ engineProgress, verbose, timeoutScale: scale }: Options = {}) {
+    this.logs = new DebugLogs(verbose ? (text) => this.terminal.say(text) : undefined);
+    setDebugLog(this.logs.writeToAll);
+    setTimeouts({ scale });
+    debug(
+      'run',
+      `seatrial ${version}, Node ${process.version}, ${process.platform} ${process.arch}: ${process.argv.slice(2).join(' ')}`,
+    );
+    this.#engineProgress = engineProgress ?? this.terminal.progress();
+    // Every command under way listens to it.
+    setMaxListeners(0, this.signal);
+    for (const name of SIGNALS) process.on(name, this.#interrupt);
+    process.on('uncaughtException', this.#crash);
+  }
+
+  readonly engine = (): Promise<Engine> =>
+    (this.#engine ??= openEngine({ progress: this.#engineProgress, signal: this.signal }));
+
+  /** Keeps an error for `conclude`, so that it stops no other target. */
+  readonly onTrouble = (error: unknown): void => {
+    debugError('run', error);
+    this.#troubles.push(error);
+  };
+
+  /**
+   * Refuses what does not fit the engine, before any cluster starts, and says how many of the targets can run at once.
+   * If the engine cannot be opened, each target reports that for itself.
+   */
+  async admit(targets: AnyTarget[]): Promise<number> {
+    const started = targets.flatMap((target) => (isRunning(target) ? [] : target));
+    if (started.length === 0) return targets.length;
+    await givenArchives();
+    const engine = await this.engine().catch(() => undefined);
+    if (engine === undefined) return 1;
+    for (const target of started) await requireUsableBinaries(target, engine.architecture);
+    return engineInfo(engine.address.host).then(roomForTargets, () => 1);
+  }
+
+  /** Removes all, prints the troubles, and gives the exit code. That of the results stands only if nothing is amiss. */
+  async conclude(code: number): Promise<number> {
+    await this.#removeAll().catch((error: unknown) =>
+      this.onTrouble(
+        `Not all could be removed: ${messageOf(error)}\nThe next run, or \`seatrial clean\`, tries again.`,
+      ),
+    );
+    for (const message of new Set(this.#troubles.map(messageOf))) complain(`seatrial: ${message}`);
+    if (this.#troubles.some((error) => !(error instanceof UsageError))) return 3;
+    if (code === 1) return 1;
+    if (this.#troubles.length > 0) return 2;
+    return this.signal.aborted ? 3 : code;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    using _terminal = this.terminal;
+    using _logs = this.logs;
+    await this.#removeAll().finally(() => {
+      for (const name of SIGNALS) process.off(name, this.#interrupt);
+      process.off('uncaughtException', this.#crash);
+    });
+  }
+
+  async #removeAll(): Promise<void> {
+    const opening = this.#engine;
+    this.#engine = undefined;
+    // An engine that never opened was reported by whoever asked for it.
+    await (await opening?.catch(() => undefined))?.[Symbol.asyncDispose]();
+  }
+}

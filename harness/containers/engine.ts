@@ -1,0 +1,145 @@
+import type { Server } from 'node:net';
+import { cacheAdvice, cachePath, locked } from './cache.ts';
+import type { EngineAddress } from './client.ts';
+import { findEngine } from './discovery.ts';
+import { diskSign } from '../process/disk.ts';
+import { architectureOf, engineInfo, hasOurKernel, isListening, type Architecture, type EngineInfo } from './info.ts';
+import { openInlet } from './private-engine/reverse-port-forward.ts';
+import type { Sign } from '../process/health-monitor.ts';
+import { privateEngineObstacle, startPrivateEngine } from './private-engine/engine.ts';
+import type { Progress } from '../process/progress.ts';
+import { startRelay, type Route } from './private-engine/port-forward.ts';
+import { emptyRun, removeRun, sweep } from './leftovers.ts';
+import { beginRun, runDirectory, saveRun, type Run } from './runs.ts';
+import { unlessAborted } from '../process/waiting.ts';
+
+/** The container engine of one run. Disposing of it removes all that the run made. */
+export interface Engine extends AsyncDisposable {
+  readonly address: EngineAddress;
+  /** The architecture that images are pulled and built for. */
+  readonly architecture: Architecture;
+  /** The engine's own, which is another only while images are gathered for another machine. */
+  readonly nativeArchitecture: Architecture;
+  /** Where images come from, in place of their makers' registries. */
+  readonly registry?: string;
+  /** seatrial started it. It has no route out, so it pulls only from the machine's loopback. */
+  readonly isPrivate: boolean;
+  /** Whatever has a name that starts with this and a dash is removed with the run. */
+  readonly runName: string;
+  /** A folder of the run that only its user can read. */
+  readonly workDirectory: string;
+  readonly signal?: AbortSignal;
+  /** Whether it lives, and has room on its disks. */
+  readonly signs: Sign[];
+  readonly kept: boolean;
+  /** From now on, disposal leaves the engine and its clusters running, until `seatrial clean`. */
+  keep(): void;
+  /** The creation of a container was broken off. It may yet appear, so the next run or `clean` has to look again. */
+  expectLatecomer(): void;
+  /** The way from this machine to a port that a container published on the engine's loopback. */
+  routeTo(port: number): Promise<Route>;
+  /** Lets the engine itself reach a port on this machine's loopback. */
+  admit(port: number): Promise<void>;
+  /** For work that serves every target. */
+  readonly progress: Progress;
+}
+
+/** The same engine, with other wishes for its images, or another signal. Dispose of the original only. */
+export function viewOf(engine: Engine, wishes: Partial<Pick<Engine, 'architecture' | 'registry' | 'signal'>>): Engine {
+  return {
+    ...engine,
+    ...wishes,
+    get kept() {
+      return engine.kept;
+    },
+  };
+}
+
+function noEngineAdvice(obstacle: string, passedOver: string[]): string {
+  return [
+    ...passedOver,
+    `No container engine was found, and seatrial cannot start its own: ${obstacle}.`,
+    'Install and start Docker Engine, Docker Desktop or Podman (with its socket), or set DOCKER_HOST.',
+  ].join('\n');
+}
+
+async function connect(run: Run, progress: Progress, signal?: AbortSignal): Promise<EngineAddress> {
+  const { found, passedOver } = await unlessAborted(signal, findEngine());
+  if (found !== undefined) {
+    run.address = found.address;
+    saveRun(run);
+    return found.address;
+  }
+  const obstacle = await privateEngineObstacle();
+  if (obstacle !== undefined) throw new Error(noEngineAdvice(obstacle, passedOver));
+  for (const line of passedOver) progress.say(line);
+  progress.say(
+    'No container engine was found: seatrial starts a private one, and assembles the images that it is not given.',
+  );
+  return startPrivateEngine(run, progress, signal);
+}
+
+function signsOf({ host }: EngineAddress, info: EngineInfo, isPrivate: boolean): Sign[] {
+  const of = `The ${isPrivate ? 'private ' : ''}engine at ${host}`;
+  // The private engine's data is in the cache.
+  const data = isPrivate || !hasOurKernel(info) ? undefined : info.dataDirectory;
+  return [
+    diskSign(cachePath(), cacheAdvice()),
+    ...(data === undefined ? [] : [diskSign(data, "It holds the engine's images and containers.")]),
+    { of, look: async () => ((await isListening(host)) ? undefined : `${of} has stopped.`) },
+  ];
+}
+
+export async function openEngine({ progress, signal }: { progress: Progress; signal?: AbortSignal }): Promise<Engine> {
+  const { removed, problems } = await sweep(['dead'], signal);
+  for (const name of removed) progress.say(`Removed what the interrupted run ${name} had left.`);
+  for (const problem of problems) progress.say(problem);
+
+  const run = await locked('sweep', signal, async () => beginRun());
+  try {
+    const address = await connect(run, progress, signal);
+    const keeper = run.privateEngine?.keeper;
+    let removal: Promise<void> | undefined;
+    const inlets = new Map<number, Promise<Server>>();
+    let latecomer = false;
+    const info = await engineInfo(address.host);
+    const architecture = architectureOf(info.machine);
+    return {
+      address,
+      architecture,
+      nativeArchitecture: architecture,
+      isPrivate: keeper !== undefined,
+      runName: run.name,
+      workDirectory: runDirectory(run),
+      signal,
+      signs: signsOf(address, info, keeper !== undefined),
+      get kept() {
+        return run.kept;
+      },
+      keep() {
+        run.kept = true;
+        saveRun(run);
+      },
+      expectLatecomer() {
+        // The private engine's next start removes all that is in it.
+        latecomer = keeper === undefined;
+      },
+      routeTo: async (port) => (keeper === undefined ? { port, close() {} } : startRelay(keeper.pid, port)),
+      async admit(port) {
+        if (keeper !== undefined && !inlets.has(port)) inlets.set(port, openInlet(keeper.pid, port));
+        await inlets.get(port);
+      },
+      progress,
+      async [Symbol.asyncDispose]() {
+        for (const inlet of await Promise.allSettled(inlets.values())) {
+          if (inlet.status === 'fulfilled') inlet.value.close();
+        }
+        if (!run.kept) await (removal ??= (latecomer ? emptyRun : removeRun)(run));
+      },
+    };
+  } catch (error) {
+    // The first failure is the cause. What stays is recorded, and goes with the next sweep.
+    await removeRun(run).catch(() => {});
+    throw error;
+  }
+}

@@ -1,0 +1,93 @@
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import Dockerode from 'dockerode';
+import { z } from 'zod';
+import { limitMs } from '../process/timeouts.ts';
+import { hasCode } from '../process/errors.ts';
+
+export type Architecture = 'amd64' | 'arm64';
+
+export function architectureOf(machine: string): Architecture {
+  if (['x86_64', 'x64', 'amd64'].includes(machine)) return 'amd64';
+  if (['aarch64', 'arm64'].includes(machine)) return 'arm64';
+  throw new Error(`seatrial runs clusters on amd64 and arm64, and this is ${machine}.`);
+}
+
+const infoSchema = z
+  .object({
+    ServerVersion: z.string(),
+    OperatingSystem: z.string(),
+    Architecture: z.string(),
+    MemTotal: z.number(),
+    NCPU: z.number().default(1),
+    CgroupVersion: z.string().default('1'),
+    DockerRootDir: z.string().optional(),
+    SecurityOptions: z.array(z.string()).nullish(),
+  })
+  .transform((info) => ({
+    description: `${info.ServerVersion} on ${info.OperatingSystem}`,
+    machine: info.Architecture,
+    memoryBytes: info.MemTotal,
+    cores: info.NCPU,
+    cgroupVersion: info.CgroupVersion,
+    dataDirectory: info.DockerRootDir,
+    rootless: (info.SecurityOptions ?? []).some((option) => option.includes('rootless')),
+  }));
+export type EngineInfo = z.infer<typeof infoSchema>;
+
+/** False where the engine runs in a virtual machine. */
+export function hasOurKernel({ description }: EngineInfo): boolean {
+  return process.platform === 'linux' && !description.includes('Docker Desktop');
+}
+
+function connectionTo(host: string): Dockerode.DockerOptions {
+  const [, socketPath] = /^(?:unix|npipe):\/\/(.+)$/.exec(host) ?? [];
+  if (socketPath !== undefined) return { socketPath, host: undefined };
+  const { hostname, port } = new URL(host);
+  if (!process.env['DOCKER_TLS_VERIFY']) return { host: hostname, port, protocol: 'http' };
+  const directory = process.env['DOCKER_CERT_PATH'] ?? join(homedir(), '.docker');
+  const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => readFileSync(join(directory, `${name}.pem`)));
+  return { host: hostname, port, protocol: 'https', ca, cert, key };
+}
+
+/** The API is what testcontainers needs. Docker and Podman answer alike in it, and it costs no process. */
+function apiOf(host: string): Dockerode {
+  return new Dockerode({ ...connectionTo(host), timeout: limitMs('engineRequest') });
+}
+
+export async function engineInfo(host: string): Promise<EngineInfo> {
+  return infoSchema.parse(await apiOf(host).info());
+}
+
+/** Whether anything still listens at the engine's address. Throws if that gives no answer. */
+export async function isListening(host: string): Promise<boolean> {
+  try {
+    await apiOf(host).ping();
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ECONNREFUSED')) return false;
+    throw error;
+  }
+}
+
+export interface ContainerState {
+  running: boolean;
+  paused: boolean;
+  startedAt: string;
+  exitCode: number;
+  outOfMemory: boolean;
+}
+
+/** Undefined if there is no such container. */
+export async function containerState(host: string, name: string): Promise<ContainerState | undefined> {
+  try {
+    const { Running, Paused, StartedAt, ExitCode, OOMKilled } = (await apiOf(host).getContainer(name).inspect()).State;
+    // To Podman, a paused container does not run.
+    const running = Running || Paused;
+    return { running, paused: Paused, startedAt: StartedAt, exitCode: ExitCode, outOfMemory: OOMKilled };
+  } catch (error) {
+    if (error instanceof Error && 'statusCode' in error && error.statusCode === 404) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,75 @@
+import { basename, join } from 'node:path';
+import { distributions, isRunning, type AnyTarget } from '../config/target.ts';
+import { contentKey } from '../containers/cache.ts';
+import { debianRootKey, debianRootName } from '../containers/private-engine/debian.ts';
+import type { Engine } from '../containers/engine.ts';
+import type { Architecture } from '../containers/info.ts';
+import type { Progress } from '../process/progress.ts';
+import { packDebianRoot } from '../containers/images/base.ts';
+import type { Cargo } from '../containers/images/bundle.ts';
+import { goBinary } from '../containers/images/go.ts';
+import { carriedHelmName, helmFile } from '../containers/images/helm.ts';
+import type { Image } from '../containers/images/image.ts';
+import { askedName, isKubernetes } from './image-inventory.ts';
+import { kindSource } from './kind/image.ts';
+import { builtPrograms, programReference } from '../containers/images/programs.ts';
+import { isOwn } from '../containers/images/references.ts';
+import { nodeScripts } from '../containers/images/source-files.ts';
+import { archiveName, cachedArchive, saveImages } from '../containers/images/store.ts';
+
+/** Changes with the sources of seatrial's own images. */
+export async function sourcesKey(architecture: Architecture): Promise<string> {
+  return contentKey(
+    debianRootKey(architecture),
+    await Promise.all(builtPrograms.map((name) => programReference(name, architecture))),
+    await Promise.all(distributions.map(nodeScripts)),
+  );
+}
+
+export async function imageCargo(engine: Engine, image: Image, scratch: string): Promise<Cargo> {
+  const title = askedName(image);
+  const name = archiveName(title, engine.architecture);
+  const cached = cachedArchive(image);
+  // By its id, since it may have a mirror's name or only a digest. It gets its name when it is loaded.
+  const reference = isOwn(title) ? title : image.id;
+  if (cached === undefined) await saveImages(engine, [{ reference }], join(scratch, name));
+  return { name, title, kind: 'image', file: cached ?? join(scratch, name) };
+}
+
+/** What a run needs that is no image. */
+export interface Tool {
+  title: string;
+  pack(scratch: string, progress: Progress): Promise<Omit<Cargo, 'title'>>;
+}
+
+/** They are for this machine's system, or with `forLinux` for Linux on the engine's architecture. */
+export function neededTools(engine: Engine, targets: AnyTarget[], { forLinux }: { forLinux: boolean }): Tool[] {
+  const { architecture, signal } = engine;
+  const kind: Tool = {
+    title: 'kind',
+    async pack(_scratch, progress) {
+      const file = await goBinary(engine, { ...kindSource, local: !forLinux }, progress);
+      return { name: basename(file), kind: 'program', file };
+    },
+  };
+  const helm: Tool = {
+    title: 'helm',
+    async pack(_scratch, progress) {
+      const platform = forLinux ? architecture : undefined;
+      return { name: carriedHelmName(platform), kind: 'program', file: await helmFile(platform, progress, signal) };
+    },
+  };
+  const privateEngine: Tool = {
+    title: 'the private engine',
+    async pack(scratch, progress) {
+      const name = debianRootName(architecture);
+      await packDebianRoot(engine, join(scratch, name), progress);
+      return { name, kind: 'folder', file: join(scratch, name) };
+    },
+  };
+  return [
+    ...(targets.some((target) => !isRunning(target) && target.distribution === 'kind') ? [kind] : []),
+    ...(targets.some(isKubernetes) ? [helm] : []),
+    ...(engine.isPrivate ? [privateEngine] : []),
+  ];
+}

@@ -1,0 +1,26 @@
+import type { Connection, Machines } from '../sdk/connection.ts';
+import type { Sign } from '../process/health-monitor.ts';
+import type { Image } from '../containers/images/image.ts';
+
+/** A running kind, k3s or Nomad cluster. Disposing of it removes it. */
+export interface Cluster extends Machines, AsyncDisposable {
+  readonly connection: Connection;
+  /** The images that the nodes were started from. */
+  readonly images: Image[];
+  /** Every setting that seatrial changed in the distribution, in words. */
+  readonly settings: string[];
+  /**
+   * Set when the API answers but the nodes never became ready, to what was last seen. The nodes are still there:
+   * the evidence decides whether the cluster or the host is at fault.
+   */
+  readonly notReady?: string;
+  /** What shows, beside its API, that it lives and can be observed. */
+  readonly signs: Sign[];
+  /** Upgrades it in place, and returns the version that it then reports. Absent where there is nothing to upgrade to. */
+  readonly upgrade?: (() => Promise<string>) | undefined;
+  /** Puts images of the engine on the given nodes, or on all. */
+  loadImages(images: Image[], nodes?: string[]): Promise<void>;
+}
+
+/** Nodes that can take images. */
+export type Hold = Pick<Connection, 'nodes' | 'borrowed'> & Pick<Cluster, 'loadImages'>;

@@ -1,0 +1,95 @@
+import type { Connection, Machines } from '../../sdk/connection.ts';
+import { uniqueName } from '../../sdk/scope.ts';
+import type { RunningTarget } from '../../config/target.ts';
+import type { Sign } from '../../process/health-monitor.ts';
+import type { Cluster } from '../cluster.ts';
+import { Hooks } from './hooks.ts';
+
+/** Where our drivers keep their state on a node that shares no directory with the others. */
+const STATE_DIRECTORY = '/var/lib/seatrial/state';
+
+/** What a platform learns of a running cluster by reading alone. */
+export interface Contact {
+  connection: Connection;
+  /** Names it to its owner: a context and an address. */
+  title: string;
+  distribution: string;
+  /** Of the nodes in `connection`, as Go names it. */
+  architecture: string;
+  /** What the results should say of how it was checked, such as the nodes that were left out. */
+  settings: string[];
+  /** Where the first node's kubelet says that its root directory is. */
+  kubeletDirectory?: string | undefined;
+  signs: Sign[];
+  /** Reads the version again. */
+  version(): Promise<string>;
+  close?(): Promise<void>;
+}
+
+export interface Approach {
+  target: RunningTarget;
+  /** The fields of the connection that do not depend on the platform. */
+  common: Pick<Connection, 'sharedDirectory' | 'borrowed'>;
+  /** A private folder, which outlasts the cluster's disposal. */
+  directory: string;
+  signal: AbortSignal;
+  /** Holds Nomad's token and TLS settings. */
+  environment: NodeJS.ProcessEnv;
+}
+
+export interface BorrowedCluster
+  extends Cluster, Pick<Contact, 'title' | 'distribution' | 'architecture' | 'kubeletDirectory'> {
+  hooks: Hooks;
+  directory: string;
+}
+
+async function contact(approach: Approach): Promise<Contact> {
+  const { address } = approach.target;
+  if (address.platform === 'nomad') return (await import('./nomad.ts')).connectToNomad(address, approach);
+  return (await import('./kubernetes.ts')).connectToKubernetes(address, approach);
+}
+
+/** For a control: a cluster that seatrial has started, whose machines then take the place of the hooks. */
+export interface Started {
+  cluster: Cluster;
+  environment: NodeJS.ProcessEnv;
+}
+
+/** Changes nothing in the cluster. Disposing of it only lets go. */
+export async function borrowCluster(
+  target: RunningTarget,
+  directory: string,
+  signal: AbortSignal,
+  started?: Started,
+): Promise<BorrowedCluster> {
+  const { disposable, sharedDirectory } = target;
+  const run = uniqueName();
+  const borrowed = {
+    run,
+    disposable,
+    sharesDirectory: sharedDirectory !== undefined,
+    hasShell: started !== undefined || 'exec' in target.hooks,
+  };
+  const common = { borrowed, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
+  const found = await contact({ target, common, directory, signal, environment: started?.environment ?? process.env });
+  const hooks = new Hooks(target, signal);
+  const machines: Machines = started?.cluster ?? hooks;
+  return {
+    ...found,
+    hooks,
+    directory,
+    images: [],
+    exec: (node, command, input) => machines.exec(node, command, input),
+    restartAgent: (node) => machines.restartAgent(node),
+    stopNode: (node) => machines.stopNode(node),
+    resumeNode: (node) => machines.resumeNode(node),
+    agentLog: (node) => machines.agentLog(node),
+    loadImages: (images, nodes) =>
+      started?.cluster.loadImages(images, nodes) ??
+      Promise.reject(new Error('Images reach a running cluster by a registry or a hook.')),
+    upgrade: target.hooks.upgrade && (() => hooks.run('upgrade', []).then(() => found.version())),
+    async [Symbol.asyncDispose]() {
+      await found.close?.();
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { officialPrograms } from '../config/catalogue.ts';
+import { isRunning, type AnyTarget, type Target } from '../config/target.ts';
+import { together } from '../process/command.ts';
+import type { Engine } from '../containers/engine.ts';
+import type { Architecture } from '../containers/info.ts';
+import type { Progress } from '../process/progress.ts';
+import { NoSource, type Image, type ProgramName } from '../containers/images/image.ts';
+import { programImages, programReference, programSource } from '../containers/images/programs.ts';
+import { isOwn, qualified, withoutDigest } from '../containers/images/references.ts';
+import { imagesIn, nodeImages, nodeReferences } from './node-images.ts';
+import { lackOf } from '../containers/images/store.ts';
+
+/** An image that a run needs. A node's has no program. */
+export interface Needed {
+  image: Image;
+  program?: ProgramName;
+  /** It holds a build of the user's, which may be unreleased. */
+  isCandidate?: boolean;
+}
+
+interface Gathering {
+  progress: Progress;
+  /** Only seatrial's own images will be used. */
+  ownOnly: boolean;
+}
+
+export function isKubernetes(target: AnyTarget): boolean {
+  return isRunning(target) ? target.address.platform === 'kubernetes' : target.distribution !== 'nomad';
+}
+
+async function hostpathPrograms(engine: Engine, { csiDriver }: AnyTarget): Promise<ProgramName[]> {
+  if (csiDriver === 'witness') return [];
+  const names = ['csi-hostpath', 'csi-registrar'] as const;
+  const lacks = await together(names.map((name) => lackOf(engine, officialPrograms[name])));
+  const lack = lacks.find((each) => each !== undefined);
+  if (lack === undefined) return [...names];
+  if (csiDriver === 'hostpath') throw new NoSource(`csi-hostpath is never built, and ${lack}`);
+  return [];
+}
+
+/** The programs behind all checks of a target, whichever of them a run then selects. */
+async function programsOf(engine: Engine, target: AnyTarget): Promise<ProgramName[]> {
+  const kubernetes = ['cloud-controller', 'csi-attacher', 'csi-provisioner'] as const;
+  return ['probe', 'witness', ...(isKubernetes(target) ? kubernetes : []), ...(await hostpathPrograms(engine, target))];
+}
+
+/** The names of the images that a run of `target` would use on this machine. Builds nothing. */
+export async function neededReferences(engine: Engine, target: AnyTarget): Promise<string[]> {
+  const nodes = isRunning(target) ? [] : await nodeReferences(engine, target);
+  const programs = await together((await programsOf(engine, target)).map((name) => programSource(engine, name)));
+  return [...nodes, ...programs];
+}
+
+async function nodesOf(engine: Engine, target: Target, { progress, ownOnly }: Gathering): Promise<Needed[]> {
+  const stock = (await nodeReferences(engine, target)).map((reference) => qualified(withoutDigest(reference)));
+  // That spares the pull of a large official image.
+  if (ownOnly && !stock.some(isOwn)) return [];
+  const nodes = await nodeImages(engine, target, progress);
+  return imagesIn(nodes).map((image) => ({
+    image,
+    isCandidate: image !== nodes.pause && !stock.includes(qualified(askedName(image))),
+  }));
+}
+
+/** Those images, pulled or built, and the nodes of the user's own builds. */
+export async function gatherImages(engine: Engine, target: AnyTarget, gathering: Gathering): Promise<Needed[]> {
+  const nodes = isRunning(target) ? [] : await nodesOf(engine, target, gathering);
+  const programs = await programImages(engine, await programsOf(engine, target), gathering.progress);
+  return [...nodes, ...[...programs].map(([program, image]) => ({ program, image }))];
+}
+
+/** The name by which a run asks for an image, whichever registry it came through. */
+export function askedName({ mirrorOf, reference }: Image): string {
+  return withoutDigest(mirrorOf ?? reference);
+}
+
+/** The names under which an image goes to a registry. A sidecar's second is the one that running clusters pull. */
+export async function pushedNames(
+  { image, program, isCandidate }: Needed,
+  architecture: Architecture,
+): Promise<string[]> {
+  if (isCandidate) return [];
+  const names = [askedName(image), ...(program === undefined ? [] : [await programReference(program, architecture)])];
+  return [...new Set(names)];
+}

@@ -1,0 +1,54 @@
+import { expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { resolveTarget } from '../../config/catalogue.ts';
+import { k3sCommand, mirrorConfig } from './config.ts';
+import { siteNodes } from '../node-network.ts';
+
+it("gives each component's flags to the nodes that run it", () => {
+  const args = {
+    apiServer: ['--a=1'],
+    controllerManager: ['--c=1'],
+    kubelet: ['--k=1'],
+    server: ['--s'],
+    agent: ['--g'],
+  };
+  const [server, agent] = siteNodes('run', 1).map((node) =>
+    k3sCommand({ ...resolveTarget('k3s'), args }, node, 'first'),
+  );
+
+  expect(server).toEqual(
+    expect.arrayContaining([
+      'server',
+      '--kube-apiserver-arg=a=1',
+      '--kube-controller-manager-arg=c=1',
+      '--kubelet-arg=k=1',
+      '--s',
+    ]),
+  );
+  expect(server).not.toContain('--g');
+  expect(agent).toEqual([
+    'agent',
+    '--server=https://first:6443',
+    '--kubelet-arg=node-status-update-frequency=1s',
+    '--kubelet-arg=kube-api-qps=50',
+    '--kubelet-arg=kube-api-burst=100',
+    '--kubelet-arg=k=1',
+    '--g',
+  ]);
+});
+
+it('turns add-ons off only on nodes that have no registry', () => {
+  const [server, agent] = siteNodes('run', 1).map((node) => k3sCommand(resolveTarget('k3s'), node, 'first', 'pause:1'));
+
+  expect(server).toEqual(expect.arrayContaining(['--disable=local-storage', '--pause-image=pause:1']));
+  expect(agent).toContain('--pause-image=pause:1');
+  expect(agent.join()).not.toContain('--disable');
+  expect(k3sCommand(resolveTarget('k3s'), siteNodes('run', 0)[0], 'first').join()).not.toMatch(/disable|pause|oom/);
+});
+
+it.each([
+  ['mirror.test:5000', { endpoint: ['https://mirror.test:5000'] }],
+  ['mirror.test/team/hub', { endpoint: ['https://mirror.test'], rewrite: { '^(.*)$': 'team/hub/$1' } }],
+])('makes %s the mirror of Docker Hub', (registry, mirror) => {
+  expect(parse(mirrorConfig(registry))).toEqual({ mirrors: { 'docker.io': mirror } });
+});

@@ -1,0 +1,84 @@
+import { join } from 'node:path';
+import semver from 'semver';
+import { officialNodeImage, releases } from '../../config/catalogue.ts';
+import type { Build } from '../../config/target.ts';
+import { contentKey } from '../../containers/cache.ts';
+import { docker } from '../../containers/client.ts';
+import { debianRootKey } from '../../containers/private-engine/debian.ts';
+import type { Engine } from '../../containers/engine.ts';
+import type { Progress } from '../../process/progress.ts';
+import { writeLayer, writePartOfLayer } from '../../containers/images/archive.ts';
+import { baseLayer, requireBase } from '../../containers/images/base.ts';
+import type { Image } from '../../containers/images/image.ts';
+import { ownPrograms, type OwnProgram } from '../own-programs.ts';
+import { loopbackPort, ownReference } from '../../containers/images/references.ts';
+import { assembledImage, findImage, officialImage, withContainer } from '../../containers/images/store.ts';
+
+/** Where k3s's installer puts it. That is ahead of the k3s in rancher/k3s's /bin. */
+export const ownK3s = '/usr/local/bin/k3s';
+
+/** The image of the catalogue's oldest k3s that is not of an earlier minor, or else of its newest. */
+export function nearestK3sImage(version: string): string {
+  const known = releases.filter(({ distribution }) => distribution === 'k3s');
+  const wanted = semver.coerce(version);
+  const nearest = known.find(({ minor }) => wanted !== null && semver.satisfies(wanted, `<=${minor}`)) ?? known.at(-1);
+  const image = nearest && officialNodeImage(nearest);
+  if (image === undefined) throw new Error('The catalogue has no image of k3s.');
+  return image;
+}
+
+function k3sLayer(path: string, { file }: OwnProgram, { signal }: Engine): Promise<string> {
+  return writeLayer(path, { [ownK3s.slice(1)]: { file } }, signal);
+}
+
+async function onOfficialImage(engine: Engine, official: Image, k3s: OwnProgram): Promise<Image> {
+  const reference = ownReference('k3s-node', contentKey(official.id, k3s.digest));
+  if ((await findImage(engine, reference, 'own')) === undefined) {
+    await withContainer(engine, [official.reference], async (container) => {
+      const inputFile = await k3sLayer(join(engine.workDirectory, `${container}.tar`), k3s, engine);
+      await docker(engine, ['cp', '-', `${container}:/`], { inputFile });
+      await docker(engine, ['commit', container, reference]);
+    });
+  }
+  const id = await docker(engine, ['image', 'inspect', '--format', '{{.Id}}', reference]);
+  return { reference, id, origin: 'own' };
+}
+
+/** The user's k3s on the nearest rancher/k3s, or on seatrial's base where that cannot be had. */
+export async function k3sNodeFromBinaries(
+  engine: Engine,
+  { binaries, version }: Build & { binaries: string },
+  progress: Progress,
+): Promise<Image> {
+  const [k3s] = await ownPrograms(binaries, ['k3s'], engine.architecture);
+  const official = await officialImage(engine, nearestK3sImage(version));
+  if (typeof official === 'object') return onOfficialImage(engine, official, k3s);
+  if (!engine.isPrivate) progress.say(`${k3s.file} runs on a node that is assembled from packages: ${official}.`);
+  const tag = contentKey(debianRootKey(engine.architecture), k3s.digest);
+  return assembledImage(engine, 'k3s-node', tag, async (scratch) => {
+    await requireBase(engine);
+    const layer = await k3sLayer(join(scratch, 'node'), k3s, engine);
+    // containerd's overlay storage cannot lie on the container's own.
+    return { layers: [await baseLayer(engine, progress), layer], volumes: ['/var/lib'] };
+  });
+}
+
+/** sleep, and what loads it. */
+const pauseFiles = /^(lib|lib64|usr\/bin\/sleep)$|^usr\/lib(64)?\/([^/]+-linux-gnu\/)?(ld-|libc\.so)/;
+
+/** k3s pulls its pause image and its add-ons by itself, which nodes without a registry cannot. */
+function needsPause({ isPrivate, registry }: Engine, nodes: Image[]): boolean {
+  const onLoopback = registry !== undefined && loopbackPort(registry) !== undefined;
+  return isPrivate || onLoopback || nodes.some(({ origin }) => origin === 'assembled');
+}
+
+/** The image of pods' sandboxes, where these nodes cannot pull k3s's own. */
+export async function k3sPause(engine: Engine, nodes: Image[], progress: Progress): Promise<Image | undefined> {
+  if (!needsPause(engine, nodes)) return undefined;
+  const tag = contentKey(debianRootKey(engine.architecture), pauseFiles.source);
+  return assembledImage(engine, 'pause', tag, async (scratch) => {
+    const base = await baseLayer(engine, progress);
+    const layer = await writePartOfLayer(join(scratch, 'layer'), base, pauseFiles, engine.signal);
+    return { layers: [layer], entrypoint: ['/usr/bin/sleep', 'infinity'] };
+  });
+}

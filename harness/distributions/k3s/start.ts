@@ -1,0 +1,91 @@
+import { randomUUID } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { KubernetesConnection } from '../../sdk/connection.ts';
+import type { Target } from '../../config/target.ts';
+import { docker } from '../../containers/client.ts';
+import { together } from '../../process/command.ts';
+import { fixturePath } from '../../process/fixture-path.ts';
+import type { Image } from '../../containers/images/image.ts';
+import { ownK3s } from './image.ts';
+import type { NodeImages } from '../node-images.ts';
+import { nodeScripts } from '../../containers/images/source-files.ts';
+import { audit } from '../audit-stream.ts';
+import { k3sCommand, k3sSettings, mirrorConfig, registriesFile } from './config.ts';
+import { awaitKubernetes, awaitUpgrade } from '../kubernetes-start.ts';
+import { httpProbe, supervised } from '../machines.ts';
+import { startNode, type NodeDefinition } from '../node-container.ts';
+import { programSwap } from '../program-swap.ts';
+import type { Site, SiteNode, Started } from '../node-network.ts';
+
+const commands = {
+  ...supervised,
+  agentHealth: httpProbe('http://127.0.0.1:10248/healthz'),
+  // k3s's ctr has its socket and namespace preset.
+  loadImages: ['ctr', 'images', 'import', '-'],
+};
+
+const agentDirectory = '/var/lib/rancher/k3s/agent';
+
+async function offlineFiles(site: Site, pause: Image): Promise<NodeDefinition['files']> {
+  const archive = join(site.directory, 'pause.tar');
+  await docker(site.engine, ['save', '--output', archive, pause.reference]);
+  return {
+    [`${agentDirectory}/images/seatrial-pause.tar`]: await readFile(archive),
+    [`${agentDirectory}/etc/containerd/config.toml.tmpl`]: await readFile(fixturePath('images', 'k3s-containerd.tmpl')),
+  };
+}
+
+async function upgrade(
+  site: Site,
+  connection: KubernetesConnection,
+  nodes: SiteNode[],
+  { image, path }: { image: Image; path: string },
+): Promise<string> {
+  const swap = await programSwap(site, site.plan(commands), image, path);
+  for (const node of nodes) await swap(node);
+  const said = await docker(site.engine, ['exec', site.controlPlane.container, 'k3s', '--version']);
+  const version = /\bversion v(\S+)/.exec(said)?.[1];
+  return awaitUpgrade(site, connection, (node) => (nodes.includes(node) ? version : undefined));
+}
+
+export async function startK3s(
+  site: Site,
+  target: Target,
+  image: Image,
+  { kubelets, pause, upgrade: next }: Omit<NodeImages, 'start'>,
+): Promise<Started> {
+  const skewed = (node: SiteNode): Image | undefined => (node.role === 'worker' ? kubelets : undefined);
+  const mirror = pause === undefined && !(registriesFile in target.files) ? target.registry : undefined;
+  const scripts = Object.entries(await nodeScripts('k3s')).map(([path, { text }]) => [`/${path}`, text]);
+  const definition = {
+    entrypoint: ['/bin/sh', '/seatrial/init.sh'],
+    environment: { K3S_TOKEN: randomUUID() },
+    files: {
+      ...Object.fromEntries(scripts),
+      [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml')),
+      // An older API server does not make the log's folder.
+      [audit.log]: '',
+      ...(pause && (await offlineFiles(site, pause))),
+      ...(mirror !== undefined && { [registriesFile]: mirrorConfig(mirror) }),
+      ...target.files,
+    },
+    apiPort: 6443,
+  };
+  await together(
+    site.nodes.map((node) => {
+      const command = k3sCommand(target, node, site.controlPlane.container, pause?.reference);
+      return startNode(site, node, { ...definition, image: skewed(node) ?? image, command });
+    }),
+  );
+  const started = await awaitKubernetes(site, '/etc/rancher/k3s/k3s.yaml');
+  const current = site.nodes.filter((node) => skewed(node) === undefined);
+  // In rancher/k3s, the programs that a packaged k3s would unpack lie beside it.
+  const path = target.binaries === undefined ? '/bin/.' : ownK3s;
+  return {
+    ...started,
+    plan: site.plan(commands),
+    settings: k3sSettings({ assembled: image.origin === 'assembled', offline: pause !== undefined, mirror }),
+    upgrade: next && (() => upgrade(site, started.connection, current, { image: next, path })),
+  };
+}

@@ -1,0 +1,104 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Target } from '../../config/target.ts';
+import { UsageError } from '../../config/usage-error.ts';
+import { clientEnvironment, docker } from '../../containers/client.ts';
+import { attempt, together } from '../../process/command.ts';
+import { messageOf } from '../../process/errors.ts';
+import { fixturePath } from '../../process/fixture-path.ts';
+import type { NodeImages } from '../node-images.ts';
+import { audit } from '../audit-stream.ts';
+import { flavours, kindConfig, kindSettings, type KindNode } from './config.ts';
+import { misfit, releaseIn, unpack, type KindRelease } from './release.ts';
+import { upgradeKind, upgradeSettings } from './upgrade.ts';
+import { awaitKubernetes, type Installation } from '../kubernetes-start.ts';
+import { sharedDirectory, type Site, type Started } from '../node-network.ts';
+
+interface Releases {
+  start: KindRelease;
+  upgrade?: KindRelease;
+  kubelets?: KindRelease;
+}
+
+async function releasesIn(site: Site, images: NodeImages): Promise<Releases> {
+  const [start, upgrade, kubelets] = await together([
+    releaseIn(site, images.start),
+    images.upgrade && releaseIn(site, images.upgrade),
+    images.kubelets && releaseIn(site, images.kubelets),
+  ]);
+  const why = misfit({ start: start.version, upgrade: upgrade?.version, kubelets: kubelets?.kubeletVersion });
+  if (why !== undefined) throw new UsageError(why);
+  return { start, upgrade, kubelets };
+}
+
+/** Each node gets its own copy of each file, so that a change on one node stays there. */
+async function mountedNodes(site: Site, target: Target, { start, kubelets }: Releases): Promise<KindNode[]> {
+  const shared = await docker(site.engine, ['volume', 'inspect', '--format', '{{.Mountpoint}}', site.volume]);
+  const files = { [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8'), ...target.files };
+  const oldKubelet = kubelets && `${shared}/${await unpack(site, kubelets, 'kubelet')}/kubelet`;
+  return together(
+    site.nodes.map(async ({ name, role }) => {
+      const mounts: Record<string, string> = { [sharedDirectory]: shared };
+      if (role === 'worker' && oldKubelet !== undefined) mounts[start.kubeletPath] = oldKubelet;
+      for (const [index, [path, content]] of Object.entries(files).entries()) {
+        mounts[path] = join(site.directory, `${name}-file-${index}`);
+        await writeFile(mounts[path], content, { mode: content.startsWith('#!') ? 0o755 : 0o644 });
+      }
+      return { name, role, mounts };
+    }),
+  );
+}
+
+/** kind prints all of kubeadm's verbose log and a stack trace. These are the lines that say what went wrong. */
+function kindErrors(log: string): string {
+  const lines = log.split('\n').filter((line) => /^(ERROR|error|Error|docker:|Command Output: [^IW])/.test(line));
+  return lines.map((line) => line.slice(0, 500)).join('\n');
+}
+
+export async function startKind(site: Site, target: Target, images: NodeImages, kind: string): Promise<Started> {
+  const releases = await releasesIn(site, images);
+  const { start } = releases;
+  const config = kindConfig(target, start, await mountedNodes(site, target, releases));
+  const plan = site.plan(flavours[start.flavour].commands);
+  const kubeconfig = join(site.directory, 'kind-kubeconfig');
+  const giveUp = new AbortController();
+  let installation: Installation = { state: 'running' };
+  const creation = attempt(
+    kind,
+    ['create', 'cluster', '--retain', '--name', site.name, '--kubeconfig', kubeconfig, '--config=-'],
+    {
+      input: JSON.stringify(config),
+      signal: giveUp.signal,
+      env: {
+        ...clientEnvironment(site.engine.address),
+        KIND_EXPERIMENTAL_DOCKER_NETWORK: site.network,
+        KIND_EXPERIMENTAL_PODMAN_NETWORK: site.network,
+      },
+    },
+  ).then(
+    ({ stderr, failure }) => {
+      const why = `kind could not create the cluster:\n${kindErrors(stderr) || failure}`;
+      installation = failure === '' ? { state: 'done' } : { state: 'failed', why };
+    },
+    (error: unknown) => {
+      installation = { state: 'failed', why: messageOf(error) };
+    },
+  );
+
+  try {
+    const started = await awaitKubernetes(
+      site,
+      '/etc/kubernetes/admin.conf',
+      () => installation,
+      () => site.onServing?.(plan),
+    );
+    const cluster = { ...started, plan, settings: kindSettings(target, start.flavour) };
+    if (releases.upgrade === undefined) return cluster;
+    const upgrade = { from: start, to: releases.upgrade, skewed: releases.kubelets !== undefined };
+    const settings = [...cluster.settings, ...upgradeSettings(upgrade)];
+    return { ...cluster, settings, upgrade: () => upgradeKind(site, cluster, upgrade) };
+  } finally {
+    giveUp.abort();
+    await creation;
+  }
+}

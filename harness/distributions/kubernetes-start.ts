@@ -1,0 +1,150 @@
+import { readFile, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { KubeConfig, VersionApi, type V1Node } from '@kubernetes/client-node';
+import type { KubernetesConnection } from '../sdk/connection.ts';
+import { inOrderOfUse } from '../sdk/nodes.ts';
+import { tryDocker } from '../containers/client.ts';
+import { messageOf } from '../process/errors.ts';
+import { atMostEvery, WaitedInVain, waitFor, within } from '../process/waiting.ts';
+import { Api } from '../platforms/kubernetes/api.ts';
+import { addOns } from './add-ons.ts';
+import { streamAuditLog } from './audit-stream.ts';
+import { crashLoop } from './node-trouble.ts';
+import { refusedKubelet } from './refused-kubelet.ts';
+import { sharedDirectory, type Site, type SiteNode } from './node-network.ts';
+
+/** How far the program that sets the cluster up has come. */
+export type Installation = { state: 'running' | 'done' } | { state: 'failed'; why: string };
+
+function unreadyNodes(expected: string[], nodes: V1Node[]): string | undefined {
+  const problems = expected.flatMap((name) => {
+    const node = nodes.find(({ metadata }) => metadata?.name === name);
+    if (node === undefined) return [`${name} has not registered`];
+    const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
+    return ready?.status === 'True' ? [] : [`${name} is not ready (${ready?.message ?? 'it has reported nothing'})`];
+  });
+  return problems.length === 0 ? undefined : problems.join('; ');
+}
+
+async function fetchKubeconfig(site: Site, path: string, installation: () => Installation): Promise<KubeConfig> {
+  const { engine, signal, controlPlane } = site;
+  const config = new KubeConfig();
+  const lookForCrashes = atMostEvery(3, () => crashLoop(site));
+  await waitFor(
+    'the control plane to write its kubeconfig',
+    { limit: 'clusterStart', signal, everyMs: 1000 },
+    async () => {
+      const now = installation();
+      if (now.state === 'failed') throw new Error(now.why);
+      // While an installer runs, the nodes may not exist yet.
+      const crash = now.state === 'done' ? await lookForCrashes() : undefined;
+      if (crash !== undefined) throw new Error(crash);
+      const read = ['exec', controlPlane.container, 'cat', path];
+      const { stdout, failure } = await tryDocker({ address: engine.address, signal }, read);
+      if (!/client-key-data: \S+\n/.test(stdout)) return failure || 'it is incomplete';
+      config.loadFromString(stdout);
+      return undefined;
+    },
+  );
+  const server = `https://127.0.0.1:${await site.reach(6443)}`;
+  config.clusters = config.clusters.map((cluster) => ({ ...cluster, server }));
+  return config;
+}
+
+async function listNodes({ signal }: Site, api: Api): Promise<V1Node[]> {
+  return (await within('the list of nodes', { limit: 'health', signal }, api.core.listNode())).items;
+}
+
+async function serverVersion({ signal }: Site, api: Api): Promise<string> {
+  const { gitVersion } = await within('the version', { limit: 'health', signal }, api.client(VersionApi).getCode());
+  return gitVersion.replace(/^v/, '');
+}
+
+function kubeletVersionOf(name: string | undefined, nodes: V1Node[]): string | undefined {
+  return nodes.find(({ metadata }) => metadata?.name === name)?.status?.nodeInfo?.kubeletVersion.replace(/^v/, '');
+}
+
+/** Follows a kind or k3s cluster until its nodes are ready, or until it is plain that they will not be. */
+export async function awaitKubernetes(
+  site: Site,
+  adminKubeconfig: string,
+  installation: () => Installation = () => ({ state: 'done' }),
+  onServing?: () => void,
+): Promise<{ connection: KubernetesConnection; notReady?: string }> {
+  const { signal, target } = site;
+  const config = await fetchKubeconfig(site, adminKubeconfig, installation);
+  const kubeconfig = join(site.directory, 'kubeconfig');
+  await writeFile(kubeconfig, config.exportConfig(), { mode: 0o600 });
+  const api = new Api(kubeconfig);
+  const auditLog = await streamAuditLog(site);
+
+  const names = site.nodes.map(({ name }) => name);
+  let registered: V1Node[] = [];
+  const lookAtNodes = (): Promise<string | undefined> =>
+    listNodes(site, api).then((items) => unreadyNodes(names, (registered = items)), messageOf);
+  const lookForTrouble = atMostEvery(
+    3,
+    async () => (await crashLoop(site)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
+  );
+  // Before the nodes are ready: the user's network may be among them.
+  const applyManifests = addOns(site, adminKubeconfig);
+
+  let notReady: string | undefined;
+  let serving = false;
+  await waitFor('the nodes to be ready', { limit: 'clusterStart', signal }, async () => {
+    if (!serving && (await stat(auditLog)).size > 0) {
+      serving = true;
+      onServing?.();
+    }
+    const now = installation();
+    notReady = now.state === 'failed' ? ((await crashLoop(site)) ?? now.why) : await lookForTrouble();
+    if (notReady !== undefined) return undefined;
+    return now.state === 'running' ? 'kind is still creating the cluster' : ((await applyManifests()) ?? lookAtNodes());
+  }).catch((error: unknown) => {
+    if (!(error instanceof WaitedInVain)) throw error;
+    notReady = error.message;
+  });
+
+  const version = await serverVersion(site, api).catch((error: unknown) => {
+    signal?.throwIfAborted();
+    throw new Error(`The API server does not answer. ${notReady ?? messageOf(error)}`, { cause: error });
+  });
+  const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
+  const seen = kubeletVersionOf(inOrderOfUse(nodes).first, registered);
+  // A partial build can skew a cluster too. What an upgrade is about to replace does not count.
+  const kubeletVersion = target.kubeletVersion || (seen !== version && !target.upgradeFrom) ? seen : undefined;
+  const connection = { version, kubeletVersion, nodes, sharedDirectory, kubeconfig, auditLog };
+  return { connection: { platform: 'kubernetes', ...connection }, notReady };
+}
+
+/**
+ * Waits until every node is ready and its kubelet reports the wanted version, where one is wanted. Returns the API
+ * server's version.
+ */
+export async function awaitUpgrade(
+  site: Site,
+  connection: KubernetesConnection,
+  wanted: (node: SiteNode) => string | undefined,
+): Promise<string> {
+  const api = new Api(connection.kubeconfig);
+  const lookAtNodes = async (): Promise<string | undefined> => {
+    const nodes = await listNodes(site, api);
+    const versionOf = ({ name }: SiteNode): string | undefined => kubeletVersionOf(name, nodes);
+    const behind = site.nodes.find((node) => (wanted(node) ?? versionOf(node)) !== versionOf(node));
+    if (behind) return `${behind.name} reports ${versionOf(behind) ?? 'nothing'}, and not ${wanted(behind)}`;
+    return unreadyNodes(
+      site.nodes.map(({ name }) => name),
+      nodes,
+    );
+  };
+  await waitFor(
+    'the nodes to be ready after the upgrade',
+    { limit: 'clusterStart', signal: site.signal, everyMs: 500 },
+    () => lookAtNodes().catch(messageOf),
+  ).catch(async (error: unknown) => {
+    // Only now: components do exit a few times while the API server is away.
+    const crash = error instanceof WaitedInVain ? await crashLoop(site) : undefined;
+    throw crash === undefined ? error : new Error(`${messageOf(error)}\n${crash}`);
+  });
+  return serverVersion(site, api);
+}

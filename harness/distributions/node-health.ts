@@ -1,0 +1,28 @@
+import { containerState, type ContainerState } from '../containers/info.ts';
+import type { Sign } from '../process/health-monitor.ts';
+import type { MachinePlan } from './machines.ts';
+
+/** What has become of a node that was started at `startedAt`, unless it is well. */
+export function fateOf(now: ContainerState | undefined, startedAt: string, mayBePaused: boolean): string | undefined {
+  if (now === undefined) return 'its container has been removed';
+  if (!now.running) return `its container exited with code ${now.exitCode}${now.outOfMemory ? ', out of memory' : ''}`;
+  if (now.startedAt !== startedAt) return 'its container has been restarted';
+  return now.paused && !mayBePaused ? 'its container is paused' : undefined;
+}
+
+/** Whether the nodes live. `stopped` holds those that the run itself has paused. */
+export function nodeSign({ address, containers }: MachinePlan, stopped: ReadonlySet<string>): Sign {
+  const starts = new Map<string, string>();
+  async function lookAt([node, container]: [string, string]): Promise<string | undefined> {
+    const wasStopped = stopped.has(node);
+    const now = await containerState(address.host, container);
+    const startedAt = starts.get(node) ?? now?.startedAt ?? '';
+    starts.set(node, startedAt);
+    const fate = fateOf(now, startedAt, wasStopped || stopped.has(node));
+    return fate && `The node ${node} has stopped: ${fate}.`;
+  }
+  return {
+    of: `The engine at ${address.host}`,
+    look: async () => (await Promise.all(Object.entries(containers).map(lookAt))).find(Boolean),
+  };
+}

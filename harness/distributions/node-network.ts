@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ClusterNode } from '../sdk/connection.ts';
+import type { Target } from '../config/target.ts';
+import { docker } from '../containers/client.ts';
+import { together } from '../process/command.ts';
+import type { Engine } from '../containers/engine.ts';
+import type { Sign } from '../process/health-monitor.ts';
+import type { Route } from '../containers/private-engine/port-forward.ts';
+import { removeNamed } from '../containers/removal.ts';
+import type { Cluster } from './cluster.ts';
+import type { MachinePlan, NodeCommands } from './machines.ts';
+
+export const sharedDirectory = '/var/lib/seatrial/shared';
+
+export interface SiteNode extends ClusterNode {
+  container: string;
+}
+
+/** What a cluster of any distribution has around its nodes. */
+export interface Site {
+  readonly engine: Engine;
+  readonly target: Target;
+  readonly signal: AbortSignal | undefined;
+  /** Starts the names of its containers. */
+  readonly name: string;
+  readonly directory: string;
+  readonly network: string;
+  /** The volume behind `sharedDirectory`. */
+  readonly volume: string;
+  readonly controlPlane: SiteNode;
+  /** The control plane first. */
+  readonly nodes: SiteNode[];
+  /** A start adds those that the cluster's verdicts will rest on. */
+  readonly signs: Sign[];
+  plan(commands: NodeCommands): MachinePlan;
+  /** The port on this machine's loopback that leads to a published port of the control plane. */
+  reach(port: number): Promise<number>;
+  remove(): Promise<void>;
+  /** Called where the nodes can take images well before the start has ended. */
+  onServing?: (plan: MachinePlan) => void;
+}
+
+/** What the start of one distribution gives. */
+export type Started = Pick<Cluster, 'connection' | 'settings' | 'notReady'> & {
+  plan: MachinePlan;
+  /** With `upgradeFrom`: upgrades in place, and gives the version that the cluster then reports. */
+  upgrade?: () => Promise<string>;
+};
+
+/** The containers have the names that kind would give them. */
+export function siteNodes(name: string, workers: number): [SiteNode, ...SiteNode[]] {
+  return [
+    { name: 'control-plane', role: 'control-plane', container: `${name}-control-plane` },
+    ...Array.from({ length: workers }, (_, index): SiteNode => {
+      return {
+        name: `worker-${index + 1}`,
+        role: 'worker',
+        container: `${name}-worker${index === 0 ? '' : index + 1}`,
+      };
+    }),
+  ];
+}
+
+export async function openSite(engine: Engine, target: Target, signal: AbortSignal | undefined): Promise<Site> {
+  const name = `${engine.runName}-${randomBytes(3).toString('hex')}`;
+  const client = { address: engine.address, signal };
+  const nodes = siteNodes(name, target.workers);
+  const routes: Route[] = [];
+  const site: Site = {
+    engine,
+    target,
+    signal,
+    name,
+    directory: join(engine.workDirectory, name),
+    network: `${name}-network`,
+    volume: `${name}-shared`,
+    controlPlane: nodes[0],
+    nodes,
+    signs: [],
+    plan: (commands) => ({
+      address: engine.address,
+      workDirectory: site.directory,
+      containers: Object.fromEntries(nodes.map((node) => [node.name, node.container])),
+      commands,
+    }),
+    async reach(port) {
+      const published = await docker(client, ['port', nodes[0].container, `${port}/tcp`]);
+      const route = await engine.routeTo(Number(/:(\d+)$/m.exec(published)?.[1]));
+      routes.push(route);
+      return route.port;
+    },
+    async remove() {
+      for (const route of routes.splice(0)) route.close();
+      await removeNamed(engine.address, `${name}-`);
+      await rm(site.directory, { recursive: true, force: true });
+    },
+  };
+  await together([
+    mkdir(site.directory),
+    docker(client, ['network', 'create', site.network]),
+    docker(client, ['volume', 'create', site.volume]),
+  ]);
+  return site;
+}

@@ -1,0 +1,47 @@
+import { tryDocker } from '../containers/client.ts';
+import type { Site } from './node-network.ts';
+
+const exitsThatMakeALoop = 3;
+
+/** The reason for an exit is at the start of the output (a bad flag, then the usage) or at its end. */
+function bothEnds(text: string): string {
+  const lines = text
+    .trim()
+    .split('\n')
+    .map((line) => line.slice(0, 400));
+  return (lines.length > 10 ? [...lines.slice(0, 4), '…', ...lines.slice(-6)] : lines).join('\n');
+}
+
+/** The last words of an agent that `supervise_agent` has had to start again and again. */
+export function exitLoop(agentLog: string): string | undefined {
+  const lives = agentLog.split(/^seatrial: the agent exited.*\n/m);
+  return lives.length > exitsThatMakeALoop ? bothEnds(lives.at(-2) ?? '') : undefined;
+}
+
+// The kubelet numbers a container's logs by its restarts.
+const lookAround = `tail -n 2000 /var/log/agent.log 2>/dev/null
+for log in /var/log/pods/kube-system_*-control-plane_*/*/${exitsThatMakeALoop}.log; do
+  [ -s "$log" ] && echo "\${log%/*}" && cat "$log"
+done >&2
+true`;
+
+/** Says which agent or control-plane component keeps exiting, if one does. Throws if a node itself has stopped. */
+export async function crashLoop({
+  engine,
+  signal,
+  nodes,
+}: Pick<Site, 'engine' | 'signal' | 'nodes'>): Promise<string | undefined> {
+  const client = { address: engine.address, signal };
+  for (const { name, container } of nodes) {
+    const seen = await tryDocker(client, ['exec', container, 'sh', '-c', lookAround]);
+    if (seen.exitCode !== 0) {
+      const { stdout, stderr } = await tryDocker(client, ['logs', '--tail', '10', container]);
+      throw new Error(`The node ${name} has stopped: ${seen.stderr}${stdout}${stderr}`.trimEnd());
+    }
+    const lastWords = exitLoop(seen.stdout);
+    if (lastWords !== undefined) return `The agent on ${name} keeps exiting:\n${lastWords}`;
+    const [, component, log = ''] = /^\/var\/log\/pods\/.*\/(.+)\n([^]*)/.exec(seen.stderr) ?? [];
+    if (component !== undefined) return `${component} keeps exiting:\n${bothEnds(log)}`;
+  }
+  return undefined;
+}

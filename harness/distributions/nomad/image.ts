@@ -1,0 +1,78 @@
+import { join } from 'node:path';
+import { officialNomadImage } from '../../config/catalogue.ts';
+import type { Build } from '../../config/target.ts';
+import { UsageError } from '../../config/usage-error.ts';
+import { contentKey } from '../../containers/cache.ts';
+import { tryDocker } from '../../containers/client.ts';
+import { lastLines, together } from '../../process/command.ts';
+import { debianRootKey } from '../../containers/private-engine/debian.ts';
+import type { Engine } from '../../containers/engine.ts';
+import type { Architecture } from '../../containers/info.ts';
+import type { Progress } from '../../process/progress.ts';
+import { writeLayer } from '../../containers/images/archive.ts';
+import { baseLayer } from '../../containers/images/base.ts';
+import { condaPackages } from '../../containers/images/conda.ts';
+import type { Image } from '../../containers/images/image.ts';
+import { ownPrograms } from '../own-programs.ts';
+import { nodeScripts } from '../../containers/images/source-files.ts';
+import { assembledImage, officialImage, withContainer } from '../../containers/images/store.ts';
+
+/** Where every Nomad node has its program. */
+export const nomadProgram = '/usr/local/bin/nomad';
+
+/** `build` tells one Nomad from another: a release's version, or a digest. */
+export async function nomadNodeTag(build: string, architecture: Architecture): Promise<string> {
+  return `${build}-${contentKey(debianRootKey(architecture), await nodeScripts('nomad'))}`;
+}
+
+async function assemble(
+  engine: Engine,
+  build: string,
+  progress: Progress,
+  program: (scratch: string) => Promise<string>,
+): Promise<Image> {
+  return assembledImage(engine, 'nomad-node', await nomadNodeTag(build, engine.architecture), async (scratch) => {
+    const [file, base] = await together([program(scratch), baseLayer(engine, progress)]);
+    const contents = { ...(await nodeScripts('nomad')), [nomadProgram.slice(1)]: { file } };
+    return {
+      layers: [base, await writeLayer(join(scratch, 'node'), contents, engine.signal)],
+      entrypoint: ['tini', '--', 'sh', '/seatrial/init.sh'],
+      // Docker's overlay storage cannot lie on the container's own.
+      volumes: ['/var/lib'],
+    };
+  });
+}
+
+async function programIn(engine: Engine, { reference }: Image, scratch: string): Promise<string> {
+  const file = join(scratch, 'nomad');
+  // Podman follows a link by itself.
+  const follow = engine.address.client === 'docker' ? ['--follow-link'] : [];
+  // The container never starts. It has a command because its image may have none.
+  const { failure } = await withContainer(engine, [reference, 'nomad'], (name) =>
+    tryDocker(engine, ['cp', ...follow, `${name}:/bin/nomad`, file]),
+  );
+  if (failure !== '') throw new UsageError(`A Nomad image must have the program /bin/nomad: ${lastLines(failure, 1)}`);
+  return file;
+}
+
+export function assembleNomadNode(engine: Engine, version: string, progress: Progress): Promise<Image> {
+  return assemble(engine, version, progress, async (scratch) => {
+    const image = await officialImage(engine, officialNomadImage(version));
+    if (typeof image === 'object') return programIn(engine, image, scratch);
+    return join(await condaPackages([`nomad==${version}`], engine), 'bin', 'nomad');
+  });
+}
+
+export async function nomadNodeFromBinaries(
+  engine: Engine,
+  { binaries }: Build & { binaries: string },
+  progress: Progress,
+): Promise<Image> {
+  const [{ file, digest }] = await ownPrograms(binaries, ['nomad'], engine.architecture);
+  return assemble(engine, contentKey(digest), progress, () => Promise.resolve(file));
+}
+
+/** An image like hashicorp/nomad has no Docker daemon, so only its program goes into the node. */
+export function nomadNodeFromImage(engine: Engine, image: Image, progress: Progress): Promise<Image> {
+  return assemble(engine, contentKey(image.id), progress, (scratch) => programIn(engine, image, scratch));
+}

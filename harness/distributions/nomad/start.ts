@@ -1,0 +1,149 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { describeAnswer, NomadAgent, type Request } from '../../platforms/nomad/agent.ts';
+import type { Target } from '../../config/target.ts';
+import { together } from '../../process/command.ts';
+import { messageOf } from '../../process/errors.ts';
+import { atMostEvery, waitFor } from '../../process/waiting.ts';
+import type { Image } from '../../containers/images/image.ts';
+import { nomadProgram } from './image.ts';
+import type { NodeImages } from '../node-images.ts';
+import { httpProbe, supervised } from '../machines.ts';
+import { startNode } from '../node-container.ts';
+import { crashLoop } from '../node-trouble.ts';
+import { programSwap } from '../program-swap.ts';
+import { sharedDirectory, type Site, type Started, type SiteNode } from '../node-network.ts';
+
+const apiPort = 4646;
+
+const commands = {
+  ...supervised,
+  agentHealth: httpProbe(`http://127.0.0.1:${apiPort}/v1/agent/health?type=client`),
+  loadImages: ['docker', 'load', '--quiet'],
+};
+
+const settings = [
+  'ACLs are on.',
+  'Each client has a host_volume named seatrial.',
+  'The Docker driver allows privileged tasks and volumes, and collects no images or dangling containers.',
+  "Each node's Docker daemon has no bridge and no iptables rules.",
+  'The cloud, Consul and Vault fingerprinters and the update check are off.',
+  'cpu_total_compute is 16000.',
+  'Nomad and Docker run with GOGC=400.',
+];
+
+function nomadFiles(target: Target): Record<string, string> {
+  const daemon = { bridge: 'none', iptables: false };
+  // Nomad merges the folder's files in the order of their names, and the image's own begin with 0.
+  const configs = target.agentConfig.map((config, index) => [
+    `/etc/nomad.d/${index + 100}.json`,
+    JSON.stringify(config),
+  ]);
+  return { '/etc/docker/daemon.json': JSON.stringify(daemon), ...Object.fromEntries(configs), ...target.files };
+}
+
+const nodesSchema = z.array(
+  z.object({
+    Name: z.string(),
+    Status: z.string(),
+    Version: z.string(),
+    Drivers: z.record(z.string(), z.object({ Healthy: z.boolean(), HealthDescription: z.string() })).nullable(),
+  }),
+);
+
+const agentSchema = z.object({ member: z.object({ Tags: z.object({ build: z.string() }) }) });
+
+/** With `version`, a client is ready only once it has registered as that. */
+export function unreadyClients(
+  expected: string[],
+  nodes: z.infer<typeof nodesSchema>,
+  version?: string,
+): string | undefined {
+  const problems = expected.flatMap((name) => {
+    const node = nodes.find(({ Name }) => Name === name);
+    if (node?.Status !== 'ready') return [`${name} is ${node?.Status ?? 'not registered'}`];
+    if (version !== undefined && node.Version !== version) return [`${name} runs ${node.Version}, not ${version}`];
+    const driver = node.Drivers?.['docker'];
+    return driver?.Healthy ? [] : [`the Docker driver of ${name} is not healthy (${driver?.HealthDescription})`];
+  });
+  return problems.length === 0 ? undefined : problems.join('; ');
+}
+
+/** The waits of a start ask again by themselves, and sooner than the client would. */
+const POLL = { limit: 'health', repeatable: false } as const;
+
+/** Returns the management token, or none where the target has turned ACLs off. The checks judge that. */
+export async function bootstrap(agent: NomadAgent, secret: string, signal?: AbortSignal): Promise<string> {
+  // Nomad bootstraps once. With a secret of our choice, an answer that is lost does not lose the token.
+  const request: Request = { method: 'PUT', path: 'acl/bootstrap', body: { BootstrapSecret: secret }, ...POLL };
+  const answer = await agent.send(request, '', signal);
+  if (answer.status === 200) return z.object({ SecretID: z.string() }).parse(JSON.parse(answer.text)).SecretID;
+  if (answer.text.includes('bootstrap already done')) return secret;
+  if (answer.text.includes('ACL support disabled')) return '';
+  throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
+}
+
+export async function startNomad(
+  site: Site,
+  target: Target,
+  image: Image,
+  { upgrade: next }: Pick<NodeImages, 'upgrade'>,
+): Promise<Started> {
+  const { signal, controlPlane } = site;
+  const start = (node: SiteNode, command: string[]): Promise<void> =>
+    startNode(site, node, { image, command, files: nomadFiles(target), apiPort });
+  async function waitOn(nodes: SiteNode[], what: string, look: () => Promise<string | undefined>): Promise<void> {
+    const lookForCrashes = atMostEvery(3, () => crashLoop({ ...site, nodes }));
+    await waitFor(what, { limit: 'clusterStart', signal, everyMs: 100 }, async () => {
+      const crash = await lookForCrashes();
+      if (crash !== undefined) throw new Error(crash);
+      return look().catch(messageOf);
+    });
+  }
+
+  // A dev agent starts sooner, and forgets everything when it restarts.
+  await start(controlPlane, [...(next ? ['-server', '-bootstrap-expect=1'] : ['-dev']), ...target.args.server]);
+  const address = `http://127.0.0.1:${await site.reach(apiPort)}`;
+  const agent = new NomadAgent({ address, token: '' });
+  let token: string = randomUUID();
+  await waitOn([controlPlane], "Nomad's first token", async () => {
+    token = await bootstrap(agent, token, signal);
+    return undefined;
+  });
+
+  async function read(path: string, options: Partial<Request> = {}): Promise<unknown> {
+    const request: Request = { method: 'GET', path, ...options };
+    const answer = await agent.send(request, token, signal);
+    if (answer.status !== 200) throw new Error(`Nomad answered ${describeAnswer(request, answer)}`);
+    return JSON.parse(answer.text);
+  }
+  const serverVersion = async (): Promise<string> => agentSchema.parse(await read('agent/self')).member.Tags.build;
+  const waitForClients = (nodes: SiteNode[], upgraded = false): Promise<void> =>
+    waitOn(nodes, "Nomad's clients to be ready", async () =>
+      unreadyClients(
+        nodes.map(({ name }) => name),
+        nodesSchema.parse(await read('nodes', POLL)),
+        upgraded ? await serverVersion() : undefined,
+      ),
+    );
+  // A client that comes before the server has its signing key is refused, and then waits 15 to 30 seconds.
+  await waitForClients([controlPlane]);
+  const join = [`-servers=${controlPlane.container}:4647`, ...target.args.agent];
+  await together(site.nodes.slice(1).map((node) => start(node, join)));
+  await waitForClients(site.nodes);
+
+  const plan = site.plan(commands);
+  async function upgradeTo(newer: Image): Promise<string> {
+    const swap = await programSwap(site, plan, newer, nomadProgram);
+    for (const node of site.nodes) {
+      await swap(node);
+      await waitForClients([node], true);
+    }
+    return serverVersion();
+  }
+
+  const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
+  const version = await serverVersion();
+  const connection = { platform: 'nomad' as const, version, nodes, sharedDirectory, address, token };
+  return { connection, plan, settings, upgrade: next && (() => upgradeTo(next)) };
+}

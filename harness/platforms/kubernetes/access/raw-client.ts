@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import type { Answer, Decision, Identity } from '../../../../suites/node-auth/fixtures/grants-types.ts';
+import { permissionText, permissionTo, type Permission } from './bindings.ts';
+import { isWebPage, type HttpMethod } from '../../../process/http.ts';
+import type { Api } from '../api.ts';
+import { requireServed, wordsOf } from '../client/errors.ts';
+import type { Credentials, KeyPair } from '../client/transport.ts';
+
+export type { KeyPair };
+
+/** A request for a resource of version v1. */
+export interface Call extends Permission {
+  query?: Record<string, string>;
+  body?: object;
+}
+
+export interface Reply extends Answer {
+  body: string;
+}
+
+const METHODS: Record<string, HttpMethod> = { create: 'POST', patch: 'PATCH', delete: 'DELETE' };
+
+export function isServed({ status }: Answer): boolean {
+  return status < 300;
+}
+
+function pathOf({ apiGroup, namespace, resource, name, subresource, query }: Call): string {
+  const root = apiGroup === '' ? '/api/v1' : `/apis/${apiGroup}/v1`;
+  const path = [root, namespace && `namespaces/${namespace}`, resource, name, subresource].filter(Boolean).join('/');
+  return query ? `${path}?${new URLSearchParams(query).toString()}` : path;
+}
+
+/** Sends single requests as someone, and returns a refusal as data. The typed clients can do neither. */
+export class Caller {
+  readonly #api: Api;
+  readonly #credentials: Credentials;
+
+  constructor(api: Api, credentials: Credentials) {
+    this.#api = api;
+    this.#credentials = credentials;
+  }
+
+  async call(call: Call): Promise<Reply> {
+    const reply = await this.send(METHODS[call.verb] ?? 'GET', pathOf(call), call.body);
+    return { ...reply, request: permissionText(call) };
+  }
+
+  /** For a request that only arranges or observes: when it is not served, there is nothing to judge. */
+  async read<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
+    const reply = await this.call(call);
+    if (!isServed(reply)) throw new Error(`Could not ${reply.request}: ${reply.status} ${reply.message}`);
+    return schema.parse(JSON.parse(reply.body));
+  }
+
+  async send(method: HttpMethod, path: string, content?: object): Promise<Reply> {
+    const headers = { 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
+    const request = { method, path, headers, body: content && JSON.stringify(content) };
+    const response = await this.#api.transport.send(request, this.#credentials);
+    const { status, text: body } = response;
+    // A login page, or a redirect to one, must not pass for a request that was served.
+    if (status < 400 && (status >= 300 || isWebPage(response))) requireServed(request, response);
+    return { request: `${method} ${path}`, status, body, message: status < 300 ? '' : wordsOf(response) };
+  }
+}
+
+/** A reply without its body, which may hold a token or a secret. */
+export function answerIn({ request, status, message }: Reply): Answer {
+  return { request, status, message };
+}
+
+const reviewSchema = z.object({ status: z.object({ allowed: z.boolean(), reason: z.string().default('') }) });
+
+/** Asks the authorizers, without making the request. */
+export async function decide(api: Api, { user, groups }: Identity, permission: Permission): Promise<Decision> {
+  const { verb, apiGroup: group, resource, subresource, namespace, name } = permission;
+  const spec = { user, groups, resourceAttributes: { verb, group, resource, subresource, namespace, name } };
+  const review = { ...permissionTo('create', 'subjectaccessreviews.authorization.k8s.io'), body: { spec } };
+  return (await new Caller(api, 'administrator').read(review, reviewSchema)).status;
+}

@@ -1,0 +1,45 @@
+import { z } from 'zod';
+import type { Answer } from '../../../../suites/node-auth/fixtures/grants-types.ts';
+import { uniqueName } from '../../../sdk/scope.ts';
+import { permissionTo } from './bindings.ts';
+import { requestIn, type Recognition } from './callers.ts';
+import { answerIn, isServed, type Call, type Caller, type Reply } from './raw-client.ts';
+import { ApiError } from '../client/errors.ts';
+import { SIGNING_REQUESTS, signingRequest } from './certificates.ts';
+
+const userSchema = z.object({ username: z.string(), groups: z.array(z.string()).default([]) });
+const echoSchema = z.union([
+  z.object({ status: z.object({ userInfo: userSchema }) }).transform(({ status }) => status.userInfo),
+  z.object({ spec: userSchema }).transform(({ spec }) => spec),
+]);
+
+/** A redirect to a login page is an answer too: the request was taken for nobody's. */
+function ask(caller: Caller, call: Call): Promise<Reply> {
+  return caller.call(call).catch((error: unknown) => {
+    if (!(error instanceof ApiError)) throw error;
+    return { request: `create ${call.resource}`, status: 401, message: error.answer, body: '' };
+  });
+}
+
+/** Before 1.28 there is no SelfSubjectReview. The API server writes its caller into a signing request, even in a dry run. */
+async function echoRequest(): Promise<Call> {
+  const name = uniqueName();
+  const { object } = await signingRequest(name, { user: name, signerName: 'seatrial.test/nobody' });
+  return { ...permissionTo('create', SIGNING_REQUESTS), query: { dryRun: 'All' }, body: object };
+}
+
+/** Whom the API server takes the caller for. A refusal by its authorizers names the user as well. */
+export async function whoAmI(caller: Caller): Promise<Recognition & Answer> {
+  const review = await ask(caller, { ...permissionTo('create', 'selfsubjectreviews.authentication.k8s.io'), body: {} });
+  const reply = review.status === 404 ? await ask(caller, await echoRequest()) : review;
+  const answer = answerIn(reply);
+  if (isServed(reply)) {
+    const { username, groups } = echoSchema.parse(JSON.parse(reply.body));
+    return { ...answer, user: username, groups };
+  }
+  if (reply.status >= 500 || reply.status === 429) {
+    throw new Error(`Could not ${reply.request}: ${reply.status} ${reply.message}`);
+  }
+  const refused = requestIn(reply.message);
+  return refused && !refused.verb.startsWith('impersonate') ? { ...answer, user: refused.user } : answer;
+}

@@ -1,0 +1,28 @@
+import type { Site } from '../../sdk/cluster-context.ts';
+import type { KubernetesConnection } from '../../sdk/connection.ts';
+import { Api } from './api.ts';
+import { AuditLog } from './access/audit-log.ts';
+
+/** An account in the checks' namespace, with no role. A namespace's `default` account comes only after a while. */
+export const WORKLOAD_ACCOUNT = 'probe';
+/** Holds our CSI drivers. */
+export const DRIVER_NAMESPACE = 'seatrial-system';
+
+/** One for each process, shared by its checks. */
+export interface KubernetesSite extends Site<KubernetesConnection> {
+  api: Api;
+  /** Holds the checks' pods and claims. */
+  namespace: string;
+  /** Absent where the cluster's audit log cannot be read. */
+  audit: AuditLog | undefined;
+}
+
+export function openSite(site: Site<KubernetesConnection>): KubernetesSite {
+  const { kubeconfig, auditLog, borrowed } = site.connection;
+  return {
+    ...site,
+    api: new Api(kubeconfig, borrowed?.run, site.deployment.podDefaults),
+    namespace: borrowed?.run ?? 'seatrial',
+    audit: auditLog === undefined ? undefined : new AuditLog(auditLog),
+  };
+}

@@ -1,0 +1,103 @@
+import type { V1PodSpec } from '@kubernetes/client-node';
+import type { Finding } from '../../../sdk/finding.ts';
+import type { Refusal } from '../access/refusals.ts';
+
+export type DriverRole = 'attacher' | 'provisioner';
+
+/** A pod that may be a part of a storage driver, or a workload that has no pod because its pods are refused. */
+export interface DriverPod {
+  /** `Pod storage/csi-controller-0`. */
+  title: string;
+  /** Its service account, as a user. */
+  user: string;
+  spec: V1PodSpec;
+  /** Why it does not run, where that will not end by itself. Without `containers`, none of them runs. */
+  trouble?: { kind: 'keeps exiting' | 'is refused'; seen: string; containers?: string[] } | undefined;
+  /** What its sidecars need, and an access review denies. */
+  lacks: { role: DriverRole; refusal: Refusal }[];
+}
+
+export function hasRole({ containers }: V1PodSpec, role: DriverRole): boolean {
+  return containers.some(({ name, image }) => `${name} ${image?.split('/').at(-1)}`.includes(role));
+}
+
+const SIDECAR = /attacher|provisioner|registrar|resizer|snapshotter|liveness|health-monitor|rbac-proxy/;
+
+/** What the parts of one driver have in common: the plugin's image, or the folder of its socket. */
+function marksOf({ containers, volumes = [] }: V1PodSpec): string[] {
+  return [
+    ...containers.flatMap(({ name, image = '' }) => (SIDECAR.test(`${name} ${image}`) ? [] : image)),
+    ...volumes.flatMap(({ hostPath }) => /\/plugins\/[^/]+/.exec(hostPath?.path ?? '')?.[0] ?? []),
+  ];
+}
+
+/** A whole name: `disk.example.com` is not in `fast-disk.example.com`. */
+function names({ spec }: DriverPod, driver: string): boolean {
+  const words = JSON.stringify(spec).split(/[^\w./-]/);
+  if (words.some((word) => `/${word}/`.includes(`/${driver}/`))) return true;
+  // A provisioner that is no CSI driver has its name built in, as rancher.io/local-path does.
+  const [, short] = driver.split('/');
+  return short !== undefined && spec.containers.some(({ image }) => image?.includes(`/${short}-provisioner`));
+}
+
+/**
+ * The pods of one driver: those that name it, and those that name no driver and share an image or a socket with one of
+ * these. Nothing else tells. A pod that cannot be placed belongs to no driver, and is never blamed.
+ */
+export function podsOfDriver(pods: readonly DriverPod[], driver: string, allDrivers: string[]): DriverPod[] {
+  const naming = pods.filter((pod) => names(pod, driver));
+  const marks = new Set(naming.flatMap(({ spec }) => marksOf(spec)));
+  const akin = pods.filter((pod) => marksOf(pod.spec).some((mark) => marks.has(mark)));
+  return [...naming, ...akin.filter((pod) => ![driver, ...allDrivers].some((one) => names(pod, one)))];
+}
+
+/**
+ * Whether the driver provably runs no attacher: its provisioner is a pod here, so its controller is not hosted elsewhere,
+ * and every attacher in the cluster belongs to another driver.
+ */
+export function lacksAttacher(pods: readonly DriverPod[], driver: string, allDrivers: string[]): boolean {
+  const own = podsOfDriver(pods, driver, allDrivers);
+  const others = allDrivers.filter((one) => one !== driver).flatMap((one) => podsOfDriver(pods, one, allDrivers));
+  const attachers = pods.filter(({ spec }) => hasRole(spec, 'attacher'));
+  return (
+    own.some(({ spec }) => hasRole(spec, 'provisioner')) &&
+    attachers.every((pod) => others.includes(pod) && !own.includes(pod))
+  );
+}
+
+/** Whether the role's own container is down, or the plugin that it calls. Another sidecar's trouble does not stop it. */
+function isDown({ spec, trouble }: DriverPod, role: DriverRole): boolean {
+  if (!trouble) return false;
+  return spec.containers
+    .filter(({ name }) => trouble.containers?.includes(name) ?? true)
+    .some(
+      (one) => hasRole({ containers: [one] }, role) || !SIDECAR.test(`${one.name} ${one.image?.split('/').at(-1)}`),
+    );
+}
+
+/**
+ * What the driver's pods that have this role are not allowed, unless one of them lacks nothing: the others may serve
+ * another cluster with other credentials, as those of a hosted control plane do.
+ */
+export function lacksOfRole(own: DriverPod[], role: DriverRole): Refusal[] {
+  const ofEach = own
+    .filter(({ spec }) => hasRole(spec, role))
+    .map(({ lacks }) => lacks.flatMap((lack) => (lack.role === role ? lack.refusal : [])));
+  return ofEach.every(({ length }) => length > 0) ? ofEach.flat() : [];
+}
+
+/** The finding, if none of the driver's pods that have this role can run. */
+export function brokenRole(own: DriverPod[], role: DriverRole, driver: string, harm: string): Finding | undefined {
+  const pods = own.filter(({ spec }) => hasRole(spec, role));
+  const [{ title, trouble } = {}] = pods;
+  if (!trouble || !pods.every((pod) => isDown(pod, role))) return undefined;
+  return {
+    key: `${role} ${trouble.kind}`,
+    summary: `${harm}: the ${role} of ${driver} ${trouble.kind === 'is refused' ? 'has no pod, since its pods are refused' : trouble.kind}.`,
+    facts: { [role]: title ?? '', seen: trouble.seen },
+    fix:
+      trouble.kind === 'is refused'
+        ? `Let the policy that is named above admit the pods of ${title}.`
+        : `Read the log of ${title}: kubectl logs --previous --all-containers.`,
+  };
+}

@@ -1,0 +1,76 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { Finding } from '../../../sdk/finding.ts';
+import type { Suspicion } from '../../../sdk/scope.ts';
+import { workloadWasStopped } from '../../../sdk/workloads.ts';
+import { rejectHostLimit } from '../../host-limits.ts';
+import { suspect } from './stall.ts';
+import { csiSourceOf } from './storage-classes.ts';
+import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
+import { whyClaimWaits, whyNotAttached } from './volume-stages.ts';
+
+const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
+const DISPLACED = ['PreemptionByScheduler', 'EvictionByEvictionAPI'];
+const VOLUME_IS_TAKEN = /ReadWriteOncePod|max volume count|Multi-Attach|Waiting for detach/;
+
+/** A missing image is the harness's trouble, not the cluster's. */
+export function rejectMissingImage(pod: V1Pod): void {
+  if (pod.status?.containerStatuses?.some(({ state }) => NO_IMAGE.includes(state?.waiting?.reason ?? ''))) {
+    throw new Error(`An image could not be had: ${describePod(pod)}`);
+  }
+}
+
+/** The cluster's words for keeping a pod from a volume that others hold. */
+export function refusalOf({ events }: StorageState, { metadata, status }: V1Pod): string | undefined {
+  const said = [
+    ...(status?.conditions ?? []),
+    ...events.filter(({ involvedObject }) => involvedObject.name === metadata?.name),
+  ];
+  return said.find(({ message = '' }) => VOLUME_IS_TAKEN.test(message))?.message;
+}
+
+/** Follows each of the pod's volumes to the first step that has not happened, and asks why. */
+export function whyPodWaits(state: StorageState, name: string, waitedMs: number): Suspicion[] {
+  const pod = named(state.pods, name);
+  if (pod?.status?.phase !== 'Pending') return [];
+  rejectMissingImage(pod);
+  const claims = (pod.spec?.volumes ?? []).flatMap((volume) =>
+    volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
+  );
+  const unbound = claims.find((claim) => !volumeOfClaim(state, claim));
+  if (unbound !== undefined) return whyClaimWaits(state, unbound, waitedMs);
+
+  const node = pod.spec?.nodeName;
+  if (node === undefined)
+    return suspect(state, { harm: 'The pod was never scheduled', waitedMs, names: [name], overdue: false });
+  const volumes = claims.flatMap((claim) => volumeOfClaim(state, claim) ?? []);
+  const scheduled = pod.status.conditions?.find(({ type }) => type === 'PodScheduled')?.lastTransitionTime;
+  const onNodeMs = ageMs(state, scheduled ?? pod.metadata?.creationTimestamp, waitedMs);
+  for (const volume of volumes) {
+    const causes = whyNotAttached(state, volume, { node, pod: name }, onNodeMs);
+    if (causes) return causes;
+  }
+  const names = [name, ...claims, ...volumes.map(({ metadata }) => metadata?.name)];
+  // Where one of its volumes is another's, that one may be what it waits for.
+  const drivers = volumes.map((volume) => csiSourceOf(volume)?.driver ?? volume.spec?.storageClassName);
+  const driver = drivers.find((one) => !state.ourDrivers.includes(one ?? '')) ?? drivers[0];
+  return suspect(state, { harm: 'The volume was never mounted', waitedMs, names, driver, overdue: false });
+}
+
+/** A pod of higher priority, or a drain, may end any pod. That says nothing of the volume. */
+function rejectDisplacement({ pods, events }: StorageState, name: string): void {
+  const cause =
+    named(pods, name)?.status?.conditions?.find(({ reason = '' }) => DISPLACED.includes(reason)) ??
+    events.find(({ involvedObject, reason }) => involvedObject.name === name && reason === 'Preempted');
+  if (cause) throw new Error(`The pod ${name} was taken off its node: ${cause.message ?? cause.reason}`);
+}
+
+/** The finding, if a pod that was seen to run no longer does. */
+export function stoppedHolder(state: StorageState, name: string): Finding[] {
+  rejectDisplacement(state, name);
+  const pod = named(state.pods, name);
+  if (!pod) return [workloadWasStopped(`${name} was deleted`)];
+  const ended = pod.status?.containerStatuses?.[0]?.state?.terminated ?? pod.metadata?.deletionTimestamp;
+  if (!ended && pod.status?.phase !== 'Failed') return [];
+  rejectHostLimit(describePod(pod));
+  return [workloadWasStopped(describePod(pod))];
+}

@@ -1,0 +1,160 @@
+import type { CoreV1Event } from '@kubernetes/client-node';
+import type { Finding } from '../../../sdk/finding.ts';
+import { withoutGeneratedNames, type Suspicion } from '../../../sdk/scope.ts';
+import { limitMs } from '../../../process/timeouts.ts';
+import type { AuditEntry } from '../access/audit-entry.ts';
+import { refusalIn } from '../access/callers.ts';
+import { isPending, isQuotaRefusal } from '../../csi-answers.ts';
+import { brokenRole, lacksOfRole, podsOfDriver, type DriverPod, type DriverRole } from './driver-pods.ts';
+import { isHostLimit, rejectHostLimit } from '../../host-limits.ts';
+import { isLasting, refusalFinding, standingRefusals, type Refusal } from '../access/refusals.ts';
+import { accountIn } from '../access/service-account.ts';
+import { driverNames, type StorageState } from './storage-state.ts';
+
+/** The step of a volume's life that has not happened yet. */
+export interface Stall {
+  /** "The volume was never attached". */
+  harm: string;
+  /** The objects that this step must read or change. */
+  names: (string | undefined)[];
+  /** The request without a name that this step is: `create volumeattachments`. */
+  request?: string;
+  /** The resources that whoever takes this step must be able to list and watch. */
+  watches?: string[];
+  /** Who takes this step. Absent for the scheduler and the kubelet. */
+  taker?: DriverRole | 'controller' | undefined;
+  /** The driver or provisioner of the volume, where it is known. */
+  driver?: string | undefined;
+  waitedMs: number;
+  /** It has lasted longer than it does on a slow, healthy cluster. */
+  overdue: boolean;
+  /** The cause when nothing was refused and nothing complained. */
+  otherwise?: Finding;
+  /** Whether `otherwise` is a verdict: we deployed what is late, or more than lateness shows it. */
+  proven?: boolean;
+  /** The driver's last answer, where it is not in an event. */
+  answer?: string | undefined;
+}
+
+/** What a slow machine causes too. */
+const LAG = /no relationship found|timed out|deadline exceeded|failed to sync|not found in the list of registered/i;
+export const LATENESS = /timed out|time-?out|deadline exceeded/i;
+/** What no later try can change. */
+export const FINAL =
+  /InvalidArgument|Unimplemented|PermissionDenied|Unauthenticated|forbidden|denied (the )?request|executable file not found|wrong fs type|bad option/;
+
+const VOLUME_WARNINGS = ['ProvisioningFailed', 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume'];
+
+/** The accounts of the controller manager that have a part in a volume's life. */
+const VOLUME_CONTROLLERS =
+  /^(attachdetach-controller|persistent-volume-binder|shared-informers|(ephemeral-volume|pvc?-protection)-controller)$/;
+
+function isOfKubernetes(user: string): boolean {
+  const account = accountIn(user);
+  if (!account) return user.startsWith('system:');
+  return account.namespace === 'kube-system' && VOLUME_CONTROLLERS.test(account.name);
+}
+
+/** Whether the request is a part of this step. Somebody else's refusal is never the cause. */
+function concerns({ user, verb, objectRef, userAgent }: AuditEntry, stall: Stall, own: DriverPod[]): boolean {
+  const { name, resource = '' } = objectRef ?? {};
+  const isDriver = own.some((pod) => pod.user === user.username);
+  const isKubernetes = isOfKubernetes(user.username) || /^kube(let|-controller-manager)\//.test(userAgent);
+  // Nobody but the attach/detach controller creates attachments, whatever its credentials.
+  if (`${verb} ${resource}` === stall.request) return stall.taker === 'controller' || isDriver;
+  if (name !== undefined) {
+    const writesTheVolume = /^(patch|update|delete) (volumeattachments|persistentvolumes)$/.test(`${verb} ${resource}`);
+    return stall.names.includes(name) && (isDriver || isKubernetes || writesTheVolume);
+  }
+  // A list may be refused and do no harm. It counts only once the step is late.
+  const isTaker = stall.taker === 'controller' ? isKubernetes : isDriver;
+  return stall.overdue && isTaker && (stall.watches?.includes(resource) ?? false);
+}
+
+const timeOf = ({ lastTimestamp, eventTime }: CoreV1Event): number =>
+  new Date(lastTimestamp ?? eventTime ?? 0).getTime();
+
+/** The warnings about this step's objects, the latest first. */
+export function warningsAbout({ events }: StorageState, names: Stall['names']): CoreV1Event[] {
+  return events
+    .filter(
+      ({ involvedObject, reason = '' }) => names.includes(involvedObject.name) && VOLUME_WARNINGS.includes(reason),
+    )
+    .toSorted((one, other) => timeOf(other) - timeOf(one));
+}
+
+function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string, isOurs: boolean): Suspicion {
+  rejectHostLimit(message);
+  // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.
+  const lags = LAG.test(message);
+  const refusal = refusalIn(message);
+  if (refusal) return { certain: count >= (lags ? 8 : 4), finding: refusalFinding({ ...refusal, count }, harm) };
+  const unproven = !isOurs && (LATENESS.test(message) || isQuotaRefusal(message));
+  return {
+    // A cloud's disk may give errors for minutes, and then work.
+    certain: count >= (lags ? 8 : 6) && (isOurs || FINAL.test(message)),
+    unproven,
+    finding: {
+      key: `${reason}: ${withoutGeneratedNames(message)}`,
+      summary: `${harm}: ${source?.component ?? 'the cluster'} kept reporting ${reason}${unproven ? ` (${message})` : ''}.`,
+      facts: { event: `${message} (${count} times)` },
+    },
+  };
+}
+
+/** What the taker of the step is not allowed, by access reviews. */
+function lacksOf({ controllers }: StorageState, { taker, watches = [] }: Stall, own: DriverPod[]): Refusal[] {
+  if (taker === 'controller') {
+    const lacks = controllers?.controllerManagerLacks ?? [];
+    return lacks.filter(({ user, resource }) => watches.includes(resource) && isOfKubernetes(user));
+  }
+  return taker ? lacksOfRole(own, taker) : [];
+}
+
+/**
+ * The causes that the evidence gives for a stall: refused requests first, then what keeps the step's taker from working,
+ * then complaints, then the stall itself.
+ */
+export function suspect(state: StorageState, stall: Stall): Suspicion[] {
+  const { harm, names, taker, driver, overdue, otherwise, waitedMs } = stall;
+  const certainly = (finding: Finding): Suspicion => ({ certain: true, finding });
+  const own = driver === undefined ? [] : podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
+  // One that ended before the wait began is history: a kubelet is anonymous, and refused, until it has its certificate.
+  const refusals = standingRefusals(state.audit.filter((entry) => concerns(entry, stall, own))).filter(
+    (one) => isLasting(one) && (one.lastAt ?? 0) >= state.now - waitedMs,
+  );
+  if (refusals.length > 0) return refusals.map((one) => certainly(refusalFinding(one, harm)));
+
+  const warnings = warningsAbout(state, names);
+  // The kubelet's and the controller's own time-outs say nothing of what the driver does.
+  const latest = warnings.find(({ message = '' }) => isPending(message) || !LAG.test(message));
+  const answer = stall.answer ?? latest?.message ?? '';
+  const isLate = waitedMs >= limitMs('stalledStep');
+  const broken = isLate && driver && taker && taker !== 'controller' && brokenRole(own, taker, driver, harm);
+  // A plugin that keeps exiting is Unavailable too.
+  if (isPending(answer) && !broken) {
+    const finding = { key: 'pending', summary: `${harm}: the driver's last answer was to try again (${answer}).` };
+    return [{ certain: false, unproven: true, finding }];
+  }
+
+  // A provisioner tries again after 15 s at the soonest, so its second refusal has lasted long enough.
+  const quoted = isLate && (latest?.count ?? 1) > 1 ? refusalIn(latest?.message ?? '') : undefined;
+  if (quoted) return [certainly(refusalFinding({ ...quoted, count: latest?.count ?? 1 }, harm))];
+  const lacks = isLate ? lacksOf(state, stall, own) : [];
+  if (lacks.length > 0) return lacks.map((refusal) => certainly(refusalFinding(refusal, harm)));
+  if (broken) {
+    rejectHostLimit(broken.facts?.['seen'] ?? '');
+    // Baselines know the stall by its own key.
+    return [certainly({ ...broken, key: otherwise?.key ?? broken.key })];
+  }
+
+  const [loudest] = warnings
+    // A loop device that is taken may be free at the next try.
+    .filter(({ count = 1, message = '' }) => !isPending(message) && count > (isHostLimit(message) ? 3 : 2))
+    .toSorted((one, other) => (other.count ?? 1) - (one.count ?? 1));
+  // On a starved cluster a step waits in line behind those of other checks. While they move, lateness proves nothing.
+  const isMoving = state.now - (state.movedAt ?? -Infinity) < limitMs('otherVolumes');
+  const isOurs = driver === undefined || state.ourDrivers.includes(driver);
+  if (loudest) return isMoving && LAG.test(loudest.message ?? '') ? [] : [complaint(loudest, harm, isOurs)];
+  return otherwise && overdue && !isMoving ? [{ certain: true, unproven: !stall.proven, finding: otherwise }] : [];
+}

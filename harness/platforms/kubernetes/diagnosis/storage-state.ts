@@ -1,0 +1,130 @@
+import type {
+  CoreV1Event,
+  KubernetesObject,
+  V1CSIDriver,
+  V1CSINode,
+  V1Node,
+  V1PersistentVolume,
+  V1PersistentVolumeClaim,
+  V1Pod,
+  V1VolumeAttachment,
+} from '@kubernetes/client-node';
+import type { AuditEntry } from '../access/audit-entry.ts';
+import type { DriverPod } from './driver-pods.ts';
+import type { Refusal } from '../access/refusals.ts';
+
+/** Those who take a volume's steps. */
+export interface Controllers {
+  pods: DriverPod[];
+  /** What the StorageClasses name. A driver need not have a CSIDriver, or be registered on any node. */
+  provisioners?: string[];
+  /** Looked for where there is no audit log. */
+  controllerManagerLacks: Refusal[];
+}
+
+/** What a Kubernetes cluster shows of its volumes at one moment. */
+export interface StorageState {
+  now: number;
+  /** When a volume or a pod of any check last took a step, by our clock. */
+  movedAt?: number;
+  pods: readonly V1Pod[];
+  driverPods: readonly V1Pod[];
+  claims: readonly V1PersistentVolumeClaim[];
+  events: readonly CoreV1Event[];
+  volumes: readonly V1PersistentVolume[];
+  nodes: readonly V1Node[];
+  attachments: readonly V1VolumeAttachment[];
+  csiNodes: readonly V1CSINode[];
+  csiDrivers: readonly V1CSIDriver[];
+  /** At least the requests that were refused, and later ones of the same kind. */
+  audit: readonly AuditEntry[];
+  /** Looked for once something is late. */
+  controllers?: Controllers | undefined;
+  /** Whether seatrial started the cluster. Lateness alone is a verdict only on what seatrial deployed. */
+  isOurCluster: boolean;
+  ourDrivers: string[];
+}
+
+export function named<T extends KubernetesObject>(objects: readonly T[], name: string | undefined): T | undefined {
+  return name === undefined ? undefined : objects.find(({ metadata }) => metadata?.name === name);
+}
+
+export function driverNames({ csiDrivers, csiNodes, controllers }: StorageState): string[] {
+  const registered = csiNodes.flatMap(({ spec }) => spec.drivers ?? []).map(({ name }) => name);
+  const declared = csiDrivers.flatMap(({ metadata }) => metadata?.name ?? []);
+  return [...new Set([...declared, ...registered, ...(controllers?.provisioners ?? [])])];
+}
+
+const STEPS = new Set(['ProvisioningSucceeded', 'SuccessfulAttachVolume', 'Started']);
+
+/** It grows for as long as the cluster gets work done. */
+export function stepsTaken(events: readonly CoreV1Event[]): number {
+  return events.filter(({ reason = '' }) => STEPS.has(reason)).length;
+}
+
+/** How long ago it was, and no longer than we have waited: the cluster's clock need not be ours. */
+export function ageMs({ now }: StorageState, time: Date | string | undefined, waitedMs: number): number {
+  return time === undefined ? 0 : Math.min(waitedMs, now - new Date(time).getTime());
+}
+
+export function volumeOfClaim(state: StorageState, name: string): V1PersistentVolume | undefined {
+  const claim = named(state.claims, name);
+  return claim?.status?.phase === 'Bound' ? named(state.volumes, claim.spec?.volumeName) : undefined;
+}
+
+export function attachmentsOf({ attachments }: StorageState, volume: V1PersistentVolume): V1VolumeAttachment[] {
+  return attachments.filter(({ spec }) => spec.source.persistentVolumeName === volume.metadata?.name);
+}
+
+/** The volume's name in a node's status. */
+export function nameOnNodes({ spec }: V1PersistentVolume): string {
+  return `kubernetes.io/csi/${spec?.csi?.driver}^${spec?.csi?.volumeHandle}`;
+}
+
+/** Whatever still ties the volume to a node, in words. */
+export function holdersOf(state: StorageState, volume: V1PersistentVolume): string[] {
+  const entry = nameOnNodes(volume);
+  return [
+    ...attachmentsOf(state, volume).map(({ spec }) => `a VolumeAttachment to ${spec.nodeName}`),
+    ...state.nodes.flatMap(({ metadata, status }) => [
+      ...(status?.volumesInUse?.includes(entry) ? [`volumesInUse of ${metadata?.name}`] : []),
+      ...(status?.volumesAttached?.some(({ name }) => name === entry) ? [`volumesAttached of ${metadata?.name}`] : []),
+    ]),
+  ];
+}
+
+export function describePod({ metadata, status }: V1Pod): string {
+  const unscheduled = status?.conditions?.find((one) => one.type === 'PodScheduled' && one.status === 'False');
+  const containers = (status?.containerStatuses ?? []).flatMap(({ state, lastState }) => {
+    const { reason, message } = state?.waiting ?? state?.terminated ?? {};
+    return [reason, reason === 'Completed' ? undefined : message, lastState?.terminated?.message];
+  });
+  const details = [status?.message, unscheduled?.message, ...containers].filter(Boolean).join(': ');
+  return `${metadata?.name} is ${status?.phase ?? 'Pending'}${details ? ` (${details})` : ''}`;
+}
+
+/** The objects whose names begin with the prefix, what is bound or attached to them, and what was said of them. */
+export function relatedTo(
+  state: StorageState,
+  prefix: string,
+): { objects: KubernetesObject[]; events: CoreV1Event[]; audit: AuditEntry[] } {
+  const ours = (name: string | undefined): boolean => name?.startsWith(prefix) ?? false;
+  const volumes = state.volumes.filter(({ metadata, spec }) => ours(metadata?.name) || ours(spec?.claimRef?.name));
+  const objects = [
+    ...[...state.pods, ...state.claims].filter(({ metadata }) => ours(metadata?.name)),
+    ...volumes,
+    ...volumes.flatMap((volume) => attachmentsOf(state, volume)),
+  ];
+  const names = new Set(objects.map(({ metadata }) => metadata?.name));
+  const concernsStorage = ({ objectRef }: AuditEntry): boolean =>
+    objectRef?.apiGroup === 'storage.k8s.io' || (objectRef?.resource?.startsWith('persistentvolume') ?? false);
+  return {
+    objects: [...objects, ...state.nodes, ...state.csiNodes, ...state.csiDrivers],
+    events: state.events.filter(({ involvedObject }) => ours(involvedObject.name)),
+    audit: state.audit.filter((entry) => {
+      const name = entry.objectRef?.name;
+      if (name === undefined) return entry.responseStatus?.code === 403 && concernsStorage(entry);
+      return ours(name) || names.has(name);
+    }),
+  };
+}

@@ -1,0 +1,189 @@
+import type { V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
+import { withoutGeneratedNames, type Suspicion } from '../../../sdk/scope.ts';
+import { ATTACH_DETACH_CONTROLLER } from '../../../sdk/volumes.ts';
+import { limitMs } from '../../../process/timeouts.ts';
+import { isQuotaRefusal, isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
+import { lacksAttacher } from './driver-pods.ts';
+import { rejectHostLimit } from '../../host-limits.ts';
+import { FINAL, LATENESS, suspect, warningsAbout } from './stall.ts';
+import { csiSourceOf } from './storage-classes.ts';
+import { ageMs, attachmentsOf, driverNames, named, nameOnNodes, type StorageState } from './storage-state.ts';
+
+const CONTROLLER_MANAGED = 'volumes.kubernetes.io/controller-managed-attach-detach';
+const NEVER_ATTACHED = 'The volume was never attached';
+const ATTACHER_WATCHES = ['volumeattachments', 'persistentvolumes', 'csinodes'];
+
+export function whyClaimWaits(state: StorageState, name: string, waitedMs: number): Suspicion[] {
+  const claim = named(state.claims, name);
+  const annotations = claim?.metadata?.annotations ?? {};
+  const driver =
+    annotations['volume.kubernetes.io/storage-provisioner'] ??
+    annotations['volume.beta.kubernetes.io/storage-provisioner'];
+  const ofSize = warningsAbout(state, [name]).find(({ message = '' }) => isSizeRefusal(message));
+  if (ofSize && driver !== undefined && !state.ourDrivers.includes(driver)) {
+    const { storageClassName = '', resources } = claim?.spec ?? {};
+    throw new Error(
+      `The StorageClass ${storageClassName} makes no volume of ${resources?.requests?.['storage']}: ${ofSize.message}. ${sizeAdvice('storageClasses', storageClassName)}`,
+    );
+  }
+  return suspect(state, {
+    harm: 'The claim never got a volume',
+    waitedMs,
+    names: [name, `pvc-${claim?.metadata?.uid}`],
+    request: 'create persistentvolumes',
+    taker: 'provisioner',
+    driver,
+    watches: ['persistentvolumes', 'persistentvolumeclaims', 'storageclasses'],
+    // Silence is no verdict here: a provisioner may still be pulling its image.
+    overdue: waitedMs >= limitMs('volumeStep'),
+  });
+}
+
+/** Another's driver may give errors for minutes, and then work. One that it still gives after half the limit is no mere lateness. */
+function isLastingError(error: string | undefined, waitedMs: number): boolean {
+  if (error === undefined || LATENESS.test(error) || isQuotaRefusal(error)) return false;
+  return FINAL.test(error) || waitedMs >= limitMs('volume') / 2;
+}
+
+function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment, waitedMs: number): Suspicion[] {
+  const { metadata, spec, status } = attachment;
+  const error = status?.attachError?.message;
+  const untouched = error === undefined && (metadata?.finalizers ?? []).length === 0;
+  const overdue =
+    ageMs(state, metadata?.creationTimestamp, waitedMs) >= (untouched ? limitMs('attacher') : limitMs('volumeStep'));
+  const facts = { waiting: `VolumeAttachment ${metadata?.name}`, driver: spec.attacher, node: spec.nodeName };
+  if (overdue && error !== undefined) rejectHostLimit(error);
+  return suspect(state, {
+    harm: NEVER_ATTACHED,
+    waitedMs,
+    names: [metadata?.name, spec.source.persistentVolumeName],
+    watches: ATTACHER_WATCHES,
+    taker: overdue ? 'attacher' : undefined,
+    driver: spec.attacher,
+    answer: error,
+    overdue,
+    proven:
+      isLastingError(error, waitedMs) ||
+      state.ourDrivers.includes(spec.attacher) ||
+      (untouched && lacksAttacher(state.controllers?.pods ?? [], spec.attacher, driverNames(state))),
+    otherwise: untouched
+      ? {
+          key: 'no-attacher',
+          summary: `${NEVER_ATTACHED}: its VolumeAttachment exists, and no attacher has touched it.`,
+          facts,
+          fix: 'Deploy external-attacher with the driver. If it has nothing to attach, set attachRequired: false in its CSIDriver.',
+        }
+      : {
+          key: `attach-error: ${withoutGeneratedNames(error ?? 'none')}`,
+          summary: `${NEVER_ATTACHED}: the attacher took it up and did not finish.`,
+          facts: { ...facts, error: error ?? 'none reported' },
+        },
+  });
+}
+
+/** Why the volume is not ready to be mounted on the node; undefined when it is. */
+export function whyNotAttached(
+  state: StorageState,
+  volume: V1PersistentVolume,
+  { node: nodeName, pod }: { node: string; pod: string },
+  waitedMs: number,
+): Suspicion[] | undefined {
+  const driver = csiSourceOf(volume)?.driver;
+  if (driver === undefined || named(state.csiDrivers, driver)?.spec.attachRequired === false) return undefined;
+  const node = named(state.nodes, nodeName);
+  const attachments = attachmentsOf(state, volume);
+  const attachment = attachments.find(({ spec }) => spec.nodeName === nodeName);
+
+  if (attachment?.status?.attached) {
+    // Kubernetes derives the name of an in-tree volume on a node in a way that differs by driver.
+    if (!volume.spec?.csi || node?.status?.volumesAttached?.some(({ name }) => name === nameOnNodes(volume)))
+      return undefined;
+    return suspect(state, {
+      harm: 'The node was never told of the attachment',
+      waitedMs,
+      names: [nodeName],
+      overdue: false,
+    });
+  }
+  if (attachment) return whyAttachmentWaits(state, attachment, waitedMs);
+
+  if (node && node.metadata?.annotations?.[CONTROLLER_MANAGED] !== 'true') {
+    const finding = {
+      key: 'controller-attach-detach-is-off',
+      summary: `${NEVER_ATTACHED}: the node does not let the controller attach, and a kubelet cannot attach a CSI volume.`,
+      facts: { node: nodeName, expected: `the annotation ${CONTROLLER_MANAGED}=true` },
+      fix: "Remove enableControllerAttachDetach: false from the kubelet's configuration.",
+    };
+    return [{ certain: true, finding }];
+  }
+  // It may be waiting its turn, while another node lets go of the volume.
+  if (attachments.length > 0) return whyVolumeStays(state, volume, waitedMs);
+  return suspect(state, {
+    harm: NEVER_ATTACHED,
+    waitedMs,
+    // The controller reports on the pod what it could not do.
+    names: state.audit.length > 0 ? [] : [pod],
+    request: 'create volumeattachments',
+    taker: 'controller',
+    driver,
+    proven: state.isOurCluster,
+    watches: ['volumeattachments', 'persistentvolumes', 'persistentvolumeclaims', 'csidrivers', 'csinodes'],
+    overdue: waitedMs >= limitMs('volumeStep'),
+    otherwise: {
+      key: 'no-attachment',
+      summary: `${NEVER_ATTACHED}: nobody created its VolumeAttachment.`,
+      facts: { node: nodeName, expected: `a request by ${ATTACH_DETACH_CONTROLLER}` },
+      fix: "Run the controller manager's attach/detach controller: see its --controllers flag and its log.",
+    },
+  });
+}
+
+/** Why a volume that no pod needs is still tied to a node. */
+export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, waitedMs: number): Suspicion[] {
+  const harm = 'The volume was never detached';
+  const [attachment] = attachmentsOf(state, volume);
+  const user = state.nodes.find(({ status }) => status?.volumesInUse?.includes(nameOnNodes(volume)))?.metadata?.name;
+  const node = user ?? attachment?.spec.nodeName ?? '';
+  const driver = csiSourceOf(volume)?.driver;
+  const isOurs = state.ourDrivers.includes(driver ?? '');
+  const stage = attachment?.metadata?.deletionTimestamp
+    ? { key: 'detach-unfinished', what: 'the attacher did not let go of its VolumeAttachment', proven: isOurs }
+    : user === undefined
+      ? { key: 'detach-not-asked', what: 'nobody deleted its VolumeAttachment', proven: state.isOurCluster }
+      : { key: 'still-in-use', what: 'its node still reports it as in use', proven: isOurs && state.isOurCluster };
+  const error = attachment?.status?.detachError?.message;
+  return suspect(state, {
+    harm,
+    waitedMs,
+    names: [attachment?.metadata?.name],
+    driver,
+    answer: error,
+    proven: stage.proven || isLastingError(error, waitedMs),
+    overdue: waitedMs >= limitMs('volumeStep'),
+    otherwise: {
+      key: stage.key,
+      summary: `${harm}: ${stage.what}.`,
+      facts: { node, ...(error !== undefined && { error }) },
+    },
+  });
+}
+
+/** Why a volume whose claim is gone still exists. */
+export function whyVolumeIsKept(state: StorageState, name: string, waitedMs: number): Suspicion[] {
+  const volume = named(state.volumes, name);
+  const { metadata, status } = volume ?? {};
+  const driver = volume && csiSourceOf(volume)?.driver;
+  return suspect(state, {
+    harm: 'The volume was never deleted',
+    waitedMs,
+    names: [name],
+    driver,
+    proven: state.ourDrivers.includes(driver ?? ''),
+    overdue: waitedMs >= limitMs('volumeStep'),
+    otherwise: {
+      key: 'volume-not-deleted',
+      summary: 'The volume was never deleted, although its claim was.',
+      facts: { seen: `${status?.phase}, with the finalizers: ${metadata?.finalizers?.join(', ') ?? 'none'}` },
+    },
+  });
+}

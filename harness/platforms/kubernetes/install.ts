@@ -1,0 +1,147 @@
+import type { KubernetesObject, V1ServiceAccount } from '@kubernetes/client-node';
+import type { Installer, Leftover, Site } from '../../sdk/cluster-context.ts';
+import type { Need } from '../../sdk/check.ts';
+import type { KubernetesConnection } from '../../sdk/connection.ts';
+import { driverName } from '../../sdk/deployment.ts';
+import { Scope } from '../../sdk/scope.ts';
+import { debugError } from '../../process/debug-log.ts';
+import { messageOf, RUN_LABEL } from './api.ts';
+import { driverObjects, PLUGIN_ACCOUNT, sidecarsOf, socketDirectory } from './storage/csi-driver.ts';
+import { privilegedSccAccess, sidecarAccess } from './storage/csi-rbac.ts';
+import { onNodeFile } from './node-debug-pod.ts';
+import { OtherRuns } from './clean-up/other-runs.ts';
+import { copyPullSecrets } from './pull-secrets.ts';
+import { removeRun } from './clean-up/removal.ts';
+import { ownerAnnotations, RunLease } from './clean-up/run-lease.ts';
+import { DRIVER_NAMESPACE, openSite, WORKLOAD_ACCOUNT, type KubernetesSite } from './cluster.ts';
+
+/** Without a level, the cluster's own default holds. */
+function namespace(name: string, level: 'baseline' | 'privileged' | undefined): KubernetesObject {
+  const labels: Record<string, string> = level
+    ? // OpenShift would otherwise set the level again, by the SCCs of the namespace's accounts.
+      { 'pod-security.kubernetes.io/enforce': level, 'security.openshift.io/scc.podSecurityLabelSync': 'false' }
+    : {};
+  return {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { name, labels, annotations: ownerAnnotations() },
+  };
+}
+
+function account(inNamespace: string, name: string): V1ServiceAccount {
+  return { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace: inNamespace, name } };
+}
+
+async function applyAll({ api }: KubernetesSite, objects: KubernetesObject[]): Promise<void> {
+  // All of them end before a failure is thrown, or the clean-up could miss one.
+  const applying = objects.map((object) => api.apply(object));
+  await Promise.allSettled(applying);
+  await Promise.all(applying);
+}
+
+/** It waits for nothing: a driver that never comes up is a verdict, for a check to give. */
+async function install(site: KubernetesSite): Promise<void> {
+  const { api, deployment } = site;
+  const { drivers } = deployment;
+  const namespaces = [site.namespace, ...(drivers.length > 0 ? [DRIVER_NAMESPACE] : [])];
+  if (drivers.length > 0) {
+    await api.apply(namespace(DRIVER_NAMESPACE, 'privileged'));
+    const hasSccs = await api.objects.serves('security.openshift.io/v1', 'SecurityContextConstraints');
+    if (hasSccs) await applyAll(site, privilegedSccAccess());
+  }
+  for (const name of namespaces) await copyPullSecrets(site, name);
+  await applyAll(site, [
+    account(site.namespace, WORKLOAD_ACCOUNT),
+    ...(drivers.length > 0 ? [account(DRIVER_NAMESPACE, PLUGIN_ACCOUNT)] : []),
+    ...[...new Set(drivers.flatMap(sidecarsOf))].flatMap((sidecar) =>
+      sidecarAccess(sidecar, sidecar === 'csi-attacher' ? deployment.attacherLacks : []),
+    ),
+  ]);
+  await applyAll(
+    site,
+    drivers.flatMap((driver) => driverObjects(driver, site)),
+  );
+}
+
+function planned({ namespace: name, connection, deployment }: KubernetesSite, needs: Set<Need>): string[] {
+  const { drivers, ownStorage, ownSizes } = deployment;
+  const when = (condition: boolean, line: string): string[] => (condition ? [line] : []);
+  return [
+    `the namespace ${name}, with a Lease, pods, claims, accounts, Secrets and ConfigMaps`,
+    'PersistentVolumes and VolumeAttachments with no storage behind them, as the checks need them',
+    ...when(
+      !connection.auditLog,
+      'where the release has them, admission rules that refuse only requests about those objects',
+    ),
+    ...when(connection.nodes.length === 1, 'a Node with no machine, to stand for "another node"'),
+    ...when(needs.has('probe'), 'a volume of 1 GiB from the default StorageClass'),
+    ...when(
+      needs.has('own-storage'),
+      `volumes from ${ownStorage.map((one) => `${one} (${ownSizes[one] ?? '1Gi'} each)`).join(', ')}`,
+    ),
+    ...when(
+      drivers.length > 0,
+      `privileged CSI drivers in ${DRIVER_NAMESPACE}, with their classes and roles: ${drivers.map(driverName).join(', ')}`,
+    ),
+    ...when(needs.has('disposable'), 'a bootstrap token, and certificates for a made-up node that last ten minutes'),
+    ...when(needs.has('cloud'), 'a cloud controller with its accounts and roles, and Services and Nodes for it'),
+  ];
+}
+
+/** Ends our drivers, and removes their state and their sockets' folders from the nodes. Returns what is left. */
+async function clearNodes(site: KubernetesSite): Promise<Leftover[]> {
+  const { api, connection, deployment } = site;
+  if (deployment.drivers.length === 0) return [];
+  const own = { namespace: DRIVER_NAMESPACE, labels: `${RUN_LABEL}=${site.namespace}` };
+  const running = await api.listIfServed({ apiVersion: 'apps/v1', kind: 'Deployment', ...own });
+  if (running.length === 0) return [];
+  await Promise.all(running.map((object) => api.remove(object)));
+  const scope = new Scope();
+  const places = [...new Set(deployment.drivers.flatMap(({ nodes }) => nodes))].flatMap((node) => {
+    const sockets = deployment.drivers
+      .filter(({ nodes }) => nodes.includes(node))
+      .map((one) => socketDirectory(one, deployment));
+    return [connection.sharedDirectory, ...sockets].map((path) => ({ node, path }));
+  });
+  const left = places.map(async ({ node, path }) => {
+    const { error } = await onNodeFile(site, scope, { node, path, op: 'remove' }).catch((cause: unknown) => ({
+      error: messageOf(cause),
+    }));
+    return error === undefined ? [] : [{ object: `${path} on ${node}`, reason: error }];
+  });
+  return (await Promise.all(left)).flat();
+}
+
+export function kubernetesInstaller(cluster: Site<KubernetesConnection>): Installer {
+  const site = openSite(cluster);
+  const { api, connection, deployment, namespace: run } = site;
+  let lease: RunLease | undefined;
+  let others: OtherRuns | undefined;
+  return {
+    planned: (needs) => planned(site, needs),
+    async install() {
+      const sentAt = Date.now();
+      // Before all else: an object whose run has no namespace is a dead run's.
+      const home = await api.apply(namespace(run, connection.borrowed?.disposable === false ? undefined : 'baseline'));
+      if (connection.borrowed) {
+        lease = await RunLease.acquire(api, home, sentAt);
+        others = new OtherRuns(api, run, lease);
+        await others.removeDead();
+        if (deployment.drivers.length > 0) await others.freeDrivers();
+      }
+      await install(site);
+    },
+    loss: async () => lease?.loss(),
+    async remove() {
+      using _renewed = lease;
+      const files = (): Promise<Leftover[]> =>
+        clearNodes(site).catch((error: unknown) => [
+          { object: `The drivers' files in ${connection.sharedDirectory}`, reason: messageOf(error) },
+        ]);
+      const left = await removeRun(api, run, { afterStorage: files, waitsForStorage: true });
+      // The Lease of a run that was killed just before this one began has run out by now.
+      await others?.removeDead().catch((error: unknown) => debugError('the removal of earlier runs', error));
+      return [...left, ...(others?.leftovers ?? [])];
+    },
+  };
+}

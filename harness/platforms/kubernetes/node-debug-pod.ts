@@ -1,0 +1,111 @@
+import type { V1Container, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import { imageOf } from '../../sdk/deployment.ts';
+import type { NodeFiles } from '../node-files.ts';
+import { decodeResults, type StepResult } from '../../sdk/probe.ts';
+import { notYet, type Scope } from '../../sdk/scope.ts';
+import { rejectMissingImage } from './diagnosis/pod-start.ts';
+import { describePod } from './diagnosis/storage-state.ts';
+import { PLUGIN_ACCOUNT } from './storage/csi-driver.ts';
+import { RESTRICTED } from './pod-security.ts';
+import { pullSecrets } from './pull-secrets.ts';
+import { DRIVER_NAMESPACE, WORKLOAD_ACCOUNT, type KubernetesSite } from './cluster.ts';
+
+const NOBODY = 65_534;
+/** The probe cuts a read here, and a part of a record of calls or of mounts must not pass for the whole. */
+const LONGEST_READ = 1 << 20;
+const OWN_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
+
+interface Errand {
+  node: string;
+  namespace: string;
+  step: object;
+  /** A long answer comes by the pod's log, and a short one by its status, which needs no working kubelet API. */
+  long?: boolean;
+  pod: Partial<V1PodSpec>;
+  securityContext: V1Container['securityContext'];
+}
+
+/** Where there is no shell on the nodes, a pod of the probe goes there for one step. */
+async function send({ api, deployment }: KubernetesSite, scope: Scope, errand: Errand): Promise<StepResult> {
+  const { node, namespace, step, long, securityContext } = errand;
+  const metadata = { namespace, name: scope.nextName() };
+  const args = [`--report=${long ? '-' : '/dev/termination-log'}`, JSON.stringify([step]).replaceAll('$', () => '$$')];
+  const image = { image: imageOf(deployment, 'probe'), imagePullPolicy: 'IfNotPresent' };
+  const spec: V1PodSpec = {
+    ...errand.pod,
+    nodeName: node,
+    restartPolicy: 'Never',
+    tolerations: [{ operator: 'Exists' }],
+    imagePullSecrets: pullSecrets(deployment),
+    containers: [{ name: 'probe', ...image, args, securityContext }],
+  };
+  const pod: V1Pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec };
+  scope.defer(() => api.remove(pod));
+  await api.apply(pod);
+  const message = await scope.until(
+    `the pod ${metadata.name} to finish on ${node}`,
+    async () => {
+      const now = await api.core.readNamespacedPod(metadata);
+      rejectMissingImage(now);
+      const ended = now.status?.containerStatuses?.[0]?.state?.terminated;
+      if (ended?.exitCode === 0) return ended.message ?? '';
+      if (ended || now.status?.phase === 'Failed') throw new Error(`The probe did not run: ${describePod(now)}`);
+      return notYet(describePod(now));
+    },
+    { intervalMs: 500 },
+  );
+  const [result = {}] = decodeResults(long ? await api.core.readNamespacedPodLog(metadata) : message);
+  return result;
+}
+
+/** Asks for a URL from an ordinary pod on the node, with no credentials or with those of an account that has no role. */
+export function askFromNode(
+  site: KubernetesSite,
+  scope: Scope,
+  { node, url, withToken }: { node: string; url: string; withToken: boolean },
+): Promise<StepResult> {
+  return send(site, scope, {
+    node,
+    namespace: site.namespace,
+    step: { op: 'get', path: url, tokenFile: withToken ? OWN_TOKEN : undefined },
+    pod: {
+      serviceAccountName: WORKLOAD_ACCOUNT,
+      automountServiceAccountToken: withToken,
+      securityContext: { ...RESTRICTED.pod, runAsUser: NOBODY },
+    },
+    securityContext: RESTRICTED.container,
+  });
+}
+
+/** Reaches the node's files through its first process, from a privileged pod beside our drivers. */
+export function onNodeFile(
+  site: KubernetesSite,
+  scope: Scope,
+  { node, op, path }: { node: string; op: 'read' | 'remove'; path: string },
+): Promise<StepResult> {
+  return send(site, scope, {
+    node,
+    namespace: DRIVER_NAMESPACE,
+    step: { op, path: path.startsWith('/proc/') ? path : `/proc/1/root${path}` },
+    long: op === 'read',
+    pod: { hostPID: true, serviceAccountName: PLUGIN_ACCOUNT, automountServiceAccountToken: false },
+    securityContext: { privileged: true },
+  });
+}
+
+export function filesByPod(site: KubernetesSite, scope: Scope): NodeFiles {
+  const read = (node: string, path: string): Promise<StepResult> => onNodeFile(site, scope, { node, op: 'read', path });
+  return {
+    async read(node, path) {
+      const { content, error } = await read(node, path);
+      if (content === undefined && error !== 'ENOENT') throw new Error(`Could not read ${path} on ${node}: ${error}`);
+      if (Buffer.byteLength(content ?? '') >= LONGEST_READ) throw new Error(`${path} on ${node} is too long to read.`);
+      return content;
+    },
+    async exists(node, path) {
+      const { error = 'EISDIR' } = await read(node, path);
+      if (error !== 'EISDIR' && error !== 'ENOENT') throw new Error(`Could not look for ${path} on ${node}: ${error}`);
+      return error !== 'ENOENT';
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import type { V1Lease, V1Taint } from '@kubernetes/client-node';
+import { inOrderOfUse, type Nodes } from '../../sdk/nodes.ts';
+import { notYet, type Scope } from '../../sdk/scope.ts';
+import { featureLacks } from './features.ts';
+import type { KubernetesSite } from './cluster.ts';
+
+const OUT_OF_SERVICE: V1Taint = {
+  key: 'node.kubernetes.io/out-of-service',
+  value: 'nodeshutdown',
+  effect: 'NoExecute',
+};
+
+export function nodes(site: KubernetesSite, scope: Scope): Nodes {
+  const { api, connection, machines } = site;
+  async function changeTaints(name: string, change: (taints: V1Taint[]) => V1Taint[]): Promise<void> {
+    const taints = change((await api.core.readNode({ name })).spec?.taints ?? []);
+    await api.merge({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints } });
+  }
+
+  async function lastHeartbeat(name: string): Promise<string | undefined> {
+    const metadata = { namespace: 'kube-node-lease', name };
+    const lease = await api.objects.read<V1Lease>({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata });
+    return lease.metadata?.resourceVersion;
+  }
+
+  return {
+    ...inOrderOfUse(connection.nodes),
+    lacks: featureLacks(site),
+
+    async restartAgent(node) {
+      const before = await lastHeartbeat(node);
+      await machines.restartAgent(node);
+      await scope.until(
+        `the kubelet of ${node} to come back`,
+        async () => (await lastHeartbeat(node)) !== before || notYet('it has not renewed its lease'),
+        { intervalMs: 250 },
+      );
+    },
+
+    async stop(node) {
+      await machines.stopNode(node);
+      scope.defer(() => machines.resumeNode(node));
+    },
+
+    async declareOutOfService(node) {
+      scope.defer(() => changeTaints(node, (taints) => taints.filter(({ key }) => key !== OUT_OF_SERVICE.key)));
+      // The controller ignores the value. On a borrowed cluster it lets the next run find what a killed one left.
+      const value = connection.borrowed?.run ?? OUT_OF_SERVICE.value;
+      await changeTaints(node, (taints) => [...taints, { ...OUT_OF_SERVICE, value }]);
+    },
+  };
+}

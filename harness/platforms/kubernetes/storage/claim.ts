@@ -1,0 +1,43 @@
+import type { V1PersistentVolumeClaimSpec, V1Volume } from '@kubernetes/client-node';
+import { driverFor, driverName, type Deployment } from '../../../sdk/deployment.ts';
+import type { VolumeRequest } from '../../../sdk/volumes.ts';
+import type { Mount } from '../../../sdk/workloads.ts';
+import type { TimeoutName } from '../../../process/timeouts.ts';
+import { className } from './csi-driver.ts';
+
+export function isOfOurDriver({ driver, own }: VolumeRequest): boolean {
+  return own === undefined && driver !== 'cluster-default';
+}
+
+/** Storage that is not ours may be a cloud's, and gets far longer. */
+export function limitFor(...requests: VolumeRequest[]): TimeoutName {
+  return requests.every(isOfOurDriver) ? 'wait' : 'volume';
+}
+
+/** `theirClass` is the class that will serve the claim, where it is not one of ours. */
+export function claimSpec(
+  request: VolumeRequest,
+  deployment: Deployment,
+  theirClass = request.own,
+): V1PersistentVolumeClaimSpec {
+  const { driver = 'csi', own, access = 'ReadWriteOnce', fsType = 'ext4', block } = request;
+  const ours = own === undefined && driver !== 'cluster-default';
+  return {
+    accessModes: [access].flat(),
+    volumeMode: block ? 'Block' : 'Filesystem',
+    storageClassName: ours ? className(driverFor(deployment, driver), fsType) : own,
+    resources: { requests: { storage: ours ? '4Mi' : (deployment.ownSizes[theirClass ?? ''] ?? '1Gi') } },
+  };
+}
+
+/** How a pod names the volume. */
+export function volumeSource({ volume, readOnly }: Mount, deployment: Deployment): Omit<V1Volume, 'name'> {
+  const { lifetime = 'persistent', driver = 'csi', fsType = 'ext4' } = volume.request;
+  if (lifetime === 'persistent') return { persistentVolumeClaim: { claimName: volume.name, readOnly } };
+  if (lifetime === 'ephemeral') {
+    return { ephemeral: { volumeClaimTemplate: { spec: claimSpec(volume.request, deployment) } } };
+  }
+  if (driver === 'cluster-default') throw new Error('An inline volume names a driver, not a StorageClass.');
+  const name = driverName(driverFor(deployment, driver));
+  return { csi: { driver: name, fsType: fsType === 'none' ? undefined : fsType, readOnly } };
+}

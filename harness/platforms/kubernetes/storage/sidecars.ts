@@ -1,0 +1,152 @@
+import {
+  AppsV1Api,
+  StorageV1Api,
+  type CoreV1Event,
+  type V1ObjectMeta,
+  type V1Pod,
+  type V1PodSpec,
+} from '@kubernetes/client-node';
+import { permissionTo, type Permission } from '../access/bindings.ts';
+import { refusalIn } from '../access/callers.ts';
+import { accountActor } from '../../../../suites/cloud/diagnosis/needs.ts';
+import { hasRole, type DriverPod, type DriverRole } from '../diagnosis/driver-pods.ts';
+import type { Refusal } from '../access/refusals.ts';
+import { accountIn } from '../access/service-account.ts';
+import { describePod, type Controllers } from '../diagnosis/storage-state.ts';
+import type { Api } from '../api.ts';
+import { decide } from '../access/raw-client.ts';
+import { isPolicyRefusal } from '../pod-defaults.ts';
+
+const ATTACHMENTS = 'volumeattachments.storage.k8s.io';
+
+/** What no release of each CSI sidecar can do without. */
+const NEEDS: Record<DriverRole, Permission[]> = {
+  attacher: [
+    permissionTo('list', ATTACHMENTS),
+    permissionTo('list', 'persistentvolumes'),
+    permissionTo('patch', ATTACHMENTS),
+    permissionTo('patch', `${ATTACHMENTS}/status`),
+  ],
+  provisioner: [
+    permissionTo('list', 'persistentvolumeclaims'),
+    permissionTo('list', 'persistentvolumes'),
+    permissionTo('list', 'storageclasses.storage.k8s.io'),
+    permissionTo('create', 'persistentvolumes'),
+  ],
+};
+
+const ROLES = ['attacher', 'provisioner'] as const;
+const EXITS_THAT_MAKE_A_LOOP = 3;
+
+function groupsOf(user: string): string[] {
+  const account = accountIn(user);
+  if (account) return accountActor(account.name, account.namespace).groups;
+  return ['system:authenticated', ...(user.startsWith('system:node:') ? ['system:nodes'] : [])];
+}
+
+async function refusedNow(api: Api, user: string, permission: Permission): Promise<Refusal[]> {
+  const groups = groupsOf(user);
+  if ((await decide(api, { user, groups }, permission)).allowed) return [];
+  const message = 'An access review says that it is not allowed.';
+  return [{ ...permission, user, groups, count: 0, spanMs: 0, message, byAdmission: false }];
+}
+
+function driverPod(kind: string, metadata: V1ObjectMeta, spec: V1PodSpec, trouble: DriverPod['trouble']): DriverPod {
+  const { namespace, name } = metadata;
+  const user = `system:serviceaccount:${namespace}:${spec.serviceAccountName ?? 'default'}`;
+  return { title: `${kind} ${namespace}/${name}`, user, spec, trouble, lacks: [] };
+}
+
+function crashOf(pod: V1Pod): DriverPod['trouble'] {
+  const looping = (pod.status?.containerStatuses ?? []).filter(
+    ({ restartCount, state }) => restartCount >= EXITS_THAT_MAKE_A_LOOP && !state?.running,
+  );
+  if (looping.length === 0) return undefined;
+  return { kind: 'keeps exiting', seen: describePod(pod), containers: looping.map(({ name }) => name) };
+}
+
+/** The workloads that have no pod, because a policy refuses their pods. */
+async function refusedWorkloads(api: Api, pods: V1Pod[]): Promise<DriverPod[]> {
+  const { items } = await api.core.listEventForAllNamespaces({ fieldSelector: 'reason=FailedCreate' });
+  const refusals = items.filter(({ message = '' }) => isPolicyRefusal(message));
+  if (refusals.length === 0) return [];
+  const apps = api.client(AppsV1Api);
+  const [Deployment, StatefulSet, DaemonSet] = await Promise.all([
+    apps.listDeploymentForAllNamespaces(),
+    apps.listStatefulSetForAllNamespaces(),
+    apps.listDaemonSetForAllNamespaces(),
+  ]);
+  return Object.entries({ Deployment, StatefulSet, DaemonSet }).flatMap(([kind, list]) =>
+    list.items.flatMap(({ metadata = {}, spec }) => {
+      // A Deployment's ReplicaSets have its name and a hash, and a workload's pods have those and one part more.
+      const isAbout = ({ involvedObject: { namespace, name = '' } }: CoreV1Event): boolean =>
+        namespace === metadata.namespace &&
+        (kind === 'Deployment' ? name.replace(/-\w+$/, '') : name) === metadata.name;
+      const selector = Object.entries(spec?.selector.matchLabels ?? {});
+      const hasPods = pods.some(
+        ({ metadata: { namespace, labels } = {} }) =>
+          namespace === metadata.namespace && selector.every(([key, value]) => labels?.[key] === value),
+      );
+      const seen = refusals.findLast(isAbout)?.message;
+      const template = spec?.template.spec;
+      return seen && template && !hasPods ? [driverPod(kind, metadata, template, { kind: 'is refused', seen })] : [];
+    }),
+  );
+}
+
+async function withLacks(api: Api, pods: DriverPod[]): Promise<DriverPod[]> {
+  const reviews = new Map<string, Promise<DriverPod['lacks']>>();
+  function lacksOf(user: string, role: DriverRole): Promise<DriverPod['lacks']> {
+    const review =
+      reviews.get(`${user} ${role}`) ??
+      Promise.all(NEEDS[role].map((permission) => refusedNow(api, user, permission))).then((refusals) =>
+        refusals.flat().map((refusal) => ({ role, refusal })),
+      );
+    reviews.set(`${user} ${role}`, review);
+    return review;
+  }
+  return Promise.all(
+    pods.map(async (pod) => {
+      const sidecars = ROLES.filter((role) => pod.spec.containers.some(({ image }) => image?.includes(`csi-${role}`)));
+      return { ...pod, lacks: (await Promise.all(sidecars.map((role) => lacksOf(pod.user, role)))).flat() };
+    }),
+  );
+}
+
+/** What the controller manager says that it was refused, where it is a pod, and a review confirms. */
+async function controllerLacks(api: Api, pods: V1Pod[]): Promise<Refusal[]> {
+  const managers = pods.filter(({ metadata }) => metadata?.name?.startsWith('kube-controller-manager'));
+  const logs = managers.map(({ metadata: { namespace = '', name = '' } = {} }) =>
+    api.core.readNamespacedPodLog({ namespace, name, sinceSeconds: 120, tailLines: 2000 }).catch(() => ''),
+  );
+  const said = (await Promise.all(logs)).flatMap((log) => log.split('\n').flatMap((line) => refusalIn(line) ?? []));
+  const distinct = new Map(said.map((one) => [`${one.user} ${one.verb} ${one.resource} ${one.subresource}`, one]));
+  const confirmed = [...distinct.values()].map(async (refusal) =>
+    (await refusedNow(api, refusal.user, refusal)).map(() => refusal),
+  );
+  return (await Promise.all(confirmed)).flat(2);
+}
+
+function mayBeOfADriver({ spec }: DriverPod): boolean {
+  return (
+    ROLES.some((role) => hasRole(spec, role)) ||
+    (spec.volumes ?? []).some(({ hostPath }) => hostPath?.path.includes('/plugins'))
+  );
+}
+
+/** Who takes a volume's steps in this cluster, and what stands in their way. */
+export async function findControllers(api: Api, hasAuditLog: boolean): Promise<Controllers> {
+  const { items } = await api.core.listPodForAllNamespaces({
+    fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed',
+  });
+  const running = items.flatMap((pod) =>
+    pod.spec ? driverPod('Pod', pod.metadata ?? {}, pod.spec, crashOf(pod)) : [],
+  );
+  const all = [...running, ...(await refusedWorkloads(api, items))];
+  const classes = await api.client(StorageV1Api).listStorageClass();
+  return {
+    provisioners: classes.items.map(({ provisioner }) => provisioner),
+    pods: await withLacks(api, all.filter(mayBeOfADriver)),
+    controllerManagerLacks: hasAuditLog ? [] : await controllerLacks(api, items),
+  };
+}

@@ -1,0 +1,175 @@
+import type {
+  CoreV1Event,
+  KubernetesObject,
+  V1CSIDriver,
+  V1CSINode,
+  V1Node,
+  V1PersistentVolume,
+  V1PersistentVolumeClaim,
+  V1Pod,
+  V1VolumeAttachment,
+} from '@kubernetes/client-node';
+import { driverName } from '../../../sdk/deployment.ts';
+import type { Scope } from '../../../sdk/scope.ts';
+import { isOurOwn } from '../access/audit-entry.ts';
+import { relatedTo, stepsTaken, type Controllers, type StorageState } from '../diagnosis/storage-state.ts';
+import { debugError } from '../../../process/debug-log.ts';
+import { Informer } from '../client/informer.ts';
+import { findControllers } from './sidecars.ts';
+import { DRIVER_NAMESPACE, type KubernetesSite } from '../cluster.ts';
+
+const KINDS = [
+  'pods',
+  'driverPods',
+  'claims',
+  'events',
+  'volumes',
+  'nodes',
+  'attachments',
+  'csiNodes',
+  'csiDrivers',
+] as const;
+type Kind = (typeof KINDS)[number];
+
+/**
+ * The cluster's storage objects, as watches show them. The kinds that are named are first read directly: name those that
+ * a verdict rests on, where no wait confirms it.
+ */
+export interface StorageView {
+  (...direct: Kind[]): Promise<StorageState>;
+  /** With `controllers`, also where no pod or claim of a check is late. */
+  withControllers(): Promise<StorageState>;
+}
+
+type Informers = { [Name in Kind]: Informer<StorageState[Name][number]> };
+
+/** How often the drivers' pods are looked at, while some pod or claim has been pending for as long. */
+const CONTROLLERS_EVERY_MS = 15_000;
+
+async function startInformers({ api, namespace }: KubernetesSite): Promise<Informers> {
+  const core = { apiVersion: 'v1' };
+  const ours = { ...core, namespace };
+  const storage = { apiVersion: 'storage.k8s.io/v1' };
+  // Beta from 1.14; CSIDriver was the later to leave that, in 1.18.
+  const young = (await api.objects.serves(storage.apiVersion, 'CSIDriver'))
+    ? storage
+    : { apiVersion: 'storage.k8s.io/v1beta1' };
+  const start = <T extends KubernetesObject>(of: typeof core, kind: string): Promise<Informer<T>> =>
+    Informer.start<T>(api.transport, { ...of, kind, plural: `${kind.toLowerCase()}s` });
+  const ofDrivers = { ...core, namespace: DRIVER_NAMESPACE };
+  const [pods, driverPods, claims, events, volumes, nodes, attachments, csiNodes, csiDrivers] = await Promise.all([
+    start<V1Pod>(ours, 'Pod'),
+    start<V1Pod>(ofDrivers, 'Pod'),
+    start<V1PersistentVolumeClaim>(ours, 'PersistentVolumeClaim'),
+    start<CoreV1Event>(ours, 'Event'),
+    start<V1PersistentVolume>(core, 'PersistentVolume'),
+    start<V1Node>(core, 'Node'),
+    start<V1VolumeAttachment>(storage, 'VolumeAttachment'),
+    start<V1CSINode>(young, 'CSINode'),
+    start<V1CSIDriver>(young, 'CSIDriver'),
+  ]);
+  return { pods, driverPods, claims, events, volumes, nodes, attachments, csiNodes, csiDrivers };
+}
+
+/** One for each process. The watches start at the first look, so that an area without volumes pays nothing. */
+export class StorageCache {
+  readonly #site: KubernetesSite;
+  readonly #pendingSince = new Map<string | undefined, number>();
+  #informers: Promise<Informers> | undefined;
+  #latest: { at: number; state: Promise<StorageState> } | undefined;
+  #moved = { steps: 0, at: -Infinity };
+  #controllers: Controllers | undefined;
+  #search = { at: -Infinity, done: Promise.resolve() };
+
+  constructor(site: KubernetesSite) {
+    this.#site = site;
+  }
+
+  /** No wait of the scope then fails on what only a watch has shown. */
+  viewFor(scope: Scope): StorageView {
+    const confirm = (): Promise<unknown> => Promise.all([this.#findControllers(2000), this.#reread(KINDS)]);
+    const view = async (...direct: Kind[]): Promise<StorageState> => {
+      scope.confirmBy(confirm);
+      if (direct.length > 0) await this.#reread(direct);
+      // Dozens of waits look ten times a second each.
+      if (!this.#latest || performance.now() - this.#latest.at > 50) {
+        this.#latest = { at: performance.now(), state: this.#look() };
+      }
+      return this.#latest.state;
+    };
+    const withControllers = (): Promise<StorageState> => this.#findControllers(CONTROLLERS_EVERY_MS).then(() => view());
+    return Object.assign(view, { withControllers });
+  }
+
+  #started(): Promise<Informers> {
+    return (this.#informers ??= startInformers(this.#site));
+  }
+
+  async #reread(kinds: readonly Kind[]): Promise<void> {
+    const informers = await this.#started();
+    await Promise.all(kinds.map((kind) => informers[kind].reread()));
+    this.#latest = undefined;
+  }
+
+  #findControllers(unlessWithinMs: number): Promise<void> {
+    if (performance.now() - this.#search.at < unlessWithinMs) return this.#search.done;
+    const done = findControllers(this.#site.api, this.#site.audit !== undefined)
+      // It only adds to a diagnosis, so a user who may not read these gets one without.
+      .catch((error: unknown): undefined => {
+        debugError("the search for the drivers' pods", error);
+      })
+      .then((found) => {
+        this.#controllers = found;
+        this.#latest = undefined;
+      });
+    this.#search = { at: performance.now(), done };
+    return done;
+  }
+
+  #hasLongBeenPending({ metadata, status }: V1Pod | V1PersistentVolumeClaim): boolean {
+    if (status?.phase !== 'Pending') return false;
+    const since = this.#pendingSince.get(metadata?.uid) ?? performance.now();
+    this.#pendingSince.set(metadata?.uid, since);
+    return performance.now() - since > CONTROLLERS_EVERY_MS;
+  }
+
+  async #look(): Promise<StorageState> {
+    const { audit, deployment, connection } = this.#site;
+    const informers = await this.#started();
+    const contested = (await audit?.contested()) ?? [];
+    const [pods, claims, events] = [informers.pods.list(), informers.claims.list(), informers.events.list()];
+    if ([...pods, ...claims].filter((one) => this.#hasLongBeenPending(one)).length > 0) {
+      void this.#findControllers(CONTROLLERS_EVERY_MS);
+    }
+    const steps = stepsTaken(events);
+    this.#moved = { steps, at: steps > this.#moved.steps ? Date.now() : this.#moved.at };
+    return {
+      now: Date.now(),
+      movedAt: this.#moved.at,
+      isOurCluster: !connection.borrowed,
+      ourDrivers: deployment.drivers.filter(({ profiles }) => profiles.length > 0).map(driverName),
+      controllers: this.#controllers,
+      audit: contested,
+      pods,
+      claims,
+      events,
+      driverPods: informers.driverPods.list(),
+      volumes: informers.volumes.list(),
+      nodes: informers.nodes.list(),
+      attachments: informers.attachments.list(),
+      csiNodes: informers.csiNodes.list(),
+      csiDrivers: informers.csiDrivers.list(),
+    };
+  }
+}
+
+/** Keeps the scope's objects, their events and the requests about them, and what the nodes logged. */
+export function keepStorageEvidence(site: KubernetesSite, view: StorageView, scope: Scope): void {
+  const related = async (): Promise<ReturnType<typeof relatedTo>> =>
+    relatedTo({ ...(await view()), audit: (await site.audit?.entries()) ?? [] }, scope.name);
+  scope.keep('objects.json', async () => (await related()).objects);
+  scope.keep('events.json', async () => (await related()).events);
+  scope.keep('audit.json', async () => (await related()).audit.filter((entry) => !isOurOwn(entry)));
+  if (site.connection.borrowed) return;
+  for (const { name } of site.connection.nodes) scope.keep(`kubelet-${name}.log`, () => site.machines.agentLog(name));
+}

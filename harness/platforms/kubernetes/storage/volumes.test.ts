@@ -1,0 +1,85 @@
+import { afterEach, expect, test } from 'vitest';
+import { Scope } from '../../../sdk/scope.ts';
+import { setTimeouts } from '../../../process/timeouts.ts';
+import { planDeployment } from '../../../run/deployment.ts';
+import { attachments } from '../../../../suites/attach/fixtures/attachments.ts';
+import { discovery, echo, fakeApi, refusal } from '../samples/fake-api.ts';
+import { openSite } from '../cluster.ts';
+import { KubernetesVolumes } from './volumes.ts';
+
+afterEach(() => setTimeouts({}));
+
+function siteAt({ kubeconfig }) {
+  const connection = { platform: 'kubernetes', kubeconfig, nodes: [{ name: 'a' }], borrowed: { run: 'run' } };
+  return openSite({ connection, deployment: planDeployment(new Set(['csi']), connection, 'witness') });
+}
+
+function viewOf(more) {
+  const none = ['pods', 'driverPods', 'claims', 'events', 'volumes', 'csiNodes', 'csiDrivers', 'ourDrivers', 'audit'];
+  const view = async () => ({ ...Object.fromEntries(none.map((kind) => [kind, []])), ...more });
+  return Object.assign(view, { withControllers: view });
+}
+
+test('a volume whose attachment another API server has let through is replaced by a new one', async () => {
+  const said = 'seatrial saw [the-controller] in [system:authenticated].';
+  using api = await fakeApi({
+    'GET /api/v1$': discovery({ pods: 'Pod', volumes: 'PersistentVolume', claims: 'PersistentVolumeClaim' }, true),
+    'GET /storage.k8s.io/v1$': discovery({ volumeattachments: 'VolumeAttachment' }, false),
+    'GET /admissionregistration.k8s.io/v1$': discovery(
+      { policies: 'ValidatingAdmissionPolicy', bindings: 'ValidatingAdmissionPolicyBinding' },
+      false,
+    ),
+    'POST /volumeattachments$': () => refusal(422, said),
+    'POST /': echo,
+    'GET /persistentvolumes/': () => [200, { status: { phase: 'Available' } }],
+    'GET /persistentvolumeclaims/': () => [200, { status: { phase: 'Bound' } }],
+    'GET /volumeattachments/': () => [200, {}],
+    'GET /events$': ({ call }) => [200, { items: call === 1 ? [] : [{ message: said }] }],
+  });
+
+  expect(await attachments(siteAt(api), viewOf({}), new Scope()).creator('any')).toBe('the-controller');
+  expect(api.requests.filter((request) => /^POST .*\/pods$/.test(request))).toHaveLength(2);
+});
+
+test('a class with an in-tree name is declared by the CSI driver that serves it', async () => {
+  const view = viewOf({
+    claims: [{ metadata: { name: 'claim' }, spec: { volumeName: 'pv' }, status: { phase: 'Bound' } }],
+    volumes: [
+      {
+        metadata: { name: 'pv', annotations: { 'pv.kubernetes.io/migrated-to': 'ebs.csi.aws.com' } },
+        spec: { storageClassName: 'gp2', awsElasticBlockStore: { fsType: 'ext4' } },
+      },
+    ],
+    csiDrivers: [{ metadata: { name: 'ebs.csi.aws.com' }, spec: { fsGroupPolicy: 'File' } }],
+  });
+
+  const declared = await new KubernetesVolumes({}, view, new Scope()).declared({
+    name: 'claim',
+    request: { own: 'gp2' },
+  });
+
+  expect(declared).toEqual({
+    driver: 'ebs.csi.aws.com',
+    storageClass: 'gp2',
+    fsType: 'ext4',
+    fsGroupPolicy: 'File',
+    attaches: true,
+  });
+});
+
+test("a policy that refuses our driver's pods is an error that says what to exempt", async () => {
+  using api = await fakeApi({});
+  const seen = "ValidatingAdmissionPolicy 'no-privileges' denied request";
+  const spec = { containers: [{ name: 'plugin', args: ['--name=witness.seatrial.test'] }] };
+  const pods = [{ title: 'Deployment seatrial-system/plugin', spec, trouble: { kind: 'is refused', seen }, lacks: [] }];
+  setTimeouts({ stalledStep: 0 });
+
+  const registered = new KubernetesVolumes(siteAt(api), viewOf({ controllers: { pods } }), new Scope()).registered(
+    'csi',
+  );
+
+  await expect(registered).rejects.toMatchObject({
+    name: 'Error',
+    message: expect.stringContaining(`The pods of ${pods[0].title} are refused: ${seen}. Exempt what has the label`),
+  });
+});

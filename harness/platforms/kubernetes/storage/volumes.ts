@@ -1,0 +1,205 @@
+import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from '@kubernetes/client-node';
+import { driverFor, driverName, type Driver } from '../../../sdk/deployment.ts';
+import { DriverStorage } from '../../driver-storage.ts';
+import { filesByShell } from '../../node-files.ts';
+import { notYet, type Scope } from '../../../sdk/scope.ts';
+import { unsupported } from '../../../sdk/verdict.ts';
+import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../../../sdk/volumes.ts';
+import { isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
+import { csiSourceOf, defaultClassOf } from '../diagnosis/storage-classes.ts';
+import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-stages.ts';
+import { attachmentsOf, holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
+import { messageOf, statusOf } from '../api.ts';
+import { claimSpec, limitFor } from './claim.ts';
+import { FS_TYPE_PARAMETER } from './csi-driver.ts';
+import { RunningDrivers } from './drivers.ts';
+import { filesByPod } from '../node-debug-pod.ts';
+import type { KubernetesSite } from '../cluster.ts';
+import { keepStorageEvidence, type StorageView } from './view.ts';
+
+const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
+const NOT_CSI = 'not a CSI driver';
+
+function claimNamed({ namespace }: KubernetesSite, name: string): V1PersistentVolumeClaim {
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace, name } };
+}
+
+export class KubernetesVolumes implements Volumes {
+  readonly #site: KubernetesSite;
+  readonly #view: StorageView;
+  readonly #scope: Scope;
+  readonly #drivers: RunningDrivers;
+  /** By claim. Kept so that a volume can still be looked for after its deletion. */
+  readonly #bound = new Map<string, V1PersistentVolume>();
+
+  constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
+    this.#site = site;
+    this.#view = view;
+    this.#scope = scope;
+    this.#drivers = new RunningDrivers(site, view, scope);
+  }
+
+  async registered(profile: DriverProfile): Promise<string[]> {
+    const driver = driverFor(this.#site.deployment, profile);
+    keepStorageEvidence(this.#site, this.#view, this.#scope);
+    await this.#drivers.ready(driver);
+    return driver.nodes;
+  }
+
+  async create(request: VolumeRequest = {}): Promise<Volume> {
+    const { driver = 'csi', own, lifetime = 'persistent', parameters } = request;
+    if (parameters) unsupported('Kubernetes passes parameters by StorageClass, not by volume.');
+    const ours = own === undefined && driver !== 'cluster-default';
+    if (ours) await this.registered(driver);
+    const theirClass = ours ? undefined : await this.#requireClass(own);
+    const volume = { name: this.#scope.nextName(), request };
+    if (lifetime !== 'persistent') return volume;
+
+    const claim = claimNamed(this.#site, volume.name);
+    // In a cluster of ours it goes with the cluster, which spares a dozen requests for each.
+    if (this.#site.connection.borrowed) this.#scope.defer(() => this.#site.api.remove(claim));
+    await this.#site.api
+      .apply({ ...claim, spec: claimSpec(request, this.#site.deployment, theirClass) })
+      .catch((error: unknown) => {
+        const message = messageOf(error);
+        if (statusOf(error) === 422 && message.includes('accessModes')) unsupported(`The API server says: ${message}`);
+        if (theirClass === undefined || !isSizeRefusal(message)) throw error;
+        throw new Error(
+          `A claim of the StorageClass ${theirClass} was refused: ${message}. ${sizeAdvice('storageClasses', theirClass)}`,
+        );
+      });
+    // A class that is not ours may wait for its first consumer.
+    if (ours) await this.#volumeOf(volume);
+    return volume;
+  }
+
+  async declared(volume: Volume): Promise<Declaration> {
+    const source = await this.#source(volume);
+    if (source.driver === NOT_CSI) return source;
+    // A driver that has no CSIDriver object attaches.
+    const { fsGroupPolicy, attachRequired = true } =
+      named((await this.#view('csiDrivers')).csiDrivers, source.driver)?.spec ?? {};
+    return { ...source, fsGroupPolicy, attaches: attachRequired };
+  }
+
+  async attachedTo(volume: Volume): Promise<string[]> {
+    const bound = await this.#volumeOf(volume);
+    return attachmentsOf(await this.#view('attachments'), bound).map(({ spec }) => spec.nodeName);
+  }
+
+  async released(volume: Volume): Promise<void> {
+    const bound = await this.#volumeOf(volume);
+    await this.#scope.until(
+      `the volume ${volume.name} to be detached`,
+      async () => {
+        const watched = holdersOf(await this.#view(), bound);
+        // A watch that has missed the attachment shows none either.
+        const holders = watched.length > 0 ? watched : holdersOf(await this.#view('attachments', 'nodes'), bound);
+        return holders.length === 0 || notYet(holders.join(', '));
+      },
+      {
+        limit: limitFor(volume.request),
+        diagnose: async (waitedMs) => whyVolumeStays(await this.#view(), bound, waitedMs),
+      },
+    );
+  }
+
+  async delete(volume: Volume): Promise<void> {
+    const { metadata } = await this.#volumeOf(volume);
+    await this.#site.api.remove(claimNamed(this.#site, volume.name));
+    await this.#scope.until(
+      `the volume ${volume.name} to be deleted`,
+      async () => {
+        const left = named((await this.#view()).volumes, metadata?.name);
+        return !left || notYet(`its PersistentVolume is ${left.status?.phase}`);
+      },
+      {
+        limit: limitFor(volume.request),
+        diagnose: async (waitedMs) => whyVolumeIsKept(await this.#view(), metadata?.name ?? '', waitedMs),
+      },
+    );
+  }
+
+  async remains(volume: Volume): Promise<string[]> {
+    const bound = await this.#volumeOf(volume);
+    const onNodes = await this.#storage(volume).remains(await this.#handle(volume), bound.metadata?.name ?? '');
+    return [...holdersOf(await this.#view('attachments', 'nodes'), bound), ...onNodes];
+  }
+
+  async stored(volume: Volume, file: string): Promise<string | undefined> {
+    return this.#storage(volume).read(await this.#handle(volume), file);
+  }
+
+  async calls(volume: Volume): Promise<DriverCall[]> {
+    return this.#storage(volume).calls(await this.#handle(volume));
+  }
+
+  restartDriver(volume: Volume, node: string): Promise<void> {
+    return this.#drivers.restart(this.#driverOf(volume), node);
+  }
+
+  async #source(volume: Volume): Promise<Declaration> {
+    const { lifetime = 'persistent' } = volume.request;
+    if (lifetime === 'inline') return { driver: driverName(this.#driverOf(volume)) };
+    if (lifetime === 'persistent') {
+      const bound = await this.#volumeOf(volume);
+      const csi = csiSourceOf(bound);
+      return { driver: csi?.driver ?? NOT_CSI, storageClass: bound.spec?.storageClassName, fsType: csi?.fsType };
+    }
+    // Its PersistentVolume ends with its pod, so its class has to speak for it.
+    const name = claimSpec(volume.request, this.#site.deployment).storageClassName ?? '';
+    const header = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name } };
+    const { provisioner, parameters } = await this.#site.api.objects.read<V1StorageClass>(header);
+    return { driver: provisioner, storageClass: name, fsType: parameters?.[FS_TYPE_PARAMETER] };
+  }
+
+  /** The class of that name, or else the default one. Returns its name. */
+  async #requireClass(name: string | undefined): Promise<string | undefined> {
+    keepStorageEvidence(this.#site, this.#view, this.#scope);
+    const { items } = await this.#site.api.objects.list<V1StorageClass>('storage.k8s.io/v1', 'StorageClass');
+    if (name !== undefined) {
+      const wanted = named(items, name);
+      const known = items.map(({ metadata }) => metadata?.name).join(', ') || 'none';
+      if (!wanted) throw new Error(`The cluster has no StorageClass ${JSON.stringify(name)}. It has: ${known}.`);
+      if (wanted.provisioner !== NO_PROVISIONER) return name;
+      throw new Error(`The StorageClass ${name} makes no volumes, and seatrial does not take one that is there.`);
+    }
+    const found = defaultClassOf(items);
+    if (!found) unsupported('The cluster has no default StorageClass.');
+    if (found.provisioner === NO_PROVISIONER) {
+      unsupported(`The default StorageClass, ${found.metadata?.name}, makes no volumes.`);
+    }
+    return found.metadata?.name;
+  }
+
+  async #volumeOf({ name, request }: Volume): Promise<V1PersistentVolume> {
+    const bound =
+      this.#bound.get(name) ??
+      (await this.#scope.until(
+        `the claim ${name} to be bound`,
+        async () => volumeOfClaim(await this.#view(), name) ?? notYet('it is Pending'),
+        { limit: limitFor(request), diagnose: async (waitedMs) => whyClaimWaits(await this.#view(), name, waitedMs) },
+      ));
+    this.#bound.set(name, bound);
+    return bound;
+  }
+
+  async #handle(volume: Volume): Promise<string> {
+    const handle = (await this.#volumeOf(volume)).spec?.csi?.volumeHandle;
+    if (handle === undefined) throw new Error(`${volume.name} is not a CSI volume.`);
+    return handle;
+  }
+
+  #driverOf({ name, request: { driver = 'csi', own } }: Volume): Driver {
+    if (own !== undefined || driver === 'cluster-default')
+      throw new Error(`${name} is not served by a driver of ours.`);
+    return driverFor(this.#site.deployment, driver);
+  }
+
+  #storage(volume: Volume): DriverStorage {
+    const { machines, connection } = this.#site;
+    const files =
+      connection.borrowed?.hasShell === false ? filesByPod(this.#site, this.#scope) : filesByShell(machines);
+    return new DriverStorage(files, connection.sharedDirectory, this.#driverOf(volume));
+  }
+}

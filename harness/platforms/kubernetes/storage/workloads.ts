@@ -1,0 +1,121 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import { decodeReport, type Report } from '../../../sdk/probe.ts';
+import { notYet, type NotYet, type Scope } from '../../../sdk/scope.ts';
+import { failOn } from '../../../sdk/verdict.ts';
+import { mountOf, type Workload, type WorkloadRequest, type Workloads } from '../../../sdk/workloads.ts';
+import { refusalOf, stoppedHolder, whyPodWaits } from '../diagnosis/pod-start.ts';
+import { describePod, named, type StorageState } from '../diagnosis/storage-state.ts';
+import type { TimeoutName } from '../../../process/timeouts.ts';
+import { limitFor } from './claim.ts';
+import { podNamed, probePod, RELEASE_ANNOTATION } from './probe-pod.ts';
+import { type KubernetesSite } from '../cluster.ts';
+import { keepStorageEvidence, type StorageView } from './view.ts';
+
+function hasStarted(pod: V1Pod): boolean {
+  const state = pod.status?.containerStatuses?.[0]?.state;
+  const ended = state?.terminated;
+  if (ended && ended.exitCode !== 0) throw new Error(`The probe did not run: ${describePod(pod)}`);
+  if (!ended && pod.status?.phase === 'Failed') throw new Error(`The kubelet turned the pod away: ${describePod(pod)}`);
+  return Boolean(state?.running ?? ended);
+}
+
+export class KubernetesWorkloads implements Workloads {
+  readonly hasFsGroup = true;
+  readonly #site: KubernetesSite;
+  readonly #view: StorageView;
+  readonly #scope: Scope;
+  /** By pod. */
+  readonly #limits = new Map<string, TimeoutName>();
+
+  constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
+    this.#site = site;
+    this.#view = view;
+    this.#scope = scope;
+  }
+
+  async run(request: WorkloadRequest): Promise<Report> {
+    return this.#report(await this.#create(request, false), request);
+  }
+
+  async submit(request: WorkloadRequest): Promise<Workload> {
+    const name = await this.#create(request, true);
+    let ran = false;
+    const running = async (): Promise<void> => {
+      ran = await this.#until(name, 'to run', (pod) => hasStarted(pod) || undefined);
+    };
+    return {
+      running,
+      refusal: async () => {
+        const { refusal } = await this.#until(name, 'to run or be refused', (pod, state) => {
+          if (hasStarted(pod)) return { refusal: undefined };
+          const words = refusalOf(state, pod);
+          return words === undefined ? undefined : { refusal: words };
+        });
+        return refusal;
+      },
+      finish: async () => {
+        if (!ran) await running();
+        failOn(stoppedHolder(await this.#view('pods'), name));
+        await this.#release(name);
+        return this.#report(name, request);
+      },
+      abandon: () => this.#site.api.remove(podNamed(this.#site.namespace, name), 0),
+    };
+  }
+
+  async #create(request: WorkloadRequest, hold: boolean): Promise<string> {
+    const { api } = this.#site;
+    const name = this.#scope.nextName();
+    keepStorageEvidence(this.#site, this.#view, this.#scope);
+    this.#scope.defer(() => api.remove(podNamed(this.#site.namespace, name)));
+    await api.apply(probePod(name, { ...request, hold }, this.#site));
+    this.#limits.set(name, limitFor(...Object.values(request.mounts).map((mount) => mountOf(mount).volume.request)));
+    return name;
+  }
+
+  /** A kubelet can miss a change that comes while it sets the pod up, and look again only a minute later. So say it again. */
+  async #release(name: string): Promise<void> {
+    let saidAt = -Infinity;
+    await this.#until(name, 'to let go', async (pod) => {
+      if (pod.status?.containerStatuses?.[0]?.state?.terminated) return true;
+      if (performance.now() - saidAt < 3000) return undefined;
+      saidAt = performance.now();
+      const annotations = { [RELEASE_ANNOTATION]: new Date().toISOString() };
+      const header = podNamed(this.#site.namespace, name);
+      await this.#site.api.merge({ ...header, metadata: { ...header.metadata, annotations } });
+      return undefined;
+    });
+  }
+
+  async #report(name: string, request: WorkloadRequest): Promise<Report> {
+    const report = await this.#until(name, 'to finish', (pod) => {
+      const ended = hasStarted(pod) && pod.status?.containerStatuses?.[0]?.state?.terminated;
+      // The phase follows the container's end, and only then is the pod removed at once.
+      if (!ended || pod.status?.phase !== 'Succeeded') return undefined;
+      this.#scope.keep(`${name}.json`, () => pod);
+      return decodeReport(ended.message ?? '', request.steps, pod.spec?.nodeName ?? '');
+    });
+    this.#scope.keep(`${name}-report.json`, () => ({
+      ...report,
+      results: Object.fromEntries(Object.keys(request.steps).map((step) => [step, report.result(step)])),
+    }));
+    await this.#site.api.remove(podNamed(this.#site.namespace, name));
+    return report;
+  }
+
+  #until<T>(
+    name: string,
+    what: string,
+    look: (pod: V1Pod, state: StorageState) => T | undefined | Promise<T | undefined>,
+  ): Promise<T> {
+    return this.#scope.until(
+      `the pod ${name} ${what}`,
+      async (): Promise<T | NotYet> => {
+        const state = await this.#view();
+        const pod = named(state.pods, name);
+        return pod ? ((await look(pod, state)) ?? notYet(describePod(pod))) : notYet('there is no such pod');
+      },
+      { limit: this.#limits.get(name), diagnose: async (waitedMs) => whyPodWaits(await this.#view(), name, waitedMs) },
+    );
+  }
+}

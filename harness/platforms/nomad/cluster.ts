@@ -1,0 +1,75 @@
+import type { Site } from '../../sdk/cluster-context.ts';
+import type { Machines, NomadConnection } from '../../sdk/connection.ts';
+import { inOrderOfUse } from '../../sdk/nodes.ts';
+import type { Scope } from '../../sdk/scope.ts';
+import type { Volume } from '../../sdk/volumes.ts';
+import { outOfService } from './objects.ts';
+import type { TimeoutName } from '../../process/timeouts.ts';
+import { Api } from './api.ts';
+
+/** One for each process, shared by its checks. */
+export interface NomadSite extends Site<NomadConnection> {
+  api: Api;
+  /** The machines for a diagnosis, which dozens of slow waits ask for at once: an answer is shared, and may be old. */
+  glimpses: Machines;
+  /** Begins the name of all that the run makes. Volumes and tokens can carry no other mark. */
+  prefix: string;
+  /** The node for each volume of the user's plugins, by its name. */
+  homes: Map<string, string>;
+  /** The plugin's id for each volume, by Nomad's. Nomad forgets it when the volume is deleted. */
+  handles: Map<string, string>;
+  /** The id of each job that was stopped, with the names of its volumes. */
+  stopped: Map<string, string[]>;
+}
+
+const GLIMPSE_LASTS_MS = 5000;
+
+function glimpsesOf(machines: Machines): Machines {
+  const answers = new Map<string, ReturnType<Machines['exec']>>();
+  const exec: Machines['exec'] = (...question) => {
+    const key = JSON.stringify(question);
+    const forget = (): void => void setTimeout(() => answers.delete(key), GLIMPSE_LASTS_MS).unref();
+    const answer = answers.get(key) ?? machines.exec(...question).finally(forget);
+    answers.set(key, answer);
+    return answer;
+  };
+  return { ...machines, exec };
+}
+
+export function openSite(site: Site<NomadConnection>): NomadSite {
+  const prefix = site.connection.borrowed?.run ?? 'seatrial';
+  const [api, glimpses] = [new Api(site.connection), glimpsesOf(site.machines)];
+  return { ...site, api, glimpses, prefix, homes: new Map(), handles: new Map(), stopped: new Map() };
+}
+
+export function newName({ prefix }: NomadSite, scope: Scope): string {
+  return scope.nextName().replace(/^seatrial/, prefix);
+}
+
+/** Where a job with these volumes runs unless it is told otherwise. */
+export function nodeFor({ homes, connection }: NomadSite, volumes: Volume[]): string {
+  return volumes.map(({ name }) => homes.get(name)).find(Boolean) ?? inOrderOfUse(connection.nodes).first;
+}
+
+export function isOwn({ request }: Volume): boolean {
+  return request.own !== undefined;
+}
+
+/** The limit of a wait that involves these volumes. */
+export function limitFor(volumes: Volume[]): TimeoutName {
+  return volumes.some(isOwn) ? 'volume' : 'wait';
+}
+
+/** Others may drain or remove a client of a cluster that seatrial did not start. What needed it then has no verdict. */
+export async function requireInService({ api, connection }: NomadSite, nodes: string[]): Promise<void> {
+  if (!connection.borrowed) return;
+  for (const node of new Set(nodes)) {
+    const state = outOfService(await api.findClient(node));
+    if (state !== undefined) throw new Error(`The client ${node} is ${state}, and was in service when the run began.`);
+  }
+}
+
+/** Nomad's objects cannot be watched one by one without a connection each, so waits poll. */
+export const POLLING = { intervalMs: 250 };
+/** For the waits of a clean-up, which go on after their check's scope has closed. */
+export const CLEANING = { ...POLLING, limit: 'cleanUp' } as const;

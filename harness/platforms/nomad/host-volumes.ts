@@ -1,0 +1,106 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import type { HostVolume, HostVolumes, Owner } from '../../sdk/jobs.ts';
+import { inOrderOfUse } from '../../sdk/nodes.ts';
+import { describeAnswer, isDenial, type Request } from './agent.ts';
+import { notYet, type NotYet, type Scope } from '../../sdk/scope.ts';
+import { fail, skip, unsupported } from '../../sdk/verdict.ts';
+import { listOf } from './objects.ts';
+import { rejectHostLimit } from '../host-limits.ts';
+import { isVerdict } from './diagnosis/stalls.ts';
+import { unexpected } from './api.ts';
+import { runOn } from '../node-command.ts';
+import { newName, POLLING, type NomadSite } from './cluster.ts';
+
+/** The `host_volume` that a client's configuration must have for the check of static host volumes. */
+const CONFIGURED = 'seatrial';
+
+const nodeSchema = z.object({ HostVolumes: z.record(z.string(), z.object({ Path: z.string() })).nullish() });
+const stubSchema = z.object({ ID: z.string(), Name: z.string(), State: z.string() });
+
+export interface DynamicHostVolume extends HostVolume {
+  id: string;
+  path: string;
+}
+
+export class NomadHostVolumes implements HostVolumes {
+  readonly #site: NomadSite;
+  readonly #scope: Scope;
+  readonly #node: string;
+
+  constructor(site: NomadSite, scope: Scope) {
+    this.#site = site;
+    this.#scope = scope;
+    this.#node = inOrderOfUse(site.connection.nodes).first;
+  }
+
+  async configured({ uid, gid, mode }: Owner): Promise<HostVolume> {
+    const path = await this.#pathOf(CONFIGURED);
+    if (path === undefined) skip(`The client ${this.#node} has no host_volume "${CONFIGURED}" in its configuration.`);
+    await runOn(this.#site.machines, this.#node, ['chown', `${uid}:${gid}`, path]);
+    await runOn(this.#site.machines, this.#node, ['chmod', mode.toString(8), path]);
+    return { hostVolume: CONFIGURED };
+  }
+
+  async create(owner?: Owner): Promise<DynamicHostVolume> {
+    // The policy "write" lets a token make one, and not delete it.
+    if (isDenial(await this.#site.api.send({ method: 'DELETE', path: `volume/host/${randomUUID()}` }))) {
+      skip('The token lacks host-volume-delete, so it could not remove a dynamic host volume that it had made.');
+    }
+    const name = newName(this.#site, this.#scope);
+    const Parameters = owner && { uid: `${owner.uid}`, gid: `${owner.gid}`, mode: `0${owner.mode.toString(8)}` };
+    const request = await this.request('create', name, { PluginID: 'mkdir', Parameters });
+    const answer = await this.#site.api.send(request);
+    const exchange = describeAnswer(request, answer);
+    if (answer.status === 404 && !answer.fromProxy) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
+    if (answer.status !== 200 && !(answer.resent && (await this.find(name)))) {
+      if (!isVerdict(answer)) throw unexpected(request, answer);
+      rejectHostLimit(answer.text);
+      fail({
+        key: 'host volume: cannot create',
+        summary: "Nomad's mkdir plugin could not make a host volume.",
+        facts: { node: this.#node, answer: exchange },
+        fix: "Make the client's host_volumes_dir writable, and see its log.",
+      });
+    }
+    const look = async (): Promise<DynamicHostVolume | NotYet> => {
+      const [stub, path] = await Promise.all([this.find(name), this.#pathOf(name)]);
+      if (stub?.State !== 'ready' || path === undefined) return notYet(stub?.State ?? 'not listed');
+      return { hostVolume: name, id: stub.ID, path };
+    };
+    return this.#scope.until(`the host volume ${name} to be ready`, look, POLLING);
+  }
+
+  /** A request that makes a dynamic host volume. If one of that name exists when the scope closes, it is deleted. */
+  async request(verb: 'create' | 'register', name: string, fields: object): Promise<Request> {
+    const { api } = this.#site;
+    this.#scope.defer(async () => {
+      for (const { ID } of await this.#named(name)) await api.remove(`volume/host/${ID}`);
+    });
+    const Volume = {
+      ...fields,
+      Name: name,
+      Namespace: api.namespace,
+      NodeID: (await api.client(this.#node)).ID,
+      RequestedCapabilities: [{ AccessMode: 'single-node-writer', AttachmentMode: 'file-system' }],
+    };
+    return { method: 'PUT', path: `volume/host/${verb}`, body: { Volume } };
+  }
+
+  async find(name: string): Promise<z.infer<typeof stubSchema> | undefined> {
+    return (await this.#named(name))[0];
+  }
+
+  /** A request that was sent twice may have made two. */
+  async #named(name: string): Promise<z.infer<typeof stubSchema>[]> {
+    const stubs = await this.#site.api.read('volumes', listOf(stubSchema), { type: 'host' });
+    return stubs.filter(({ Name }) => Name === name);
+  }
+
+  async #pathOf(name: string): Promise<string | undefined> {
+    const { api } = this.#site;
+    const path = `node/${(await api.client(this.#node)).ID}`;
+    this.#scope.keep('host-volumes.json', () => api.read(path, z.object({ HostVolumes: z.unknown() })));
+    return (await api.read(path, nodeSchema)).HostVolumes?.[name]?.Path;
+  }
+}

@@ -1,0 +1,66 @@
+import type { Installer, Leftover, Site } from '../../sdk/cluster-context.ts';
+import type { Need } from '../../sdk/check.ts';
+import type { NomadConnection } from '../../sdk/connection.ts';
+import { driverName } from '../../sdk/deployment.ts';
+import { stateDirectory } from '../driver-storage.ts';
+import { pluginSchema } from './objects.ts';
+import { Job } from './job.ts';
+import { RunLease } from './lease.ts';
+import { pluginJob, pluginJobId } from './plugin-job.ts';
+import { pluginPath } from './plugin.ts';
+import { removeAbandonedRuns, removeRun } from './removal.ts';
+import { openSite, type NomadSite } from './cluster.ts';
+import { ownSize } from './volume-spec.ts';
+
+/** Plugins belong to no namespace, so two runs would serve each other's volumes. */
+async function requireFreeNames({ api, deployment }: NomadSite): Promise<void> {
+  for (const name of deployment.drivers.map(driverName)) {
+    const plugin = await api.find(pluginPath(name), pluginSchema);
+    if (Object.values(plugin?.Nodes ?? {}).some(({ Healthy }) => Healthy)) {
+      throw new Error(`The plugin ${name} runs there already. Let the other run of seatrial end, or stop its jobs.`);
+    }
+  }
+}
+
+/** Submits a job for each driver. The checks wait for their health, so that a plugin that fails gets a diagnosis. */
+async function deployDrivers(site: NomadSite): Promise<void> {
+  const { api, connection, deployment } = site;
+  for (const driver of deployment.drivers) {
+    const state = stateDirectory(connection.sharedDirectory, driver);
+    await new Job(api, pluginJobId(site.prefix, driver)).submit(pluginJob(deployment, driver, state));
+  }
+}
+
+function planned({ api, prefix, connection, deployment }: NomadSite, needs: Set<Need>): string[] {
+  const { drivers, ownStorage } = deployment;
+  const lines = [`jobs in the namespace ${api.namespace}. Every name begins with ${prefix}`];
+  if (needs.has('probe')) lines.push('a dynamic host volume');
+  if (needs.has('own-storage'))
+    lines.push(...ownStorage.map((own) => `volumes of ${ownSize(deployment, own)} from ${own}`));
+  if (drivers.length > 0) {
+    lines.push(
+      `privileged CSI plugins, with volumes in ${connection.sharedDirectory}: ${drivers.map(driverName).join(', ')}`,
+      'ACL policies, tokens, namespaces and dynamic host volumes, as the checks need them',
+    );
+  }
+  return lines;
+}
+
+export function nomadInstaller(cluster: Site<NomadConnection>): Installer {
+  const site = openSite(cluster);
+  const lease = site.connection.borrowed && new RunLease(site);
+  let ofEarlierRuns: Leftover[] = [];
+  return {
+    planned: (needs) => planned(site, needs),
+    async install() {
+      if (lease) {
+        await lease.take();
+        ofEarlierRuns = await removeAbandonedRuns(site);
+        await requireFreeNames(site);
+      }
+      await deployDrivers(site);
+    },
+    loss: async () => lease?.loss(),
+    remove: async () => (lease ? [...(await removeRun(site, site.prefix, lease)), ...ofEarlierRuns] : []),
+  };
+}

@@ -1,0 +1,113 @@
+import type { Request } from './agent.ts';
+import { notYet, Scope } from '../../sdk/scope.ts';
+import { describeAllocations, NODE_ID } from './diagnosis/stalls.ts';
+import { allocationSchema, evaluationSchema, hasEnded, listOf } from './objects.ts';
+import type { Allocation, Client, Evaluation } from './objects.ts';
+import type { Api } from './api.ts';
+import { CLEANING } from './cluster.ts';
+
+/** A task group, and the name of the one node that it runs on. */
+export type Group = { node: string } & Record<string, unknown>;
+
+export interface JobSpec {
+  Type: 'service' | 'batch';
+  TaskGroups: Group[];
+  Meta?: Record<string, string>;
+}
+
+/** What every group of ours has: next to no resources, and no second try that could hide a failure. */
+const GROUP = {
+  EphemeralDisk: { SizeMB: 10 },
+  RestartPolicy: { Attempts: 0, Mode: 'fail' },
+  ReschedulePolicy: { Attempts: 0, Unlimited: false },
+};
+
+function onOneOf(clients: Client[]): object[] {
+  return [{ LTarget: NODE_ID, Operand: 'set_contains_any', RTarget: clients.map(({ ID }) => ID).join(',') }];
+}
+
+export function dockerTask(name: string, config: object, { logs }: { logs: boolean }): object {
+  return {
+    Name: name,
+    Driver: 'docker',
+    Config: { network_mode: 'none', ...config },
+    Resources: { CPU: 10, MemoryMB: 128 },
+    // Collecting a task's log takes two more Nomad processes.
+    LogConfig: { MaxFiles: 1, MaxFileSizeMB: 1, Disabled: !logs },
+  };
+}
+
+/** `clients` has the client of each group. */
+export function jobOf(id: string, spec: JobSpec, clients: Client[], run?: string): object {
+  const pools = [...new Set(clients.map(({ NodePool }) => NodePool))];
+  return {
+    Type: spec.Type,
+    ID: id,
+    Name: id,
+    Meta: { 'managed-by': 'seatrial', ...(run !== undefined && { 'seatrial-run': run }), ...spec.Meta },
+    Datacenters: [...new Set(clients.map(({ Datacenter }) => Datacenter))],
+    NodePool: pools.length > 1 ? 'all' : pools[0],
+    // The scheduler tries the job's constraints first, so no other node adds its own reasons to an evaluation.
+    Constraints: onOneOf(clients),
+    TaskGroups: spec.TaskGroups.map(({ node, ...group }) => ({
+      ...GROUP,
+      ...group,
+      Constraints: onOneOf(clients.filter(({ Name }) => Name === node)),
+    })),
+  };
+}
+
+/** A job by its id, whether or not it has been submitted. */
+export class Job {
+  readonly id: string;
+  readonly #api: Api;
+
+  constructor(api: Api, id: string) {
+    this.#api = api;
+    this.id = id;
+  }
+
+  /** The request that submits it. */
+  async submission(spec: JobSpec): Promise<Request> {
+    const clients = await Promise.all(spec.TaskGroups.map(({ node }) => this.#api.client(node)));
+    return { method: 'PUT', path: 'jobs', body: { Job: jobOf(this.id, spec, clients, this.#api.run) } };
+  }
+
+  async submit(spec: JobSpec): Promise<void> {
+    await this.#api.require(await this.submission(spec));
+  }
+
+  allocations(): Promise<Allocation[]> {
+    return this.#api.read(`job/${this.id}/allocations`, listOf(allocationSchema));
+  }
+
+  evaluations(): Promise<Evaluation[]> {
+    return this.#api.read(`job/${this.id}/evaluations`, listOf(evaluationSchema));
+  }
+
+  async evaluate(): Promise<void> {
+    await this.#api.require({ method: 'PUT', path: `job/${this.id}/evaluate`, body: { JobID: this.id } });
+  }
+
+  async stop(): Promise<void> {
+    await this.#api.require({ method: 'DELETE', path: `job/${this.id}` });
+  }
+
+  /** Stops it first: a claim whose allocation is purged under it waits for garbage collection. */
+  async remove(): Promise<void> {
+    if (!(await this.#api.exists(`job/${this.id}`))) return;
+    await this.stop();
+    const ended = async (): Promise<unknown> => {
+      const allocations = await this.allocations();
+      return allocations.every(hasEnded) || notYet(describeAllocations(allocations));
+    };
+    await new Scope().until(`the job ${this.id} to stop`, ended, CLEANING);
+    await this.#api.remove(`job/${this.id}`, { purge: 'true' });
+  }
+
+  keepEvidence(scope: Scope): void {
+    scope.keep(`job-${this.id}.json`, () => this.#api.dump(`job/${this.id}`));
+    scope.keep(`job-${this.id}-allocations.json`, () => this.#api.dump(`job/${this.id}/allocations`));
+    scope.keep(`job-${this.id}-evaluations.json`, () => this.#api.dump(`job/${this.id}/evaluations`));
+  }
+}

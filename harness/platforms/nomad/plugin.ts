@@ -1,0 +1,99 @@
+import { driverName, type Driver } from '../../sdk/deployment.ts';
+import { notYet, type NotYet, type Scope, type Suspicion } from '../../sdk/scope.ts';
+import { failOn, skip } from '../../sdk/verdict.ts';
+import { hasEnded, PLUGIN_TASK, pluginSchema, type Plugin } from './objects.ts';
+import { describeAllocations, healthyNodes, taskFailures } from './diagnosis/stalls.ts';
+import { unhealthyPlugin, unplacedJob } from './diagnosis/stalls.ts';
+import { limitMs } from '../../process/timeouts.ts';
+import { Job } from './job.ts';
+import { pluginJobId } from './plugin-job.ts';
+import { POLLING, requireInService, type NomadSite } from './cluster.ts';
+
+export function pluginPath(id: string): string {
+  return `plugin/csi/${encodeURIComponent(id)}`;
+}
+
+/** One of our drivers, as Nomad runs it. */
+export class RunningPlugin {
+  readonly #site: NomadSite;
+  readonly #scope: Scope;
+  readonly #driver: Driver;
+  readonly #job: Job;
+  readonly #path: string;
+
+  constructor(
+    site: NomadSite,
+    scope: Scope,
+    driver: Driver,
+    job = new Job(site.api, pluginJobId(site.prefix, driver)),
+  ) {
+    this.#site = site;
+    this.#scope = scope;
+    this.#driver = driver;
+    this.#job = job;
+    this.#path = pluginPath(driverName(driver));
+  }
+
+  /** Waits for a healthy controller, and a healthy instance on each of the driver's nodes. Returns those nodes. */
+  healthy(): Promise<string[]> {
+    this.#keepEvidence();
+    const what = `the plugin ${driverName(this.#driver)} to be healthy`;
+    const look = async (): Promise<string[] | NotYet> => {
+      const [plugin, all] = await Promise.all([this.#read(), this.#job.allocations()]);
+      const allocations = all.filter(({ DesiredStatus }) => DesiredStatus === 'run');
+      const failed = allocations.filter(hasEnded);
+      if (this.#site.connection.borrowed && describeAllocations(failed).includes('volumes are not enabled')) {
+        // Off is Nomad's default, and other plugins do without.
+        skip("seatrial's plugin keeps its volumes on the node, which takes volumes { enabled = true } for Docker.");
+      }
+      if (failed.length > 0) await requireInService(this.#site, this.#driver.nodes);
+      failOn(failed.flatMap(taskFailures));
+      if (failed.length > 0) throw new Error(`Waited for ${what}, and it ended: ${describeAllocations(failed)}`);
+      const nodes = healthyNodes(plugin, allocations);
+      const controlled = Object.values(plugin?.Controllers ?? {}).some(({ Healthy }) => Healthy);
+      if (controlled && this.#driver.nodes.every((node) => nodes.includes(node))) return nodes;
+      return notYet(`healthy on ${nodes.join(', ') || 'no node'}; ${describeAllocations(allocations)}`);
+    };
+    return this.#scope.until(what, look, { intervalMs: 2 * POLLING.intervalMs, diagnose: (ms) => this.#diagnose(ms) });
+  }
+
+  /** Has Nomad replace the allocation. A restarted task would not register again, so nothing would show it is back. */
+  async replace(node: string): Promise<void> {
+    const old = (await this.#job.allocations()).find((one) => one.NodeName === node && !hasEnded(one));
+    if (!old) throw new Error(`The plugin ${driverName(this.#driver)} does not run on ${node}.`);
+    await this.#site.api.require({ method: 'PUT', path: `allocation/${old.ID}/stop` });
+    const ended = async (): Promise<unknown> => {
+      const same = (await this.#job.allocations()).filter(({ ID }) => ID === old.ID);
+      return same.every(hasEnded) || notYet(describeAllocations(same));
+    };
+    await this.#scope.until(`the plugin on ${node} to stop`, ended, POLLING);
+    await this.healthy();
+  }
+
+  #read(): Promise<Plugin | undefined> {
+    return this.#site.api.find(this.#path, pluginSchema);
+  }
+
+  async #diagnose(waitedMs: number): Promise<Suspicion[]> {
+    if (waitedMs >= limitMs('nomadReport')) await requireInService(this.#site, this.#driver.nodes);
+    const placed = (await this.#job.allocations()).filter((one) => !hasEnded(one)).length >= this.#driver.nodes.length;
+    return placed
+      ? unhealthyPlugin(await this.#read(), waitedMs)
+      : unplacedJob(await this.#job.evaluations(), waitedMs);
+  }
+
+  #keepEvidence(): void {
+    const { api, machines, connection } = this.#site;
+    this.#job.keepEvidence(this.#scope);
+    this.#scope.keep(`plugin-${this.#driver.id}.json`, () => api.dump(this.#path));
+    this.#scope.keep(`plugin-${this.#driver.id}.log`, async () => {
+      const logs = (await this.#job.allocations()).map(async ({ ID, NodeName }) => {
+        const query = { task: PLUGIN_TASK, type: 'stderr', plain: 'true', origin: 'end', offset: '20000' };
+        const { text } = await api.send({ method: 'GET', path: `client/fs/logs/${ID}`, query });
+        return `--- ${ID} on ${NodeName}\n${text}\n`;
+      });
+      return (await Promise.all(logs)).join('');
+    });
+    for (const { name } of connection.nodes) this.#scope.keep(`agent-${name}.log`, () => machines.agentLog(name));
+  }
+}

@@ -1,0 +1,63 @@
+import { encodeSteps, MOUNT_ROOT, type Step } from '../../sdk/probe.ts';
+import { dockerTask, type JobSpec } from './job.ts';
+import type { GroupVolume } from './volume-spec.ts';
+
+export const PROBE_TASK = 'probe';
+/** Below the allocation's directory, and below / in its tasks. Any user may write there. */
+export const REPORT_FILE = 'alloc/data/report';
+
+/** No such file ever appears, so only a signal ends the hold. */
+const HOLD = '--release=/never';
+
+export interface ProbeTask {
+  steps: Record<string, Step>;
+  user: number;
+  /** The primary group. Default: the same number as the user. */
+  group?: number | undefined;
+  supplementalGroups?: number[] | undefined;
+}
+
+export interface ProbeJob extends ProbeTask {
+  node: string;
+  volumes: Record<string, GroupVolume>;
+  /** Whether it waits for SIGUSR1 before its steps. */
+  held?: boolean;
+  count?: number;
+  /** A directory of the node, which the steps' paths call `node`. */
+  nodeDirectory?: string | undefined;
+  prestart?: ProbeTask | undefined;
+  /** Whether its ids are the node's, also where the Docker daemon remaps users. */
+  hostUsers?: boolean;
+}
+
+export function probeJob(image: string, job: ProbeJob): JobSpec {
+  const volumes = Object.entries(job.volumes);
+  const task = (name: string, flags: string[], { steps, user, group, supplementalGroups }: ProbeTask): object => {
+    const config = {
+      image,
+      args: [...flags, encodeSteps(steps)],
+      // Nomad mounts a block volume's device, and does not add it to the devices that the container may open.
+      privileged: volumes.some(([, { AttachmentMode }]) => AttachmentMode === 'block-device'),
+      ...(job.nodeDirectory !== undefined && { volumes: [`${job.nodeDirectory}:${MOUNT_ROOT}/node`] }),
+      ...(job.hostUsers && { userns_mode: 'host' }),
+      ...(supplementalGroups && { group_add: supplementalGroups.map(String) }),
+    };
+    return {
+      ...dockerTask(name, config, { logs: false }),
+      User: `${user}:${group ?? user}`,
+      // The mount is left writable, so that only the group's read_only, which reaches the plugin, can protect it.
+      VolumeMounts: volumes.map(([Volume]) => ({ Volume, Destination: `${MOUNT_ROOT}/${Volume}` })),
+    };
+  };
+  const Tasks = [task(PROBE_TASK, [`--report=/${REPORT_FILE}`, ...(job.held ? [HOLD] : [])], job)];
+  // Like a service, it ends by being stopped. Nomad miscounts a node's volumes after an allocation that ends by itself.
+  Tasks.push(task('keeper', ['--report=-', HOLD], { steps: {}, user: job.user }));
+  if (job.prestart) {
+    Tasks.push({ ...task('prestart', ['--report=-'], job.prestart), Lifecycle: { Hook: 'prestart', Sidecar: false } });
+  }
+  const Volumes = Object.fromEntries(volumes.map(([Name, volume]) => [Name, { Name, ...volume }]));
+  return {
+    Type: 'batch',
+    TaskGroups: [{ node: job.node, Name: 'probe', Count: job.count ?? 1, Volumes, Tasks }],
+  };
+}

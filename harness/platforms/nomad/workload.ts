@@ -1,0 +1,207 @@
+import { imageOf } from '../../sdk/deployment.ts';
+import type { Request } from './agent.ts';
+import { decodeReport, type Report } from '../../sdk/probe.ts';
+import { notYet, NotYet, type Scope, type Suspicion } from '../../sdk/scope.ts';
+import { fail, failOn, Failure } from '../../sdk/verdict.ts';
+import type { Volume } from '../../sdk/volumes.ts';
+import { workloadWasStopped, type Workload } from '../../sdk/workloads.ts';
+import { hasEnded, type Allocation } from './objects.ts';
+import { describeAllocations, placementFailures, taskFailures } from './diagnosis/stalls.ts';
+import { pendingSetUp, unplacedJob, volumeRefusal, wasStopped } from './diagnosis/stalls.ts';
+import { limitMs } from '../../process/timeouts.ts';
+import { unexpected } from './api.ts';
+import { handedOver } from './handover.ts';
+import { Job } from './job.ts';
+import { PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
+import { isOwn, limitFor, newName, POLLING, requireInService, type NomadSite } from './cluster.ts';
+import { NomadVolumes } from './volumes.ts';
+
+type Look<T> = (allocations: Allocation[]) => T | false | Promise<T | false>;
+
+function isRunning({ TaskStates }: Allocation): boolean {
+  return TaskStates[PROBE_TASK]?.State === 'running';
+}
+
+function hasReported({ TaskStates }: Allocation): boolean {
+  return TaskStates[PROBE_TASK]?.State === 'dead' && !TaskStates[PROBE_TASK].Failed;
+}
+
+/** A batch job of the probe. */
+export class NomadWorkload implements Workload {
+  readonly #site: NomadSite;
+  readonly #scope: Scope;
+  readonly #spec: ProbeJob;
+  readonly #volumes: Volume[];
+  #job: Job;
+  #submitted = false;
+  /** From when it was seen to run, until it is told to go on or to stop. */
+  #holding = false;
+
+  /** `volumes` are the CSI volumes among those of `spec`. */
+  static async submit(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[]): Promise<NomadWorkload> {
+    for (const { name } of site.connection.nodes) scope.keep(`agent-${name}.log`, () => site.machines.agentLog(name));
+    const workload = new NomadWorkload(site, scope, spec, volumes);
+    await workload.#submit();
+    return workload;
+  }
+
+  private constructor(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[]) {
+    this.#site = site;
+    this.#scope = scope;
+    this.#spec = spec;
+    this.#volumes = volumes;
+    this.#job = this.#newJob();
+  }
+
+  async running(): Promise<void> {
+    await this.#until('run', (allocations) => this.#all(allocations, isRunning));
+    this.#holding = true;
+  }
+
+  async refusal(): Promise<string | undefined> {
+    const seen = await this.#until('run or be refused', async (allocations) => {
+      if (this.#all(allocations, isRunning)) return { words: undefined };
+      const words = allocations.length === 0 ? volumeRefusal(await this.#job.evaluations()) : undefined;
+      return words !== undefined && { words };
+    });
+    if (seen.words !== undefined) {
+      // Left blocked, it could be placed in the middle of the handover. The next wait submits it again.
+      await this.#job.stop();
+      this.#submitted = false;
+    }
+    return seen.words;
+  }
+
+  async finish(): Promise<Report> {
+    const [report] = await this.reports();
+    if (!report) throw new Error(`The job ${this.#job.id} has no allocation.`);
+    return report;
+  }
+
+  /** Lets every allocation run its steps and end. */
+  async reports(): Promise<Report[]> {
+    const ended = await this.#until('finish', async (allocations) => {
+      this.#holding = false;
+      // Sent until it ends: a process that has only just started has no handler yet.
+      if (this.#spec.held) await Promise.all(allocations.filter(isRunning).map((one) => this.#release(one)));
+      return this.#all(allocations, hasReported) && allocations;
+    });
+    const reports = await Promise.all(ended.map((allocation) => this.#report(allocation)));
+    await this.abandon();
+    await this.#until('stop', (allocations) => this.#all(allocations, hasEnded));
+    return reports;
+  }
+
+  async abandon(): Promise<void> {
+    this.#holding = false;
+    await this.#job.stop();
+    this.#site.stopped.set(
+      this.#job.id,
+      this.#volumes.map(({ name }) => name),
+    );
+  }
+
+  #newJob(): Job {
+    const job = new Job(this.#site.api, newName(this.#site, this.#scope));
+    job.keepEvidence(this.#scope);
+    this.#scope.defer(() => job.remove());
+    return job;
+  }
+
+  async #submit(): Promise<void> {
+    const { api, deployment, stopped } = this.#site;
+    const earlier = [...stopped]
+      .filter(([, used]) => this.#volumes.some(({ name }) => used.includes(name)))
+      .map(([id]) => new Job(api, id));
+    await handedOver(api, this.#scope, earlier, limitFor(this.#volumes));
+    await this.#job.submit(probeJob(imageOf(deployment, 'probe'), this.#spec));
+    this.#submitted = true;
+  }
+
+  #all(allocations: Allocation[], test: (allocation: Allocation) => boolean): boolean {
+    return allocations.length >= (this.#spec.count ?? 1) && allocations.every(test);
+  }
+
+  /**
+   * Nomad fails an allocation at once when its plugin answers that it is still at work, and an ordinary job is then
+   * rescheduled. Ours never are, since that would hide other failures. So for this one cause a new job is submitted.
+   */
+  async #until<T>(goal: string, look: Look<T>): Promise<T> {
+    const limit = limitFor(this.#volumes);
+    const attempt = async (): Promise<T | NotYet> => {
+      const result = await this.#follow(goal, look);
+      if ('seen' in result) return result.seen;
+      await this.#job.stop();
+      await handedOver(this.#site.api, this.#scope, [this.#job], limit);
+      this.#job = this.#newJob();
+      this.#submitted = false;
+      return notYet(`Nomad gave up the allocation: ${result.pending}`);
+    };
+    try {
+      const first = await attempt();
+      if (!(first instanceof NotYet)) return first;
+      const what = `the plugin to finish with ${this.#volumes.map(({ name }) => name).join(', ')}`;
+      return await this.#scope.until(what, attempt, { intervalMs: limitMs('nomadResubmit'), limit });
+    } catch (error) {
+      if (error instanceof Failure) await this.#requireClients();
+      throw error;
+    }
+  }
+
+  #requireClients(): Promise<void> {
+    const volumes = new NomadVolumes(this.#site, this.#scope);
+    return requireInService(this.#site, [this.#spec.node, ...this.#volumes.flatMap((one) => volumes.nodesOf(one))]);
+  }
+
+  async #follow<T>(goal: string, look: Look<T>): Promise<{ seen: T } | { pending: string }> {
+    if (!this.#submitted) await this.#submit();
+    const what = `the job ${this.#job.id} to ${goal}`;
+    const observe = async (): Promise<{ seen: T } | { pending: string } | NotYet> => {
+      const allocations = await this.#job.allocations();
+      const failed = allocations.filter((one) => hasEnded(one) && one.ClientStatus !== 'complete');
+      failOn(failed.flatMap(taskFailures));
+      const [pending] = failed.map(pendingSetUp);
+      if (pending !== undefined && (this.#spec.count ?? 1) === 1) return { pending };
+      if (this.#holding && allocations.some((one) => wasStopped(one, PROBE_TASK))) {
+        fail(workloadWasStopped(describeAllocations(allocations)));
+      }
+      const seen = failed.length === 0 && (await look(allocations));
+      if (seen !== false) return { seen };
+      if (failed.length > 0 || this.#all(allocations, hasEnded)) {
+        throw new Error(`Waited for ${what}, and it ended: ${describeAllocations(allocations)}`);
+      }
+      return notYet(describeAllocations(allocations));
+    };
+    const limit = limitFor(this.#volumes);
+    return this.#scope.until(what, observe, { ...POLLING, limit, diagnose: (waitedMs) => this.#diagnose(waitedMs) });
+  }
+
+  async #diagnose(waitedMs: number): Promise<Suspicion[]> {
+    const allocations = await this.#job.allocations();
+    if (allocations.length < (this.#spec.count ?? 1)) {
+      if (waitedMs >= limitMs('nomadReport')) await this.#requireClients();
+      const evaluations = await this.#job.evaluations();
+      // Nomad does not wake a blocked evaluation when a claim is released. Its operators ask for a new one.
+      if (placementFailures(evaluations).some((reason) => reason.includes('CSI'))) await this.#job.evaluate();
+      return unplacedJob(evaluations, waitedMs, this.#volumes.some(isOwn));
+    }
+    // Reading the plugin's record costs a command on the node.
+    if (waitedMs < limitMs('nomadMount')) return [];
+    const volumes = new NomadVolumes({ ...this.#site, machines: this.#site.glimpses }, this.#scope);
+    return (await Promise.all(this.#volumes.map((volume) => volumes.refusals(volume)))).flat();
+  }
+
+  /** Its answer is no verdict: the task may just have ended, or its client may still be reconnecting. */
+  async #release({ ID }: Allocation): Promise<void> {
+    const body = { Task: PROBE_TASK, Signal: 'SIGUSR1' };
+    const request: Request = { method: 'PUT', path: `client/allocation/${ID}/signal`, body };
+    const answer = await this.#site.api.send(request);
+    if (answer.status === 403) throw unexpected(request, answer);
+  }
+
+  async #report({ ID, NodeName }: Allocation): Promise<Report> {
+    const query = { path: REPORT_FILE };
+    const encoded = await this.#site.api.require({ method: 'GET', path: `client/fs/cat/${ID}`, query });
+    return decodeReport(encoded, this.#spec.steps, NodeName);
+  }
+}

@@ -1,0 +1,36 @@
+import type { Connection, KubernetesConnection, NomadConnection } from '../sdk/connection.ts';
+import { describeAnswer, isDenial, NomadAgent, shownAddress } from '../platforms/nomad/agent.ts';
+import type { Sign } from '../process/health-monitor.ts';
+
+async function kubernetesSign({ kubeconfig }: KubernetesConnection): Promise<Sign> {
+  const { Api, statusOf } = await import('../platforms/kubernetes/api.ts');
+  const { core, transport } = new Api(kubeconfig);
+  const refused = (error: unknown): undefined => {
+    if ((statusOf(error) ?? 500) >= 500) throw error;
+  };
+  return {
+    of: `The API server at ${transport.server}`,
+    // An object, and not the version: the answer has to come from etcd.
+    look: () => core.readNamespace({ name: 'default' }).then(() => undefined, refused),
+  };
+}
+
+function nomadSign(connection: NomadConnection): Sign {
+  const agent = new NomadAgent(connection);
+  return {
+    of: `Nomad at ${shownAddress(connection.address)}`,
+    async look() {
+      // A dev agent that has died comes back empty, and then denies whatever a check tries.
+      const hasOurToken = !connection.borrowed && connection.token !== '';
+      const request = { method: 'GET', path: hasOurToken ? 'acl/token/self' : 'status/leader' } as const;
+      const answer = await agent.send(request);
+      if (answer.status >= 500 && !isDenial(answer)) throw new Error(describeAnswer(request, answer));
+      return hasOurToken && isDenial(answer) ? "Nomad's server has restarted and lost its state." : undefined;
+    },
+  };
+}
+
+/** Whether the cluster's API answers. A refusal is an answer too. */
+export async function apiSign(connection: Connection): Promise<Sign> {
+  return connection.platform === 'kubernetes' ? kubernetesSign(connection) : nomadSign(connection);
+}

@@ -1,0 +1,143 @@
+import type { Installer, Leftover, Site } from '../sdk/cluster-context.ts';
+import type { Need } from '../sdk/check.ts';
+import type { Connection } from '../sdk/connection.ts';
+import type { Cluster, Hold } from '../distributions/cluster.ts';
+import type { Started } from '../distributions/external/connect.ts';
+import { startCluster } from '../distributions/start.ts';
+import type { RunningTarget, Target } from '../config/target.ts';
+import type { Engine } from '../containers/engine.ts';
+import { messageOf } from '../process/errors.ts';
+import { Lookout } from '../process/health-monitor.ts';
+import type { Progress } from '../process/progress.ts';
+import { unlessAborted } from '../process/waiting.ts';
+import type { Change } from '../sdk/fault.ts';
+import { throughRegistry } from '../containers/images/registry.ts';
+import { sourceOf } from '../distributions/node-images.ts';
+import { debugError } from '../process/debug-log.ts';
+import type { Results } from '../report/results.ts';
+import { apiSign } from './api-health.ts';
+import { installerOf } from './installer.ts';
+import { chooseMainDriver, gatherPrograms, type Programs } from './programs.ts';
+import { forBorrowed, fromEngine, type Supply } from './image-delivery.ts';
+
+/** A cluster that is ready for checks, and the way to leave it. */
+export interface Venue {
+  cluster: Cluster;
+  programs: Programs;
+  /** What the results say of it. */
+  described: Partial<Results['target']>;
+  install: (site: Site) => Promise<void>;
+  /** More settings for the results, which are known only at the end. */
+  remarks?: () => string[];
+  /** Returns what the run made and could not remove. */
+  leave: () => Promise<Leftover[]>;
+}
+
+export interface Visit {
+  needs: Set<Need>;
+  change?: Change;
+  /** Opened only if the visit needs it. */
+  engine: () => Promise<Engine>;
+  /** A private folder, which outlasts the visit. */
+  directory: string;
+  progress: Progress;
+  signal: AbortSignal;
+  /** Set when the cluster is to stay as the checks leave it. */
+  onKept?: (connection: Connection) => void;
+}
+
+const DEPLOY = 'Deploy what the checks need';
+
+export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
+  const { progress, signal, onKept } = visit;
+  const shared = await visit.engine();
+  const engine = throughRegistry(shared, target.registry);
+  // Before anything is built for it.
+  await sourceOf(engine, target);
+  const supply = fromEngine(engine, target, progress);
+  const main = await chooseMainDriver(visit.needs, supply);
+  // With empty caches, the downloads for the nodes fill the time in which the programs compile.
+  const gathering = gatherPrograms(target, visit, supply, main);
+  const onServing = (hold: Hold): void => void gathering.then((ready) => ready.preload(hold));
+  const cluster = await startCluster(target, { engine, progress, signal, after: gathering, onServing });
+  const programs = await gathering;
+  if (onKept) {
+    shared.keep();
+    onKept(cluster.connection);
+  }
+  return {
+    cluster,
+    programs,
+    described: { architecture: engine.architecture },
+    install: (site) => progress.task(DEPLOY, async () => (await installerOf(site)).install()),
+    async leave() {
+      if (!onKept) await progress.task('Remove the cluster', async () => cluster[Symbol.asyncDispose]());
+      return [];
+    },
+  };
+}
+
+const bullets = (lines: string[]): string => lines.map((line) => `\n  - ${line}`).join('');
+
+/** Returns what is left. No signal ends the wait for it, but an API that does not answer does. */
+async function removeFrom(connection: Connection, remove: () => Promise<Leftover[]>): Promise<Leftover[]> {
+  using lookout = new Lookout();
+  lookout.watch(await apiSign(connection));
+  return await unlessAborted(lookout.signal, remove()).catch((error: unknown) => {
+    debugError('removal', error);
+    return [{ object: `Whatever is named or labelled ${connection.borrowed?.run}`, reason: messageOf(error) }];
+  });
+}
+
+export async function borrowVenue(
+  target: RunningTarget,
+  visit: Visit,
+  started?: Started & { supply: Supply },
+): Promise<Venue> {
+  const { needs, directory, progress, signal } = visit;
+  const { borrowCluster } = await import('../distributions/external/connect.ts');
+  const cluster = await borrowCluster(target, directory, signal, started);
+  const { connection, architecture, distribution, title } = cluster;
+  let programs: Programs;
+  try {
+    const supply = started?.supply ?? forBorrowed(target, cluster, visit);
+    const kubeletDirectory = target.kubeletDirectory ?? cluster.kubeletDirectory;
+    programs = await gatherPrograms(
+      { ...target, kubeletDirectory },
+      visit,
+      supply,
+      await chooseMainDriver(needs, supply),
+    );
+    const installer = await installerOf({ connection, machines: cluster, deployment: programs.plan(connection) });
+    const made = bullets(installer.planned(needs));
+    progress.say(`Checking ${title}, version ${connection.version}. This run creates, and then removes:${made}`);
+  } catch (error) {
+    await cluster[Symbol.asyncDispose]();
+    throw error;
+  }
+
+  let remove: (() => Promise<Leftover[]>) | undefined;
+  let installed: Installer | undefined;
+  const lease = { of: title, look: async () => installed?.loss?.() };
+  return {
+    cluster: { ...cluster, signs: [...cluster.signs, lease] },
+    programs,
+    described: { architecture, distribution },
+    async install(site) {
+      const installer = await installerOf(site);
+      signal.throwIfAborted();
+      const installing = progress.task(DEPLOY, () => installer.install());
+      // After an interruption it is still under way, and the removal would miss what it makes.
+      remove = () => installing.catch(() => {}).then(() => installer.remove());
+      await installing;
+      installed = installer;
+    },
+    async leave() {
+      await using _connected = cluster;
+      await cluster.hooks.resumeAll().catch((error: unknown) => progress.say(messageOf(error)));
+      const removal = remove;
+      if (!removal) return [];
+      return await progress.task('Remove what this run made', () => removeFrom(connection, removal));
+    },
+  };
+}

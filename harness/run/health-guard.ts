@@ -1,0 +1,65 @@
+import type { Cluster } from '../distributions/cluster.ts';
+import type { Lookout, Sign } from '../process/health-monitor.ts';
+import type { CheckResult } from '../report/results.ts';
+import { apiSign } from './api-health.ts';
+import { fatesIn, involves } from './lost-nodes.ts';
+
+/** Keeps a cluster that has died from being judged. What the run itself does to the cluster is no death. */
+export interface Vigil {
+  /** The same cluster. Restarts, stops and upgrades must go through this one. */
+  cluster: Cluster;
+  /** While `work` runs, the API may be away. */
+  excusing: <T>(work: () => Promise<T>) => Promise<T>;
+  /** The result as it may stand, once the cluster has been seen to outlive it. Undefined if it has not. */
+  confirm: (result: CheckResult) => Promise<CheckResult | undefined>;
+}
+
+export async function keepVigil(cluster: Cluster, lookout: Lookout): Promise<Vigil> {
+  const { connection, upgrade } = cluster;
+  // Our own nodes are among the cluster's signs. To the API, a node is dead for a while after it has been disturbed.
+  const undisturbed = new Set(connection.borrowed ? connection.nodes.map(({ name }) => name) : []);
+  const [api, fateOf] = await Promise.all([apiSign(connection), fatesIn(connection)]);
+  let excuses = 0;
+  const excused = (sign: Sign): Sign => ({ ...sign, look: async () => (excuses > 0 ? undefined : sign.look()) });
+  // A user's audit log comes from their control plane, and is away when that is.
+  lookout.watch(...(connection.borrowed ? cluster.signs.map(excused) : cluster.signs), excused(api));
+
+  async function excusing<T>(work: () => Promise<T>): Promise<T> {
+    excuses++;
+    return work().finally(() => excuses--);
+  }
+  function disturb<T>(nodes: string[], work: () => Promise<T>): Promise<T> {
+    for (const node of nodes) undisturbed.delete(node);
+    return excusing(work);
+  }
+
+  /** A node that its owner takes away ends only the checks that had trouble with it. */
+  async function lossOfNodes(result: CheckResult): Promise<string | undefined> {
+    const involved = [...undisturbed].filter((node) => involves(result, node, connection));
+    const fates = await Promise.all(involved.map((node) => fateOf(node).catch(() => undefined)));
+    const lost = involved.flatMap((node, index) => (fates[index] ? `The node ${node} is ${fates[index]}.` : []));
+    return lost.length === 0 ? undefined : `${lost.join(' ')} It was in service when the run began.`;
+  }
+
+  return {
+    excusing,
+    cluster: {
+      ...cluster,
+      restartAgent: (node) => disturb([node], () => cluster.restartAgent(node)),
+      stopNode: (node) => disturb([node], () => cluster.stopNode(node)),
+      upgrade: upgrade && (() => disturb([...undisturbed], upgrade)),
+    },
+    async confirm(result) {
+      const began = performance.now() - result.durationMs;
+      if ((await lookout.trouble()) !== undefined) return undefined;
+      // A wait that ran out, or saw a stale state, while the cluster was out of reach is not the cluster's failure.
+      const lapse = result.findings && lookout.lapseWithin(performance.now() - began);
+      const isTroubled = result.findings !== undefined || result.outcome === 'error';
+      const outOfReach = lapse && `The cluster was out of reach for a part of this check. ${lapse}`;
+      const doubt = outOfReach ?? (isTroubled ? await lossOfNodes(result) : undefined);
+      if (doubt === undefined) return result;
+      const message = `${doubt}\nIt had met: ${result.message}`;
+      return { ...result, outcome: 'error', findings: undefined, message };
+    },
+  };
+}

@@ -1,0 +1,92 @@
+import { join } from 'node:path';
+import type { Hold } from '../distributions/cluster.ts';
+import type { BorrowedCluster } from '../distributions/external/connect.ts';
+import { officialPrograms } from '../config/catalogue.ts';
+import type { RunningTarget, Subject } from '../config/target.ts';
+import type { Engine } from '../containers/engine.ts';
+import { architectureOf } from '../containers/info.ts';
+import type { Progress } from '../process/progress.ts';
+import { hostpathImages } from '../containers/images/hostpath.ts';
+import { NoSource, type Image, type ProgramName } from '../containers/images/image.ts';
+import { programImages, pushedReference } from '../containers/images/programs.ts';
+import { throughRegistry } from '../containers/images/registry.ts';
+import { saveImages } from '../containers/images/store.ts';
+
+/** Where the programs' images come from, and how they reach the nodes. */
+export interface Supply {
+  /** Whether csi-hostpath is the driver. Asked only when a check needs one. */
+  hasHostpath(): Promise<boolean>;
+  /** Those that can be had. */
+  images(names: ProgramName[]): Promise<Map<ProgramName, Image>>;
+  deliver(hold: Hold, byNode: Map<string, Image[]>): Promise<void>;
+}
+
+export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Progress): Supply {
+  return {
+    async hasHostpath() {
+      if (csiDriver === 'witness') return false;
+      const found = (await hostpathImages(engine)) !== undefined;
+      if (found || csiDriver === 'auto') return found;
+      const wanted = `${officialPrograms['csi-hostpath']} and ${officialPrograms['csi-registrar']}`;
+      throw new NoSource(`csi.driver is hostpath, and ${wanted} can be neither pulled nor found in the engine.`);
+    },
+    images: (names) => programImages(engine, names, progress),
+    async deliver(hold, byNode) {
+      await Promise.all([...byNode].map(([node, images]) => hold.loadImages(images, [node])));
+    },
+  };
+}
+
+/** The cluster pulls them itself, so no engine is needed, and nothing tells what the registry holds. */
+function fromRegistry(registry: string, { csiDriver }: Subject, architecture: string): Supply {
+  const image = async (name: ProgramName): Promise<[ProgramName, Image]> => {
+    const reference = await pushedReference(name, registry, architectureOf(architecture));
+    return [
+      name,
+      { reference, id: '', origin: name === 'csi-hostpath' || name === 'csi-registrar' ? 'official' : 'assembled' },
+    ];
+  };
+  return {
+    hasHostpath: () => Promise.resolve(csiDriver === 'hostpath'),
+    images: async (names) => new Map(await Promise.all(names.map(image))),
+    deliver: () => Promise.resolve(),
+  };
+}
+
+interface Means {
+  engine: () => Promise<Engine>;
+  progress: Progress;
+}
+
+function byHook(target: RunningTarget, cluster: BorrowedCluster, { engine: open, progress }: Means): Supply {
+  async function engine(): Promise<Engine> {
+    const opened = throughRegistry(await open(), target.registry);
+    if (opened.architecture === cluster.architecture) return opened;
+    throw new Error(
+      `The nodes are ${cluster.architecture}, and the engine here makes ${opened.architecture} images. ` +
+        `Use \`seatrial images --push REGISTRY --platform linux/${cluster.architecture}\` and \`registry\` in place of the hook.`,
+    );
+  }
+  const local = async (): Promise<Supply> => fromEngine(await engine(), target, progress);
+  return {
+    hasHostpath: async () => (await local()).hasHostpath(),
+    images: async (names) => (await local()).images(names),
+    async deliver(_, byNode) {
+      const archive = join(cluster.directory, 'images.tar');
+      await saveImages(await engine(), [...new Set([...byNode.values()].flat())], archive);
+      await cluster.hooks.run('loadImages', [archive]);
+    },
+  };
+}
+
+/** The plan has left out every check that cannot do without an image. */
+const nothing: Supply = {
+  hasHostpath: () => Promise.resolve(false),
+  images: () => Promise.resolve(new Map()),
+  deliver: () => Promise.resolve(),
+};
+
+export function forBorrowed(target: RunningTarget, cluster: BorrowedCluster, means: Means): Supply {
+  if (target.hooks.loadImages) return byHook(target, cluster, means);
+  return target.registry === undefined ? nothing : fromRegistry(target.registry, target, cluster.architecture);
+}

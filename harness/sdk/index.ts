@@ -1,0 +1,17 @@
+export type { AclAttempt, Caller, Capability, Operation } from '../../suites/acl/fixtures/attempt.ts';
+export type { NodeCertificate } from '../../suites/node-auth/fixtures/bootstrap-types.ts';
+export { check, table, type Check, type CheckInfo, type KnownBug, type Need } from './check.ts';
+export type { CloudController, CloudSetup } from '../../suites/cloud/fixtures/types.ts';
+export type { Finding } from './finding.ts';
+export type { Fixtures } from './fixtures.ts';
+export type { Answer, Grants, Harm, Identity } from '../../suites/node-auth/fixtures/grants-types.ts';
+export type { Owner } from './jobs.ts';
+export type { Kubelet, KubeletAnswer, Kubelets } from '../../suites/node-auth/fixtures/kubelets-types.ts';
+export type { Attempt, NodeAction, NodeStage, Protection } from '../../suites/node-auth/fixtures/node-access-types.ts';
+export { entryOf, errorOf, ownerAndMode, succeeded, writeError } from './probe.ts';
+export type { Entry, Listing, Report, Seed, Step } from './probe.ts';
+export { fail, failOn, Failure, NoVerdict, skip, unsupported } from './verdict.ts';
+export { ATTACH_DETACH_CONTROLLER } from './volumes.ts';
+export type { Access, Declaration, DriverCall, DriverProfile, Volume, VolumeRequest } from './volumes.ts';
+export { WORKLOAD_WAS_STOPPED } from './workloads.ts';
+export type { Mount, Workload, WorkloadRequest } from './workloads.ts';

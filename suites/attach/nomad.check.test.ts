@@ -1,0 +1,37 @@
+import { expect, test } from 'vitest';
+import { checks } from './nomad.check.ts';
+
+const [claimsAreReleased, perAllocation] = checks;
+const done = async () => {};
+const ending = (check, fixtures) =>
+  check.run(fixtures).then(
+    () => 'passed',
+    (thrown) => thrown.findings[0].key,
+  );
+
+test.each([
+  [['worker'], [], 'passed'],
+  [[], [], 'claims: not those of the running job'],
+  [['worker', 'worker'], [], 'claims: not those of the running job'],
+  [['worker'], ['worker'], 'claims: released while attached'],
+])('claims %j, and afterwards attached to %j: %s', async (claims, attached, expected) => {
+  const fixtures = {
+    nodes: { first: 'worker' },
+    jobs: { claims: async () => claims },
+    workloads: { submit: async () => ({ running: done, abandon: done }) },
+    volumes: { create: done, released: done, attachedTo: async () => attached },
+  };
+  expect(await ending(claimsAreReleased, fixtures)).toBe(expected);
+});
+
+test.each([
+  [['0', '1'], 'passed'],
+  [['1', '0'], "per_alloc: volume 0 lacks its allocation's data"],
+  [['0', undefined], "per_alloc: volume 1 lacks its allocation's data"],
+])('per_alloc volumes that hold %j: %s', async (stored, expected) => {
+  const fixtures = {
+    jobs: { runPerAllocation: async () => ({ volumes: [0, 1], reports: [{ result: () => ({}) }] }) },
+    volumes: { stored: async (index) => stored[index] },
+  };
+  expect(await ending(perAllocation, fixtures)).toBe(expected);
+});

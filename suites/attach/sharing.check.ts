@@ -1,0 +1,155 @@
+import {
+  check,
+  fail,
+  type Finding,
+  type Fixtures,
+  type Volume,
+  type WorkloadRequest,
+} from '../../harness/sdk/index.ts';
+import { read, requireData, requireWritten, write } from './data.ts';
+import { VOLUMES_WORK } from './prerequisites.ts';
+
+/**
+ * Holds `held`, and requires that `second` is refused meanwhile and runs afterwards. The last part shows that it was
+ * the volume that kept it out. Returns the platform's words for the refusal.
+ */
+async function takeTurns(
+  { workloads }: Pick<Fixtures, 'workloads'>,
+  held: Volume,
+  second: WorkloadRequest,
+  ifAdmitted: Finding,
+): Promise<string> {
+  const holder = await workloads.submit({ mounts: { data: held }, steps: { write } });
+  await holder.running();
+
+  const rival = await workloads.submit(second);
+  const refusal = (await rival.refusal()) ?? fail(ifAdmitted);
+
+  requireWritten(await holder.finish());
+  requireWritten(await rival.finish());
+  return `Refused until the first had ended: ${refusal}`;
+}
+
+export const moves = check(
+  {
+    id: 'attach/volume-moves-to-another-node',
+    title: 'A volume follows its workload to another node, with its data',
+    why: 'Every drain and every rescheduling moves volumes.',
+    fix: 'See that the driver runs on both nodes, and that the first node lets go of the volume.',
+    needs: ['witness', 'second-node'],
+    dependsOn: VOLUMES_WORK,
+  },
+  async ({ volumes, workloads, nodes }) => {
+    const mounts = { data: await volumes.create({ driver: 'witness' }) };
+    const first = await workloads.run({ mounts, steps: { write }, node: nodes.first });
+    requireWritten(first);
+
+    const second = await workloads.run({ mounts, steps: { read }, node: nodes.second });
+
+    requireData(second.result('read'), 'on the other node');
+    return `Written on ${first.node} and read on ${second.node}.`;
+  },
+);
+
+export const secondNode = check(
+  {
+    id: 'attach/single-node-volume-is-refused-a-second-node',
+    title: 'A single-node volume that is in use is refused to another node',
+    why: 'Two nodes that mount one disk corrupt its file system.',
+    fix: "See that nothing changes the volume's access mode, and that one attach/detach controller runs.",
+    needs: ['witness', 'second-node'],
+    dependsOn: VOLUMES_WORK,
+    onlyAPatchBreaks: 'The attach/detach controller and Nomad have no setting that allows it.',
+  },
+  async ({ volumes, workloads, nodes }) => {
+    const volume = await volumes.create({ driver: 'witness', access: 'ReadWriteOnce' });
+
+    return takeTurns(
+      { workloads },
+      volume,
+      { mounts: { data: volume }, steps: { write }, node: nodes.second },
+      { key: 'second-node-admitted', summary: 'A single-node volume was mounted on two nodes at once.' },
+    );
+  },
+);
+
+export const secondWriter = check(
+  {
+    id: 'attach/single-writer-volume-is-refused-a-second-writer',
+    title: 'A single-writer volume that is in use is refused to another workload on the same node',
+    why: 'A database relies on being the only process that has its files.',
+    fix: "Keep the scheduler's VolumeRestrictions plugin on.",
+    needs: ['csi'],
+    dependsOn: VOLUMES_WORK,
+    onlyAPatchBreaks: 'The kubelet refuses it even when the scheduler does not, and Nomad has no setting for it.',
+  },
+  async ({ volumes, workloads }) => {
+    const volume = await volumes.create({ access: 'ReadWriteOncePod' });
+
+    return takeTurns(
+      { workloads },
+      volume,
+      { mounts: { data: volume }, steps: { write } },
+      { key: 'second-writer-admitted', summary: 'A single-writer volume was mounted by two workloads at once.' },
+    );
+  },
+);
+
+export const nodeLimit = check(
+  {
+    id: 'attach/node-volume-limit-is-kept',
+    title: 'A node gets no more volumes than its driver says it can take',
+    why: 'A workload that is placed on a full node waits there for an attachment that cannot succeed.',
+    fix: "See that the driver reports its limit, and keep the scheduler's NodeVolumeLimits plugin on.",
+    needs: ['witness-limited'],
+    dependsOn: VOLUMES_WORK,
+  },
+  async ({ volumes, workloads }) => {
+    const create = (): Promise<Volume> => volumes.create({ driver: 'witness-limited' });
+    const [one, another] = await Promise.all([create(), create()]);
+
+    return takeTurns(
+      { workloads },
+      one,
+      { mounts: { data: another }, steps: { write } },
+      {
+        key: 'volume-limit-exceeded',
+        summary: 'A node was given more volumes than its limit.',
+        facts: { expected: 'one volume at a time', seen: 'two' },
+      },
+    );
+  },
+);
+
+export const multiWriter = check(
+  {
+    id: 'attach/multi-writer-volume-is-shared-across-nodes',
+    title: "Workloads on two nodes hold a multi-writer volume at once, and see each other's files",
+    why: 'Replicas that share files need it on all of their nodes at the same time.',
+    fix: 'See that the driver runs on both nodes and reaches the same storage from each.',
+    needs: ['witness', 'second-node'],
+    dependsOn: VOLUMES_WORK,
+  },
+  async ({ volumes, workloads, nodes }) => {
+    const mounts = { data: await volumes.create({ driver: 'witness', access: 'ReadWriteMany' }) };
+    const [one, other] = await Promise.all([
+      workloads.submit({ mounts, steps: { write }, node: nodes.first }),
+      workloads.submit({ mounts, steps: { read, write }, node: nodes.second }),
+    ]);
+    const refusal = (await one.refusal()) ?? (await other.refusal());
+    if (refusal !== undefined) {
+      fail({
+        key: 'multi-writer-refused',
+        summary: 'A multi-writer volume was refused a second node.',
+        facts: { refusal },
+      });
+    }
+
+    requireWritten(await one.finish());
+    const seen = await other.finish();
+
+    requireData(seen.result('read'), 'on the other node that had the volume mounted');
+    requireWritten(seen);
+    return `Mounted on ${nodes.first} and ${nodes.second} at once, and written from both.`;
+  },
+);

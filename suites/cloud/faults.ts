@@ -1,0 +1,102 @@
+import type { Fault } from '../../harness/sdk/fault.ts';
+
+const OCCM_REPORT = 'https://github.com/kubernetes/cloud-provider-openstack/issues/1722';
+const BALANCERS = ['load-balancer', 'load-balancer-follows-its-service', 'load-balancer-is-deleted'];
+
+/** A mistake in our chart, made through its values. In Helm, null removes a value. */
+function chartWith(values: Record<string, unknown>): Pick<Fault, 'deployment' | 'selfTest' | 'distributions'> {
+  return {
+    selfTest: true,
+    distributions: ['kind', 'k3s'],
+    deployment: (deployment) => ({
+      ...deployment,
+      cloudController: undefined,
+      cloudChart: { ...deployment.cloudChart, values },
+    }),
+  };
+}
+
+/** The checks of these duties, and the two that any refusal breaks. */
+function broken(credentials: 'shared' | 'controller', duties: string[]): string[] {
+  return [...duties, 'no-request-is-refused', 'works-outside-kube-system'].map(
+    (name) => `cloud/${name}-with-${credentials}-credentials`,
+  );
+}
+
+const PROVIDER_REFUSED = /^refused: system:serviceaccount:kube-system:cloud-controller-manager patch services$/;
+
+function podRefused(requests: string): RegExp {
+  return new RegExp(`^refused: system:serviceaccount:[^:]+:seatrial-cloud-\\* (${requests})$`);
+}
+
+export const faults: Fault[] = [
+  {
+    id: 'cloud-account-unbound',
+    title: "With per-controller credentials, the provider's own account has no role.",
+    report: OCCM_REPORT,
+    ...chartWith({ providerAccount: null }),
+    breaks: broken('controller', BALANCERS),
+    names: [/kube-system:cloud-controller-manager/, /patch services \(403/],
+    causes: [PROVIDER_REFUSED],
+  },
+  {
+    id: 'cloud-no-service-status',
+    title: 'With shared credentials, the role lacks services/status.',
+    report: OCCM_REPORT,
+    ...chartWith({ rules: { loops: { serviceStatus: null } } }),
+    breaks: broken('shared', BALANCERS),
+    names: [/system:serviceaccount:kube-system:seatrial-cloud-/, /patch services\/status \(403/],
+    causes: [podRefused('patch services/status')],
+  },
+  {
+    id: 'cloud-other-namespace',
+    title: "The binding of the provider's account follows the release's namespace, and the account does not.",
+    report: OCCM_REPORT,
+    ...chartWith({ providerAccount: { namespace: null } }),
+    breaks: ['cloud/works-outside-kube-system-with-controller-credentials'],
+    names: [/in the namespace seatrial-cloud-\w+, but the account is in kube-system/],
+    causes: [PROVIDER_REFUSED],
+  },
+  {
+    id: 'cloud-no-leases',
+    title: 'The role lacks leases: the pod runs and never leads.',
+    report: 'https://github.com/digitalocean/digitalocean-cloud-controller-manager/issues/397',
+    ...chartWith({ rules: { kubeSystem: { createLease: null, holdLease: null } } }),
+    breaks: ['cloud/!(metrics-*)'],
+    names: [/system:serviceaccount:kube-system:seatrial-cloud-/, /get leases\.coordination\.k8s\.io \(403/],
+    causes: [podRefused('(get|create|update) leases.coordination.k8s.io')],
+  },
+  {
+    id: 'cloud-taint-stays',
+    title: 'With shared credentials, the role cannot update nodes, so they keep the uninitialized taint.',
+    report: 'https://github.com/k3s-io/cluster-api-k3s/issues/89',
+    ...chartWith({ rules: { loops: { initializeNodes: null } } }),
+    breaks: broken('shared', ['node-is-initialized']),
+    names: [/node\.cloudprovider\.kubernetes\.io\/uninitialized/, /update nodes \(403/],
+    causes: [podRefused('update nodes')],
+  },
+  {
+    id: 'cloud-only-balancers-tested',
+    title: 'The roles hold only what a load balancer takes: it works, the pod is healthy, and nothing else is done.',
+    ...chartWith({
+      rules: {
+        pod: { events: null, tokenReviews: null },
+        loops: { taintNodes: null, deleteNodes: null, nodeStatus: null },
+        accounts: { tokens: { resourceNames: ['service-controller', 'cloud-controller-manager'] } },
+      },
+    }),
+    breaks: ['cloud/!(load-balancer-*|leader-*)'],
+    names: [
+      /create events \(403/,
+      /create tokenreviews\.authentication\.k8s\.io \(403/,
+      /get nodes \(403/,
+      /delete nodes \(403/,
+      /patch nodes\/status \(403/,
+      /resourceNames:\s+- node-controller\s+- route-controller/,
+    ],
+    causes: [
+      podRefused('(create|patch) events|(get|patch|delete) nodes|patch nodes/status'),
+      podRefused('create (tokenreviews.authentication.k8s.io|serviceaccounts/token)'),
+    ],
+  },
+];

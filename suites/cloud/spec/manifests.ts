@@ -1,0 +1,66 @@
+import { basename } from 'node:path';
+import { z } from 'zod';
+import { filesIn, itemsIn, itemsInFile } from '../../../harness/config/manifests.ts';
+import { Origin } from '../../../harness/config/origin.ts';
+
+/** A chart or manifests from which no cloud controller can be installed. */
+export class UnusableSource extends Error {
+  override readonly name = 'UnusableSource';
+}
+
+const manifestSchema = z.looseObject({
+  kind: z.string(),
+  metadata: z.looseObject({ name: z.string().default(''), namespace: z.string().optional() }).prefault({}),
+});
+export type Manifest = z.infer<typeof manifestSchema>;
+
+export function titleOf({ kind, metadata }: Manifest): string {
+  return `${kind} ${metadata.name}`;
+}
+
+/** The part of a manifest that seatrial reads. The API server would not take one that does not fit either. */
+export function readAs<T>(schema: z.ZodType<T>, manifest: Manifest): T {
+  const { data, error } = schema.safeParse(manifest);
+  if (error) throw new UnusableSource(`${titleOf(manifest)} is not valid:\n${z.prettifyError(error)}`);
+  return data;
+}
+
+/** Null is as good as absent. What has no kind is no object: a configuration file in the same folder, say. */
+function manifestOf({ item }: { item: unknown }): Manifest | [] {
+  return manifestSchema.safeParse(JSON.parse(JSON.stringify(item), (_, value) => value ?? undefined)).data ?? [];
+}
+
+/** `name` is for mistakes. */
+export function parseManifests(yaml: string, name: string): Manifest[] {
+  return itemsIn(yaml, name).flatMap(manifestOf);
+}
+
+/** One that only lists its neighbours and sets images changes nothing that is judged. */
+const plainKustomization = z.strictObject({
+  apiVersion: z.string().optional(),
+  kind: z.string().optional(),
+  images: z.unknown().optional(),
+  resources: z.array(z.string().regex(/^(?!\.\.)[^:]+$/)),
+});
+
+function manifestsIn(file: string, origin: Origin): Manifest[] {
+  const items = itemsInFile(file, origin);
+  if (!/^kustomization\.ya?ml$/.test(basename(file))) return items.flatMap(manifestOf);
+  if (plainKustomization.safeParse(items[0]?.item).success) return [];
+  throw new UnusableSource(`${file} changes or adds manifests. Name the output of \`kubectl kustomize\` instead.`);
+}
+
+/** The objects in these files and folders, in order. */
+export function readManifests(paths: string[]): Manifest[] {
+  const origin = Origin.of("The cloud controller's manifests");
+  return paths.flatMap((path) => filesIn(path, origin)).flatMap((file) => manifestsIn(file, origin));
+}
+
+/** What a cluster would hold after they were applied to this namespace: of two with one name, the later. */
+export function asApplied(manifests: Manifest[], fallback: string): Manifest[] {
+  const placed = manifests.map((manifest): [string, Manifest] => {
+    const namespace = manifest.kind.startsWith('Cluster') ? undefined : manifest.metadata.namespace || fallback;
+    return [`${namespace} ${titleOf(manifest)}`, { ...manifest, metadata: { ...manifest.metadata, namespace } }];
+  });
+  return [...new Map(placed).values()];
+}

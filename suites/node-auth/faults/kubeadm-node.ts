@@ -1,0 +1,59 @@
+import { parse, stringify } from 'yaml';
+import { z } from 'zod';
+import type { Site } from '../../../harness/sdk/cluster-context.ts';
+import { runOn } from '../../../harness/platforms/node-command.ts';
+
+const MANIFESTS = '/etc/kubernetes/manifests';
+
+const probeSchema = z.looseObject({
+  httpGet: z.looseObject({ host: z.string().optional(), port: z.union([z.string(), z.number()]) }).optional(),
+});
+const containerSchema = z.looseObject({
+  image: z.string(),
+  command: z.array(z.string()),
+  livenessProbe: probeSchema.optional(),
+  readinessProbe: probeSchema.optional(),
+  startupProbe: probeSchema.optional(),
+});
+const staticPodSchema = z.looseObject({ spec: z.looseObject({ containers: z.tuple([containerSchema]) }) });
+type StaticPod = z.infer<typeof staticPodSchema>;
+
+/** The files that kubeadm wrote on a node. */
+export class KubeadmNode {
+  readonly #site: Site;
+  readonly name: string;
+
+  constructor(site: Site, name: string) {
+    this.#site = site;
+    this.name = name;
+  }
+
+  static controlPlane(site: Site): KubeadmNode {
+    const node = site.connection.nodes.find(({ role }) => role === 'control-plane');
+    if (!node) throw new Error('The cluster has no control-plane node.');
+    return new KubeadmNode(site, node.name);
+  }
+
+  read(path: string): Promise<string> {
+    return this.#run(['cat', path]);
+  }
+
+  async write(path: string, content: string): Promise<void> {
+    await this.#run(['dd', `of=${path}`], content);
+  }
+
+  async staticPod(name: string): Promise<StaticPod> {
+    return staticPodSchema.parse(parse(await this.read(`${MANIFESTS}/${name}.yaml`)));
+  }
+
+  async runStaticPod(name: string, pod: object): Promise<void> {
+    // Moved into place, or the kubelet could read half of it.
+    const draft = `/etc/kubernetes/${name}.draft`;
+    await this.write(draft, stringify(pod, { version: '1.1' }));
+    await this.#run(['mv', draft, `${MANIFESTS}/${name}.yaml`]);
+  }
+
+  #run(command: string[], input?: string): Promise<string> {
+    return runOn(this.#site.machines, this.name, command, input);
+  }
+}

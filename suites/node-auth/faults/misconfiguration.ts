@@ -1,0 +1,228 @@
+import type { V1ClusterRole, V1PolicyRule } from '@kubernetes/client-node';
+import type { Site } from '../../../harness/sdk/cluster-context.ts';
+import type { Identity } from '../fixtures/grants-types.ts';
+import { inOrderOfUse } from '../../../harness/sdk/nodes.ts';
+import { notYet, Scope, uniqueName } from '../../../harness/sdk/scope.ts';
+import { permissionTo, type Permission, type Subject } from '../../../harness/platforms/kubernetes/access/bindings.ts';
+import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
+import { identityOf } from '../diagnosis/node-credentials.ts';
+import { messageOf } from '../../../harness/platforms/kubernetes/api.ts';
+import { Caller, decide, isServed, type KeyPair } from '../../../harness/platforms/kubernetes/access/raw-client.ts';
+import { issueCertificate } from '../../../harness/platforms/kubernetes/access/certificates.ts';
+import { readBindings } from '../fixtures/grants.ts';
+import { observeKubelets } from '../fixtures/identities.ts';
+import { kubelets } from '../fixtures/kubelets.ts';
+import { openSite, type KubernetesSite } from '../../../harness/platforms/kubernetes/cluster.ts';
+import type { PlannedBinding } from './planned-binding.ts';
+import { KubeadmNode } from './kubeadm-node.ts';
+
+const RBAC = 'rbac.authorization.k8s.io';
+const ROLE = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole' };
+const BINDING = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding' };
+const KUBELET_KUBECONFIG = '/etc/kubernetes/kubelet.conf';
+const KUBELET_CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem';
+
+/** The steps that faults of node identity are made of. Each returns when its effect is in force. */
+export class Misconfiguration {
+  readonly #site: KubernetesSite;
+  readonly #scope = new Scope();
+
+  constructor({ connection, ...site }: Site) {
+    if (connection.platform !== 'kubernetes') throw new Error('This fault needs a Kubernetes cluster.');
+    this.#site = openSite({ ...site, connection });
+  }
+
+  get firstWorker(): string {
+    return inOrderOfUse(this.#site.connection.nodes).first;
+  }
+
+  async rulesOf(name: string): Promise<V1PolicyRule[]> {
+    return (await this.#site.api.objects.read<V1ClusterRole>({ ...ROLE, metadata: { name } })).rules ?? [];
+  }
+
+  /** Binds a ClusterRole that exists, or a new one with these rules. What it makes has random names. */
+  bind(holder: Subject, role: string | V1PolicyRule[]): Promise<void> {
+    return this.add([{ name: uniqueName('addon'), subjects: [holder], role }]);
+  }
+
+  /** Makes the bindings, with their new roles and their namespaces. */
+  async add(bindings: PlannedBinding[]): Promise<void> {
+    await Promise.all(bindings.map((binding) => this.#add(binding)));
+  }
+
+  async #add({ name, namespace, subjects, role }: PlannedBinding): Promise<void> {
+    const { api } = this.#site;
+    const isNew = namespace !== undefined && !namespace.startsWith('kube-');
+    if (isNew) await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    if (typeof role !== 'string') await api.apply({ ...ROLE, metadata: { name }, rules: role });
+    const roleRef = { apiGroup: RBAC, kind: ROLE.kind, name: typeof role === 'string' ? role : name };
+    const kind = namespace === undefined ? BINDING.kind : 'RoleBinding';
+    await api.apply({ ...BINDING, kind, metadata: { name, namespace }, roleRef, subjects });
+
+    const rule = (await this.rulesOf(roleRef.name)).find(({ resources }) => resources !== undefined);
+    const permission = {
+      verb: rule?.verbs[0] ?? '',
+      apiGroup: rule?.apiGroups?.[0] ?? '',
+      resource: rule?.resources?.[0] ?? '',
+      name: rule?.resourceNames?.[0],
+      namespace,
+    };
+    await this.#until(`the binding ${name}`, async () => {
+      const decisions = await Promise.all(subjects.map((subject) => decide(api, identityOf(subject), permission)));
+      return decisions.every(({ allowed }) => allowed);
+    });
+  }
+
+  /** Takes away how kubeadm joins nodes: its bindings for tokens and for renewal, and its ConfigMap. */
+  async removeKubeadmJoining(): Promise<void> {
+    const { api } = this.#site;
+    const ofTokens = (await readBindings(api)).filter(({ subjects }) =>
+      subjects.some(({ name }) => name.startsWith('system:bootstrappers:kubeadm:')),
+    );
+    await this.unbindCertificateRoles();
+    for (const { name, namespace } of ofTokens) {
+      const kind = namespace === undefined ? BINDING.kind : 'RoleBinding';
+      await api.remove({ ...BINDING, kind, metadata: { name, namespace } });
+    }
+    await api.remove({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { namespace: 'kube-system', name: 'kubeadm-config' },
+    });
+  }
+
+  /** A Node that no kubelet has reported on yet. It has none of seatrial's labels. */
+  async addBareNode(name: string): Promise<void> {
+    await this.#site.api.core.createNode({ body: { metadata: { name } } });
+  }
+
+  /** Removes the bindings by which tokens and nodes get certificates. */
+  async unbindCertificateRoles(): Promise<void> {
+    const { api } = this.#site;
+    const roles = Object.values(CERTIFICATE_ROLES);
+    const bindings = (await readBindings(api)).filter(({ role }) => roles.includes(role.name));
+    await Promise.all(bindings.map(({ name }) => api.remove({ ...BINDING, metadata: { name } })));
+    const groups = bindings.flatMap(({ subjects }) => subjects.map(({ name }) => name));
+    const anyStep = permissionTo('create', 'certificatesigningrequests.certificates.k8s.io');
+    await this.#until('the loss of the bindings', async () => {
+      const steps = [undefined, 'nodeclient', 'selfnodeclient'].map((subresource) => ({ ...anyStep, subresource }));
+      const decisions = await Promise.all(steps.map((step) => decide(api, { user: 'anyone', groups }, step)));
+      return decisions.every(({ allowed }) => !allowed);
+    });
+  }
+
+  /** Starts the API server anew. Its probes become TCP ones, since AlwaysAllow turns anonymous requests off. */
+  async setAuthorizationMode(mode: 'AlwaysAllow' | 'RBAC'): Promise<void> {
+    const { api } = this.#site;
+    const node = KubeadmNode.controlPlane(this.#site);
+    const pod = await node.staticPod('kube-apiserver');
+    const [container] = pod.spec.containers;
+    const flag = '--authorization-mode=';
+    container.command = [...container.command.filter((word) => !word.startsWith(flag)), `${flag}${mode}`];
+    for (const name of ['livenessProbe', 'readinessProbe', 'startupProbe'] as const) {
+      const { httpGet, ...timing } = container[name] ?? {};
+      if (httpGet) container[name] = { ...timing, tcpSocket: { host: httpGet.host, port: httpGet.port } };
+    }
+    await node.runStaticPod('kube-apiserver', pod);
+
+    // Only the Node authorizer gives this reason.
+    const stranger: Identity = { user: `system:node:${this.#scope.name}`, groups: ['system:nodes'] };
+    const question: Permission = { ...permissionTo('delete', 'secrets'), namespace: 'default', name: 'any' };
+    await this.#until(`${flag}${mode}`, async () => {
+      const ready = isServed(await new Caller(api, 'administrator').send('GET', '/readyz'));
+      return ready && !(await decide(api, stranger, question)).reason.includes('can only read');
+    });
+  }
+
+  /** Gives every kubelet a certificate for one and the same user, and that user the role system:node. */
+  async shareKubeletUser(user: string): Promise<void> {
+    await this.bind({ kind: 'User', name: user }, 'system:node');
+    await this.#identifyKubelets(() => ({ user, groups: [] }));
+  }
+
+  /** Gives every kubelet a certificate for its own node that is in one more group. */
+  addKubeletsTo(group: string): Promise<void> {
+    return this.#identifyKubelets((node) => ({ user: `system:node:${node}`, groups: [group, 'system:nodes'] }));
+  }
+
+  async #identifyKubelets(identityFor: (node: string) => Identity): Promise<void> {
+    const { connection, machines } = this.#site;
+    await Promise.all(
+      connection.nodes.map(async ({ name }) => {
+        const { cert, key } = await this.#certificateFor(identityFor(name));
+        await new KubeadmNode(this.#site, name).write(KUBELET_CERTIFICATE, cert + key);
+        await machines.restartAgent(name);
+      }),
+    );
+    await this.#until('the new certificate of every kubelet', async () =>
+      (await observeKubelets(this.#site, this.#scope)).every(({ node, user, groups }) => {
+        const wanted = identityFor(node);
+        return user === wanted.user && wanted.groups.every((group) => groups.includes(group));
+      }),
+    );
+  }
+
+  /** The API server reads these files again for each new connection to a kubelet. */
+  async callKubeletsAs(user: string): Promise<void> {
+    const { cert, key } = await this.#certificateFor({ user, groups: [] });
+    const node = KubeadmNode.controlPlane(this.#site);
+    await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.crt', cert);
+    await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.key', key);
+    const all = kubelets(this.#site, this.#scope);
+    await this.#until(`the API server's certificate for ${user}`, async () => {
+      const answers = await Promise.all(all.nodes.map((name) => all.askThroughApiServer(name, 'logs')));
+      return answers.every(({ message }) => message.includes(`user=${user},`));
+    });
+  }
+
+  /** Runs a second controller manager, with only this loop and a copy of the first worker's kubelet credential. */
+  async runAsKubelet(controller: string): Promise<void> {
+    const node = KubeadmNode.controlPlane(this.#site);
+    const worker = new KubeadmNode(this.#site, this.firstWorker);
+    const [{ image }] = (await node.staticPod('kube-controller-manager')).spec.containers;
+    const files = Object.entries({ kubeconfig: KUBELET_KUBECONFIG, certificate: KUBELET_CERTIFICATE });
+    const copyOf = (name: string): string => `/etc/kubernetes/${controller}-${name}`;
+    for (const [name, path] of files) await node.write(copyOf(name), await worker.read(path));
+
+    const flags = [`--kubeconfig=${KUBELET_KUBECONFIG}`, `--controllers=${controller}`];
+    const command = ['kube-controller-manager', ...flags, '--leader-elect=false', '--secure-port=0'];
+    const volumeMounts = files.map(([name, mountPath]) => ({ name, mountPath, readOnly: true }));
+    await node.runStaticPod(controller, {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: controller, namespace: 'kube-system' },
+      spec: {
+        hostNetwork: true,
+        containers: [{ name: controller, image, command, volumeMounts }],
+        volumes: files.map(([name]) => ({ name, hostPath: { path: copyOf(name), type: 'File' } })),
+      },
+    });
+    const mirror = { name: `${controller}-${node.name}`, namespace: 'kube-system' };
+    await this.#until(`the static pod ${mirror.name}`, async () => {
+      const [container] = (await this.#site.api.core.readNamespacedPod(mirror)).status?.containerStatuses ?? [];
+      if (!container?.state?.running)
+        throw new Error(`its container is ${JSON.stringify(container?.state ?? 'absent')}`);
+      return true;
+    });
+  }
+
+  #certificateFor(identity: Identity): Promise<KeyPair> {
+    return issueCertificate(this.#site.api, this.#scope, {
+      ...identity,
+      signerName: 'kubernetes.io/kube-apiserver-client',
+    });
+  }
+
+  /** A request may fail on the way there: the API server is restarting, or the object is still to come. */
+  async #until(change: string, isInForce: () => Promise<boolean>): Promise<void> {
+    await this.#scope.until(
+      `${change} to be in force`,
+      () =>
+        isInForce().then(
+          (inForce) => inForce || notYet('the old behaviour'),
+          (error: unknown) => notYet(messageOf(error)),
+        ),
+      { intervalMs: 300 },
+    );
+  }
+}

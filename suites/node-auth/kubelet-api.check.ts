@@ -1,0 +1,174 @@
+import { check, failOn, type Finding, type KubeletAnswer, type Kubelets } from '../../harness/sdk/index.ts';
+import { nodesRegister, requestsAreAuthorized } from './identity.check.ts';
+
+const REFERENCE = 'https://kubernetes.io/docs/reference/access-authn-authz/kubelet-authn-authz/';
+const DEFAULT_READ_ONLY_PORT = 10255;
+
+/** What the API server says of a connection that it could not make, and the fix for it. The first match counts. */
+const CONNECTION_FIXES: [RegExp, string][] = [
+  [
+    /No agent available|failed to find Session/i,
+    "The API server's tunnel to the nodes has no agent. Start the konnectivity agents, and let them reach their server.",
+  ],
+  [
+    /remote error: tls: internal error/,
+    'The kubelet has no serving certificate. Approve its request to the signer kubernetes.io/kubelet-serving.',
+  ],
+  [
+    /remote error: tls: .*certificate/,
+    "The kubelet rejects the API server's --kubelet-client-certificate. Issue it from the CA in the kubelets' clientCAFile.",
+  ],
+  [
+    /x509: |failed to verify certificate/,
+    "Give the kubelet a current serving certificate for its address, from the API server's --kubelet-certificate-authority.",
+  ],
+  [
+    /no preferred addresses/,
+    "Give the Node an address of a type in the API server's --kubelet-preferred-address-types.",
+  ],
+  [
+    /dial tcp|while dialing/,
+    "Open the kubelets' port to the API server, and check its --kubelet-preferred-address-types.",
+  ],
+];
+
+function connectionFix(message: string): string | undefined {
+  return CONNECTION_FIXES.find(([words]) => words.test(message))?.[1];
+}
+
+function whyNotRelayed({ node, outcome, message }: KubeletAnswer): Finding[] {
+  if (outcome === 'served') return [];
+  const summary = `The API server cannot get logs from the kubelet of ${node}, or run commands through it.`;
+  if (outcome !== 'forbidden') {
+    const fix =
+      outcome === 'unauthenticated'
+        ? "Give the API server a --kubelet-client-certificate from the CA in the kubelets' clientCAFile."
+        : connectionFix(message);
+    const facts = { answer: message, ...(fix === undefined && { see: "the API server's log and the kubelet's" }) };
+    return [{ key: `kubelet-api: the API server finds it ${outcome}`, summary, facts, fix }];
+  }
+  const [, user = 'unknown', verb = 'get'] = /user=([^,]*), verb=(\w+)/.exec(message) ?? [];
+  return [
+    {
+      key: `kubelet-api: refuses ${user} nodes/proxy`,
+      summary,
+      facts: { who: user, request: `${verb} nodes/proxy`, answer: message },
+      fix: `kubectl create clusterrolebinding apiserver-to-kubelet --clusterrole=system:kubelet-api-admin --user=${user}`,
+    },
+  ];
+}
+
+export const apiServerReachesKubelets = check(
+  {
+    id: 'node-auth/api-server-reaches-kubelets',
+    title: 'Every kubelet takes requests for logs and exec from the API server',
+    why: 'Otherwise pods run, and kubectl logs, exec and port-forward all fail.',
+    fix: "Bind the user of the API server's kubelet client certificate to system:kubelet-api-admin.",
+    reference: 'https://github.com/kubernetes/kops/issues/5706',
+    needs: ['kubernetes'],
+    dependsOn: [nodesRegister.id],
+  },
+  async ({ kubelets }) => {
+    const asked = kubelets.nodes.flatMap((node) => [
+      kubelets.askThroughApiServer(node, 'logs'),
+      kubelets.askThroughApiServer(node, 'exec'),
+    ]);
+    failOn((await Promise.all(asked)).flatMap(whyNotRelayed));
+    return `The kubelets of ${kubelets.nodes.join(', ')} accepted the API server's requests for logs and exec.`;
+  },
+);
+
+/** One finding for all the nodes that served the request. */
+function served(answers: KubeletAnswer[], finding: Finding): Finding[] {
+  const open = answers.filter(({ outcome }) => outcome === 'served');
+  const seen = open.map(({ node, message }) => `${node}: ${message}`).join('\n');
+  return open.length === 0 ? [] : [{ ...finding, facts: { seen, ...finding.facts } }];
+}
+
+async function askEach(kubelets: Kubelets, caller: 'anonymous' | 'account with no role'): Promise<KubeletAnswer[]> {
+  const answers = await Promise.all(kubelets.nodes.map((node) => kubelets.askDirectly(node, caller)));
+  const silent = answers.find(({ outcome }) => outcome === 'unreachable');
+  if (silent) throw new Error(`The kubelet of ${silent.node} did not answer on its own node: ${silent.message}`);
+  return answers;
+}
+
+/** Silence shows a closed port only where the kubelet does not say that it has one: a policy may drop our request. */
+async function askReadOnlyPort(kubelets: Kubelets, node: string): Promise<KubeletAnswer> {
+  const port = (await kubelets.settings(node))?.readOnlyPort;
+  const answer = await kubelets.askReadOnlyPort(node, port || DEFAULT_READ_ONLY_PORT);
+  if (!port || answer.outcome !== 'unreachable') return answer;
+  throw new Error(`The kubelet of ${node} has the readOnlyPort ${port}, and did not answer there: ${answer.message}`);
+}
+
+export const kubeletRefusesAnonymous = check(
+  {
+    id: 'node-auth/kubelet-refuses-anonymous-requests',
+    title: 'No kubelet serves a request that has no credentials',
+    why: 'An open kubelet shows every pod on its node, and runs commands in them, for anyone who can reach it.',
+    fix: 'Start kubelets from a configuration file: the defaults of their flags leave them open.',
+    reference: REFERENCE,
+    needs: ['kubernetes', 'kubelet-api'],
+    dependsOn: [nodesRegister.id, requestsAreAuthorized.id],
+  },
+  async ({ kubelets, advise }) => {
+    const secure = await askEach(kubelets, 'anonymous');
+    const plain = await Promise.all(kubelets.nodes.map((node) => askReadOnlyPort(kubelets, node)));
+    failOn([
+      ...served(secure, {
+        key: 'kubelet-api: serves anonymous requests',
+        summary: "A kubelet's API serves a request with no credentials.",
+        fix: 'Set authentication.anonymous.enabled: false (--anonymous-auth=false).',
+      }),
+      ...served(plain, {
+        key: 'kubelet-api: the read-only port is open',
+        summary: "A kubelet's read-only port is open, and it has no authentication.",
+        fix: 'Set readOnlyPort: 0 (--read-only-port=0).',
+      }),
+    ]);
+    for (const { node } of secure.filter(({ outcome }) => outcome === 'forbidden')) {
+      advise(`The kubelet of ${node} accepts anonymous requests, and only authorization stops them.`);
+    }
+    return `The kubelets of ${kubelets.nodes.join(', ')} refused an anonymous request, and have no read-only port.`;
+  },
+);
+
+async function unauthorizedCaller(kubelets: Kubelets, answer: KubeletAnswer): Promise<Finding[]> {
+  if (answer.outcome === 'forbidden') return [];
+  const mode = (await kubelets.settings(answer.node))?.authorizationMode;
+  if (mode === 'AlwaysAllow') {
+    return [
+      {
+        key: 'kubelet-api: has no authorization',
+        summary: `The kubelet of ${answer.node} serves whoever it can authenticate.`,
+        facts: { setting: 'authorization.mode: AlwaysAllow', seen: answer.message },
+      },
+    ];
+  }
+  // A kubelet that takes no tokens has not shown what it does with a caller whom it knows.
+  if (answer.outcome !== 'served' && mode === undefined) {
+    throw new Error(`The kubelet of ${answer.node} takes no tokens, and its settings could not be read.`);
+  }
+  return served([answer], {
+    key: 'kubelet-api: serves any service account',
+    summary: 'A kubelet serves a service account that has no role of its own.',
+    fix: 'Grant nodes/proxy and nodes/pods to no group that every service account is in.',
+  });
+}
+
+export const kubeletAuthorizes = check(
+  {
+    id: 'node-auth/kubelet-authorizes-its-callers',
+    title: 'No kubelet serves a caller who has no role',
+    why: 'Otherwise the token of any pod, or the certificate of any node, runs commands in every pod.',
+    fix: 'Set authorization.mode: Webhook (--authorization-mode=Webhook).',
+    reference: REFERENCE,
+    needs: ['kubernetes', 'kubelet-api'],
+    dependsOn: [requestsAreAuthorized.id, apiServerReachesKubelets.id],
+  },
+  async ({ kubelets }) => {
+    const answers = await askEach(kubelets, 'account with no role');
+    failOn((await Promise.all(answers.map((answer) => unauthorizedCaller(kubelets, answer)))).flat());
+    const outcomes = answers.map(({ node, outcome }) => `${outcome} on ${node}`);
+    return `A service account with no role was ${outcomes.join(', ')}.`;
+  },
+);

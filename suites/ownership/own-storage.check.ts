@@ -1,0 +1,124 @@
+import {
+  check,
+  entryOf,
+  fail,
+  ownerAndMode,
+  unsupported,
+  writeError,
+  type Declaration,
+  type Entry,
+  type Fixtures,
+  type Volume,
+} from '../../harness/sdk/index.ts';
+import { onEachOwn } from '../attach/each-own.ts';
+import { writeAsUser } from './non-root.check.ts';
+import { DEFAULT_POLICY, FS_GROUP, missingFsType, USER } from './reowning.ts';
+
+interface Tried {
+  volume: Volume;
+  declared: Declaration;
+  root: Entry;
+  error: string | undefined;
+}
+
+/** The scene of both checks: for each class or plugin, a new volume and one try to write to it. */
+function tryEach({ ownStorage, volumes, workloads }: Fixtures): Promise<Map<string, PromiseSettledResult<Tried>>> {
+  async function attempt(own: string): Promise<Tried> {
+    const volume = await volumes.create({ own });
+    const seen = await writeAsUser({ workloads }, volume);
+    return { ...seen, volume, declared: await volumes.declared(volume) };
+  }
+  return Promise.allSettled(ownStorage.map(attempt)).then(
+    (all) => new Map(all.map((tried, index) => [ownStorage[index] ?? '', tried])),
+  );
+}
+
+async function triedOn({ once }: Fixtures, own: string): Promise<Tried> {
+  const tried = (await once(tryEach)).get(own);
+  if (tried?.status !== 'fulfilled') throw tried?.reason;
+  return tried.value;
+}
+
+/** Whether the kubelet is to give a ReadWriteOnce volume the pod's group, and what says so. */
+export function promiseOf({ attaches, fsGroupPolicy = DEFAULT_POLICY, fsType }: Declaration): [boolean, string] {
+  if (attaches === undefined) return [false, 'it is not a CSI volume'];
+  if (fsGroupPolicy !== DEFAULT_POLICY) return [fsGroupPolicy === 'File', `fsGroupPolicy ${fsGroupPolicy}`];
+  return [Boolean(fsType), `the default fsGroupPolicy, and ${fsType ? `fsType ${fsType}` : 'no fsType'}`];
+}
+
+function causeOf(declared: Declaration, root: Entry): { key: string; fix?: string } {
+  const { attaches, fsGroupPolicy = DEFAULT_POLICY, fsType } = declared;
+  if (attaches === undefined || fsGroupPolicy !== DEFAULT_POLICY || fsType)
+    return { key: `root-only: ${ownerAndMode(root)}` };
+  return missingFsType(declared);
+}
+
+/** Nomad's way, for want of fsGroup. */
+async function writeAfterHandOver({ jobs }: Fixtures, volume: Volume): Promise<string> {
+  const report = await jobs.run({
+    volume,
+    user: USER,
+    prestart: { chown: { op: 'chown', path: 'data', uid: USER, gid: USER } },
+    steps: { list: { op: 'list', path: 'data' }, write: { op: 'write', path: 'data/mine.txt', content: 'mine' } },
+  });
+  const root = ownerAndMode(entryOf(report, 'list'));
+  const error = writeError(report, 'write');
+  if (error === undefined) return `user ${USER} wrote to it after a prestart task had handed it over (${root}).`;
+  return fail({
+    key: `root-only: ${root}`,
+    summary: 'A non-root task cannot write to the volume, even after a prestart task has handed it over.',
+    facts: { seen: `user ${USER} got ${error}; owner and mode ${root}` },
+  });
+}
+
+export const ownStorageIsWritable = check(
+  {
+    id: 'ownership/own-storage-is-writable-without-root',
+    title: 'A non-root workload can write to a new volume of your own storage',
+    why: 'Most charts and jobs run without root, and fail at their first write.',
+    fix: 'Make new volumes writable for all (0777), or serve them in a way that fsGroup applies to.',
+    reference: 'https://github.com/kubernetes/cloud-provider-openstack/issues/1362',
+    needs: ['own-storage'],
+  },
+  (fixtures) =>
+    onEachOwn(fixtures, async (own) => {
+      const { volume, declared, root, error } = await triedOn(fixtures, own);
+
+      if (error === undefined) return `user ${USER} wrote to it. Its root is ${ownerAndMode(root)}.`;
+      if (!fixtures.workloads.hasFsGroup) return writeAfterHandOver(fixtures, volume);
+      return fail({
+        summary: 'A non-root pod cannot write to a new volume.',
+        facts: {
+          seen: `user ${USER} with fsGroup ${FS_GROUP} got ${error}; owner and mode ${ownerAndMode(root)}`,
+          declared: `${declared.driver}: ${promiseOf(declared)[1]}`,
+        },
+        ...causeOf(declared, root),
+      });
+    }),
+);
+
+export const ownStorageGetsTheGroup = check(
+  {
+    id: 'ownership/own-storage-is-reowned-as-declared',
+    title: 'fsGroup applies to a volume of your own storage, if its driver declares that',
+    why: 'Charts rely on the declared policy, and a volume that keeps its group locks their pods out.',
+    fix: 'Let the driver or the kubelet change the group, or declare fsGroupPolicy: None in the CSIDriver.',
+    needs: ['kubernetes', 'own-storage'],
+  },
+  (fixtures) =>
+    onEachOwn(fixtures, async (own) => {
+      const { declared, root } = await triedOn(fixtures, own);
+
+      const [promised, why] = promiseOf(declared);
+      const seen = `its root is ${ownerAndMode(root)}`;
+      if (!promised) unsupported(`${seen}, and no group is promised: ${why}.`);
+      if (root.gid !== FS_GROUP) {
+        fail({
+          key: 'fsgroup-not-applied',
+          summary: `fsGroup ${FS_GROUP} was not applied to a volume whose driver declares that it is.`,
+          facts: { seen, declared: `${declared.driver}: ${why}` },
+        });
+      }
+      return `${seen}, as ${why} promises.`;
+    }),
+);

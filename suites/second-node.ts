@@ -1,0 +1,12 @@
+import type { Exception } from '../harness/sdk/fault.ts';
+
+/** On a cluster of one node, the checks of both platforms that take two, and `more`. */
+export function withoutSecondNode(...more: string[]): Exception {
+  const checks = [
+    'attach/volume-moves-to-another-node',
+    'attach/single-node-volume-is-refused-a-second-node',
+    'attach/multi-writer-volume-is-shared-across-nodes',
+    ...more,
+  ];
+  return { checks, outcome: 'skipped', reason: /takes two nodes/ };
+}

@@ -1,0 +1,68 @@
+import type { Exception } from '../../harness/sdk/fault.ts';
+import type { Control, ControlRun } from '../../harness/sdk/control.ts';
+import type { KubernetesBehaviour } from './kubernetes-front-end.ts';
+
+/** `list` loads every control, so a route imports the Kubernetes client only when it is opened. */
+function frontEnd(behaviour: KubernetesBehaviour): Control['external'] {
+  return {
+    route: async (connection, directory) =>
+      (await import('./kubernetes-front-end.ts')).behindFrontEnd(connection, directory, behaviour),
+  };
+}
+
+/** Whether the front end did each of these to at least one request. */
+export function frontEndDid(...deeds: string[]): (run: ControlRun) => boolean {
+  return ({ settings }) => deeds.every((deed) => settings.some((line) => line.includes(`, ${deed} `)));
+}
+
+const NO_CLIENT_CERTIFICATES: Exception = {
+  checks: ['node-auth/bootstrap-token-joins-a-node', 'node-auth/nodes-renew-their-certificates'],
+  outcome: 'skipped',
+  reason: /certificate/,
+};
+
+/** Ways to reach a healthy Kubernetes cluster. */
+export const controls: Control[] = [
+  {
+    id: 'unreliable-front-end',
+    title:
+      'A front end ends TLS, adds latency, answers some requests with 429, 502 or 503, drops connections, cuts watches and keeps some silent.',
+    distributions: ['kind', 'k3s'],
+    external: frontEnd({
+      latencyMs: 150,
+      every: { 429: 53, 502: 101, 503: 103, reset: 107, 'lost answer': 109 },
+      watchesLastMs: 4000,
+      silentWatches: /\/(volumeattachments|services)\?/,
+    }),
+    exceptions: [NO_CLIENT_CERTIFICATES],
+    tookEffect: frontEndDid('429', '502', '503', 'reset', 'lost answer', 'cut watch', 'silent watch'),
+  },
+  {
+    id: 'impersonation-is-dropped',
+    title: 'A front end removes the impersonation headers, so every such request arrives as the administrator.',
+    distributions: ['kind', 'k3s'],
+    external: frontEnd({ dropsImpersonation: true }),
+    exceptions: [
+      NO_CLIENT_CERTIFICATES,
+      { checks: ['node-auth/nodes-{can,cannot,create,get}-*'], outcome: 'skipped', reason: /[Ii]mpersonation/ },
+    ],
+    tookEffect: frontEndDid('dropped impersonation'),
+  },
+  {
+    id: 'short-lived-tokens',
+    title: 'Tokens come from a credential plugin and last six seconds, and the plugin does not say when they expire.',
+    distributions: ['kind', 'k3s'],
+    external: frontEnd({ tokensLastMs: 6000 }),
+    exceptions: [NO_CLIENT_CERTIFICATES],
+    tookEffect: frontEndDid('401'),
+  },
+  {
+    id: 'user-with-as',
+    title: "The kubeconfig's user has `as` and `as-groups`, and is an administrator only by those groups.",
+    distributions: ['kind', 'k3s'],
+    external: {
+      route: async (connection, directory) =>
+        (await import('./impersonating-user.ts')).asImpersonatingUser(connection, directory),
+    },
+  },
+];

@@ -1,0 +1,96 @@
+import { driverName, plainDriver } from '../../harness/sdk/deployment.ts';
+import type { Change, Exception } from '../../harness/sdk/fault.ts';
+import { withoutSecondNode } from '../second-node.ts';
+import { frontEndDid } from './kubernetes-access.ts';
+import type { Control } from '../../harness/sdk/control.ts';
+import { behindFrontEnd, type NomadBehaviour } from './nomad-front-end.ts';
+
+const SLOW_ATTACH_S = 110;
+const REMAPPING_CHECK = 'ownership/remapped-user-owns-a-volume-by-its-host-id';
+
+const NO_SECOND_DAEMON: Exception = { checks: [REMAPPING_CHECK], outcome: 'skipped', reason: /only to its own/ };
+
+function frontEnd(behaviour: NomadBehaviour): Control['external'] {
+  return { route: (connection) => behindFrontEnd(connection, behaviour) };
+}
+
+/** Deploys a plugin that stands for a user's own, and names it in the target. */
+function withOwnPlugin(id: string, args: string[], size?: string): Change {
+  const name = driverName(plainDriver(id, ''));
+  return {
+    target: (target) => ({ ...target, ownStorage: [name], ownSizes: size === undefined ? {} : { [name]: size } }),
+    deployment: (deployment, node) => ({
+      ...deployment,
+      drivers: [...deployment.drivers, { ...plainDriver(id, node), attach: true, args }],
+    }),
+  };
+}
+
+const REMAPPING_FILES = {
+  '/etc/docker/daemon.json': JSON.stringify({ bridge: 'none', iptables: false, 'userns-remap': 'nobody:nogroup' }),
+  '/etc/subuid': 'nobody:100000:65536\n',
+  '/etc/subgid': 'nobody:100000:65536\n',
+};
+
+export const controls: Control[] = [
+  {
+    id: 'nomad-unreliable-front-end',
+    title: 'A front end adds latency, answers some requests with 429, 502 or 503, drops connections and loses answers.',
+    distributions: ['nomad'],
+    external: frontEnd({ latencyMs: 50, every: { 429: 53, 502: 41, 503: 43, reset: 47, 'lost answer': 13 } }),
+    exceptions: [NO_SECOND_DAEMON],
+    tookEffect: frontEndDid('429', '502', '503', 'reset', 'lost answer'),
+  },
+  {
+    id: 'nomad-token-is-replaced',
+    title: 'A front end puts its own management token on every request.',
+    distributions: ['nomad'],
+    external: frontEnd({ replacesTokens: true }),
+    exceptions: [NO_SECOND_DAEMON, { checks: ['acl/*'], outcome: 'skipped', reason: /changes X-Nomad-Token/ }],
+    tookEffect: frontEndDid('replaced token'),
+  },
+  {
+    id: 'nomad-slow-disk',
+    title: `A plugin of the user's own takes ${SLOW_ATTACH_S} s to attach a volume, and answers Aborted until then.`,
+    distributions: ['nomad'],
+    ...withOwnPlugin('slow', [`--attach-takes=${SLOW_ATTACH_S}s`]),
+    tookEffect: ({ checks }) =>
+      checks.some(({ id, durationMs }) => id.includes('/own-storage-') && durationMs >= SLOW_ATTACH_S * 1000),
+  },
+  {
+    id: 'nomad-large-volumes',
+    title: "A plugin of the user's own makes no volume below 10 GiB, and the target has that `size`.",
+    distributions: ['nomad'],
+    ...withOwnPlugin('large', [`--least-bytes=${10 * 2 ** 30}`], '10GiB'),
+    tookEffect: ({ checks }) => checks.some(({ id }) => id.includes('/own-storage-')),
+  },
+  {
+    id: 'nomad-userns-remap',
+    title: 'The Docker daemon of every client remaps users.',
+    distributions: ['nomad'],
+    target: (target) => ({ ...target, files: { ...target.files, ...REMAPPING_FILES } }),
+    exceptions: [
+      {
+        checks: [
+          'ownership/prestart-task-hands-the-volume-over',
+          'ownership/two-users-share-a-volume-by-its-group',
+          'ownership/owner-parameters-reach-the-plugin',
+          'ownership/static-host-volume-keeps-its-owner',
+          'ownership/dynamic-host-volume-gets-its-owner',
+        ],
+        outcome: 'skipped',
+        reason: /remaps users/,
+      },
+    ],
+  },
+  {
+    id: 'nomad-single-node',
+    title: 'One agent is both the server and the only client.',
+    distributions: ['nomad'],
+    target: (target) => ({ ...target, workers: 0 }),
+    exceptions: [
+      withoutSecondNode(),
+      { checks: ['attach/mounted-volume-survives-an-agent-restart'], outcome: 'skipped', reason: /is also a server/ },
+    ],
+  },
+];

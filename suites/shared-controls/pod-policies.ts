@@ -1,0 +1,76 @@
+import type { KubernetesObject } from '@kubernetes/client-node';
+import type { Site } from '../../harness/sdk/cluster-context.ts';
+import { notYet, Scope } from '../../harness/sdk/scope.ts';
+import { messageOf } from '../../harness/platforms/kubernetes/api.ts';
+import { openSite } from '../../harness/platforms/kubernetes/cluster.ts';
+
+const apiVersion = 'admissionregistration.k8s.io/v1';
+
+/** By name, a CEL condition for each pod. They are of the kinds that every policy library has. */
+function rules(label: string): Record<string, string> {
+  const has = (key: string): string => `has(object.metadata.labels) && '${key}' in object.metadata.labels`;
+  const each = (condition: string): string => `object.spec.containers.all(c, ${condition})`;
+  const sets = (what: string): string =>
+    `has(c.resources.${what}) && 'cpu' in c.resources.${what} && 'memory' in c.resources.${what}`;
+  return {
+    'require-labels': `${has(label)} && ${has('app.kubernetes.io/name')}`,
+    'require-image-tags': each(`c.image.matches('[:@][^/]+$') && !c.image.endsWith(':latest')`),
+    'require-resources': each(`${sets('requests')} && ${sets('limits')}`),
+  };
+}
+
+function policy(name: string, expression: string): KubernetesObject[] {
+  const spec = {
+    failurePolicy: 'Fail',
+    matchConstraints: {
+      resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] }],
+    },
+    matchConditions: [
+      {
+        name: 'not-the-distributions-own',
+        expression: "request.namespace.startsWith('seatrial') || request.name.startsWith('seatrial')",
+      },
+    ],
+    validations: [{ expression, message: `The pod breaks the rule ${name}.` }],
+  };
+  return [
+    { kind: 'ValidatingAdmissionPolicy', spec },
+    { kind: 'ValidatingAdmissionPolicyBinding', spec: { policyName: name, validationActions: ['Deny'] } },
+  ].map((object) => ({ apiVersion, metadata: { name }, ...object }));
+}
+
+/** Returns when each policy has been seen to refuse a pod. Needs Kubernetes 1.30. */
+export async function enforcePodPolicies({ connection, ...rest }: Site, label: string, pods: number): Promise<void> {
+  if (connection.platform !== 'kubernetes') throw new Error('This control needs a Kubernetes cluster.');
+  const { api, namespace } = openSite({ ...rest, connection });
+  const metadata = { namespace, name: 'policies' };
+  await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  await api.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
+
+  const amounts = { cpu: '1m', memory: '16Mi' };
+  const labels = { [label]: 'any', 'app.kubernetes.io/name': 'any' };
+  const container = { name: 'any', image: 'seatrial.invalid/any:1', resources: { requests: amounts, limits: amounts } };
+  const breaking: Record<
+    string,
+    { labels: Record<string, string>; container: typeof container | Omit<typeof container, 'resources'> }
+  > = {
+    'require-labels': { labels: {}, container },
+    'require-image-tags': { labels, container: { ...container, image: 'seatrial.invalid/any' } },
+    'require-resources': { labels, container: { name: container.name, image: container.image } },
+  };
+  for (const [name, expression] of Object.entries(rules(label))) {
+    for (const object of policy(name, expression)) await api.apply(object);
+  }
+  for (const [name, pod] of Object.entries(breaking)) {
+    const spec = { serviceAccountName: metadata.name, containers: [pod.container] };
+    const body = { metadata: { ...metadata, labels: pod.labels }, spec };
+    await new Scope().until(`the policy ${name} to take effect`, async () => {
+      const answer = await api.core
+        .createNamespacedPod({ namespace, body, dryRun: 'All' })
+        .then(() => 'it was admitted', messageOf);
+      return answer.includes(`breaks the rule ${name}`) || notYet(answer);
+    });
+  }
+  const hard = { pods: String(pods), 'limits.cpu': String(pods), 'limits.memory': `${pods}Gi` };
+  await api.apply({ apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard } });
+}

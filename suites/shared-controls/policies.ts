@@ -1,0 +1,12 @@
+import type { Control } from '../../harness/sdk/control.ts';
+
+export const controls: Control[] = [
+  {
+    id: 'pod-policies',
+    title:
+      'Admission policies require labels, tagged images, requests and limits of every pod, and a quota allows 20 pods at once.',
+    distributions: ['kind', 'k3s'],
+    target: (target) => ({ ...target, podDefaults: { labels: { team: 'release' } } }),
+    apply: async (site) => (await import('./pod-policies.ts')).enforcePodPolicies(site, 'team', 20),
+  },
+];
