@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { Workbench } from '../harness/cli/session.ts';
+import { Session } from '../harness/cli/session.ts';
 import { flavours } from '../harness/distributions/kind/config.ts';
 import { openSite } from '../harness/distributions/node-network.ts';
 import { resolveTarget } from '../harness/config/catalogue.ts';
@@ -14,7 +14,7 @@ import { nodeImages } from '../harness/distributions/node-images.ts';
  * settings without which that image cannot start, and none of seatrial's others.
  */
 export async function bareStarts(written: string, count: number): Promise<number[]> {
-  await using bench = new Workbench();
+  await using bench = new Session();
   const { signal } = bench;
   const [engine, progress, target] = [await bench.engine(), bench.terminal.progress(), resolveTarget(written)];
   const { start: image } = await nodeImages(engine, target, progress);

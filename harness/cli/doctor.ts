@@ -7,10 +7,10 @@ import { judgeMachine, kernelFacts, type Judgment } from '../containers/host-req
 import { engineInfo } from '../containers/info.ts';
 import { ownedFolder } from '../process/owned-folder.ts';
 import { helmSource } from '../containers/images/helm.ts';
-import { NoSource } from '../containers/images/image.ts';
+import { ImageUnavailable } from '../containers/images/image.ts';
 import { sourceOf } from '../distributions/node-images.ts';
 import { printable } from '../report/text.ts';
-import { Workbench } from './session.ts';
+import { Session } from './session.ts';
 
 function print({ level, subject, text }: Judgment): void {
   console.log(printable(`${level.padEnd(9)}${subject.padEnd(14)}${text.replaceAll('\n', `\n${' '.repeat(23)}`)}`));
@@ -20,7 +20,7 @@ async function judgeSource(engine: Engine, target: Target): Promise<Judgment> {
   try {
     return { subject: target.name, level: 'ok', text: `${await sourceOf(engine, target)} node image` };
   } catch (error) {
-    if (error instanceof NoSource)
+    if (error instanceof ImageUnavailable)
       return { subject: target.name, level: 'warning', text: `no source: ${error.message}` };
     engine.signal?.throwIfAborted();
     return { subject: target.name, level: 'problem', text: messageOf(error) };
@@ -44,10 +44,10 @@ async function judgeHelm(): Promise<Judgment> {
 
 /** Says what this machine can run. Exits 3 if that is nothing. */
 export async function doctor(): Promise<number> {
-  await using bench = new Workbench();
+  await using session = new Session();
   let engine: Engine;
   try {
-    engine = await bench.engine();
+    engine = await session.engine();
   } catch (error) {
     print({ subject: 'engine', level: 'problem', text: messageOf(error) });
     return 3;

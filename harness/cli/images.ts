@@ -1,11 +1,11 @@
 import { chooseTargets, type Choice } from '../config/choice.ts';
-import { isRunning, type AnyTarget } from '../config/target.ts';
+import { isExternal, type AnyTarget } from '../config/target.ts';
 import { cachePath, withScratch } from '../containers/cache.ts';
 import { viewOf, type Engine } from '../containers/engine.ts';
 import type { Architecture } from '../containers/info.ts';
-import { loadBundle, writeBundle, type BundleIndex, type Cargo } from '../containers/images/bundle.ts';
-import { imageCargo, neededTools, sourcesKey, type Tool } from '../distributions/bundle-items.ts';
-import { NoSource } from '../containers/images/image.ts';
+import { loadBundle, writeBundle, type BundleIndex, type BundleItem } from '../containers/images/bundle.ts';
+import { imageItems, neededTools, sourcesKey, type Tool } from '../distributions/bundle-items.ts';
+import { ImageUnavailable } from '../containers/images/image.ts';
 import {
   askedName,
   gatherImages,
@@ -18,7 +18,7 @@ import { push, reachRegistry } from '../containers/images/registry.ts';
 import { sourceOf } from '../distributions/node-images.ts';
 import { printable, printableJson } from '../report/text.ts';
 import { architectureIn, requireValid, type ImagesOptions } from './images-options.ts';
-import { Workbench } from './session.ts';
+import { Session } from './session.ts';
 
 /** What is to be listed or moved. */
 interface Order {
@@ -42,10 +42,10 @@ async function orderOf(
     // A registry that is being filled is not also the source.
     const engine = viewOf(platform, { registry: target.registry === options.push ? undefined : target.registry });
     try {
-      if (!isRunning(target)) await sourceOf(engine, target);
+      if (!isExternal(target)) await sourceOf(engine, target);
       targets.push({ target, engine });
     } catch (error) {
-      if (!(error instanceof NoSource && choice.optional)) throw error;
+      if (!(error instanceof ImageUnavailable && choice.optional)) throw error;
       opened.progress.say(`${target.name} is left out: ${error.message}.`);
     }
   }
@@ -72,7 +72,7 @@ async function list({ engine: platform, targets, tools, ownOnly }: Order, { json
 }
 
 /** Each image once. */
-async function gather({ targets, ownOnly }: Order, { terminal }: Workbench): Promise<Needed[]> {
+async function gather({ targets, ownOnly }: Order, { terminal }: Session): Promise<Needed[]> {
   const gathered = new Map<string, Needed>();
   for (const { target, engine } of targets) {
     for (const needed of await gatherImages(engine, target, { progress: terminal.progress(target.name), ownOnly })) {
@@ -82,42 +82,42 @@ async function gather({ targets, ownOnly }: Order, { terminal }: Workbench): Pro
   return [...gathered.values()];
 }
 
-async function pushTo(registry: string, order: Order, bench: Workbench): Promise<void> {
+async function pushTo(registry: string, order: Order, session: Session): Promise<void> {
   const { engine, ownOnly } = order;
   await reachRegistry(engine, registry);
-  for (const needed of await gather(order, bench)) {
+  for (const needed of await gather(order, session)) {
     for (const name of await pushedNames(needed, engine.architecture)) {
       if (ownOnly && !isOwn(name)) continue;
       const remote = inRegistry(registry, name);
-      await bench.terminal.progress().task(`Push ${remote}`, () => push(engine, needed.image.id, remote));
+      await session.terminal.progress().task(`Push ${remote}`, () => push(engine, needed.image.id, remote));
     }
   }
 }
 
-function printItems({ items }: BundleIndex, { terminal }: Workbench): void {
+function printItems({ items }: BundleIndex, { terminal }: Session): void {
   for (const { size, title } of items) terminal.say(`${String(Math.ceil(size / 1e6)).padStart(6)} MB  ${title}`);
 }
 
-async function save(file: string, order: Order, bench: Workbench): Promise<void> {
+async function save(file: string, order: Order, session: Session): Promise<void> {
   const { engine, tools } = order;
   const { architecture, signal } = engine;
-  const progress = bench.terminal.progress();
-  const gathered = await gather(order, bench);
+  const progress = session.terminal.progress();
+  const gathered = await gather(order, session);
   const index = await withScratch(`save-${engine.runName}`, signal, async (scratch) => {
-    const cargo: Cargo[] = [];
+    const cargo: BundleItem[] = [];
     for (const tool of tools) cargo.push({ title: tool.title, ...(await tool.pack(scratch, progress)) });
     return progress.task(`Write ${file}`, async () => {
-      for (const { image } of gathered) cargo.push(await imageCargo(engine, image, scratch));
+      for (const { image } of gathered) cargo.push(await imageItems(engine, image, scratch));
       return writeBundle(file, { architecture, sources: await sourcesKey(architecture) }, cargo, signal);
     });
   });
-  printItems(index, bench);
+  printItems(index, session);
 }
 
-async function load(file: string, bench: Workbench): Promise<void> {
-  const { terminal, signal } = bench;
+async function load(file: string, session: Session): Promise<void> {
+  const { terminal, signal } = session;
   const index = await terminal.progress().task(`Read ${file}`, () => loadBundle(file, signal));
-  printItems(index, bench);
+  printItems(index, session);
   terminal.say(`Loaded into ${cachePath()}, for linux/${index.architecture}.`);
   if (index.sources !== (await sourcesKey(index.architecture))) {
     terminal.say('Another version of seatrial saved this archive. A run will have to build the images that differ.');
@@ -129,21 +129,21 @@ export async function images(written: string[], flags: ImagesOptions): Promise<n
   const architecture = architectureIn(options.platform);
   await requireValid(written, options);
   if (options.load !== undefined) {
-    await using bench = new Workbench();
-    await load(options.load, bench);
+    await using session = new Session();
+    await load(options.load, session);
     return 0;
   }
   const choice = chooseTargets(written, { config: options.config });
   if (options.push === undefined && options.save === undefined) {
     // Scripts read the list, so all else goes to the other stream.
     const say = (line: string): void => console.error(printable(line));
-    await using bench = new Workbench({ engineProgress: { task: (_title, work) => work(), say } });
-    await list(await orderOf(await bench.engine(), choice, architecture, options), options);
+    await using session = new Session({ engineProgress: { task: (_title, work) => work(), say } });
+    await list(await orderOf(await session.engine(), choice, architecture, options), options);
     return 0;
   }
-  await using bench = new Workbench();
-  const order = await orderOf(await bench.engine(), choice, architecture, options);
-  if (options.push !== undefined) await pushTo(options.push, order, bench);
-  if (options.save !== undefined) await save(options.save, order, bench);
+  await using session = new Session();
+  const order = await orderOf(await session.engine(), choice, architecture, options);
+  if (options.push !== undefined) await pushTo(options.push, order, session);
+  if (options.save !== undefined) await save(options.save, order, session);
   return 0;
 }

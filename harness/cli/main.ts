@@ -3,14 +3,14 @@ import { Argument, Command, CommanderError, InvalidArgumentError, Option } from 
 import { UsageError } from '../config/usage-error.ts';
 import { messageOf } from '../process/errors.ts';
 import { holdSecretVariables } from '../report/secrets.ts';
-import { complain } from './print-error.ts';
+import { printError } from './print-error.ts';
 import { version } from './version.ts';
 
 // Each command is loaded only when it runs: `list` and `--help` must not wait for a Kubernetes client.
 const program = new Command('seatrial')
   .description('Checks volumes, node identity and cloud-controller access on real Kubernetes and Nomad clusters.')
   .version(version)
-  .configureOutput({ outputError: (text) => complain(text.trimEnd()) })
+  .configureOutput({ outputError: (text) => printError(text.trimEnd()) })
   .exitOverride();
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -148,7 +148,7 @@ try {
   if (error instanceof CommanderError) {
     exitWith(error.exitCode === 0 ? 0 : 2);
   } else {
-    complain(`seatrial: ${messageOf(error)}`);
+    printError(`seatrial: ${messageOf(error)}`);
     exitWith(error instanceof UsageError ? 2 : 3);
   }
 }

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { isRunning, type AnyTarget } from '../config/target.ts';
+import { isExternal, type AnyTarget } from '../config/target.ts';
 import { holdSecretsIn } from '../report/secrets.ts';
 
 /** The user's own text that a cluster, a hook or helm is given, and may repeat in an error or a log. */
 function settingsOf(target: AnyTarget): string[] {
   const values = target.cloudController?.values.map((file) => readFileSync(file, 'utf8')) ?? [];
-  if (isRunning(target)) return [...values, JSON.stringify(target.hooks)];
+  if (isExternal(target)) return [...values, JSON.stringify(target.hooks)];
   const { args, files, kindConfig, agentConfig } = target;
   return [...values, ...Object.values(files), JSON.stringify([args, kindConfig, agentConfig])];
 }
@@ -17,10 +17,10 @@ function settingsOf(target: AnyTarget): string[] {
 export async function preflight(targets: AnyTarget[]): Promise<void> {
   for (const target of targets) {
     for (const text of settingsOf(target)) holdSecretsIn(text);
-    if (!isRunning(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
+    if (!isExternal(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
       await (await import('../distributions/own-programs.ts')).requireUsableBinaries(target);
     }
-    const address = isRunning(target) ? target.address : undefined;
+    const address = isExternal(target) ? target.address : undefined;
     if (address?.platform === 'nomad') {
       (await import('../distributions/external/nomad-environment.ts')).endpointOf(address, process.env);
     } else if (address) {

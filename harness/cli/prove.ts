@@ -96,7 +96,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   await preflight(targets ?? []);
 
   // Loaded only now, so that a mistake is reported at once.
-  const [{ Workbench }, { ownChecks, prove: proveAll }] = await Promise.all([
+  const [{ Session }, { ownChecks, prove: proveAll }] = await Promise.all([
     import('./session.ts'),
     import('../run/prove.ts'),
   ]);
@@ -113,9 +113,9 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   const proofFile = join(out, 'proof.json');
   clearAway(proofFile, /^\[\s*\{\s*"id": /);
 
-  await using bench = new Workbench(options);
-  const { terminal, engine, signal, onTrouble } = bench;
-  const room = await bench.admit(attempts.map(({ target }) => target));
+  await using session = new Session(options);
+  const { terminal, engine, signal, onTrouble } = session;
+  const room = await session.admit(attempts.map(({ target }) => target));
   const start = performance.now();
   const onProven = (proven: Proven): void => {
     const lines = [`${idOf(proven)} on ${proven.target.name}`, ...proven.objections.map((text) => `  ${text}`)];
@@ -130,7 +130,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
       signal,
       out,
       progressOf: (name) => terminal.progress(name),
-      debugLogOf: (name) => bench.logs.open(out, name),
+      debugLogOf: (name) => session.logs.open(out, name),
       onResult: () => {},
       onTrouble,
       review: await acceptance(undefined),
@@ -141,6 +141,6 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   terminal.say(
     `\n${overview(all)}\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
   );
-  if (unproven.length === 0) return await bench.conclude(0);
-  return await bench.conclude(unproven.every(({ inDoubt }) => inDoubt) ? 3 : 1);
+  if (unproven.length === 0) return await session.conclude(0);
+  return await session.conclude(unproven.every(({ inDoubt }) => inDoubt) ? 3 : 1);
 }

@@ -5,11 +5,11 @@ import type { CheckResult, Outcome, Results } from '../report/results.ts';
 import { finishJunit, withdrawResults, writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';
 import { exitCode, markRequired, summary } from '../report/verdict.ts';
-import { runTrial, type Surroundings, type Trial } from '../run/run-target.ts';
+import { runOneTarget, type Surroundings, type TargetRun } from '../run/run-target.ts';
 import { howToReach } from './reach.ts';
 import type { CheckingOptions } from './selection-options.ts';
 import { seconds, type Terminal } from './terminal.ts';
-import { Workbench } from './session.ts';
+import { Session } from './session.ts';
 
 const COLOURS = {
   passed: 'green',
@@ -43,41 +43,41 @@ function requiredOn({ checks }: Results, globs: string[]): (id: string) => boole
   return (id) => ids.includes(id);
 }
 
-/** Runs the trials, prints their results as they come, and returns the exit code. */
-export async function runTrials(
-  trials: Trial[],
+/** Runs the targets, prints their results as they come, and returns the exit code. */
+export async function runTargets(
+  targetRuns: TargetRun[],
   accept: (results: Results) => Results,
   options: CheckingOptions,
 ): Promise<number> {
   const { out, require = [] } = options;
-  await using bench = new Workbench(options);
-  const { terminal } = bench;
+  await using session = new Session(options);
+  const { terminal } = session;
   const kept: string[] = [];
   const around: Surroundings = {
-    engine: bench.engine,
-    signal: bench.signal,
+    engine: session.engine,
+    signal: session.signal,
     out,
     progressOf: (name) => terminal.progress(name),
-    debugLogOf: (name) => bench.logs.open(out, name),
+    debugLogOf: (name) => session.logs.open(out, name),
     onResult: (target, result) => printResult(terminal, target, result),
-    onTrouble: bench.onTrouble,
+    onTrouble: session.onTrouble,
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
     review: (results) => markRequired(accept(results), requiredOn(results, require)),
   };
-  const room = await bench.admit(trials.map(({ target }) => target));
+  const room = await session.admit(targetRuns.map(({ target }) => target));
   // Not before: a run that is refused leaves the last one's results alone.
   await withdrawResults(
     out,
-    trials.map(({ target }) => target.name),
+    targetRuns.map(({ target }) => target.name),
   );
-  const all = await pLimit(options.jobs ?? room).map(trials, (trial) => runTrial(trial, around));
+  const all = await pLimit(options.jobs ?? room).map(targetRuns, (targetRun) => runOneTarget(targetRun, around));
   const matrix = await writeMatrix(out, all).then(
     () => ['', `The matrix: ${join(out, 'matrix.html')}, .md and .json`],
-    bench.onTrouble,
+    session.onTrouble,
   );
   terminal.say(['', summary(all), ...(matrix ?? [])].join('\n'));
   for (const lines of kept) terminal.reveal(lines);
-  const code = await bench.conclude(exitCode(all));
+  const code = await session.conclude(exitCode(all));
   await finishJunit(out, all, code);
   return code;
 }

@@ -1,6 +1,6 @@
 import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
 import type { TargetFlags } from '../config/flags.ts';
-import { isRunning, type AnyTarget, type Distribution, type Target } from '../config/target.ts';
+import { isExternal, type AnyTarget, type Distribution, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findControl, requireControlFits } from '../run/control-choice.ts';
 import type { Control } from '../sdk/control.ts';
@@ -46,14 +46,14 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
   const control = options.control === undefined ? undefined : findControl(options.control);
   const targets = targetsFor(choice, fault, control);
   const selection = selectionOf(options, await loadChecks(suites));
-  if (keep && targets.every(isRunning)) {
+  if (keep && targets.every(isExternal)) {
     throw new UsageError('--keep is for clusters that seatrial starts. On a running one it removes all that it made.');
   }
   const accept = await acceptance(options.baseline);
   await preflight(targets);
   await makeOutputFolder(out);
 
-  const trials = targets.map((target) => ({
+  const targetRuns = targets.map((target) => ({
     target,
     suites,
     optional,
@@ -64,5 +64,5 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     concurrency,
     keep,
   }));
-  return (await import('./run-targets.ts')).runTrials(trials, accept, options);
+  return (await import('./run-targets.ts')).runTargets(targetRuns, accept, options);
 }

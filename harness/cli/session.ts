@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { inspect } from 'node:util';
-import { isRunning, type AnyTarget } from '../config/target.ts';
+import { isExternal, type AnyTarget } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { openEngine, type Engine } from '../containers/engine.ts';
 import { messageOf } from '../process/errors.ts';
@@ -11,8 +11,8 @@ import { givenArchives } from '../containers/images/store.ts';
 import { debug, debugError, setDebugLog } from '../process/debug-log.ts';
 import { setTimeouts } from '../process/timeouts.ts';
 import { DebugLogs } from '../run/debug-logs.ts';
-import { roomForTargets } from '../run/concurrency.ts';
-import { complain } from './print-error.ts';
+import { targetsAtOnce } from '../run/concurrency.ts';
+import { printError } from './print-error.ts';
 import { Terminal } from './terminal.ts';
 import { version } from './version.ts';
 
@@ -26,7 +26,7 @@ interface Options {
 }
 
 /** What every command that starts clusters works with. Disposing of it removes all that they left in the engine. */
-export class Workbench implements AsyncDisposable {
+export class Session implements AsyncDisposable {
   readonly terminal = new Terminal();
   readonly logs: DebugLogs;
   readonly #interruption = new AbortController();
@@ -42,7 +42,7 @@ export class Workbench implements AsyncDisposable {
 
   /** Node would leave the clusters running, and exit 1, which means that a check failed. */
   readonly #crash = (error: unknown): void => {
-    complain(inspect(error));
+    printError(inspect(error));
     debugError('seatrial itself failed', error);
     this.#interruption.abort(new Error(`seatrial itself failed: ${messageOf(error)}`));
   };
@@ -76,13 +76,13 @@ export class Workbench implements AsyncDisposable {
    * If the engine cannot be opened, each target reports that for itself.
    */
   async admit(targets: AnyTarget[]): Promise<number> {
-    const started = targets.flatMap((target) => (isRunning(target) ? [] : target));
+    const started = targets.flatMap((target) => (isExternal(target) ? [] : target));
     if (started.length === 0) return targets.length;
     await givenArchives();
     const engine = await this.engine().catch(() => undefined);
     if (engine === undefined) return 1;
     for (const target of started) await requireUsableBinaries(target, engine.architecture);
-    return engineInfo(engine.address.host).then(roomForTargets, () => 1);
+    return engineInfo(engine.address.host).then(targetsAtOnce, () => 1);
   }
 
   /** Removes all, prints the troubles, and gives the exit code. That of the results stands only if nothing is amiss. */
@@ -92,7 +92,7 @@ export class Workbench implements AsyncDisposable {
         `Not all could be removed: ${messageOf(error)}\nThe next run, or \`seatrial clean\`, tries again.`,
       ),
     );
-    for (const message of new Set(this.#troubles.map(messageOf))) complain(`seatrial: ${message}`);
+    for (const message of new Set(this.#troubles.map(messageOf))) printError(`seatrial: ${message}`);
     if (this.#troubles.some((error) => !(error instanceof UsageError))) return 3;
     if (code === 1) return 1;
     if (this.#troubles.length > 0) return 2;

@@ -5,14 +5,14 @@ import { howToReach } from './reach.ts';
 export async function up(written: string, options: { config?: string }): Promise<number> {
   const targets = chooseTargets([written], options).targets.map((target) => requireStarted(target, '`up`'));
   await preflight(targets);
-  const [{ Workbench }, { startCluster }] = await Promise.all([
+  const [{ Session }, { startCluster }] = await Promise.all([
     import('./session.ts'),
     import('../distributions/start.ts'),
   ]);
-  await using bench = new Workbench();
-  const { terminal, signal } = bench;
-  await bench.admit(targets);
-  const engine = await bench.engine();
+  await using session = new Session();
+  const { terminal, signal } = session;
+  await session.admit(targets);
+  const engine = await session.engine();
   for (const target of targets) {
     const cluster = await startCluster(target, { engine, signal, progress: terminal.progress(target.name) });
     signal.throwIfAborted();

@@ -5,7 +5,7 @@ import { argumentsOf, givenFlags, originWithFlags, withFlags, type TargetFlags }
 import { Origin } from './origin.ts';
 import { targetOf } from './resolution.ts';
 import { settingsSchema, type Settings } from './schema.ts';
-import { isRunning, type AnyTarget, type Target } from './target.ts';
+import { isExternal, type AnyTarget, type Target } from './target.ts';
 import { UsageError } from './usage-error.ts';
 import { validated } from './validation.ts';
 
@@ -81,10 +81,10 @@ export function chooseTargets(
 ): Choice {
   const configuration = loadConfiguration(flags.config);
   const { entries, defaults, suites } = configuration;
-  const borrowed = written.length === 0 && (flags.kubeconfig ?? flags.context ?? flags.nomadAddress) !== undefined;
-  const optional = written.length === 0 && !borrowed && entries.length === 0;
+  const external = written.length === 0 && (flags.kubeconfig ?? flags.context ?? flags.nomadAddress) !== undefined;
+  const optional = written.length === 0 && !external && entries.length === 0;
   const unnamed = optional ? defaultTargets().map((target) => target.written) : entries.map(({ entry }) => entry.name);
-  const candidates: Candidate[] = borrowed
+  const candidates: Candidate[] = external
     ? [{ words: [], settings: {}, origin: Origin.of('The flags') }]
     : (written.length > 0 ? written : unnamed).map((one) => candidateOf(one, configuration, flags));
   requireFlagsFit(candidates, flags);
@@ -101,7 +101,7 @@ export function chooseTargets(
     const timeouts = { ...defaults.timeouts, ...settings.timeouts, ...(scale !== undefined && { scale }) };
     const target = targetOf({ ...defaults, ...settings, timeouts, name: candidate.name }, origin, rerun);
     // The current context may be another one by the time of a rerun.
-    if (borrowed && flags.kubeconfig && !flags.context) target.rerun.push('--context', target.name);
+    if (external && flags.kubeconfig && !flags.context) target.rerun.push('--context', target.name);
     return target;
   });
   const twice = targets.find(({ name }, index) => targets.findIndex((other) => other.name === name) !== index);
@@ -111,6 +111,6 @@ export function chooseTargets(
 
 /** For what only a cluster of seatrial's own allows. */
 export function requireStarted(target: AnyTarget, what: string): Target {
-  if (!isRunning(target)) return target;
+  if (!isExternal(target)) return target;
   throw new UsageError(`${what} needs a cluster that seatrial starts, and ${target.name} is a running one.`);
 }

@@ -7,7 +7,7 @@ import { kubeconfigOf, splitPaths } from './kubeconfig.ts';
 import { readManifests } from './manifests.ts';
 import { absolute, statsOf, type Origin } from './origin.ts';
 import type { Settings } from './schema.ts';
-import { hookNames, type Address, type AnyTarget, type RunningTarget, type Subject, type Target } from './target.ts';
+import { hookNames, type Address, type AnyTarget, type ExternalTarget, type Subject, type Target } from './target.ts';
 import { validated } from './validation.ts';
 import { readYaml } from './yaml-file.ts';
 
@@ -102,8 +102,8 @@ function programOf(program: string, origin: Origin): string {
   throw origin.mistake(`There is no program ${program} in PATH. For one beside this file, write ./${program}.`);
 }
 
-function hooksOf({ hooks = {} }: Settings, origin: Origin): RunningTarget['hooks'] {
-  const found: RunningTarget['hooks'] = {};
+function hooksOf({ hooks = {} }: Settings, origin: Origin): ExternalTarget['hooks'] {
+  const found: ExternalTarget['hooks'] = {};
   for (const name of hookNames) {
     const [program, ...args] = hooks[name] ?? [];
     if (program === undefined) continue;

@@ -98,7 +98,7 @@ export type Address =
   | { platform: 'nomad'; url: string; namespace?: string; datacenters: string[] };
 
 /** A cluster that is running already, and that seatrial only borrows. */
-export interface RunningTarget extends Subject {
+export interface ExternalTarget extends Subject {
   address: Address;
   /** Allows privileged, cluster-wide and disruptive checks. */
   disposable: boolean;
@@ -110,15 +110,15 @@ export interface RunningTarget extends Subject {
   directory: string;
 }
 
-export type AnyTarget = Target | RunningTarget;
+export type AnyTarget = Target | ExternalTarget;
 
-export function isRunning(target: AnyTarget): target is RunningTarget {
+export function isExternal(target: AnyTarget): target is ExternalTarget {
   return 'address' in target;
 }
 
 /** Whether it is a release as its makers ship it, with nothing of the user's in it. */
 export function isStock(target: AnyTarget): boolean {
-  if (isRunning(target) || target.image !== undefined || target.binaries !== undefined) return false;
+  if (isExternal(target) || target.image !== undefined || target.binaries !== undefined) return false;
   const { args, files, manifests, kindConfig, agentConfig } = target;
   const changes = [...Object.values(args), Object.keys(files), manifests, agentConfig];
   return kindConfig === undefined && changes.every((list: unknown[]) => list.length === 0);

@@ -4,7 +4,7 @@ import { mkdir, readdir, rename } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, join, resolve, sep } from 'node:path';
 import { lock } from 'proper-lockfile';
-import { diskSign } from '../process/disk.ts';
+import { diskProbe } from '../process/disk.ts';
 import { hasCode, messageOf } from '../process/errors.ts';
 import { ownedFolder } from '../process/owned-folder.ts';
 import { waitFor } from '../process/waiting.ts';
@@ -67,7 +67,7 @@ export function withScratch<T>(
     await using scratch = await ownedFolder(cachePath('partial'));
     return await work(scratch.path).catch(async (cause: unknown) => {
       // Asked before the scratch folder goes, since apt and compilers may give any reason but this one.
-      const full = await diskSign(cachePath(), cacheAdvice()).look();
+      const full = await diskProbe(cachePath(), cacheAdvice()).look();
       throw full === undefined ? cause : new Error(full, { cause });
     });
   });

@@ -2,13 +2,13 @@ import type { Server } from 'node:net';
 import { cacheAdvice, cachePath, locked } from './cache.ts';
 import type { EngineAddress } from './client.ts';
 import { findEngine } from './discovery.ts';
-import { diskSign } from '../process/disk.ts';
+import { diskProbe } from '../process/disk.ts';
 import { architectureOf, engineInfo, hasOurKernel, isListening, type Architecture, type EngineInfo } from './info.ts';
-import { openInlet } from './private-engine/reverse-port-forward.ts';
-import type { Sign } from '../process/health-monitor.ts';
+import { openReversePortForward } from './private-engine/reverse-port-forward.ts';
+import type { HealthProbe } from '../process/health-monitor.ts';
 import { privateEngineObstacle, startPrivateEngine } from './private-engine/engine.ts';
 import type { Progress } from '../process/progress.ts';
-import { startRelay, type Route } from './private-engine/port-forward.ts';
+import { startPortForward, type Route } from './private-engine/port-forward.ts';
 import { emptyRun, removeRun, sweep } from './leftovers.ts';
 import { beginRun, runDirectory, saveRun, type Run } from './runs.ts';
 import { unlessAborted } from '../process/waiting.ts';
@@ -30,7 +30,7 @@ export interface Engine extends AsyncDisposable {
   readonly workDirectory: string;
   readonly signal?: AbortSignal;
   /** Whether it lives, and has room on its disks. */
-  readonly signs: Sign[];
+  readonly healthProbes: HealthProbe[];
   readonly kept: boolean;
   /** From now on, disposal leaves the engine and its clusters running, until `seatrial clean`. */
   keep(): void;
@@ -79,13 +79,13 @@ async function connect(run: Run, progress: Progress, signal?: AbortSignal): Prom
   return startPrivateEngine(run, progress, signal);
 }
 
-function signsOf({ host }: EngineAddress, info: EngineInfo, isPrivate: boolean): Sign[] {
+function signsOf({ host }: EngineAddress, info: EngineInfo, isPrivate: boolean): HealthProbe[] {
   const of = `The ${isPrivate ? 'private ' : ''}engine at ${host}`;
   // The private engine's data is in the cache.
   const data = isPrivate || !hasOurKernel(info) ? undefined : info.dataDirectory;
   return [
-    diskSign(cachePath(), cacheAdvice()),
-    ...(data === undefined ? [] : [diskSign(data, "It holds the engine's images and containers.")]),
+    diskProbe(cachePath(), cacheAdvice()),
+    ...(data === undefined ? [] : [diskProbe(data, "It holds the engine's images and containers.")]),
     { of, look: async () => ((await isListening(host)) ? undefined : `${of} has stopped.`) },
   ];
 }
@@ -112,7 +112,7 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
       runName: run.name,
       workDirectory: runDirectory(run),
       signal,
-      signs: signsOf(address, info, keeper !== undefined),
+      healthProbes: signsOf(address, info, keeper !== undefined),
       get kept() {
         return run.kept;
       },
@@ -124,9 +124,9 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
         // The private engine's next start removes all that is in it.
         latecomer = keeper === undefined;
       },
-      routeTo: async (port) => (keeper === undefined ? { port, close() {} } : startRelay(keeper.pid, port)),
+      routeTo: async (port) => (keeper === undefined ? { port, close() {} } : startPortForward(keeper.pid, port)),
       async admit(port) {
-        if (keeper !== undefined && !inlets.has(port)) inlets.set(port, openInlet(keeper.pid, port));
+        if (keeper !== undefined && !inlets.has(port)) inlets.set(port, openReversePortForward(keeper.pid, port));
         await inlets.get(port);
       },
       progress,

@@ -18,7 +18,7 @@ export const auditArgs = [
 export const auditSetting = 'The API server writes an audit log at Metadata level, in place of any other.';
 
 /** Copies the audit log to a local file as it grows. The copying ends with the node, so it also serves a kept cluster. */
-export async function streamAuditLog({ engine, directory, controlPlane, signs }: Site): Promise<string> {
+export async function streamAuditLog({ engine, directory, controlPlane, healthProbes }: Site): Promise<string> {
   const path = join(directory, 'audit.log');
   const file = await open(path, 'w');
   const follow = spawn(engine.address.client, ['exec', controlPlane.container, 'tail', '-n', '+1', '-F', audit.log], {
@@ -28,7 +28,7 @@ export async function streamAuditLog({ engine, directory, controlPlane, signs }:
   });
   follow.unref();
   // A log that has stopped growing would hide every refusal. The node's own sign usually knows why.
-  signs.push({
+  healthProbes.push({
     of: `The audit log of ${controlPlane.name}`,
     async look() {
       if (follow.exitCode !== null || follow.signalCode !== null) throw new Error('Its copying has ended.');

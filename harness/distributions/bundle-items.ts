@@ -1,12 +1,12 @@
 import { basename, join } from 'node:path';
-import { distributions, isRunning, type AnyTarget } from '../config/target.ts';
+import { distributions, isExternal, type AnyTarget } from '../config/target.ts';
 import { contentKey } from '../containers/cache.ts';
 import { debianRootKey, debianRootName } from '../containers/private-engine/debian.ts';
 import type { Engine } from '../containers/engine.ts';
 import type { Architecture } from '../containers/info.ts';
 import type { Progress } from '../process/progress.ts';
 import { packDebianRoot } from '../containers/images/base.ts';
-import type { Cargo } from '../containers/images/bundle.ts';
+import type { BundleItem } from '../containers/images/bundle.ts';
 import { goBinary } from '../containers/images/go.ts';
 import { carriedHelmName, helmFile } from '../containers/images/helm.ts';
 import type { Image } from '../containers/images/image.ts';
@@ -26,7 +26,7 @@ export async function sourcesKey(architecture: Architecture): Promise<string> {
   );
 }
 
-export async function imageCargo(engine: Engine, image: Image, scratch: string): Promise<Cargo> {
+export async function imageItems(engine: Engine, image: Image, scratch: string): Promise<BundleItem> {
   const title = askedName(image);
   const name = archiveName(title, engine.architecture);
   const cached = cachedArchive(image);
@@ -39,7 +39,7 @@ export async function imageCargo(engine: Engine, image: Image, scratch: string):
 /** What a run needs that is no image. */
 export interface Tool {
   title: string;
-  pack(scratch: string, progress: Progress): Promise<Omit<Cargo, 'title'>>;
+  pack(scratch: string, progress: Progress): Promise<Omit<BundleItem, 'title'>>;
 }
 
 /** They are for this machine's system, or with `forLinux` for Linux on the engine's architecture. */
@@ -68,7 +68,7 @@ export function neededTools(engine: Engine, targets: AnyTarget[], { forLinux }: 
     },
   };
   return [
-    ...(targets.some((target) => !isRunning(target) && target.distribution === 'kind') ? [kind] : []),
+    ...(targets.some((target) => !isExternal(target) && target.distribution === 'kind') ? [kind] : []),
     ...(targets.some(isKubernetes) ? [helm] : []),
     ...(engine.isPrivate ? [privateEngine] : []),
   ];

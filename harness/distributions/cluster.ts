@@ -1,5 +1,5 @@
-import type { Connection, Machines } from '../sdk/connection.ts';
-import type { Sign } from '../process/health-monitor.ts';
+import type { Capabilities, Connection, Machines } from '../sdk/connection.ts';
+import type { HealthProbe } from '../process/health-monitor.ts';
 import type { Image } from '../containers/images/image.ts';
 
 /** A running kind, k3s or Nomad cluster. Disposing of it removes it. */
@@ -15,7 +15,7 @@ export interface Cluster extends Machines, AsyncDisposable {
    */
   readonly notReady?: string;
   /** What shows, beside its API, that it lives and can be observed. */
-  readonly signs: Sign[];
+  readonly healthProbes: HealthProbe[];
   /** Upgrades it in place, and returns the version that it then reports. Absent where there is nothing to upgrade to. */
   readonly upgrade?: (() => Promise<string>) | undefined;
   /** Puts images of the engine on the given nodes, or on all. */
@@ -23,4 +23,5 @@ export interface Cluster extends Machines, AsyncDisposable {
 }
 
 /** Nodes that can take images. */
-export type Hold = Pick<Connection, 'nodes' | 'borrowed'> & Pick<Cluster, 'loadImages'>;
+export type ImageDestination = Pick<Connection, 'nodes'> &
+  Pick<Cluster, 'loadImages'> & { capabilities: Pick<Capabilities, 'sharedDirectory'> };

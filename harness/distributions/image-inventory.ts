@@ -1,10 +1,10 @@
 import { officialPrograms } from '../config/catalogue.ts';
-import { isRunning, type AnyTarget, type Target } from '../config/target.ts';
+import { isExternal, type AnyTarget, type Target } from '../config/target.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
 import type { Architecture } from '../containers/info.ts';
 import type { Progress } from '../process/progress.ts';
-import { NoSource, type Image, type ProgramName } from '../containers/images/image.ts';
+import { ImageUnavailable, type Image, type ProgramName } from '../containers/images/image.ts';
 import { programImages, programReference, programSource } from '../containers/images/programs.ts';
 import { isOwn, qualified, withoutDigest } from '../containers/images/references.ts';
 import { imagesIn, nodeImages, nodeReferences } from './node-images.ts';
@@ -25,7 +25,7 @@ interface Gathering {
 }
 
 export function isKubernetes(target: AnyTarget): boolean {
-  return isRunning(target) ? target.address.platform === 'kubernetes' : target.distribution !== 'nomad';
+  return isExternal(target) ? target.address.platform === 'kubernetes' : target.distribution !== 'nomad';
 }
 
 async function hostpathPrograms(engine: Engine, { csiDriver }: AnyTarget): Promise<ProgramName[]> {
@@ -34,7 +34,7 @@ async function hostpathPrograms(engine: Engine, { csiDriver }: AnyTarget): Promi
   const lacks = await together(names.map((name) => lackOf(engine, officialPrograms[name])));
   const lack = lacks.find((each) => each !== undefined);
   if (lack === undefined) return [...names];
-  if (csiDriver === 'hostpath') throw new NoSource(`csi-hostpath is never built, and ${lack}`);
+  if (csiDriver === 'hostpath') throw new ImageUnavailable(`csi-hostpath is never built, and ${lack}`);
   return [];
 }
 
@@ -46,7 +46,7 @@ async function programsOf(engine: Engine, target: AnyTarget): Promise<ProgramNam
 
 /** The names of the images that a run of `target` would use on this machine. Builds nothing. */
 export async function neededReferences(engine: Engine, target: AnyTarget): Promise<string[]> {
-  const nodes = isRunning(target) ? [] : await nodeReferences(engine, target);
+  const nodes = isExternal(target) ? [] : await nodeReferences(engine, target);
   const programs = await together((await programsOf(engine, target)).map((name) => programSource(engine, name)));
   return [...nodes, ...programs];
 }
@@ -64,7 +64,7 @@ async function nodesOf(engine: Engine, target: Target, { progress, ownOnly }: Ga
 
 /** Those images, pulled or built, and the nodes of the user's own builds. */
 export async function gatherImages(engine: Engine, target: AnyTarget, gathering: Gathering): Promise<Needed[]> {
-  const nodes = isRunning(target) ? [] : await nodesOf(engine, target, gathering);
+  const nodes = isExternal(target) ? [] : await nodesOf(engine, target, gathering);
   const programs = await programImages(engine, await programsOf(engine, target), gathering.progress);
   return [...nodes, ...[...programs].map(([program, image]) => ({ program, image }))];
 }

@@ -5,13 +5,13 @@ import type { KubernetesConnection } from '../sdk/connection.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
 import { tryDocker } from '../containers/client.ts';
 import { messageOf } from '../process/errors.ts';
-import { atMostEvery, WaitedInVain, waitFor, within } from '../process/waiting.ts';
+import { atMostEvery, TimeoutError, waitFor, within } from '../process/waiting.ts';
 import { Api } from '../platforms/kubernetes/api.ts';
 import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
-import { sharedDirectory, type Site, type SiteNode } from './node-network.ts';
+import { startedConnection, type Site, type SiteNode } from './node-network.ts';
 
 /** How far the program that sets the cluster up has come. */
 export type Installation = { state: 'running' | 'done' } | { state: 'failed'; why: string };
@@ -101,7 +101,7 @@ export async function awaitKubernetes(
     if (notReady !== undefined) return undefined;
     return now.state === 'running' ? 'kind is still creating the cluster' : ((await applyManifests()) ?? lookAtNodes());
   }).catch((error: unknown) => {
-    if (!(error instanceof WaitedInVain)) throw error;
+    if (!(error instanceof TimeoutError)) throw error;
     notReady = error.message;
   });
 
@@ -113,7 +113,8 @@ export async function awaitKubernetes(
   const seen = kubeletVersionOf(inOrderOfUse(nodes).first, registered);
   // A partial build can skew a cluster too. What an upgrade is about to replace does not count.
   const kubeletVersion = target.kubeletVersion || (seen !== version && !target.upgradeFrom) ? seen : undefined;
-  const connection = { version, kubeletVersion, nodes, sharedDirectory, kubeconfig, auditLog };
+  const common = startedConnection({ auditLog: true, secondClient: false });
+  const connection = { ...common, version, kubeletVersion, nodes, kubeconfig, auditLog };
   return { connection: { platform: 'kubernetes', ...connection }, notReady };
 }
 
@@ -143,7 +144,7 @@ export async function awaitUpgrade(
     () => lookAtNodes().catch(messageOf),
   ).catch(async (error: unknown) => {
     // Only now: components do exit a few times while the API server is away.
-    const crash = error instanceof WaitedInVain ? await crashLoop(site) : undefined;
+    const crash = error instanceof TimeoutError ? await crashLoop(site) : undefined;
     throw crash === undefined ? error : new Error(`${messageOf(error)}\n${crash}`);
   });
   return serverVersion(site, api);

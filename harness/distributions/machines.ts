@@ -7,7 +7,7 @@ import { lastLines, together } from '../process/command.ts';
 import { waitFor } from '../process/waiting.ts';
 import { cachedArchive, saveImages } from '../containers/images/store.ts';
 import type { Cluster } from './cluster.ts';
-import { nodeSign } from './node-health.ts';
+import { nodeProbe } from './node-health.ts';
 
 /** What to run in a node for each job. */
 export interface NodeCommands {
@@ -40,7 +40,7 @@ export interface MachinePlan {
   commands: NodeCommands;
 }
 
-export type NodeAccess = Machines & Pick<Cluster, 'loadImages' | 'signs'>;
+export type NodeAccess = Machines & Pick<Cluster, 'loadImages' | 'healthProbes'>;
 
 export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess {
   const { address, containers, commands } = plan;
@@ -67,7 +67,7 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
   const agentLog = (node: string): Promise<string> => docker(engine, ['exec', containerOf(node), ...commands.agentLog]);
 
   return {
-    signs: [nodeSign(plan, stopped)],
+    healthProbes: [nodeProbe(plan, stopped)],
     exec,
     agentLog,
     async restartAgent(node) {

@@ -1,5 +1,5 @@
 import { containerState, type ContainerState } from '../containers/info.ts';
-import type { Sign } from '../process/health-monitor.ts';
+import type { HealthProbe } from '../process/health-monitor.ts';
 import type { MachinePlan } from './machines.ts';
 
 /** What has become of a node that was started at `startedAt`, unless it is well. */
@@ -11,7 +11,7 @@ export function fateOf(now: ContainerState | undefined, startedAt: string, mayBe
 }
 
 /** Whether the nodes live. `stopped` holds those that the run itself has paused. */
-export function nodeSign({ address, containers }: MachinePlan, stopped: ReadonlySet<string>): Sign {
+export function nodeProbe({ address, containers }: MachinePlan, stopped: ReadonlySet<string>): HealthProbe {
   const starts = new Map<string, string>();
   async function lookAt([node, container]: [string, string]): Promise<string | undefined> {
     const wasStopped = stopped.has(node);

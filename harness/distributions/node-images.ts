@@ -5,7 +5,7 @@ import type { Engine } from '../containers/engine.ts';
 import type { Progress } from '../process/progress.ts';
 import { requireBase } from '../containers/images/base.ts';
 import { condaClient, noConda } from '../containers/images/conda.ts';
-import { NoSource, type Image } from '../containers/images/image.ts';
+import { ImageUnavailable, type Image } from '../containers/images/image.ts';
 import { k3sNodeFromBinaries, k3sPause } from './k3s/image.ts';
 import { kindNodeFromBinaries } from './kind/binaries.ts';
 import { assembleKindNode, kindNodeTag } from './kind/image.ts';
@@ -48,14 +48,15 @@ function wantedImage(release: Release): string {
   return officialNodeImage(release) ?? officialNomadImage(release.version);
 }
 
-/** Throws NoSource unless a node can be assembled. `why` is why the wanted image cannot be had. */
+/** Throws ImageUnavailable unless a node can be assembled. `why` is why the wanted image cannot be had. */
 async function requireAssembly(engine: Engine, release: Release, why: string | undefined): Promise<Assembly> {
-  if (release.distribution === 'k3s') throw new NoSource(`${why}, and neither Debian nor conda-forge packages k3s`);
+  if (release.distribution === 'k3s')
+    throw new ImageUnavailable(`${why}, and neither Debian nor conda-forge packages k3s`);
   const assembly = assemblies[release.distribution];
   // Behind an air gap it has been brought along, and there is nothing to make it with.
   const tag = await assembly.tag(packagedVersion(release), engine.architecture);
   if (await readyImage(engine, assembly.name, tag)) return assembly;
-  if (why !== undefined && (await condaClient()) === undefined) throw new NoSource(`${why}, and ${noConda}`);
+  if (why !== undefined && (await condaClient()) === undefined) throw new ImageUnavailable(`${why}, and ${noConda}`);
   await requireBase(engine);
   return assembly;
 }
@@ -66,7 +67,7 @@ async function assemblyOf(engine: Engine, release: Release): Promise<Assembly | 
   return why === undefined && officialNodeImage(release) ? undefined : requireAssembly(engine, release, why);
 }
 
-/** Builds nothing. Throws NoSource, with the reason, if the target cannot be started here. */
+/** Builds nothing. Throws ImageUnavailable, with the reason, if the target cannot be started here. */
 export async function sourceOf(engine: Engine, target: Target): Promise<Image['origin']> {
   if (target.image !== undefined || target.binaries !== undefined) return 'own';
   return (await assemblyOf(engine, target)) ? 'assembled' : 'official';

@@ -1,18 +1,26 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ClusterNode } from '../sdk/connection.ts';
+import type { Capabilities, Connection, ClusterNode } from '../sdk/connection.ts';
 import type { Target } from '../config/target.ts';
 import { docker } from '../containers/client.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
-import type { Sign } from '../process/health-monitor.ts';
+import type { HealthProbe } from '../process/health-monitor.ts';
 import type { Route } from '../containers/private-engine/port-forward.ts';
 import { removeNamed } from '../containers/removal.ts';
 import type { Cluster } from './cluster.ts';
 import type { MachinePlan, NodeCommands } from './machines.ts';
 
 export const sharedDirectory = '/var/lib/seatrial/shared';
+
+/** The part of the connection that is the same for every cluster that seatrial starts. */
+export function startedConnection(
+  capabilities: Pick<Capabilities, 'auditLog' | 'secondClient'>,
+): Pick<Connection, 'run' | 'sharedDirectory' | 'capabilities'> {
+  const always = { exec: true, disposable: true, sharedDirectory: true, exclusive: true, temporary: true };
+  return { run: 'seatrial', sharedDirectory, capabilities: { ...always, ...capabilities } };
+}
 
 export interface SiteNode extends ClusterNode {
   container: string;
@@ -33,7 +41,7 @@ export interface Site {
   /** The control plane first. */
   readonly nodes: SiteNode[];
   /** A start adds those that the cluster's verdicts will rest on. */
-  readonly signs: Sign[];
+  readonly healthProbes: HealthProbe[];
   plan(commands: NodeCommands): MachinePlan;
   /** The port on this machine's loopback that leads to a published port of the control plane. */
   reach(port: number): Promise<number>;
@@ -78,7 +86,7 @@ export async function openSite(engine: Engine, target: Target, signal: AbortSign
     volume: `${name}-shared`,
     controlPlane: nodes[0],
     nodes,
-    signs: [],
+    healthProbes: [],
     plan: (commands) => ({
       address: engine.address,
       workDirectory: site.directory,

@@ -5,7 +5,7 @@ import type { Progress } from '../process/progress.ts';
 import type { Image } from '../containers/images/image.ts';
 import { kindProgram } from './kind/image.ts';
 import { imagesIn, nodeImages, type NodeImages } from './node-images.ts';
-import type { Cluster, Hold } from './cluster.ts';
+import type { Cluster, ImageDestination } from './cluster.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
 import { openSite, type Site, type Started } from './node-network.ts';
 
@@ -28,7 +28,7 @@ interface Start {
   signal?: AbortSignal;
   /** Other work that the start waits for. It goes on beside the making of the nodes' images. */
   after?: Promise<unknown>;
-  onServing?: (nodes: Hold) => void;
+  onServing?: (nodes: ImageDestination) => void;
 }
 
 /** A start that fails leaves nothing, unless the engine is kept. */
@@ -43,7 +43,8 @@ export async function startCluster(
   ]);
   return progress.task(`Start ${target.name}`, async () => {
     const site = await openSite(engine, target, signal);
-    site.onServing = (plan) => onServing?.({ nodes: site.nodes, ...machinesOf(plan, signal) });
+    site.onServing = (plan) =>
+      onServing?.({ nodes: site.nodes, capabilities: { sharedDirectory: true }, ...machinesOf(plan, signal) });
     const dispose = async (): Promise<void> => (engine.kept ? undefined : site.remove());
     try {
       const started = await start(site, target, images.start, images);
@@ -54,8 +55,8 @@ export async function startCluster(
           started.connection.nodes.map(({ name }) => machines.exec(name, ['sh', '-c', ADD_LOOP_DEVICES])),
         );
       }
-      const signs = [...machines.signs, ...site.signs];
-      return { ...started, ...machines, signs, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
+      const healthProbes = [...machines.healthProbes, ...site.healthProbes];
+      return { ...started, ...machines, healthProbes, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
     } catch (error) {
       // Of the starters, only kind is broken off while it creates a node.
       if (signal?.aborted && target.distribution === 'kind') engine.expectLatecomer();

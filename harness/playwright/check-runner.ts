@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Expect } from '@playwright/test';
-import type { Binding } from '../sdk/cluster-context.ts';
+import type { FixtureFactory } from '../sdk/cluster-context.ts';
 import type { Check } from '../sdk/check.ts';
 import type { Fixtures } from '../sdk/fixtures.ts';
 import { Scope } from '../sdk/scope.ts';
@@ -17,7 +17,7 @@ import { collectingSoftFailures } from './soft-assertions.ts';
 
 interface Parts {
   assignment: Assignment;
-  binding: Binding;
+  makeFixtures: FixtureFactory;
   command: Command;
   expect: Expect;
 }
@@ -53,7 +53,7 @@ async function inTime<T>(work: Promise<T>): Promise<T> {
 }
 
 /** Runs the checks of one test, and the scenes that they share. */
-export class Stage implements AsyncDisposable {
+export class CheckRunner implements AsyncDisposable {
   readonly #parts: Parts;
   readonly #scenes = new Map<unknown, { trail: Trail; seen: Promise<unknown>; users: Set<string> }>();
 
@@ -112,8 +112,8 @@ export class Stage implements AsyncDisposable {
   }
 
   #fixtures(id: string, trail: Trail): Fixtures {
-    const { assignment, binding, command, expect } = this.#parts;
-    return withPlatform(assignment.connection.platform, binding(trail.scope), {
+    const { assignment, makeFixtures, command, expect } = this.#parts;
+    return withPlatform(assignment.connection.platform, makeFixtures(trail.scope), {
       expect,
       advise: (text) => void trail.advice.push(text),
       selected: (other) => assignment.checks.includes(other),

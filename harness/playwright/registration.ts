@@ -1,13 +1,13 @@
 import { expect, test as base } from '@playwright/test';
 import pLimit from 'p-limit';
-import type { Binding } from '../sdk/cluster-context.ts';
+import type { FixtureFactory } from '../sdk/cluster-context.ts';
 import { areaOf, type Check } from '../sdk/check.ts';
 import { setDebugLog } from '../process/debug-log.ts';
 import { setTimeouts } from '../process/timeouts.ts';
 import { readAssignment } from './assignment.ts';
 import { connectToCommand } from './channel.ts';
 import { attributeSoftFailures } from './soft-assertions.ts';
-import { Stage } from './check-runner.ts';
+import { CheckRunner } from './check-runner.ts';
 import { loadChecks } from './load-checks.ts';
 
 const assignment = readAssignment();
@@ -16,30 +16,30 @@ setTimeouts(assignment.timeouts);
 setDebugLog(command.log);
 
 // Loaded only here, in a worker: the Kubernetes client alone takes a second.
-async function bindPlatform(): Promise<Binding> {
+async function platformFixtures(): Promise<FixtureFactory> {
   const { connection, deployment } = assignment;
-  const site = { machines: command.machines, deployment };
+  const context = { machines: command.machines, deployment };
   return connection.platform === 'kubernetes'
-    ? (await import('../platforms/kubernetes/fixtures.ts')).bindKubernetes({ ...site, connection })
-    : (await import('../platforms/nomad/fixtures.ts')).bindNomad({ ...site, connection });
+    ? (await import('../platforms/kubernetes/fixtures.ts')).kubernetesFixtures({ ...context, connection })
+    : (await import('../platforms/nomad/fixtures.ts')).nomadFixtures({ ...context, connection });
 }
 
-const test = base.extend<{ stage: Stage }, { binding: Binding }>({
+const test = base.extend<{ runner: CheckRunner }, { makeFixtures: FixtureFactory }>({
   // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  binding: [async ({}, use) => use(await bindPlatform()), { scope: 'worker' }],
-  stage: async ({ binding }, use, info) => {
+  makeFixtures: [async ({}, use) => use(await platformFixtures()), { scope: 'worker' }],
+  runner: async ({ makeFixtures }, use, info) => {
     attributeSoftFailures(info);
-    await using stage = new Stage({ assignment, binding, command, expect });
-    await use(stage);
+    await using runner = new CheckRunner({ assignment, makeFixtures, command, expect });
+    await use(runner);
   },
 });
 
 /** One Playwright test, with a concurrent step and a result for each check. */
 function register(title: string, checks: Check[]): void {
   if (checks.length === 0) return;
-  test(title, async ({ stage }) => {
+  test(title, async ({ runner }) => {
     const limit = pLimit(assignment.concurrency ?? Infinity);
-    await limit.map(checks, (check) => test.step(check.id, () => stage.run(check), { location: check.location }));
+    await limit.map(checks, (check) => test.step(check.id, () => runner.run(check), { location: check.location }));
   });
 }
 

@@ -1,11 +1,11 @@
 import { statfs } from 'node:fs/promises';
-import type { Sign } from './health-monitor.ts';
+import type { HealthProbe } from './health-monitor.ts';
 
 /** Writes begin to fail a little before a file system has nothing left. */
 const FULL_BELOW_BYTES = 4 * 2 ** 20;
 
 /** A folder that cannot be seen from here, or whose file system tells no size, is not judged. */
-export function diskSign(path: string, advice: string): Sign {
+export function diskProbe(path: string, advice: string): HealthProbe {
   return {
     of: `The disk of ${path}`,
     async look() {

@@ -5,20 +5,20 @@ import { messageOf } from './errors.ts';
 import { within } from './waiting.ts';
 
 /** Something that verdicts rest on: a disk, the engine, the nodes, the API. */
-export interface Sign {
+export interface HealthProbe {
   /** As in "… does not answer". */
   of: string;
   /** Returns trouble that is certain, if there is any. Throws, or never returns, when it gets no answer. */
   look(): Promise<string | undefined>;
 }
 
-/** Looks at its signs from time to time, and aborts its signal, with the cause, at the first trouble. */
-export class Lookout implements Disposable {
+/** Looks at its probes from time to time, and aborts its signal, with the cause, at the first trouble. */
+export class HealthMonitor implements Disposable {
   readonly #trouble = new AbortController();
-  /** Also aborted with the signal that the lookout was given. */
+  /** Also aborted with the signal that the monitor was given. */
   readonly signal: AbortSignal = this.#trouble.signal;
   readonly #disposal = new AbortController();
-  readonly #signs = new Set<Sign>();
+  readonly #healthProbes = new Set<HealthProbe>();
   readonly #timer: NodeJS.Timeout;
   #running: Promise<void> = Promise.resolve();
   #queued: Promise<void> | undefined;
@@ -33,11 +33,11 @@ export class Lookout implements Disposable {
   }
 
   /** Signs are looked at in the order in which they came, so give causes before their effects. */
-  watch(...signs: Sign[]): void {
-    for (const sign of signs) this.#signs.add(sign);
+  watch(...healthProbes: HealthProbe[]): void {
+    for (const probe of healthProbes) this.#healthProbes.add(probe);
   }
 
-  /** Undefined once every sign has been seen to be well, in a round that began after this call. */
+  /** Undefined once every probe has been seen to be well, in a round that began after this call. */
   async trouble(): Promise<string | undefined> {
     await (this.#queued ??= this.#running.then(() => {
       this.#queued = undefined;
@@ -46,7 +46,7 @@ export class Lookout implements Disposable {
     return this.signal.aborted ? messageOf(this.signal.reason) : undefined;
   }
 
-  /** Why a sign was silent for long, if one was in the last `ms` milliseconds and has answered since. */
+  /** Why a probe was silent for long, if one was in the last `ms` milliseconds and has answered since. */
   lapseWithin(ms: number): string | undefined {
     return this.#lapse && performance.now() - this.#lapse.at <= ms ? this.#lapse.why : undefined;
   }
@@ -70,17 +70,17 @@ export class Lookout implements Disposable {
     }
   }
 
-  /** Says which sign gave no answer, if one did not. */
+  /** Says which probe gave no answer, if one did not. */
   async #lookRound(): Promise<string | undefined> {
-    for (const sign of this.#signs) {
+    for (const probe of this.#healthProbes) {
       try {
-        const trouble = await within('a sign of life', { limit: 'health', signal: this.signal }, sign.look());
+        const trouble = await within('a health probe', { limit: 'health', signal: this.signal }, probe.look());
         if (trouble === undefined) continue;
         // The disposal of a cluster is no trouble.
         if (!this.#disposal.signal.aborted) this.#trouble.abort(new Error(trouble));
         return undefined;
       } catch (error) {
-        return `${sign.of} does not answer: ${messageOf(error)}`;
+        return `${probe.of} does not answer: ${messageOf(error)}`;
       }
     }
     return undefined;

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { debug, since } from './debug-log.ts';
 import { limitMs, limitText, type TimeoutName } from './timeouts.ts';
 
-export class WaitedInVain extends Error {
-  override readonly name = 'WaitedInVain';
+export class TimeoutError extends Error {
+  override readonly name = 'TimeoutError';
 }
 
 interface Limit {
@@ -25,7 +25,7 @@ export async function waitFor(
     if (seen === undefined) return debug('wait', `${what}: done (${since(start)})`);
     if (seen !== logged) debug('wait', `${what}: ${(logged = seen)}`);
     if (performance.now() - start > limitMs(limit)) {
-      throw new WaitedInVain(`Waited ${limitText(limit)} for ${what}. Last seen: ${seen}`);
+      throw new TimeoutError(`Waited ${limitText(limit)} for ${what}. Last seen: ${seen}`);
     }
     await sleep(everyMs);
   }

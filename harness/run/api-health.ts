@@ -1,8 +1,8 @@
 import type { Connection, KubernetesConnection, NomadConnection } from '../sdk/connection.ts';
 import { describeAnswer, isDenial, NomadAgent, shownAddress } from '../platforms/nomad/agent.ts';
-import type { Sign } from '../process/health-monitor.ts';
+import type { HealthProbe } from '../process/health-monitor.ts';
 
-async function kubernetesSign({ kubeconfig }: KubernetesConnection): Promise<Sign> {
+async function kubernetesProbe({ kubeconfig }: KubernetesConnection): Promise<HealthProbe> {
   const { Api, statusOf } = await import('../platforms/kubernetes/api.ts');
   const { core, transport } = new Api(kubeconfig);
   const refused = (error: unknown): undefined => {
@@ -15,13 +15,13 @@ async function kubernetesSign({ kubeconfig }: KubernetesConnection): Promise<Sig
   };
 }
 
-function nomadSign(connection: NomadConnection): Sign {
+function nomadProbe(connection: NomadConnection): HealthProbe {
   const agent = new NomadAgent(connection);
   return {
     of: `Nomad at ${shownAddress(connection.address)}`,
     async look() {
       // A dev agent that has died comes back empty, and then denies whatever a check tries.
-      const hasOurToken = !connection.borrowed && connection.token !== '';
+      const hasOurToken = connection.capabilities.temporary && connection.token !== '';
       const request = { method: 'GET', path: hasOurToken ? 'acl/token/self' : 'status/leader' } as const;
       const answer = await agent.send(request);
       if (answer.status >= 500 && !isDenial(answer)) throw new Error(describeAnswer(request, answer));
@@ -31,6 +31,6 @@ function nomadSign(connection: NomadConnection): Sign {
 }
 
 /** Whether the cluster's API answers. A refusal is an answer too. */
-export async function apiSign(connection: Connection): Promise<Sign> {
-  return connection.platform === 'kubernetes' ? kubernetesSign(connection) : nomadSign(connection);
+export async function apiProbe(connection: Connection): Promise<HealthProbe> {
+  return connection.platform === 'kubernetes' ? kubernetesProbe(connection) : nomadProbe(connection);
 }

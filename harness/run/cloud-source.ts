@@ -1,13 +1,13 @@
 import semver from 'semver';
 import { defaultTargets } from '../config/catalogue.ts';
-import { isRunning, type AnyTarget } from '../config/target.ts';
+import { isExternal, type AnyTarget } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import type { Progress } from '../process/progress.ts';
 import { helmProgram } from '../containers/images/helm.ts';
-import { NoSource } from '../containers/images/image.ts';
+import { ImageUnavailable } from '../containers/images/image.ts';
 import { manifestsOf } from '../../suites/cloud/spec/chart.ts';
 import { UnusableSource } from '../../suites/cloud/spec/manifests.ts';
-import { shipmentIn } from '../../suites/cloud/spec/controller-spec.ts';
+import { controllerSpecIn } from '../../suites/cloud/spec/controller-spec.ts';
 
 /** Renders the target's own cloud controller, if it has one, so that a mistake in it costs no cluster. */
 export async function requireUsableCloudSource(
@@ -17,18 +17,18 @@ export async function requireUsableCloudSource(
 ): Promise<void> {
   const source = target.cloudController;
   if (!source) return;
-  const known = isRunning(target) ? null : semver.valid(target.version, { loose: true });
+  const known = isExternal(target) ? null : semver.valid(target.version, { loose: true });
   const version = known ?? defaultTargets().find(({ distribution }) => distribution === 'kind')?.version ?? '';
   try {
     const helm = source.chart === undefined ? undefined : await helmProgram(progress, signal);
-    shipmentIn(await manifestsOf(source, { helm, version }), source);
+    controllerSpecIn(await manifestsOf(source, { helm, version }), source);
   } catch (error) {
-    if (!(error instanceof UnusableSource || error instanceof NoSource)) throw error;
+    if (!(error instanceof UnusableSource || error instanceof ImageUnavailable)) throw error;
     // The cluster's version may well be one that the chart accepts.
     if (known === null && error.message.includes('chart requires kubeVersion')) return;
     const origin = [source.chart ?? [], source.manifests].flat().join(', ');
     const where = error.message.includes(origin) ? '' : ` (${origin})`;
-    const lack = error instanceof NoSource ? 'A chart is rendered with helm: put it on PATH. ' : '';
+    const lack = error instanceof ImageUnavailable ? 'A chart is rendered with helm: put it on PATH. ' : '';
     throw new UsageError(`The cloud controller of ${target.name}${where} cannot be used. ${lack}${error.message}`);
   }
 }

@@ -1,11 +1,11 @@
 import { KubeConfig } from '@kubernetes/client-node';
 import type { Connection } from '../sdk/connection.ts';
-import type { Address, RunningTarget, Target } from '../config/target.ts';
+import type { Address, ExternalTarget, Target } from '../config/target.ts';
 import type { Control, Route } from '../sdk/control.ts';
 import { unlessAborted } from '../process/waiting.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
 import { fromEngine } from './image-delivery.ts';
-import { borrowVenue, startVenue, type Venue, type Visit } from './environment.ts';
+import { externalEnvironment, startEnvironment, type Environment, type EnvironmentRequest } from './environment.ts';
 
 function addressOf(connection: Connection): Address {
   if (connection.platform === 'nomad') return { platform: 'nomad', url: connection.address, datacenters: [] };
@@ -15,9 +15,13 @@ function addressOf(connection: Connection): Address {
 }
 
 /** Starts a cluster and makes it unusual, and then connects to it as to one that seatrial did not start. */
-export async function externalControlVenue(target: Target, control: Control, visit: Visit): Promise<Venue> {
+export async function externalControlEnvironment(
+  target: Target,
+  control: Control,
+  visit: EnvironmentRequest,
+): Promise<Environment> {
   const { progress, signal, directory } = visit;
-  const started = await startVenue(target, { ...visit, needs: new Set(), change: undefined });
+  const started = await startEnvironment(target, { ...visit, needs: new Set(), change: undefined });
   const { cluster } = started;
   let route: Route | undefined;
   async function leave(): Promise<void> {
@@ -27,7 +31,7 @@ export async function externalControlVenue(target: Target, control: Control, vis
 
   try {
     if (cluster.notReady !== undefined) throw new Error(`The cluster never became ready: ${cluster.notReady}`);
-    const site = {
+    const context = {
       connection: cluster.connection,
       machines: cluster,
       deployment: started.programs.plan(cluster.connection),
@@ -36,23 +40,23 @@ export async function externalControlVenue(target: Target, control: Control, vis
     if (apply)
       await unlessAborted(
         signal,
-        progress.task('Apply the control', () => apply(site)),
+        progress.task('Apply the control', () => apply(context)),
       );
     route = await control.external?.route?.(cluster.connection, directory);
     const { connection } = route ?? cluster;
     const { sharedDirectory } = connection;
     const address = addressOf(connection);
-    const running: RunningTarget = { ...target, address, disposable: true, sharedDirectory, hooks: {}, directory };
-    const borrowed = await borrowVenue(running, visit, {
+    const running: ExternalTarget = { ...target, address, disposable: true, sharedDirectory, hooks: {}, directory };
+    const external = await externalEnvironment(running, visit, {
       cluster,
-      supply: fromEngine(throughRegistry(await visit.engine(), target.registry), target, progress),
+      delivery: fromEngine(throughRegistry(await visit.engine(), target.registry), target, progress),
       environment: connection.platform === 'nomad' ? { NOMAD_TOKEN: connection.token } : {},
     });
     return {
-      ...borrowed,
-      described: { ...started.described, images: [...cluster.images, ...borrowed.programs.images] },
+      ...external,
+      described: { ...started.described, images: [...cluster.images, ...external.programs.images] },
       remarks: () => [...cluster.settings, ...(route?.describe() ?? [])],
-      leave: () => borrowed.leave().finally(leave),
+      leave: () => external.leave().finally(leave),
     };
   } catch (error) {
     await leave().catch(() => {});

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Ledger } from './dependency-tracker.ts';
+import { DependencyTracker } from './dependency-tracker.ts';
 
 const checks = [{ id: 'root' }, { id: 'middle', dependsOn: ['root'] }, { id: 'leaf', dependsOn: ['middle'] }];
 
 function settle(outcomes, running = Object.keys(outcomes)) {
-  const ledger = new Ledger(checks, running, () => {});
-  for (const [id, outcome] of Object.entries(outcomes)) ledger.add({ id, outcome, message: 'Own.', durationMs: 1 });
-  const results = ledger.close('No result.');
+  const tracker = new DependencyTracker(checks, running, () => {});
+  for (const [id, outcome] of Object.entries(outcomes)) tracker.add({ id, outcome, message: 'Own.', durationMs: 1 });
+  const results = tracker.close('No result.');
   return Object.fromEntries(results.map(({ id, outcome, blockedBy = [] }) => [id, [outcome, ...blockedBy].join(' ')]));
 }
 
@@ -49,15 +49,15 @@ test('the order in which checks end changes nothing, and a failure never disappe
 });
 
 test('a failure that the baseline accepts blocks nothing', () => {
-  const ledger = new Ledger(
+  const tracker = new DependencyTracker(
     checks,
     ['root', 'middle', 'leaf'],
     () => {},
     ({ id }) => id === 'root',
   );
-  ledger.add({ id: 'root', outcome: 'failed', message: '' });
-  expect(ledger.blocked()).toEqual([]);
-  ledger.add({ id: 'middle', outcome: 'error', message: '' });
-  ledger.add({ id: 'leaf', outcome: 'failed', message: '' });
-  expect(ledger.close('').map(({ outcome }) => outcome)).toEqual(['failed', 'error', 'failed']);
+  tracker.add({ id: 'root', outcome: 'failed', message: '' });
+  expect(tracker.blocked()).toEqual([]);
+  tracker.add({ id: 'middle', outcome: 'error', message: '' });
+  tracker.add({ id: 'leaf', outcome: 'failed', message: '' });
+  expect(tracker.close('').map(({ outcome }) => outcome)).toEqual(['failed', 'error', 'failed']);
 });

@@ -18,7 +18,7 @@ export function blocked(result: CheckResult, blockedBy: string[]): CheckResult {
  * of them failed, that is the cause, and this one is only blocked by it. So no outcome depends on which ends first.
  * A failure that the baseline accepts blocks nothing, or the baseline would keep the others from running for good.
  */
-export class Ledger {
+export class DependencyTracker {
   readonly #prerequisites: Map<string, string[]>;
   readonly #held = new Map<string, CheckResult>();
   readonly #settled = new Map<string, CheckResult>();
@@ -48,7 +48,7 @@ export class Ledger {
     if (this.#settled.has(result.id)) return;
     this.#held.set(result.id, result);
     for (let next = this.#nextToSettle(); next; next = this.#nextToSettle()) {
-      const causes = Ledger.#isTrouble(next) ? this.#failedPrerequisites(next.id) : [];
+      const causes = DependencyTracker.#isTrouble(next) ? this.#failedPrerequisites(next.id) : [];
       const settled = causes.length > 0 ? blocked(next, causes) : next;
       this.#held.delete(next.id);
       this.#settled.set(next.id, settled);
@@ -72,7 +72,8 @@ export class Ledger {
   #nextToSettle(): CheckResult | undefined {
     return [...this.#held.values()].find(
       (result) =>
-        !Ledger.#isTrouble(result) || (this.#prerequisites.get(result.id) ?? []).every((id) => this.#settled.has(id)),
+        !DependencyTracker.#isTrouble(result) ||
+        (this.#prerequisites.get(result.id) ?? []).every((id) => this.#settled.has(id)),
     );
   }
 

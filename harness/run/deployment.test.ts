@@ -7,7 +7,7 @@ const nodes = [
 ];
 
 function placed(needs, main, platform = 'kubernetes') {
-  const deployment = planDeployment(new Set(needs), { nodes }, main);
+  const deployment = planDeployment(new Set(needs), { nodes, capabilities: { sharedDirectory: true } }, main);
   return Object.fromEntries(placePrograms(new Set(needs), deployment, { platform, nodes }));
 }
 
@@ -16,9 +16,9 @@ test('a check that needs nothing gets no image', () => {
 });
 
 test('witness is deployed once when it stands in for csi-hostpath', () => {
-  expect(planDeployment(new Set(['csi', 'witness']), { nodes }, 'witness').drivers).toMatchObject([
-    { program: 'witness', profiles: ['csi', 'witness'], nodes: ['server', 'worker'], attach: true },
-  ]);
+  expect(
+    planDeployment(new Set(['csi', 'witness']), { nodes, capabilities: { sharedDirectory: true } }, 'witness').drivers,
+  ).toMatchObject([{ program: 'witness', profiles: ['csi', 'witness'], nodes: ['server', 'worker'], attach: true }]);
 });
 
 test('csi-hostpath runs on the worker alone, with its sidecars on Kubernetes only', () => {

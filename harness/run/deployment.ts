@@ -1,5 +1,5 @@
 import type { Need } from '../sdk/check.ts';
-import type { Connection, Platform } from '../sdk/connection.ts';
+import type { Capabilities, Connection, Platform } from '../sdk/connection.ts';
 import { plainDriver, type Deployment, type Driver } from '../sdk/deployment.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
 import { driverProfiles, type DriverProfile } from '../sdk/volumes.ts';
@@ -7,7 +7,7 @@ import type { Subject } from '../config/target.ts';
 import { fixturePath } from '../process/fixture-path.ts';
 import type { ProgramName } from '../containers/images/image.ts';
 
-export type Layout = Pick<Connection, 'nodes' | 'borrowed'>;
+export type Layout = Pick<Connection, 'nodes'> & { capabilities: Pick<Capabilities, 'sharedDirectory'> };
 
 const TRAITS: Record<DriverProfile, Partial<Driver>> = {
   csi: { attach: true, attacher: true },
@@ -21,12 +21,12 @@ const TRAITS: Record<DriverProfile, Partial<Driver>> = {
 /** The healthy deployment for what the chosen checks need, and no more. Its images are filled in when they are loaded. */
 export function planDeployment(
   needs: Set<Need>,
-  { nodes, borrowed }: Layout,
+  { nodes, capabilities }: Layout,
   main: Driver['program'],
   subject: Partial<Subject> = {},
 ): Deployment {
   const { first, second } = inOrderOfUse(nodes);
-  const spans = borrowed?.sharesDirectory ?? true;
+  const spans = capabilities.sharedDirectory;
   const drivers = new Map<string, Driver>();
   for (const profile of driverProfiles.filter((one) => needs.has(one))) {
     const program = profile.startsWith('csi') ? main : 'witness';
@@ -60,15 +60,13 @@ export function planDeployment(
 export function placePrograms(
   needs: Set<Need>,
   deployment: Deployment,
-  cluster: Layout & { platform: Platform; isBorrowed?: boolean },
+  cluster: Layout & { platform: Platform },
 ): Map<ProgramName, string[]> {
   const places = new Map<ProgramName, string[]>();
   const place = (program: ProgramName, nodes: string[]): void =>
     void places.set(program, [...new Set([...(places.get(program) ?? []), ...nodes])]);
   const everywhere = cluster.nodes.map(({ name }) => name);
-  // Without a shell on the nodes, it is the probe that calls on the kubelets.
-  const calls = needs.has('kubelet-api') && cluster.isBorrowed === true;
-  if (needs.has('probe') || needs.has('own-storage') || calls || deployment.drivers.length > 0)
+  if (needs.has('probe') || needs.has('own-storage') || needs.has('kubelet-api') || deployment.drivers.length > 0)
     place('probe', everywhere);
   if (needs.has('cloud')) place('cloud-controller', [inOrderOfUse(cluster.nodes).first]);
   for (const driver of deployment.drivers) {

@@ -1,13 +1,13 @@
-import type { Installer, Leftover, Site } from '../sdk/cluster-context.ts';
+import type { Installer, Leftover, ClusterContext } from '../sdk/cluster-context.ts';
 import type { Need } from '../sdk/check.ts';
 import type { Connection } from '../sdk/connection.ts';
-import type { Cluster, Hold } from '../distributions/cluster.ts';
+import type { Cluster, ImageDestination } from '../distributions/cluster.ts';
 import type { Started } from '../distributions/external/connect.ts';
 import { startCluster } from '../distributions/start.ts';
-import type { RunningTarget, Target } from '../config/target.ts';
+import type { ExternalTarget, Target } from '../config/target.ts';
 import type { Engine } from '../containers/engine.ts';
 import { messageOf } from '../process/errors.ts';
-import { Lookout } from '../process/health-monitor.ts';
+import { HealthMonitor } from '../process/health-monitor.ts';
 import type { Progress } from '../process/progress.ts';
 import { unlessAborted } from '../process/waiting.ts';
 import type { Change } from '../sdk/fault.ts';
@@ -15,25 +15,25 @@ import { throughRegistry } from '../containers/images/registry.ts';
 import { sourceOf } from '../distributions/node-images.ts';
 import { debugError } from '../process/debug-log.ts';
 import type { Results } from '../report/results.ts';
-import { apiSign } from './api-health.ts';
+import { apiProbe } from './api-health.ts';
 import { installerOf } from './installer.ts';
 import { chooseMainDriver, gatherPrograms, type Programs } from './programs.ts';
-import { forBorrowed, fromEngine, type Supply } from './image-delivery.ts';
+import { forExternal, fromEngine, type ImageDelivery } from './image-delivery.ts';
 
 /** A cluster that is ready for checks, and the way to leave it. */
-export interface Venue {
+export interface Environment {
   cluster: Cluster;
   programs: Programs;
   /** What the results say of it. */
   described: Partial<Results['target']>;
-  install: (site: Site) => Promise<void>;
+  install: (context: ClusterContext) => Promise<void>;
   /** More settings for the results, which are known only at the end. */
   remarks?: () => string[];
   /** Returns what the run made and could not remove. */
   leave: () => Promise<Leftover[]>;
 }
 
-export interface Visit {
+export interface EnvironmentRequest {
   needs: Set<Need>;
   change?: Change;
   /** Opened only if the visit needs it. */
@@ -48,17 +48,17 @@ export interface Visit {
 
 const DEPLOY = 'Deploy what the checks need';
 
-export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
+export async function startEnvironment(target: Target, visit: EnvironmentRequest): Promise<Environment> {
   const { progress, signal, onKept } = visit;
   const shared = await visit.engine();
   const engine = throughRegistry(shared, target.registry);
   // Before anything is built for it.
   await sourceOf(engine, target);
-  const supply = fromEngine(engine, target, progress);
-  const main = await chooseMainDriver(visit.needs, supply);
+  const delivery = fromEngine(engine, target, progress);
+  const main = await chooseMainDriver(visit.needs, delivery);
   // With empty caches, the downloads for the nodes fill the time in which the programs compile.
-  const gathering = gatherPrograms(target, visit, supply, main);
-  const onServing = (hold: Hold): void => void gathering.then((ready) => ready.preload(hold));
+  const gathering = gatherPrograms(target, visit, delivery, main);
+  const onServing = (hold: ImageDestination): void => void gathering.then((ready) => ready.preload(hold));
   const cluster = await startCluster(target, { engine, progress, signal, after: gathering, onServing });
   const programs = await gathering;
   if (onKept) {
@@ -69,7 +69,7 @@ export async function startVenue(target: Target, visit: Visit): Promise<Venue> {
     cluster,
     programs,
     described: { architecture: engine.architecture },
-    install: (site) => progress.task(DEPLOY, async () => (await installerOf(site)).install()),
+    install: (context) => progress.task(DEPLOY, async () => (await installerOf(context)).install()),
     async leave() {
       if (!onKept) await progress.task('Remove the cluster', async () => cluster[Symbol.asyncDispose]());
       return [];
@@ -81,32 +81,32 @@ const bullets = (lines: string[]): string => lines.map((line) => `\n  - ${line}`
 
 /** Returns what is left. No signal ends the wait for it, but an API that does not answer does. */
 async function removeFrom(connection: Connection, remove: () => Promise<Leftover[]>): Promise<Leftover[]> {
-  using lookout = new Lookout();
-  lookout.watch(await apiSign(connection));
-  return await unlessAborted(lookout.signal, remove()).catch((error: unknown) => {
+  using monitor = new HealthMonitor();
+  monitor.watch(await apiProbe(connection));
+  return await unlessAborted(monitor.signal, remove()).catch((error: unknown) => {
     debugError('removal', error);
-    return [{ object: `Whatever is named or labelled ${connection.borrowed?.run}`, reason: messageOf(error) }];
+    return [{ object: `Whatever is named or labelled ${connection.run}`, reason: messageOf(error) }];
   });
 }
 
-export async function borrowVenue(
-  target: RunningTarget,
-  visit: Visit,
-  started?: Started & { supply: Supply },
-): Promise<Venue> {
+export async function externalEnvironment(
+  target: ExternalTarget,
+  visit: EnvironmentRequest,
+  started?: Started & { delivery: ImageDelivery },
+): Promise<Environment> {
   const { needs, directory, progress, signal } = visit;
-  const { borrowCluster } = await import('../distributions/external/connect.ts');
-  const cluster = await borrowCluster(target, directory, signal, started);
+  const { connectToCluster } = await import('../distributions/external/connect.ts');
+  const cluster = await connectToCluster(target, directory, signal, started);
   const { connection, architecture, distribution, title } = cluster;
   let programs: Programs;
   try {
-    const supply = started?.supply ?? forBorrowed(target, cluster, visit);
+    const delivery = started?.delivery ?? forExternal(target, cluster, visit);
     const kubeletDirectory = target.kubeletDirectory ?? cluster.kubeletDirectory;
     programs = await gatherPrograms(
       { ...target, kubeletDirectory },
       visit,
-      supply,
-      await chooseMainDriver(needs, supply),
+      delivery,
+      await chooseMainDriver(needs, delivery),
     );
     const installer = await installerOf({ connection, machines: cluster, deployment: programs.plan(connection) });
     const made = bullets(installer.planned(needs));
@@ -120,11 +120,11 @@ export async function borrowVenue(
   let installed: Installer | undefined;
   const lease = { of: title, look: async () => installed?.loss?.() };
   return {
-    cluster: { ...cluster, signs: [...cluster.signs, lease] },
+    cluster: { ...cluster, healthProbes: [...cluster.healthProbes, lease] },
     programs,
     described: { architecture, distribution },
-    async install(site) {
-      const installer = await installerOf(site);
+    async install(context) {
+      const installer = await installerOf(context);
       signal.throwIfAborted();
       const installing = progress.task(DEPLOY, () => installer.install());
       // After an interruption it is still under way, and the removal would miss what it makes.

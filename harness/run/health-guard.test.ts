@@ -1,16 +1,16 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Lookout } from '../process/health-monitor.ts';
+import { HealthMonitor } from '../process/health-monitor.ts';
 import { setTimeouts } from '../process/timeouts.ts';
 import { involves } from './lost-nodes.ts';
-import { keepVigil } from './health-guard.ts';
+import { guardHealth } from './health-guard.ts';
 
 const passed = { id: 'a/b', outcome: 'passed', message: 'Nothing happened.', durationMs: 60_000 };
 const failed = { ...passed, outcome: 'failed', findings: [{ key: 'late', summary: 'It never came.' }] };
 
 /** A user's Nomad with one client, as far as a vigil asks. */
-async function borrowed(machines = {}) {
+async function external(machines = {}) {
   const state = { status: 200, client: 'ready' };
   const server = createServer(({ url }, response) => {
     const body = url.startsWith('/v1/nodes') ? [{ ID: 'id', Status: state.client }] : 'leader';
@@ -21,34 +21,34 @@ async function borrowed(machines = {}) {
     platform: 'nomad',
     address: `http://127.0.0.1:${server.address().port}`,
     token: '',
-    borrowed: {},
+    capabilities: {},
     nodes: [{ name: 'one' }],
     clientIds: { one: 'id' },
   };
   setTimeouts({ health: 2000 });
-  const lookout = new Lookout(undefined, 600_000);
+  const monitor = new HealthMonitor(undefined, 600_000);
   onTestFinished(() => {
-    lookout[Symbol.dispose]();
+    monitor[Symbol.dispose]();
     server.close().closeAllConnections();
   });
-  return { state, lookout, ...(await keepVigil({ connection, signs: [], ...machines }, lookout)) };
+  return { state, monitor, ...(await guardHealth({ connection, healthProbes: [], ...machines }, monitor)) };
 }
 
 test.each([200, 403])('results stand while the API answers %i', async (status) => {
-  const { state, confirm } = await borrowed();
+  const { state, confirm } = await external();
   state.status = status;
   expect([await confirm(passed), await confirm(failed)]).toEqual([passed, failed]);
 });
 
 test('no pass stands once the API is gone', async () => {
-  const { state, confirm, lookout } = await borrowed();
+  const { state, confirm, monitor } = await external();
   state.status = 500;
   expect(await confirm(passed)).toBeUndefined();
-  expect(lookout.signal.reason.message).toMatch(/^Nomad at http:\S+ does not answer: .*500/);
+  expect(monitor.signal.reason.message).toMatch(/^Nomad at http:\S+ does not answer: .*500/);
 });
 
 test('a node that is lost ends the checks that had trouble with it, and not the run', async () => {
-  const { state, confirm, lookout } = await borrowed();
+  const { state, confirm, monitor } = await external();
   state.client = 'down';
   expect(await confirm(failed)).toMatchObject({
     outcome: 'error',
@@ -56,7 +56,7 @@ test('a node that is lost ends the checks that had trouble with it, and not the 
     message: expect.stringMatching(/^The node one is down\./),
   });
   expect(await confirm(passed)).toEqual(passed);
-  expect(lookout.signal.aborted).toBe(false);
+  expect(monitor.signal.aborted).toBe(false);
 });
 
 test('a node that runs no workload is involved only where it is named', () => {
@@ -78,22 +78,22 @@ test('a node that runs no workload is involved only where it is named', () => {
 });
 
 test('a node that a check has stopped is no trouble', async () => {
-  const { state, confirm, cluster } = await borrowed({ stopNode: async () => {} });
+  const { state, confirm, cluster } = await external({ stopNode: async () => {} });
   await cluster.stopNode('one');
   state.client = 'down';
   expect(await confirm(failed)).toEqual(failed);
 });
 
 test('the API may be away during an upgrade, and no longer', async () => {
-  const { state, confirm, cluster } = await borrowed({ upgrade: () => confirm(passed) });
+  const { state, confirm, cluster } = await external({ upgrade: () => confirm(passed) });
   state.status = 503;
   expect(await cluster.upgrade()).toEqual(passed);
   expect(await confirm(passed)).toBeUndefined();
 });
 
 test('a failure is an error if the cluster was out of reach meanwhile', async () => {
-  const { confirm, lookout } = await borrowed();
-  vi.spyOn(lookout, 'lapseWithin').mockReturnValue('It was silent.');
+  const { confirm, monitor } = await external();
+  vi.spyOn(monitor, 'lapseWithin').mockReturnValue('It was silent.');
   expect(await confirm(failed)).toMatchObject({
     outcome: 'error',
     findings: undefined,
@@ -104,12 +104,12 @@ test('a failure is an error if the cluster was out of reach meanwhile', async ()
 test("a user's audit log may be away during their upgrade, and only then", async () => {
   const log = { of: 'The hook auditLog', look: () => Promise.resolve('It has ended.') };
   let during;
-  const { cluster, lookout } = await borrowed({
-    signs: [log],
-    upgrade: async () => (during = await lookout.trouble()),
+  const { cluster, monitor } = await external({
+    healthProbes: [log],
+    upgrade: async () => (during = await monitor.trouble()),
   });
 
   await cluster.upgrade();
 
-  expect([during, await lookout.trouble()]).toEqual([undefined, 'It has ended.']);
+  expect([during, await monitor.trouble()]).toEqual([undefined, 'It has ended.']);
 });

@@ -1,11 +1,11 @@
 import type { Cluster } from '../distributions/cluster.ts';
-import type { Lookout, Sign } from '../process/health-monitor.ts';
+import type { HealthMonitor, HealthProbe } from '../process/health-monitor.ts';
 import type { CheckResult } from '../report/results.ts';
-import { apiSign } from './api-health.ts';
+import { apiProbe } from './api-health.ts';
 import { fatesIn, involves } from './lost-nodes.ts';
 
 /** Keeps a cluster that has died from being judged. What the run itself does to the cluster is no death. */
-export interface Vigil {
+export interface HealthGuard {
   /** The same cluster. Restarts, stops and upgrades must go through this one. */
   cluster: Cluster;
   /** While `work` runs, the API may be away. */
@@ -14,15 +14,21 @@ export interface Vigil {
   confirm: (result: CheckResult) => Promise<CheckResult | undefined>;
 }
 
-export async function keepVigil(cluster: Cluster, lookout: Lookout): Promise<Vigil> {
+export async function guardHealth(cluster: Cluster, monitor: HealthMonitor): Promise<HealthGuard> {
   const { connection, upgrade } = cluster;
-  // Our own nodes are among the cluster's signs. To the API, a node is dead for a while after it has been disturbed.
-  const undisturbed = new Set(connection.borrowed ? connection.nodes.map(({ name }) => name) : []);
-  const [api, fateOf] = await Promise.all([apiSign(connection), fatesIn(connection)]);
+  // Our own nodes are among the cluster's health probes. To the API, a node is dead for a while after it has been disturbed.
+  const undisturbed = new Set(connection.capabilities.exclusive ? [] : connection.nodes.map(({ name }) => name));
+  const [api, fateOf] = await Promise.all([apiProbe(connection), fatesIn(connection)]);
   let excuses = 0;
-  const excused = (sign: Sign): Sign => ({ ...sign, look: async () => (excuses > 0 ? undefined : sign.look()) });
+  const excused = (probe: HealthProbe): HealthProbe => ({
+    ...probe,
+    look: async () => (excuses > 0 ? undefined : probe.look()),
+  });
   // A user's audit log comes from their control plane, and is away when that is.
-  lookout.watch(...(connection.borrowed ? cluster.signs.map(excused) : cluster.signs), excused(api));
+  monitor.watch(
+    ...(connection.capabilities.exclusive ? cluster.healthProbes : cluster.healthProbes.map(excused)),
+    excused(api),
+  );
 
   async function excusing<T>(work: () => Promise<T>): Promise<T> {
     excuses++;
@@ -51,9 +57,9 @@ export async function keepVigil(cluster: Cluster, lookout: Lookout): Promise<Vig
     },
     async confirm(result) {
       const began = performance.now() - result.durationMs;
-      if ((await lookout.trouble()) !== undefined) return undefined;
+      if ((await monitor.trouble()) !== undefined) return undefined;
       // A wait that ran out, or saw a stale state, while the cluster was out of reach is not the cluster's failure.
-      const lapse = result.findings && lookout.lapseWithin(performance.now() - began);
+      const lapse = result.findings && monitor.lapseWithin(performance.now() - began);
       const isTroubled = result.findings !== undefined || result.outcome === 'error';
       const outOfReach = lapse && `The cluster was out of reach for a part of this check. ${lapse}`;
       const doubt = outOfReach ?? (isTroubled ? await lossOfNodes(result) : undefined);

@@ -1,34 +1,36 @@
 import { join } from 'node:path';
-import type { Hold } from '../distributions/cluster.ts';
-import type { BorrowedCluster } from '../distributions/external/connect.ts';
+import type { ImageDestination } from '../distributions/cluster.ts';
+import type { ExternalCluster } from '../distributions/external/connect.ts';
 import { officialPrograms } from '../config/catalogue.ts';
-import type { RunningTarget, Subject } from '../config/target.ts';
+import type { ExternalTarget, Subject } from '../config/target.ts';
 import type { Engine } from '../containers/engine.ts';
 import { architectureOf } from '../containers/info.ts';
 import type { Progress } from '../process/progress.ts';
 import { hostpathImages } from '../containers/images/hostpath.ts';
-import { NoSource, type Image, type ProgramName } from '../containers/images/image.ts';
+import { ImageUnavailable, type Image, type ProgramName } from '../containers/images/image.ts';
 import { programImages, pushedReference } from '../containers/images/programs.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
 import { saveImages } from '../containers/images/store.ts';
 
 /** Where the programs' images come from, and how they reach the nodes. */
-export interface Supply {
+export interface ImageDelivery {
   /** Whether csi-hostpath is the driver. Asked only when a check needs one. */
   hasHostpath(): Promise<boolean>;
   /** Those that can be had. */
   images(names: ProgramName[]): Promise<Map<ProgramName, Image>>;
-  deliver(hold: Hold, byNode: Map<string, Image[]>): Promise<void>;
+  deliver(hold: ImageDestination, byNode: Map<string, Image[]>): Promise<void>;
 }
 
-export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Progress): Supply {
+export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Progress): ImageDelivery {
   return {
     async hasHostpath() {
       if (csiDriver === 'witness') return false;
       const found = (await hostpathImages(engine)) !== undefined;
       if (found || csiDriver === 'auto') return found;
       const wanted = `${officialPrograms['csi-hostpath']} and ${officialPrograms['csi-registrar']}`;
-      throw new NoSource(`csi.driver is hostpath, and ${wanted} can be neither pulled nor found in the engine.`);
+      throw new ImageUnavailable(
+        `csi.driver is hostpath, and ${wanted} can be neither pulled nor found in the engine.`,
+      );
     },
     images: (names) => programImages(engine, names, progress),
     async deliver(hold, byNode) {
@@ -38,7 +40,7 @@ export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Pro
 }
 
 /** The cluster pulls them itself, so no engine is needed, and nothing tells what the registry holds. */
-function fromRegistry(registry: string, { csiDriver }: Subject, architecture: string): Supply {
+function fromRegistry(registry: string, { csiDriver }: Subject, architecture: string): ImageDelivery {
   const image = async (name: ProgramName): Promise<[ProgramName, Image]> => {
     const reference = await pushedReference(name, registry, architectureOf(architecture));
     return [
@@ -58,7 +60,7 @@ interface Means {
   progress: Progress;
 }
 
-function byHook(target: RunningTarget, cluster: BorrowedCluster, { engine: open, progress }: Means): Supply {
+function byHook(target: ExternalTarget, cluster: ExternalCluster, { engine: open, progress }: Means): ImageDelivery {
   async function engine(): Promise<Engine> {
     const opened = throughRegistry(await open(), target.registry);
     if (opened.architecture === cluster.architecture) return opened;
@@ -67,7 +69,7 @@ function byHook(target: RunningTarget, cluster: BorrowedCluster, { engine: open,
         `Use \`seatrial images --push REGISTRY --platform linux/${cluster.architecture}\` and \`registry\` in place of the hook.`,
     );
   }
-  const local = async (): Promise<Supply> => fromEngine(await engine(), target, progress);
+  const local = async (): Promise<ImageDelivery> => fromEngine(await engine(), target, progress);
   return {
     hasHostpath: async () => (await local()).hasHostpath(),
     images: async (names) => (await local()).images(names),
@@ -80,13 +82,13 @@ function byHook(target: RunningTarget, cluster: BorrowedCluster, { engine: open,
 }
 
 /** The plan has left out every check that cannot do without an image. */
-const nothing: Supply = {
+const nothing: ImageDelivery = {
   hasHostpath: () => Promise.resolve(false),
   images: () => Promise.resolve(new Map()),
   deliver: () => Promise.resolve(),
 };
 
-export function forBorrowed(target: RunningTarget, cluster: BorrowedCluster, means: Means): Supply {
+export function forExternal(target: ExternalTarget, cluster: ExternalCluster, means: Means): ImageDelivery {
   if (target.hooks.loadImages) return byHook(target, cluster, means);
   return target.registry === undefined ? nothing : fromRegistry(target.registry, target, cluster.architecture);
 }

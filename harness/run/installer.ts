@@ -1,7 +1,7 @@
-import type { Installer, Site } from '../sdk/cluster-context.ts';
+import type { Installer, ClusterContext } from '../sdk/cluster-context.ts';
 
 /** Loaded on demand: the Kubernetes client takes most of a second. */
-export async function installerOf({ connection, ...rest }: Site): Promise<Installer> {
+export async function installerOf({ connection, ...rest }: ClusterContext): Promise<Installer> {
   if (connection.platform === 'kubernetes') {
     return (await import('../platforms/kubernetes/install.ts')).kubernetesInstaller({ ...rest, connection });
   }

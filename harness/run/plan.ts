@@ -2,7 +2,7 @@ import { platformOf, type Check, type Need } from '../sdk/check.ts';
 import type { Connection, Platform } from '../sdk/connection.ts';
 import { exclusion, type Selection } from '../sdk/selection.ts';
 import { driverProfiles } from '../sdk/volumes.ts';
-import { isRunning, type AnyTarget, type RunningTarget } from '../config/target.ts';
+import { isExternal, type AnyTarget, type ExternalTarget } from '../config/target.ts';
 import type { CheckResult } from '../report/results.ts';
 
 export interface Plan {
@@ -12,7 +12,7 @@ export interface Plan {
 }
 
 export function platformFor(target: AnyTarget): Platform {
-  if (isRunning(target)) return target.address.platform;
+  if (isExternal(target)) return target.address.platform;
   return target.distribution === 'nomad' ? 'nomad' : 'kubernetes';
 }
 
@@ -29,7 +29,7 @@ function notAskedFor(check: Check, target: AnyTarget): string | undefined {
     return `The target names no ${OWN_STORAGE[platformFor(target)]}.`;
   }
   if (!needsAny(check, 'upgrade')) return undefined;
-  if (isRunning(target)) return target.hooks.upgrade ? undefined : 'The target has no upgrade hook.';
+  if (isExternal(target)) return target.hooks.upgrade ? undefined : 'The target has no upgrade hook.';
   return target.upgradeFrom ? undefined : 'The target has no upgradeFrom.';
 }
 
@@ -41,14 +41,14 @@ function intrusion(check: Check): string | undefined {
   return needsAny(check, 'disposable') ? 'makes credentials or changes the whole cluster' : undefined;
 }
 
-function takesImages({ registry, hooks }: RunningTarget): boolean {
+function takesImages({ registry, hooks }: ExternalTarget): boolean {
   return registry !== undefined || hooks.loadImages !== undefined;
 }
 
-function notPossible(check: Check, target: RunningTarget): string | undefined {
+function notPossible(check: Check, target: ExternalTarget): string | undefined {
   const harm = target.disposable ? undefined : intrusion(check);
   if (harm !== undefined) return `It ${harm}, and the cluster is not marked as disposable.`;
-  if (needsAny(check, ...driverProfiles, 'probe', 'own-storage', 'cloud') && !takesImages(target)) {
+  if (needsAny(check, ...driverProfiles, 'probe', 'kubelet-api', 'own-storage', 'cloud') && !takesImages(target)) {
     return "It needs seatrial's images. Set `registry` after `seatrial images --push`, or give the hook `loadImages`.";
   }
   if (needsAny(check, 'witness') && needsAny(check, 'second-node') && target.sharedDirectory === undefined) {
@@ -66,7 +66,7 @@ export function planChecks(checks: Check[], target: AnyTarget, selection: Select
   for (const check of checks) {
     const owner = platformOf(check) ?? platform;
     const unwanted = excluded(check) ?? notAskedFor(check, target);
-    const obstacle = isRunning(target) ? notPossible(check, target) : undefined;
+    const obstacle = isExternal(target) ? notPossible(check, target) : undefined;
     if (owner !== platform) {
       const message = `This is a promise of ${NAMES[owner]}, and the target runs ${NAMES[platform]}.`;
       plan.leftOut.push({ ...skipped(check, message), outcome: 'unsupported', leftOut: 'other-platform' });

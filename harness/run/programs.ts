@@ -2,15 +2,15 @@ import type { Need } from '../sdk/check.ts';
 import type { Connection } from '../sdk/connection.ts';
 import type { Deployment, Driver } from '../sdk/deployment.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
-import type { Cluster, Hold } from '../distributions/cluster.ts';
-import { isRunning, type AnyTarget } from '../config/target.ts';
+import type { Cluster, ImageDestination } from '../distributions/cluster.ts';
+import { type AnyTarget } from '../config/target.ts';
 import type { Progress } from '../process/progress.ts';
 import type { Change } from '../sdk/fault.ts';
 import { helmProgram } from '../containers/images/helm.ts';
-import { NoSource, type Image, type ProgramName } from '../containers/images/image.ts';
+import { ImageUnavailable, type Image, type ProgramName } from '../containers/images/image.ts';
 import { placePrograms, planDeployment, type Layout } from './deployment.ts';
 import { platformFor } from './plan.ts';
-import type { Supply } from './image-delivery.ts';
+import type { ImageDelivery } from './image-delivery.ts';
 
 /** The programs that the chosen checks need, ready for a cluster. */
 export interface Programs {
@@ -20,7 +20,7 @@ export interface Programs {
   /** What to deploy on these nodes. */
   plan(connection: Connection): Deployment;
   /** Begins `loadInto` while a cluster starts, which leaves a core idle. If this fails, `loadInto` does it all. */
-  preload(hold: Hold): void;
+  preload(hold: ImageDestination): void;
   /** Puts each image on the nodes that run it, and says what to deploy. */
   loadInto(cluster: Cluster): Promise<Deployment>;
 }
@@ -35,22 +35,22 @@ interface Wanted {
 /** Without helm only the cloud checks cannot tell, and they say so. */
 function helmIfAny({ progress, signal }: Wanted): Promise<string | undefined> {
   return helmProgram(progress, signal).catch((error: unknown) => {
-    if (error instanceof NoSource) return undefined;
+    if (error instanceof ImageUnavailable) return undefined;
     throw error;
   });
 }
 
 /** The driver behind the checks that do not need witness itself. Throws if the one that was asked for cannot be had. */
-export async function chooseMainDriver(needs: Set<Need>, supply: Supply): Promise<Driver['program']> {
+export async function chooseMainDriver(needs: Set<Need>, delivery: ImageDelivery): Promise<Driver['program']> {
   const isUsed = [...needs].some((need) => need.startsWith('csi'));
-  return isUsed && (await supply.hasHostpath()) ? 'csi-hostpath' : 'witness';
+  return isUsed && (await delivery.hasHostpath()) ? 'csi-hostpath' : 'witness';
 }
 
 /** Pulls or builds them before any cluster starts, so that a failed build costs no start, and a start no CPU. */
 export async function gatherPrograms(
   target: AnyTarget,
   wanted: Wanted,
-  supply: Supply,
+  delivery: ImageDelivery,
   main: Driver['program'],
 ): Promise<Programs> {
   const { needs, change } = wanted;
@@ -62,24 +62,23 @@ export async function gatherPrograms(
     placePrograms(needs, deploymentOn(layout), {
       ...layout,
       platform: platformFor(target),
-      isBorrowed: isRunning(target),
     });
 
   // Which programs are needed does not depend on the nodes.
-  const anywhere: Layout = { nodes: [{ name: 'any', role: 'worker' }] };
+  const anywhere: Layout = { nodes: [{ name: 'any', role: 'worker' }], capabilities: { sharedDirectory: true } };
   const names = [...place(anywhere).keys()];
-  const images = names.length > 0 ? await supply.images(names) : new Map<ProgramName, Image>();
+  const images = names.length > 0 ? await delivery.images(names) : new Map<ProgramName, Image>();
   const helm = needs.has('cloud') ? await helmIfAny(wanted) : undefined;
   const references = Object.fromEntries([...images].map(([program, { reference }]) => [program, reference]));
   const plan = (connection: Connection): Deployment => ({ ...deploymentOn(connection), helm, images: references });
 
-  async function deliver(hold: Hold): Promise<void> {
+  async function deliver(hold: ImageDestination): Promise<void> {
     const byNode = new Map<string, Image[]>();
     for (const [program, nodes] of place(hold)) {
       const image = images.get(program);
       if (image) for (const node of nodes) byNode.set(node, [...(byNode.get(node) ?? []), image]);
     }
-    if (byNode.size > 0) await supply.deliver(hold, byNode);
+    if (byNode.size > 0) await delivery.deliver(hold, byNode);
   }
   let preloaded: Promise<boolean> | undefined;
 

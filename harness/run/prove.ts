@@ -11,7 +11,7 @@ import { folderOf } from '../report/target-folder.ts';
 import { judgeControl, type ControlProof } from './control-proof.ts';
 import { planChecks } from './plan.ts';
 import { judgeProof, type Proof } from './proof.ts';
-import { runTrial, type Surroundings, type Trial } from './run-target.ts';
+import { runOneTarget, type Surroundings, type TargetRun } from './run-target.ts';
 
 export interface Attempt {
   fault: Fault;
@@ -63,20 +63,24 @@ export async function prove(
   const { selection, concurrency } = options;
   const limit = pLimit(options.jobs);
 
-  async function stored(trial: Trial & { target: Target }): Promise<Results | undefined> {
+  async function stored(targetRun: TargetRun & { target: Target }): Promise<Results | undefined> {
     if (!options.resume) return undefined;
-    const [results] = await readResults([join(around.out, folderOf(trial.target.name))]).catch(() => []);
+    const [results] = await readResults([join(around.out, folderOf(targetRun.target.name))]).catch(() => []);
     const ran = results?.checks.filter(({ leftOut }) => leftOut === undefined).map(({ id }) => id) ?? [];
-    const target = (trial.change ?? trial.control)?.target?.(trial.target) ?? trial.target;
-    return planChecks(allChecks, target, trial.selection).run.every(({ id }) => ran.includes(id)) ? results : undefined;
+    const target = (targetRun.change ?? targetRun.control)?.target?.(targetRun.target) ?? targetRun.target;
+    return planChecks(allChecks, target, targetRun.selection).run.every(({ id }) => ran.includes(id))
+      ? results
+      : undefined;
   }
 
   async function obtain(
-    trial: Trial & { target: Target },
+    targetRun: TargetRun & { target: Target },
     willDo: (results: Results) => boolean | Promise<boolean>,
   ): Promise<Results> {
-    const earlier = await stored(trial);
-    return earlier && (await willDo(earlier)) ? earlier : limit(() => runTrial({ ...trial, concurrency }, around));
+    const earlier = await stored(targetRun);
+    return earlier && (await willDo(earlier))
+      ? earlier
+      : limit(() => runOneTarget({ ...targetRun, concurrency }, around));
   }
 
   const healthyRuns = new Map<string, Promise<Results>>();

@@ -1,4 +1,4 @@
-import type { Site } from '../sdk/cluster-context.ts';
+import type { ClusterContext } from '../sdk/cluster-context.ts';
 import type { Check } from '../sdk/check.ts';
 import type { Deployment } from '../sdk/deployment.ts';
 import type { Upgrade } from '../sdk/fixtures.ts';
@@ -13,20 +13,20 @@ import type { CheckResult } from '../report/results.ts';
 import { runPlaywright } from '../playwright/launch.ts';
 import { loadChecks } from '../playwright/load-checks.ts';
 import { planDeployment } from './deployment.ts';
-import { blocked, Ledger } from './dependency-tracker.ts';
+import { blocked, DependencyTracker } from './dependency-tracker.ts';
 import type { Programs } from './programs.ts';
-import type { Vigil } from './health-guard.ts';
+import type { HealthGuard } from './health-guard.ts';
 
 /** Says why a cluster's nodes never became ready. It needs no pod. */
 const READINESS = 'node-auth/nodes-register';
 
-export interface Examination extends Vigil {
+export interface CheckRun extends HealthGuard {
   checks: Check[];
   /** The folders of the user's own checks. */
   suites: string[];
   programs: Programs;
   change?: Change;
-  install: (site: Site) => Promise<void>;
+  install: (context: ClusterContext) => Promise<void>;
   /** A private folder with a short path. */
   directory: string;
   evidenceDirectory: string;
@@ -43,7 +43,7 @@ export interface Examination extends Vigil {
 
 /** Upgrades the cluster at the first call. */
 function upgradeOnce(
-  { cluster, change, progress, excusing, onUpgraded }: Examination,
+  { cluster, change, progress, excusing, onUpgraded }: CheckRun,
   deployment: Deployment,
 ): () => Promise<Upgrade> {
   let upgraded: Promise<Upgrade> | undefined;
@@ -65,11 +65,11 @@ interface Round {
   version?: string;
 }
 
-async function runChecks(work: Examination, { ids, deployment, upgrade, version }: Round): Promise<CheckResult[]> {
+async function runChecks(work: CheckRun, { ids, deployment, upgrade, version }: Round): Promise<CheckResult[]> {
   const { cluster, directory, evidenceDirectory, suites, signal, concurrency } = work;
   const connection = { ...cluster.connection, ...(version !== undefined && { version }) };
   // The summary names the cause of a broken run once.
-  const ledger = new Ledger(
+  const tracker = new DependencyTracker(
     await loadChecks(suites),
     ids,
     (result) => {
@@ -79,23 +79,23 @@ async function runChecks(work: Examination, { ids, deployment, upgrade, version 
   );
   async function report(result: CheckResult): Promise<void> {
     const confirmed = await work.confirm(result);
-    if (confirmed) ledger.add(confirmed);
+    if (confirmed) tracker.add(confirmed);
   }
   const reason = await runPlaywright(
     { connection, deployment, checks: ids, suites, evidenceDirectory, concurrency, timeouts: currentTimeouts() },
     {
       machines: cluster,
       report,
-      blocked: () => Promise.resolve(ledger.blocked()),
+      blocked: () => Promise.resolve(tracker.blocked()),
       upgrade,
       log: currentDebugLog() ?? (() => {}),
     },
     { directory, node: (args, env) => attempt(process.execPath, args, { env, signal }) },
   ).then((output) => `The check left no result. Playwright said:\n${output}`, messageOf);
-  return ledger.close(reason);
+  return tracker.close(reason);
 }
 
-async function examineUnready(work: Examination, seen: string): Promise<CheckResult[]> {
+async function runReadinessCheck(work: CheckRun, seen: string): Promise<CheckResult[]> {
   const { connection } = work.cluster;
   const round = { ids: [READINESS], deployment: planDeployment(new Set(), connection, 'witness') };
   const onKubernetes = connection.platform === 'kubernetes';
@@ -111,18 +111,18 @@ async function examineUnready(work: Examination, seen: string): Promise<CheckRes
 }
 
 /** Brings the fault or the control, if any, and what the checks need into a running cluster, and runs them. */
-export async function examine(work: Examination): Promise<CheckResult[]> {
+export async function runChecksOn(work: CheckRun): Promise<CheckResult[]> {
   const { cluster, checks, programs, change, progress, signal } = work;
-  if (cluster.notReady !== undefined) return examineUnready(work, cluster.notReady);
+  if (cluster.notReady !== undefined) return runReadinessCheck(work, cluster.notReady);
 
   const deployment = await progress.task('Load images into the nodes', () => programs.loadInto(cluster));
-  const site = { connection: cluster.connection, machines: cluster, deployment };
+  const context = { connection: cluster.connection, machines: cluster, deployment };
   const { apply } = change ?? {};
   if (apply) {
-    const applying = progress.task('Change the cluster', () => work.excusing(() => apply(site)));
+    const applying = progress.task('Change the cluster', () => work.excusing(() => apply(context)));
     await unlessAborted(signal, applying);
   }
-  await unlessAborted(signal, work.install(site));
+  await unlessAborted(signal, work.install(context));
 
   const upgrade = upgradeOnce(work, deployment);
   const run = async (some: Check[], version?: string): Promise<CheckResult[]> => {
@@ -134,7 +134,7 @@ export async function examine(work: Examination): Promise<CheckResult[]> {
   const early = checks.filter(({ needs }) => needs.includes('upgrade'));
   const late = checks.filter((check) => !early.includes(check));
   // The results are the new release's, so a cluster of ours is upgraded even if no check asks. A user's is not.
-  if (early.length === 0 && (cluster.connection.borrowed || !cluster.upgrade)) return run(late);
+  if (early.length === 0 && (!cluster.connection.capabilities.temporary || !cluster.upgrade)) return run(late);
   const first = await run(early);
   const rest = await unlessAborted(signal, upgrade())
     .then(({ to }) => run(late, to))

@@ -3,18 +3,18 @@ import { join } from 'node:path';
 import type { Check } from '../sdk/check.ts';
 import type { Connection } from '../sdk/connection.ts';
 import type { Selection } from '../sdk/selection.ts';
-import { isRunning, isStock, UNKNOWN_VERSION, type AnyTarget, type Target } from '../config/target.ts';
+import { isExternal, isStock, UNKNOWN_VERSION, type AnyTarget, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import type { Control } from '../sdk/control.ts';
 import { labelled } from '../report/labelled.ts';
-import { diskSign } from '../process/disk.ts';
+import { diskProbe } from '../process/disk.ts';
 import { viewOf, type Engine } from '../containers/engine.ts';
 import { messageOf } from '../process/errors.ts';
-import { Lookout } from '../process/health-monitor.ts';
+import { HealthMonitor } from '../process/health-monitor.ts';
 import { ownedFolder, type OwnedFolder } from '../process/owned-folder.ts';
 import type { Progress } from '../process/progress.ts';
 import type { Change } from '../sdk/fault.ts';
-import { NoSource } from '../containers/images/image.ts';
+import { ImageUnavailable } from '../containers/images/image.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
 import { sourceOf } from '../distributions/node-images.ts';
 import { debug, debugError, withDebugLog, type LogWriter } from '../process/debug-log.ts';
@@ -24,14 +24,14 @@ import { holdSecret, withoutSecrets } from '../report/secrets.ts';
 import { writeResults } from '../report/store.ts';
 import { folderOf } from '../report/target-folder.ts';
 import { loadChecks } from '../playwright/load-checks.ts';
-import { examine } from './run-checks.ts';
+import { runChecksOn } from './run-checks.ts';
 import { fitPlan, planChecks } from './plan.ts';
 import { shellWord } from './shell-word.ts';
-import { borrowVenue, startVenue, type Venue, type Visit } from './environment.ts';
-import { keepVigil } from './health-guard.ts';
+import { externalEnvironment, startEnvironment, type Environment, type EnvironmentRequest } from './environment.ts';
+import { guardHealth } from './health-guard.ts';
 
 /** One target, from its start to its stored results. */
-export interface Trial {
+export interface TargetRun {
   target: AnyTarget;
   /** The user did not name it, so having no source for it is no error. */
   optional?: boolean;
@@ -66,7 +66,7 @@ type Found = Pick<Results, 'checks' | 'notRun'>;
 
 const evidenceIn = ({ path }: OwnedFolder): string => join(path, 'evidence');
 
-function withDirections(result: CheckResult, { target, faultId, control }: Trial): CheckResult {
+function withDirections(result: CheckResult, { target, faultId, control }: TargetRun): CheckResult {
   if (!['failed', 'known-failure', 'error'].includes(result.outcome)) return result;
   const changes = [...(faultId ? ['--fault', faultId] : []), ...(control ? ['--control', control.id] : [])];
   const rerun = ['seatrial', 'run', ...target.rerun, ...changes, '--only', result.id];
@@ -87,16 +87,16 @@ function inOrder(checks: Check[], results: CheckResult[]): CheckResult[] {
 }
 
 /** What is known of a target before its cluster has answered. */
-function describe({ target, faultId: fault, control }: Trial): Results['target'] {
+function describe({ target, faultId: fault, control }: TargetRun): Results['target'] {
   const { name } = target;
-  if (isRunning(target)) {
+  if (isExternal(target)) {
     return { name, distribution: target.address.platform, version: UNKNOWN_VERSION, origin: 'running' };
   }
   const { distribution, version } = target;
   return { name, distribution, version, fault, control: control?.id, origin: isStock(target) ? 'stock' : 'own' };
 }
 
-function observed({ cluster, programs, described }: Venue): Partial<Results['target']> {
+function observed({ cluster, programs, described }: Environment): Partial<Results['target']> {
   const { connection, images, settings } = cluster;
   return {
     version: connection.version,
@@ -114,33 +114,35 @@ async function lackOfSource(engine: Engine, target: Target): Promise<string | un
     await sourceOf(throughRegistry(engine, target.registry), target);
     return undefined;
   } catch (error) {
-    if (error instanceof NoSource) return error.message;
+    if (error instanceof ImageUnavailable) return error.message;
     throw error;
   }
 }
 
 /** Never throws for a target's own trouble: that is an `error` in its results, and the other targets go on. */
-export function runTrial(trial: Trial, around: Surroundings): Promise<Results> {
-  const { name, timeouts = {} } = trial.target;
-  return withDebugLog(around.debugLogOf(name), () => withTimeouts(timeouts, () => runTarget(trial, around)));
+export function runOneTarget(targetRun: TargetRun, around: Surroundings): Promise<Results> {
+  const { name, timeouts = {} } = targetRun.target;
+  return withDebugLog(around.debugLogOf(name), () => withTimeouts(timeouts, () => runTarget(targetRun, around)));
 }
 
-async function runTarget(trial: Trial, around: Surroundings): Promise<Results> {
-  const { control, change = control, keep, concurrency, suites = [] } = trial;
-  const target = isRunning(trial.target) ? trial.target : (change?.target?.(trial.target) ?? trial.target);
+async function runTarget(targetRun: TargetRun, around: Surroundings): Promise<Results> {
+  const { control, change = control, keep, concurrency, suites = [] } = targetRun;
+  const target = isExternal(targetRun.target)
+    ? targetRun.target
+    : (change?.target?.(targetRun.target) ?? targetRun.target);
   const progress = around.progressOf(target.name);
   const checks = await loadChecks(suites);
-  let plan = planChecks(checks, target, trial.selection);
+  let plan = planChecks(checks, target, targetRun.selection);
   const start = Date.now();
-  const described = describe(trial);
-  const lookout = new Lookout(around.signal);
-  const { signal } = lookout;
+  const described = describe(targetRun);
+  const monitor = new HealthMonitor(around.signal);
+  const { signal } = monitor;
   let folder: OwnedFolder | undefined;
-  let venue: Venue | undefined;
+  let environment: Environment | undefined;
 
   async function engine(): Promise<Engine> {
     const opened = await around.engine();
-    lookout.watch(...opened.signs);
+    monitor.watch(...opened.healthProbes);
     return viewOf(opened, { signal });
   }
 
@@ -151,13 +153,15 @@ async function runTarget(trial: Trial, around: Surroundings): Promise<Results> {
   }
 
   function reviewedAlone(result: CheckResult): CheckResult {
-    return reviewed({ format: FORMAT, target: described, checks: [withDirections(result, trial)] }).checks[0] ?? result;
+    return (
+      reviewed({ format: FORMAT, target: described, checks: [withDirections(result, targetRun)] }).checks[0] ?? result
+    );
   }
 
-  async function openVenue(visit: Visit): Promise<Venue> {
-    if (isRunning(target)) return borrowVenue(target, visit);
-    if (!control?.external) return startVenue(target, visit);
-    return (await import('./control-environment.ts')).externalControlVenue(target, control, visit);
+  async function openEnvironment(visit: EnvironmentRequest): Promise<Environment> {
+    if (isExternal(target)) return externalEnvironment(target, visit);
+    if (!control?.external) return startEnvironment(target, visit);
+    return (await import('./control-environment.ts')).externalControlEnvironment(target, control, visit);
   }
 
   async function visit(): Promise<Found> {
@@ -167,28 +171,28 @@ async function runTarget(trial: Trial, around: Surroundings): Promise<Results> {
     );
     if (plan.run.length === 0) return { checks: [] };
     signal.throwIfAborted();
-    lookout.watch(diskSign(tmpdir(), 'TMPDIR moves the temporary files.'));
+    monitor.watch(diskProbe(tmpdir(), 'TMPDIR moves the temporary files.'));
     folder = await ownedFolder(tmpdir()).catch((cause: unknown) => {
       throw new Error(
         `No folder could be made in ${tmpdir()}: ${messageOf(cause)}. TMPDIR moves the temporary files.`,
         { cause },
       );
     });
-    const notRun = trial.optional && !isRunning(target) ? await lackOfSource(await engine(), target) : undefined;
+    const notRun = targetRun.optional && !isExternal(target) ? await lackOfSource(await engine(), target) : undefined;
     if (notRun !== undefined) return { notRun, checks: [] };
 
     const onKept = keep ? (kept: Connection) => around.onKept?.(target.name, kept) : undefined;
     const needs = new Set(plan.run.flatMap((check) => check.needs));
     const means = { change, directory: folder.path, progress, signal };
     const wishes = { ...means, needs, engine, onKept };
-    venue = await openVenue(wishes);
-    const { connection } = venue.cluster;
+    environment = await openEnvironment(wishes);
+    const { connection } = environment.cluster;
     if (connection.platform === 'nomad') holdSecret(connection.token);
-    Object.assign(described, observed(venue));
+    Object.assign(described, observed(environment));
     plan = fitPlan(plan, connection);
-    const found = await examine({
-      ...venue,
-      ...(await keepVigil(venue.cluster, lookout)),
+    const found = await runChecksOn({
+      ...environment,
+      ...(await guardHealth(environment.cluster, monitor)),
       ...means,
       // Such a control was applied before seatrial connected.
       change: control?.external ? undefined : change,
@@ -203,13 +207,13 @@ async function runTarget(trial: Trial, around: Surroundings): Promise<Results> {
     });
     // Without directions of their own, the checks that were cut short share one line of the summary.
     const cause = signal.aborted ? messageOf(signal.reason) : undefined;
-    return { checks: found.map((result) => (result.message === cause ? result : withDirections(result, trial))) };
+    return { checks: found.map((result) => (result.message === cause ? result : withDirections(result, targetRun))) };
   }
 
   async function couldNotTell(error: unknown): Promise<Found> {
     debugError(target.name, error);
     // A command that failed seldom knows that the engine has died, or that a disk is full.
-    const trouble = await lookout.trouble();
+    const trouble = await monitor.trouble();
     if (trouble === undefined && error instanceof UsageError) around.onTrouble(error);
     const message = trouble ?? messageOf(error);
     return { checks: plan.run.map(({ id }) => ({ id, outcome: 'error', message, durationMs: 0 })) };
@@ -222,23 +226,24 @@ async function runTarget(trial: Trial, around: Surroundings): Promise<Results> {
     return results;
   }
 
-  function complain(error: unknown): undefined {
+  function reportRemovalFailure(error: unknown): undefined {
     debugError('removal', error);
     progress.say(`The removal will be tried again: ${messageOf(error)}`);
   }
 
   let left: Promise<Results['leftovers']> | undefined;
-  const leave = (): Promise<Results['leftovers']> => (left ??= Promise.resolve(venue?.leave().catch(complain)));
+  const leave = (): Promise<Results['leftovers']> =>
+    (left ??= Promise.resolve(environment?.leave().catch(reportRemovalFailure)));
   await using _cleanUp = {
     async [Symbol.asyncDispose](): Promise<void> {
       await leave();
-      await Promise.resolve(folder?.[Symbol.asyncDispose]()).catch(complain);
+      await Promise.resolve(folder?.[Symbol.asyncDispose]()).catch(reportRemovalFailure);
     },
   };
   const { notRun, checks: found } = await visit()
     .catch(couldNotTell)
-    .finally(() => lookout[Symbol.dispose]());
-  if (venue?.remarks) described.settings = [...(described.settings ?? []), ...venue.remarks()];
+    .finally(() => monitor[Symbol.dispose]());
+  if (environment?.remarks) described.settings = [...(described.settings ?? []), ...environment.remarks()];
   const results: Results = {
     format: FORMAT,
     target: described,

@@ -5,7 +5,7 @@ import type { PlatformFixtures } from './fixtures.ts';
 import type { Scope } from './scope.ts';
 
 /** A running cluster, and what seatrial puts into it. */
-export interface Site<C extends Connection = Connection> {
+export interface ClusterContext<C extends Connection = Connection> {
   connection: C;
   machines: Machines;
   deployment: Deployment;
@@ -17,7 +17,7 @@ export interface Leftover {
   reason: string;
 }
 
-/** Puts what the checks need into a cluster, and takes it out of a borrowed one. */
+/** Puts what the checks need into a cluster, and takes it out of an external one. */
 export interface Installer {
   /** What the run will create, in words for the cluster's owner. */
   planned(needs: Set<Need>): string[];
@@ -29,4 +29,4 @@ export interface Installer {
 }
 
 /** A platform's fixtures for one scope. Making them does no work: only using them does. */
-export type Binding = (scope: Scope) => Partial<PlatformFixtures>;
+export type FixtureFactory = (scope: Scope) => Partial<PlatformFixtures>;

@@ -7,23 +7,35 @@ const nodeSchema = z.object({
 });
 export type ClusterNode = z.infer<typeof nodeSchema>;
 
-const borrowedSchema = z.object({
-  /** A generated name. It marks all that this run makes there, and on Kubernetes names its namespace. */
-  run: z.string(),
+const capabilitiesSchema = z.object({
+  /** Commands can be run on the nodes. */
+  exec: z.boolean(),
+  /** The API server's audit log can be read. */
+  auditLog: z.boolean(),
+  /** Privileged, cluster-wide and disruptive changes are allowed. */
   disposable: z.boolean(),
-  /** Whether the user has named a directory that the nodes share. */
-  sharesDirectory: z.boolean(),
-  /** Whether `Machines.exec` reaches the nodes. */
-  hasShell: z.boolean(),
+  /** `sharedDirectory` has the same content on every node. */
+  sharedDirectory: z.boolean(),
+  /** Nobody but this run uses the cluster, so nobody else slows it down, sets policies, or adds and drains nodes. */
+  exclusive: z.boolean(),
+  /** The cluster is removed when the run ends, so what a check leaves in it needs no removal. */
+  temporary: z.boolean(),
+  /** A second Nomad client, with a Docker daemon of its own, can be started on a node. */
+  secondClient: z.boolean(),
 });
+
+/** What a cluster allows. Code asks this, and never which distribution it is or who started it. */
+export type Capabilities = z.infer<typeof capabilitiesSchema>;
+
 const common = {
   /** As the cluster reported it, without a leading "v". */
   version: z.string(),
   nodes: z.array(nodeSchema),
-  /** Where our drivers keep their state. It has the same content on every node, unless `borrowed` says otherwise. */
+  /** Marks all that this run makes in the cluster, and on Kubernetes names its namespace. */
+  run: z.string(),
+  /** Where our drivers keep their state. */
   sharedDirectory: z.string(),
-  /** Set on a cluster that seatrial did not start. */
-  borrowed: borrowedSchema.optional(),
+  capabilities: capabilitiesSchema,
 };
 
 export const connectionSchema = z.discriminatedUnion('platform', [
@@ -75,7 +87,7 @@ export interface CommandResult {
 }
 
 /**
- * What can be done to a cluster's machines, beside its API. Each call returns when its effect is in place. On a borrowed
+ * What can be done to a cluster's machines, beside its API. Each call returns when its effect is in place. On an external
  * cluster, one for which there is no hook skips the check that made it.
  */
 export interface Machines {

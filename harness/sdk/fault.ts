@@ -1,4 +1,4 @@
-import type { Site } from './cluster-context.ts';
+import type { ClusterContext } from './cluster-context.ts';
 import type { Deployment } from './deployment.ts';
 import type { Distribution, Target } from '../config/target.ts';
 
@@ -9,9 +9,9 @@ export interface Change {
   /** Changes what seatrial deploys. It holds only what the selected checks need. Workloads run on `node`. */
   deployment?: (deployment: Deployment, node: string) => Deployment;
   /** Acts on the running cluster, before anything is deployed. Returns when its effect is in force. */
-  apply?: (site: Site) => Promise<void>;
+  apply?: (cluster: ClusterContext) => Promise<void>;
   /** Acts on the cluster as the last step of its upgrade: what the new release brings along. */
-  upgraded?: (site: Site) => Promise<void>;
+  upgraded?: (cluster: ClusterContext) => Promise<void>;
 }
 
 /** Checks that have no verdict with a fault or control, and the reason that they must give. */

@@ -31,7 +31,7 @@ export function notYet(seen: string): NotYet {
 }
 
 /** A possible cause of a wait that does not end. */
-export interface Suspicion {
+export interface Diagnosis {
   finding: Finding;
   /** More waiting would change nothing, so the wait ends now. */
   certain: boolean;
@@ -41,14 +41,14 @@ export interface Suspicion {
 
 export interface WaitOptions {
   /** Asked about once a second, and at the limit. With no suspicion at the limit, the outcome is `error`. */
-  diagnose?: (waitedMs: number) => Suspicion[] | Promise<Suspicion[]>;
+  diagnose?: (waitedMs: number) => Diagnosis[] | Promise<Diagnosis[]>;
   /** Default: `wait`. */
   limit?: TimeoutName;
   intervalMs?: number;
 }
 
-function withoutACause(suspicions: Suspicion[]): string {
-  const late = suspicions.find(({ unproven }) => unproven)?.finding.summary;
+function withoutACause(diagnoses: Diagnosis[]): string {
+  const late = diagnoses.find(({ unproven }) => unproven)?.finding.summary;
   return late === undefined ? 'The evidence names no cause.' : `${late} It may only be slow, so this is no verdict.`;
 }
 
@@ -105,8 +105,8 @@ export class Scope {
       const over = waitedMs >= limitMs(limit);
       if (over || confirmed || waitedMs - diagnosedAt >= 1000) {
         diagnosedAt = waitedMs;
-        const suspicions = (await diagnose?.(waitedMs)) ?? [];
-        const causes = suspicions.filter(({ certain, unproven }) => !unproven && (over || certain));
+        const diagnoses = (await diagnose?.(waitedMs)) ?? [];
+        const causes = diagnoses.filter(({ certain, unproven }) => !unproven && (over || certain));
         if ((over || causes.length > 0) && !confirmed && this.#caches.size > 0) {
           await Promise.all([...this.#caches].map((reread) => reread()));
           confirmed = true;
@@ -117,9 +117,9 @@ export class Scope {
         if (causes.length > 0) {
           throw new Failure(causes.map(({ finding }) => ({ ...finding, facts: { ...finding.facts, waited } })));
         }
-        if (over) throw new Error(`Waited ${waited}. ${withoutACause(suspicions)} The limit is timeouts.${limit}.`);
+        if (over) throw new Error(`Waited ${waited}. ${withoutACause(diagnoses)} The limit is timeouts.${limit}.`);
         if (this.#closed || (waitedMs >= limitMs('blocked') && (await this.#isBlocked()))) {
-          throw new Error(`Waited ${waited}. ${withoutACause(suspicions)}`);
+          throw new Error(`Waited ${waited}. ${withoutACause(diagnoses)}`);
         }
       }
       await sleep(intervalMs);

@@ -22,7 +22,9 @@ export async function prepare(inputs: ActionInputs): Promise<number> {
   // A new folder, so that no earlier result is ever reported as this run's.
   const folder = await mkdtemp(join(environment('RUNNER_TEMP'), 'seatrial-'));
   const sources = await Promise.all(
-    [fixturePath(), fixturePath('..', 'harness', 'images')].map((path) => readSources(path, () => true)),
+    ['fixtures', 'harness/containers/images', 'harness/distributions']
+      .map((folder) => fixturePath('..', folder))
+      .map((path) => readSources(path, () => true)),
   );
   const family = `seatrial-${process.platform}-${process.arch}-${contentKey(sources)}-`;
   const { targets, config, only, skip, quick, prebuilt } = inputs;

@@ -1,8 +1,8 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
-import type { Site } from '../../harness/sdk/cluster-context.ts';
+import type { ClusterContext } from '../../harness/sdk/cluster-context.ts';
 import { notYet, Scope } from '../../harness/sdk/scope.ts';
 import { messageOf } from '../../harness/platforms/kubernetes/api.ts';
-import { openSite } from '../../harness/platforms/kubernetes/cluster.ts';
+import { openCluster } from '../../harness/platforms/kubernetes/cluster.ts';
 
 const apiVersion = 'admissionregistration.k8s.io/v1';
 
@@ -40,9 +40,13 @@ function policy(name: string, expression: string): KubernetesObject[] {
 }
 
 /** Returns when each policy has been seen to refuse a pod. Needs Kubernetes 1.30. */
-export async function enforcePodPolicies({ connection, ...rest }: Site, label: string, pods: number): Promise<void> {
+export async function enforcePodPolicies(
+  { connection, ...rest }: ClusterContext,
+  label: string,
+  pods: number,
+): Promise<void> {
   if (connection.platform !== 'kubernetes') throw new Error('This control needs a Kubernetes cluster.');
-  const { api, namespace } = openSite({ ...rest, connection });
+  const { api, namespace } = openCluster({ ...rest, connection });
   const metadata = { namespace, name: 'policies' };
   await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
   await api.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });

@@ -7,6 +7,6 @@ export const controls: Control[] = [
       'Admission policies require labels, tagged images, requests and limits of every pod, and a quota allows 20 pods at once.',
     distributions: ['kind', 'k3s'],
     target: (target) => ({ ...target, podDefaults: { labels: { team: 'release' } } }),
-    apply: async (site) => (await import('./pod-policies.ts')).enforcePodPolicies(site, 'team', 20),
+    apply: async (cluster) => (await import('./pod-policies.ts')).enforcePodPolicies(cluster, 'team', 20),
   },
 ];

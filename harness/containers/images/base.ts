@@ -5,14 +5,14 @@ import { output } from '../../process/command.ts';
 import { basePackages, debianRoot, debianRootKey, hasDebianRoot } from '../private-engine/debian.ts';
 import type { Engine } from '../engine.ts';
 import type { Progress } from '../../process/progress.ts';
-import { NoSource } from './image.ts';
+import { ImageUnavailable } from './image.ts';
 import { lackOf, officialImage, withContainer } from './store.ts';
 
 /** Throws unless `baseLayer` has something to start from. */
 export async function requireBase(engine: Engine): Promise<void> {
   if (await hasDebianRoot(engine.architecture)) return;
   const lack = await lackOf(engine, officialBases.debian);
-  if (lack !== undefined) throw new NoSource(`${lack}, and this machine's apt has no Debian source`);
+  if (lack !== undefined) throw new ImageUnavailable(`${lack}, and this machine's apt has no Debian source`);
 }
 
 export async function packDebianRoot(

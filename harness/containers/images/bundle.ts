@@ -39,13 +39,13 @@ const indexSchema = z.object({
 export type BundleIndex = z.infer<typeof indexSchema>;
 
 /** A file of this machine that goes into a bundle. */
-export type Cargo = Pick<Item, 'name' | 'title' | 'kind'> & { file: string };
+export type BundleItem = Pick<Item, 'name' | 'title' | 'kind'> & { file: string };
 
 /** Writes the archive of `images --save`: a tar file of an index and its items. It appears whole or not at all. */
 export async function writeBundle(
   path: string,
   about: Pick<BundleIndex, 'architecture' | 'sources'>,
-  cargo: Cargo[],
+  cargo: BundleItem[],
   signal?: AbortSignal,
 ): Promise<BundleIndex> {
   const items: Item[] = [];

@@ -7,9 +7,9 @@ import { officialNodeImage, officialPrograms, resolveTarget } from '../../config
 import { cachePath } from '../cache.ts';
 import type { Engine } from '../engine.ts';
 import { setTimeouts } from '../../process/timeouts.ts';
-import { forBorrowed, fromEngine } from '../../run/image-delivery.ts';
+import { forExternal, fromEngine } from '../../run/image-delivery.ts';
 import { hostpathImages } from './hostpath.ts';
-import { NoSource } from './image.ts';
+import { ImageUnavailable } from './image.ts';
 import { programImages, programReference, programSource } from './programs.ts';
 import { qualified } from './references.ts';
 import { nodeImages, nodeReferences, sourceOf } from '../../distributions/node-images.ts';
@@ -140,7 +140,7 @@ describe('a pull that fails', () => {
   ])('for want of any registry, or of the image, lets another stand in: %s', async (words) => {
     refuseAll(words);
     const engine = engineWith();
-    await expect(sourceOf(engine, k3s)).rejects.toThrow(NoSource);
+    await expect(sourceOf(engine, k3s)).rejects.toThrow(ImageUnavailable);
     expect(await sourceOf(engine, kind)).toBe('assembled');
     expect(await hostpathImages(engine)).toBeUndefined();
     expect(await lackOf(engine, 'a:1')).toContain(words);
@@ -170,7 +170,7 @@ describe.each([
     vi.stubEnv('SEATRIAL_OFFLINE', offline);
     machine.refusal = () => expect.unreachable();
     await expect(sourceOf(engineWith(traits), k3s)).rejects.toMatchObject({
-      name: 'NoSource',
+      name: 'ImageUnavailable',
       message: expect.stringContaining(name),
     });
     expect(await sourceOf(engineWith(traits), kind)).toBe('assembled');
@@ -241,7 +241,7 @@ describe('the node image', () => {
     refuseAll(OFFLINE);
     const [assembled = ''] = await nodeReferences(engineWith(), kind);
     machine.hasConda = false;
-    await expect(sourceOf(engineWith(), kind)).rejects.toThrow(NoSource);
+    await expect(sourceOf(engineWith(), kind)).rejects.toThrow(ImageUnavailable);
     machine.images.set(assembled, 'amd64');
     expect(await sourceOf(engineWith(), kind)).toBe('assembled');
   });
@@ -267,7 +267,9 @@ describe('the programs', () => {
   });
 
   test('csi-hostpath is never built', async () => {
-    await expect(programImages(engineWith({ isPrivate: true }), ['csi-hostpath'], progress)).rejects.toThrow(NoSource);
+    await expect(programImages(engineWith({ isPrivate: true }), ['csi-hostpath'], progress)).rejects.toThrow(
+      ImageUnavailable,
+    );
   });
 
   test.each([
@@ -275,7 +277,7 @@ describe('the programs', () => {
     ['auto', 'hostpathplugin', false],
     ['auto', 'registrar', false],
     ['hostpath', 'nothing', true],
-    ['hostpath', 'registrar', 'NoSource'],
+    ['hostpath', 'registrar', 'ImageUnavailable'],
     ['witness', 'nothing', false],
   ] as const)('with the driver %s and %s absent, the use of csi-hostpath is %s', async (driver, absent, used) => {
     machine.refusal = (reference) => (reference.includes(absent) ? 'manifest unknown' : undefined);
@@ -286,7 +288,7 @@ describe('the programs', () => {
 
 describe('a running cluster', () => {
   const supplyOf = (target: object, cluster: object = {}, engine = async () => engineWith()) =>
-    forBorrowed({ csiDriver: 'auto', hooks: {}, ...target } as never, { architecture: 'arm64', ...cluster } as never, {
+    forExternal({ csiDriver: 'auto', hooks: {}, ...target } as never, { architecture: 'arm64', ...cluster } as never, {
       engine,
       progress,
     });

@@ -7,7 +7,7 @@ import { condaPackages } from './conda.ts';
 const ABSENT = 'tool =1 does not exist (perhaps a typo or a missing channel).';
 
 test.each([
-  [ABSENT, 'NoSource'],
+  [ABSENT, 'ImageUnavailable'],
   [`warning  libmamba Download error (28) Timeout was reached\n${ABSENT}`, 'Error'],
   [`warning  libmamba Subdir conda-forge/linux-64 not loaded!\n${ABSENT}`, 'Error'],
   ['CondaHTTPError: HTTP 503 SERVICE UNAVAILABLE', 'Error'],

@@ -1,7 +1,7 @@
 import { cached, contentKey } from '../cache.ts';
 import { attempt, lastLines, succeeds } from '../../process/command.ts';
 import type { Architecture } from '../info.ts';
-import { NoSource } from './image.ts';
+import { ImageUnavailable } from './image.ts';
 
 export async function condaClient(): Promise<string | undefined> {
   for (const client of ['micromamba', 'mamba', 'conda']) if (await succeeds(client, ['--version'])) return client;
@@ -26,7 +26,7 @@ export function condaPackages(
   const key = contentKey(packages, subdirectory ?? [process.platform, process.arch]);
   return cached(`conda-${key}`, signal, async (prefix) => {
     const client = await condaClient();
-    if (client === undefined) throw new NoSource(`${packages.join(', ')} is needed, and ${noConda}`);
+    if (client === undefined) throw new ImageUnavailable(`${packages.join(', ')} is needed, and ${noConda}`);
     const { stdout, stderr, failure } = await attempt(
       client,
       ['create', '--yes', '--no-deps', '--override-channels', '-c', 'conda-forge', '-p', prefix, ...packages],
@@ -34,7 +34,9 @@ export function condaPackages(
     );
     if (failure === '') return;
     if (NO_PACKAGE.test(stdout + stderr) && !NO_INDEX.test(stdout + stderr)) {
-      throw new NoSource(`conda-forge has no ${packages.join(', ')}${subdirectory ? ` for ${subdirectory}` : ''}`);
+      throw new ImageUnavailable(
+        `conda-forge has no ${packages.join(', ')}${subdirectory ? ` for ${subdirectory}` : ''}`,
+      );
     }
     throw new Error(`Could not fetch ${packages.join(', ')}: ${lastLines(failure, 8)}`);
   });

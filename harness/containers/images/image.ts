@@ -20,6 +20,6 @@ export type ProgramName =
   | 'csi-registrar';
 
 /** An image can be neither pulled nor assembled on this machine. The message says why. */
-export class NoSource extends Error {
-  override readonly name = 'NoSource';
+export class ImageUnavailable extends Error {
+  override readonly name = 'ImageUnavailable';
 }

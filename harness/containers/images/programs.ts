@@ -6,7 +6,7 @@ import type { Architecture } from '../info.ts';
 import type { Progress } from '../../process/progress.ts';
 import { writeLayer } from './archive.ts';
 import { goBinary, goKey, type GoProgram } from './go.ts';
-import { NoSource, type Image, type ProgramName } from './image.ts';
+import { ImageUnavailable, type Image, type ProgramName } from './image.ts';
 import { inRegistry, ownReference } from './references.ts';
 import { assembledImage, lackOf, officialImage } from './store.ts';
 
@@ -75,7 +75,7 @@ export async function programImages(
       const image = reference === undefined ? undefined : await officialImage(engine, reference);
       if (typeof image === 'object') images.set(name, image);
       else if (program !== undefined) toBuild.set(name, program);
-      else throw new NoSource(`${name} is never built, and ${image}`);
+      else throw new ImageUnavailable(`${name} is never built, and ${image}`);
     }),
   );
   const all = [...toBuild.values()];

@@ -11,7 +11,7 @@ export interface Route {
 }
 
 /** Leads a new loopback port to `port` in the private engine. The relay ends with the engine, and not with us. */
-export async function startRelay(keeperPid: number, port: number): Promise<Route> {
+export async function startPortForward(keeperPid: number, port: number): Promise<Route> {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   try {

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
  * Leads `port` on the private engine's loopback to the same port on the machine's, for as long as this process runs.
  * The engine gets no route by it: containers have loopbacks of their own, and no other address is reached.
  */
-export async function openInlet(keeperPid: number, port: number): Promise<Server> {
+export async function openReversePortForward(keeperPid: number, port: number): Promise<Server> {
   const script = fileURLToPath(new URL('reverse-port-forward-process.js', import.meta.url));
   const child = spawn('nsenter', [`--net=/proc/${keeperPid}/ns/net`, process.execPath, script, String(port)], {
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { z } from 'zod';
 import { lastLines } from '../../process/command.ts';
-import type { Sign } from '../../process/health-monitor.ts';
+import type { HealthProbe } from '../../process/health-monitor.ts';
 import { groupOf, hasTerminal } from '../../process/process-group.ts';
 import { waitFor } from '../../process/waiting.ts';
 
@@ -27,7 +27,7 @@ function eventIn(line: string): z.infer<typeof eventSchema> | undefined {
 export async function followAuditHook(
   [program = '', ...args]: string[],
   { path, cwd, signal }: { path: string; cwd: string; signal: AbortSignal },
-): Promise<{ sign: Sign; close: () => Promise<void> }> {
+): Promise<{ sign: HealthProbe; close: () => Promise<void> }> {
   const since = Date.now() - SKEW_MS;
   const seen = new Set<string>();
   const stop = new AbortController();

@@ -1,7 +1,7 @@
 import type { Connection, Machines } from '../../sdk/connection.ts';
 import { uniqueName } from '../../sdk/scope.ts';
-import type { RunningTarget } from '../../config/target.ts';
-import type { Sign } from '../../process/health-monitor.ts';
+import type { ExternalTarget } from '../../config/target.ts';
+import type { HealthProbe } from '../../process/health-monitor.ts';
 import type { Cluster } from '../cluster.ts';
 import { Hooks } from './hooks.ts';
 
@@ -20,16 +20,16 @@ export interface Contact {
   settings: string[];
   /** Where the first node's kubelet says that its root directory is. */
   kubeletDirectory?: string | undefined;
-  signs: Sign[];
+  healthProbes: HealthProbe[];
   /** Reads the version again. */
   version(): Promise<string>;
   close?(): Promise<void>;
 }
 
 export interface Approach {
-  target: RunningTarget;
+  target: ExternalTarget;
   /** The fields of the connection that do not depend on the platform. */
-  common: Pick<Connection, 'sharedDirectory' | 'borrowed'>;
+  common: Pick<Connection, 'run' | 'sharedDirectory' | 'capabilities'>;
   /** A private folder, which outlasts the cluster's disposal. */
   directory: string;
   signal: AbortSignal;
@@ -37,7 +37,7 @@ export interface Approach {
   environment: NodeJS.ProcessEnv;
 }
 
-export interface BorrowedCluster
+export interface ExternalCluster
   extends Cluster, Pick<Contact, 'title' | 'distribution' | 'architecture' | 'kubeletDirectory'> {
   hooks: Hooks;
   directory: string;
@@ -56,21 +56,24 @@ export interface Started {
 }
 
 /** Changes nothing in the cluster. Disposing of it only lets go. */
-export async function borrowCluster(
-  target: RunningTarget,
+export async function connectToCluster(
+  target: ExternalTarget,
   directory: string,
   signal: AbortSignal,
   started?: Started,
-): Promise<BorrowedCluster> {
+): Promise<ExternalCluster> {
   const { disposable, sharedDirectory } = target;
   const run = uniqueName();
-  const borrowed = {
-    run,
+  const capabilities = {
+    exec: started !== undefined || 'exec' in target.hooks,
+    auditLog: 'auditLog' in target.hooks,
     disposable,
-    sharesDirectory: sharedDirectory !== undefined,
-    hasShell: started !== undefined || 'exec' in target.hooks,
+    sharedDirectory: sharedDirectory !== undefined,
+    exclusive: false,
+    temporary: false,
+    secondClient: false,
   };
-  const common = { borrowed, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
+  const common = { run, capabilities, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
   const found = await contact({ target, common, directory, signal, environment: started?.environment ?? process.env });
   const hooks = new Hooks(target, signal);
   const machines: Machines = started?.cluster ?? hooks;

@@ -1,16 +1,16 @@
 import type { Machines } from '../../sdk/connection.ts';
 import { skip } from '../../sdk/verdict.ts';
-import type { HookName, RunningTarget } from '../../config/target.ts';
+import type { HookName, ExternalTarget } from '../../config/target.ts';
 import { attempt, together, type Finished } from '../../process/command.ts';
 
 /** The user's programs, which do for a running cluster what seatrial does for its own through the engine. */
 export class Hooks implements Machines {
-  readonly #target: RunningTarget;
+  readonly #target: ExternalTarget;
   readonly #signal: AbortSignal;
   readonly #stopped = new Set<string>();
   #resumed: Promise<void> = Promise.resolve();
 
-  constructor(target: RunningTarget, signal: AbortSignal) {
+  constructor(target: ExternalTarget, signal: AbortSignal) {
     this.#target = target;
     this.#signal = signal;
   }

@@ -75,7 +75,7 @@ export async function connectToKubernetes(
     settings: [...leftOut, ...asked],
     kubeletDirectory,
     version,
-    signs: audit ? [audit.sign] : [],
+    healthProbes: audit ? [audit.sign] : [],
     close: audit?.close,
   };
 }

@@ -123,7 +123,7 @@ export async function connectToNomad(
     distribution: 'nomad',
     architecture,
     settings: describeClientsLeftOut(reasons),
-    signs: [],
+    healthProbes: [],
     async version() {
       const listed = await read('nodes', z.array(listedClientSchema), nodeRight, { prefix: best.ID });
       if (!listed[0]) throw new Error(`The client ${best.Name} is gone.`);

@@ -12,7 +12,7 @@ import { httpProbe, supervised } from '../machines.ts';
 import { startNode } from '../node-container.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { programSwap } from '../program-swap.ts';
-import { sharedDirectory, type Site, type Started, type SiteNode } from '../node-network.ts';
+import { startedConnection, type Site, type Started, type SiteNode } from '../node-network.ts';
 
 const apiPort = 4646;
 
@@ -144,6 +144,7 @@ export async function startNomad(
 
   const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
   const version = await serverVersion();
-  const connection = { platform: 'nomad' as const, version, nodes, sharedDirectory, address, token };
+  const common = startedConnection({ auditLog: false, secondClient: true });
+  const connection = { ...common, platform: 'nomad' as const, version, nodes, address, token };
   return { connection, plan, settings, upgrade: next && (() => upgradeTo(next)) };
 }

@@ -20,7 +20,7 @@ import { isPod, OURS, policyAdvice, waitsForQuota, withPodDefaults } from './pod
 
 export { messageOf, OURS, statusOf };
 
-/** On a borrowed cluster, marks the objects of one run. */
+/** Marks the objects of one run. */
 export const RUN_LABEL = 'seatrial.test/run';
 
 interface Listing {
@@ -76,7 +76,7 @@ export class Api {
   readonly #run: string | undefined;
   readonly #podDefaults: PodDefaults | undefined;
 
-  /** `run` is given on a borrowed cluster. */
+  /** Without `run`, what it makes is no run's: it stays. */
   constructor(kubeconfig: string, run?: string, podDefaults?: PodDefaults) {
     this.#run = run;
     this.#podDefaults = podDefaults;
@@ -95,12 +95,12 @@ export class Api {
   }
 
   /**
-   * Creates the object, with our labels, or brings it to this state. On a borrowed cluster it only creates. It waits for
+   * Creates the object, with our labels, or brings it to this state. For a run it only creates. It waits for
    * room in a quota, as a controller does.
    */
   async apply<T extends KubernetesObject>(object: T): Promise<T> {
     const labelled = this.#labelled(object);
-    // On a borrowed cluster, a server-side apply would take over whatever has the name. And old releases lack it.
+    // A server-side apply would take over whatever has the name. And old releases lack it.
     if (this.#run !== undefined) return this.create(object);
     return this.#admitted(object, () =>
       this.objects.patch(labelled, undefined, undefined, 'seatrial', true, PatchStrategy.ServerSideApply),

@@ -1,4 +1,4 @@
-import type { Site } from '../../sdk/cluster-context.ts';
+import type { ClusterContext } from '../../sdk/cluster-context.ts';
 import type { KubernetesConnection } from '../../sdk/connection.ts';
 import { Api } from './api.ts';
 import { AuditLog } from './access/audit-log.ts';
@@ -9,7 +9,7 @@ export const WORKLOAD_ACCOUNT = 'probe';
 export const DRIVER_NAMESPACE = 'seatrial-system';
 
 /** One for each process, shared by its checks. */
-export interface KubernetesSite extends Site<KubernetesConnection> {
+export interface KubernetesCluster extends ClusterContext<KubernetesConnection> {
   api: Api;
   /** Holds the checks' pods and claims. */
   namespace: string;
@@ -17,12 +17,12 @@ export interface KubernetesSite extends Site<KubernetesConnection> {
   audit: AuditLog | undefined;
 }
 
-export function openSite(site: Site<KubernetesConnection>): KubernetesSite {
-  const { kubeconfig, auditLog, borrowed } = site.connection;
+export function openCluster(context: ClusterContext<KubernetesConnection>): KubernetesCluster {
+  const { kubeconfig, auditLog, run } = context.connection;
   return {
-    ...site,
-    api: new Api(kubeconfig, borrowed?.run, site.deployment.podDefaults),
-    namespace: borrowed?.run ?? 'seatrial',
+    ...context,
+    api: new Api(kubeconfig, run, context.deployment.podDefaults),
+    namespace: run,
     audit: auditLog === undefined ? undefined : new AuditLog(auditLog),
   };
 }

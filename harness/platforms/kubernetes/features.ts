@@ -1,13 +1,13 @@
 import semver from 'semver';
 import type { Feature } from '../../sdk/nodes.ts';
-import { Caller, isServed } from './access/raw-client.ts';
-import type { KubernetesSite } from './cluster.ts';
+import { RawClient, isServed } from './access/raw-client.ts';
+import type { KubernetesCluster } from './cluster.ts';
 
 /** Says why the cluster lacks a feature that a check has found absent. Undefined when it should have it. */
-export function featureLacks(site: KubernetesSite): (feature: Feature) => Promise<string | undefined> {
+export function featureLacks(cluster: KubernetesCluster): (feature: Feature) => Promise<string | undefined> {
   let metrics: Promise<string> | undefined;
   async function readMetrics(): Promise<string> {
-    const reply = await new Caller(site.api, 'administrator').send('GET', '/metrics');
+    const reply = await new RawClient(cluster.api, 'administrator').send('GET', '/metrics');
     if (!isServed(reply)) throw new Error(`Could not read the API server's feature gates: ${reply.message}`);
     return reply.body;
   }
@@ -18,7 +18,7 @@ export function featureLacks(site: KubernetesSite): (feature: Feature) => Promis
       const state = line.exec(await (metrics ??= readMetrics()))?.[1];
       if (state !== undefined) return state === '1' ? undefined : `the feature gate ${gate} is off`;
     }
-    const older = semver.satisfies(semver.coerce(site.connection.version) ?? '', `<${since}`);
+    const older = semver.satisfies(semver.coerce(cluster.connection.version) ?? '', `<${since}`);
     return older ? `Kubernetes changed that in ${since}` : undefined;
   };
 }

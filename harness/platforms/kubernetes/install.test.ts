@@ -82,7 +82,8 @@ async function cluster(objects = [], served = SERVED) {
       kubeconfig,
       sharedDirectory: '/state',
       nodes: [{ name: 'one', role: 'worker' }],
-      borrowed: { run, disposable: true },
+      run,
+      capabilities: { disposable: true },
     };
     const images = { witness: 'w:1', 'csi-provisioner': 'p:1', 'csi-attacher': 'a:1' };
     const deployment = {
@@ -142,11 +143,11 @@ test.each([
   ['was killed before it made its Lease', [namespaceOf(OTHER, 90, WITH_LEASE)], false],
   ['is of a release without Leases, and four hours old', [namespaceOf(OTHER, 4 * 3600)], false],
   ['has no namespace any more', [], false],
-])('another run that %s', async (_, signs, isAlive) => {
+])('another run that %s', async (_, marks, isAlive) => {
   const attachment = of(OTHER, 'VolumeAttachment', 'a', {
     spec: { attacher: 'nobody.seatrial.test', source: { persistentVolumeName: 'to-come' } },
   });
-  const { installer, names } = await cluster([...signs, attachment, of(OTHER, 'ValidatingAdmissionPolicy', 'p')]);
+  const { installer, names } = await cluster([...marks, attachment, of(OTHER, 'ValidatingAdmissionPolicy', 'p')]);
   const before = names();
   const run = installer();
   await run.install();

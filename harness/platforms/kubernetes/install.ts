@@ -1,5 +1,5 @@
 import type { KubernetesObject, V1ServiceAccount } from '@kubernetes/client-node';
-import type { Installer, Leftover, Site } from '../../sdk/cluster-context.ts';
+import type { Installer, Leftover, ClusterContext } from '../../sdk/cluster-context.ts';
 import type { Need } from '../../sdk/check.ts';
 import type { KubernetesConnection } from '../../sdk/connection.ts';
 import { driverName } from '../../sdk/deployment.ts';
@@ -13,7 +13,7 @@ import { OtherRuns } from './clean-up/other-runs.ts';
 import { copyPullSecrets } from './pull-secrets.ts';
 import { removeRun } from './clean-up/removal.ts';
 import { ownerAnnotations, RunLease } from './clean-up/run-lease.ts';
-import { DRIVER_NAMESPACE, openSite, WORKLOAD_ACCOUNT, type KubernetesSite } from './cluster.ts';
+import { DRIVER_NAMESPACE, openCluster, WORKLOAD_ACCOUNT, type KubernetesCluster } from './cluster.ts';
 
 /** Without a level, the cluster's own default holds. */
 function namespace(name: string, level: 'baseline' | 'privileged' | undefined): KubernetesObject {
@@ -32,7 +32,7 @@ function account(inNamespace: string, name: string): V1ServiceAccount {
   return { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace: inNamespace, name } };
 }
 
-async function applyAll({ api }: KubernetesSite, objects: KubernetesObject[]): Promise<void> {
+async function applyAll({ api }: KubernetesCluster, objects: KubernetesObject[]): Promise<void> {
   // All of them end before a failure is thrown, or the clean-up could miss one.
   const applying = objects.map((object) => api.apply(object));
   await Promise.allSettled(applying);
@@ -40,30 +40,30 @@ async function applyAll({ api }: KubernetesSite, objects: KubernetesObject[]): P
 }
 
 /** It waits for nothing: a driver that never comes up is a verdict, for a check to give. */
-async function install(site: KubernetesSite): Promise<void> {
-  const { api, deployment } = site;
+async function install(cluster: KubernetesCluster): Promise<void> {
+  const { api, deployment } = cluster;
   const { drivers } = deployment;
-  const namespaces = [site.namespace, ...(drivers.length > 0 ? [DRIVER_NAMESPACE] : [])];
+  const namespaces = [cluster.namespace, ...(drivers.length > 0 ? [DRIVER_NAMESPACE] : [])];
   if (drivers.length > 0) {
     await api.apply(namespace(DRIVER_NAMESPACE, 'privileged'));
     const hasSccs = await api.objects.serves('security.openshift.io/v1', 'SecurityContextConstraints');
-    if (hasSccs) await applyAll(site, privilegedSccAccess());
+    if (hasSccs) await applyAll(cluster, privilegedSccAccess());
   }
-  for (const name of namespaces) await copyPullSecrets(site, name);
-  await applyAll(site, [
-    account(site.namespace, WORKLOAD_ACCOUNT),
+  for (const name of namespaces) await copyPullSecrets(cluster, name);
+  await applyAll(cluster, [
+    account(cluster.namespace, WORKLOAD_ACCOUNT),
     ...(drivers.length > 0 ? [account(DRIVER_NAMESPACE, PLUGIN_ACCOUNT)] : []),
     ...[...new Set(drivers.flatMap(sidecarsOf))].flatMap((sidecar) =>
       sidecarAccess(sidecar, sidecar === 'csi-attacher' ? deployment.attacherLacks : []),
     ),
   ]);
   await applyAll(
-    site,
-    drivers.flatMap((driver) => driverObjects(driver, site)),
+    cluster,
+    drivers.flatMap((driver) => driverObjects(driver, cluster)),
   );
 }
 
-function planned({ namespace: name, connection, deployment }: KubernetesSite, needs: Set<Need>): string[] {
+function planned({ namespace: name, connection, deployment }: KubernetesCluster, needs: Set<Need>): string[] {
   const { drivers, ownStorage, ownSizes } = deployment;
   const when = (condition: boolean, line: string): string[] => (condition ? [line] : []);
   return [
@@ -89,10 +89,10 @@ function planned({ namespace: name, connection, deployment }: KubernetesSite, ne
 }
 
 /** Ends our drivers, and removes their state and their sockets' folders from the nodes. Returns what is left. */
-async function clearNodes(site: KubernetesSite): Promise<Leftover[]> {
-  const { api, connection, deployment } = site;
+async function clearNodes(cluster: KubernetesCluster): Promise<Leftover[]> {
+  const { api, connection, deployment } = cluster;
   if (deployment.drivers.length === 0) return [];
-  const own = { namespace: DRIVER_NAMESPACE, labels: `${RUN_LABEL}=${site.namespace}` };
+  const own = { namespace: DRIVER_NAMESPACE, labels: `${RUN_LABEL}=${cluster.namespace}` };
   const running = await api.listIfServed({ apiVersion: 'apps/v1', kind: 'Deployment', ...own });
   if (running.length === 0) return [];
   await Promise.all(running.map((object) => api.remove(object)));
@@ -104,7 +104,7 @@ async function clearNodes(site: KubernetesSite): Promise<Leftover[]> {
     return [connection.sharedDirectory, ...sockets].map((path) => ({ node, path }));
   });
   const left = places.map(async ({ node, path }) => {
-    const { error } = await onNodeFile(site, scope, { node, path, op: 'remove' }).catch((cause: unknown) => ({
+    const { error } = await onNodeFile(cluster, scope, { node, path, op: 'remove' }).catch((cause: unknown) => ({
       error: messageOf(cause),
     }));
     return error === undefined ? [] : [{ object: `${path} on ${node}`, reason: error }];
@@ -112,30 +112,30 @@ async function clearNodes(site: KubernetesSite): Promise<Leftover[]> {
   return (await Promise.all(left)).flat();
 }
 
-export function kubernetesInstaller(cluster: Site<KubernetesConnection>): Installer {
-  const site = openSite(cluster);
-  const { api, connection, deployment, namespace: run } = site;
+export function kubernetesInstaller(context: ClusterContext<KubernetesConnection>): Installer {
+  const cluster = openCluster(context);
+  const { api, connection, deployment, namespace: run } = cluster;
   let lease: RunLease | undefined;
   let others: OtherRuns | undefined;
   return {
-    planned: (needs) => planned(site, needs),
+    planned: (needs) => planned(cluster, needs),
     async install() {
       const sentAt = Date.now();
       // Before all else: an object whose run has no namespace is a dead run's.
-      const home = await api.apply(namespace(run, connection.borrowed?.disposable === false ? undefined : 'baseline'));
-      if (connection.borrowed) {
+      const home = await api.apply(namespace(run, connection.capabilities.disposable ? 'baseline' : undefined));
+      if (!connection.capabilities.temporary) {
         lease = await RunLease.acquire(api, home, sentAt);
         others = new OtherRuns(api, run, lease);
         await others.removeDead();
         if (deployment.drivers.length > 0) await others.freeDrivers();
       }
-      await install(site);
+      await install(cluster);
     },
     loss: async () => lease?.loss(),
     async remove() {
       using _renewed = lease;
       const files = (): Promise<Leftover[]> =>
-        clearNodes(site).catch((error: unknown) => [
+        clearNodes(cluster).catch((error: unknown) => [
           { object: `The drivers' files in ${connection.sharedDirectory}`, reason: messageOf(error) },
         ]);
       const left = await removeRun(api, run, { afterStorage: files, waitsForStorage: true });

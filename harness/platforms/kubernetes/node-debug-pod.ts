@@ -8,14 +8,14 @@ import { describePod } from './diagnosis/storage-state.ts';
 import { PLUGIN_ACCOUNT } from './storage/csi-driver.ts';
 import { RESTRICTED } from './pod-security.ts';
 import { pullSecrets } from './pull-secrets.ts';
-import { DRIVER_NAMESPACE, WORKLOAD_ACCOUNT, type KubernetesSite } from './cluster.ts';
+import { DRIVER_NAMESPACE, WORKLOAD_ACCOUNT, type KubernetesCluster } from './cluster.ts';
 
 const NOBODY = 65_534;
 /** The probe cuts a read here, and a part of a record of calls or of mounts must not pass for the whole. */
 const LONGEST_READ = 1 << 20;
 const OWN_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
-interface Errand {
+interface DebugPod {
   node: string;
   namespace: string;
   step: object;
@@ -26,13 +26,13 @@ interface Errand {
 }
 
 /** Where there is no shell on the nodes, a pod of the probe goes there for one step. */
-async function send({ api, deployment }: KubernetesSite, scope: Scope, errand: Errand): Promise<StepResult> {
-  const { node, namespace, step, long, securityContext } = errand;
+async function send({ api, deployment }: KubernetesCluster, scope: Scope, debugPod: DebugPod): Promise<StepResult> {
+  const { node, namespace, step, long, securityContext } = debugPod;
   const metadata = { namespace, name: scope.nextName() };
   const args = [`--report=${long ? '-' : '/dev/termination-log'}`, JSON.stringify([step]).replaceAll('$', () => '$$')];
   const image = { image: imageOf(deployment, 'probe'), imagePullPolicy: 'IfNotPresent' };
   const spec: V1PodSpec = {
-    ...errand.pod,
+    ...debugPod.pod,
     nodeName: node,
     restartPolicy: 'Never',
     tolerations: [{ operator: 'Exists' }],
@@ -60,13 +60,13 @@ async function send({ api, deployment }: KubernetesSite, scope: Scope, errand: E
 
 /** Asks for a URL from an ordinary pod on the node, with no credentials or with those of an account that has no role. */
 export function askFromNode(
-  site: KubernetesSite,
+  cluster: KubernetesCluster,
   scope: Scope,
   { node, url, withToken }: { node: string; url: string; withToken: boolean },
 ): Promise<StepResult> {
-  return send(site, scope, {
+  return send(cluster, scope, {
     node,
-    namespace: site.namespace,
+    namespace: cluster.namespace,
     step: { op: 'get', path: url, tokenFile: withToken ? OWN_TOKEN : undefined },
     pod: {
       serviceAccountName: WORKLOAD_ACCOUNT,
@@ -79,11 +79,11 @@ export function askFromNode(
 
 /** Reaches the node's files through its first process, from a privileged pod beside our drivers. */
 export function onNodeFile(
-  site: KubernetesSite,
+  cluster: KubernetesCluster,
   scope: Scope,
   { node, op, path }: { node: string; op: 'read' | 'remove'; path: string },
 ): Promise<StepResult> {
-  return send(site, scope, {
+  return send(cluster, scope, {
     node,
     namespace: DRIVER_NAMESPACE,
     step: { op, path: path.startsWith('/proc/') ? path : `/proc/1/root${path}` },
@@ -93,8 +93,9 @@ export function onNodeFile(
   });
 }
 
-export function filesByPod(site: KubernetesSite, scope: Scope): NodeFiles {
-  const read = (node: string, path: string): Promise<StepResult> => onNodeFile(site, scope, { node, op: 'read', path });
+export function filesByPod(cluster: KubernetesCluster, scope: Scope): NodeFiles {
+  const read = (node: string, path: string): Promise<StepResult> =>
+    onNodeFile(cluster, scope, { node, op: 'read', path });
   return {
     async read(node, path) {
       const { content, error } = await read(node, path);

@@ -2,16 +2,15 @@ import type { V1Lease, V1Taint } from '@kubernetes/client-node';
 import { inOrderOfUse, type Nodes } from '../../sdk/nodes.ts';
 import { notYet, type Scope } from '../../sdk/scope.ts';
 import { featureLacks } from './features.ts';
-import type { KubernetesSite } from './cluster.ts';
+import type { KubernetesCluster } from './cluster.ts';
 
 const OUT_OF_SERVICE: V1Taint = {
   key: 'node.kubernetes.io/out-of-service',
-  value: 'nodeshutdown',
   effect: 'NoExecute',
 };
 
-export function nodes(site: KubernetesSite, scope: Scope): Nodes {
-  const { api, connection, machines } = site;
+export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
+  const { api, connection, machines } = cluster;
   async function changeTaints(name: string, change: (taints: V1Taint[]) => V1Taint[]): Promise<void> {
     const taints = change((await api.core.readNode({ name })).spec?.taints ?? []);
     await api.merge({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints } });
@@ -25,7 +24,7 @@ export function nodes(site: KubernetesSite, scope: Scope): Nodes {
 
   return {
     ...inOrderOfUse(connection.nodes),
-    lacks: featureLacks(site),
+    lacks: featureLacks(cluster),
 
     async restartAgent(node) {
       const before = await lastHeartbeat(node);
@@ -44,9 +43,8 @@ export function nodes(site: KubernetesSite, scope: Scope): Nodes {
 
     async declareOutOfService(node) {
       scope.defer(() => changeTaints(node, (taints) => taints.filter(({ key }) => key !== OUT_OF_SERVICE.key)));
-      // The controller ignores the value. On a borrowed cluster it lets the next run find what a killed one left.
-      const value = connection.borrowed?.run ?? OUT_OF_SERVICE.value;
-      await changeTaints(node, (taints) => [...taints, { ...OUT_OF_SERVICE, value }]);
+      // The controller ignores the value. It lets the next run find what a killed one left.
+      await changeTaints(node, (taints) => [...taints, { ...OUT_OF_SERVICE, value: connection.run }]);
     },
   };
 }

@@ -1,7 +1,7 @@
 import type { V1LocalObjectReference, V1Secret } from '@kubernetes/client-node';
 import type { Deployment } from '../../sdk/deployment.ts';
 import { messageOf } from './api.ts';
-import type { KubernetesSite } from './cluster.ts';
+import type { KubernetesCluster } from './cluster.ts';
 
 const copyName = (index: number): string => `seatrial-pull-${index}`;
 
@@ -11,7 +11,7 @@ export function pullSecrets({ imagePullSecrets }: Deployment): V1LocalObjectRefe
 }
 
 /** A pod can use only the Secrets of its own namespace. A name without one is of the kubeconfig's. */
-export async function copyPullSecrets({ api, deployment }: KubernetesSite, into: string): Promise<V1Secret[]> {
+export async function copyPullSecrets({ api, deployment }: KubernetesCluster, into: string): Promise<V1Secret[]> {
   const copies = deployment.imagePullSecrets.map(async (written, index) => {
     const [name = '', namespace = api.transport.namespace] = written.split('/').reverse();
     const { type, data } = await api.core.readNamespacedSecret({ namespace, name }).catch((cause: unknown) => {

@@ -25,13 +25,12 @@ export function parsed<T>({ method, path }: Request, text: string, schema: z.Zod
 
 /** A cluster's HTTP API. Only `send` can act as someone other than the run's own token. */
 export class Api extends NomadAgent {
-  /** The run's name, on a cluster that seatrial did not start. */
-  readonly run: string | undefined;
+  readonly run: string;
   readonly #clientIds: Map<string, string>;
 
   constructor(connection: NomadConnection) {
     super(connection);
-    this.run = connection.borrowed?.run;
+    this.run = connection.run;
     this.#clientIds = new Map(Object.entries(connection.clientIds ?? {}));
   }
 

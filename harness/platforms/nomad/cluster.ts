@@ -1,4 +1,4 @@
-import type { Site } from '../../sdk/cluster-context.ts';
+import type { ClusterContext } from '../../sdk/cluster-context.ts';
 import type { Machines, NomadConnection } from '../../sdk/connection.ts';
 import { inOrderOfUse } from '../../sdk/nodes.ts';
 import type { Scope } from '../../sdk/scope.ts';
@@ -8,7 +8,7 @@ import type { TimeoutName } from '../../process/timeouts.ts';
 import { Api } from './api.ts';
 
 /** One for each process, shared by its checks. */
-export interface NomadSite extends Site<NomadConnection> {
+export interface NomadCluster extends ClusterContext<NomadConnection> {
   api: Api;
   /** The machines for a diagnosis, which dozens of slow waits ask for at once: an answer is shared, and may be old. */
   glimpses: Machines;
@@ -36,18 +36,18 @@ function glimpsesOf(machines: Machines): Machines {
   return { ...machines, exec };
 }
 
-export function openSite(site: Site<NomadConnection>): NomadSite {
-  const prefix = site.connection.borrowed?.run ?? 'seatrial';
-  const [api, glimpses] = [new Api(site.connection), glimpsesOf(site.machines)];
-  return { ...site, api, glimpses, prefix, homes: new Map(), handles: new Map(), stopped: new Map() };
+export function openCluster(context: ClusterContext<NomadConnection>): NomadCluster {
+  const prefix = context.connection.run;
+  const [api, glimpses] = [new Api(context.connection), glimpsesOf(context.machines)];
+  return { ...context, api, glimpses, prefix, homes: new Map(), handles: new Map(), stopped: new Map() };
 }
 
-export function newName({ prefix }: NomadSite, scope: Scope): string {
+export function newName({ prefix }: NomadCluster, scope: Scope): string {
   return scope.nextName().replace(/^seatrial/, prefix);
 }
 
 /** Where a job with these volumes runs unless it is told otherwise. */
-export function nodeFor({ homes, connection }: NomadSite, volumes: Volume[]): string {
+export function nodeFor({ homes, connection }: NomadCluster, volumes: Volume[]): string {
   return volumes.map(({ name }) => homes.get(name)).find(Boolean) ?? inOrderOfUse(connection.nodes).first;
 }
 
@@ -60,9 +60,9 @@ export function limitFor(volumes: Volume[]): TimeoutName {
   return volumes.some(isOwn) ? 'volume' : 'wait';
 }
 
-/** Others may drain or remove a client of a cluster that seatrial did not start. What needed it then has no verdict. */
-export async function requireInService({ api, connection }: NomadSite, nodes: string[]): Promise<void> {
-  if (!connection.borrowed) return;
+/** Others may drain or remove a client of a shared cluster. What needed it then has no verdict. */
+export async function requireInService({ api, connection }: NomadCluster, nodes: string[]): Promise<void> {
+  if (connection.capabilities.exclusive) return;
   for (const node of new Set(nodes)) {
     const state = outOfService(await api.findClient(node));
     if (state !== undefined) throw new Error(`The client ${node} is ${state}, and was in service when the run began.`);

@@ -1,21 +1,21 @@
-import type { Binding, Site } from '../../sdk/cluster-context.ts';
+import type { FixtureFactory, ClusterContext } from '../../sdk/cluster-context.ts';
 import type { NomadConnection } from '../../sdk/connection.ts';
 import { acl } from '../../../suites/acl/fixtures/acl.ts';
 import { NomadHostVolumes } from './host-volumes.ts';
 import { jobs } from './jobs.ts';
 import { nodes } from './nodes.ts';
-import { openSite } from './cluster.ts';
+import { openCluster } from './cluster.ts';
 import { NomadVolumes } from './volumes.ts';
 import { workloads } from './workloads.ts';
 
-export function bindNomad(plain: Site<NomadConnection>): Binding {
-  const site = openSite(plain);
+export function nomadFixtures(plain: ClusterContext<NomadConnection>): FixtureFactory {
+  const cluster = openCluster(plain);
   return (scope) => ({
-    volumes: new NomadVolumes(site, scope),
-    workloads: workloads(site, scope),
-    nodes: nodes(site, scope),
-    jobs: jobs(site, scope),
-    hostVolumes: new NomadHostVolumes(site, scope),
-    acl: acl(site, scope),
+    volumes: new NomadVolumes(cluster, scope),
+    workloads: workloads(cluster, scope),
+    nodes: nodes(cluster, scope),
+    jobs: jobs(cluster, scope),
+    hostVolumes: new NomadHostVolumes(cluster, scope),
+    acl: acl(cluster, scope),
   });
 }

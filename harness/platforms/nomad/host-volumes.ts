@@ -10,7 +10,7 @@ import { rejectHostLimit } from '../host-limits.ts';
 import { isVerdict } from './diagnosis/stalls.ts';
 import { unexpected } from './api.ts';
 import { runOn } from '../node-command.ts';
-import { newName, POLLING, type NomadSite } from './cluster.ts';
+import { newName, POLLING, type NomadCluster } from './cluster.ts';
 
 /** The `host_volume` that a client's configuration must have for the check of static host volumes. */
 const CONFIGURED = 'seatrial';
@@ -24,33 +24,33 @@ export interface DynamicHostVolume extends HostVolume {
 }
 
 export class NomadHostVolumes implements HostVolumes {
-  readonly #site: NomadSite;
+  readonly #cluster: NomadCluster;
   readonly #scope: Scope;
   readonly #node: string;
 
-  constructor(site: NomadSite, scope: Scope) {
-    this.#site = site;
+  constructor(cluster: NomadCluster, scope: Scope) {
+    this.#cluster = cluster;
     this.#scope = scope;
-    this.#node = inOrderOfUse(site.connection.nodes).first;
+    this.#node = inOrderOfUse(cluster.connection.nodes).first;
   }
 
   async configured({ uid, gid, mode }: Owner): Promise<HostVolume> {
     const path = await this.#pathOf(CONFIGURED);
     if (path === undefined) skip(`The client ${this.#node} has no host_volume "${CONFIGURED}" in its configuration.`);
-    await runOn(this.#site.machines, this.#node, ['chown', `${uid}:${gid}`, path]);
-    await runOn(this.#site.machines, this.#node, ['chmod', mode.toString(8), path]);
+    await runOn(this.#cluster.machines, this.#node, ['chown', `${uid}:${gid}`, path]);
+    await runOn(this.#cluster.machines, this.#node, ['chmod', mode.toString(8), path]);
     return { hostVolume: CONFIGURED };
   }
 
   async create(owner?: Owner): Promise<DynamicHostVolume> {
     // The policy "write" lets a token make one, and not delete it.
-    if (isDenial(await this.#site.api.send({ method: 'DELETE', path: `volume/host/${randomUUID()}` }))) {
+    if (isDenial(await this.#cluster.api.send({ method: 'DELETE', path: `volume/host/${randomUUID()}` }))) {
       skip('The token lacks host-volume-delete, so it could not remove a dynamic host volume that it had made.');
     }
-    const name = newName(this.#site, this.#scope);
+    const name = newName(this.#cluster, this.#scope);
     const Parameters = owner && { uid: `${owner.uid}`, gid: `${owner.gid}`, mode: `0${owner.mode.toString(8)}` };
     const request = await this.request('create', name, { PluginID: 'mkdir', Parameters });
-    const answer = await this.#site.api.send(request);
+    const answer = await this.#cluster.api.send(request);
     const exchange = describeAnswer(request, answer);
     if (answer.status === 404 && !answer.fromProxy) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
     if (answer.status !== 200 && !(answer.resent && (await this.find(name)))) {
@@ -73,7 +73,7 @@ export class NomadHostVolumes implements HostVolumes {
 
   /** A request that makes a dynamic host volume. If one of that name exists when the scope closes, it is deleted. */
   async request(verb: 'create' | 'register', name: string, fields: object): Promise<Request> {
-    const { api } = this.#site;
+    const { api } = this.#cluster;
     this.#scope.defer(async () => {
       for (const { ID } of await this.#named(name)) await api.remove(`volume/host/${ID}`);
     });
@@ -93,12 +93,12 @@ export class NomadHostVolumes implements HostVolumes {
 
   /** A request that was sent twice may have made two. */
   async #named(name: string): Promise<z.infer<typeof stubSchema>[]> {
-    const stubs = await this.#site.api.read('volumes', listOf(stubSchema), { type: 'host' });
+    const stubs = await this.#cluster.api.read('volumes', listOf(stubSchema), { type: 'host' });
     return stubs.filter(({ Name }) => Name === name);
   }
 
   async #pathOf(name: string): Promise<string | undefined> {
-    const { api } = this.#site;
+    const { api } = this.#cluster;
     const path = `node/${(await api.client(this.#node)).ID}`;
     this.#scope.keep('host-volumes.json', () => api.read(path, z.object({ HostVolumes: z.unknown() })));
     return (await api.read(path, nodeSchema)).HostVolumes?.[name]?.Path;

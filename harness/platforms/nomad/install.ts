@@ -1,4 +1,4 @@
-import type { Installer, Leftover, Site } from '../../sdk/cluster-context.ts';
+import type { Installer, Leftover, ClusterContext } from '../../sdk/cluster-context.ts';
 import type { Need } from '../../sdk/check.ts';
 import type { NomadConnection } from '../../sdk/connection.ts';
 import { driverName } from '../../sdk/deployment.ts';
@@ -9,11 +9,11 @@ import { RunLease } from './lease.ts';
 import { pluginJob, pluginJobId } from './plugin-job.ts';
 import { pluginPath } from './plugin.ts';
 import { removeAbandonedRuns, removeRun } from './removal.ts';
-import { openSite, type NomadSite } from './cluster.ts';
+import { openCluster, type NomadCluster } from './cluster.ts';
 import { ownSize } from './volume-spec.ts';
 
 /** Plugins belong to no namespace, so two runs would serve each other's volumes. */
-async function requireFreeNames({ api, deployment }: NomadSite): Promise<void> {
+async function requireFreeNames({ api, deployment }: NomadCluster): Promise<void> {
   for (const name of deployment.drivers.map(driverName)) {
     const plugin = await api.find(pluginPath(name), pluginSchema);
     if (Object.values(plugin?.Nodes ?? {}).some(({ Healthy }) => Healthy)) {
@@ -23,15 +23,15 @@ async function requireFreeNames({ api, deployment }: NomadSite): Promise<void> {
 }
 
 /** Submits a job for each driver. The checks wait for their health, so that a plugin that fails gets a diagnosis. */
-async function deployDrivers(site: NomadSite): Promise<void> {
-  const { api, connection, deployment } = site;
+async function deployDrivers(cluster: NomadCluster): Promise<void> {
+  const { api, connection, deployment } = cluster;
   for (const driver of deployment.drivers) {
     const state = stateDirectory(connection.sharedDirectory, driver);
-    await new Job(api, pluginJobId(site.prefix, driver)).submit(pluginJob(deployment, driver, state));
+    await new Job(api, pluginJobId(cluster.prefix, driver)).submit(pluginJob(deployment, driver, state));
   }
 }
 
-function planned({ api, prefix, connection, deployment }: NomadSite, needs: Set<Need>): string[] {
+function planned({ api, prefix, connection, deployment }: NomadCluster, needs: Set<Need>): string[] {
   const { drivers, ownStorage } = deployment;
   const lines = [`jobs in the namespace ${api.namespace}. Every name begins with ${prefix}`];
   if (needs.has('probe')) lines.push('a dynamic host volume');
@@ -46,21 +46,21 @@ function planned({ api, prefix, connection, deployment }: NomadSite, needs: Set<
   return lines;
 }
 
-export function nomadInstaller(cluster: Site<NomadConnection>): Installer {
-  const site = openSite(cluster);
-  const lease = site.connection.borrowed && new RunLease(site);
+export function nomadInstaller(context: ClusterContext<NomadConnection>): Installer {
+  const cluster = openCluster(context);
+  const lease = cluster.connection.capabilities.temporary ? undefined : new RunLease(cluster);
   let ofEarlierRuns: Leftover[] = [];
   return {
-    planned: (needs) => planned(site, needs),
+    planned: (needs) => planned(cluster, needs),
     async install() {
       if (lease) {
         await lease.take();
-        ofEarlierRuns = await removeAbandonedRuns(site);
-        await requireFreeNames(site);
+        ofEarlierRuns = await removeAbandonedRuns(cluster);
+        await requireFreeNames(cluster);
       }
-      await deployDrivers(site);
+      await deployDrivers(cluster);
     },
     loss: async () => lease?.loss(),
-    remove: async () => (lease ? [...(await removeRun(site, site.prefix, lease)), ...ofEarlierRuns] : []),
+    remove: async () => (lease ? [...(await removeRun(cluster, cluster.prefix, lease)), ...ofEarlierRuns] : []),
   };
 }

@@ -38,13 +38,13 @@ export function dockerTask(name: string, config: object, { logs }: { logs: boole
 }
 
 /** `clients` has the client of each group. */
-export function jobOf(id: string, spec: JobSpec, clients: Client[], run?: string): object {
+export function jobOf(id: string, spec: JobSpec, clients: Client[], run: string): object {
   const pools = [...new Set(clients.map(({ NodePool }) => NodePool))];
   return {
     Type: spec.Type,
     ID: id,
     Name: id,
-    Meta: { 'managed-by': 'seatrial', ...(run !== undefined && { 'seatrial-run': run }), ...spec.Meta },
+    Meta: { 'managed-by': 'seatrial', 'seatrial-run': run, ...spec.Meta },
     Datacenters: [...new Set(clients.map(({ Datacenter }) => Datacenter))],
     NodePool: pools.length > 1 ? 'all' : pools[0],
     // The scheduler tries the job's constraints first, so no other node adds its own reasons to an evaluation.

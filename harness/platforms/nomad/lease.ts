@@ -7,7 +7,7 @@ import { debug, debugError } from '../../process/debug-log.ts';
 import { limitMs, limitText } from '../../process/timeouts.ts';
 import type { Api } from './api.ts';
 import { dockerTask, jobOf } from './job.ts';
-import { POLLING, type NomadSite } from './cluster.ts';
+import { POLLING, type NomadCluster } from './cluster.ts';
 
 const RENEWALS_PER_LEASE = 4;
 
@@ -22,16 +22,16 @@ const isHeld = (lease: LeaseJob | undefined): lease is LeaseJob => lease !== und
  * Nomad's own locks came with 1.7, and take rights on variables.
  */
 export class RunLease {
-  readonly #site: NomadSite;
+  readonly #cluster: NomadCluster;
   readonly #ended = new AbortController();
   #renewing: Promise<void> | undefined;
 
-  constructor(site: NomadSite) {
-    this.#site = site;
+  constructor(cluster: NomadCluster) {
+    this.#cluster = cluster;
   }
 
   async take(): Promise<void> {
-    const { api, prefix, connection, deployment } = this.#site;
+    const { api, prefix, connection, deployment } = this.#cluster;
     // Read once: the lease must outlast the client that its job names.
     const client = await api.client(inOrderOfUse(connection.nodes).first);
     const Tasks = [dockerTask('lease', { image: deployment.images['probe'] ?? 'seatrial:unused' }, { logs: false })];
@@ -55,7 +55,7 @@ export class RunLease {
 
   /** Why this run's objects can no longer be relied on, if they cannot. */
   async loss(): Promise<string | undefined> {
-    const { api, prefix } = this.#site;
+    const { api, prefix } = this.#cluster;
     if (isHeld(await findLease(api, prefix))) return undefined;
     return `The job ${prefix}, which is this run's lease, was stopped. Somebody did that by hand, or another run did after this one had not renewed it for ${limitText('runLease')}.`;
   }

@@ -1,10 +1,10 @@
 import { inOrderOfUse, type Nodes } from '../../sdk/nodes.ts';
 import { notYet, type Scope } from '../../sdk/scope.ts';
 import { skip, unsupported } from '../../sdk/verdict.ts';
-import { POLLING, type NomadSite } from './cluster.ts';
+import { POLLING, type NomadCluster } from './cluster.ts';
 
 /** Waits until the client is ready, and the servers can reach it. */
-export async function clientIsReady({ api }: NomadSite, scope: Scope, name: string): Promise<void> {
+export async function clientIsReady({ api }: NomadCluster, scope: Scope, name: string): Promise<void> {
   const look = async (): Promise<unknown> => {
     const client = await api.findClient(name);
     if (client?.Status !== 'ready') return notYet(client?.Status ?? 'not registered');
@@ -14,8 +14,8 @@ export async function clientIsReady({ api }: NomadSite, scope: Scope, name: stri
   await scope.until(`the client ${name} to be ready`, look, POLLING);
 }
 
-export function nodes(site: NomadSite, scope: Scope): Nodes {
-  const { connection, machines } = site;
+export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
+  const { connection, machines } = cluster;
   return {
     ...inOrderOfUse(connection.nodes),
     async restartAgent(node) {
@@ -23,7 +23,7 @@ export function nodes(site: NomadSite, scope: Scope): Nodes {
         skip(`${node} is also a server. As a dev agent, it would keep no state over a restart.`);
       }
       await machines.restartAgent(node);
-      await clientIsReady(site, scope, node);
+      await clientIsReady(cluster, scope, node);
     },
     async stop(node) {
       scope.defer(() => machines.resumeNode(node));

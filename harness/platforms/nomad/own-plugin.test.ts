@@ -11,12 +11,16 @@ import { workloads } from './workloads.ts';
 const OWN = { own: 'theirs' };
 const answerOf = (code) => `controller publish: rpc error: code = ${code} desc = not now`;
 
-let agent, site, volumes;
+let agent, cluster, volumes;
 beforeEach(async () => {
   agent = await FakeAgent.start();
-  const deployment = planDeployment(new Set(), { nodes: [{ name: 'worker', role: 'worker' }] }, 'witness');
-  site = agent.site('seatrial-st00000001', { ...deployment, images: { probe: 'probe:1' } });
-  volumes = new NomadVolumes(site, new Scope());
+  const deployment = planDeployment(
+    new Set(),
+    { nodes: [{ name: 'worker', role: 'worker' }], capabilities: {} },
+    'witness',
+  );
+  cluster = agent.cluster('seatrial-st00000001', { ...deployment, images: { probe: 'probe:1' } });
+  volumes = new NomadVolumes(cluster, new Scope());
   const ControllerInfo = { SupportsAttachDetach: true, SupportsCreateDelete: true };
   const n1 = { AllocID: 'p', Healthy: true, HealthDescription: 'healthy', ControllerInfo };
   agent.add('plugin/csi/theirs', {
@@ -53,7 +57,7 @@ async function mountAfter(answerFor, timeouts = {}) {
     const failed = { State: 'dead', Events: [{ Type: 'Setup Failure', DisplayMessage }] };
     return [200, [DisplayMessage ? allocation(id, 'failed', failed) : allocation(id, 'running', { State: 'running' })]];
   };
-  const workload = await workloads(site, new Scope()).submit({
+  const workload = await workloads(cluster, new Scope()).submit({
     mounts: { data: await volumes.create(OWN) },
     steps: {},
   });
@@ -87,9 +91,9 @@ test('a failure on a client that is draining is an error that names the client',
 });
 
 test('a client that is gone does not keep a volume from the others', async () => {
-  site.connection.nodes.unshift({ name: 'gone', role: 'worker' });
+  cluster.connection.nodes.unshift({ name: 'gone', role: 'worker' });
   const { name } = await volumes.create(OWN);
-  expect(site.homes.get(name)).toBe('worker');
+  expect(cluster.homes.get(name)).toBe('worker');
 });
 
 test('a slow release is an error, with the limit for volumes', async () => {
@@ -106,7 +110,7 @@ test('a volume that is too small is an error that names `size`, and is made with
       : undefined;
   expect(await errorOf(volumes.create(OWN))).toMatch(/no volume of 1GiB.*csiPlugins: \[\{ name: theirs, size:/);
 
-  site.deployment.ownSizes = { theirs: '10GiB' };
+  cluster.deployment.ownSizes = { theirs: '10GiB' };
 
   expect(agent.objects.has(`volume/csi/${(await volumes.create(OWN)).name}`)).toBe(true);
 });

@@ -1,9 +1,9 @@
-import { notYet, type NotYet, type Scope, type Suspicion } from '../../sdk/scope.ts';
+import { notYet, type NotYet, type Scope, type Diagnosis } from '../../sdk/scope.ts';
 import { skip, unsupported } from '../../sdk/verdict.ts';
 import { controllersCan, outOfService, pluginSchema, type Plugin } from './objects.ts';
 import { absentInstances, unhealthyPlugin } from './diagnosis/stalls.ts';
 import { pluginPath } from './plugin.ts';
-import { POLLING, type NomadSite } from './cluster.ts';
+import { POLLING, type NomadCluster } from './cluster.ts';
 
 /** Where a volume of the user's plugin can be used. */
 export interface Home {
@@ -13,7 +13,7 @@ export interface Home {
 }
 
 /** Waits until the user's plugin can make a volume and serve it on one of the run's nodes. It is only read. */
-export async function homeOf({ api, connection }: NomadSite, scope: Scope, id: string): Promise<Home> {
+export async function homeOf({ api, connection }: NomadCluster, scope: Scope, id: string): Promise<Home> {
   scope.keep(`plugin-${encodeURIComponent(id)}.json`, () => api.dump(pluginPath(id)));
   const listed = await Promise.all(connection.nodes.map(({ name }) => api.findClient(name)));
   const clients = listed.flatMap((client) => (client && outOfService(client) === undefined ? client : []));
@@ -40,7 +40,7 @@ export async function homeOf({ api, connection }: NomadSite, scope: Scope, id: s
     }
     return notYet(`${controlled ? 'a' : 'no'} healthy controller, and ${client ? 'a' : 'no'} healthy node`);
   };
-  const diagnose = async (waitedMs: number): Promise<Suspicion[]> => {
+  const diagnose = async (waitedMs: number): Promise<Diagnosis[]> => {
     const plugin = await read();
     // Only the instances that the volume waits for can be its cause.
     const blocking = (instances: Plugin['Nodes']): Plugin['Nodes'] =>

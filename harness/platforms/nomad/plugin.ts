@@ -1,5 +1,5 @@
 import { driverName, type Driver } from '../../sdk/deployment.ts';
-import { notYet, type NotYet, type Scope, type Suspicion } from '../../sdk/scope.ts';
+import { notYet, type NotYet, type Scope, type Diagnosis } from '../../sdk/scope.ts';
 import { failOn, skip } from '../../sdk/verdict.ts';
 import { hasEnded, PLUGIN_TASK, pluginSchema, type Plugin } from './objects.ts';
 import { describeAllocations, healthyNodes, taskFailures } from './diagnosis/stalls.ts';
@@ -7,7 +7,7 @@ import { unhealthyPlugin, unplacedJob } from './diagnosis/stalls.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { Job } from './job.ts';
 import { pluginJobId } from './plugin-job.ts';
-import { POLLING, requireInService, type NomadSite } from './cluster.ts';
+import { POLLING, requireInService, type NomadCluster } from './cluster.ts';
 
 export function pluginPath(id: string): string {
   return `plugin/csi/${encodeURIComponent(id)}`;
@@ -15,19 +15,19 @@ export function pluginPath(id: string): string {
 
 /** One of our drivers, as Nomad runs it. */
 export class RunningPlugin {
-  readonly #site: NomadSite;
+  readonly #cluster: NomadCluster;
   readonly #scope: Scope;
   readonly #driver: Driver;
   readonly #job: Job;
   readonly #path: string;
 
   constructor(
-    site: NomadSite,
+    cluster: NomadCluster,
     scope: Scope,
     driver: Driver,
-    job = new Job(site.api, pluginJobId(site.prefix, driver)),
+    job = new Job(cluster.api, pluginJobId(cluster.prefix, driver)),
   ) {
-    this.#site = site;
+    this.#cluster = cluster;
     this.#scope = scope;
     this.#driver = driver;
     this.#job = job;
@@ -42,11 +42,14 @@ export class RunningPlugin {
       const [plugin, all] = await Promise.all([this.#read(), this.#job.allocations()]);
       const allocations = all.filter(({ DesiredStatus }) => DesiredStatus === 'run');
       const failed = allocations.filter(hasEnded);
-      if (this.#site.connection.borrowed && describeAllocations(failed).includes('volumes are not enabled')) {
+      if (
+        !this.#cluster.connection.capabilities.exclusive &&
+        describeAllocations(failed).includes('volumes are not enabled')
+      ) {
         // Off is Nomad's default, and other plugins do without.
         skip("seatrial's plugin keeps its volumes on the node, which takes volumes { enabled = true } for Docker.");
       }
-      if (failed.length > 0) await requireInService(this.#site, this.#driver.nodes);
+      if (failed.length > 0) await requireInService(this.#cluster, this.#driver.nodes);
       failOn(failed.flatMap(taskFailures));
       if (failed.length > 0) throw new Error(`Waited for ${what}, and it ended: ${describeAllocations(failed)}`);
       const nodes = healthyNodes(plugin, allocations);
@@ -61,7 +64,7 @@ export class RunningPlugin {
   async replace(node: string): Promise<void> {
     const old = (await this.#job.allocations()).find((one) => one.NodeName === node && !hasEnded(one));
     if (!old) throw new Error(`The plugin ${driverName(this.#driver)} does not run on ${node}.`);
-    await this.#site.api.require({ method: 'PUT', path: `allocation/${old.ID}/stop` });
+    await this.#cluster.api.require({ method: 'PUT', path: `allocation/${old.ID}/stop` });
     const ended = async (): Promise<unknown> => {
       const same = (await this.#job.allocations()).filter(({ ID }) => ID === old.ID);
       return same.every(hasEnded) || notYet(describeAllocations(same));
@@ -71,11 +74,11 @@ export class RunningPlugin {
   }
 
   #read(): Promise<Plugin | undefined> {
-    return this.#site.api.find(this.#path, pluginSchema);
+    return this.#cluster.api.find(this.#path, pluginSchema);
   }
 
-  async #diagnose(waitedMs: number): Promise<Suspicion[]> {
-    if (waitedMs >= limitMs('nomadReport')) await requireInService(this.#site, this.#driver.nodes);
+  async #diagnose(waitedMs: number): Promise<Diagnosis[]> {
+    if (waitedMs >= limitMs('nomadReport')) await requireInService(this.#cluster, this.#driver.nodes);
     const placed = (await this.#job.allocations()).filter((one) => !hasEnded(one)).length >= this.#driver.nodes.length;
     return placed
       ? unhealthyPlugin(await this.#read(), waitedMs)
@@ -83,7 +86,7 @@ export class RunningPlugin {
   }
 
   #keepEvidence(): void {
-    const { api, machines, connection } = this.#site;
+    const { api, machines, connection } = this.#cluster;
     this.#job.keepEvidence(this.#scope);
     this.#scope.keep(`plugin-${this.#driver.id}.json`, () => api.dump(this.#path));
     this.#scope.keep(`plugin-${this.#driver.id}.log`, async () => {

@@ -11,19 +11,20 @@ import { Job } from './job.ts';
 import { clientIsReady } from './nodes.ts';
 import { pluginJob } from './plugin-job.ts';
 import { RunningPlugin } from './plugin.ts';
-import type { NomadSite } from './cluster.ts';
+import type { NomadCluster } from './cluster.ts';
 
 const FIRST_ID = 200_000;
 const SCRIPT = '/seatrial/remapped-client.sh';
 
 /** The first worker hosts it, beside its own client and daemon, which stay as they are. */
 export async function addRemappedClient(
-  site: NomadSite,
+  cluster: NomadCluster,
   scope: Scope,
   profile: DriverProfile,
 ): Promise<RemappedClient> {
-  const { api, connection, deployment, machines } = site;
-  if (connection.borrowed) skip('It adds a client and a Docker daemon to a node, which seatrial does only to its own.');
+  const { api, connection, deployment, machines } = cluster;
+  if (!connection.capabilities.secondClient)
+    skip('It adds a client and a Docker daemon to a node, which seatrial does only to its own.');
   const host = inOrderOfUse(connection.nodes).first;
   const userNamespace = await machines.exec(host, ['busybox', 'unshare', '-U', 'true']);
   if (userNamespace.exitCode !== 0) skip(`${host} cannot make a user namespace: ${userNamespace.stderr.trim()}`);
@@ -42,11 +43,11 @@ export async function addRemappedClient(
   });
   const images = [imageOf(deployment, 'probe'), imageOf(deployment, driver.program)];
   await run('start', node, await api.read('status/leader', z.string()), `${FIRST_ID}`, ...images);
-  await clientIsReady(site, scope, node);
+  await clientIsReady(cluster, scope, node);
 
   const job = new Job(api, scope.nextName());
   scope.defer(() => job.remove());
   await job.submit(pluginJob(deployment, driver, stateDirectory(connection.sharedDirectory, driver), false));
-  await new RunningPlugin(site, scope, driver, job).healthy();
+  await new RunningPlugin(cluster, scope, driver, job).healthy();
   return { node, firstId: FIRST_ID };
 }

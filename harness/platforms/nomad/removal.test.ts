@@ -10,7 +10,11 @@ import { FakeAgent } from './samples/fake-agent.ts';
 
 const [OURS, OTHER] = ['seatrial-st00000001', 'seatrial-st00000002'];
 const HOUR_MS = 3600_000;
-const deployment = planDeployment(new Set(), { nodes: [{ name: 'worker', role: 'worker' }] }, 'witness');
+const deployment = planDeployment(
+  new Set(),
+  { nodes: [{ name: 'worker', role: 'worker' }], capabilities: {} },
+  'witness',
+);
 
 let agent;
 beforeEach(async () => {
@@ -33,7 +37,7 @@ function populate(run) {
 /** A whole run that makes nothing. Returns its leftovers. */
 function visit(timeouts = {}) {
   return withTimeouts(timeouts, async () => {
-    const installer = nomadInstaller(agent.site(OURS, deployment));
+    const installer = nomadInstaller(agent.cluster(OURS, deployment));
     await installer.install();
     return installer.remove();
   });
@@ -43,7 +47,7 @@ test("a run's objects go, users before what they use and its lease last, and nob
   populate(OURS);
   renewed(OURS, 0, {});
 
-  expect(await removeRun(agent.site(OURS, deployment), OURS)).toEqual([]);
+  expect(await removeRun(agent.cluster(OURS, deployment), OURS)).toEqual([]);
 
   const deleted = agent.received.flatMap(({ line }) => (line.startsWith('DELETE') ? line.slice(7) : []));
   expect([...new Set(deleted)].map((path) => path.replace(OURS, 'run').replace('st0000000a-', ''))).toEqual([
@@ -64,7 +68,7 @@ test('a volume that cannot be deleted keeps its plugin and the lease, each with 
   renewed(OURS, 0, {});
   agent.intercept = ({ line }) => (line.endsWith('/delete') ? [500, 'the disk is locked'] : undefined);
 
-  expect(await removeRun(agent.site(OURS, deployment), OURS)).toEqual([
+  expect(await removeRun(agent.cluster(OURS, deployment), OURS)).toEqual([
     { object: `The volume ${OURS}-st0000000a-1`, reason: expect.stringContaining('the disk is locked') },
     { object: `The job ${OURS}-plugin-witness`, reason: expect.stringContaining('only it can delete') },
     { object: `The job ${OURS}`, reason: expect.stringContaining('tells the next run') },
@@ -76,7 +80,7 @@ test('a list that fails is a leftover, and the other kinds still go', async () =
   populate(OURS);
   agent.intercept = ({ query }) => (query.get('type') === 'host' ? [500, 'broken'] : undefined);
 
-  expect(await removeRun(agent.site(OURS, deployment), OURS)).toEqual([
+  expect(await removeRun(agent.cluster(OURS, deployment), OURS)).toEqual([
     { object: `Any host volume named ${OURS}-*`, reason: expect.stringContaining('broken') },
   ]);
   expect(objectsOf(OURS)).toEqual([`volume/host/${OURS}-st0000000a-1`]);
@@ -129,7 +133,7 @@ test('objects whose lease was deleted by hand are found by their names', async (
 });
 
 test('a run renews its lease, in spite of a failure and of the loss of its client', async () => {
-  const installer = nomadInstaller(agent.site(OURS, deployment));
+  const installer = nomadInstaller(agent.cluster(OURS, deployment));
   await withTimeouts({ runLease: 40 }, () => installer.install());
   const failures = [[500, 'broken']];
   agent.intercept = ({ line }) => (line === 'PUT jobs' ? failures.shift() : undefined);
@@ -146,7 +150,7 @@ test('a run renews its lease, in spite of a failure and of the loss of its clien
 });
 
 test('a run that slept while another removed its objects learns of that, and does not take its lease again', async () => {
-  const sleeper = nomadInstaller(agent.site(OTHER, deployment));
+  const sleeper = nomadInstaller(agent.cluster(OTHER, deployment));
   await withTimeouts({ runLease: 200 }, () => sleeper.install());
   expect(await sleeper.loss()).toBeUndefined();
   agent.add(`volume/csi/${OTHER}-st0000000a-1`);

@@ -9,7 +9,7 @@ import type { Api } from './api.ts';
 import { Job } from './job.ts';
 import { findLease, takeOver, type RunLease } from './lease.ts';
 import { isPluginJob } from './plugin-job.ts';
-import { requireInService, type NomadSite } from './cluster.ts';
+import { requireInService, type NomadCluster } from './cluster.ts';
 import { deleteWhenUnclaimed } from './volumes.ts';
 import { NomadWorkload } from './workload.ts';
 
@@ -40,16 +40,16 @@ async function named(api: Api, kind: Kind, prefix: string): Promise<Listed[]> {
 }
 
 /** Has the probe remove the directory in which the run's drivers kept their state. */
-async function removeState(site: NomadSite, run: string, node: string): Promise<void> {
-  await requireInService(site, [node]);
+async function removeState(cluster: NomadCluster, run: string, node: string): Promise<void> {
+  await requireInService(cluster, [node]);
   // An earlier run may have had another sharedDirectory.
-  const nodeDirectory = (await findLease(site.api, run))?.Meta?.directory;
+  const nodeDirectory = (await findLease(cluster.api, run))?.Meta?.directory;
   if (nodeDirectory === undefined) throw new Error(`The job ${run}, which said where it is, has been deleted.`);
   const scope = new Scope();
   const steps = { remove: { op: 'remove', path: `node/${run}` } } as const;
   const job = { node, volumes: {}, nodeDirectory, hostUsers: true, steps, user: 0 };
   try {
-    succeeded(await (await NomadWorkload.submit(site, scope, job, [])).finish(), 'remove');
+    succeeded(await (await NomadWorkload.submit(cluster, scope, job, [])).finish(), 'remove');
   } finally {
     await scope.close();
   }
@@ -58,11 +58,11 @@ async function removeState(site: NomadSite, run: string, node: string): Promise<
 /** One run's removal. No failure ends it: each becomes a leftover. */
 class Removal {
   readonly left: Leftover[] = [];
-  readonly #site: NomadSite;
+  readonly #cluster: NomadCluster;
   readonly #run: string;
 
-  constructor(site: NomadSite, run: string) {
-    this.#site = site;
+  constructor(cluster: NomadCluster, run: string) {
+    this.#cluster = cluster;
     this.#run = run;
   }
 
@@ -84,14 +84,14 @@ class Removal {
   ): Promise<boolean> {
     const before = this.left.length;
     const prefix = `${this.#run}-`;
-    const found = await this.attempt(`Any ${kind} named ${prefix}*`, () => named(this.#site.api, kind, prefix));
+    const found = await this.attempt(`Any ${kind} named ${prefix}*`, () => named(this.#cluster.api, kind, prefix));
     const chosen = (found ?? []).filter(({ id }) => only(id));
     await Promise.all(chosen.map(({ id, name }) => this.attempt(`The ${kind} ${name}`, () => remove(id))));
     return this.left.length === before;
   }
 
   async storage(): Promise<void> {
-    const { api } = this.#site;
+    const { api } = this.#cluster;
     const isPlugin = (id: string): boolean => isPluginJob(this.#run, id);
     const withState = new Set<string>();
     await this.each(
@@ -113,12 +113,12 @@ class Removal {
     await this.each('job', removePlugin, isPlugin);
     // In turn: the nodes may share the directory.
     for (const node of withState) {
-      await this.attempt(`The directory ${this.#run} on ${node}`, () => removeState(this.#site, this.#run, node));
+      await this.attempt(`The directory ${this.#run} on ${node}`, () => removeState(this.#cluster, this.#run, node));
     }
   }
 
   async aclObjects(): Promise<void> {
-    const { api } = this.#site;
+    const { api } = this.#cluster;
     const rights = await this.attempt(`Any token, policy or namespace named ${this.#run}-*`, async () => {
       const held = await api.rights();
       if (held === 'limited' && (await findLease(api, this.#run))?.Meta?.acl !== undefined) {
@@ -136,23 +136,24 @@ class Removal {
 }
 
 /** Removes all that has the run's name at its beginning, users before what they use. `lease` is for our own run. */
-export async function removeRun(site: NomadSite, run: string, lease?: RunLease): Promise<Leftover[]> {
-  const removal = new Removal(site, run);
+export async function removeRun(cluster: NomadCluster, run: string, lease?: RunLease): Promise<Leftover[]> {
+  const removal = new Removal(cluster, run);
   await removal.storage();
   await removal.aclObjects();
   await lease?.stopRenewing();
   const isLast = removal.left.length === 0;
   await removal.attempt(`The job ${run}`, async () => {
-    if (isLast) return new Job(site.api, run).remove();
-    if (await site.api.exists(`job/${run}`)) throw new Error('It runs nothing, and tells the next run what to remove.');
+    if (isLast) return new Job(cluster.api, run).remove();
+    if (await cluster.api.exists(`job/${run}`))
+      throw new Error('It runs nothing, and tells the next run what to remove.');
   });
   // Jobs are listed twice.
   return [...new Map(removal.left.map((leftover) => [leftover.object, leftover])).values()];
 }
 
 /** Removes what killed runs left in the namespace, and touches no run that lives. Our own lease must be taken. */
-export async function removeAbandonedRuns(site: NomadSite): Promise<Leftover[]> {
-  const { api, prefix } = site;
+export async function removeAbandonedRuns(cluster: NomadCluster): Promise<Leftover[]> {
+  const { api, prefix } = cluster;
   const now = (await api.read(`job/${prefix}`, leaseJobSchema)).SubmitTime;
   // A token that may not list a kind has no part in removing it either.
   const lists = (['job', 'volume', 'host volume'] as const).map((kind) =>
@@ -163,6 +164,6 @@ export async function removeAbandonedRuns(site: NomadSite): Promise<Leftover[]> 
   );
   const runs = new Set((await Promise.all(lists)).flat().flatMap(({ name }) => runOf(name) ?? []));
   runs.delete(prefix);
-  const left = [...runs].map(async (run) => ((await takeOver(api, run, now)) ? removeRun(site, run) : []));
+  const left = [...runs].map(async (run) => ((await takeOver(api, run, now)) ? removeRun(cluster, run) : []));
   return (await Promise.all(left)).flat();
 }

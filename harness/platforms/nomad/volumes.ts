@@ -2,7 +2,7 @@ import { driverFor, type Driver } from '../../sdk/deployment.ts';
 import { DriverStorage } from '../driver-storage.ts';
 import { filesByShell } from '../node-files.ts';
 import { describeAnswer, type Answer, type Request } from './agent.ts';
-import { notYet, Scope, type NotYet, type Suspicion, type WaitOptions } from '../../sdk/scope.ts';
+import { notYet, Scope, type NotYet, type Diagnosis, type WaitOptions } from '../../sdk/scope.ts';
 import { fail, skip, unsupported } from '../../sdk/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../../sdk/volumes.ts';
 import { isPending, isSizeRefusal, sizeAdvice } from '../csi-answers.ts';
@@ -14,7 +14,7 @@ import type { TimeoutName } from '../../process/timeouts.ts';
 import { unexpected, type Api } from './api.ts';
 import { homeOf } from './own-plugin.ts';
 import { pluginPath, RunningPlugin } from './plugin.ts';
-import { isOwn, limitFor, newName, POLLING, requireInService, type NomadSite } from './cluster.ts';
+import { isOwn, limitFor, newName, POLLING, requireInService, type NomadCluster } from './cluster.ts';
 import { ourProvider, ownProvider, ownSize, volumePath, volumeSpec, type Provider } from './volume-spec.ts';
 
 async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOptions): Promise<void> {
@@ -48,11 +48,11 @@ export async function deleteWhenUnclaimed(api: Api, name: string, limit: Timeout
 }
 
 export class NomadVolumes implements Volumes {
-  readonly #site: NomadSite;
+  readonly #cluster: NomadCluster;
   readonly #scope: Scope;
 
-  constructor(site: NomadSite, scope: Scope) {
-    this.#site = site;
+  constructor(cluster: NomadCluster, scope: Scope) {
+    this.#cluster = cluster;
     this.#scope = scope;
   }
 
@@ -60,31 +60,31 @@ export class NomadVolumes implements Volumes {
     return this.#plugin({ driver: profile }).healthy();
   }
 
-  async create(request: VolumeRequest = {}, name = newName(this.#site, this.#scope)): Promise<Volume> {
+  async create(request: VolumeRequest = {}, name = newName(this.#cluster, this.#scope)): Promise<Volume> {
     if ((request.lifetime ?? 'persistent') !== 'persistent')
       unsupported('A Nomad job can only name a CSI volume that exists.');
     const volume = { name, request };
     const provider = await this.#provider(volume);
-    this.#scope.keep(`volume-${name}.json`, () => this.#site.api.dump(volumePath(name)));
+    this.#scope.keep(`volume-${name}.json`, () => this.#cluster.api.dump(volumePath(name)));
     this.removeAtTheEnd(volume);
-    const body = { Volumes: [volumeSpec(volume, this.#site.api.namespace, provider)] };
+    const body = { Volumes: [volumeSpec(volume, this.#cluster.api.namespace, provider)] };
     await this.#demand('create', volume, { method: 'PUT', path: `${volumePath(name)}/create`, body });
-    this.#site.handles.set(name, (await this.#read(volume)).ExternalID);
+    this.#cluster.handles.set(name, (await this.#read(volume)).ExternalID);
     if (this.#isWitnessed(volume)) this.#scope.keep(`volume-${name}-calls.json`, () => this.calls(volume));
     return volume;
   }
 
-  /** Deletes the volume when the scope closes, if it exists by then. In a cluster of ours it goes with the cluster. */
+  /** Deletes the volume when the scope closes, if it exists by then. In a temporary cluster it goes with the cluster. */
   removeAtTheEnd(volume: Volume): void {
-    const { api, connection } = this.#site;
+    const { api, connection } = this.#cluster;
     const limit = isOwn(volume) ? 'volume' : 'cleanUp';
-    if (connection.borrowed) this.#scope.defer(() => deleteWhenUnclaimed(api, volume.name, limit));
+    if (!connection.capabilities.temporary) this.#scope.defer(() => deleteWhenUnclaimed(api, volume.name, limit));
   }
 
   async declared(volume: Volume): Promise<Declaration> {
     const { PluginID, MountOptions } = await this.#read(volume);
     const attaches = controllersCan(
-      await this.#site.api.find(pluginPath(PluginID), pluginSchema),
+      await this.#cluster.api.find(pluginPath(PluginID), pluginSchema),
       'SupportsAttachDetach',
     );
     return { driver: PluginID, attaches, ...(MountOptions?.FSType && { fsType: MountOptions.FSType }) };
@@ -103,14 +103,14 @@ export class NomadVolumes implements Volumes {
   }
 
   async released(volume: Volume): Promise<void> {
-    const diagnose = async (waitedMs: number): Promise<Suspicion[]> => {
+    const diagnose = async (waitedMs: number): Promise<Diagnosis[]> => {
       const refusals = await this.refusals(volume);
       const atWork = refusals.some(({ unproven }) => unproven);
-      const suspicions = [...staleClaims(await this.#read(volume), waitedMs, isOwn(volume) || atWork), ...refusals];
-      if (suspicions.some(({ certain }) => certain)) await requireInService(this.#site, this.nodesOf(volume));
-      return suspicions;
+      const diagnoses = [...staleClaims(await this.#read(volume), waitedMs, isOwn(volume) || atWork), ...refusals];
+      if (diagnoses.some(({ certain }) => certain)) await requireInService(this.#cluster, this.nodesOf(volume));
+      return diagnoses;
     };
-    await unclaimed(this.#site.api, volume.name, this.#scope, { ...POLLING, limit: limitFor([volume]), diagnose });
+    await unclaimed(this.#cluster.api, volume.name, this.#scope, { ...POLLING, limit: limitFor([volume]), diagnose });
   }
 
   async delete(volume: Volume): Promise<void> {
@@ -121,7 +121,7 @@ export class NomadVolumes implements Volumes {
 
   async remains(volume: Volume): Promise<string[]> {
     const stored = await this.#storage(volume).remains(this.handle(volume), volume.name);
-    const known = await this.#site.api.find(volumePath(volume.name), volumeSchema);
+    const known = await this.#cluster.api.find(volumePath(volume.name), volumeSchema);
     return known ? [...stored, "Nomad's record of it"] : stored;
   }
 
@@ -134,13 +134,13 @@ export class NomadVolumes implements Volumes {
   }
 
   /** What the plugin keeps refusing for the volume, where it keeps a record. */
-  async refusals(volume: Volume): Promise<Suspicion[]> {
+  async refusals(volume: Volume): Promise<Diagnosis[]> {
     return this.#isWitnessed(volume) ? refusedCalls(await this.calls(volume)) : [];
   }
 
   /** The chosen clients that serve the volume. */
   nodesOf({ name, request }: Volume): string[] {
-    const home = this.#site.homes.get(name);
+    const home = this.#cluster.homes.get(name);
     return home === undefined ? this.#driver(request).nodes : [home];
   }
 
@@ -149,7 +149,7 @@ export class NomadVolumes implements Volumes {
   }
 
   handle({ name }: Volume): string {
-    const handle = this.#site.handles.get(name);
+    const handle = this.#cluster.handles.get(name);
     if (handle === undefined) throw new Error(`The volume ${name} was not made by volumes.create.`);
     return handle;
   }
@@ -157,9 +157,9 @@ export class NomadVolumes implements Volumes {
   /** Waits until the volume's plugin is healthy. */
   async #provider({ name, request }: Volume): Promise<Provider> {
     if (request.own !== undefined) {
-      const { node, topology } = await homeOf(this.#site, this.#scope, request.own);
-      this.#site.homes.set(name, node);
-      return ownProvider(request.own, topology, ownSize(this.#site.deployment, request.own));
+      const { node, topology } = await homeOf(this.#cluster, this.#scope, request.own);
+      this.#cluster.homes.set(name, node);
+      return ownProvider(request.own, topology, ownSize(this.#cluster.deployment, request.own));
     }
     const driver = this.#driver(request);
     this.#scope.drivers.add(driver.program);
@@ -169,12 +169,12 @@ export class NomadVolumes implements Volumes {
 
   /** Whether its plugin keeps a record of calls that can be read. */
   #isWitnessed({ request }: Volume): boolean {
-    const hasShell = this.#site.connection.borrowed?.hasShell ?? true;
-    return hasShell && request.own === undefined && this.#driver(request).program === 'witness';
+    const { exec } = this.#cluster.connection.capabilities;
+    return exec && request.own === undefined && this.#driver(request).program === 'witness';
   }
 
   async #demand(verb: 'create' | 'delete', volume: Volume, request: Request): Promise<void> {
-    const { api, deployment } = this.#site;
+    const { api, deployment } = this.#cluster;
     const answer = await settled(api, this.#scope, request, limitFor([volume]));
     if (answer.status === 200) return;
     if (answer.resent && (await api.exists(volumePath(volume.name))) === (verb === 'create')) return;
@@ -188,7 +188,7 @@ export class NomadVolumes implements Volumes {
       }
     }
     rejectHostLimit(answer.text);
-    await requireInService(this.#site, this.nodesOf(volume));
+    await requireInService(this.#cluster, this.nodesOf(volume));
     fail({
       key: `volume: cannot ${verb}`,
       summary: `Nomad could not ${verb} a volume of a healthy plugin.`,
@@ -197,21 +197,21 @@ export class NomadVolumes implements Volumes {
   }
 
   #read({ name }: Volume): Promise<CsiVolume> {
-    return this.#site.api.read(volumePath(name), volumeSchema);
+    return this.#cluster.api.read(volumePath(name), volumeSchema);
   }
 
   #driver({ driver = 'csi', own }: VolumeRequest): Driver {
     if (own !== undefined) skip(`seatrial does not look into the plugin ${own}, or restart it.`);
     if (driver === 'cluster-default') unsupported('Nomad has no default storage: every volume names its plugin.');
-    return driverFor(this.#site.deployment, driver);
+    return driverFor(this.#cluster.deployment, driver);
   }
 
   #plugin(request: VolumeRequest): RunningPlugin {
-    return new RunningPlugin(this.#site, this.#scope, this.#driver(request));
+    return new RunningPlugin(this.#cluster, this.#scope, this.#driver(request));
   }
 
   #storage({ request }: Volume): DriverStorage {
-    const { machines, connection } = this.#site;
+    const { machines, connection } = this.#cluster;
     return new DriverStorage(filesByShell(machines), connection.sharedDirectory, this.#driver(request));
   }
 }

@@ -1,7 +1,7 @@
 import { imageOf } from '../../sdk/deployment.ts';
 import type { Request } from './agent.ts';
 import { decodeReport, type Report } from '../../sdk/probe.ts';
-import { notYet, NotYet, type Scope, type Suspicion } from '../../sdk/scope.ts';
+import { notYet, NotYet, type Scope, type Diagnosis } from '../../sdk/scope.ts';
 import { fail, failOn, Failure } from '../../sdk/verdict.ts';
 import type { Volume } from '../../sdk/volumes.ts';
 import { workloadWasStopped, type Workload } from '../../sdk/workloads.ts';
@@ -13,7 +13,7 @@ import { unexpected } from './api.ts';
 import { handedOver } from './handover.ts';
 import { Job } from './job.ts';
 import { PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
-import { isOwn, limitFor, newName, POLLING, requireInService, type NomadSite } from './cluster.ts';
+import { isOwn, limitFor, newName, POLLING, requireInService, type NomadCluster } from './cluster.ts';
 import { NomadVolumes } from './volumes.ts';
 
 type Look<T> = (allocations: Allocation[]) => T | false | Promise<T | false>;
@@ -28,7 +28,7 @@ function hasReported({ TaskStates }: Allocation): boolean {
 
 /** A batch job of the probe. */
 export class NomadWorkload implements Workload {
-  readonly #site: NomadSite;
+  readonly #cluster: NomadCluster;
   readonly #scope: Scope;
   readonly #spec: ProbeJob;
   readonly #volumes: Volume[];
@@ -38,15 +38,16 @@ export class NomadWorkload implements Workload {
   #holding = false;
 
   /** `volumes` are the CSI volumes among those of `spec`. */
-  static async submit(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[]): Promise<NomadWorkload> {
-    for (const { name } of site.connection.nodes) scope.keep(`agent-${name}.log`, () => site.machines.agentLog(name));
-    const workload = new NomadWorkload(site, scope, spec, volumes);
+  static async submit(cluster: NomadCluster, scope: Scope, spec: ProbeJob, volumes: Volume[]): Promise<NomadWorkload> {
+    for (const { name } of cluster.connection.nodes)
+      scope.keep(`agent-${name}.log`, () => cluster.machines.agentLog(name));
+    const workload = new NomadWorkload(cluster, scope, spec, volumes);
     await workload.#submit();
     return workload;
   }
 
-  private constructor(site: NomadSite, scope: Scope, spec: ProbeJob, volumes: Volume[]) {
-    this.#site = site;
+  private constructor(cluster: NomadCluster, scope: Scope, spec: ProbeJob, volumes: Volume[]) {
+    this.#cluster = cluster;
     this.#scope = scope;
     this.#spec = spec;
     this.#volumes = volumes;
@@ -95,21 +96,21 @@ export class NomadWorkload implements Workload {
   async abandon(): Promise<void> {
     this.#holding = false;
     await this.#job.stop();
-    this.#site.stopped.set(
+    this.#cluster.stopped.set(
       this.#job.id,
       this.#volumes.map(({ name }) => name),
     );
   }
 
   #newJob(): Job {
-    const job = new Job(this.#site.api, newName(this.#site, this.#scope));
+    const job = new Job(this.#cluster.api, newName(this.#cluster, this.#scope));
     job.keepEvidence(this.#scope);
     this.#scope.defer(() => job.remove());
     return job;
   }
 
   async #submit(): Promise<void> {
-    const { api, deployment, stopped } = this.#site;
+    const { api, deployment, stopped } = this.#cluster;
     const earlier = [...stopped]
       .filter(([, used]) => this.#volumes.some(({ name }) => used.includes(name)))
       .map(([id]) => new Job(api, id));
@@ -132,7 +133,7 @@ export class NomadWorkload implements Workload {
       const result = await this.#follow(goal, look);
       if ('seen' in result) return result.seen;
       await this.#job.stop();
-      await handedOver(this.#site.api, this.#scope, [this.#job], limit);
+      await handedOver(this.#cluster.api, this.#scope, [this.#job], limit);
       this.#job = this.#newJob();
       this.#submitted = false;
       return notYet(`Nomad gave up the allocation: ${result.pending}`);
@@ -149,8 +150,8 @@ export class NomadWorkload implements Workload {
   }
 
   #requireClients(): Promise<void> {
-    const volumes = new NomadVolumes(this.#site, this.#scope);
-    return requireInService(this.#site, [this.#spec.node, ...this.#volumes.flatMap((one) => volumes.nodesOf(one))]);
+    const volumes = new NomadVolumes(this.#cluster, this.#scope);
+    return requireInService(this.#cluster, [this.#spec.node, ...this.#volumes.flatMap((one) => volumes.nodesOf(one))]);
   }
 
   async #follow<T>(goal: string, look: Look<T>): Promise<{ seen: T } | { pending: string }> {
@@ -176,7 +177,7 @@ export class NomadWorkload implements Workload {
     return this.#scope.until(what, observe, { ...POLLING, limit, diagnose: (waitedMs) => this.#diagnose(waitedMs) });
   }
 
-  async #diagnose(waitedMs: number): Promise<Suspicion[]> {
+  async #diagnose(waitedMs: number): Promise<Diagnosis[]> {
     const allocations = await this.#job.allocations();
     if (allocations.length < (this.#spec.count ?? 1)) {
       if (waitedMs >= limitMs('nomadReport')) await this.#requireClients();
@@ -187,7 +188,7 @@ export class NomadWorkload implements Workload {
     }
     // Reading the plugin's record costs a command on the node.
     if (waitedMs < limitMs('nomadMount')) return [];
-    const volumes = new NomadVolumes({ ...this.#site, machines: this.#site.glimpses }, this.#scope);
+    const volumes = new NomadVolumes({ ...this.#cluster, machines: this.#cluster.glimpses }, this.#scope);
     return (await Promise.all(this.#volumes.map((volume) => volumes.refusals(volume)))).flat();
   }
 
@@ -195,13 +196,13 @@ export class NomadWorkload implements Workload {
   async #release({ ID }: Allocation): Promise<void> {
     const body = { Task: PROBE_TASK, Signal: 'SIGUSR1' };
     const request: Request = { method: 'PUT', path: `client/allocation/${ID}/signal`, body };
-    const answer = await this.#site.api.send(request);
+    const answer = await this.#cluster.api.send(request);
     if (answer.status === 403) throw unexpected(request, answer);
   }
 
   async #report({ ID, NodeName }: Allocation): Promise<Report> {
     const query = { path: REPORT_FILE };
-    const encoded = await this.#site.api.require({ method: 'GET', path: `client/fs/cat/${ID}`, query });
+    const encoded = await this.#cluster.api.require({ method: 'GET', path: `client/fs/cat/${ID}`, query });
     return decodeReport(encoded, this.#spec.steps, NodeName);
   }
 }

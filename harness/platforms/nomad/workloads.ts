@@ -1,19 +1,19 @@
 import type { Scope } from '../../sdk/scope.ts';
 import { mountOf, type WorkloadRequest, type Workloads } from '../../sdk/workloads.ts';
-import { isOwn, nodeFor, type NomadSite } from './cluster.ts';
+import { isOwn, nodeFor, type NomadCluster } from './cluster.ts';
 import { groupVolume } from './volume-spec.ts';
 import { NomadWorkload } from './workload.ts';
 
-export function workloads(site: NomadSite, scope: Scope): Workloads {
+export function workloads(cluster: NomadCluster, scope: Scope): Workloads {
   const submit = (request: WorkloadRequest, held: boolean): Promise<NomadWorkload> => {
     const mounts = Object.entries(request.mounts).map(([name, mount]) => ({ name, ...mountOf(mount) }));
     const volumes = Object.fromEntries(mounts.map((mount) => [mount.name, groupVolume(mount)]));
     const used = mounts.map(({ volume }) => volume);
-    const { steps, user = 0, supplementalGroups, node = nodeFor(site, used) } = request;
+    const { steps, user = 0, supplementalGroups, node = nodeFor(cluster, used) } = request;
     // Like our plugin, its workloads opt out of user remapping. On the user's storage they run as the user's jobs do.
     const hostUsers = used.length > 0 && !used.some(isOwn);
     const spec = { node, volumes, steps, user, supplementalGroups, held, hostUsers };
-    return NomadWorkload.submit(site, scope, spec, used);
+    return NomadWorkload.submit(cluster, scope, spec, used);
   };
   return {
     hasFsGroup: false,

@@ -18,7 +18,7 @@ export function leaksUnder(folder: string, known: string[] = []): string[] {
     .filter((file) => statSync(join(folder, file)).isFile())
     .flatMap((file) => {
       const text = readFileSync(join(folder, file), 'utf8');
-      const signs = Object.entries(SIGNS).flatMap(([what, sign]) => (sign.test(text) ? [what] : []));
-      return [...signs, ...known.filter((secret) => text.includes(secret))].map((what) => `${file}: ${what}`);
+      const healthProbes = Object.entries(SIGNS).flatMap(([what, sign]) => (sign.test(text) ? [what] : []));
+      return [...healthProbes, ...known.filter((secret) => text.includes(secret))].map((what) => `${file}: ${what}`);
     });
 }

@@ -10,7 +10,7 @@ import { bindingsIn, type ShippedBinding } from './roles.ts';
 import { findController, type Workload } from './workload.ts';
 
 /** All that a chart or manifests say about what their controller will ask of the API server, and what it is granted. */
-export interface Shipment extends Conduct {
+export interface ControllerSpec extends Conduct {
   workload: Workload;
   credentials: Credentials;
   /** The modes that give a verdict. */
@@ -70,7 +70,7 @@ const scraperSchema = z.object({
 });
 
 /** The library listens by default. Only an installation that says so means its metrics to be read there. */
-function listenerOf({ flags, ports, annotations }: Workload, manifests: Manifest[]): Shipment['listener'] {
+function listenerOf({ flags, ports, annotations }: Workload, manifests: Manifest[]): ControllerSpec['listener'] {
   const port = flags.written('secure-port') ?? '10258';
   if (port === '0') return 'none';
   const address = flags.written('bind-address');
@@ -94,7 +94,7 @@ function rootOf({ account, flags }: Workload, bindings: ShippedBinding[]): Actor
   return { user, groups: ['system:authenticated'], name: user, namespace: account.namespace };
 }
 
-export function shipmentIn(manifests: Manifest[], source: CloudSource): Shipment {
+export function controllerSpecIn(manifests: Manifest[], source: CloudSource): ControllerSpec {
   const workload = findController(manifests);
   const { flags, account } = workload;
   const provider = providerOf(flags.written('cloud-provider'), source);
@@ -103,7 +103,7 @@ export function shipmentIn(manifests: Manifest[], source: CloudSource): Shipment
   if (modes.includes('controller') && provider.needs?.length && provider.clientName === undefined) {
     throw new UnusableSource('With per-controller credentials, cloudController.needs takes a clientName to hold them.');
   }
-  const off: Shipment['off'] = { election: whyNoElection(flags) };
+  const off: ControllerSpec['off'] = { election: whyNoElection(flags) };
   for (const loop of cloudLoops) off[loop] = whyLoopIsOff(loop, flags, provider);
   const listener = listenerOf(workload, manifests);
   const bindings = bindingsIn(manifests);

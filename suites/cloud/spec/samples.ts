@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { cloudSourceSchema } from '../../../harness/sdk/cloud-source.ts';
 import { asApplied, parseManifests } from './manifests.ts';
-import { shipmentIn, type Shipment } from './controller-spec.ts';
+import { controllerSpecIn, type ControllerSpec } from './controller-spec.ts';
 
 export const daemonSet = (container: object, pod: object = {}, name = 'ccm'): object => ({
   kind: 'DaemonSet',
@@ -19,11 +19,11 @@ export const binding = (role: string, ...subjects: object[]): object => ({
 });
 
 /** What seatrial reads in these objects. */
-export function shipped(objects: object[], declared: object = {}): Shipment {
+export function shipped(objects: object[], declared: object = {}): ControllerSpec {
   const source = cloudSourceSchema.parse(declared);
   const manifests = parseManifests(
     objects.map((object) => stringify(object, { version: '1.1' })).join('---\n'),
     'a sample',
   );
-  return shipmentIn(asApplied(manifests, source.namespace ?? 'kube-system'), source);
+  return controllerSpecIn(asApplied(manifests, source.namespace ?? 'kube-system'), source);
 }

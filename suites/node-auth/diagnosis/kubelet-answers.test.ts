@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { directOutcome, relayedOutcome } from './kubelet-answers.ts';
+import { probedOutcome, relayedOutcome } from './kubelet-answers.ts';
 
 test.each([
   [404, 'pod "x" does not exist', 'served'],
@@ -22,14 +22,14 @@ test.each([
 });
 
 test.each([
-  [0, '{"kind":"PodList"}', '', 'served'],
-  [1, '', 'error: You must be logged in to the server (Unauthorized)', 'unauthenticated'],
-  [1, '', 'Error from server (Forbidden): Forbidden (user=system:anonymous)', 'forbidden'],
-  [1, '', 'The connection to the server 10.0.0.2:10255 was refused - did you specify the right host?', 'unreachable'],
-])('kubectl ending with %i %s%s is %s', (exitCode, stdout, stderr, outcome) => {
-  expect(directOutcome({ exitCode, stdout, stderr })).toBe(outcome);
+  [{ status: 200, content: '{"kind":"PodList"}' }, 'served'],
+  [{ status: 401, content: 'Unauthorized' }, 'unauthenticated'],
+  [{ status: 403, content: 'Forbidden (user=system:anonymous)' }, 'forbidden'],
+  [{ error: 'ECONNREFUSED' }, 'unreachable'],
+])('a direct request that ends with %j is %s', (result, outcome) => {
+  expect(probedOutcome(result)).toBe(outcome);
 });
 
-test('a kubectl that did not run is not a refusal', () => {
-  expect(() => directOutcome({ exitCode: 127, stdout: '', stderr: 'kubectl: not found' })).toThrow('not found');
+test("an answer that is not a kubelet's is not a refusal", () => {
+  expect(() => probedOutcome({ status: 200, content: '<html>' })).toThrow('could not ask the kubelet');
 });

@@ -1,4 +1,3 @@
-import type { CommandResult } from '../../../harness/sdk/connection.ts';
 import type { Answer } from '../fixtures/grants-types.ts';
 import type { KubeletAnswer } from '../fixtures/kubelets-types.ts';
 import type { StepResult } from '../../../harness/sdk/probe.ts';
@@ -28,16 +27,7 @@ export function relayedOutcome({ request, status, message, body = message }: Ans
   throw new Error(`The answer to "${request}" is not one that a kubelet gives: ${status} ${message}`);
 }
 
-/** Reads what kubectl made of a kubelet's answer to a request for its pods. */
-export function directOutcome({ exitCode, stdout, stderr }: CommandResult): Outcome {
-  if (exitCode === 0 && stdout.includes('"PodList"')) return 'served';
-  if (/must be logged in|\(Unauthorized\)/.test(stderr)) return 'unauthenticated';
-  if (stderr.includes('(Forbidden)')) return 'forbidden';
-  if (/connection refused|connection to the server \S+ was refused/.test(stderr)) return 'unreachable';
-  throw new Error(`kubectl could not ask the kubelet (exit code ${exitCode}): ${stderr.trim()}`);
-}
-
-/** Reads what the probe made of the same. */
+/** Reads what the probe made of a kubelet's answer to a request for its pods. */
 export function probedOutcome({ status, content = '', error }: StepResult): Outcome {
   if (status === 200 && content.includes('"PodList"')) return 'served';
   if (status === 401) return 'unauthenticated';

@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import type { Finding } from '../../../harness/sdk/finding.ts';
-import type { Suspicion } from '../../../harness/sdk/scope.ts';
+import type { Diagnosis } from '../../../harness/sdk/scope.ts';
 import type { Recognition } from '../../../harness/platforms/kubernetes/access/callers.ts';
 
 const APPROVAL_ROLES = 'system:certificates.k8s.io:certificatesigningrequests';
@@ -42,7 +42,7 @@ export interface Condition {
 }
 
 /** Why a request that no binding stands in the way of has no certificate. Only a refusal is final. */
-export function whyNotIssued(conditions: Condition[]): Suspicion {
+export function whyNotIssued(conditions: Condition[]): Diagnosis {
   const refusal = conditions.find(({ type }) => type === 'Denied' || type === 'Failed');
   if (refusal) {
     const finding = {

@@ -1,6 +1,6 @@
 import { parse, stringify } from 'yaml';
 import { z } from 'zod';
-import type { Site } from '../../../harness/sdk/cluster-context.ts';
+import type { ClusterContext } from '../../../harness/sdk/cluster-context.ts';
 import { runOn } from '../../../harness/platforms/node-command.ts';
 
 const MANIFESTS = '/etc/kubernetes/manifests';
@@ -20,18 +20,18 @@ type StaticPod = z.infer<typeof staticPodSchema>;
 
 /** The files that kubeadm wrote on a node. */
 export class KubeadmNode {
-  readonly #site: Site;
+  readonly #cluster: ClusterContext;
   readonly name: string;
 
-  constructor(site: Site, name: string) {
-    this.#site = site;
+  constructor(cluster: ClusterContext, name: string) {
+    this.#cluster = cluster;
     this.name = name;
   }
 
-  static controlPlane(site: Site): KubeadmNode {
-    const node = site.connection.nodes.find(({ role }) => role === 'control-plane');
+  static controlPlane(cluster: ClusterContext): KubeadmNode {
+    const node = cluster.connection.nodes.find(({ role }) => role === 'control-plane');
     if (!node) throw new Error('The cluster has no control-plane node.');
-    return new KubeadmNode(site, node.name);
+    return new KubeadmNode(cluster, node.name);
   }
 
   read(path: string): Promise<string> {
@@ -54,6 +54,6 @@ export class KubeadmNode {
   }
 
   #run(command: string[], input?: string): Promise<string> {
-    return runOn(this.#site.machines, this.name, command, input);
+    return runOn(this.#cluster.machines, this.name, command, input);
   }
 }

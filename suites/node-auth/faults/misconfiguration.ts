@@ -1,5 +1,5 @@
 import type { V1ClusterRole, V1PolicyRule } from '@kubernetes/client-node';
-import type { Site } from '../../../harness/sdk/cluster-context.ts';
+import type { ClusterContext } from '../../../harness/sdk/cluster-context.ts';
 import type { Identity } from '../fixtures/grants-types.ts';
 import { inOrderOfUse } from '../../../harness/sdk/nodes.ts';
 import { notYet, Scope, uniqueName } from '../../../harness/sdk/scope.ts';
@@ -7,12 +7,12 @@ import { permissionTo, type Permission, type Subject } from '../../../harness/pl
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { identityOf } from '../diagnosis/node-credentials.ts';
 import { messageOf } from '../../../harness/platforms/kubernetes/api.ts';
-import { Caller, decide, isServed, type KeyPair } from '../../../harness/platforms/kubernetes/access/raw-client.ts';
+import { RawClient, decide, isServed, type KeyPair } from '../../../harness/platforms/kubernetes/access/raw-client.ts';
 import { issueCertificate } from '../../../harness/platforms/kubernetes/access/certificates.ts';
 import { readBindings } from '../fixtures/grants.ts';
 import { observeKubelets } from '../fixtures/identities.ts';
 import { kubelets } from '../fixtures/kubelets.ts';
-import { openSite, type KubernetesSite } from '../../../harness/platforms/kubernetes/cluster.ts';
+import { openCluster, type KubernetesCluster } from '../../../harness/platforms/kubernetes/cluster.ts';
 import type { PlannedBinding } from './planned-binding.ts';
 import { KubeadmNode } from './kubeadm-node.ts';
 
@@ -24,20 +24,20 @@ const KUBELET_CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem';
 
 /** The steps that faults of node identity are made of. Each returns when its effect is in force. */
 export class Misconfiguration {
-  readonly #site: KubernetesSite;
+  readonly #cluster: KubernetesCluster;
   readonly #scope = new Scope();
 
-  constructor({ connection, ...site }: Site) {
+  constructor({ connection, ...cluster }: ClusterContext) {
     if (connection.platform !== 'kubernetes') throw new Error('This fault needs a Kubernetes cluster.');
-    this.#site = openSite({ ...site, connection });
+    this.#cluster = openCluster({ ...cluster, connection });
   }
 
   get firstWorker(): string {
-    return inOrderOfUse(this.#site.connection.nodes).first;
+    return inOrderOfUse(this.#cluster.connection.nodes).first;
   }
 
   async rulesOf(name: string): Promise<V1PolicyRule[]> {
-    return (await this.#site.api.objects.read<V1ClusterRole>({ ...ROLE, metadata: { name } })).rules ?? [];
+    return (await this.#cluster.api.objects.read<V1ClusterRole>({ ...ROLE, metadata: { name } })).rules ?? [];
   }
 
   /** Binds a ClusterRole that exists, or a new one with these rules. What it makes has random names. */
@@ -51,7 +51,7 @@ export class Misconfiguration {
   }
 
   async #add({ name, namespace, subjects, role }: PlannedBinding): Promise<void> {
-    const { api } = this.#site;
+    const { api } = this.#cluster;
     const isNew = namespace !== undefined && !namespace.startsWith('kube-');
     if (isNew) await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
     if (typeof role !== 'string') await api.apply({ ...ROLE, metadata: { name }, rules: role });
@@ -75,7 +75,7 @@ export class Misconfiguration {
 
   /** Takes away how kubeadm joins nodes: its bindings for tokens and for renewal, and its ConfigMap. */
   async removeKubeadmJoining(): Promise<void> {
-    const { api } = this.#site;
+    const { api } = this.#cluster;
     const ofTokens = (await readBindings(api)).filter(({ subjects }) =>
       subjects.some(({ name }) => name.startsWith('system:bootstrappers:kubeadm:')),
     );
@@ -93,12 +93,12 @@ export class Misconfiguration {
 
   /** A Node that no kubelet has reported on yet. It has none of seatrial's labels. */
   async addBareNode(name: string): Promise<void> {
-    await this.#site.api.core.createNode({ body: { metadata: { name } } });
+    await this.#cluster.api.core.createNode({ body: { metadata: { name } } });
   }
 
   /** Removes the bindings by which tokens and nodes get certificates. */
   async unbindCertificateRoles(): Promise<void> {
-    const { api } = this.#site;
+    const { api } = this.#cluster;
     const roles = Object.values(CERTIFICATE_ROLES);
     const bindings = (await readBindings(api)).filter(({ role }) => roles.includes(role.name));
     await Promise.all(bindings.map(({ name }) => api.remove({ ...BINDING, metadata: { name } })));
@@ -113,8 +113,8 @@ export class Misconfiguration {
 
   /** Starts the API server anew. Its probes become TCP ones, since AlwaysAllow turns anonymous requests off. */
   async setAuthorizationMode(mode: 'AlwaysAllow' | 'RBAC'): Promise<void> {
-    const { api } = this.#site;
-    const node = KubeadmNode.controlPlane(this.#site);
+    const { api } = this.#cluster;
+    const node = KubeadmNode.controlPlane(this.#cluster);
     const pod = await node.staticPod('kube-apiserver');
     const [container] = pod.spec.containers;
     const flag = '--authorization-mode=';
@@ -129,7 +129,7 @@ export class Misconfiguration {
     const stranger: Identity = { user: `system:node:${this.#scope.name}`, groups: ['system:nodes'] };
     const question: Permission = { ...permissionTo('delete', 'secrets'), namespace: 'default', name: 'any' };
     await this.#until(`${flag}${mode}`, async () => {
-      const ready = isServed(await new Caller(api, 'administrator').send('GET', '/readyz'));
+      const ready = isServed(await new RawClient(api, 'administrator').send('GET', '/readyz'));
       return ready && !(await decide(api, stranger, question)).reason.includes('can only read');
     });
   }
@@ -146,16 +146,16 @@ export class Misconfiguration {
   }
 
   async #identifyKubelets(identityFor: (node: string) => Identity): Promise<void> {
-    const { connection, machines } = this.#site;
+    const { connection, machines } = this.#cluster;
     await Promise.all(
       connection.nodes.map(async ({ name }) => {
         const { cert, key } = await this.#certificateFor(identityFor(name));
-        await new KubeadmNode(this.#site, name).write(KUBELET_CERTIFICATE, cert + key);
+        await new KubeadmNode(this.#cluster, name).write(KUBELET_CERTIFICATE, cert + key);
         await machines.restartAgent(name);
       }),
     );
     await this.#until('the new certificate of every kubelet', async () =>
-      (await observeKubelets(this.#site, this.#scope)).every(({ node, user, groups }) => {
+      (await observeKubelets(this.#cluster, this.#scope)).every(({ node, user, groups }) => {
         const wanted = identityFor(node);
         return user === wanted.user && wanted.groups.every((group) => groups.includes(group));
       }),
@@ -165,10 +165,10 @@ export class Misconfiguration {
   /** The API server reads these files again for each new connection to a kubelet. */
   async callKubeletsAs(user: string): Promise<void> {
     const { cert, key } = await this.#certificateFor({ user, groups: [] });
-    const node = KubeadmNode.controlPlane(this.#site);
+    const node = KubeadmNode.controlPlane(this.#cluster);
     await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.crt', cert);
     await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.key', key);
-    const all = kubelets(this.#site, this.#scope);
+    const all = kubelets(this.#cluster, this.#scope);
     await this.#until(`the API server's certificate for ${user}`, async () => {
       const answers = await Promise.all(all.nodes.map((name) => all.askThroughApiServer(name, 'logs')));
       return answers.every(({ message }) => message.includes(`user=${user},`));
@@ -177,8 +177,8 @@ export class Misconfiguration {
 
   /** Runs a second controller manager, with only this loop and a copy of the first worker's kubelet credential. */
   async runAsKubelet(controller: string): Promise<void> {
-    const node = KubeadmNode.controlPlane(this.#site);
-    const worker = new KubeadmNode(this.#site, this.firstWorker);
+    const node = KubeadmNode.controlPlane(this.#cluster);
+    const worker = new KubeadmNode(this.#cluster, this.firstWorker);
     const [{ image }] = (await node.staticPod('kube-controller-manager')).spec.containers;
     const files = Object.entries({ kubeconfig: KUBELET_KUBECONFIG, certificate: KUBELET_CERTIFICATE });
     const copyOf = (name: string): string => `/etc/kubernetes/${controller}-${name}`;
@@ -199,7 +199,7 @@ export class Misconfiguration {
     });
     const mirror = { name: `${controller}-${node.name}`, namespace: 'kube-system' };
     await this.#until(`the static pod ${mirror.name}`, async () => {
-      const [container] = (await this.#site.api.core.readNamespacedPod(mirror)).status?.containerStatuses ?? [];
+      const [container] = (await this.#cluster.api.core.readNamespacedPod(mirror)).status?.containerStatuses ?? [];
       if (!container?.state?.running)
         throw new Error(`its container is ${JSON.stringify(container?.state ?? 'absent')}`);
       return true;
@@ -207,7 +207,7 @@ export class Misconfiguration {
   }
 
   #certificateFor(identity: Identity): Promise<KeyPair> {
-    return issueCertificate(this.#site.api, this.#scope, {
+    return issueCertificate(this.#cluster.api, this.#scope, {
       ...identity,
       signerName: 'kubernetes.io/kube-apiserver-client',
     });

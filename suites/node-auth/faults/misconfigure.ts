@@ -4,9 +4,9 @@ import type { Misconfiguration } from './misconfiguration.ts';
 
 /** A fault's `apply`, which loads the Kubernetes client only when it runs. */
 export function misconfigure(steps: (cluster: Misconfiguration) => Promise<void>): NonNullable<Change['apply']> {
-  return async (site) => {
+  return async (cluster) => {
     const { Misconfiguration } = await import('./misconfiguration.ts');
-    await steps(new Misconfiguration(site));
+    await steps(new Misconfiguration(cluster));
   };
 }
 

@@ -17,12 +17,12 @@ export const faults: Fault[] = [
       'The new release takes rights from the attach/detach and cloud controllers, and gives all kubelets one user.',
     report: 'https://github.com/k3s-io/k3s/issues/732',
     distributions: ['kind'],
-    async upgraded(site) {
-      const release = new (await import('./regression.ts')).Regression(site);
+    async upgraded(cluster) {
+      const release = new (await import('./regression.ts')).Regression(cluster);
       await release.revoke(/^system:controller:attachdetach-controller$/, 'create', 'volumeattachments');
       await release.revoke(/^seatrial-cloud-/, 'patch', 'services');
       // Last, since it waits for a binding of its own: by then the authorizer has seen the changes above.
-      await shareOneKubeletUser(site);
+      await shareOneKubeletUser(cluster);
     },
     breaks: [
       'upgrade/new-volume-attaches',
@@ -46,7 +46,7 @@ export const faults: Fault[] = [
     title: 'The new release deletes the VolumeAttachments of mounted volumes.',
     distributions: ['kind'],
     // A fault of its own: a kubelet that restarts after this no longer tends the pod that holds the volume.
-    upgraded: async (site) => new (await import('./regression.ts')).Regression(site).deleteAttachments(),
+    upgraded: async (cluster) => new (await import('./regression.ts')).Regression(cluster).deleteAttachments(),
     breaks: ['upgrade/volume-stays-attached'],
     names: [/ControllerUnpublishVolume/],
     causes: [/^attachment-not-kept$/],

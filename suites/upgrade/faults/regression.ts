@@ -1,5 +1,5 @@
 import type { V1ClusterRole, V1VolumeAttachment } from '@kubernetes/client-node';
-import type { Site } from '../../../harness/sdk/cluster-context.ts';
+import type { ClusterContext } from '../../../harness/sdk/cluster-context.ts';
 import { notYet, Scope } from '../../../harness/sdk/scope.ts';
 import { Api } from '../../../harness/platforms/kubernetes/api.ts';
 
@@ -10,7 +10,7 @@ const ATTACHMENT = { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment' }
 export class Regression {
   readonly #api: Api;
 
-  constructor({ connection }: Site) {
+  constructor({ connection }: ClusterContext) {
     if (connection.platform !== 'kubernetes') throw new Error('This fault needs a Kubernetes cluster.');
     this.#api = new Api(connection.kubeconfig);
   }

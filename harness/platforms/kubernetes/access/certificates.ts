@@ -5,7 +5,7 @@ import {
   setHeaderOptions,
   type V1CertificateSigningRequest,
 } from '@kubernetes/client-node';
-import { notYet, type Scope, type Suspicion } from '../../../sdk/scope.ts';
+import { notYet, type Scope, type Diagnosis } from '../../../sdk/scope.ts';
 import { whyNotIssued, type Condition } from '../../../../suites/node-auth/diagnosis/node-certificates.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { OURS, type Api } from '../api.ts';
@@ -57,7 +57,7 @@ export function certificateOf(
   api: Api,
   scope: Scope,
   { name, key }: SigningRequest,
-  unapproved?: () => Promise<Suspicion | undefined>,
+  unapproved?: () => Promise<Diagnosis | undefined>,
 ): Promise<KeyPair> {
   const certificates = api.client(CertificatesV1Api);
   let conditions: Condition[] = [];

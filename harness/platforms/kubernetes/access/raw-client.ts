@@ -31,7 +31,7 @@ function pathOf({ apiGroup, namespace, resource, name, subresource, query }: Cal
 }
 
 /** Sends single requests as someone, and returns a refusal as data. The typed clients can do neither. */
-export class Caller {
+export class RawClient {
   readonly #api: Api;
   readonly #credentials: Credentials;
 
@@ -75,5 +75,5 @@ export async function decide(api: Api, { user, groups }: Identity, permission: P
   const { verb, apiGroup: group, resource, subresource, namespace, name } = permission;
   const spec = { user, groups, resourceAttributes: { verb, group, resource, subresource, namespace, name } };
   const review = { ...permissionTo('create', 'subjectaccessreviews.authorization.k8s.io'), body: { spec } };
-  return (await new Caller(api, 'administrator').read(review, reviewSchema)).status;
+  return (await new RawClient(api, 'administrator').read(review, reviewSchema)).status;
 }

@@ -3,7 +3,7 @@ import type { Answer } from '../../../../suites/node-auth/fixtures/grants-types.
 import { uniqueName } from '../../../sdk/scope.ts';
 import { permissionTo } from './bindings.ts';
 import { requestIn, type Recognition } from './callers.ts';
-import { answerIn, isServed, type Call, type Caller, type Reply } from './raw-client.ts';
+import { answerIn, isServed, type Call, type RawClient, type Reply } from './raw-client.ts';
 import { ApiError } from '../client/errors.ts';
 import { SIGNING_REQUESTS, signingRequest } from './certificates.ts';
 
@@ -14,7 +14,7 @@ const echoSchema = z.union([
 ]);
 
 /** A redirect to a login page is an answer too: the request was taken for nobody's. */
-function ask(caller: Caller, call: Call): Promise<Reply> {
+function ask(caller: RawClient, call: Call): Promise<Reply> {
   return caller.call(call).catch((error: unknown) => {
     if (!(error instanceof ApiError)) throw error;
     return { request: `create ${call.resource}`, status: 401, message: error.answer, body: '' };
@@ -29,7 +29,7 @@ async function echoRequest(): Promise<Call> {
 }
 
 /** Whom the API server takes the caller for. A refusal by its authorizers names the user as well. */
-export async function whoAmI(caller: Caller): Promise<Recognition & Answer> {
+export async function whoAmI(caller: RawClient): Promise<Recognition & Answer> {
   const review = await ask(caller, { ...permissionTo('create', 'selfsubjectreviews.authentication.k8s.io'), body: {} });
   const reply = review.status === 404 ? await ask(caller, await echoRequest()) : review;
   const answer = answerIn(reply);

@@ -10,7 +10,7 @@ import { loopbackCertificate, writeKubeconfig } from '../../../../suites/shared-
 import { withDebugLog } from '../../../process/debug-log.ts';
 import { withTimeouts } from '../../../process/timeouts.ts';
 import { Api } from '../api.ts';
-import { Caller } from '../access/raw-client.ts';
+import { RawClient } from '../access/raw-client.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
 const tls = await loopbackCertificate();
@@ -101,7 +101,7 @@ test('a 401 with no body says whose credentials are refused', async () => {
 
 test('a login page never passes for a request that was served', async () => {
   const { api } = await cluster([page(200)]);
-  await expect(new Caller(api, 'anonymous').send('GET', '/api/v1/secrets')).rejects.toThrow('web page');
+  await expect(new RawClient(api, 'anonymous').send('GET', '/api/v1/secrets')).rejects.toThrow('web page');
 });
 
 test('requests share one start of a plugin, and one more when its token is refused', async () => {
@@ -160,9 +160,9 @@ test("the kubeconfig's `as` goes with the administrator's requests, and with no 
   };
   const { api, read, requests } = await cluster([node], { user });
   await read();
-  await new Caller(api, { impersonate: { user: 'system:node:one', groups: ['system:nodes'] } }).send('GET', '/');
-  await new Caller(api, 'anonymous').send('GET', '/');
-  await new Caller(api, { token: 'theirs' }).send('GET', '/');
+  await new RawClient(api, { impersonate: { user: 'system:node:one', groups: ['system:nodes'] } }).send('GET', '/');
+  await new RawClient(api, 'anonymous').send('GET', '/');
+  await new RawClient(api, { token: 'theirs' }).send('GET', '/');
   const identities = requests.map((headers) =>
     Object.fromEntries(Object.entries(headers).filter(([name]) => /^(impersonate|authorization)/.test(name))),
   );
@@ -182,14 +182,17 @@ test("the kubeconfig's `as` goes with the administrator's requests, and with no 
 
 test("a probe's own 401 is its answer", async () => {
   const { api, requests } = await cluster([json(401, { message: 'Unauthorized' })]);
-  expect(await new Caller(api, 'anonymous').send('GET', '/')).toMatchObject({ status: 401, message: 'Unauthorized' });
+  expect(await new RawClient(api, 'anonymous').send('GET', '/')).toMatchObject({
+    status: 401,
+    message: 'Unauthorized',
+  });
   expect(requests).toHaveLength(1);
 });
 
 test('an http:// address works as with kubectl proxy, and gets no credentials', async () => {
   const { api, read, requests } = await cluster([node], { plain: true });
   await read();
-  await new Caller(api, 'administrator').send('GET', '/');
+  await new RawClient(api, 'administrator').send('GET', '/');
   expect(requests.map(({ authorization }) => authorization)).toEqual([undefined, undefined]);
 });
 
@@ -222,7 +225,7 @@ test.each(['HTTPS_PROXY', 'proxy-url'])('%s leads every request through the prox
     }),
   });
   await read();
-  expect((await new Caller(api, 'anonymous').send('GET', '/')).status).toBe(200);
+  expect((await new RawClient(api, 'anonymous').send('GET', '/')).status).toBe(200);
   expect(new Set(tunnels)).toEqual(new Set([`cluster.test:${port}`]));
 });
 

@@ -1,5 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import type { Suspicion } from '../../../sdk/scope.ts';
+import type { Diagnosis } from '../../../sdk/scope.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { rejectMissingImage } from './pod-start.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
@@ -14,9 +14,9 @@ export function whyDriverWaits(
   state: StorageState,
   driver: { name: string; plugins: V1Pod[]; kubeletDirectory: string },
   waitedMs: number,
-): Suspicion[] {
+): Diagnosis[] {
   const { name, kubeletDirectory } = driver;
-  return driver.plugins.flatMap((pod): Suspicion[] => {
+  return driver.plugins.flatMap((pod): Diagnosis[] => {
     const node = pod.spec?.nodeName ?? '';
     const seen = describePod(pod);
     rejectMissingImage(pod);

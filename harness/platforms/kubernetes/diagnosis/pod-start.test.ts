@@ -14,7 +14,7 @@ const pod = {
 function state(more = {}) {
   return {
     now: NOW,
-    isOurCluster: true,
+    isExclusive: true,
     ourDrivers: ['disk'],
     pods: [pod],
     claims: [{ metadata: { name: 'claim' }, spec: { volumeName: 'pv' }, status: { phase: 'Bound' } }],

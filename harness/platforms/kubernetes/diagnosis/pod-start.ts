@@ -1,6 +1,6 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Finding } from '../../../sdk/finding.ts';
-import type { Suspicion } from '../../../sdk/scope.ts';
+import type { Diagnosis } from '../../../sdk/scope.ts';
 import { workloadWasStopped } from '../../../sdk/workloads.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
 import { suspect } from './stall.ts';
@@ -29,7 +29,7 @@ export function refusalOf({ events }: StorageState, { metadata, status }: V1Pod)
 }
 
 /** Follows each of the pod's volumes to the first step that has not happened, and asks why. */
-export function whyPodWaits(state: StorageState, name: string, waitedMs: number): Suspicion[] {
+export function whyPodWaits(state: StorageState, name: string, waitedMs: number): Diagnosis[] {
   const pod = named(state.pods, name);
   if (pod?.status?.phase !== 'Pending') return [];
   rejectMissingImage(pod);

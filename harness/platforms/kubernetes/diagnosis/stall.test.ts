@@ -16,7 +16,7 @@ const pendingClaim = (driver = DISK) => ({
 function state(more) {
   return {
     now: NOW,
-    isOurCluster: false,
+    isExclusive: false,
     ourDrivers: [],
     pods: [
       {
@@ -90,8 +90,8 @@ function driverPods(name, { sidecars = ['provisioner', 'attacher'], ...more } = 
 const controllers = (...pods) => ({ controllers: { pods: pods.flat(), controllerManagerLacks: [] } });
 
 /** The keys with which a wait would fail: now, or with `atLimit` when its time is up. */
-const keys = (suspicions, atLimit = false) =>
-  suspicions.flatMap(({ certain, unproven, finding }) => (!unproven && (certain || atLimit) ? finding.key : []));
+const keys = (diagnoses, atLimit = false) =>
+  diagnoses.flatMap(({ certain, unproven, finding }) => (!unproven && (certain || atLimit) ? finding.key : []));
 const ofPod = (more, seconds, atLimit) => keys(whyPodWaits(state(more), 'pod', seconds * 1000), atLimit);
 const ofClaim = (more, seconds) => keys(whyClaimWaits(state(more), 'new', seconds * 1000));
 

@@ -1,6 +1,6 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
 import type { Finding } from '../../../sdk/finding.ts';
-import { withoutGeneratedNames, type Suspicion } from '../../../sdk/scope.ts';
+import { withoutGeneratedNames, type Diagnosis } from '../../../sdk/scope.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import type { AuditEntry } from '../access/audit-entry.ts';
 import { refusalIn } from '../access/callers.ts';
@@ -83,7 +83,7 @@ export function warningsAbout({ events }: StorageState, names: Stall['names']): 
     .toSorted((one, other) => timeOf(other) - timeOf(one));
 }
 
-function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string, isOurs: boolean): Suspicion {
+function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string, isOurs: boolean): Diagnosis {
   rejectHostLimit(message);
   // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.
   const lags = LAG.test(message);
@@ -115,9 +115,9 @@ function lacksOf({ controllers }: StorageState, { taker, watches = [] }: Stall, 
  * The causes that the evidence gives for a stall: refused requests first, then what keeps the step's taker from working,
  * then complaints, then the stall itself.
  */
-export function suspect(state: StorageState, stall: Stall): Suspicion[] {
+export function suspect(state: StorageState, stall: Stall): Diagnosis[] {
   const { harm, names, taker, driver, overdue, otherwise, waitedMs } = stall;
-  const certainly = (finding: Finding): Suspicion => ({ certain: true, finding });
+  const certainly = (finding: Finding): Diagnosis => ({ certain: true, finding });
   const own = driver === undefined ? [] : podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
   // One that ended before the wait began is history: a kubelet is anonymous, and refused, until it has its certificate.
   const refusals = standingRefusals(state.audit.filter((entry) => concerns(entry, stall, own))).filter(

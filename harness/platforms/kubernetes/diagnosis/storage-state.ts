@@ -41,7 +41,7 @@ export interface StorageState {
   /** Looked for once something is late. */
   controllers?: Controllers | undefined;
   /** Whether seatrial started the cluster. Lateness alone is a verdict only on what seatrial deployed. */
-  isOurCluster: boolean;
+  isExclusive: boolean;
   ourDrivers: string[];
 }
 

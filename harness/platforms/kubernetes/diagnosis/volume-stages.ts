@@ -1,5 +1,5 @@
 import type { V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
-import { withoutGeneratedNames, type Suspicion } from '../../../sdk/scope.ts';
+import { withoutGeneratedNames, type Diagnosis } from '../../../sdk/scope.ts';
 import { ATTACH_DETACH_CONTROLLER } from '../../../sdk/volumes.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { isQuotaRefusal, isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
@@ -13,7 +13,7 @@ const CONTROLLER_MANAGED = 'volumes.kubernetes.io/controller-managed-attach-deta
 const NEVER_ATTACHED = 'The volume was never attached';
 const ATTACHER_WATCHES = ['volumeattachments', 'persistentvolumes', 'csinodes'];
 
-export function whyClaimWaits(state: StorageState, name: string, waitedMs: number): Suspicion[] {
+export function whyClaimWaits(state: StorageState, name: string, waitedMs: number): Diagnosis[] {
   const claim = named(state.claims, name);
   const annotations = claim?.metadata?.annotations ?? {};
   const driver =
@@ -45,7 +45,7 @@ function isLastingError(error: string | undefined, waitedMs: number): boolean {
   return FINAL.test(error) || waitedMs >= limitMs('volume') / 2;
 }
 
-function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment, waitedMs: number): Suspicion[] {
+function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment, waitedMs: number): Diagnosis[] {
   const { metadata, spec, status } = attachment;
   const error = status?.attachError?.message;
   const untouched = error === undefined && (metadata?.finalizers ?? []).length === 0;
@@ -87,7 +87,7 @@ export function whyNotAttached(
   volume: V1PersistentVolume,
   { node: nodeName, pod }: { node: string; pod: string },
   waitedMs: number,
-): Suspicion[] | undefined {
+): Diagnosis[] | undefined {
   const driver = csiSourceOf(volume)?.driver;
   if (driver === undefined || named(state.csiDrivers, driver)?.spec.attachRequired === false) return undefined;
   const node = named(state.nodes, nodeName);
@@ -126,7 +126,7 @@ export function whyNotAttached(
     request: 'create volumeattachments',
     taker: 'controller',
     driver,
-    proven: state.isOurCluster,
+    proven: state.isExclusive,
     watches: ['volumeattachments', 'persistentvolumes', 'persistentvolumeclaims', 'csidrivers', 'csinodes'],
     overdue: waitedMs >= limitMs('volumeStep'),
     otherwise: {
@@ -139,7 +139,7 @@ export function whyNotAttached(
 }
 
 /** Why a volume that no pod needs is still tied to a node. */
-export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, waitedMs: number): Suspicion[] {
+export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, waitedMs: number): Diagnosis[] {
   const harm = 'The volume was never detached';
   const [attachment] = attachmentsOf(state, volume);
   const user = state.nodes.find(({ status }) => status?.volumesInUse?.includes(nameOnNodes(volume)))?.metadata?.name;
@@ -149,8 +149,8 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
   const stage = attachment?.metadata?.deletionTimestamp
     ? { key: 'detach-unfinished', what: 'the attacher did not let go of its VolumeAttachment', proven: isOurs }
     : user === undefined
-      ? { key: 'detach-not-asked', what: 'nobody deleted its VolumeAttachment', proven: state.isOurCluster }
-      : { key: 'still-in-use', what: 'its node still reports it as in use', proven: isOurs && state.isOurCluster };
+      ? { key: 'detach-not-asked', what: 'nobody deleted its VolumeAttachment', proven: state.isExclusive }
+      : { key: 'still-in-use', what: 'its node still reports it as in use', proven: isOurs && state.isExclusive };
   const error = attachment?.status?.detachError?.message;
   return suspect(state, {
     harm,
@@ -169,7 +169,7 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
 }
 
 /** Why a volume whose claim is gone still exists. */
-export function whyVolumeIsKept(state: StorageState, name: string, waitedMs: number): Suspicion[] {
+export function whyVolumeIsKept(state: StorageState, name: string, waitedMs: number): Diagnosis[] {
   const volume = named(state.volumes, name);
   const { metadata, status } = volume ?? {};
   const driver = volume && csiSourceOf(volume)?.driver;

@@ -7,7 +7,7 @@ import type {
   V1StorageClass,
   V1Volume,
 } from '@kubernetes/client-node';
-import type { Site } from '../../../sdk/cluster-context.ts';
+import type { ClusterContext } from '../../../sdk/cluster-context.ts';
 import type { KubernetesConnection } from '../../../sdk/connection.ts';
 import { driverName, GOGC, imageOf, type Deployment, type Driver } from '../../../sdk/deployment.ts';
 import { driverArgs, stateDirectory } from '../../driver-storage.ts';
@@ -108,7 +108,7 @@ function sidecarPod(driver: Driver, deployment: Deployment, sidecar: Sidecar): V
 }
 
 function runOn(
-  { deployment, connection }: Site<KubernetesConnection>,
+  { deployment, connection }: ClusterContext<KubernetesConnection>,
   { driver, node, part, name }: { driver: Driver; node: string; part: string; name: string },
   pod: V1PodSpec,
 ): V1Deployment {
@@ -147,8 +147,8 @@ function storageClass(driver: Driver, fsType: 'ext4' | 'none'): V1StorageClass {
 }
 
 /** A driver's objects. Each sidecar is a pod of its own, so that it runs with its own account. */
-export function driverObjects(driver: Driver, site: Site<KubernetesConnection>): KubernetesObject[] {
-  const { deployment, connection } = site;
+export function driverObjects(driver: Driver, cluster: ClusterContext<KubernetesConnection>): KubernetesObject[] {
+  const { deployment, connection } = cluster;
   const declaration: V1CSIDriver = {
     apiVersion: 'storage.k8s.io/v1',
     kind: 'CSIDriver',
@@ -171,14 +171,14 @@ export function driverObjects(driver: Driver, site: Site<KubernetesConnection>):
     storageClass(driver, 'none'),
     ...driver.nodes.map((node, index) =>
       runOn(
-        site,
+        cluster,
         { driver, node, part: 'plugin', name: `${driver.id}-${index}` },
         pluginPod(driver, deployment, node, connection.sharedDirectory),
       ),
     ),
     ...sidecarsOf(driver).map((sidecar) =>
       runOn(
-        site,
+        cluster,
         { driver, node: controllerNode, part: sidecar, name: `${driver.id}-${sidecar}` },
         sidecarPod(driver, deployment, sidecar),
       ),

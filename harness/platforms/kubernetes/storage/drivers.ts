@@ -6,7 +6,7 @@ import { isRegistered, whyDriverWaits } from '../diagnosis/driver-registration.t
 import { describePod, driverNames, type StorageState } from '../diagnosis/storage-state.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { DRIVER_LABEL, PART_LABEL, sidecarsOf } from './csi-driver.ts';
-import { DRIVER_NAMESPACE, type KubernetesSite } from '../cluster.ts';
+import { DRIVER_NAMESPACE, type KubernetesCluster } from '../cluster.ts';
 import type { StorageView } from './view.ts';
 import { policyAdvice, waitsForQuota } from '../pod-defaults.ts';
 
@@ -30,12 +30,12 @@ function rejectRefusedPods(state: StorageState, driver: string): void {
 
 /** Our CSI drivers, as they run in the cluster. */
 export class RunningDrivers {
-  readonly #site: KubernetesSite;
+  readonly #cluster: KubernetesCluster;
   readonly #view: StorageView;
   readonly #scope: Scope;
 
-  constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
-    this.#site = site;
+  constructor(cluster: KubernetesCluster, view: StorageView, scope: Scope) {
+    this.#cluster = cluster;
     this.#view = view;
     this.#scope = scope;
   }
@@ -65,7 +65,7 @@ export class RunningDrivers {
           if (lacksPods && waitedMs >= limitMs('stalledStep'))
             rejectRefusedPods(await this.#view.withControllers(), name);
           const plugins = podsOf(state, driver).filter(({ metadata }) => metadata?.labels?.[PART_LABEL] === 'plugin');
-          const { kubeletDirectory } = this.#site.deployment;
+          const { kubeletDirectory } = this.#cluster.deployment;
           return whyDriverWaits(state, { name, plugins, kubeletDirectory }, waitedMs);
         },
       },
@@ -81,7 +81,7 @@ export class RunningDrivers {
     if (name === undefined) throw new Error(`The driver ${driverName(driver)} does not run on ${node}.`);
     // A rollout, not a deletion: two plugins that overlap remove each other's sockets.
     const restarted = { 'seatrial.test/restarted': this.#scope.nextName() };
-    await this.#site.api.merge({
+    await this.#cluster.api.merge({
       apiVersion: 'apps/v1',
       kind: 'Deployment',
       metadata: { namespace: DRIVER_NAMESPACE, name: `${driver.id}-${driver.nodes.indexOf(node)}` },
@@ -98,7 +98,7 @@ export class RunningDrivers {
     const logs = podsOf(await this.#view(), driver).flatMap(({ metadata, spec }) =>
       (spec?.containers ?? []).map(async ({ name: container }) => {
         const name = metadata?.name ?? '';
-        const log = await this.#site.api.core
+        const log = await this.#cluster.api.core
           .readNamespacedPodLog({ namespace: DRIVER_NAMESPACE, name, container, tailLines: 200 })
           .catch(() => 'The log could not be read.');
         return `==> ${name} ${container}\n${log}`;

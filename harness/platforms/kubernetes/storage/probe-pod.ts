@@ -8,7 +8,7 @@ import { volumeSource } from './claim.ts';
 import { nearVolume, onNode } from '../placement.ts';
 import { RESTRICTED } from '../pod-security.ts';
 import { pullSecrets } from '../pull-secrets.ts';
-import { WORKLOAD_ACCOUNT, type KubernetesSite } from '../cluster.ts';
+import { WORKLOAD_ACCOUNT, type KubernetesCluster } from '../cluster.ts';
 
 /** Setting it lets a holding probe go on. It reaches the probe as a file, so that no exec is needed. */
 export const RELEASE_ANNOTATION = 'seatrial.test/release';
@@ -19,11 +19,13 @@ export function podNamed(namespace: string, name: string): V1Pod {
 
 function placement(
   { node, mounts }: WorkloadRequest,
-  { nodes, taints, borrowed }: KubernetesConnection,
+  { nodes, taints, capabilities }: KubernetesConnection,
 ): Partial<V1PodSpec> {
   const { first } = inOrderOfUse(nodes);
   const requests = Object.values(mounts).map((mount) => mountOf(mount).volume.request);
-  const theirs = requests.some(({ own, driver }) => own !== undefined || (borrowed && driver === 'cluster-default'));
+  const theirs = requests.some(
+    ({ own, driver }) => own !== undefined || (!capabilities.exclusive && driver === 'cluster-default'),
+  );
   if (node !== undefined || !theirs) return onNode(node ?? first, taints);
   return nearVolume(
     first,
@@ -35,7 +37,7 @@ function placement(
 export function probePod(
   name: string,
   request: WorkloadRequest & { hold: boolean },
-  { namespace, connection, deployment }: KubernetesSite,
+  { namespace, connection, deployment }: KubernetesCluster,
 ): V1Pod {
   const { user = 0, fsGroup, fsGroupChangePolicy, supplementalGroups, hold } = request;
   const mounts = Object.entries(request.mounts).map(([key, wanted]) => {
@@ -44,7 +46,7 @@ export function probePod(
   });
   // A kubelet never starts a pod that lists one claim as two volumes.
   const volumes = [...new Map(mounts.map((mount) => [mount.name, mount])).values()];
-  const restricted = user === 0 || !connection.borrowed ? undefined : RESTRICTED;
+  const restricted = user === 0 || connection.capabilities.exclusive ? undefined : RESTRICTED;
   const release = { path: 'release', fieldRef: { fieldPath: `metadata.annotations['${RELEASE_ANNOTATION}']` } };
   return {
     ...podNamed(namespace, name),

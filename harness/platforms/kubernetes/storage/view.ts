@@ -16,7 +16,7 @@ import { relatedTo, stepsTaken, type Controllers, type StorageState } from '../d
 import { debugError } from '../../../process/debug-log.ts';
 import { Informer } from '../client/informer.ts';
 import { findControllers } from './sidecars.ts';
-import { DRIVER_NAMESPACE, type KubernetesSite } from '../cluster.ts';
+import { DRIVER_NAMESPACE, type KubernetesCluster } from '../cluster.ts';
 
 const KINDS = [
   'pods',
@@ -46,7 +46,7 @@ type Informers = { [Name in Kind]: Informer<StorageState[Name][number]> };
 /** How often the drivers' pods are looked at, while some pod or claim has been pending for as long. */
 const CONTROLLERS_EVERY_MS = 15_000;
 
-async function startInformers({ api, namespace }: KubernetesSite): Promise<Informers> {
+async function startInformers({ api, namespace }: KubernetesCluster): Promise<Informers> {
   const core = { apiVersion: 'v1' };
   const ours = { ...core, namespace };
   const storage = { apiVersion: 'storage.k8s.io/v1' };
@@ -73,7 +73,7 @@ async function startInformers({ api, namespace }: KubernetesSite): Promise<Infor
 
 /** One for each process. The watches start at the first look, so that an area without volumes pays nothing. */
 export class StorageCache {
-  readonly #site: KubernetesSite;
+  readonly #cluster: KubernetesCluster;
   readonly #pendingSince = new Map<string | undefined, number>();
   #informers: Promise<Informers> | undefined;
   #latest: { at: number; state: Promise<StorageState> } | undefined;
@@ -81,8 +81,8 @@ export class StorageCache {
   #controllers: Controllers | undefined;
   #search = { at: -Infinity, done: Promise.resolve() };
 
-  constructor(site: KubernetesSite) {
-    this.#site = site;
+  constructor(cluster: KubernetesCluster) {
+    this.#cluster = cluster;
   }
 
   /** No wait of the scope then fails on what only a watch has shown. */
@@ -102,7 +102,7 @@ export class StorageCache {
   }
 
   #started(): Promise<Informers> {
-    return (this.#informers ??= startInformers(this.#site));
+    return (this.#informers ??= startInformers(this.#cluster));
   }
 
   async #reread(kinds: readonly Kind[]): Promise<void> {
@@ -113,7 +113,7 @@ export class StorageCache {
 
   #findControllers(unlessWithinMs: number): Promise<void> {
     if (performance.now() - this.#search.at < unlessWithinMs) return this.#search.done;
-    const done = findControllers(this.#site.api, this.#site.audit !== undefined)
+    const done = findControllers(this.#cluster.api, this.#cluster.audit !== undefined)
       // It only adds to a diagnosis, so a user who may not read these gets one without.
       .catch((error: unknown): undefined => {
         debugError("the search for the drivers' pods", error);
@@ -134,7 +134,7 @@ export class StorageCache {
   }
 
   async #look(): Promise<StorageState> {
-    const { audit, deployment, connection } = this.#site;
+    const { audit, deployment, connection } = this.#cluster;
     const informers = await this.#started();
     const contested = (await audit?.contested()) ?? [];
     const [pods, claims, events] = [informers.pods.list(), informers.claims.list(), informers.events.list()];
@@ -146,7 +146,7 @@ export class StorageCache {
     return {
       now: Date.now(),
       movedAt: this.#moved.at,
-      isOurCluster: !connection.borrowed,
+      isExclusive: connection.capabilities.exclusive,
       ourDrivers: deployment.drivers.filter(({ profiles }) => profiles.length > 0).map(driverName),
       controllers: this.#controllers,
       audit: contested,
@@ -164,12 +164,14 @@ export class StorageCache {
 }
 
 /** Keeps the scope's objects, their events and the requests about them, and what the nodes logged. */
-export function keepStorageEvidence(site: KubernetesSite, view: StorageView, scope: Scope): void {
+export function keepStorageEvidence(cluster: KubernetesCluster, view: StorageView, scope: Scope): void {
   const related = async (): Promise<ReturnType<typeof relatedTo>> =>
-    relatedTo({ ...(await view()), audit: (await site.audit?.entries()) ?? [] }, scope.name);
+    relatedTo({ ...(await view()), audit: (await cluster.audit?.entries()) ?? [] }, scope.name);
   scope.keep('objects.json', async () => (await related()).objects);
   scope.keep('events.json', async () => (await related()).events);
   scope.keep('audit.json', async () => (await related()).audit.filter((entry) => !isOurOwn(entry)));
-  if (site.connection.borrowed) return;
-  for (const { name } of site.connection.nodes) scope.keep(`kubelet-${name}.log`, () => site.machines.agentLog(name));
+  // A shared cluster's kubelets also log about other people's workloads.
+  if (!cluster.connection.capabilities.exclusive) return;
+  for (const { name } of cluster.connection.nodes)
+    scope.keep(`kubelet-${name}.log`, () => cluster.machines.agentLog(name));
 }

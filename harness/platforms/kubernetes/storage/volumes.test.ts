@@ -4,14 +4,14 @@ import { setTimeouts } from '../../../process/timeouts.ts';
 import { planDeployment } from '../../../run/deployment.ts';
 import { attachments } from '../../../../suites/attach/fixtures/attachments.ts';
 import { discovery, echo, fakeApi, refusal } from '../samples/fake-api.ts';
-import { openSite } from '../cluster.ts';
+import { openCluster } from '../cluster.ts';
 import { KubernetesVolumes } from './volumes.ts';
 
 afterEach(() => setTimeouts({}));
 
 function siteAt({ kubeconfig }) {
-  const connection = { platform: 'kubernetes', kubeconfig, nodes: [{ name: 'a' }], borrowed: { run: 'run' } };
-  return openSite({ connection, deployment: planDeployment(new Set(['csi']), connection, 'witness') });
+  const connection = { platform: 'kubernetes', kubeconfig, nodes: [{ name: 'a' }], run: 'run', capabilities: {} };
+  return openCluster({ connection, deployment: planDeployment(new Set(['csi']), connection, 'witness') });
 }
 
 function viewOf(more) {

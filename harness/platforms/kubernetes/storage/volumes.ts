@@ -14,34 +14,34 @@ import { claimSpec, limitFor } from './claim.ts';
 import { FS_TYPE_PARAMETER } from './csi-driver.ts';
 import { RunningDrivers } from './drivers.ts';
 import { filesByPod } from '../node-debug-pod.ts';
-import type { KubernetesSite } from '../cluster.ts';
+import type { KubernetesCluster } from '../cluster.ts';
 import { keepStorageEvidence, type StorageView } from './view.ts';
 
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 const NOT_CSI = 'not a CSI driver';
 
-function claimNamed({ namespace }: KubernetesSite, name: string): V1PersistentVolumeClaim {
+function claimNamed({ namespace }: KubernetesCluster, name: string): V1PersistentVolumeClaim {
   return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace, name } };
 }
 
 export class KubernetesVolumes implements Volumes {
-  readonly #site: KubernetesSite;
+  readonly #cluster: KubernetesCluster;
   readonly #view: StorageView;
   readonly #scope: Scope;
   readonly #drivers: RunningDrivers;
   /** By claim. Kept so that a volume can still be looked for after its deletion. */
   readonly #bound = new Map<string, V1PersistentVolume>();
 
-  constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
-    this.#site = site;
+  constructor(cluster: KubernetesCluster, view: StorageView, scope: Scope) {
+    this.#cluster = cluster;
     this.#view = view;
     this.#scope = scope;
-    this.#drivers = new RunningDrivers(site, view, scope);
+    this.#drivers = new RunningDrivers(cluster, view, scope);
   }
 
   async registered(profile: DriverProfile): Promise<string[]> {
-    const driver = driverFor(this.#site.deployment, profile);
-    keepStorageEvidence(this.#site, this.#view, this.#scope);
+    const driver = driverFor(this.#cluster.deployment, profile);
+    keepStorageEvidence(this.#cluster, this.#view, this.#scope);
     await this.#drivers.ready(driver);
     return driver.nodes;
   }
@@ -55,11 +55,11 @@ export class KubernetesVolumes implements Volumes {
     const volume = { name: this.#scope.nextName(), request };
     if (lifetime !== 'persistent') return volume;
 
-    const claim = claimNamed(this.#site, volume.name);
-    // In a cluster of ours it goes with the cluster, which spares a dozen requests for each.
-    if (this.#site.connection.borrowed) this.#scope.defer(() => this.#site.api.remove(claim));
-    await this.#site.api
-      .apply({ ...claim, spec: claimSpec(request, this.#site.deployment, theirClass) })
+    const claim = claimNamed(this.#cluster, volume.name);
+    // In a temporary cluster it goes with the cluster, which spares a dozen requests for each.
+    if (!this.#cluster.connection.capabilities.temporary) this.#scope.defer(() => this.#cluster.api.remove(claim));
+    await this.#cluster.api
+      .apply({ ...claim, spec: claimSpec(request, this.#cluster.deployment, theirClass) })
       .catch((error: unknown) => {
         const message = messageOf(error);
         if (statusOf(error) === 422 && message.includes('accessModes')) unsupported(`The API server says: ${message}`);
@@ -106,7 +106,7 @@ export class KubernetesVolumes implements Volumes {
 
   async delete(volume: Volume): Promise<void> {
     const { metadata } = await this.#volumeOf(volume);
-    await this.#site.api.remove(claimNamed(this.#site, volume.name));
+    await this.#cluster.api.remove(claimNamed(this.#cluster, volume.name));
     await this.#scope.until(
       `the volume ${volume.name} to be deleted`,
       async () => {
@@ -147,16 +147,16 @@ export class KubernetesVolumes implements Volumes {
       return { driver: csi?.driver ?? NOT_CSI, storageClass: bound.spec?.storageClassName, fsType: csi?.fsType };
     }
     // Its PersistentVolume ends with its pod, so its class has to speak for it.
-    const name = claimSpec(volume.request, this.#site.deployment).storageClassName ?? '';
+    const name = claimSpec(volume.request, this.#cluster.deployment).storageClassName ?? '';
     const header = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name } };
-    const { provisioner, parameters } = await this.#site.api.objects.read<V1StorageClass>(header);
+    const { provisioner, parameters } = await this.#cluster.api.objects.read<V1StorageClass>(header);
     return { driver: provisioner, storageClass: name, fsType: parameters?.[FS_TYPE_PARAMETER] };
   }
 
   /** The class of that name, or else the default one. Returns its name. */
   async #requireClass(name: string | undefined): Promise<string | undefined> {
-    keepStorageEvidence(this.#site, this.#view, this.#scope);
-    const { items } = await this.#site.api.objects.list<V1StorageClass>('storage.k8s.io/v1', 'StorageClass');
+    keepStorageEvidence(this.#cluster, this.#view, this.#scope);
+    const { items } = await this.#cluster.api.objects.list<V1StorageClass>('storage.k8s.io/v1', 'StorageClass');
     if (name !== undefined) {
       const wanted = named(items, name);
       const known = items.map(({ metadata }) => metadata?.name).join(', ') || 'none';
@@ -193,13 +193,12 @@ export class KubernetesVolumes implements Volumes {
   #driverOf({ name, request: { driver = 'csi', own } }: Volume): Driver {
     if (own !== undefined || driver === 'cluster-default')
       throw new Error(`${name} is not served by a driver of ours.`);
-    return driverFor(this.#site.deployment, driver);
+    return driverFor(this.#cluster.deployment, driver);
   }
 
   #storage(volume: Volume): DriverStorage {
-    const { machines, connection } = this.#site;
-    const files =
-      connection.borrowed?.hasShell === false ? filesByPod(this.#site, this.#scope) : filesByShell(machines);
+    const { machines, connection } = this.#cluster;
+    const files = connection.capabilities.exec ? filesByShell(machines) : filesByPod(this.#cluster, this.#scope);
     return new DriverStorage(files, connection.sharedDirectory, this.#driverOf(volume));
   }
 }

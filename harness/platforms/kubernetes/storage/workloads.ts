@@ -8,7 +8,7 @@ import { describePod, named, type StorageState } from '../diagnosis/storage-stat
 import type { TimeoutName } from '../../../process/timeouts.ts';
 import { limitFor } from './claim.ts';
 import { podNamed, probePod, RELEASE_ANNOTATION } from './probe-pod.ts';
-import { type KubernetesSite } from '../cluster.ts';
+import { type KubernetesCluster } from '../cluster.ts';
 import { keepStorageEvidence, type StorageView } from './view.ts';
 
 function hasStarted(pod: V1Pod): boolean {
@@ -21,14 +21,14 @@ function hasStarted(pod: V1Pod): boolean {
 
 export class KubernetesWorkloads implements Workloads {
   readonly hasFsGroup = true;
-  readonly #site: KubernetesSite;
+  readonly #cluster: KubernetesCluster;
   readonly #view: StorageView;
   readonly #scope: Scope;
   /** By pod. */
   readonly #limits = new Map<string, TimeoutName>();
 
-  constructor(site: KubernetesSite, view: StorageView, scope: Scope) {
-    this.#site = site;
+  constructor(cluster: KubernetesCluster, view: StorageView, scope: Scope) {
+    this.#cluster = cluster;
     this.#view = view;
     this.#scope = scope;
   }
@@ -59,16 +59,16 @@ export class KubernetesWorkloads implements Workloads {
         await this.#release(name);
         return this.#report(name, request);
       },
-      abandon: () => this.#site.api.remove(podNamed(this.#site.namespace, name), 0),
+      abandon: () => this.#cluster.api.remove(podNamed(this.#cluster.namespace, name), 0),
     };
   }
 
   async #create(request: WorkloadRequest, hold: boolean): Promise<string> {
-    const { api } = this.#site;
+    const { api } = this.#cluster;
     const name = this.#scope.nextName();
-    keepStorageEvidence(this.#site, this.#view, this.#scope);
-    this.#scope.defer(() => api.remove(podNamed(this.#site.namespace, name)));
-    await api.apply(probePod(name, { ...request, hold }, this.#site));
+    keepStorageEvidence(this.#cluster, this.#view, this.#scope);
+    this.#scope.defer(() => api.remove(podNamed(this.#cluster.namespace, name)));
+    await api.apply(probePod(name, { ...request, hold }, this.#cluster));
     this.#limits.set(name, limitFor(...Object.values(request.mounts).map((mount) => mountOf(mount).volume.request)));
     return name;
   }
@@ -81,8 +81,8 @@ export class KubernetesWorkloads implements Workloads {
       if (performance.now() - saidAt < 3000) return undefined;
       saidAt = performance.now();
       const annotations = { [RELEASE_ANNOTATION]: new Date().toISOString() };
-      const header = podNamed(this.#site.namespace, name);
-      await this.#site.api.merge({ ...header, metadata: { ...header.metadata, annotations } });
+      const header = podNamed(this.#cluster.namespace, name);
+      await this.#cluster.api.merge({ ...header, metadata: { ...header.metadata, annotations } });
       return undefined;
     });
   }
@@ -99,7 +99,7 @@ export class KubernetesWorkloads implements Workloads {
       ...report,
       results: Object.fromEntries(Object.keys(request.steps).map((step) => [step, report.result(step)])),
     }));
-    await this.#site.api.remove(podNamed(this.#site.namespace, name));
+    await this.#cluster.api.remove(podNamed(this.#cluster.namespace, name));
     return report;
   }
 

@@ -1,6 +1,6 @@
 import type { Finding } from '../../../sdk/finding.ts';
 import { isDenial, lacksServer, type Answer } from '../agent.ts';
-import { withoutGeneratedNames, type Suspicion } from '../../../sdk/scope.ts';
+import { withoutGeneratedNames, type Diagnosis } from '../../../sdk/scope.ts';
 import type { DriverCall } from '../../../sdk/volumes.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { isPending, isQuotaRefusal } from '../../csi-answers.ts';
@@ -40,7 +40,7 @@ function placementFix(reason: string): string | undefined {
  * A lack of CPU, memory or disk is left out: that is a limit of the host. With `own`, the job has a volume of the
  * user's plugin, which may still be detaching it, be restarting, or have no room on the node beside others' volumes.
  */
-export function unplacedJob(evaluations: Evaluation[], waitedMs: number, own = false): Suspicion[] {
+export function unplacedJob(evaluations: Evaluation[], waitedMs: number, own = false): Diagnosis[] {
   return placementFailures(evaluations).map((reason) => {
     const fix = placementFix(reason);
     const ofStorage = /CSI (plugin|volume)/.test(reason);
@@ -165,7 +165,7 @@ export function healthyNodes(plugin: Plugin | undefined, allocations: Allocation
     .map(({ NodeName }) => NodeName);
 }
 
-export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): Suspicion[] {
+export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): Diagnosis[] {
   return [...Object.values(plugin?.Controllers ?? {}), ...Object.values(plugin?.Nodes ?? {})]
     .filter(({ Healthy }) => !Healthy)
     .map(({ HealthDescription }) => ({
@@ -183,7 +183,7 @@ export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): S
 }
 
 /** The halves of a plugin that no allocation serves. One that a job provides for may still be starting. */
-export function absentInstances(plugin: Plugin, waitedMs: number): Suspicion[] {
+export function absentInstances(plugin: Plugin, waitedMs: number): Diagnosis[] {
   return [
     { half: 'controller', instances: plugin.Controllers, expected: plugin.ControllersExpected },
     { half: 'node', instances: plugin.Nodes, expected: plugin.NodesExpected },
@@ -204,7 +204,7 @@ export function absentInstances(plugin: Plugin, waitedMs: number): Suspicion[] {
  * Claims of allocations that have ended or are gone. `waitedMs` counts from when they were first seen. A claim that Nomad
  * misses waits five minutes, which the limit tells from a starved machine. The user's `own` plugin may take any time.
  */
-export function staleClaims(volume: CsiVolume, waitedMs: number, own = false): Suspicion[] {
+export function staleClaims(volume: CsiVolume, waitedMs: number, own = false): Diagnosis[] {
   const stale = claimsOn(volume).filter((id) => !volume.Allocations.some((one) => one.ID === id && !hasEnded(one)));
   if (stale.length === 0) return [];
   const finding = {
@@ -217,7 +217,7 @@ export function staleClaims(volume: CsiVolume, waitedMs: number, own = false): S
 }
 
 /** A call that the plugin refused, and has not accepted since. */
-export function refusedCalls(calls: DriverCall[]): Suspicion[] {
+export function refusedCalls(calls: DriverCall[]): Diagnosis[] {
   const last = new Map(calls.map((call) => [`${call.method} ${call.node}`, call]));
   return [...last.values()]
     .filter(({ code }) => code !== 'OK')

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { z } from 'zod';
 import type { Machines } from '../../../sdk/connection.ts';
 import type { Deployment } from '../../../sdk/deployment.ts';
-import { openSite, type NomadSite } from '../cluster.ts';
+import { openCluster, type NomadCluster } from '../cluster.ts';
 
 export interface Received {
   /** `GET job/web`. */
@@ -79,17 +79,26 @@ export class FakeAgent implements AsyncDisposable {
   }
 
   /** The agent, as a run of this name sees a cluster that seatrial did not start. */
-  site(run: string, deployment: Deployment): NomadSite {
+  cluster(run: string, deployment: Deployment): NomadCluster {
     const connection = {
       platform: 'nomad' as const,
       version: '1.11.3',
       nodes: [{ name: 'worker', role: 'worker' as const }],
       sharedDirectory: `/state/${run}`,
-      borrowed: { run, disposable: true, sharesDirectory: false, hasShell: false },
+      run,
+      capabilities: {
+        exec: false,
+        auditLog: false,
+        disposable: true,
+        sharedDirectory: false,
+        exclusive: false,
+        temporary: false,
+        secondClient: false,
+      },
       address: this.address,
       token: 'run-secret',
     };
-    return openSite({ connection, machines, deployment });
+    return openCluster({ connection, machines, deployment });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
