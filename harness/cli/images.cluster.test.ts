@@ -19,7 +19,7 @@ import { downloadPackages } from '../containers/private-engine/debian.ts';
 import { findEngine } from '../containers/discovery.ts';
 import { architectureOf } from '../containers/info.ts';
 import { privateEngineObstacle } from '../containers/private-engine/engine.ts';
-import { waitFor } from '../process/waiting.ts';
+import { waitWhile } from '../process/waiting.ts';
 
 // A user's engine keeps its images, so only the private one can play an empty machine.
 const hasEmptyMachines = (await findEngine()).found === undefined && (await privateEngineObstacle()) === undefined;
@@ -86,7 +86,7 @@ async function startRegistry() {
     reject: false,
     stdio: 'ignore',
   });
-  await waitFor('the registry to answer', { limit: 'engineRequest' }, () =>
+  await waitWhile('the registry to answer', { limit: 'engineRequest' }, () =>
     fetch(`http://${address}/v2/`).then(() => undefined, String),
   );
   return { address, stop: () => server.kill() && server };

@@ -7,7 +7,7 @@ import { lock } from 'proper-lockfile';
 import { diskProbe } from '../process/disk.ts';
 import { hasCode, messageOf } from '../process/errors.ts';
 import { ownedFolder } from '../process/owned-folder.ts';
-import { waitFor } from '../process/waiting.ts';
+import { waitWhile } from '../process/waiting.ts';
 
 export function cachePath(...parts: string[]): string {
   return resolve(process.env['SEATRIAL_CACHE'] || join(homedir(), '.cache', 'seatrial'), ...parts);
@@ -39,7 +39,7 @@ export async function locked<T>(name: string, signal: AbortSignal | undefined, w
   let release: (() => Promise<void>) | undefined;
   try {
     await mkdir(cachePath('locks'), { recursive: true });
-    await waitFor(`the lock ${cachePath('locks', name)}`, { limit: 'build', signal }, async () => {
+    await waitWhile(`the lock ${cachePath('locks', name)}`, { limit: 'build', signal }, async () => {
       release = await tryLock(name);
       return release ? undefined : 'another run holds it';
     });

@@ -5,7 +5,7 @@ import type { KubernetesConnection } from '../sdk/connection.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
 import { tryDocker } from '../containers/client.ts';
 import { messageOf } from '../process/errors.ts';
-import { atMostEvery, TimeoutError, waitFor, within } from '../process/waiting.ts';
+import { atMostEvery, TimeoutError, waitWhile, within } from '../process/waiting.ts';
 import { Api } from '../platforms/kubernetes/api.ts';
 import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
@@ -30,7 +30,7 @@ async function fetchKubeconfig(site: Site, path: string, installation: () => Ins
   const { engine, signal, controlPlane } = site;
   const config = new KubeConfig();
   const lookForCrashes = atMostEvery(3, () => crashLoop(site));
-  await waitFor(
+  await waitWhile(
     'the control plane to write its kubeconfig',
     { limit: 'clusterStart', signal, everyMs: 1000 },
     async () => {
@@ -91,7 +91,7 @@ export async function awaitKubernetes(
 
   let notReady: string | undefined;
   let serving = false;
-  await waitFor('the nodes to be ready', { limit: 'clusterStart', signal }, async () => {
+  await waitWhile('the nodes to be ready', { limit: 'clusterStart', signal }, async () => {
     if (!serving && (await stat(auditLog)).size > 0) {
       serving = true;
       onServing?.();
@@ -138,7 +138,7 @@ export async function awaitUpgrade(
       nodes,
     );
   };
-  await waitFor(
+  await waitWhile(
     'the nodes to be ready after the upgrade',
     { limit: 'clusterStart', signal: site.signal, everyMs: 500 },
     () => lookAtNodes().catch(messageOf),

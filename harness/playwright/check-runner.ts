@@ -70,7 +70,7 @@ export class CheckRunner implements AsyncDisposable {
     const durationMs = Math.round(performance.now() - start);
     const trails = [...new Set(flatten(trail))];
     const troubled = ['failed', 'known-failure', 'error'].includes(verdict.outcome);
-    const evidence = troubled ? await this.#saveEvidence(check, trails) : undefined;
+    const evidence = await this.#saveEvidence(check, trails, !troubled);
     const leftovers = await trail.scope.close();
     const advice = [...trails.flatMap((one) => one.advice), ...leftovers.map((why) => `Clean-up failed: ${why}`)];
     const csiDriver = [...new Set(trails.flatMap(({ scope }) => [...scope.drivers]))].sort().join(', ');
@@ -143,8 +143,8 @@ export class CheckRunner implements AsyncDisposable {
     return shared.seen as Promise<T>;
   }
 
-  async #saveEvidence(check: Check, trails: Trail[]): Promise<string | undefined> {
-    const gathered = await Promise.all(trails.map(({ scope }) => scope.evidence()));
+  async #saveEvidence(check: Check, trails: Trail[], hasPassed: boolean): Promise<string | undefined> {
+    const gathered = await Promise.all(trails.map(({ scope }) => scope.evidence(hasPassed)));
     const files = new Map<string, string>();
     for (const [index, ofScope] of gathered.entries()) {
       for (const [file, text] of ofScope) files.set(files.has(file) ? `${index}-${file}` : file, text);

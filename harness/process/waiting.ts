@@ -11,8 +11,53 @@ interface Limit {
   signal?: AbortSignal;
 }
 
+export class NotYet {
+  readonly seen: string;
+
+  constructor(seen: string) {
+    this.seen = seen;
+  }
+}
+
+/** For a `look` that is not done: what it saw in place of what it is waiting for. The error at the limit quotes it. */
+export function notYet(seen: string): NotYet {
+  return new NotYet(seen);
+}
+
+/** What a `look` returns while the wait is to go on. */
+export type Pending = NotYet | undefined | null | false;
+
+export function isDone<T>(seen: T): seen is Exclude<T, Pending> {
+  return !(seen instanceof NotYet) && seen !== undefined && seen !== null && seen !== false;
+}
+
+export const lastSeen = (seen: unknown): string => (seen instanceof NotYet ? seen.seen : 'nothing');
+
+/** Calls `look` until it returns a result. What it throws ends the wait. Its last call comes after the limit. */
+export async function waitFor<T>(
+  what: string,
+  look: (waitedMs: number) => T | Promise<T>,
+  { limit, signal, intervalMs = 200 }: Limit & { intervalMs?: number },
+): Promise<Exclude<T, Pending>> {
+  const start = performance.now();
+  let logged: string | undefined;
+  for (;;) {
+    signal?.throwIfAborted();
+    const waitedMs = performance.now() - start;
+    const seen: T = await look(waitedMs);
+    if (isDone(seen)) {
+      debug('wait', `${what}: done (${since(start)})`);
+      return seen;
+    }
+    if (lastSeen(seen) !== logged) debug('wait', `${what}: ${(logged = lastSeen(seen))}`);
+    if (waitedMs >= limitMs(limit))
+      throw new TimeoutError(`Waited ${limitText(limit)} for ${what}. Last seen: ${logged}`);
+    await sleep(intervalMs);
+  }
+}
+
 /** `look` returns nothing once the wait is over, and otherwise what it saw. What it throws ends the wait. */
-export async function waitFor(
+export async function waitWhile(
   what: string,
   { limit, signal, everyMs = 200 }: Limit & { everyMs?: number },
   look: () => Promise<string | undefined>,

@@ -1,27 +1,28 @@
 import { expect, test } from 'vitest';
 import { withTimeouts } from '../process/timeouts.ts';
-import { notYet, Scope, uniqueName, withoutGeneratedNames } from './scope.ts';
+import { notYet } from '../process/waiting.ts';
+import { Scope, uniqueName, withoutGeneratedNames } from './scope.ts';
 import { Failure } from './verdict.ts';
 
 const never = () => notYet('it is Pending');
 const atOnce = (wait) => withTimeouts({ wait: 0 }, wait);
 
 test('a wait with no cause is an error that says what it waited for and last saw', async () => {
-  const thrown = await atOnce(() => new Scope().until('the pod to run', never)).catch((error) => error);
+  const thrown = await atOnce(() => new Scope().waitFor('the pod to run', never)).catch((error) => error);
   expect(thrown).not.toBeInstanceOf(Failure);
   expect(thrown.message).toMatch(/for the pod to run; last seen: it is Pending/);
 });
 
 test('at its limit, a wait fails with what it suspects', async () => {
   const diagnose = () => [{ certain: false, finding: { key: 'k', summary: 'S.' } }];
-  const thrown = await atOnce(() => new Scope().until('x', never, { diagnose })).catch((error) => error);
+  const thrown = await atOnce(() => new Scope().waitFor('x', never, { diagnose })).catch((error) => error);
   expect(thrown.findings).toMatchObject([{ key: 'k', facts: { waited: expect.stringContaining('it is Pending') } }]);
 });
 
 test('only a certain cause ends a wait early', async () => {
   let asked = 0;
   const diagnose = () => [{ certain: ++asked === 2, finding: { key: `asked ${asked}`, summary: 'S.' } }];
-  const thrown = await new Scope().until('x', never, { diagnose }).catch((error) => error);
+  const thrown = await new Scope().waitFor('x', never, { diagnose }).catch((error) => error);
   expect(thrown.findings).toMatchObject([{ key: 'asked 2' }]);
 });
 
@@ -45,7 +46,7 @@ test('lateness alone is an error at the limit, which names the limit and no fix'
   const diagnose = () => [
     { certain: true, unproven: true, finding: { key: 'k', summary: 'It never came.', fix: 'Mend.' } },
   ];
-  const wait = () => new Scope().until('x', never, { limit: 'volume', diagnose });
+  const wait = () => new Scope().waitFor('x', never, { limit: 'volume', diagnose });
   const thrown = await withTimeouts({ volume: 1000, scale: 0.001 }, wait).catch((error) => error);
   expect(thrown).not.toBeInstanceOf(Failure);
   expect(thrown.message).toMatch(
@@ -58,6 +59,6 @@ test('a cause that a direct read confirms still ends the wait', async () => {
   let reads = 0;
   scope.confirmBy(async () => reads++);
   const diagnose = () => [{ certain: true, finding: { key: `after ${reads} reads`, summary: 'S.' } }];
-  const thrown = await atOnce(() => scope.until('x', never, { diagnose })).catch((error) => error);
+  const thrown = await atOnce(() => scope.waitFor('x', never, { diagnose })).catch((error) => error);
   expect(thrown.findings).toMatchObject([{ key: 'after 1 reads' }]);
 });

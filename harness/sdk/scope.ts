@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { debug, debugError, since } from '../process/debug-log.ts';
+import { debugError } from '../process/debug-log.ts';
 import { limitMs, type TimeoutName } from '../process/timeouts.ts';
+import { isDone, lastSeen, waitFor, type Pending } from '../process/waiting.ts';
 import type { Finding } from './finding.ts';
-import { Failure } from './verdict.ts';
+import { failOn } from './verdict.ts';
 
 /** A name that no other run or check uses. `withoutGeneratedNames` recognises it. */
 export function uniqueName(prefix = 'seatrial'): string {
@@ -15,19 +15,6 @@ export function withoutGeneratedNames(text: string): string {
   return text
     .replaceAll(/st[0-9a-f]{8}(-[a-z0-9]+)*/g, '*')
     .replaceAll(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}/g, '*');
-}
-
-export class NotYet {
-  readonly seen: string;
-
-  constructor(seen: string) {
-    this.seen = seen;
-  }
-}
-
-/** What a wait saw in place of what it is waiting for. */
-export function notYet(seen: string): NotYet {
-  return new NotYet(seen);
 }
 
 /** A possible cause of a wait that does not end. */
@@ -52,7 +39,7 @@ function withoutACause(diagnoses: Diagnosis[]): string {
   return late === undefined ? 'The evidence names no cause.' : `${late} It may only be slow, so this is no verdict.`;
 }
 
-/** The life of one check, or of one scene that checks share: its names, waits, evidence and clean-up. */
+/** The life of one check, or of one observation that checks share: its names, waits, evidence and clean-up. */
 export class Scope {
   /** Begins the name of everything that the scope makes. */
   readonly name = uniqueName();
@@ -60,7 +47,7 @@ export class Scope {
   readonly drivers = new Set<string>();
   readonly #isBlocked: () => Promise<boolean>;
   readonly #cleanUps: (() => Promise<unknown>)[] = [];
-  readonly #evidence = new Map<string, () => unknown>();
+  readonly #evidence = new Map<string, unknown>();
   readonly #caches = new Set<() => Promise<unknown>>();
   #names = 0;
   #closed = false;
@@ -78,9 +65,9 @@ export class Scope {
     this.#cleanUps.push(cleanUp);
   }
 
-  /** Keeps a file of evidence if the check fails. `collect` runs only then; what is not text is written as JSON. */
-  keep(file: string, collect: () => unknown): void {
-    this.#evidence.set(file, collect);
+  /** `content` is kept whatever the outcome. A function is called only if the check does not pass. */
+  attach(file: string, content: string | object | (() => unknown)): void {
+    this.#evidence.set(file, content);
   }
 
   /** Names a cache that its waits look at. Before one of them fails or gives up, the cache is read anew. */
@@ -88,48 +75,37 @@ export class Scope {
     this.#caches.add(reread);
   }
 
-  async until<T>(what: string, look: () => T | NotYet | Promise<T | NotYet>, options: WaitOptions = {}): Promise<T> {
+  waitFor<T>(what: string, look: () => T | Promise<T>, options: WaitOptions = {}): Promise<Exclude<T, Pending>> {
     const { diagnose, limit = 'wait', intervalMs = 100 } = options;
-    const start = performance.now();
     let diagnosedAt = 0;
-    let logged: string | undefined;
-    let confirmed = false;
-    for (;;) {
+    const lookAndDiagnose = async (waitedMs: number, isConfirmed = false): Promise<T> => {
       const seen = await look();
-      if (!(seen instanceof NotYet)) {
-        debug('wait', `${what}: done (${since(start)})`);
-        return seen;
+      const isOver = waitedMs >= limitMs(limit);
+      if (isDone(seen) || !(isOver || isConfirmed || waitedMs - diagnosedAt >= 1000)) return seen;
+      diagnosedAt = waitedMs;
+      const diagnoses = (await diagnose?.(waitedMs)) ?? [];
+      const causes = diagnoses.filter(({ certain, unproven }) => !unproven && (isOver || certain));
+      if ((isOver || causes.length > 0) && !isConfirmed && this.#caches.size > 0) {
+        await Promise.all([...this.#caches].map((reread) => reread()));
+        return lookAndDiagnose(waitedMs, true);
       }
-      if (seen.seen !== logged) debug('wait', `${what}: ${(logged = seen.seen)}`);
-      const waitedMs = performance.now() - start;
-      const over = waitedMs >= limitMs(limit);
-      if (over || confirmed || waitedMs - diagnosedAt >= 1000) {
-        diagnosedAt = waitedMs;
-        const diagnoses = (await diagnose?.(waitedMs)) ?? [];
-        const causes = diagnoses.filter(({ certain, unproven }) => !unproven && (over || certain));
-        if ((over || causes.length > 0) && !confirmed && this.#caches.size > 0) {
-          await Promise.all([...this.#caches].map((reread) => reread()));
-          confirmed = true;
-          continue;
-        }
-        confirmed = false;
-        const waited = `${Math.round(waitedMs / 1000)} s for ${what}; last seen: ${seen.seen}`;
-        if (causes.length > 0) {
-          throw new Failure(causes.map(({ finding }) => ({ ...finding, facts: { ...finding.facts, waited } })));
-        }
-        if (over) throw new Error(`Waited ${waited}. ${withoutACause(diagnoses)} The limit is timeouts.${limit}.`);
-        if (this.#closed || (waitedMs >= limitMs('blocked') && (await this.#isBlocked()))) {
-          throw new Error(`Waited ${waited}. ${withoutACause(diagnoses)}`);
-        }
+      const waited = `${Math.round(waitedMs / 1000)} s for ${what}; last seen: ${lastSeen(seen)}`;
+      failOn(causes.map(({ finding }) => ({ ...finding, facts: { ...finding.facts, waited } })));
+      if (isOver) throw new Error(`Waited ${waited}. ${withoutACause(diagnoses)} The limit is timeouts.${limit}.`);
+      if (this.#closed || (waitedMs >= limitMs('blocked') && (await this.#isBlocked()))) {
+        throw new Error(`Waited ${waited}. ${withoutACause(diagnoses)}`);
       }
-      await sleep(intervalMs);
-    }
+      return seen;
+    };
+    return waitFor(what, lookAndDiagnose, { limit, intervalMs });
   }
 
-  async evidence(): Promise<Map<string, string>> {
-    const files = [...this.#evidence].map(async ([file, collect]): Promise<[string, string]> => {
+  /** The files, as text. What is not text is written as JSON. */
+  async evidence(hasPassed: boolean): Promise<Map<string, string>> {
+    const wanted = [...this.#evidence].filter(([, content]) => !hasPassed || typeof content !== 'function');
+    const files = wanted.map(async ([file, given]): Promise<[string, string]> => {
       try {
-        const content = await collect();
+        const content: unknown = await (typeof given === 'function' ? given() : given);
         return [file, typeof content === 'string' ? content : `${JSON.stringify(content ?? null, null, 2)}\n`];
       } catch (error) {
         return [file, `Could not be collected: ${String(error)}\n`];

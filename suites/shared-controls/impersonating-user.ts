@@ -1,6 +1,7 @@
 import { KubeConfig } from '@kubernetes/client-node';
 import type { Connection } from '../../harness/sdk/connection.ts';
-import { notYet, Scope, uniqueName } from '../../harness/sdk/scope.ts';
+import { notYet } from '../../harness/process/waiting.ts';
+import { Scope, uniqueName } from '../../harness/sdk/scope.ts';
 import { permissionTo } from '../../harness/platforms/kubernetes/access/bindings.ts';
 import { Api } from '../../harness/platforms/kubernetes/api.ts';
 import { decide } from '../../harness/platforms/kubernetes/access/raw-client.ts';
@@ -22,7 +23,7 @@ export async function asImpersonatingUser(connection: Connection, directory: str
     subjects: [{ apiGroup: RBAC, kind: 'Group', name: group }],
   });
   const identity = { user: 'release-operator', groups: [group] };
-  await new Scope().until(
+  await new Scope().waitFor(
     `the binding ${group}`,
     async () => (await decide(api, identity, permissionTo('list', 'nodes'))).allowed || notYet('it is not in force'),
   );

@@ -1,6 +1,7 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
 import type { ClusterContext } from '../../harness/sdk/cluster-context.ts';
-import { notYet, Scope } from '../../harness/sdk/scope.ts';
+import { notYet } from '../../harness/process/waiting.ts';
+import { Scope } from '../../harness/sdk/scope.ts';
 import { messageOf } from '../../harness/platforms/kubernetes/api.ts';
 import { openCluster } from '../../harness/platforms/kubernetes/cluster.ts';
 
@@ -68,7 +69,7 @@ export async function enforcePodPolicies(
   for (const [name, pod] of Object.entries(breaking)) {
     const spec = { serviceAccountName: metadata.name, containers: [pod.container] };
     const body = { metadata: { ...metadata, labels: pod.labels }, spec };
-    await new Scope().until(`the policy ${name} to take effect`, async () => {
+    await new Scope().waitFor(`the policy ${name} to take effect`, async () => {
       const answer = await api.core
         .createNamespacedPod({ namespace, body, dryRun: 'All' })
         .then(() => 'it was admitted', messageOf);

@@ -17,7 +17,7 @@ import { identify, isRunning } from '../../process/processes.ts';
 import type { Progress } from '../../process/progress.ts';
 import { removeNamed } from '../removal.ts';
 import { recordedRuns, runDirectory, saveRun, type Run } from '../runs.ts';
-import { waitFor } from '../../process/waiting.ts';
+import { waitWhile } from '../../process/waiting.ts';
 
 type PrivateEngine = NonNullable<Run['privateEngine']>;
 
@@ -84,7 +84,7 @@ export async function startPrivateEngine(run: Run, progress: Progress, signal?: 
     run.address = address;
     saveRun(run);
 
-    await waitFor('the private engine to answer', { limit: 'engineStart', signal, everyMs: 50 }, async () => {
+    await waitWhile('the private engine to answer', { limit: 'engineStart', signal, everyMs: 50 }, async () => {
       if (isRunning(keeper)) return engineInfo(address.host).then(() => undefined, messageOf);
       throw new Error(`The private engine did not start:\n${lastLines(await readFile(logFile, 'utf8'), 15)}`);
     });
@@ -101,7 +101,7 @@ export async function stopPrivateEngine({ keeper, cgroups, socketDirectory }: Pr
     const child = Number(await readFile(`/proc/${keeper.pid}/task/${keeper.pid}/children`, 'utf8').catch(() => ''));
     sendSignal(child || keeper.pid, 'SIGKILL');
   }
-  await waitFor('the private engine to end', { limit: 'engineStart', everyMs: 50 }, async () => {
+  await waitWhile('the private engine to end', { limit: 'engineStart', everyMs: 50 }, async () => {
     await thawCgroups(cgroups);
     if (keeper !== undefined && isRunning(keeper)) return `process ${keeper.pid} still runs`;
     const busy = await removeCgroups(cgroups);

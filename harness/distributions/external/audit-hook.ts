@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { lastLines } from '../../process/command.ts';
 import type { HealthProbe } from '../../process/health-monitor.ts';
 import { groupOf, hasTerminal } from '../../process/process-group.ts';
-import { waitFor } from '../../process/waiting.ts';
+import { waitWhile } from '../../process/waiting.ts';
 
 /** The cluster's clock need not be ours. */
 const SKEW_MS = 5 * 60_000;
@@ -67,7 +67,7 @@ export async function followAuditHook(
     stop.abort();
     return copying;
   };
-  await waitFor('the hook auditLog to print a recent audit event', { limit: 'auditHook', signal }, () => {
+  await waitWhile('the hook auditLog to print a recent audit event', { limit: 'auditHook', signal }, () => {
     if (seen.size === 0 && failure !== undefined) throw new Error(`The hook auditLog failed: ${failure}`);
     return Promise.resolve(seen.size > 0 ? undefined : 'none');
   }).catch(async (error: unknown) => {

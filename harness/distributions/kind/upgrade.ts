@@ -2,7 +2,7 @@ import semver from 'semver';
 import { z } from 'zod';
 import type { KubernetesConnection, Machines } from '../../sdk/connection.ts';
 import { lastLines } from '../../process/command.ts';
-import { waitFor } from '../../process/waiting.ts';
+import { waitWhile } from '../../process/waiting.ts';
 import { unpack, type KindRelease } from './release.ts';
 import { awaitUpgrade } from '../kubernetes-start.ts';
 import { machinesOf, type MachinePlan } from '../machines.ts';
@@ -69,7 +69,7 @@ export function unreadyControlPlane(podList: string): string | undefined {
  */
 function awaitControlPlane({ controlPlane: { name }, signal }: Site, machines: Machines): Promise<void> {
   const kubectl = ['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', '--request-timeout=10s'];
-  return waitFor(
+  return waitWhile(
     "the control plane's pods under the new kubelet",
     { limit: 'clusterStart', signal, everyMs: 1000 },
     async () => {

@@ -4,7 +4,7 @@ import { describeAnswer, NomadAgent, type Request } from '../../platforms/nomad/
 import type { Target } from '../../config/target.ts';
 import { together } from '../../process/command.ts';
 import { messageOf } from '../../process/errors.ts';
-import { atMostEvery, waitFor } from '../../process/waiting.ts';
+import { atMostEvery, waitWhile } from '../../process/waiting.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { nomadProgram } from './image.ts';
 import type { NodeImages } from '../node-images.ts';
@@ -94,7 +94,7 @@ export async function startNomad(
     startNode(site, node, { image, command, files: nomadFiles(target), apiPort });
   async function waitOn(nodes: SiteNode[], what: string, look: () => Promise<string | undefined>): Promise<void> {
     const lookForCrashes = atMostEvery(3, () => crashLoop({ ...site, nodes }));
-    await waitFor(what, { limit: 'clusterStart', signal, everyMs: 100 }, async () => {
+    await waitWhile(what, { limit: 'clusterStart', signal, everyMs: 100 }, async () => {
       const crash = await lookForCrashes();
       if (crash !== undefined) throw new Error(crash);
       return look().catch(messageOf);

@@ -2,7 +2,8 @@ import type { V1Container, V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import { imageOf } from '../../sdk/deployment.ts';
 import type { NodeFiles } from '../node-files.ts';
 import { decodeResults, type StepResult } from '../../sdk/probe.ts';
-import { notYet, type Scope } from '../../sdk/scope.ts';
+import { notYet } from '../../process/waiting.ts';
+import type { Scope } from '../../sdk/scope.ts';
 import { rejectMissingImage } from './diagnosis/pod-start.ts';
 import { describePod } from './diagnosis/storage-state.ts';
 import { PLUGIN_ACCOUNT } from './storage/csi-driver.ts';
@@ -42,7 +43,7 @@ async function send({ api, deployment }: KubernetesCluster, scope: Scope, debugP
   const pod: V1Pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec };
   scope.defer(() => api.remove(pod));
   await api.apply(pod);
-  const message = await scope.until(
+  const message = await scope.waitFor(
     `the pod ${metadata.name} to finish on ${node}`,
     async () => {
       const now = await api.core.readNamespacedPod(metadata);

@@ -1,6 +1,7 @@
 import type { V1Lease, V1Taint } from '@kubernetes/client-node';
 import { inOrderOfUse, type Nodes } from '../../sdk/nodes.ts';
-import { notYet, type Scope } from '../../sdk/scope.ts';
+import { notYet } from '../../process/waiting.ts';
+import type { Scope } from '../../sdk/scope.ts';
 import { featureLacks } from './features.ts';
 import type { KubernetesCluster } from './cluster.ts';
 
@@ -29,7 +30,7 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
     async restartAgent(node) {
       const before = await lastHeartbeat(node);
       await machines.restartAgent(node);
-      await scope.until(
+      await scope.waitFor(
         `the kubelet of ${node} to come back`,
         async () => (await lastHeartbeat(node)) !== before || notYet('it has not renewed its lease'),
         { intervalMs: 250 },

@@ -1,4 +1,5 @@
-import { notYet, type Scope } from '../../sdk/scope.ts';
+import { notYet } from '../../process/waiting.ts';
+import type { Scope } from '../../sdk/scope.ts';
 import type { TimeoutName } from '../../process/timeouts.ts';
 import { hasEnded } from './objects.ts';
 import { describeAllocations, isPassingTrouble, unpublishesInFlight } from './diagnosis/stalls.ts';
@@ -39,7 +40,7 @@ export async function handedOver(api: Api, scope: Scope, earlier: Job[], limit: 
       );
       return done.every(Boolean) || notYet("the allocation's directory is still there");
     };
-    await scope.until(`the client to unpublish the volumes of the job ${job.id}`, look, options);
+    await scope.waitFor(`the client to unpublish the volumes of the job ${job.id}`, look, options);
   }
-  if (earlier.length > 0) await scope.until("the leader's unpublish calls to end", () => leaderIsDone(api), options);
+  if (earlier.length > 0) await scope.waitFor("the leader's unpublish calls to end", () => leaderIsDone(api), options);
 }

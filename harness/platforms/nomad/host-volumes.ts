@@ -3,7 +3,8 @@ import { z } from 'zod';
 import type { HostVolume, HostVolumes, Owner } from '../../sdk/jobs.ts';
 import { inOrderOfUse } from '../../sdk/nodes.ts';
 import { describeAnswer, isDenial, type Request } from './agent.ts';
-import { notYet, type NotYet, type Scope } from '../../sdk/scope.ts';
+import { notYet, type NotYet } from '../../process/waiting.ts';
+import type { Scope } from '../../sdk/scope.ts';
 import { fail, skip, unsupported } from '../../sdk/verdict.ts';
 import { listOf } from './objects.ts';
 import { rejectHostLimit } from '../host-limits.ts';
@@ -68,7 +69,7 @@ export class NomadHostVolumes implements HostVolumes {
       if (stub?.State !== 'ready' || path === undefined) return notYet(stub?.State ?? 'not listed');
       return { hostVolume: name, id: stub.ID, path };
     };
-    return this.#scope.until(`the host volume ${name} to be ready`, look, POLLING);
+    return this.#scope.waitFor(`the host volume ${name} to be ready`, look, POLLING);
   }
 
   /** A request that makes a dynamic host volume. If one of that name exists when the scope closes, it is deleted. */
@@ -100,7 +101,7 @@ export class NomadHostVolumes implements HostVolumes {
   async #pathOf(name: string): Promise<string | undefined> {
     const { api } = this.#cluster;
     const path = `node/${(await api.client(this.#node)).ID}`;
-    this.#scope.keep('host-volumes.json', () => api.read(path, z.object({ HostVolumes: z.unknown() })));
+    this.#scope.attach('host-volumes.json', () => api.read(path, z.object({ HostVolumes: z.unknown() })));
     return (await api.read(path, nodeSchema)).HostVolumes?.[name]?.Path;
   }
 }

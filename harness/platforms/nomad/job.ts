@@ -1,5 +1,6 @@
 import type { Request } from './agent.ts';
-import { notYet, Scope } from '../../sdk/scope.ts';
+import { notYet } from '../../process/waiting.ts';
+import { Scope } from '../../sdk/scope.ts';
 import { describeAllocations, NODE_ID } from './diagnosis/stalls.ts';
 import { allocationSchema, evaluationSchema, hasEnded, listOf } from './objects.ts';
 import type { Allocation, Client, Evaluation } from './objects.ts';
@@ -101,13 +102,13 @@ export class Job {
       const allocations = await this.allocations();
       return allocations.every(hasEnded) || notYet(describeAllocations(allocations));
     };
-    await new Scope().until(`the job ${this.id} to stop`, ended, CLEANING);
+    await new Scope().waitFor(`the job ${this.id} to stop`, ended, CLEANING);
     await this.#api.remove(`job/${this.id}`, { purge: 'true' });
   }
 
   keepEvidence(scope: Scope): void {
-    scope.keep(`job-${this.id}.json`, () => this.#api.dump(`job/${this.id}`));
-    scope.keep(`job-${this.id}-allocations.json`, () => this.#api.dump(`job/${this.id}/allocations`));
-    scope.keep(`job-${this.id}-evaluations.json`, () => this.#api.dump(`job/${this.id}/evaluations`));
+    scope.attach(`job-${this.id}.json`, () => this.#api.dump(`job/${this.id}`));
+    scope.attach(`job-${this.id}-allocations.json`, () => this.#api.dump(`job/${this.id}/allocations`));
+    scope.attach(`job-${this.id}-evaluations.json`, () => this.#api.dump(`job/${this.id}/evaluations`));
   }
 }

@@ -1,5 +1,6 @@
 import { inOrderOfUse, type Nodes } from '../../sdk/nodes.ts';
-import { notYet, type Scope } from '../../sdk/scope.ts';
+import { notYet } from '../../process/waiting.ts';
+import type { Scope } from '../../sdk/scope.ts';
 import { skip, unsupported } from '../../sdk/verdict.ts';
 import { POLLING, type NomadCluster } from './cluster.ts';
 
@@ -11,7 +12,7 @@ export async function clientIsReady({ api }: NomadCluster, scope: Scope, name: s
     const { status, text } = await api.send({ method: 'GET', path: 'client/stats', query: { node_id: client.ID } });
     return status === 200 || notYet(text);
   };
-  await scope.until(`the client ${name} to be ready`, look, POLLING);
+  await scope.waitFor(`the client ${name} to be ready`, look, POLLING);
 }
 
 export function nodes(cluster: NomadCluster, scope: Scope): Nodes {

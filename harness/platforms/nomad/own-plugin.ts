@@ -1,4 +1,5 @@
-import { notYet, type NotYet, type Scope, type Diagnosis } from '../../sdk/scope.ts';
+import { notYet, type NotYet } from '../../process/waiting.ts';
+import type { Scope, Diagnosis } from '../../sdk/scope.ts';
 import { skip, unsupported } from '../../sdk/verdict.ts';
 import { controllersCan, outOfService, pluginSchema, type Plugin } from './objects.ts';
 import { absentInstances, unhealthyPlugin } from './diagnosis/stalls.ts';
@@ -14,7 +15,7 @@ export interface Home {
 
 /** Waits until the user's plugin can make a volume and serve it on one of the run's nodes. It is only read. */
 export async function homeOf({ api, connection }: NomadCluster, scope: Scope, id: string): Promise<Home> {
-  scope.keep(`plugin-${encodeURIComponent(id)}.json`, () => api.dump(pluginPath(id)));
+  scope.attach(`plugin-${encodeURIComponent(id)}.json`, () => api.dump(pluginPath(id)));
   const listed = await Promise.all(connection.nodes.map(({ name }) => api.findClient(name)));
   const clients = listed.flatMap((client) => (client && outOfService(client) === undefined ? client : []));
   if (clients.length === 0) throw new Error('None of the clients that the run chose is still in service.');
@@ -50,5 +51,5 @@ export async function homeOf({ api, connection }: NomadCluster, scope: Scope, id
     return [...unhealthyPlugin({ ...plugin, ...needed }, waitedMs), ...absentInstances(plugin, waitedMs)];
   };
   const options = { intervalMs: 2 * POLLING.intervalMs, limit: 'volume', diagnose } as const;
-  return scope.until(`the plugin ${id} to be healthy`, look, options);
+  return scope.waitFor(`the plugin ${id} to be healthy`, look, options);
 }

@@ -1,5 +1,6 @@
 import { driverName, type Driver } from '../../sdk/deployment.ts';
-import { notYet, type NotYet, type Scope, type Diagnosis } from '../../sdk/scope.ts';
+import { notYet, type NotYet } from '../../process/waiting.ts';
+import type { Scope, Diagnosis } from '../../sdk/scope.ts';
 import { failOn, skip } from '../../sdk/verdict.ts';
 import { hasEnded, PLUGIN_TASK, pluginSchema, type Plugin } from './objects.ts';
 import { describeAllocations, healthyNodes, taskFailures } from './diagnosis/stalls.ts';
@@ -57,7 +58,10 @@ export class RunningPlugin {
       if (controlled && this.#driver.nodes.every((node) => nodes.includes(node))) return nodes;
       return notYet(`healthy on ${nodes.join(', ') || 'no node'}; ${describeAllocations(allocations)}`);
     };
-    return this.#scope.until(what, look, { intervalMs: 2 * POLLING.intervalMs, diagnose: (ms) => this.#diagnose(ms) });
+    return this.#scope.waitFor(what, look, {
+      intervalMs: 2 * POLLING.intervalMs,
+      diagnose: (ms) => this.#diagnose(ms),
+    });
   }
 
   /** Has Nomad replace the allocation. A restarted task would not register again, so nothing would show it is back. */
@@ -69,7 +73,7 @@ export class RunningPlugin {
       const same = (await this.#job.allocations()).filter(({ ID }) => ID === old.ID);
       return same.every(hasEnded) || notYet(describeAllocations(same));
     };
-    await this.#scope.until(`the plugin on ${node} to stop`, ended, POLLING);
+    await this.#scope.waitFor(`the plugin on ${node} to stop`, ended, POLLING);
     await this.healthy();
   }
 
@@ -88,8 +92,8 @@ export class RunningPlugin {
   #keepEvidence(): void {
     const { api, machines, connection } = this.#cluster;
     this.#job.keepEvidence(this.#scope);
-    this.#scope.keep(`plugin-${this.#driver.id}.json`, () => api.dump(this.#path));
-    this.#scope.keep(`plugin-${this.#driver.id}.log`, async () => {
+    this.#scope.attach(`plugin-${this.#driver.id}.json`, () => api.dump(this.#path));
+    this.#scope.attach(`plugin-${this.#driver.id}.log`, async () => {
       const logs = (await this.#job.allocations()).map(async ({ ID, NodeName }) => {
         const query = { task: PLUGIN_TASK, type: 'stderr', plain: 'true', origin: 'end', offset: '20000' };
         const { text } = await api.send({ method: 'GET', path: `client/fs/logs/${ID}`, query });
@@ -97,6 +101,6 @@ export class RunningPlugin {
       });
       return (await Promise.all(logs)).join('');
     });
-    for (const { name } of connection.nodes) this.#scope.keep(`agent-${name}.log`, () => machines.agentLog(name));
+    for (const { name } of connection.nodes) this.#scope.attach(`agent-${name}.log`, () => machines.agentLog(name));
   }
 }

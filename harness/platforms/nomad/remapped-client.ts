@@ -33,7 +33,7 @@ export async function addRemappedClient(
   const driver = { ...driverFor(deployment, profile), nodes: [node] };
   const run = (...args: string[]): Promise<string> => runOn(machines, host, ['sh', SCRIPT, ...args]);
   for (const log of ['docker.log', 'client.log']) {
-    scope.keep(`remapped-${log}`, () => runOn(machines, host, ['tail', '-n', '500', `/var/lib/remapped/${log}`]));
+    scope.attach(`remapped-${log}`, () => runOn(machines, host, ['tail', '-n', '500', `/var/lib/remapped/${log}`]));
   }
   scope.defer(async () => {
     await run('stop');

@@ -2,7 +2,8 @@ import { driverFor, type Driver } from '../../sdk/deployment.ts';
 import { DriverStorage } from '../driver-storage.ts';
 import { filesByShell } from '../node-files.ts';
 import { describeAnswer, type Answer, type Request } from './agent.ts';
-import { notYet, Scope, type NotYet, type Diagnosis, type WaitOptions } from '../../sdk/scope.ts';
+import { notYet, type NotYet } from '../../process/waiting.ts';
+import { Scope, type Diagnosis, type WaitOptions } from '../../sdk/scope.ts';
 import { fail, skip, unsupported } from '../../sdk/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../../sdk/volumes.ts';
 import { isPending, isSizeRefusal, sizeAdvice } from '../csi-answers.ts';
@@ -22,7 +23,7 @@ async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOpti
     const seen = await api.find(volumePath(name), volumeSchema);
     return !seen || claimsOn(seen).length === 0 || notYet(`claimed by ${describeAllocations(seen.Allocations)}`);
   };
-  await scope.until(`the claims on ${name} to be released`, look, options);
+  await scope.waitFor(`the claims on ${name} to be released`, look, options);
 }
 
 /** Nomad passes a plugin's "still at work" on to its caller. CSI has the caller ask again, until there is a result. */
@@ -35,7 +36,7 @@ function settled(api: Api, scope: Scope, request: Request, limit: TimeoutName): 
     return answer.status === 500 && isPending(answer.text) ? notYet(answer.text) : result;
   };
   const what = `the plugin to finish ${request.method} /v1/${request.path}`;
-  return scope.until(what, ask, { intervalMs: 4 * POLLING.intervalMs, limit });
+  return scope.waitFor(what, ask, { intervalMs: 4 * POLLING.intervalMs, limit });
 }
 
 /** For a clean-up: the volume need not exist. */
@@ -65,12 +66,12 @@ export class NomadVolumes implements Volumes {
       unsupported('A Nomad job can only name a CSI volume that exists.');
     const volume = { name, request };
     const provider = await this.#provider(volume);
-    this.#scope.keep(`volume-${name}.json`, () => this.#cluster.api.dump(volumePath(name)));
+    this.#scope.attach(`volume-${name}.json`, () => this.#cluster.api.dump(volumePath(name)));
     this.removeAtTheEnd(volume);
     const body = { Volumes: [volumeSpec(volume, this.#cluster.api.namespace, provider)] };
     await this.#demand('create', volume, { method: 'PUT', path: `${volumePath(name)}/create`, body });
     this.#cluster.handles.set(name, (await this.#read(volume)).ExternalID);
-    if (this.#isWitnessed(volume)) this.#scope.keep(`volume-${name}-calls.json`, () => this.calls(volume));
+    if (this.#isWitnessed(volume)) this.#scope.attach(`volume-${name}-calls.json`, () => this.calls(volume));
     return volume;
   }
 

@@ -1,7 +1,8 @@
 import { imageOf } from '../../sdk/deployment.ts';
 import type { Request } from './agent.ts';
 import { decodeReport, type Report } from '../../sdk/probe.ts';
-import { notYet, NotYet, type Scope, type Diagnosis } from '../../sdk/scope.ts';
+import { notYet, NotYet } from '../../process/waiting.ts';
+import type { Scope, Diagnosis } from '../../sdk/scope.ts';
 import { fail, failOn, Failure } from '../../sdk/verdict.ts';
 import type { Volume } from '../../sdk/volumes.ts';
 import { workloadWasStopped, type Workload } from '../../sdk/workloads.ts';
@@ -40,7 +41,7 @@ export class NomadWorkload implements Workload {
   /** `volumes` are the CSI volumes among those of `spec`. */
   static async submit(cluster: NomadCluster, scope: Scope, spec: ProbeJob, volumes: Volume[]): Promise<NomadWorkload> {
     for (const { name } of cluster.connection.nodes)
-      scope.keep(`agent-${name}.log`, () => cluster.machines.agentLog(name));
+      scope.attach(`agent-${name}.log`, () => cluster.machines.agentLog(name));
     const workload = new NomadWorkload(cluster, scope, spec, volumes);
     await workload.#submit();
     return workload;
@@ -142,7 +143,7 @@ export class NomadWorkload implements Workload {
       const first = await attempt();
       if (!(first instanceof NotYet)) return first;
       const what = `the plugin to finish with ${this.#volumes.map(({ name }) => name).join(', ')}`;
-      return await this.#scope.until(what, attempt, { intervalMs: limitMs('nomadResubmit'), limit });
+      return await this.#scope.waitFor(what, attempt, { intervalMs: limitMs('nomadResubmit'), limit });
     } catch (error) {
       if (error instanceof Failure) await this.#requireClients();
       throw error;
@@ -174,7 +175,7 @@ export class NomadWorkload implements Workload {
       return notYet(describeAllocations(allocations));
     };
     const limit = limitFor(this.#volumes);
-    return this.#scope.until(what, observe, { ...POLLING, limit, diagnose: (waitedMs) => this.#diagnose(waitedMs) });
+    return this.#scope.waitFor(what, observe, { ...POLLING, limit, diagnose: (waitedMs) => this.#diagnose(waitedMs) });
   }
 
   async #diagnose(waitedMs: number): Promise<Diagnosis[]> {

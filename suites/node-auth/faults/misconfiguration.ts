@@ -2,7 +2,8 @@ import type { V1ClusterRole, V1PolicyRule } from '@kubernetes/client-node';
 import type { ClusterContext } from '../../../harness/sdk/cluster-context.ts';
 import type { Identity } from '../fixtures/grants-types.ts';
 import { inOrderOfUse } from '../../../harness/sdk/nodes.ts';
-import { notYet, Scope, uniqueName } from '../../../harness/sdk/scope.ts';
+import { notYet } from '../../../harness/process/waiting.ts';
+import { Scope, uniqueName } from '../../../harness/sdk/scope.ts';
 import { permissionTo, type Permission, type Subject } from '../../../harness/platforms/kubernetes/access/bindings.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { identityOf } from '../diagnosis/node-credentials.ts';
@@ -215,7 +216,7 @@ export class Misconfiguration {
 
   /** A request may fail on the way there: the API server is restarting, or the object is still to come. */
   async #until(change: string, isInForce: () => Promise<boolean>): Promise<void> {
-    await this.#scope.until(
+    await this.#scope.waitFor(
       `${change} to be in force`,
       () =>
         isInForce().then(

@@ -1,6 +1,7 @@
 import type { V1ClusterRole, V1VolumeAttachment } from '@kubernetes/client-node';
 import type { ClusterContext } from '../../../harness/sdk/cluster-context.ts';
-import { notYet, Scope } from '../../../harness/sdk/scope.ts';
+import { notYet } from '../../../harness/process/waiting.ts';
+import { Scope } from '../../../harness/sdk/scope.ts';
 import { Api } from '../../../harness/platforms/kubernetes/api.ts';
 
 const ROLE = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' };
@@ -34,7 +35,7 @@ export class Regression {
     const list = async (): Promise<V1VolumeAttachment[]> =>
       (await this.#api.objects.list<V1VolumeAttachment>(ATTACHMENT.apiVersion, ATTACHMENT.kind)).items;
     for (const { metadata } of await list()) await this.#api.remove({ ...ATTACHMENT, metadata });
-    await new Scope().until('the attachers to act on the deletions', async () => {
+    await new Scope().waitFor('the attachers to act on the deletions', async () => {
       const untried = (await list()).filter(
         ({ metadata, status }) => metadata?.deletionTimestamp && !status?.detachError,
       );

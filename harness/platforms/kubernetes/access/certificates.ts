@@ -5,7 +5,8 @@ import {
   setHeaderOptions,
   type V1CertificateSigningRequest,
 } from '@kubernetes/client-node';
-import { notYet, type Scope, type Diagnosis } from '../../../sdk/scope.ts';
+import { notYet } from '../../../process/waiting.ts';
+import type { Scope, Diagnosis } from '../../../sdk/scope.ts';
 import { whyNotIssued, type Condition } from '../../../../suites/node-auth/diagnosis/node-certificates.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { OURS, type Api } from '../api.ts';
@@ -61,8 +62,8 @@ export function certificateOf(
 ): Promise<KeyPair> {
   const certificates = api.client(CertificatesV1Api);
   let conditions: Condition[] = [];
-  scope.keep(`${name}.json`, () => certificates.readCertificateSigningRequest({ name }));
-  return scope.until(
+  scope.attach(`${name}.json`, () => certificates.readCertificateSigningRequest({ name }));
+  return scope.waitFor(
     `the certificate of request ${name}`,
     async () => {
       const { status } = await certificates.readCertificateSigningRequest({ name });

@@ -1,5 +1,6 @@
 import type { KubernetesObject } from '@kubernetes/client-node';
-import { notYet, type Scope } from '../../../sdk/scope.ts';
+import { notYet } from '../../../process/waiting.ts';
+import type { Scope } from '../../../sdk/scope.ts';
 import { skip } from '../../../sdk/verdict.ts';
 import { CALLER_EXPRESSION, callerIn } from './callers.ts';
 import { messageOf, statusOf } from '../api.ts';
@@ -74,7 +75,7 @@ export async function addIdentityProbe(cluster: KubernetesCluster, scope: Scope,
       throw cause;
     });
   }
-  await scope.until(
+  await scope.waitFor(
     'an admission rule of ours to take effect',
     async () => {
       const answer = await probe.spring().then(() => 'the request was served', messageOf);
@@ -93,7 +94,7 @@ export function untilProbeRefuses<T>(
   component: string,
   provoke: () => Promise<T | undefined>,
 ): Promise<T> {
-  return scope.until(
+  return scope.waitFor(
     `an admission rule of ours to take effect on the API server that ${component} uses`,
     async () => (await provoke()) ?? notYet('its request was served'),
     { limit: 'apiServerCache' },

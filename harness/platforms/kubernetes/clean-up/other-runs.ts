@@ -1,5 +1,6 @@
 import type { Leftover } from '../../../sdk/cluster-context.ts';
-import { notYet, Scope } from '../../../sdk/scope.ts';
+import { notYet } from '../../../process/waiting.ts';
+import { Scope } from '../../../sdk/scope.ts';
 import { RUN_LABEL, type Api } from '../api.ts';
 import { removeRun, runsIn } from './removal.ts';
 import type { RunLease } from './run-lease.ts';
@@ -36,7 +37,7 @@ export class OtherRuns {
     const run = namespaces.find(({ metadata }) => metadata?.name === DRIVER_NAMESPACE)?.metadata?.labels?.[RUN_LABEL];
     if (run === undefined || this.#removed.has(run)) return;
     const expiry = await this.#lease.expiryOf(run);
-    await new Scope().until(
+    await new Scope().waitFor(
       `the run ${run} to release the namespace ${DRIVER_NAMESPACE}`,
       async () => {
         if (await this.#removeIfDead(run)) return true;

@@ -4,7 +4,8 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { notYet, Scope } from '../../../sdk/scope.ts';
+import { notYet } from '../../../process/waiting.ts';
+import { Scope } from '../../../sdk/scope.ts';
 import { writeKubeconfig } from '../../../../suites/shared-controls/kubernetes-front-end.ts';
 import { withTimeouts } from '../../../process/timeouts.ts';
 import { Informer } from './informer.ts';
@@ -77,7 +78,7 @@ test('no wait fails on what only a watch has shown', async () => {
   const scope = new Scope();
   scope.confirmBy(() => informer.reread());
   const diagnose = () => [{ certain: true, finding: { key: 'nobody made it', summary: 'Nobody made it.' } }];
-  const found = await scope.until('the pod', () => informer.get('unannounced') ?? notYet('none'), { diagnose });
+  const found = await scope.waitFor('the pod', () => informer.get('unannounced') ?? notYet('none'), { diagnose });
   expect(found.metadata.name).toBe('unannounced');
 });
 

@@ -1,6 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { driverName, type Driver } from '../../../sdk/deployment.ts';
-import { notYet, type Scope } from '../../../sdk/scope.ts';
+import { notYet } from '../../../process/waiting.ts';
+import type { Scope } from '../../../sdk/scope.ts';
 import { podsOfDriver } from '../diagnosis/driver-pods.ts';
 import { isRegistered, whyDriverWaits } from '../diagnosis/driver-registration.ts';
 import { describePod, driverNames, type StorageState } from '../diagnosis/storage-state.ts';
@@ -44,9 +45,9 @@ export class RunningDrivers {
   async ready(driver: Driver): Promise<void> {
     const name = driverName(driver);
     this.#scope.drivers.add(driver.program);
-    this.#scope.keep(`${driver.id}-pods.json`, async () => podsOf(await this.#view(), driver));
-    this.#scope.keep(`${driver.id}.log`, () => this.#logs(driver));
-    await this.#scope.until(
+    this.#scope.attach(`${driver.id}-pods.json`, async () => podsOf(await this.#view(), driver));
+    this.#scope.attach(`${driver.id}.log`, () => this.#logs(driver));
+    await this.#scope.waitFor(
       `the driver ${name} to be registered`,
       async () => {
         const state = await this.#view();
@@ -87,7 +88,7 @@ export class RunningDrivers {
       metadata: { namespace: DRIVER_NAMESPACE, name: `${driver.id}-${driver.nodes.indexOf(node)}` },
       spec: { template: { metadata: { annotations: restarted } } },
     });
-    await this.#scope.until(`the pod ${name} to end`, async () => {
+    await this.#scope.waitFor(`the pod ${name} to end`, async () => {
       const pod = (await this.#view()).driverPods.find(({ metadata }) => metadata?.name === name);
       return !pod || notYet(describePod(pod));
     });

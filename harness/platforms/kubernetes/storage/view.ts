@@ -167,11 +167,11 @@ export class StorageCache {
 export function keepStorageEvidence(cluster: KubernetesCluster, view: StorageView, scope: Scope): void {
   const related = async (): Promise<ReturnType<typeof relatedTo>> =>
     relatedTo({ ...(await view()), audit: (await cluster.audit?.entries()) ?? [] }, scope.name);
-  scope.keep('objects.json', async () => (await related()).objects);
-  scope.keep('events.json', async () => (await related()).events);
-  scope.keep('audit.json', async () => (await related()).audit.filter((entry) => !isOurOwn(entry)));
+  scope.attach('objects.json', async () => (await related()).objects);
+  scope.attach('events.json', async () => (await related()).events);
+  scope.attach('audit.json', async () => (await related()).audit.filter((entry) => !isOurOwn(entry)));
   // A shared cluster's kubelets also log about other people's workloads.
   if (!cluster.connection.capabilities.exclusive) return;
   for (const { name } of cluster.connection.nodes)
-    scope.keep(`kubelet-${name}.log`, () => cluster.machines.agentLog(name));
+    scope.attach(`kubelet-${name}.log`, () => cluster.machines.agentLog(name));
 }

@@ -2,7 +2,8 @@ import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from
 import { driverFor, driverName, type Driver } from '../../../sdk/deployment.ts';
 import { DriverStorage } from '../../driver-storage.ts';
 import { filesByShell } from '../../node-files.ts';
-import { notYet, type Scope } from '../../../sdk/scope.ts';
+import { notYet } from '../../../process/waiting.ts';
+import type { Scope } from '../../../sdk/scope.ts';
 import { unsupported } from '../../../sdk/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../../../sdk/volumes.ts';
 import { isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
@@ -89,7 +90,7 @@ export class KubernetesVolumes implements Volumes {
 
   async released(volume: Volume): Promise<void> {
     const bound = await this.#volumeOf(volume);
-    await this.#scope.until(
+    await this.#scope.waitFor(
       `the volume ${volume.name} to be detached`,
       async () => {
         const watched = holdersOf(await this.#view(), bound);
@@ -107,7 +108,7 @@ export class KubernetesVolumes implements Volumes {
   async delete(volume: Volume): Promise<void> {
     const { metadata } = await this.#volumeOf(volume);
     await this.#cluster.api.remove(claimNamed(this.#cluster, volume.name));
-    await this.#scope.until(
+    await this.#scope.waitFor(
       `the volume ${volume.name} to be deleted`,
       async () => {
         const left = named((await this.#view()).volumes, metadata?.name);
@@ -175,7 +176,7 @@ export class KubernetesVolumes implements Volumes {
   async #volumeOf({ name, request }: Volume): Promise<V1PersistentVolume> {
     const bound =
       this.#bound.get(name) ??
-      (await this.#scope.until(
+      (await this.#scope.waitFor(
         `the claim ${name} to be bound`,
         async () => volumeOfClaim(await this.#view(), name) ?? notYet('it is Pending'),
         { limit: limitFor(request), diagnose: async (waitedMs) => whyClaimWaits(await this.#view(), name, waitedMs) },

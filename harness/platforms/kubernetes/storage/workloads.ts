@@ -1,6 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { decodeReport, type Report } from '../../../sdk/probe.ts';
-import { notYet, type NotYet, type Scope } from '../../../sdk/scope.ts';
+import { notYet, type NotYet } from '../../../process/waiting.ts';
+import type { Scope } from '../../../sdk/scope.ts';
 import { failOn } from '../../../sdk/verdict.ts';
 import { mountOf, type Workload, type WorkloadRequest, type Workloads } from '../../../sdk/workloads.ts';
 import { refusalOf, stoppedHolder, whyPodWaits } from '../diagnosis/pod-start.ts';
@@ -92,10 +93,10 @@ export class KubernetesWorkloads implements Workloads {
       const ended = hasStarted(pod) && pod.status?.containerStatuses?.[0]?.state?.terminated;
       // The phase follows the container's end, and only then is the pod removed at once.
       if (!ended || pod.status?.phase !== 'Succeeded') return undefined;
-      this.#scope.keep(`${name}.json`, () => pod);
+      this.#scope.attach(`${name}.json`, () => pod);
       return decodeReport(ended.message ?? '', request.steps, pod.spec?.nodeName ?? '');
     });
-    this.#scope.keep(`${name}-report.json`, () => ({
+    this.#scope.attach(`${name}-report.json`, () => ({
       ...report,
       results: Object.fromEntries(Object.keys(request.steps).map((step) => [step, report.result(step)])),
     }));
@@ -108,7 +109,7 @@ export class KubernetesWorkloads implements Workloads {
     what: string,
     look: (pod: V1Pod, state: StorageState) => T | undefined | Promise<T | undefined>,
   ): Promise<T> {
-    return this.#scope.until(
+    return this.#scope.waitFor(
       `the pod ${name} ${what}`,
       async (): Promise<T | NotYet> => {
         const state = await this.#view();
