@@ -4,6 +4,8 @@ import { refusedKubelet } from './refused-kubelet.ts';
 const event = (second: number, code: number, change: object = {}) =>
   `${JSON.stringify({
     verb: 'create',
+    requestURI: '/api/v1/nodes',
+    sourceIPs: ['172.18.0.3'],
     userAgent: 'kubelet/v1.34.3',
     user: { username: 'system:node:worker-1' },
     objectRef: { resource: 'nodes' },
@@ -13,6 +15,7 @@ const event = (second: number, code: number, change: object = {}) =>
   })}\n`;
 const refusals = (seconds: number[], change?: object) => seconds.map((second) => event(second, 403, change)).join('');
 const lasting = [0, 1, 3, 6, 12];
+const signing = { objectRef: { resource: 'certificatesigningrequests' } };
 
 it('names a kubelet that stays refused, even while a line is half written', () => {
   expect(refusedKubelet(`${refusals(lasting)}{"objectRef":{"resource":"nodes"`)).toMatch(
@@ -25,6 +28,16 @@ it('reads on past a line that is no event', () => {
 });
 
 it.each([
+  ['system:bootstrap:abcdef', { username: 'system:bootstrap:abcdef' }],
+  ['an unauthenticated user', {}],
+])('names %s, who is refused a first certificate while another kubelet works', (name, user) => {
+  expect(refusedKubelet(event(0, 201) + refusals(lasting, { ...signing, user }))).toContain(
+    `${name} (at 172.18.0.3) was refused create certificatesigningrequests`,
+  );
+});
+
+it.each([
+  ['refused renewals of a working kubelet', event(0, 201) + refusals([...lasting, 24], signing)],
   ['a short burst', refusals([0, 1, 2, 3, 4])],
   ['refusals that ended in success', refusals(lasting) + event(13, 201)],
   ['another client', refusals(lasting, { userAgent: 'kubectl/v1.34.3' })],

@@ -1,6 +1,11 @@
 import type { Finding } from '../../../harness/sdk/finding.ts';
 import type { Kubelet } from '../fixtures/kubelets-types.ts';
-import { isOurOwn, wasServed, type AuditEntry } from '../../../harness/platforms/kubernetes/access/audit-entry.ts';
+import {
+  isOurOwn,
+  wasServed,
+  withoutRenewals,
+  type AuditEntry,
+} from '../../../harness/platforms/kubernetes/access/audit-entry.ts';
 import {
   isLasting,
   refusalFinding,
@@ -39,17 +44,6 @@ export function kubeletOf(node: string, entries: readonly AuditEntry[]): Kubelet
 function isFromAKubelet({ user, userAgent, verb, objectRef }: AuditEntry): boolean {
   const registers = verb === 'create' && objectRef?.resource === 'nodes' && objectRef.subresource === undefined;
   return registers || userAgent.startsWith('kubelet/') || /^system:(node|bootstrap):/.test(user.username);
-}
-
-/** A kubelet that already works as its node asks for a certificate only to renew one, and can be Ready without it. */
-function withoutRenewals(entries: readonly AuditEntry[]): AuditEntry[] {
-  const isSigning = ({ objectRef }: AuditEntry): boolean => objectRef?.resource === 'certificatesigningrequests';
-  const working = new Set(
-    entries
-      .filter((entry) => entry.user.username.startsWith('system:node:') && entry.objectRef && !isSigning(entry))
-      .map(({ user }) => user.username),
-  );
-  return entries.filter((entry) => !(isSigning(entry) && working.has(entry.user.username)));
 }
 
 /** The lasting refusal that keeps a node from becoming Ready, if there is one. */

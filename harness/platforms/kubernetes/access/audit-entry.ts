@@ -7,6 +7,7 @@ export const auditEntrySchema = z.object({
   requestURI: z.string(),
   user: userSchema,
   impersonatedUser: userSchema.optional(),
+  sourceIPs: z.array(z.string()).optional(),
   userAgent: z.string().default(''),
   objectRef: z
     .object({
@@ -42,4 +43,15 @@ export function isOurOwn(entry: AuditEntry): boolean {
 export function wasServed(entry: AuditEntry): boolean {
   const code = entry.responseStatus?.code ?? 0;
   return code > 0 && code < 400;
+}
+
+/** A kubelet that already works as its node asks for a certificate only to renew one, and can be Ready without it. */
+export function withoutRenewals(entries: readonly AuditEntry[]): AuditEntry[] {
+  const isSigning = ({ objectRef }: AuditEntry): boolean => objectRef?.resource === 'certificatesigningrequests';
+  const working = new Set(
+    entries
+      .filter((entry) => entry.user.username.startsWith('system:node:') && entry.objectRef && !isSigning(entry))
+      .map(({ user }) => user.username),
+  );
+  return entries.filter((entry) => !(isSigning(entry) && working.has(entry.user.username)));
 }
