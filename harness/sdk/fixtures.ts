@@ -1,11 +1,11 @@
 import type { Expect } from '@playwright/test';
-import type { Acl } from '../../suites/acl/fixtures/attempt.ts';
+import type { Acl } from '../../suites/acl/operation.ts';
 import type { Bootstrap } from '../../suites/node-auth/fixtures/bootstrap-types.ts';
 import type { Grants } from '../../suites/node-auth/fixtures/grants-types.ts';
 import type { HostVolumes, Jobs } from './jobs.ts';
 import type { Kubelets } from '../../suites/node-auth/fixtures/kubelets-types.ts';
 import type { NodeAccess } from '../../suites/node-auth/fixtures/node-access-types.ts';
-import type { Cloud } from '../../suites/cloud/fixtures/types.ts';
+import type { Cloud } from '../../suites/cloud/fixtures/setup.ts';
 import type { Nodes } from './nodes.ts';
 import type { Attachments, Volumes } from './volumes.ts';
 import type { Workloads } from './workloads.ts';

@@ -1,7 +1,7 @@
-export type { AclAttempt, Caller, Capability, Operation } from '../../suites/acl/fixtures/attempt.ts';
+export type { AclAttempt, Caller, Capability, Operation } from '../../suites/acl/operation.ts';
 export type { NodeCertificate } from '../../suites/node-auth/fixtures/bootstrap-types.ts';
 export { check, table, type Check, type CheckInfo, type KnownBug, type Need } from './check.ts';
-export type { CloudController, CloudSetup } from '../../suites/cloud/fixtures/types.ts';
+export type { CloudController, CloudSetup } from '../../suites/cloud/fixtures/setup.ts';
 export type { Finding } from './finding.ts';
 export type { Fixtures } from './fixtures.ts';
 export type { Answer, Grants, Harm, Identity } from '../../suites/node-auth/fixtures/grants-types.ts';

@@ -1,6 +1,6 @@
 import { expect as playwrightExpect } from '@playwright/test';
 import { describe, expect, it } from 'vitest';
-import { NotShipped } from './fixtures/types.ts';
+import { NotShipped } from './fixtures/setup.ts';
 import { fail, skip, type CloudController, type Fixtures } from '../../harness/sdk/index.ts';
 import { judge } from '../../harness/run/outcome.ts';
 import { checks } from './index.ts';

@@ -1,7 +1,7 @@
-import { credentialsText, NotShipped } from './fixtures/types.ts';
+import { credentialsText, NotShipped } from './fixtures/setup.ts';
 import { check, failOn, Failure, NoVerdict, skip, table, unsupported } from '../../harness/sdk/index.ts';
 import type { Check, CheckInfo, CloudController, CloudSetup, Finding, Fixtures } from '../../harness/sdk/index.ts';
-import { duties, OCCM_REPORT, type Duty } from './scenarios.ts';
+import { duties, OCCM_REPORT, type Duty } from './scenarios.check.ts';
 
 /** What one installation did. */
 interface Trial {

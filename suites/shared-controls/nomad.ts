@@ -1,6 +1,6 @@
 import { driverName, plainDriver } from '../../harness/sdk/deployment.ts';
 import type { Change, Exception } from '../../harness/sdk/fault.ts';
-import { withoutSecondNode } from '../second-node.ts';
+import { withoutSecondNode } from '../attach/second-node.ts';
 import { frontEndDid } from './kubernetes-access.ts';
 import type { Control } from '../../harness/sdk/control.ts';
 import { behindFrontEnd, type NomadBehaviour } from './nomad-front-end.ts';

@@ -1,7 +1,7 @@
-import { NotShipped } from '../cloud/fixtures/types.ts';
+import { NotShipped } from '../cloud/fixtures/setup.ts';
 import { failOn, unsupported, type CloudController, type CloudSetup } from '../../harness/sdk/index.ts';
-import { OCCM_REPORT } from '../cloud/scenarios.ts';
-import { step, type Crossing, type Versions } from './crossing.ts';
+import { OCCM_REPORT } from '../cloud/scenarios.check.ts';
+import { step, type Crossing, type Versions } from './versions.ts';
 
 type Seen = Versions & { did: string; standsInFor: string | undefined };
 

@@ -1,6 +1,6 @@
 import type { Check } from '../../harness/sdk/index.ts';
 import { cloudAccess } from './cloud-access.check.ts';
-import { acrossOneUpgrade } from './crossing.ts';
+import { acrossOneUpgrade } from './versions.ts';
 import { mountedVolume } from './mounted-volume.check.ts';
 import { newVolume } from './new-volume.check.ts';
 import { nodeIdentity } from './node-identity.check.ts';

@@ -3,7 +3,7 @@ import { unsupported, WORKLOAD_WAS_STOPPED, writeError } from '../../harness/sdk
 import type { DriverCall, Finding, Fixtures, Need, Report, Seed, Step } from '../../harness/sdk/index.ts';
 import { CONTENT, FILE, read, requireData, requireWritten } from '../attach/data.ts';
 import { FS_GROUP, USER } from '../ownership/reowning.ts';
-import { step, type Crossing, type Upgrade, type Versions } from './crossing.ts';
+import { step, type Crossing, type Upgrade, type Versions } from './versions.ts';
 import { NEW_VOLUME } from './new-volume.check.ts';
 
 /** Anyone may read the data, so that a change of owners is not taken for its loss. */

@@ -1,6 +1,6 @@
 import { fail, type Fixtures } from '../../harness/sdk/index.ts';
 import { requireWritten, write } from '../attach/data.ts';
-import { step, type Crossing, type Versions } from './crossing.ts';
+import { step, type Crossing, type Versions } from './versions.ts';
 
 /** Returns the node. */
 async function attachOne({ volumes, workloads }: Fixtures): Promise<string> {

@@ -1,5 +1,5 @@
 import { failOn, Failure, skip, type Finding, type Kubelet } from '../../harness/sdk/index.ts';
-import { step, type Crossing, type Versions } from './crossing.ts';
+import { step, type Crossing, type Versions } from './versions.ts';
 
 const described = ({ user, groups, groupsUnknown }: Kubelet): string =>
   groupsUnknown ? user : `${user}, in ${[...groups].sort().join(', ')}`;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Failure, NoVerdict } from '../../harness/sdk/index.ts';
 import { CONTENT } from '../attach/data.ts';
-import { acrossOneUpgrade } from './crossing.ts';
+import { acrossOneUpgrade } from './versions.ts';
 import { mountedVolume } from './mounted-volume.check.ts';
 import { nodeIdentity } from './node-identity.check.ts';
 

@@ -1,5 +1,5 @@
 import type { CloudLoop, CloudNeed } from '../../../harness/sdk/cloud-source.ts';
-import type { Credentials } from '../fixtures/types.ts';
+import type { Credentials } from '../fixtures/setup.ts';
 import type { Identity } from '../../node-auth/fixtures/grants-types.ts';
 import {
   covers,

@@ -1,7 +1,7 @@
 import type { Finding } from '../../../harness/sdk/finding.ts';
 import { withoutGeneratedNames } from '../../../harness/sdk/scope.ts';
 import { isSubject, type RoleBinding } from '../../../harness/platforms/kubernetes/access/bindings.ts';
-import { requestIn } from '../../../harness/platforms/kubernetes/access/callers.ts';
+import { requestIn } from '../../../harness/platforms/kubernetes/access/forbidden.ts';
 import { accountActor, allows, REVIEWS, type Requirement } from './needs.ts';
 import type { Request } from '../../../harness/platforms/kubernetes/access/least-rule.ts';
 import { refusalFinding, requestText } from '../../../harness/platforms/kubernetes/access/refusals.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { cloudLoops, type CloudLoop, type CloudSource } from '../../../harness/sdk/cloud-source.ts';
-import type { Credentials } from '../fixtures/types.ts';
+import type { Credentials } from '../fixtures/setup.ts';
 import { isSubject } from '../../../harness/platforms/kubernetes/access/bindings.ts';
 import { accountActor, LOOPS, type Actor, type Conduct } from '../diagnosis/needs.ts';
 import { UNRESOLVED, type Flags } from './flags.ts';

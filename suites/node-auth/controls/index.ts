@@ -1,8 +1,8 @@
 import { plainDriver, type Driver } from '../../../harness/sdk/deployment.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { misconfigure } from '../faults/misconfigure.ts';
-import { group, NODES, READ, rule, tlsBootstrapping } from '../faults/planned-binding.ts';
-import { withoutSecondNode } from '../../second-node.ts';
+import { group, NODES, READ, rule, tlsBootstrapping } from '../faults/bindings.ts';
+import { withoutSecondNode } from '../../attach/second-node.ts';
 import type { Control } from '../../../harness/sdk/control.ts';
 
 const BOOTSTRAPPERS = group('system:bootstrappers');

@@ -2,7 +2,7 @@ import { KubeConfig } from '@kubernetes/client-node';
 import type { Connection } from '../../../harness/sdk/connection.ts';
 import { Scope } from '../../../harness/sdk/scope.ts';
 import { Api } from '../../../harness/platforms/kubernetes/api.ts';
-import { issueCertificate } from '../../../harness/platforms/kubernetes/access/certificates.ts';
+import { issueCertificate } from '../../../harness/platforms/kubernetes/access/signing-request.ts';
 import type { Route } from '../../../harness/sdk/control.ts';
 import { writeKubeconfig } from '../../shared-controls/kubernetes-front-end.ts';
 

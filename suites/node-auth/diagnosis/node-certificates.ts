@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import type { Finding } from '../../../harness/sdk/finding.ts';
 import type { Diagnosis } from '../../../harness/sdk/scope.ts';
-import type { Recognition } from '../../../harness/platforms/kubernetes/access/callers.ts';
+import type { Recognition } from '../../../harness/platforms/kubernetes/access/forbidden.ts';
 
 const APPROVAL_ROLES = 'system:certificates.k8s.io:certificatesigningrequests';
 

@@ -2,8 +2,8 @@ import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { exactlyGranted, type Granted } from './exact-grants.ts';
 import type { Fault } from '../../../harness/sdk/fault.ts';
 import { misconfigure, withFlags } from './misconfigure.ts';
-import { NODES, rule } from './planned-binding.ts';
-import { withoutSecondNode } from '../../second-node.ts';
+import { NODES, rule } from './bindings.ts';
+import { withoutSecondNode } from '../../attach/second-node.ts';
 
 const KOPS_3551 = 'https://github.com/kubernetes/kops/issues/3551';
 

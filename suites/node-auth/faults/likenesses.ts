@@ -3,7 +3,7 @@ import type { Rule } from '../../../harness/platforms/kubernetes/access/bindings
 import { exactlyGranted, type Granted } from './exact-grants.ts';
 import type { Fault } from '../../../harness/sdk/fault.ts';
 import { misconfigure } from './misconfigure.ts';
-import { group, NODES, READ, rule, tlsBootstrapping, type PlannedBinding } from './planned-binding.ts';
+import { group, NODES, READ, rule, tlsBootstrapping, type PlannedBinding } from './bindings.ts';
 
 const READS_NODES = 'node-auth/nodes-cannot-read-other-nodes-or-their-pods';
 const READS_CONFIGMAPS = 'node-auth/nodes-cannot-read-unrelated-configmaps';

@@ -9,12 +9,12 @@ import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { identityOf } from '../diagnosis/node-credentials.ts';
 import { messageOf } from '../../../harness/platforms/kubernetes/api.ts';
 import { RawClient, decide, isServed, type KeyPair } from '../../../harness/platforms/kubernetes/access/raw-client.ts';
-import { issueCertificate } from '../../../harness/platforms/kubernetes/access/certificates.ts';
+import { issueCertificate } from '../../../harness/platforms/kubernetes/access/signing-request.ts';
 import { readBindings } from '../fixtures/grants.ts';
 import { observeKubelets } from '../fixtures/identities.ts';
 import { kubelets } from '../fixtures/kubelets.ts';
 import { openCluster, type KubernetesCluster } from '../../../harness/platforms/kubernetes/cluster.ts';
-import type { PlannedBinding } from './planned-binding.ts';
+import type { PlannedBinding } from './bindings.ts';
 import { KubeadmNode } from './kubeadm-node.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';

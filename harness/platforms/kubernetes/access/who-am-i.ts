@@ -2,10 +2,10 @@ import { z } from 'zod';
 import type { Answer } from '../../../../suites/node-auth/fixtures/grants-types.ts';
 import { uniqueName } from '../../../sdk/scope.ts';
 import { permissionTo } from './bindings.ts';
-import { requestIn, type Recognition } from './callers.ts';
+import { requestIn, type Recognition } from './forbidden.ts';
 import { answerIn, isServed, type Call, type RawClient, type Reply } from './raw-client.ts';
 import { ApiError } from '../client/errors.ts';
-import { SIGNING_REQUESTS, signingRequest } from './certificates.ts';
+import { SIGNING_REQUESTS, signingRequest } from './signing-request.ts';
 
 const userSchema = z.object({ username: z.string(), groups: z.array(z.string()).default([]) });
 const echoSchema = z.union([

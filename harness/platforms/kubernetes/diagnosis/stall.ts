@@ -3,7 +3,7 @@ import type { Finding } from '../../../sdk/finding.ts';
 import { withoutGeneratedNames, type Diagnosis } from '../../../sdk/scope.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import type { AuditEntry } from '../access/audit-entry.ts';
-import { refusalIn } from '../access/callers.ts';
+import { refusalIn } from '../access/forbidden.ts';
 import { isPending, isQuotaRefusal } from '../../csi-answers.ts';
 import { brokenRole, lacksOfRole, podsOfDriver, type DriverPod, type DriverRole } from './driver-pods.ts';
 import { isHostLimit, rejectHostLimit } from '../../host-limits.ts';

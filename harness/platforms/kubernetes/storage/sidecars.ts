@@ -7,7 +7,7 @@ import {
   type V1PodSpec,
 } from '@kubernetes/client-node';
 import { permissionTo, type Permission } from '../access/bindings.ts';
-import { refusalIn } from '../access/callers.ts';
+import { refusalIn } from '../access/forbidden.ts';
 import { accountActor } from '../../../../suites/cloud/diagnosis/needs.ts';
 import { hasRole, type DriverPod, type DriverRole } from '../diagnosis/driver-pods.ts';
 import type { Refusal } from '../access/refusals.ts';
