@@ -107,7 +107,12 @@ async function commandLine(program: string, samples: string): Promise<Record<str
 }
 
 async function packageExports(root: string, entry: string): Promise<Record<string, string[]>> {
-  const declarations = await readFile(join(root, entry.replace(/\.js$/, '.d.ts')), 'utf8');
+  const file = join(root, entry.replace(/\.js$/, '.d.ts'));
+  const own = await readFile(file, 'utf8');
+  const included = firstGroups(own, /^export \* from '(.*)\.ts'/gm).map((path) =>
+    readFile(join(file, '..', `${path}.d.ts`), 'utf8'),
+  );
+  const declarations = [own, ...(await Promise.all(included))].join('\n');
   const values = Object.keys(await import(pathToFileURL(join(root, entry)).href));
   const names = firstGroups(declarations, /^export (?:type )?\{(.*?)\}/gms).flatMap((list) =>
     firstGroups(list, /(\w+)\s*(?:,|$)/g),
@@ -118,7 +123,8 @@ async function packageExports(root: string, entry: string): Promise<Record<strin
 /** `samples` is the folder of release 0.1.0 under scripts/releases. */
 export async function publicSurface(root: string, samples: string): Promise<Record<string, string[]>> {
   const { bin, exports } = manifestSchema.parse(await readJson(root, 'package.json'));
-  const sources = await readAll(join(root, 'harness'), /(?<!\.test)\.ts$/);
+  const folders = ['harness', 'suites'].map((folder) => readAll(join(root, folder), /(?<!\.test)\.ts$/));
+  const sources = (await Promise.all(folders)).join('\n');
   const documented = new Set(firstGroups(await readAll(join(root, 'docs'), /\.md$/), /`\$?([A-Z][A-Z_]+)[`=]/g));
   const action = readAction(join(root, 'action.yml'));
   const workflow = readWorkflow(join(root, '.github/workflows/conformance.yml')).on.workflow_call;
@@ -130,8 +136,8 @@ export async function publicSurface(root: string, samples: string): Promise<Reco
     configuration: configurationKeys(await readJson(root, 'seatrial.schema.json'), ''),
     entryPoints: Object.keys(exports),
     ...(await packageExports(root, exports['.'])),
-    fixtures: firstGroups(sources, /^export interface \w*Fixtures\b(.*?)^\}/gms).flatMap((members) =>
-      firstGroups(members, /^ {2}(?:readonly )?(\w+)[:(<]/gm),
+    fixtures: firstGroups(sources, /^(?:export|  ) ?interface \w*Fixtures\b(.*?)^\}/gms).flatMap((members) =>
+      firstGroups(members, /^ {2,4}(?:readonly )?(\w+)[:(<]/gm),
     ),
     actionInputs: Object.keys(action.inputs),
     actionOutputs: Object.keys(action.outputs),

@@ -1,10 +1,10 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { platformOf } from '../harness/sdk/check.ts';
 import { matcher } from '../harness/sdk/selection.ts';
 import { checkDescriptions } from '../harness/cli/descriptions.ts';
 import { prerequisitesOf } from '../harness/run/prerequisites.ts';
-import { allFaults } from './faults.ts';
-import { allChecks } from './index.ts';
+import { allChecks, allFaults } from './index.ts';
 
 const ids = allChecks.map(({ id }) => id);
 const byId = (id) => allChecks.find((check) => check.id === id);
@@ -12,6 +12,11 @@ const byId = (id) => allChecks.find((check) => check.id === id);
 test('ids are unique', () => {
   const all = [...ids, ...allFaults.map(({ id }) => id)];
   expect(all).toEqual([...new Set(all)]);
+});
+
+test('a search for any id finds where it is declared', () => {
+  const written = execFileSync('grep', ['-rhoE', '--include=*.check.ts', "'[a-z-]+/[a-z0-9-]+'", 'suites']).toString();
+  expect(ids.filter((id) => !written.includes(`'${id}'`))).toEqual([]);
 });
 
 test('each check knows the file that declares it', () => {

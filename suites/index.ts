@@ -1,9 +1,26 @@
-import type { Check } from '../harness/sdk/index.ts';
-import { checks as acl } from './acl/index.ts';
-import { checks as attach } from './attach/index.ts';
-import { checks as cloud } from './cloud/index.ts';
-import { checks as nodeAuth } from './node-auth/index.ts';
-import { checks as ownership } from './ownership/index.ts';
-import { checks as upgrade } from './upgrade/index.ts';
+import type { Check, Control, Fault, FixtureDefinitions, Suite } from '../harness/sdk/index.ts';
+import { acl } from './acl/index.ts';
+import { attach } from './attach/index.ts';
+import { cloud } from './cloud/index.ts';
+import { nodeAuth } from './node-auth/index.ts';
+import { ownership } from './ownership/index.ts';
+import { accessControls } from './shared-controls/kubernetes-access.ts';
+import { nomadControls } from './shared-controls/nomad.ts';
+import { policyControls } from './shared-controls/pod-policies.ts';
+import { upgrade } from './upgrade/index.ts';
 
-export const allChecks: Check[] = [...attach, ...ownership, ...nodeAuth, ...cloud, ...acl, ...upgrade];
+const suites: Suite[] = [attach, ownership, nodeAuth, cloud, acl, upgrade];
+
+export const allChecks: Check[] = suites.flatMap(({ checks }) => checks);
+
+export const allFixtures: FixtureDefinitions = Object.assign({}, ...suites.map(({ fixtures }) => fixtures));
+
+export const allFaults: Fault[] = suites.flatMap(({ faults }) => faults);
+
+/** Those that are about no one area come first and last. */
+export const allControls: Control[] = [
+  ...accessControls,
+  ...policyControls,
+  ...suites.flatMap(({ controls = [] }) => controls),
+  ...nomadControls,
+];

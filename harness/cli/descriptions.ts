@@ -4,10 +4,10 @@ import type { Platform } from '../sdk/connection.ts';
 import { matcher } from '../sdk/selection.ts';
 import type { Configuration } from '../config/configuration.ts';
 import type { Control } from '../sdk/control.ts';
-import { allControls } from '../../suites/controls.ts';
+import { allControls } from '../../suites/index.ts';
 import { usualUpgrade } from '../run/fault-choice.ts';
 import type { Fault } from '../sdk/fault.ts';
-import { allFaults } from '../../suites/faults.ts';
+import { allFaults } from '../../suites/index.ts';
 import { loadChecks } from '../playwright/load-checks.ts';
 
 export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {

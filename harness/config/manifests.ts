@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import type { Tags } from 'yaml';
 import { z } from 'zod';
 import { BoundedYaml, MANIFEST_LIMITS } from './bounded-yaml.ts';
-import { statsOf, type Origin } from './origin.ts';
+import { Origin, statsOf } from './origin.ts';
 
 const objectSchema = z.looseObject({
   apiVersion: z.string(),
@@ -40,7 +40,7 @@ export function itemsIn(text: string, name: string): { item: unknown; line: numb
   });
 }
 
-export function itemsInFile(path: string, origin: Origin): ReturnType<typeof itemsIn> {
+function itemsInFile(path: string, origin: Origin): ReturnType<typeof itemsIn> {
   return itemsIn(origin.text(path, MANIFEST_LIMITS.kiB), `${origin.describe()}: ${path}`);
 }
 
@@ -57,7 +57,7 @@ function readFile(path: string, origin: Origin): ManifestFile {
 }
 
 /** Folders are read to any depth, in the order of their paths. Each is read once, however many links lead to it. */
-export function filesIn(path: string, origin: Origin, read = new Set<string>()): string[] {
+function filesIn(path: string, origin: Origin, read = new Set<string>()): string[] {
   if (!statsOf(path)?.isDirectory()) return [path];
   const folder = realpathSync(origin.path(path, 'folder'));
   if (read.has(folder)) return [];
@@ -68,6 +68,18 @@ export function filesIn(path: string, origin: Origin, read = new Set<string>()):
     .map((name) => join(path, name))
     .filter((inner) => /\.(ya?ml|json)$/i.test(inner) || statsOf(inner)?.isDirectory())
     .flatMap((inner) => filesIn(inner, origin, read));
+}
+
+/** The documents of a YAML text, read as kubectl reads them, with lists taken apart. `name` is for mistakes. */
+export function documentsIn(text: string, name: string): unknown[] {
+  return itemsIn(text, name).map(({ item }) => item);
+}
+
+/** The same for each YAML or JSON file at or below the paths, in order. */
+export function documentsInFiles(paths: string[], name: string): { file: string; documents: unknown[] }[] {
+  const origin = Origin.of(name);
+  const files = paths.flatMap((path) => filesIn(path, origin));
+  return files.map((file) => ({ file, documents: itemsInFile(file, origin).map(({ item }) => item) }));
 }
 
 /** The objects of a file or a folder, of which there is at least one. */

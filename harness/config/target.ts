@@ -1,6 +1,6 @@
 import type { CloudSource } from '../sdk/cloud-source.ts';
 import type { PodDefaults } from '../sdk/deployment.ts';
-import type { Identity } from '../../suites/node-auth/fixtures/grants-types.ts';
+import type { Identity } from '../platforms/kubernetes/access/bindings.ts';
 import type { Timeouts } from '../process/timeouts.ts';
 
 export const distributions = ['kind', 'k3s', 'nomad'] as const;

@@ -1,11 +1,6 @@
-import { driverName, type Driver } from '../sdk/deployment.ts';
+import { driverName, stateDirectory, type Driver } from '../sdk/deployment.ts';
 import type { NodeFiles } from './node-files.ts';
 import { driverCallSchema, type DriverCall } from '../sdk/volumes.ts';
-
-/** Where a driver keeps its state and volumes, at the same path on the node and in its container. */
-export function stateDirectory(sharedDirectory: string, driver: Driver): string {
-  return `${sharedDirectory}/${driver.id}`;
-}
 
 /** The flags of a driver's process, on either platform. */
 export function driverArgs(driver: Driver, at: { node: string; endpoint: string; state: string }): string[] {

@@ -38,7 +38,11 @@ export default [
 ];`;
 
 const NODE = { metadata: { name: 'one' }, status: { conditions: [{ type: 'Ready', status: 'True' }] } };
-const resources = ['Namespace', 'ServiceAccount', 'Lease'].map((kind) => ({ kind, name: kind, namespaced: false }));
+const resources = ['Namespace', 'ServiceAccount', 'Lease'].map((kind) => ({
+  kind,
+  name: kind.toLowerCase(),
+  namespaced: false,
+}));
 
 /** Enough of an API server for checks that ask it nothing. It refuses to delete the run's namespace. */
 const made = [];

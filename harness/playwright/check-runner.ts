@@ -1,7 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Expect } from '@playwright/test';
-import type { FixtureFactory } from '../sdk/cluster-context.ts';
 import type { Check } from '../sdk/check.ts';
 import type { Fixtures } from '../sdk/fixtures.ts';
 import { Scope } from '../sdk/scope.ts';
@@ -12,12 +11,12 @@ import type { CheckResult } from '../report/results.ts';
 import { EVIDENCE, evidencePathOf, folderOf } from '../report/target-folder.ts';
 import type { Assignment } from './assignment.ts';
 import type { Command } from './channel.ts';
-import { withPlatform } from './fixtures.ts';
+import type { MakeFixtures } from './fixtures.ts';
 import { collectingSoftFailures } from './soft-assertions.ts';
 
 interface Parts {
   assignment: Assignment;
-  makeFixtures: FixtureFactory;
+  makeFixtures: MakeFixtures;
   command: Command;
   expect: Expect;
 }
@@ -113,11 +112,10 @@ export class CheckRunner implements AsyncDisposable {
 
   #fixtures(id: string, trail: Trail): Fixtures {
     const { assignment, makeFixtures, command, expect } = this.#parts;
-    return withPlatform(assignment.connection.platform, makeFixtures(trail.scope), {
+    return makeFixtures(trail.scope, {
       expect,
       advise: (text) => void trail.advice.push(text),
       selected: (other) => assignment.checks.includes(other),
-      ownStorage: assignment.deployment.ownStorage,
       upgrade: () => command.upgrade(),
       once: (scene) => this.#once(id, trail, scene),
     });

@@ -1,21 +1,70 @@
-import type { Platform } from '../sdk/connection.ts';
-import type { Fixtures, PlatformFixtures } from '../sdk/fixtures.ts';
+import { allFixtures } from '../../suites/index.ts';
+import { debug } from '../process/debug-log.ts';
+import { allLimitsMs } from '../process/timeouts.ts';
+import type { ClusterContext, FixtureFactory } from '../sdk/cluster-context.ts';
+import type { FixtureDefinitions, Fixtures } from '../sdk/fixtures.ts';
+import { Scope } from '../sdk/scope.ts';
 
-/** A check's fixtures. Asking for one that the platform lacks is a mistake in the check, and says so. */
-export function withPlatform(
-  platform: Platform,
-  provided: Partial<PlatformFixtures>,
-  common: Omit<Fixtures, keyof PlatformFixtures>,
-): Fixtures {
-  const fixtures = new Proxy(
-    { ...provided, ...common },
-    {
+/** The fixtures that come from whoever runs the check. */
+export type RunnerFixtures = Partial<Pick<Fixtures, 'expect' | 'advise' | 'once' | 'selected' | 'upgrade'>>;
+
+export type MakeFixtures = (scope: Scope, ofRunner: RunnerFixtures) => Fixtures;
+
+/** Loaded on demand: the Kubernetes client alone takes a second. */
+async function platformFixtures({ connection, ...rest }: ClusterContext): Promise<FixtureFactory> {
+  return connection.platform === 'kubernetes'
+    ? (await import('../platforms/kubernetes/fixtures.ts')).kubernetesFixtures({ ...rest, connection })
+    : (await import('../platforms/nomad/fixtures.ts')).nomadFixtures({ ...rest, connection });
+}
+
+/** So that a check may take a method from its fixture: `const { get } = kube`. */
+function withBoundMethods<T>(fixture: T): T {
+  if (typeof fixture !== 'object' || fixture === null || Array.isArray(fixture)) return fixture;
+  const prototype: object = Object.getPrototypeOf(fixture);
+  if (prototype === Object.prototype) return fixture;
+  for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
+    if (typeof value === 'function' && name !== 'constructor') Reflect.set(fixture, name, value.bind(fixture));
+  }
+  return fixture;
+}
+
+export async function fixturesFor(context: ClusterContext): Promise<MakeFixtures> {
+  const { connection, deployment } = context;
+  const { platform, version, nodes, capabilities, sharedDirectory } = connection;
+  const ofPlatform = await platformFixtures(context);
+  const definitions = new Map<PropertyKey, FixtureDefinitions[keyof Fixtures]>(Object.entries(allFixtures));
+
+  return function make(scope, ofRunner) {
+    const made: Partial<Fixtures> = {
+      cluster: { platform, version, nodes, capabilities, sharedDirectory },
+      deployment,
+      ownStorage: deployment.ownStorage,
+      get timeouts() {
+        return allLimitsMs();
+      },
+      waitFor: (what, look, options) => scope.waitFor(what, look, options),
+      defer: (undo) => scope.defer(undo),
+      scoped: (work) => scope.scoped((inner) => work(make(inner, ofRunner))),
+      attach: (name, content) => scope.attach(name, content),
+      uniqueName: (prefix) => scope.nextName(prefix),
+      ...ofPlatform(scope),
+      ...ofRunner,
+    };
+    Object.values(made).forEach(withBoundMethods);
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- The proxy makes any that is absent, or throws.
+    const fixtures = new Proxy(made as Fixtures, {
       get(target, name): unknown {
+        const define = definitions.get(name);
+        if (define && !(name in target)) Reflect.set(target, name, withBoundMethods(define(fixtures)));
         if (typeof name === 'symbol' || name === 'then' || name in target) return Reflect.get(target, name);
         throw new Error(`There is no fixture "${name}" on ${platform}: name the platform in the check's needs.`);
       },
-    },
-  );
-  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- The proxy throws in place of any that is absent.
-  return fixtures as Fixtures;
+    });
+    return fixtures;
+  };
+}
+
+/** For a fault or a control. Their scope never closes, so what they make stays. */
+export async function fixturesForChange(context: ClusterContext): Promise<Fixtures> {
+  return (await fixturesFor(context))(new Scope(), { advise: (text) => debug('run', text) });
 }

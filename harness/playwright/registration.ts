@@ -1,6 +1,6 @@
 import { expect, test as base } from '@playwright/test';
 import pLimit from 'p-limit';
-import type { FixtureFactory } from '../sdk/cluster-context.ts';
+import { fixturesFor, type MakeFixtures } from './fixtures.ts';
 import { areaOf, type Check } from '../sdk/check.ts';
 import { setDebugLog } from '../process/debug-log.ts';
 import { setTimeouts } from '../process/timeouts.ts';
@@ -15,18 +15,12 @@ const command = connectToCommand(assignment.socket);
 setTimeouts(assignment.timeouts);
 setDebugLog(command.log);
 
-// Loaded only here, in a worker: the Kubernetes client alone takes a second.
-async function platformFixtures(): Promise<FixtureFactory> {
-  const { connection, deployment } = assignment;
-  const context = { machines: command.machines, deployment };
-  return connection.platform === 'kubernetes'
-    ? (await import('../platforms/kubernetes/fixtures.ts')).kubernetesFixtures({ ...context, connection })
-    : (await import('../platforms/nomad/fixtures.ts')).nomadFixtures({ ...context, connection });
-}
-
-const test = base.extend<{ runner: CheckRunner }, { makeFixtures: FixtureFactory }>({
-  // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  makeFixtures: [async ({}, use) => use(await platformFixtures()), { scope: 'worker' }],
+const test = base.extend<{ runner: CheckRunner }, { makeFixtures: MakeFixtures }>({
+  makeFixtures: [
+    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+    async ({}, use) => use(await fixturesFor({ ...assignment, machines: command.machines })),
+    { scope: 'worker' },
+  ],
   runner: async ({ makeFixtures }, use, info) => {
     attributeSoftFailures(info);
     await using runner = new CheckRunner({ assignment, makeFixtures, command, expect });

@@ -1,6 +1,7 @@
-import { STATUS_CODES, type Agent, type IncomingHttpHeaders } from 'node:http';
+import type { Agent } from 'node:http';
 import got, { RequestError, TimeoutError, type OptionsInit, type Request, type RetryObject } from 'got';
 import { debug, since } from './debug-log.ts';
+import type { HttpResponse } from './http-response.ts';
 import { limitMs, limitText, type TimeoutName } from './timeouts.ts';
 
 export type HttpMethod = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -25,12 +26,6 @@ export interface HttpRequest {
   /** Called at a 401. With it, the request is sent again. */
   onUnauthorized?: () => void;
   signal?: AbortSignal | undefined;
-}
-
-export interface HttpResponse {
-  status: number;
-  headers: IncomingHttpHeaders;
-  text: string;
 }
 
 /** A request got no answer. The message is the reason alone, and `code` is the system's. */
@@ -148,19 +143,4 @@ export async function send(request: HttpRequest): Promise<HttpResponse> {
 /** The body of an answer that lasts, such as a watch. It is not sent again, and any status but 2xx is an error. */
 export function stream(request: Pick<HttpRequest, 'url' | 'access' | 'signal'>): Request {
   return got.stream(request.url, { ...optionsOf({ ...request, method: 'GET' }), isStream: true });
-}
-
-export function isWebPage({ headers, text }: HttpResponse): boolean {
-  return (headers['content-type'] ?? '').includes('html') || /^\s*<(!doctype|html)/i.test(text);
-}
-
-/** What an answer says, on one line. A web page or a redirect comes from a proxy, and is only named. */
-export function plainWords(response: HttpResponse): string {
-  const { status, headers, text } = response;
-  const title = `${status} ${STATUS_CODES[status] ?? ''}`.trim();
-  if (headers.location !== undefined && status >= 300 && status < 400) {
-    return `a proxy or a login service redirects to ${headers.location.split('?')[0]} (${title})`;
-  }
-  if (isWebPage(response)) return `a proxy or a login service answered with a web page (${title})`;
-  return text.replaceAll(/\s+/g, ' ').trim().slice(0, 500) || title;
 }

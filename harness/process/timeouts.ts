@@ -92,6 +92,13 @@ export function limitMs(name: TimeoutName): number {
   return Math.min(Math.round(ms * scale), LONGEST_TIMER_MS);
 }
 
+export function allLimitsMs(): Record<TimeoutName, number> {
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- These are the keys of TIMEOUTS.
+  const names = Object.keys(TIMEOUTS) as TimeoutName[];
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- Each of them has an entry.
+  return Object.fromEntries(names.map((name) => [name, limitMs(name)])) as Record<TimeoutName, number>;
+}
+
 /** `70 s (timeouts.request)`, so that a message names the key that changes it. */
 export function limitText(name: TimeoutName): string {
   return `${limitMs(name) / 1000} s (timeouts.${name})`;

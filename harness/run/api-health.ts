@@ -1,5 +1,6 @@
 import type { Connection, KubernetesConnection, NomadConnection } from '../sdk/connection.ts';
-import { describeAnswer, isDenial, NomadAgent, shownAddress } from '../platforms/nomad/agent.ts';
+import { NomadAgent, shownAddress } from '../platforms/nomad/agent.ts';
+import { describeAnswer, isDenial } from '../platforms/nomad/request.ts';
 import type { HealthProbe } from '../process/health-monitor.ts';
 
 async function kubernetesProbe({ kubeconfig }: KubernetesConnection): Promise<HealthProbe> {

@@ -2,7 +2,7 @@ import { didYouMean } from '../config/spelling.ts';
 import type { Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import type { Control } from '../sdk/control.ts';
-import { allControls } from '../../suites/controls.ts';
+import { allControls } from '../../suites/index.ts';
 
 export function findControl(id: string): Control {
   const control = allControls.find((one) => one.id === id);

@@ -4,6 +4,7 @@ import type { Address, ExternalTarget, Target } from '../config/target.ts';
 import type { Control, Route } from '../sdk/control.ts';
 import { unlessAborted } from '../process/waiting.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
+import { fixturesForChange } from '../playwright/fixtures.ts';
 import { fromEngine } from './image-delivery.ts';
 import { externalEnvironment, startEnvironment, type Environment, type EnvironmentRequest } from './environment.ts';
 
@@ -25,25 +26,25 @@ export async function externalControlEnvironment(
   const { cluster } = started;
   let route: Route | undefined;
   async function leave(): Promise<void> {
-    await route?.[Symbol.asyncDispose]();
+    await route?.close?.();
     await started.leave();
   }
 
   try {
     if (cluster.notReady !== undefined) throw new Error(`The cluster never became ready: ${cluster.notReady}`);
-    const context = {
+    const fixtures = await fixturesForChange({
       connection: cluster.connection,
       machines: cluster,
       deployment: started.programs.plan(cluster.connection),
-    };
+    });
     const { apply } = control;
     if (apply)
       await unlessAborted(
         signal,
-        progress.task('Apply the control', () => apply(context)),
+        progress.task('Apply the control', () => apply(fixtures)),
       );
-    route = await control.external?.route?.(cluster.connection, directory);
-    const { connection } = route ?? cluster;
+    route = await control.external?.route?.(fixtures, directory);
+    const connection = { ...cluster.connection, ...route?.connection };
     const { sharedDirectory } = connection;
     const address = addressOf(connection);
     const running: ExternalTarget = { ...target, address, disposable: true, sharedDirectory, hooks: {}, directory };

@@ -3,7 +3,7 @@ import { didYouMean } from '../config/spelling.ts';
 import type { Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import type { Fault } from '../sdk/fault.ts';
-import { allFaults } from '../../suites/faults.ts';
+import { allFaults } from '../../suites/index.ts';
 
 export function findFault(id: string): Fault {
   const fault = allFaults.find((one) => one.id === id);

@@ -11,6 +11,7 @@ import { currentDebugLog } from '../process/debug-log.ts';
 import { currentTimeouts } from '../process/timeouts.ts';
 import type { CheckResult } from '../report/results.ts';
 import { runPlaywright } from '../playwright/launch.ts';
+import { fixturesForChange } from '../playwright/fixtures.ts';
 import { loadChecks } from '../playwright/load-checks.ts';
 import { planDeployment } from './deployment.ts';
 import { blocked, DependencyTracker } from './dependency-tracker.ts';
@@ -51,7 +52,9 @@ function upgradeOnce(
     (upgraded ??= progress.task('Upgrade the cluster', async () => {
       if (!cluster.upgrade) throw new Error("There is nothing to upgrade to: add `upgrade` to the check's needs.");
       const upgrade = { from: cluster.connection.version, to: await cluster.upgrade() };
-      await excusing(async () => change?.upgraded?.({ connection: cluster.connection, machines: cluster, deployment }));
+      await excusing(async () =>
+        change?.upgraded?.(await fixturesForChange({ connection: cluster.connection, machines: cluster, deployment })),
+      );
       onUpgraded(upgrade);
       return upgrade;
     }));
@@ -119,7 +122,9 @@ export async function runChecksOn(work: CheckRun): Promise<CheckResult[]> {
   const context = { connection: cluster.connection, machines: cluster, deployment };
   const { apply } = change ?? {};
   if (apply) {
-    const applying = progress.task('Change the cluster', () => work.excusing(() => apply(context)));
+    const applying = progress.task('Change the cluster', () =>
+      work.excusing(async () => apply(await fixturesForChange(context))),
+    );
     await unlessAborted(signal, applying);
   }
   await unlessAborted(signal, work.install(context));

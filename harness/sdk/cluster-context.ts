@@ -1,7 +1,7 @@
 import type { Need } from './check.ts';
 import type { Connection, Machines } from './connection.ts';
 import type { Deployment } from './deployment.ts';
-import type { PlatformFixtures } from './fixtures.ts';
+import type { Fixtures } from './fixtures.ts';
 import type { Scope } from './scope.ts';
 
 /** A running cluster, and what seatrial puts into it. */
@@ -29,4 +29,4 @@ export interface Installer {
 }
 
 /** A platform's fixtures for one scope. Making them does no work: only using them does. */
-export type FixtureFactory = (scope: Scope) => Partial<PlatformFixtures>;
+export type FixtureFactory = (scope: Scope) => Partial<Fixtures>;

@@ -1,13 +1,14 @@
-import type { Connection } from './connection.ts';
 import type { Distribution } from '../config/target.ts';
+import type { Fixtures } from './fixtures.ts';
 import type { Change, Exception } from './fault.ts';
 
 /** Another way into a cluster, such as a proxy before its API. */
-export interface Route extends AsyncDisposable {
-  /** The same cluster, with another kubeconfig or address. */
-  connection: Connection;
+export interface Route {
+  /** What takes the place of the cluster's own. */
+  connection?: { kubeconfig?: string; address?: string };
   /** What it did to the run's requests, in sentences for the results. */
   describe(): string[];
+  close?(): Promise<void>;
 }
 
 /** What a run with a control left in its results. */
@@ -27,7 +28,7 @@ export interface Control extends Change {
    * Set to check it as a user checks a disposable cluster that seatrial did not start: with no audit log, and with the
    * removal of all that the run made. `route` gives the way in. `directory` is private, and outlasts the run.
    */
-  external?: { route?: (connection: Connection, directory: string) => Promise<Route> };
+  external?: { route?: (fixtures: Fixtures, directory: string) => Route | Promise<Route> };
   /** Every other check must have the outcome that it has on the plain target. */
   exceptions?: Exception[];
   /** Whether the run met what is unusual. Not needed where `apply` returns only once that is in force. */

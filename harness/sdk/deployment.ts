@@ -57,7 +57,7 @@ export const deploymentSchema = z.object({
   cloudController: cloudSourceSchema.optional(),
 });
 
-/** What seatrial puts into a cluster for the chosen checks. Platforms read it and faults change it; checks never see it. */
+/** What seatrial puts into a cluster for the chosen checks. Faults change it, so no verdict may depend on it. */
 export type Deployment = z.infer<typeof deploymentSchema>;
 
 /** witness on one node, without attachment. */
@@ -80,6 +80,11 @@ export function plainDriver(id: string, node: string): Driver {
 /** The CSI name, and Nomad's plugin id. */
 export function driverName(driver: Driver): string {
   return `${driver.id}.seatrial.test`;
+}
+
+/** Where a driver keeps its state and volumes, at the same path on the node and in its container. */
+export function stateDirectory(sharedDirectory: string, driver: Driver): string {
+  return `${sharedDirectory}/${driver.id}`;
 }
 
 export function driverFor(deployment: Deployment, profile: DriverProfile): Driver {

@@ -1,17 +1,17 @@
-import type { ClusterContext } from './cluster-context.ts';
+import type { Fixtures } from './fixtures.ts';
 import type { Deployment } from './deployment.ts';
 import type { Distribution, Target } from '../config/target.ts';
 
-/** A change to a healthy target. `list` loads every fault, so `apply` imports a platform's client only when it runs. */
+/** A change to a healthy target. Nothing that it makes through its fixtures is removed. */
 export interface Change {
   /** Changes the cluster's specification, before it starts. */
   target?: (target: Target) => Target;
   /** Changes what seatrial deploys. It holds only what the selected checks need. Workloads run on `node`. */
   deployment?: (deployment: Deployment, node: string) => Deployment;
   /** Acts on the running cluster, before anything is deployed. Returns when its effect is in force. */
-  apply?: (cluster: ClusterContext) => Promise<void>;
+  apply?: (fixtures: Fixtures) => Promise<void>;
   /** Acts on the cluster as the last step of its upgrade: what the new release brings along. */
-  upgraded?: (cluster: ClusterContext) => Promise<void>;
+  upgraded?: (fixtures: Fixtures) => Promise<void>;
 }
 
 /** Checks that have no verdict with a fault or control, and the reason that they must give. */

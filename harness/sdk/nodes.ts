@@ -1,4 +1,4 @@
-import type { ClusterNode } from './connection.ts';
+import type { ClusterNode, CommandResult } from './connection.ts';
 
 /** A behaviour that older releases lack. */
 export interface Feature {
@@ -8,16 +8,23 @@ export interface Feature {
   since: string;
 }
 
+/** A method that takes a hook which an external cluster lacks skips the check, and names the hook. */
 export interface Nodes {
   /** Where workloads run unless told otherwise: the first worker. */
   readonly first: string;
   /** Another node. Needs `second-node`. */
   readonly second: string;
+  /** Runs a command as root on the node, with `input` as its standard input. It throws only if it cannot run it. */
+  exec(node: string, command: string[], input?: string): Promise<CommandResult>;
+  /** The same for a command that must succeed. Returns its standard output. */
+  run(node: string, command: string[], input?: string): Promise<string>;
+  /** The recent log of the kubelet, or of the Nomad agent. */
+  agentLog(node: string): Promise<string>;
   /** Restarts the kubelet or the Nomad client, and waits until it is back. */
   restartAgent(node: string): Promise<void>;
   /** Kills the node, as far as the cluster can tell. It comes back when the check ends. */
   stop(node: string): Promise<void>;
-  /** Tells the cluster that a dead node will not come back. */
+  /** Tells the cluster that a dead node will not come back. `unsupported` on Nomad. */
   declareOutOfService(node: string): Promise<void>;
   /** For a behaviour that was tried and not seen: why this cluster lacks it. Undefined when it should have it. */
   lacks(feature: Feature): Promise<string | undefined>;

@@ -62,3 +62,29 @@ test('a cause that a direct read confirms still ends the wait', async () => {
   const thrown = await atOnce(() => scope.waitFor('x', never, { diagnose })).catch((error) => error);
   expect(thrown.findings).toMatchObject([{ key: 'after 1 reads' }]);
 });
+
+test.each([undefined, null, false])('a look that returns %s is not done', async (nothing) => {
+  await expect(atOnce(() => new Scope().waitFor('x', () => nothing))).rejects.toThrow('last seen: nothing');
+});
+
+test('an inner scope cleans up as its work ends, may wait while it does, and keeps its result and evidence', async () => {
+  const scope = new Scope();
+  let looks = 0;
+  const result = await scope.scoped(async (inner) => {
+    inner.attach('seen.txt', 'text');
+    inner.defer(() => inner.waitFor('x', () => ++looks > 12));
+    inner.defer(() => Promise.reject(new Error('stuck')));
+    return 'observed';
+  });
+  expect([result, looks]).toEqual(['observed', 13]);
+  expect([...(await scope.evidence(true))]).toEqual([['seen.txt', 'text']]);
+  expect(await scope.close()).toEqual(['Error: stuck']);
+});
+
+test('evidence that a function collects is kept only when the check has not passed', async () => {
+  const scope = new Scope();
+  scope.attach('always.json', { a: 1 });
+  scope.attach('trouble.txt', () => 'text');
+  expect([...(await scope.evidence(true)).keys()]).toEqual(['always.json']);
+  expect([...(await scope.evidence(false)).values()]).toEqual(['{\n  "a": 1\n}\n', 'text']);
+});

@@ -27,10 +27,11 @@ export interface Diagnosis {
 }
 
 export interface WaitOptions {
-  /** Asked about once a second, and at the limit. With no suspicion at the limit, the outcome is `error`. */
+  /** Asked about once a second, and at the limit. With no diagnosis at the limit, the outcome is `error`. */
   diagnose?: (waitedMs: number) => Diagnosis[] | Promise<Diagnosis[]>;
   /** Default: `wait`. */
   limit?: TimeoutName;
+  /** The pause between two looks. Default: 100. */
   intervalMs?: number;
 }
 
@@ -42,27 +43,44 @@ function withoutACause(diagnoses: Diagnosis[]): string {
 /** The life of one check, or of one observation that checks share: its names, waits, evidence and clean-up. */
 export class Scope {
   /** Begins the name of everything that the scope makes. */
-  readonly name = uniqueName();
+  name = uniqueName();
   /** The CSI drivers that its volumes used. */
-  readonly drivers = new Set<string>();
+  drivers = new Set<string>();
   readonly #isBlocked: () => Promise<boolean>;
   readonly #cleanUps: (() => Promise<unknown>)[] = [];
-  readonly #evidence = new Map<string, unknown>();
-  readonly #caches = new Set<() => Promise<unknown>>();
+  #evidence = new Map<string, unknown>();
+  #caches = new Set<() => Promise<unknown>>();
+  #troubles: string[] = [];
   #names = 0;
-  #closed = false;
+  #state: 'open' | 'closing' | 'closed' = 'open';
 
   constructor(isBlocked: () => Promise<boolean> = () => Promise.resolve(false)) {
     this.#isBlocked = isBlocked;
   }
 
-  nextName(): string {
-    return `${this.name}-${++this.#names}`;
+  /** Runs `work` in a scope whose clean-up comes as soon as the work ends. Evidence and caches are this scope's. */
+  async scoped<T>(work: (inner: Scope) => Promise<T>): Promise<T> {
+    const inner = new Scope(this.#isBlocked);
+    inner.name = this.nextName();
+    inner.drivers = this.drivers;
+    inner.#evidence = this.#evidence;
+    inner.#caches = this.#caches;
+    inner.#troubles = this.#troubles;
+    this.defer(() => inner.close());
+    try {
+      return await work(inner);
+    } finally {
+      await inner.close();
+    }
+  }
+
+  nextName(prefix?: string): string {
+    return prefix ? uniqueName(prefix) : `${this.name}-${++this.#names}`;
   }
 
   /** Runs when the scope closes, last in first out. */
-  defer(cleanUp: () => Promise<unknown>): void {
-    this.#cleanUps.push(cleanUp);
+  defer(cleanUp: () => unknown): void {
+    this.#cleanUps.push(async () => cleanUp());
   }
 
   /** `content` is kept whatever the outcome. A function is called only if the check does not pass. */
@@ -77,6 +95,7 @@ export class Scope {
 
   waitFor<T>(what: string, look: () => T | Promise<T>, options: WaitOptions = {}): Promise<Exclude<T, Pending>> {
     const { diagnose, limit = 'wait', intervalMs = 100 } = options;
+    const isCleanUp = this.#state === 'closing';
     let diagnosedAt = 0;
     const lookAndDiagnose = async (waitedMs: number, isConfirmed = false): Promise<T> => {
       const seen = await look();
@@ -92,7 +111,8 @@ export class Scope {
       const waited = `${Math.round(waitedMs / 1000)} s for ${what}; last seen: ${lastSeen(seen)}`;
       failOn(causes.map(({ finding }) => ({ ...finding, facts: { ...finding.facts, waited } })));
       if (isOver) throw new Error(`Waited ${waited}. ${withoutACause(diagnoses)} The limit is timeouts.${limit}.`);
-      if (this.#closed || (waitedMs >= limitMs('blocked') && (await this.#isBlocked()))) {
+      const isBlocked = async (): Promise<boolean> => waitedMs >= limitMs('blocked') && this.#isBlocked();
+      if (isCleanUp ? this.#state === 'closed' : this.#state !== 'open' || (await isBlocked())) {
         throw new Error(`Waited ${waited}. ${withoutACause(diagnoses)}`);
       }
       return seen;
@@ -116,14 +136,14 @@ export class Scope {
 
   /** Ends its waits and removes what it made. Returns what could not be removed. */
   async close(): Promise<string[]> {
-    this.#closed = true;
-    const troubles: string[] = [];
+    this.#state = 'closing';
     for (let cleanUp = this.#cleanUps.pop(); cleanUp; cleanUp = this.#cleanUps.pop()) {
       await cleanUp().catch((error: unknown) => {
         debugError('clean-up', error);
-        troubles.push(String(error));
+        this.#troubles.push(String(error));
       });
     }
-    return troubles;
+    this.#state = 'closed';
+    return this.#troubles;
   }
 }

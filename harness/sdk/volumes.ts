@@ -30,9 +30,9 @@ export interface VolumeRequest {
   /** Default ext4. */
   fsType?: 'ext4' | 'none';
   block?: boolean;
-  /** Default persistent. The others are made with the workload that mounts them, and end with it. */
+  /** Default persistent. The others are made with the workload that mounts them, and end with it: `unsupported` on Nomad. */
   lifetime?: 'persistent' | 'inline' | 'ephemeral';
-  /** Parameters for the driver. */
+  /** Parameters for the driver. `unsupported` on Kubernetes, where they belong to the class. */
   parameters?: Record<string, string>;
 }
 
@@ -40,6 +40,14 @@ export interface Volume {
   readonly name: string;
   readonly request: VolumeRequest;
 }
+
+/** A volume of the user's own class or plugin, or of the default class. seatrial cannot look into its driver. */
+export interface OwnVolume extends Volume {
+  readonly isOwn?: true;
+}
+
+/** Any volume but an `OwnVolume`. */
+export type SeatrialVolume = Volume & { readonly isOwn?: undefined };
 
 /** What the cluster's own objects say about a volume, which need not be what was asked for. */
 export interface Declaration {
@@ -66,6 +74,7 @@ export type DriverCall = z.infer<typeof driverCallSchema>;
 export interface Volumes {
   /** Waits until the platform has registered the driver on every node that it runs on, and returns those nodes. */
   registered(driver: DriverProfile): Promise<string[]>;
+  create(request: VolumeRequest & ({ own: string } | { driver: 'cluster-default' })): Promise<OwnVolume>;
   create(request?: VolumeRequest): Promise<Volume>;
   declared(volume: Volume): Promise<Declaration>;
   /** The nodes that the volume is attached to now. */
@@ -75,21 +84,13 @@ export interface Volumes {
   /** Deletes it, and waits until the platform says that it is gone. */
   delete(volume: Volume): Promise<void>;
   /** What is still there of a deleted volume, in words: storage, mounts, objects. */
-  remains(volume: Volume): Promise<string[]>;
+  remains(volume: SeatrialVolume): Promise<string[]>;
   /** Reads a file from the driver's own storage, not through any mount of the platform's. */
-  stored(volume: Volume, file: string): Promise<string | undefined>;
-  /** The calls that a witness driver received for the volume, in order. */
-  calls(volume: Volume): Promise<DriverCall[]>;
+  stored(volume: SeatrialVolume, file: string): Promise<string | undefined>;
+  /** The calls that the driver received for the volume, in order. Only the `witness…` drivers record them. */
+  calls(volume: SeatrialVolume): Promise<DriverCall[]>;
   /** Replaces the process of the volume's driver on the node, and waits until the new one is registered. */
-  restartDriver(volume: Volume, node: string): Promise<void>;
+  restartDriver(volume: SeatrialVolume, node: string): Promise<void>;
 }
 
 export const ATTACH_DETACH_CONTROLLER = 'system:serviceaccount:kube-system:attachdetach-controller';
-
-/** Kubernetes only: a volume that no driver serves is enough to see who creates its VolumeAttachment. */
-export interface Attachments {
-  /** Schedules a pod with such a volume, and waits for the attachment. */
-  provoke(): Promise<{ name: string; node: string }>;
-  /** The user whose request created the attachment. */
-  creator(attachment: string): Promise<string>;
-}

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { checks } from './index.ts';
+import { acl } from './index.ts';
 import { allBut, RIGHTS } from './rights.ts';
 
+const { checks } = acl;
 /** A Nomad that asks for just what the table says. */
 function byTheTable(caller, operation) {
   if (caller === 'anonymous' || caller.elsewhere) return false;

@@ -1,6 +1,7 @@
-import { check, failOn, type Check, type Operation } from '../../harness/sdk/index.ts';
+import { check, failOn, type Check } from '../../harness/sdk/index.ts';
 import { DRIVER_WORKS } from '../attach/prerequisites.ts';
 import { ifAllowed, ifRefused, merged } from './findings.ts';
+import type { Operation } from './operation.ts';
 import { allBut, inWords, RIGHTS } from './rights.ts';
 
 interface Row {
@@ -12,33 +13,89 @@ interface Row {
 }
 
 const rows: Row[] = [
-  { id: 'listing-plugins', operation: 'list plugins', risk: 'learn which storage the cluster has' },
-  { id: 'reading-a-plugin', operation: 'read a plugin', risk: 'learn where the storage plugins run' },
-  { id: 'running-a-plugin', operation: 'run a plugin', risk: 'pose as a plugin, and be sent its volumes and secrets' },
-  { id: 'listing-volumes', operation: 'list volumes', risk: "learn the names of others' volumes" },
-  { id: 'reading-a-volume', operation: 'read a volume', risk: "learn a volume's storage id and its users" },
-  { id: 'creating-a-volume', operation: 'create a volume', risk: 'use up storage' },
-  { id: 'registering-a-volume', operation: 'register a volume', risk: "give others' storage a name of their own" },
-  { id: 'deregistering-a-volume', operation: 'deregister a volume', risk: 'keep jobs from their volumes' },
-  { id: 'deleting-a-volume', operation: 'delete a volume', risk: 'destroy data' },
-  { id: 'detaching-a-volume', operation: 'detach a volume', risk: 'take a volume from its node' },
   {
-    id: 'mounting-a-volume',
+    id: 'acl/listing-plugins-takes-its-capabilities',
+    operation: 'list plugins',
+    risk: 'learn which storage the cluster has',
+  },
+  {
+    id: 'acl/reading-a-plugin-takes-its-capabilities',
+    operation: 'read a plugin',
+    risk: 'learn where the storage plugins run',
+  },
+  {
+    id: 'acl/running-a-plugin-takes-its-capabilities',
+    operation: 'run a plugin',
+    risk: 'pose as a plugin, and be sent its volumes and secrets',
+  },
+  {
+    id: 'acl/listing-volumes-takes-its-capabilities',
+    operation: 'list volumes',
+    risk: "learn the names of others' volumes",
+  },
+  {
+    id: 'acl/reading-a-volume-takes-its-capabilities',
+    operation: 'read a volume',
+    risk: "learn a volume's storage id and its users",
+  },
+  { id: 'acl/creating-a-volume-takes-its-capabilities', operation: 'create a volume', risk: 'use up storage' },
+  {
+    id: 'acl/registering-a-volume-takes-its-capabilities',
+    operation: 'register a volume',
+    risk: "give others' storage a name of their own",
+  },
+  {
+    id: 'acl/deregistering-a-volume-takes-its-capabilities',
+    operation: 'deregister a volume',
+    risk: 'keep jobs from their volumes',
+  },
+  { id: 'acl/deleting-a-volume-takes-its-capabilities', operation: 'delete a volume', risk: 'destroy data' },
+  {
+    id: 'acl/detaching-a-volume-takes-its-capabilities',
+    operation: 'detach a volume',
+    risk: 'take a volume from its node',
+  },
+  {
+    id: 'acl/mounting-a-volume-takes-its-capabilities',
     operation: 'mount a volume',
     risk: "read and change any volume's data",
     reference: 'https://github.com/hashicorp/nomad/issues/10061',
   },
-  { id: 'writing-to-a-host-volume', operation: 'mount a host volume', risk: "change a client's files" },
-  { id: 'reading-from-a-host-volume', operation: 'mount a host volume read-only', risk: "read a client's files" },
-  { id: 'listing-dynamic-host-volumes', operation: 'list dynamic host volumes', risk: 'learn what the clients store' },
-  { id: 'reading-a-dynamic-host-volume', operation: 'read a dynamic host volume', risk: "learn a volume's path" },
-  { id: 'creating-a-dynamic-host-volume', operation: 'create a dynamic host volume', risk: "fill a client's disk" },
   {
-    id: 'registering-a-dynamic-host-volume',
+    id: 'acl/writing-to-a-host-volume-takes-its-capabilities',
+    operation: 'mount a host volume',
+    risk: "change a client's files",
+  },
+  {
+    id: 'acl/reading-from-a-host-volume-takes-its-capabilities',
+    operation: 'mount a host volume read-only',
+    risk: "read a client's files",
+  },
+  {
+    id: 'acl/listing-dynamic-host-volumes-takes-its-capabilities',
+    operation: 'list dynamic host volumes',
+    risk: 'learn what the clients store',
+  },
+  {
+    id: 'acl/reading-a-dynamic-host-volume-takes-its-capabilities',
+    operation: 'read a dynamic host volume',
+    risk: "learn a volume's path",
+  },
+  {
+    id: 'acl/creating-a-dynamic-host-volume-takes-its-capabilities',
+    operation: 'create a dynamic host volume',
+    risk: "fill a client's disk",
+  },
+  {
+    id: 'acl/registering-a-dynamic-host-volume-takes-its-capabilities',
     operation: 'register a dynamic host volume',
     risk: "make a volume of any of a client's directories",
   },
-  { id: 'deleting-a-dynamic-host-volume', operation: 'delete a dynamic host volume', risk: 'destroy data' },
+  {
+    id: 'acl/deleting-a-dynamic-host-volume-takes-its-capabilities',
+    operation: 'delete a dynamic host volume',
+    risk: 'destroy data',
+  },
 ];
 
 export const capabilities: Check[] = rows.map(({ id, operation, risk, reference }) => {
@@ -46,7 +103,7 @@ export const capabilities: Check[] = rows.map(({ id, operation, risk, reference 
   const needed = inWords(right.needs);
   return check(
     {
-      id: `acl/${id}-takes-its-capabilities`,
+      id,
       title: `To ${operation} takes ${needed}, and no more`,
       why: `If it took less, other tokens could ${risk}. If it took more, policies would have to grant too much.`,
       fix: 'See that ACLs are enabled on every server, and which release the servers run.',

@@ -1,4 +1,6 @@
-import type { AclAttempt, Capability, Finding } from '../../harness/sdk/index.ts';
+import type { Finding } from '../../harness/sdk/index.ts';
+import type { AclAttempt } from './fixtures/acl.ts';
+import type { Capability } from './operation.ts';
 import { inWords, RIGHTS } from './rights.ts';
 
 function factsOf({ operation, exchange, rules }: AclAttempt, who: string): Record<string, string> {

@@ -1,5 +1,18 @@
-import type { Check } from '../../harness/sdk/index.ts';
+import type { Suite } from '../../harness/sdk/index.ts';
 import { capabilities } from './capabilities.check.ts';
+import { aclFaults } from './faults.ts';
+import { Acl } from './fixtures/acl.ts';
 import { outsiders } from './outsiders.check.ts';
 
-export const checks: Check[] = [...capabilities, ...outsiders];
+declare module '../../harness/sdk/index.ts' {
+  interface Fixtures {
+    /** Needs `nomad` and `witness`. */
+    acl: Acl;
+  }
+}
+
+export const acl: Suite = {
+  checks: [...capabilities, ...outsiders],
+  fixtures: { acl: (fixtures) => new Acl(fixtures) },
+  faults: aclFaults,
+};

@@ -1,6 +1,7 @@
-import { check, failOn, type Caller, type Check, type CheckInfo, type Operation } from '../../harness/sdk/index.ts';
+import { check, failOn, type Check, type CheckInfo } from '../../harness/sdk/index.ts';
 import { DRIVER_WORKS } from '../attach/prerequisites.ts';
 import { ifAllowed, ifRefused, merged } from './findings.ts';
+import type { Caller, Operation } from './operation.ts';
 import { RIGHTS } from './rights.ts';
 
 interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference' | 'onlyAPatchBreaks' | 'dependsOn'> {

@@ -1,4 +1,4 @@
-import type { Capability, Operation } from '../../harness/sdk/index.ts';
+import type { Capability, Operation } from './operation.ts';
 
 export interface Right {
   /** Together they are enough, and none of them can be left out. The first is the operation's own. */

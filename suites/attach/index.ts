@@ -1,12 +1,23 @@
-import type { Check } from '../../harness/sdk/index.ts';
+import type { Suite } from '../../harness/sdk/index.ts';
 import { attachmentIsCreated, controllerCreatesIt, driverRegisters, noNeedlessAttachment } from './attachment.check.ts';
+import { slowDisk } from './controls.ts';
 import { agentRestart, deadNode, driverRestart } from './disruption.check.ts';
+import { identityFaults } from './faults/identity.ts';
+import { storageFaults } from './faults/storage.ts';
+import { Attachments } from './fixtures/attachments.ts';
 import { callsInOrder, dataLands, dataSurvives, nothingIsLeft, rawBlock, readOnly } from './life-cycle.check.ts';
-import { checks as nomad } from './nomad.check.ts';
+import { nomadAttachChecks } from './nomad.check.ts';
 import { ownStorageAttaches, ownStorageKeepsData } from './own-storage.check.ts';
 import { moves, multiWriter, nodeLimit, secondNode, secondWriter } from './sharing.check.ts';
 
-export const checks: Check[] = [
+declare module '../../harness/sdk/index.ts' {
+  interface Fixtures {
+    /** Needs `kubernetes`. */
+    attachments: Attachments;
+  }
+}
+
+const checks = [
   attachmentIsCreated,
   controllerCreatesIt,
   driverRegisters,
@@ -24,9 +35,16 @@ export const checks: Check[] = [
   nodeLimit,
   ownStorageAttaches,
   ownStorageKeepsData,
-  ...nomad,
+  ...nomadAttachChecks,
   driverRestart,
   agentRestart,
   // Last, since a node that was dead takes a while to be itself again.
   deadNode,
 ];
+
+export const attach: Suite = {
+  checks,
+  fixtures: { attachments: (fixtures) => new Attachments(fixtures) },
+  faults: [...identityFaults, ...storageFaults],
+  controls: [slowDisk],
+};

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { CONTENT } from './data.ts';
-import { checks } from './index.ts';
+import { attach } from './index.ts';
 
+const { checks } = attach;
 const nothing = async () => {};
 const report = (results = {}) => ({
   node: 'worker',
@@ -11,7 +12,7 @@ const report = (results = {}) => ({
 /** The keys of the findings when the check is shown a cluster that behaves like this. */
 async function findings(id, { volumes, refusal, readOnlyWrite = {}, creator }) {
   const fixtures = {
-    once: (scene) => scene(fixtures),
+    once: (observe) => observe(fixtures),
     attachments: { provoke: async () => ({ name: 'csi-1' }), creator: async () => creator },
     nodes: { first: 'worker', second: 'server', stop: nothing, declareOutOfService: nothing },
     volumes: { create: async (request) => ({ name: 'v', request }), released: nothing, delete: nothing, ...volumes },

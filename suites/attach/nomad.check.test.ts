@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { checks } from './nomad.check.ts';
+import { nomadAttachChecks } from './nomad.check.ts';
 
-const [claimsAreReleased, perAllocation] = checks;
+const [claimsAreReleased, perAllocation] = nomadAttachChecks;
 const done = async () => {};
 const ending = (check, fixtures) =>
   check.run(fixtures).then(

@@ -70,4 +70,4 @@ const perAllocation = check(
   },
 );
 
-export const checks: Check[] = [claimsAreReleased, perAllocation];
+export const nomadAttachChecks: Check[] = [claimsAreReleased, perAllocation];

@@ -1,12 +1,5 @@
-import {
-  check,
-  fail,
-  skip,
-  unsupported,
-  writeError,
-  type Fixtures,
-  type WorkloadRequest,
-} from '../../harness/sdk/index.ts';
+import { check, fail, skip, unsupported, writeError } from '../../harness/sdk/index.ts';
+import type { Fixtures, WorkloadRequest } from '../../harness/sdk/index.ts';
 import { FS_GROUP, USER } from '../ownership/reowning.ts';
 import { read, requireData, write } from './data.ts';
 import { onEachOwn } from './each-own.ts';

@@ -1,4 +1,4 @@
-import type { Exception } from '../../harness/sdk/fault.ts';
+import type { Exception } from '../../harness/sdk/index.ts';
 
 /** On a cluster of one node, the checks of both platforms that take two, and `more`. */
 export function withoutSecondNode(...more: string[]): Exception {

@@ -1,11 +1,5 @@
-import {
-  check,
-  fail,
-  type Finding,
-  type Fixtures,
-  type Volume,
-  type WorkloadRequest,
-} from '../../harness/sdk/index.ts';
+import { check, fail } from '../../harness/sdk/index.ts';
+import type { Finding, Fixtures, Volume, WorkloadRequest } from '../../harness/sdk/index.ts';
 import { read, requireData, requireWritten, write } from './data.ts';
 import { VOLUMES_WORK } from './prerequisites.ts';
 

@@ -1,10 +1,11 @@
 import { expect as playwrightExpect } from '@playwright/test';
 import { describe, expect, it } from 'vitest';
 import { NotShipped } from './fixtures/setup.ts';
-import { fail, skip, type CloudController, type Fixtures } from '../../harness/sdk/index.ts';
+import { fail, skip, type CloudController, type Fixtures } from '../../index.ts';
 import { judge } from '../../harness/run/outcome.ts';
-import { checks } from './index.ts';
+import { cloud } from './index.ts';
 
+const { checks } = cloud;
 const balancer = { id: 'a1', address: '203.0.113.1', ports: [80] };
 const refusal = { key: 'refused: someone patch events', summary: 'Refused.', facts: { request: 'patch events' } };
 const done = async () => {};
@@ -55,7 +56,7 @@ async function resultOf(name: string, change: Partial<CloudController> | Error, 
     expect: playwrightExpect,
     advise: (text) => void advice.push(text),
     selected: (id) => id === check.id,
-    once: (scene) => scene(fixtures),
+    once: (observe) => observe(fixtures),
   } as Fixtures;
   return check.run(fixtures).then(
     (message) => ({ outcome: 'passed', message }),

@@ -1,7 +1,5 @@
-import type { Fault } from '../../harness/sdk/fault.ts';
-
-const OCCM_REPORT = 'https://github.com/kubernetes/cloud-provider-openstack/issues/1722';
-const BALANCERS = ['load-balancer', 'load-balancer-follows-its-service', 'load-balancer-is-deleted'];
+import type { Fault } from '../../harness/sdk/index.ts';
+import { OCCM_REPORT } from './scenarios.check.ts';
 
 /** A mistake in our chart, made through its values. In Helm, null removes a value. */
 function chartWith(values: Record<string, unknown>): Pick<Fault, 'deployment' | 'selfTest' | 'distributions'> {
@@ -16,12 +14,11 @@ function chartWith(values: Record<string, unknown>): Pick<Fault, 'deployment' | 
   };
 }
 
-/** The checks of these duties, and the two that any refusal breaks. */
-function broken(credentials: 'shared' | 'controller', duties: string[]): string[] {
-  return [...duties, 'no-request-is-refused', 'works-outside-kube-system'].map(
-    (name) => `cloud/${name}-with-${credentials}-credentials`,
-  );
-}
+/** The two checks of a mode that any refusal breaks. */
+const ANY_REFUSAL = {
+  shared: 'cloud/{no-request-is-refused,works-outside-kube-system}-with-shared-credentials',
+  controller: 'cloud/{no-request-is-refused,works-outside-kube-system}-with-controller-credentials',
+};
 
 const PROVIDER_REFUSED = /^refused: system:serviceaccount:kube-system:cloud-controller-manager patch services$/;
 
@@ -29,13 +26,13 @@ function podRefused(requests: string): RegExp {
   return new RegExp(`^refused: system:serviceaccount:[^:]+:seatrial-cloud-\\* (${requests})$`);
 }
 
-export const faults: Fault[] = [
+export const cloudFaults: Fault[] = [
   {
     id: 'cloud-account-unbound',
     title: "With per-controller credentials, the provider's own account has no role.",
     report: OCCM_REPORT,
     ...chartWith({ providerAccount: null }),
-    breaks: broken('controller', BALANCERS),
+    breaks: ['cloud/load-balancer*-with-controller-credentials', ANY_REFUSAL.controller],
     names: [/kube-system:cloud-controller-manager/, /patch services \(403/],
     causes: [PROVIDER_REFUSED],
   },
@@ -44,7 +41,7 @@ export const faults: Fault[] = [
     title: 'With shared credentials, the role lacks services/status.',
     report: OCCM_REPORT,
     ...chartWith({ rules: { loops: { serviceStatus: null } } }),
-    breaks: broken('shared', BALANCERS),
+    breaks: ['cloud/load-balancer*-with-shared-credentials', ANY_REFUSAL.shared],
     names: [/system:serviceaccount:kube-system:seatrial-cloud-/, /patch services\/status \(403/],
     causes: [podRefused('patch services/status')],
   },
@@ -71,7 +68,7 @@ export const faults: Fault[] = [
     title: 'With shared credentials, the role cannot update nodes, so they keep the uninitialized taint.',
     report: 'https://github.com/k3s-io/cluster-api-k3s/issues/89',
     ...chartWith({ rules: { loops: { initializeNodes: null } } }),
-    breaks: broken('shared', ['node-is-initialized']),
+    breaks: ['cloud/node-is-initialized-with-shared-credentials', ANY_REFUSAL.shared],
     names: [/node\.cloudprovider\.kubernetes\.io\/uninitialized/, /update nodes \(403/],
     causes: [podRefused('update nodes')],
   },

@@ -1,4 +1,8 @@
-import type { Attempt, Fixtures, Grants, Kubelet, NodeAction, NodeStage } from '../../harness/sdk/index.ts';
+import type { Fixtures } from '../../harness/sdk/index.ts';
+import type { Kubelet } from './diagnosis/kubelet-requests.ts';
+import type { Grants } from './fixtures/grants.ts';
+import type { Attempt, NodeStage } from './fixtures/node-access.ts';
+import type { NodeAction } from './fixtures/node-actions.ts';
 import { kubeletIdentities, requireKnownGroups } from './identity.check.ts';
 
 export interface Scene {

@@ -1,10 +1,20 @@
-import { check, failOn, unsupported, type Attempt, type Check, type CheckInfo } from '../../harness/sdk/index.ts';
-import type { Finding, Harm, NodeAction, Protection } from '../../harness/sdk/index.ts';
-import * as harm from './dangerous-permissions.ts';
+import { check, failOn, unsupported, type Check, type CheckInfo, type Finding } from '../../harness/sdk/index.ts';
+import {
+  actingAsKubelets,
+  attemptAll,
+  eachKubelet,
+  requireClear,
+  servedText,
+  wasServed,
+  wasUnauthorized,
+} from './attempts.ts';
+import type { Scene } from './attempts.ts';
+import type { Harm } from './diagnosis/grants.ts';
+import type { Attempt, Protection } from './fixtures/node-access.ts';
+import type { NodeAction } from './fixtures/node-actions.ts';
 import { ownIdentity, requestsAreAuthorized } from './identity.check.ts';
 import { nodesCanRead } from './own-work.check.ts';
-import { actingAsKubelets, attemptAll, eachKubelet, requireClear, servedText } from './attempts.ts';
-import { wasServed, wasUnauthorized, type Scene } from './attempts.ts';
+import * as harm from './dangerous-permissions.ts';
 
 interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference'> {
   /** Each is tried as every kubelet, and the authorizers must refuse it. */

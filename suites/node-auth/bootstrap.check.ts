@@ -1,4 +1,5 @@
-import { check, fail, unsupported, type NodeCertificate } from '../../harness/sdk/index.ts';
+import { check, fail, unsupported } from '../../harness/sdk/index.ts';
+import type { NodeCertificate } from './fixtures/bootstrap.ts';
 import { nodesRegister } from './identity.check.ts';
 
 const REFERENCE = 'https://kubernetes.io/docs/reference/access-authn-authz/kubelet-tls-bootstrapping/';

@@ -1,12 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import type { Harm, Identity } from './fixtures/grants-types.ts';
-import {
-  bootstrapIdentities,
-  grantFinding,
-  grantsOf,
-  joiningGroup,
-} from '../../harness/platforms/kubernetes/access/bindings.ts';
-import type { RoleBinding, Rule, Subject } from '../../harness/platforms/kubernetes/access/bindings.ts';
+import type { Identity, RoleBinding, Rule, Subject } from '../../harness/sdk/index.ts';
+import { bootstrapIdentities, grantFinding, grantsOf, joiningGroup, type Harm } from './diagnosis/grants.ts';
 import { nodeCredentials, otherBootstrappers } from './diagnosis/node-credentials.ts';
 import * as harms from './dangerous-permissions.ts';
 

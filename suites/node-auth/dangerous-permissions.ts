@@ -1,4 +1,4 @@
-import type { Harm } from '../../harness/sdk/index.ts';
+import type { Harm } from './diagnosis/grants.ts';
 
 const READ = ['get', 'list', 'watch'];
 const CHANGE = ['create', 'update', 'patch'];

@@ -1,4 +1,5 @@
-import { check, fail, failOn, skip, type Finding, type Fixtures, type Kubelet } from '../../harness/sdk/index.ts';
+import { check, fail, failOn, skip, type Finding, type Fixtures } from '../../harness/sdk/index.ts';
+import type { Kubelet } from './diagnosis/kubelet-requests.ts';
 
 export const nodesRegister = check(
   {

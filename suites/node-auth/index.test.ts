@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import type { Attempt, Finding, Fixtures, Kubelet, NodeAction } from '../../harness/sdk/index.ts';
+import type { Attempt, Finding, Fixtures, Kubelet, NodeAction } from '../../index.ts';
 import { judge } from '../../harness/run/outcome.ts';
-import { checks } from './index.ts';
+import { nodeAuth } from './index.ts';
 
+const { checks } = nodeAuth;
 const kubelet = { node: 'a', user: 'system:node:a', groups: ['system:nodes'] };
 const SERVED = { status: 200, message: '' };
 const UNAUTHORIZED = { status: 403, message: 'forbidden: User "system:node:a" cannot get resource "secrets"' };
@@ -13,7 +14,7 @@ function judged(promise: string, stubs: object) {
   const fixtures = {
     advise: () => {},
     ...stubs,
-    once: (scene: (all: Fixtures) => unknown) => scene(fixtures),
+    once: (observe: (all: Fixtures) => unknown) => observe(fixtures),
   } as unknown as Fixtures;
   return check.run(fixtures).then(
     () => ({ outcome: 'passed', findings: [] }),

@@ -1,4 +1,6 @@
-import { check, failOn, type Finding, type KubeletAnswer, type Kubelets } from '../../harness/sdk/index.ts';
+import { check, failOn, type Finding } from '../../harness/sdk/index.ts';
+import type { KubeletAnswer } from './diagnosis/kubelet-answers.ts';
+import type { Kubelets } from './fixtures/kubelets.ts';
 import { nodesRegister, requestsAreAuthorized } from './identity.check.ts';
 
 const REFERENCE = 'https://kubernetes.io/docs/reference/access-authn-authz/kubelet-authn-authz/';

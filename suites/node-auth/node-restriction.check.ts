@@ -1,16 +1,10 @@
-import { check, failOn, unsupported, type Attempt, type Check, type CheckInfo } from '../../harness/sdk/index.ts';
-import type { Finding, NodeAction, Protection } from '../../harness/sdk/index.ts';
+import { check, failOn, unsupported, type Check, type CheckInfo, type Finding } from '../../harness/sdk/index.ts';
+import { actingAsKubelets, attemptAll, eachKubelet, requireClear, servedText, wasServed } from './attempts.ts';
+import type { Scene } from './attempts.ts';
+import type { Attempt, Protection } from './fixtures/node-access.ts';
+import type { NodeAction } from './fixtures/node-actions.ts';
 import { ownIdentity, requestsAreAuthorized } from './identity.check.ts';
 import { nodesCanRead, nodesCanWrite } from './own-work.check.ts';
-import {
-  actingAsKubelets,
-  attemptAll,
-  eachKubelet,
-  requireClear,
-  servedText,
-  wasServed,
-  type Scene,
-} from './attempts.ts';
 
 const ENABLE_IT = "Add NodeRestriction to the API server's --enable-admission-plugins.";
 const LOOK_FOR_A_PATCH = 'look for a patch that weakens it.';

@@ -1,7 +1,8 @@
-import { check, failOn, type Attempt, type Check, type CheckInfo } from '../../harness/sdk/index.ts';
-import type { Finding, NodeAction } from '../../harness/sdk/index.ts';
-import { nodesRegister } from './identity.check.ts';
+import { check, failOn, type Check, type CheckInfo, type Finding } from '../../harness/sdk/index.ts';
 import { actingAsKubelets, attemptAll, eachKubelet, requireClear, wasServed, wasUnauthorized } from './attempts.ts';
+import type { Attempt } from './fixtures/node-access.ts';
+import type { NodeAction } from './fixtures/node-actions.ts';
+import { nodesRegister } from './identity.check.ts';
 
 /** By the authorizers, or by NodeRestriction, whose refusals all speak of the node. */
 function wasRefused(attempt: Attempt): boolean {

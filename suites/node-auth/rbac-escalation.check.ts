@@ -1,13 +1,4 @@
-import {
-  check,
-  failOn,
-  skip,
-  type Answer,
-  type Finding,
-  type Grants,
-  type Harm,
-  type Identity,
-} from '../../harness/sdk/index.ts';
+import { check, failOn, skip, type Answer, type Finding, type Identity } from '../../harness/sdk/index.ts';
 import {
   harmsOfAnonymous,
   harmsOfBootstrappers,
@@ -15,6 +6,8 @@ import {
   harmsOfNodes,
   needsOfNetworkAgents,
 } from './dangerous-permissions.ts';
+import type { Harm } from './diagnosis/grants.ts';
+import type { Grants } from './fixtures/grants.ts';
 import { kubeletIdentities, ownIdentity, requestsAreAuthorized, requireKnownGroups } from './identity.check.ts';
 
 const REFERENCE = 'https://kubernetes.io/docs/concepts/security/rbac-good-practices/';

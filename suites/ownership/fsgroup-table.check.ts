@@ -1,15 +1,12 @@
-import {
-  failOn,
-  NoVerdict,
-  succeeded,
-  table,
-  type CheckInfo,
-  type Declaration,
-  type Fixtures,
-  type Listing,
-  type Step,
-  type Volume,
-  type VolumeRequest,
+import { failOn, NoVerdict, succeeded, table } from '../../harness/sdk/index.ts';
+import type {
+  CheckInfo,
+  Declaration,
+  Fixtures,
+  Listing,
+  Step,
+  Volume,
+  VolumeRequest,
 } from '../../harness/sdk/index.ts';
 import { VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { cases, hasMode, type Case } from './fsgroup-cases.ts';

@@ -7,10 +7,8 @@ import {
   succeeded,
   unsupported,
   writeError,
-  type Report,
-  type Seed,
-  type Step,
 } from '../../harness/sdk/index.ts';
+import type { Report, Seed, Step } from '../../harness/sdk/index.ts';
 import { VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { differences, FS_GROUP, ownershipFinding, SEED, show, USER } from './reowning.ts';
 import { seed } from './walk.check.ts';

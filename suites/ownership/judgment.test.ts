@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { cases } from './fsgroup-cases.ts';
-import { checks } from './index.ts';
+import { ownership } from './index.ts';
 import { kindOf, reowned } from './reowning.ts';
 
+const { checks } = ownership;
 const entry = (type, gid, mode) => ({ type, uid: 1500, gid, mode });
 const SEEDED = {
   '.': entry('directory', 0, 0o755),
@@ -16,7 +17,7 @@ async function ending(name, mount, { writeError, hasFsGroup = true } = {}) {
   const id = `ownership/${name}`;
   let made = 0;
   const fixtures = {
-    once: (scene) => scene(fixtures),
+    once: (observe) => observe(fixtures),
     selected: (other) => other === id,
     volumes: {
       create: async (request = {}) => ({ name: `v${++made}`, request }),

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { judge } from '../../harness/run/outcome.ts';
-import { checks } from './nomad.check.ts';
+import { nomadOwnershipChecks } from './nomad.check.ts';
 
-const named = (name) => checks.find(({ id }) => id.includes(name));
+const named = (name) => nomadOwnershipChecks.find(({ id }) => id.includes(name));
 const done = async () => {};
 const OWNED = { uid: 1000, gid: 3000, mode: 0o770 };
 

@@ -227,7 +227,7 @@ const remapping = check(
   },
 );
 
-export const checks: Check[] = [
+export const nomadOwnershipChecks: Check[] = [
   prestartChown,
   twoUsers,
   ownerParameters,

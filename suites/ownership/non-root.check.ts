@@ -1,14 +1,5 @@
-import {
-  check,
-  entryOf,
-  fail,
-  ownerAndMode,
-  unsupported,
-  writeError,
-  type Entry,
-  type Fixtures,
-  type Volume,
-} from '../../harness/sdk/index.ts';
+import { check, entryOf, fail, ownerAndMode, unsupported, writeError } from '../../harness/sdk/index.ts';
+import type { Entry, Fixtures, Volume } from '../../harness/sdk/index.ts';
 import { VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { FS_GROUP, ownershipFinding, USER } from './reowning.ts';
 

@@ -1,15 +1,5 @@
-import {
-  check,
-  entryOf,
-  fail,
-  ownerAndMode,
-  unsupported,
-  writeError,
-  type Declaration,
-  type Entry,
-  type Fixtures,
-  type Volume,
-} from '../../harness/sdk/index.ts';
+import { check, entryOf, fail, ownerAndMode, unsupported, writeError } from '../../harness/sdk/index.ts';
+import type { Declaration, Entry, Fixtures, Volume } from '../../harness/sdk/index.ts';
 import { onEachOwn } from '../attach/each-own.ts';
 import { writeAsUser } from './non-root.check.ts';
 import { DEFAULT_POLICY, FS_GROUP, missingFsType, USER } from './reowning.ts';

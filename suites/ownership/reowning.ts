@@ -1,12 +1,5 @@
-import {
-  ownerAndMode,
-  type Declaration,
-  type Entry,
-  type Finding,
-  type Listing,
-  type Seed,
-  type VolumeRequest,
-} from '../../harness/sdk/index.ts';
+import { ownerAndMode } from '../../harness/sdk/index.ts';
+import type { Declaration, Entry, Finding, Listing, Seed, VolumeRequest } from '../../harness/sdk/index.ts';
 
 export const USER = 1000;
 export const FS_GROUP = 3000;

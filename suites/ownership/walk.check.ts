@@ -1,18 +1,5 @@
-import {
-  check,
-  fail,
-  failOn,
-  succeeded,
-  table,
-  writeError,
-  type CheckInfo,
-  type Finding,
-  type Fixtures,
-  type Listing,
-  type Seed,
-  type Step,
-  type Volume,
-} from '../../harness/sdk/index.ts';
+import { check, fail, failOn, succeeded, table, writeError } from '../../harness/sdk/index.ts';
+import type { CheckInfo, Finding, Fixtures, Listing, Seed, Step, Volume } from '../../harness/sdk/index.ts';
 import { VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { FS_GROUP, judgeOwnership, ownershipFinding, SEED, show, USER } from './reowning.ts';
 

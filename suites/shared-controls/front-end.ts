@@ -3,7 +3,7 @@ import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KeyPair } from '../../harness/platforms/kubernetes/client/transport.ts';
+import type { KeyPair } from '../../harness/sdk/index.ts';
 
 /** What a load balancer does to some requests. `lost answer` passes the request on, and then cuts the connection. */
 export type Mishap = '429' | '502' | '503' | 'reset' | 'lost answer';

@@ -1,18 +1,14 @@
-import type { Exception } from '../../harness/sdk/fault.ts';
-import type { Control, ControlRun } from '../../harness/sdk/control.ts';
-import type { KubernetesBehaviour } from './kubernetes-front-end.ts';
+import type { Control, ControlRun, Exception } from '../../harness/sdk/index.ts';
+import { asImpersonatingUser } from './impersonating-user.ts';
+import { behindFrontEnd, type KubernetesBehaviour } from './kubernetes-front-end.ts';
 
-/** `list` loads every control, so a route imports the Kubernetes client only when it is opened. */
 function frontEnd(behaviour: KubernetesBehaviour): Control['external'] {
-  return {
-    route: async (connection, directory) =>
-      (await import('./kubernetes-front-end.ts')).behindFrontEnd(connection, directory, behaviour),
-  };
+  return { route: (fixtures, directory) => behindFrontEnd(fixtures, directory, behaviour) };
 }
 
 /** Whether the front end did each of these to at least one request. */
-export function frontEndDid(...deeds: string[]): (run: ControlRun) => boolean {
-  return ({ settings }) => deeds.every((deed) => settings.some((line) => line.includes(`, ${deed} `)));
+export function frontEndDid(...actions: string[]): (run: ControlRun) => boolean {
+  return ({ settings }) => actions.every((action) => settings.some((line) => line.includes(`, ${action} `)));
 }
 
 const NO_CLIENT_CERTIFICATES: Exception = {
@@ -22,7 +18,7 @@ const NO_CLIENT_CERTIFICATES: Exception = {
 };
 
 /** Ways to reach a healthy Kubernetes cluster. */
-export const controls: Control[] = [
+export const accessControls: Control[] = [
   {
     id: 'unreliable-front-end',
     title:
@@ -60,9 +56,6 @@ export const controls: Control[] = [
     id: 'user-with-as',
     title: "The kubeconfig's user has `as` and `as-groups`, and is an administrator only by those groups.",
     distributions: ['kind', 'k3s'],
-    external: {
-      route: async (connection, directory) =>
-        (await import('./impersonating-user.ts')).asImpersonatingUser(connection, directory),
-    },
+    external: { route: asImpersonatingUser },
   },
 ];

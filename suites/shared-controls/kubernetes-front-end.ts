@@ -2,11 +2,7 @@ import { KeyObject, randomUUID, webcrypto } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { Agent, type RequestOptions } from 'node:https';
 import { join } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
-import { SubjectAlternativeNameExtension, X509CertificateGenerator } from '@peculiar/x509';
-import type { Connection } from '../../harness/sdk/connection.ts';
-import type { KeyPair } from '../../harness/platforms/kubernetes/client/transport.ts';
-import type { Route } from '../../harness/sdk/control.ts';
+import type { Fixtures, KeyPair, Route } from '../../harness/sdk/index.ts';
 import { FrontEnd, type Behaviour, type Forwarding } from './front-end.ts';
 
 export interface KubernetesBehaviour extends Behaviour {
@@ -16,6 +12,8 @@ export interface KubernetesBehaviour extends Behaviour {
 }
 
 export async function loopbackCertificate(): Promise<KeyPair> {
+  // Loaded late: `list` loads every control.
+  const { SubjectAlternativeNameExtension, X509CertificateGenerator } = await import('@peculiar/x509');
   const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
   const names = new SubjectAlternativeNameExtension([{ type: 'ip', value: '127.0.0.1' }]);
@@ -57,13 +55,10 @@ export async function writeKubeconfig(directory: string, cluster: object, user: 
  * request goes on with the credentials in its headers, so no client certificate arrives.
  */
 export async function behindFrontEnd(
-  connection: Connection,
+  { kube: { config } }: Fixtures,
   directory: string,
   behaviour: KubernetesBehaviour,
 ): Promise<Route> {
-  if (connection.platform !== 'kubernetes') throw new Error('This front end is for a Kubernetes cluster.');
-  const config = new KubeConfig();
-  config.loadFromFile(connection.kubeconfig);
   const direct: RequestOptions = {};
   await config.applyToHTTPSOptions(direct);
   const { ca, cert, key } = direct;
@@ -91,9 +86,9 @@ export async function behindFrontEnd(
   });
   const cluster = { server: front.address, 'certificate-authority-data': btoa(tls.cert) };
   return {
-    connection: { ...connection, kubeconfig: await writeKubeconfig(directory, cluster, userOf(secret, behaviour)) },
+    connection: { kubeconfig: await writeKubeconfig(directory, cluster, userOf(secret, behaviour)) },
     describe: () => [front.describe()],
-    async [Symbol.asyncDispose]() {
+    async close() {
       await front[Symbol.asyncDispose]();
       for (const agent of [administrator, nobody]) agent.destroy();
     },

@@ -1,6 +1,5 @@
 import { Agent } from 'node:http';
-import type { Connection } from '../../harness/sdk/connection.ts';
-import type { Route } from '../../harness/sdk/control.ts';
+import type { Fixtures, Route } from '../../harness/sdk/index.ts';
 import { FrontEnd, type Behaviour, type Forwarding } from './front-end.ts';
 
 export interface NomadBehaviour extends Behaviour {
@@ -8,9 +7,8 @@ export interface NomadBehaviour extends Behaviour {
   replacesTokens?: boolean;
 }
 
-export async function behindFrontEnd(connection: Connection, behaviour: NomadBehaviour): Promise<Route> {
-  if (connection.platform !== 'nomad') throw new Error('This front end is for a Nomad cluster.');
-  const { address, token } = connection;
+export async function behindNomadFrontEnd({ nomad }: Fixtures, behaviour: NomadBehaviour): Promise<Route> {
+  const { address, token } = nomad.config;
   const agent = new Agent({ keepAlive: true });
 
   function forward(headers: NodeJS.Dict<string[]>): Forwarding {
@@ -21,9 +19,9 @@ export async function behindFrontEnd(connection: Connection, behaviour: NomadBeh
 
   const front = await FrontEnd.start({ ...behaviour, upstream: address, forward });
   return {
-    connection: { ...connection, address: front.address },
+    connection: { address: front.address },
     describe: () => [front.describe()],
-    async [Symbol.asyncDispose]() {
+    async close() {
       await front[Symbol.asyncDispose]();
       agent.destroy();
     },

@@ -1,9 +1,7 @@
-import { driverName, plainDriver } from '../../harness/sdk/deployment.ts';
-import type { Change, Exception } from '../../harness/sdk/fault.ts';
+import { driverName, plainDriver, type Change, type Control, type Exception } from '../../harness/sdk/index.ts';
 import { withoutSecondNode } from '../attach/second-node.ts';
 import { frontEndDid } from './kubernetes-access.ts';
-import type { Control } from '../../harness/sdk/control.ts';
-import { behindFrontEnd, type NomadBehaviour } from './nomad-front-end.ts';
+import { behindNomadFrontEnd, type NomadBehaviour } from './nomad-front-end.ts';
 
 const SLOW_ATTACH_S = 110;
 const REMAPPING_CHECK = 'ownership/remapped-user-owns-a-volume-by-its-host-id';
@@ -11,7 +9,7 @@ const REMAPPING_CHECK = 'ownership/remapped-user-owns-a-volume-by-its-host-id';
 const NO_SECOND_DAEMON: Exception = { checks: [REMAPPING_CHECK], outcome: 'skipped', reason: /only to its own/ };
 
 function frontEnd(behaviour: NomadBehaviour): Control['external'] {
-  return { route: (connection) => behindFrontEnd(connection, behaviour) };
+  return { route: (fixtures) => behindNomadFrontEnd(fixtures, behaviour) };
 }
 
 /** Deploys a plugin that stands for a user's own, and names it in the target. */
@@ -32,7 +30,7 @@ const REMAPPING_FILES = {
   '/etc/subgid': 'nobody:100000:65536\n',
 };
 
-export const controls: Control[] = [
+export const nomadControls: Control[] = [
   {
     id: 'nomad-unreliable-front-end',
     title: 'A front end adds latency, answers some requests with 429, 502 or 503, drops connections and loses answers.',

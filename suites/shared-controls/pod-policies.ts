@@ -1,9 +1,4 @@
-import type { KubernetesObject } from '@kubernetes/client-node';
-import type { ClusterContext } from '../../harness/sdk/cluster-context.ts';
-import { notYet } from '../../harness/process/waiting.ts';
-import { Scope } from '../../harness/sdk/scope.ts';
-import { messageOf } from '../../harness/platforms/kubernetes/api.ts';
-import { openCluster } from '../../harness/platforms/kubernetes/cluster.ts';
+import { notYet, permissionTo, type Control, type Fixtures, type Manifest } from '../../harness/sdk/index.ts';
 
 const apiVersion = 'admissionregistration.k8s.io/v1';
 
@@ -20,7 +15,7 @@ function rules(label: string): Record<string, string> {
   };
 }
 
-function policy(name: string, expression: string): KubernetesObject[] {
+function policy(name: string, expression: string): Manifest[] {
   const spec = {
     failurePolicy: 'Fail',
     matchConstraints: {
@@ -41,16 +36,11 @@ function policy(name: string, expression: string): KubernetesObject[] {
 }
 
 /** Returns when each policy has been seen to refuse a pod. Needs Kubernetes 1.30. */
-export async function enforcePodPolicies(
-  { connection, ...rest }: ClusterContext,
-  label: string,
-  pods: number,
-): Promise<void> {
-  if (connection.platform !== 'kubernetes') throw new Error('This control needs a Kubernetes cluster.');
-  const { api, namespace } = openCluster({ ...rest, connection });
+async function enforcePodPolicies({ kube, waitFor }: Fixtures, label: string, pods: number): Promise<void> {
+  const { namespace } = kube;
   const metadata = { namespace, name: 'policies' };
-  await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
-  await api.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
+  await kube.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  await kube.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
 
   const amounts = { cpu: '1m', memory: '16Mi' };
   const labels = { [label]: 'any', 'app.kubernetes.io/name': 'any' };
@@ -64,18 +54,28 @@ export async function enforcePodPolicies(
     'require-resources': { labels, container: { name: container.name, image: container.image } },
   };
   for (const [name, expression] of Object.entries(rules(label))) {
-    for (const object of policy(name, expression)) await api.apply(object);
+    for (const object of policy(name, expression)) await kube.apply(object);
   }
   for (const [name, pod] of Object.entries(breaking)) {
     const spec = { serviceAccountName: metadata.name, containers: [pod.container] };
     const body = { metadata: { ...metadata, labels: pod.labels }, spec };
-    await new Scope().waitFor(`the policy ${name} to take effect`, async () => {
-      const answer = await api.core
-        .createNamespacedPod({ namespace, body, dryRun: 'All' })
-        .then(() => 'it was admitted', messageOf);
+    await waitFor(`the policy ${name} to take effect`, async () => {
+      const request = { ...permissionTo('create', 'pods'), namespace, query: { dryRun: 'All' }, body };
+      const answer = (await kube.call(request)).message || 'it was admitted';
       return answer.includes(`breaks the rule ${name}`) || notYet(answer);
     });
   }
   const hard = { pods: String(pods), 'limits.cpu': String(pods), 'limits.memory': `${pods}Gi` };
-  await api.apply({ apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard } });
+  await kube.apply({ apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard } });
 }
+
+export const policyControls: Control[] = [
+  {
+    id: 'pod-policies',
+    title:
+      'Admission policies require labels, tagged images, requests and limits of every pod, and a quota allows 20 pods at once.',
+    distributions: ['kind', 'k3s'],
+    target: (target) => ({ ...target, podDefaults: { labels: { team: 'release' } } }),
+    apply: (fixtures) => enforcePodPolicies(fixtures, 'team', 20),
+  },
+];

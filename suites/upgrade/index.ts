@@ -1,8 +1,11 @@
-import type { Check } from '../../harness/sdk/index.ts';
-import { cloudAccess } from './cloud-access.check.ts';
-import { acrossOneUpgrade } from './versions.ts';
-import { mountedVolume } from './mounted-volume.check.ts';
-import { newVolume } from './new-volume.check.ts';
-import { nodeIdentity } from './node-identity.check.ts';
+import type { Suite } from '../../harness/sdk/index.ts';
+import { cloudControllerKeepsItsAccess } from './cloud-access.check.ts';
+import { upgradeFaults } from './faults/index.ts';
+import { mountedVolumeChecks } from './mounted-volume.check.ts';
+import { newVolumeAttaches } from './new-volume.check.ts';
+import { nodesKeepTheirIdentity } from './node-identity.check.ts';
 
-export const checks: Check[] = acrossOneUpgrade([mountedVolume, newVolume, nodeIdentity, cloudAccess]);
+export const upgrade: Suite = {
+  checks: [...mountedVolumeChecks, newVolumeAttaches, nodesKeepTheirIdentity, cloudControllerKeepsItsAccess],
+  faults: upgradeFaults,
+};

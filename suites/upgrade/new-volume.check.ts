@@ -1,6 +1,6 @@
-import { fail, type Fixtures } from '../../harness/sdk/index.ts';
+import { check, fail, type Fixtures } from '../../harness/sdk/index.ts';
 import { requireWritten, write } from '../attach/data.ts';
-import { step, type Crossing, type Versions } from './versions.ts';
+import { beforeTheUpgrade, theUpgrade, upgradeCluster } from './versions.ts';
 
 /** Returns the node. */
 async function attachOne({ volumes, workloads }: Fixtures): Promise<string> {
@@ -18,23 +18,21 @@ async function attachOne({ volumes, workloads }: Fixtures): Promise<string> {
   });
 }
 
-export const NEW_VOLUME = 'upgrade/new-volume-attaches';
-
-export const newVolume: Crossing<Versions & { node: string }> = {
-  async observe(fixtures, upgrade) {
-    await attachOne(fixtures);
-    const versions = await upgrade();
-    return { ...versions, node: await attachOne(fixtures) };
+export const newVolumeAttaches = check(
+  {
+    id: 'upgrade/new-volume-attaches',
+    title: 'A driver that was installed before an upgrade still attaches new volumes',
+    why: 'Mounted volumes hide the break: it shows days later, when a workload moves.',
+    fix: "Compare the two releases' credentials and roles of whatever attaches, and see that the driver is registered again.",
+    reference: 'https://github.com/k3s-io/k3s/issues/732',
+    needs: ['upgrade', 'csi'],
   },
-  rows: [
-    {
-      id: NEW_VOLUME,
-      title: 'A driver that was installed before an upgrade still attaches new volumes',
-      why: 'Mounted volumes hide the break: it shows days later, when a workload moves.',
-      fix: "Compare the two releases' credentials and roles of whatever attaches, and see that the driver is registered again.",
-      reference: 'https://github.com/k3s-io/k3s/issues/732',
-      needs: ['upgrade', 'csi'],
-      judge: (seen) => `Before and after ${step(seen)}, a new volume was attached to ${seen.node} and written.`,
-    },
-  ],
-};
+  async (fixtures) => {
+    await beforeTheUpgrade(attachOne(fixtures));
+
+    const versions = await upgradeCluster(fixtures);
+
+    const node = await attachOne(fixtures);
+    return `Before and after ${theUpgrade(versions)}, a new volume was attached to ${node} and written.`;
+  },
+);

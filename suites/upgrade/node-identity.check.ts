@@ -1,5 +1,6 @@
-import { failOn, Failure, skip, type Finding, type Kubelet } from '../../harness/sdk/index.ts';
-import { step, type Crossing, type Versions } from './versions.ts';
+import { check, failOn, Failure, skip, type Finding } from '../../harness/sdk/index.ts';
+import type { Kubelet } from '../node-auth/diagnosis/kubelet-requests.ts';
+import { beforeTheUpgrade, theUpgrade, upgradeCluster } from './versions.ts';
 
 const described = ({ user, groups, groupsUnknown }: Kubelet): string =>
   groupsUnknown ? user : `${user}, in ${[...groups].sort().join(', ')}`;
@@ -18,11 +19,18 @@ function change(before: Kubelet, after: Kubelet | undefined): Finding[] {
   ];
 }
 
-export const nodeIdentity: Crossing<Versions & { before: Kubelet[]; after: Kubelet[] }> = {
-  async observe({ kubelets }, upgrade) {
-    await kubelets.ready();
-    const before = await kubelets.identities();
-
+export const nodesKeepTheirIdentity = check(
+  {
+    id: 'upgrade/nodes-keep-their-identity',
+    title: 'After an upgrade, every kubelet is who it was, and is still served',
+    why: 'A release that changes credentials or bindings cuts off the nodes that the last one had joined.',
+    fix: "Keep the kubelets' certificates, and the Node authorizer, across the upgrade.",
+    reference: 'https://github.com/kubernetes/kops/issues/3551',
+    needs: ['upgrade', 'kubernetes'],
+  },
+  async (fixtures) => {
+    const { kubelets } = fixtures;
+    const before = await beforeTheUpgrade(kubelets.ready().then(() => kubelets.identities()));
     async function stillServed(): Promise<Kubelet[]> {
       const after = await kubelets.nextHeartbeats(before);
       await kubelets.ready();
@@ -30,29 +38,23 @@ export const nodeIdentity: Crossing<Versions & { before: Kubelet[]; after: Kubel
     }
 
     // An upgrade never ends if the new release refuses its kubelets, and that is a verdict.
-    const versions = await upgrade().catch(async (error: unknown) => {
+    const versions = await upgradeCluster(fixtures).catch(async (error: unknown) => {
       await stillServed().catch((cause: unknown) => (cause instanceof Failure ? Promise.reject(cause) : undefined));
       throw error;
     });
 
-    return { ...versions, before, after: await stillServed() };
+    const after = await stillServed();
+    failOn(
+      before.flatMap((kubelet) =>
+        change(
+          kubelet,
+          after.find(({ node }) => node === kubelet.node),
+        ),
+      ),
+    );
+    const unknown = [...before, ...after].find(({ groupsUnknown }) => groupsUnknown);
+    if (unknown)
+      skip(`The groups of the kubelet of ${unknown.node} show only in the audit log. Give the hook \`auditLog\`.`);
+    return `Before and after ${theUpgrade(versions)}, heartbeats came from ${after.map(({ user }) => user).join(', ')}.`;
   },
-  rows: [
-    {
-      id: 'upgrade/nodes-keep-their-identity',
-      title: 'After an upgrade, every kubelet is who it was, and is still served',
-      why: 'A release that changes credentials or bindings cuts off the nodes that the last one had joined.',
-      fix: "Keep the kubelets' certificates, and the Node authorizer, across the upgrade.",
-      reference: 'https://github.com/kubernetes/kops/issues/3551',
-      needs: ['upgrade', 'kubernetes'],
-      judge(seen) {
-        const now = new Map(seen.after.map((kubelet) => [kubelet.node, kubelet]));
-        failOn(seen.before.flatMap((kubelet) => change(kubelet, now.get(kubelet.node))));
-        const unknown = [...seen.before, ...seen.after].find(({ groupsUnknown }) => groupsUnknown);
-        if (unknown)
-          skip(`The groups of the kubelet of ${unknown.node} show only in the audit log. Give the hook \`auditLog\`.`);
-        return `Before and after ${step(seen)}, heartbeats came from ${seen.after.map(({ user }) => user).join(', ')}.`;
-      },
-    },
-  ],
-};
+);

@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
 import { Failure, NoVerdict } from '../../harness/sdk/index.ts';
 import { CONTENT } from '../attach/data.ts';
-import { acrossOneUpgrade } from './versions.ts';
-import { mountedVolume } from './mounted-volume.check.ts';
-import { nodeIdentity } from './node-identity.check.ts';
+import { mountedVolumeChecks } from './mounted-volume.check.ts';
+import { nodesKeepTheirIdentity } from './node-identity.check.ts';
 
 const failure = (key) => new Failure([{ key, summary: key }]);
 
@@ -17,57 +16,19 @@ async function ending(work) {
   }
 }
 
-function run(observers, { to = '2', unselected = [], onUpgrade = () => {} } = {}) {
-  const scenes = new Map();
-  const fixtures = {
-    selected: (id) => !unselected.includes(id),
-    once: (scene) => scenes.get(scene) ?? scenes.set(scene, scene(fixtures)).get(scene),
-    upgrade: async () => (onUpgrade(), { from: '1', to }),
-  };
-  const crossings = observers.map((observe, index) => ({ observe, rows: [{ id: `upgrade/${index}`, judge: String }] }));
-  const checks = acrossOneUpgrade(crossings).filter(({ id }) => fixtures.selected(id));
-  return Promise.all(checks.map((check) => ending(() => check.run(fixtures))));
-}
-
-const atOnce = (_, upgrade) => upgrade();
-
-test('the upgrade waits for the slowest first half, and not for one that is left out', async () => {
-  const order = [];
-  const slow = async (_, upgrade) => {
-    await new Promise(setImmediate);
-    order.push('set up');
-    await upgrade();
-  };
-  await run([atOnce, slow, atOnce], { unselected: ['upgrade/2'], onUpgrade: () => order.push('upgrade') });
-  expect(order[0]).toBe('set up');
-});
-
-test('only what worked before can be broken by the upgrade', async () => {
-  const before = () => Promise.reject(failure('old'));
-  const after = (_, upgrade) => upgrade().then(() => Promise.reject(failure('new')));
-  expect(await run([before, after, atOnce])).toEqual(['skipped', 'new', 'passed']);
-});
-
-test('nothing passes if the version stayed', async () => {
-  expect(await run([atOnce], { to: '1' })).toEqual(['error']);
-});
-
 const file = { uid: 1500, gid: 2000, mode: 0o644 };
-const report =
-  (changes = {}) =>
-  () => {
-    const results = {
-      list: { entries: { file } },
-      read: { content: CONTENT },
-      readLater: { content: 'written after the upgrade' },
-      write: {},
-      ...changes,
-    };
-    return { node: 'worker-1', result: (step) => results[step] };
+const report = (changes = {}) => {
+  const results = {
+    list: { entries: { file } },
+    read: { content: CONTENT },
+    readLater: { content: 'written after the upgrade' },
+    write: {},
+    ...changes,
   };
-const throwing = (key) => () => {
-  throw failure(key);
+  return { node: 'worker-1', result: (step) => results[step] };
 };
+// oxlint-disable-next-line unicorn/no-thenable -- It rejects only when a check awaits it.
+const throwing = (key) => ({ then: (_, reject) => reject(failure(key)) });
 const stopped = { held: throwing('workload-was-stopped') };
 const reowned = report({ list: { entries: { file: { ...file, gid: 0 } } } });
 const P = 'passed';
@@ -89,23 +50,38 @@ test.each([
   const seen = {
     from: '1.33.4',
     to: '1.34.3',
-    before: report()(),
+    before: report(),
     attached: { before: ['worker-1'], after: ['worker-1'] },
     calls: [],
     held: report(),
-    released: () => {},
+
     next: report(),
     ...changes,
   };
-  expect(await Promise.all(mountedVolume.rows.map((row) => ending(() => row.judge(seen))))).toEqual(expected);
+  expect(
+    await Promise.all(mountedVolumeChecks.map((check) => ending(() => check.run({ once: async () => seen })))),
+  ).toEqual(expected);
 });
 
+const kubelet = { node: 'a', user: 'system:node:a', groups: ['a', 'b'] };
+const becomes = (change) => ({ nextHeartbeats: async () => [{ ...kubelet, ...change }] });
+const refused = () => Promise.reject(failure('refused'));
+const neverEnds = () => Promise.reject(new Error('The upgrade failed.'));
+
 test.each([
-  [{ groups: ['b', 'a'] }, P],
-  [{ groups: ['a'] }, 'kubelet-identity-changed: other groups'],
-  [{ user: 'system:node:b' }, 'kubelet-identity-changed: system:node:*'],
-])('a kubelet with %j after the upgrade: %s', async (change, expected) => {
-  const kubelet = { node: 'a', user: 'system:node:a', groups: ['a', 'b'] };
-  const seen = { before: [kubelet], after: [{ ...kubelet, ...change }] };
-  expect(await ending(() => nodeIdentity.rows[0].judge(seen))).toBe(expected);
-});
+  ['its groups come in another order', becomes({ groups: ['b', 'a'] }), P],
+  ['it loses a group', becomes({ groups: ['a'] }), 'kubelet-identity-changed: other groups'],
+  ['it becomes another node', becomes({ user: 'system:node:b' }), 'kubelet-identity-changed: system:node:*'],
+  ['its groups are not seen', becomes({ groupsUnknown: true }), 'skipped'],
+  ['it is locked out, although its node is Ready', { nextHeartbeats: refused }, 'refused'],
+  ['it is locked out, so that the upgrade never ends', { nextHeartbeats: refused, upgrade: neverEnds }, 'refused'],
+  ['the upgrade never ends for another reason', { upgrade: neverEnds }, 'error'],
+  ['it was refused on the old release too', { ready: refused }, 'skipped'],
+  ['the version stays', { upgrade: async () => ({ from: '1', to: '1' }) }, 'error'],
+])(
+  "a kubelet's identity, when %s",
+  async (_, { upgrade = async () => ({ from: '1', to: '2' }), ...change }, expected) => {
+    const kubelets = { ready: async () => [], identities: async () => [kubelet], ...becomes({}), ...change };
+    expect(await ending(() => nodesKeepTheirIdentity.run({ kubelets, upgrade }))).toBe(expected);
+  },
+);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { describeAnswer, isDenial, NomadAgent, shownAddress, type Endpoint } from '../../platforms/nomad/agent.ts';
+import { NomadAgent, shownAddress, type Endpoint } from '../../platforms/nomad/agent.ts';
+import { describeAnswer, isDenial } from '../../platforms/nomad/request.ts';
 import type { Address } from '../../config/target.ts';
 import { messageOf } from '../../process/errors.ts';
 import { chooseClients, describeClientsLeftOut, isInDatacenter, listedClientSchema } from './nomad-client-choice.ts';

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { describeAnswer, NomadAgent, type Request } from '../../platforms/nomad/agent.ts';
+import { NomadAgent } from '../../platforms/nomad/agent.ts';
+import { describeAnswer, type Request } from '../../platforms/nomad/request.ts';
 import type { Target } from '../../config/target.ts';
 import { together } from '../../process/command.ts';
 import { messageOf } from '../../process/errors.ts';

@@ -1,44 +1,31 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   CoreV1Api,
   createConfiguration,
   KubernetesObjectApi,
-  PatchStrategy,
   ResponseContext,
   ServerConfiguration,
   wrapHttpLibrary,
   type Configuration,
   type KubernetesObject,
   type RequestContext,
+  type V1APIResource,
 } from '@kubernetes/client-node';
 import { z } from 'zod';
-import type { PodDefaults } from '../../sdk/deployment.ts';
+import type { HttpMethod } from '../../process/http.ts';
 import { limitMs } from '../../process/timeouts.ts';
-import { ApiError, messageOf, requireServed, statusOf } from './client/errors.ts';
-import { Transport } from './client/transport.ts';
-import { isPod, OURS, policyAdvice, waitsForQuota, withPodDefaults } from './pod-defaults.ts';
+import { notYet, waitFor } from '../../process/waiting.ts';
+import type { PodDefaults } from '../../sdk/deployment.ts';
+import { ApiError, messageOf, requireServed, statusOf, unlessGone } from './client/errors.ts';
+import { jsonRequest, Transport, type Credentials } from './client/transport.ts';
+import { referenceTo, titleOf, type Manifest, type Reference, type Selector } from './objects.ts';
+import { isPod, OURS, policyAdvice, RUN_LABEL, waitsForQuota, withPodDefaults } from './pod-defaults.ts';
 
-export { messageOf, OURS, statusOf };
-
-/** Marks the objects of one run. */
-export const RUN_LABEL = 'seatrial.test/run';
-
-interface Listing {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  /** A label selector. */
-  labels?: string;
-}
+export { messageOf, OURS, RUN_LABEL, statusOf };
 
 /** The library keeps what it has discovered to itself. */
-class ObjectApi extends KubernetesObjectApi {
-  /** Whether this release has the kind in that version. */
-  serves(apiVersion: string, kind: string): Promise<boolean> {
-    return this.resource(apiVersion, kind).then(Boolean, (error: unknown) => {
-      if (statusOf(error) === 404) return false;
-      throw error;
-    });
+class Discovery extends KubernetesObjectApi {
+  find(apiVersion: string, kind: string): Promise<V1APIResource | undefined> {
+    return this.resource(apiVersion, kind).catch(unlessGone);
   }
 }
 
@@ -64,24 +51,29 @@ function configurationOf(transport: Transport): Configuration {
   });
 }
 
-export function titleOf({ kind, metadata: { namespace, name } = {} }: KubernetesObject): string {
-  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+interface Options {
+  /** Default: the kubeconfig's. */
+  as?: Credentials;
+  dryRun?: boolean;
 }
 
-/** A cluster's API, as its administrator. */
+/**
+ * A cluster's API. Objects travel as plain JSON: the library's own serializer drops the fields that it does not know,
+ * and those that it has renamed, such as the `from` of a NetworkPolicy.
+ */
 export class Api {
   readonly transport: Transport;
-  readonly objects: ObjectApi;
   readonly core: CoreV1Api;
-  readonly #run: string | undefined;
+  /** The labels of every object that it makes. */
+  readonly labels: Record<string, string>;
+  readonly #discovery: Discovery;
   readonly #podDefaults: PodDefaults | undefined;
 
-  /** Without `run`, what it makes is no run's: it stays. */
   constructor(kubeconfig: string, run?: string, podDefaults?: PodDefaults) {
-    this.#run = run;
+    this.labels = { ...OURS, ...(run !== undefined && { [RUN_LABEL]: run }) };
     this.#podDefaults = podDefaults;
     this.transport = Transport.of(kubeconfig);
-    this.objects = this.client(ObjectApi);
+    this.#discovery = this.client(Discovery);
     this.core = this.client(CoreV1Api);
   }
 
@@ -89,54 +81,67 @@ export class Api {
     return new Client(configurationOf(this.transport));
   }
 
-  /** The labels of an object that seatrial makes. */
-  get labels(): Record<string, string> {
-    return { ...OURS, ...(this.#run !== undefined && { [RUN_LABEL]: this.#run }) };
+  async serves(apiVersion: string, kind: string): Promise<boolean> {
+    return (await this.#discovery.find(apiVersion, kind)) !== undefined;
+  }
+
+  async resourceOf({ apiVersion, kind }: Selector): Promise<V1APIResource> {
+    const resource = await this.#discovery.find(apiVersion, kind);
+    if (!resource) throw new Error(`The cluster serves no kind ${kind} in ${apiVersion}.`);
+    return resource;
+  }
+
+  async get<T = KubernetesObject>(object: Manifest | Reference, { as }: Options = {}): Promise<T | undefined> {
+    return this.#send<T>('GET', await this.#pathOf(referenceTo(object)), as).catch(unlessGone);
+  }
+
+  async list<T = KubernetesObject>(selector: Selector, { as }: Options = {}): Promise<T[]> {
+    const { apiVersion, kind, labels: labelSelector, fields: fieldSelector } = selector;
+    const path = await this.#pathOf(selector, { labelSelector, fieldSelector });
+    const { items } = await this.#send<{ items: T[] | null }>('GET', path, as);
+    return (items ?? []).map((item) => ({ ...item, apiVersion, kind }));
+  }
+
+  /** None where this release has no such kind. */
+  async listIfServed<T = KubernetesObject>(selector: Selector): Promise<T[]> {
+    return (await this.serves(selector.apiVersion, selector.kind)) ? this.list(selector) : [];
   }
 
   /**
-   * Creates the object, with our labels, or brings it to this state. For a run it only creates. It waits for
-   * room in a quota, as a controller does.
+   * Creates the object with our labels, and waits for room in a quota as a controller does. One that this run has made
+   * already is patched. A server-side apply would take over somebody else's object, and old releases lack it.
    */
-  async apply<T extends KubernetesObject>(object: T): Promise<T> {
-    const labelled = this.#labelled(object);
-    // A server-side apply would take over whatever has the name. And old releases lack it.
-    if (this.#run !== undefined) return this.create(object);
-    return this.#admitted(object, () =>
-      this.objects.patch(labelled, undefined, undefined, 'seatrial', true, PatchStrategy.ServerSideApply),
+  async apply<T extends Manifest>(object: T, { as, dryRun }: Options = {}): Promise<T & KubernetesObject> {
+    const whole = isPod(object) ? withPodDefaults(object, this.#podDefaults) : object;
+    const labelled = {
+      ...whole,
+      metadata: { ...whole.metadata, labels: { ...this.labels, ...whole.metadata?.labels } },
+    };
+    const path = await this.#pathOf(
+      { ...referenceTo(object), name: undefined },
+      { dryRun: dryRun ? 'All' : undefined },
     );
-  }
-
-  /** Creates the object, with our labels. One that this run has made already is left as it is. */
-  create<T extends KubernetesObject>(object: T): Promise<T> {
-    return this.#admitted(object, () =>
-      this.objects.create(this.#labelled(object)).catch(async (error: unknown) => {
-        if (statusOf(error) !== 409) throw error;
-        const { namespace, name = '' } = object.metadata ?? {};
-        const there = await this.objects.read<T>({ ...object, metadata: { namespace, name } });
-        const labels = there.metadata?.labels ?? {};
-        if (Object.entries(this.labels).every(([key, value]) => labels[key] === value)) return there;
-        const maker = labels[RUN_LABEL];
-        const whose = maker === undefined ? 'seatrial did not make it' : `it belongs to another run, ${maker}`;
-        throw new Error(`${object.kind} ${name} is there already, and ${whose}.`);
-      }),
-    );
-  }
-
-  /** The objects of a kind. None where this release has no such kind. */
-  async listIfServed<T extends KubernetesObject>(of: Listing): Promise<T[]> {
-    const { apiVersion, kind, namespace, labels } = of;
-    if (!(await this.objects.serves(apiVersion, kind))) return [];
-    const unused = [undefined, undefined, undefined, undefined] as const;
-    const { items } = await this.objects.list<T>(apiVersion, kind, namespace, ...unused, labels);
-    return items.map((item) => ({ ...item, apiVersion, kind }));
+    const create = async (waitedMs: number): Promise<(T & KubernetesObject) | ReturnType<typeof notYet>> => {
+      try {
+        return await this.#send<T & KubernetesObject>('POST', path, as, labelled);
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        if (error.status === 409 && !dryRun) return this.#update(labelled, as);
+        if (waitsForQuota(error.answer) && waitedMs < limitMs('wait')) return notYet(error.answer);
+        throw error.about(`Could not create ${titleOf(object)}`, policyAdvice(error.answer));
+      }
+    };
+    // Waits that began together should not ask together again.
+    const options = { limit: 'wait', intervalMs: 1000 + Math.random() * 1000 } as const;
+    return waitFor(`the creation of ${titleOf(object)}`, create, options);
   }
 
   /** Changes an object that is there. A list in `change` replaces the one in the object. */
-  async merge<T extends KubernetesObject>(change: T): Promise<T> {
+  async merge<T extends Manifest>(change: T, { as }: Options = {}): Promise<T & KubernetesObject> {
+    const path = await this.#pathOf(referenceTo(change));
     for (let tries = 1; ; tries++) {
       try {
-        return await this.objects.patch(change, undefined, undefined, undefined, undefined, PatchStrategy.MergePatch);
+        return await this.#send('PATCH', path, as, change);
       } catch (error) {
         // Before 1.23, a patch of a Service conflicts with a write beside it, although it names no version.
         if (statusOf(error) !== 409 || tries === 5) throw error;
@@ -145,31 +150,39 @@ export class Api {
   }
 
   /** Asks for the object's deletion. One that is already gone is fine. */
-  async remove(object: KubernetesObject, gracePeriodSeconds?: number): Promise<void> {
-    try {
-      await this.objects.delete(object, undefined, undefined, gracePeriodSeconds, undefined, 'Background');
-    } catch (error) {
-      if (statusOf(error) !== 404) throw error;
-    }
+  async remove(object: Manifest | Reference, options: Options & { gracePeriodSeconds?: number } = {}): Promise<void> {
+    const query = { gracePeriodSeconds: options.gracePeriodSeconds?.toString(), propagationPolicy: 'Background' };
+    await this.#send('DELETE', await this.#pathOf(referenceTo(object), query), options.as).catch(unlessGone);
   }
 
-  #labelled<T extends KubernetesObject>(object: T): T {
-    const whole = isPod(object) ? withPodDefaults(object, this.#podDefaults) : object;
-    return { ...whole, metadata: { ...whole.metadata, labels: { ...this.labels, ...whole.metadata?.labels } } };
+  async #update<T extends Manifest>(object: T, as: Credentials | undefined): Promise<T & KubernetesObject> {
+    const there = await this.get(object);
+    if (!there) throw new Error(`${titleOf(object)} was there already, and has been deleted since.`);
+    const labels = there.metadata?.labels ?? {};
+    if (!Object.entries(this.labels).every(([key, value]) => labels[key] === value)) {
+      const maker = labels[RUN_LABEL];
+      const whose = maker === undefined ? 'seatrial did not make it' : `it belongs to another run, ${maker}`;
+      throw new Error(`${object.kind} ${object.metadata?.name} is there already, and ${whose}.`);
+    }
+    // A pod's spec cannot be changed, and admission has added to it.
+    return this.merge(isPod(object) ? { ...object, spec: undefined } : object, { as });
   }
 
-  async #admitted<T extends KubernetesObject>(object: T, write: () => Promise<T>): Promise<T> {
-    const deadline = performance.now() + limitMs('wait');
-    for (;;) {
-      try {
-        return await write();
-      } catch (error) {
-        if (!(error instanceof ApiError)) throw error;
-        if (!waitsForQuota(error.answer) || performance.now() > deadline) {
-          throw error.about(`Could not create ${titleOf(object)}`, policyAdvice(error.answer));
-        }
-        await sleep(1000 + Math.random() * 1000);
-      }
-    }
+  async #pathOf(
+    where: Selector & { name?: string | undefined },
+    query: Record<string, string | undefined> = {},
+  ): Promise<string> {
+    const { apiVersion, namespace, name } = where;
+    const resource = await this.resourceOf(where);
+    const parts = [...(resource.namespaced && namespace ? ['namespaces', namespace] : []), resource.name, name ?? []];
+    const search = new URLSearchParams();
+    for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, value);
+    const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+    return `${root}/${parts.flat().map(encodeURIComponent).join('/')}${search.size > 0 ? `?${search.toString()}` : ''}`;
+  }
+
+  async #send<T>(method: HttpMethod, path: string, as: Credentials | undefined, content?: object): Promise<T> {
+    const request = jsonRequest(method, path, content);
+    return JSON.parse(requireServed(request, await this.transport.send(request, as)).text);
   }
 }

@@ -15,6 +15,8 @@ export interface KubernetesCluster extends ClusterContext<KubernetesConnection> 
   namespace: string;
   /** Absent where the cluster's audit log cannot be read. */
   audit: AuditLog | undefined;
+  /** By selector. */
+  informers: Map<string, Promise<unknown>>;
 }
 
 export function openCluster(context: ClusterContext<KubernetesConnection>): KubernetesCluster {
@@ -23,6 +25,7 @@ export function openCluster(context: ClusterContext<KubernetesConnection>): Kube
     ...context,
     api: new Api(kubeconfig, run, context.deployment.podDefaults),
     namespace: run,
+    informers: new Map(),
     audit: auditLog === undefined ? undefined : new AuditLog(auditLog),
   };
 }

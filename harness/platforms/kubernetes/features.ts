@@ -1,6 +1,7 @@
 import semver from 'semver';
 import type { Feature } from '../../sdk/nodes.ts';
-import { RawClient, isServed } from './access/raw-client.ts';
+import { isServed } from './access/answer.ts';
+import { RawClient } from './access/raw-client.ts';
 import type { KubernetesCluster } from './cluster.ts';
 
 /** Says why the cluster lacks a feature that a check has found absent. Undefined when it should have it. */

@@ -1,10 +1,8 @@
-import type { FixtureFactory, ClusterContext } from '../../sdk/cluster-context.ts';
+import type { ClusterContext, FixtureFactory } from '../../sdk/cluster-context.ts';
 import type { KubernetesConnection } from '../../sdk/connection.ts';
-import { attachments } from '../../../suites/attach/fixtures/attachments.ts';
-import { cloud } from '../../../suites/cloud/fixtures/cloud.ts';
-import { nodeAuthFixtures } from '../../../suites/node-auth/fixtures/index.ts';
-import { nodes } from './nodes.ts';
 import { openCluster } from './cluster.ts';
+import { Kube } from './kube.ts';
+import { nodes } from './nodes.ts';
 import { StorageCache } from './storage/view.ts';
 import { KubernetesVolumes } from './storage/volumes.ts';
 import { KubernetesWorkloads } from './storage/workloads.ts';
@@ -15,12 +13,10 @@ export function kubernetesFixtures(context: ClusterContext<KubernetesConnection>
   return (scope) => {
     const view = storage.viewFor(scope);
     return {
+      kube: new Kube(cluster, view, scope),
       volumes: new KubernetesVolumes(cluster, view, scope),
       workloads: new KubernetesWorkloads(cluster, view, scope),
-      cloud: cloud(cluster, scope),
       nodes: nodes(cluster, scope),
-      attachments: attachments(cluster, view, scope),
-      ...nodeAuthFixtures(cluster, scope),
     };
   };
 }

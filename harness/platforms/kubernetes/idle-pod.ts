@@ -12,6 +12,7 @@ export function idlePodSpec(nodeName: string, more: Partial<V1PodSpec> = {}, mou
   };
   return {
     nodeName,
+    terminationGracePeriodSeconds: 0,
     containers: [container],
     securityContext: RESTRICTED.pod,
     tolerations: [{ operator: 'Exists' }],

@@ -39,7 +39,7 @@ async function cluster(objects = [], served = SERVED) {
     if (!served[version]) return [404, {}];
     const resources = served[version].map((kind) => ({
       kind: kind.replace('*', ''),
-      name: kind.replace('*', ''),
+      name: kind.replace('*', '').toLowerCase(),
       namespaced: !kind.endsWith('*'),
     }));
     if (rest === '') return [200, { resources }];
@@ -55,7 +55,7 @@ async function cluster(objects = [], served = SERVED) {
     }
     if (!name) return [200, { items: ofKind.filter((one) => hasLabels(one, searchParams.get('labelSelector'))) }];
     if (!found) return [404, { message: 'not found' }];
-    if (method === 'PATCH') Object.assign(found.spec, body.spec);
+    if (method === 'PATCH') Object.assign(found.spec ?? {}, body.spec);
     if (method === 'DELETE' && found.metadata.finalizers) found.metadata.deletionTimestamp = serverTime();
     else if (method === 'DELETE') state.objects = state.objects.filter((one) => one !== found);
     return [200, found];

@@ -46,7 +46,7 @@ async function install(cluster: KubernetesCluster): Promise<void> {
   const namespaces = [cluster.namespace, ...(drivers.length > 0 ? [DRIVER_NAMESPACE] : [])];
   if (drivers.length > 0) {
     await api.apply(namespace(DRIVER_NAMESPACE, 'privileged'));
-    const hasSccs = await api.objects.serves('security.openshift.io/v1', 'SecurityContextConstraints');
+    const hasSccs = await api.serves('security.openshift.io/v1', 'SecurityContextConstraints');
     if (hasSccs) await applyAll(cluster, privilegedSccAccess());
   }
   for (const name of namespaces) await copyPullSecrets(cluster, name);

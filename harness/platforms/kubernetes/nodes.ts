@@ -1,5 +1,6 @@
-import type { V1Lease, V1Taint } from '@kubernetes/client-node';
-import { inOrderOfUse, type Nodes } from '../../sdk/nodes.ts';
+import type { V1Taint } from '@kubernetes/client-node';
+import type { Nodes } from '../../sdk/nodes.ts';
+import { commonNodes } from '../node-command.ts';
 import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { featureLacks } from './features.ts';
@@ -19,12 +20,12 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
 
   async function lastHeartbeat(name: string): Promise<string | undefined> {
     const metadata = { namespace: 'kube-node-lease', name };
-    const lease = await api.objects.read<V1Lease>({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata });
-    return lease.metadata?.resourceVersion;
+    const lease = await api.get({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata });
+    return lease?.metadata?.resourceVersion;
   }
 
   return {
-    ...inOrderOfUse(connection.nodes),
+    ...commonNodes(cluster),
     lacks: featureLacks(cluster),
 
     async restartAgent(node) {

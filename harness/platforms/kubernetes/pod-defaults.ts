@@ -1,9 +1,11 @@
-import type { KubernetesObject, V1ObjectMeta, V1PodSpec, V1ResourceRequirements } from '@kubernetes/client-node';
+import type { V1ObjectMeta, V1PodSpec, V1ResourceRequirements } from '@kubernetes/client-node';
 import type { PodDefaults } from '../../sdk/deployment.ts';
 
 /** Marks every object that seatrial made, its namespaces among them. A policy can exempt them all by it. */
 export const OURS = { 'app.kubernetes.io/managed-by': 'seatrial' };
-/** The same as a selector. */
+/** Marks the objects of one run. */
+export const RUN_LABEL = 'seatrial.test/run';
+/** `OURS` as a selector. */
 export const OUR_OBJECTS = 'app.kubernetes.io/managed-by=seatrial';
 
 export const RESOURCES = {
@@ -36,7 +38,7 @@ export function withPodDefaults<T extends Template>(pod: T, defaults: PodDefault
   return { ...pod, metadata: { ...metadata, labels, annotations }, spec: { ...spec, containers } };
 }
 
-export function isPod(object: KubernetesObject): object is KubernetesObject & Template {
+export function isPod(object: { kind?: string }): object is Template & { kind: 'Pod' } {
   return object.kind === 'Pod';
 }
 

@@ -1,4 +1,4 @@
-import type { V1LocalObjectReference, V1Secret } from '@kubernetes/client-node';
+import type { V1LocalObjectReference } from '@kubernetes/client-node';
 import type { Deployment } from '../../sdk/deployment.ts';
 import { messageOf } from './api.ts';
 import type { KubernetesCluster } from './cluster.ts';
@@ -11,14 +11,14 @@ export function pullSecrets({ imagePullSecrets }: Deployment): V1LocalObjectRefe
 }
 
 /** A pod can use only the Secrets of its own namespace. A name without one is of the kubeconfig's. */
-export async function copyPullSecrets({ api, deployment }: KubernetesCluster, into: string): Promise<V1Secret[]> {
+export async function copyPullSecrets({ api, deployment }: KubernetesCluster, into: string): Promise<unknown> {
   const copies = deployment.imagePullSecrets.map(async (written, index) => {
     const [name = '', namespace = api.transport.namespace] = written.split('/').reverse();
     const { type, data } = await api.core.readNamespacedSecret({ namespace, name }).catch((cause: unknown) => {
       throw new Error(`Could not read ${namespace}/${name}, one of imagePullSecrets: ${messageOf(cause)}`, { cause });
     });
     const metadata = { namespace: into, name: copyName(index) };
-    return api.apply<V1Secret>({ apiVersion: 'v1', kind: 'Secret', metadata, type, data });
+    return api.apply({ apiVersion: 'v1', kind: 'Secret', metadata, type, data });
   });
   return Promise.all(copies);
 }

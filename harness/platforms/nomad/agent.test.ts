@@ -6,7 +6,7 @@ import { bootstrap } from '../../distributions/nomad/start.ts';
 import { Api } from './api.ts';
 import { FakeAgent } from './samples/fake-agent.ts';
 import { withDebugLog } from '../../process/debug-log.ts';
-import { isDenial } from './agent.ts';
+import { isDenial } from './request.ts';
 
 const PAGE = '<html><body><h1>Permission denied</h1></body></html>';
 const NODES = { method: 'GET', path: 'nodes' };

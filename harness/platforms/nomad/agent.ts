@@ -2,58 +2,19 @@ import http from 'node:http';
 import https from 'node:https';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
 import pLimit from 'p-limit';
-import { isWebPage, NoAnswer, plainWords, send, type Access, type HttpResponse } from '../../process/http.ts';
+import { NoAnswer, send, type Access } from '../../process/http.ts';
+import { isWebPage, plainWords, type HttpResponse } from '../../process/http-response.ts';
 import { proxyFor } from '../../process/proxy.ts';
-import type { TimeoutName } from '../../process/timeouts.ts';
 import type { NomadConnection } from '../../sdk/connection.ts';
+import { addressOf, DENIAL, type Answer, type Request } from './request.ts';
 
 export type Endpoint = Pick<NomadConnection, 'address' | 'token' | 'namespace' | 'region' | 'tls'>;
 
-export interface Request {
-  method: 'GET' | 'PUT' | 'DELETE';
-  /** Below /v1. */
-  path: string;
-  query?: Record<string, string>;
-  body?: unknown;
-  /** Default: `nomadRequest`. */
-  limit?: TimeoutName;
-  /**
-   * Default: true. Nomad's writes name their object, so a second copy changes nothing, though a second deletion or
-   * creation may be refused: see `Answer.resent`. Only a token is made twice, under one name, and is removed by that.
-   */
-  repeatable?: boolean;
-}
-
-export interface Answer {
-  status: number;
-  /** One line, unless the status is 200. */
-  text: string;
-  /** An earlier copy of the request may have taken effect, so only a read can tell what a refusal means. */
-  resent?: boolean;
-  /** It comes from something in front of Nomad, and says nothing of the cluster or its objects. */
-  fromProxy?: boolean;
-}
-
 /** Shorter than a proxy keeps an idle connection. */
 const IDLE_MS = 4000;
-const DENIAL = /Permission denied|ACL token (not found|expired)/;
 /** What an agent says during an election, or while its connection to a server or a client is being made again. */
 const NO_SERVER =
   /No cluster leader|leadership (lost|transfer)|not the leader|Not ready to serve|No path to node|no servers|failed to get conn|rpc error: (EOF|stream closed|session shutdown)/i;
-
-function addressOf({ path, query }: Request): string {
-  const search = new URLSearchParams(query).toString();
-  return `/v1/${path}${search === '' ? '' : `?${search}`}`;
-}
-
-export function describeAnswer(request: Request, { status, text }: Answer): string {
-  return `${request.method} ${addressOf(request)}: ${status} ${text.slice(0, 500)}`.trim();
-}
-
-/** Nomad's own refusal of a token. One that passed through another agent arrives as a 500. */
-export function isDenial({ status, text, fromProxy }: Answer): boolean {
-  return !fromProxy && (status === 403 || status === 500) && DENIAL.test(text);
-}
 
 export function lacksServer(text: string): boolean {
   return NO_SERVER.test(text);

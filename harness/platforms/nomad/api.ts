@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { NomadConnection } from '../../sdk/connection.ts';
-import { describeAnswer, isDenial, NomadAgent, type Answer, type Request } from './agent.ts';
+import { NomadAgent } from './agent.ts';
+import { describeAnswer, isDenial, type Answer, type Request } from './request.ts';
 import { clientSchema, listOf, type Client } from './objects.ts';
 
 /** An answer that says nothing of the cluster's health. */

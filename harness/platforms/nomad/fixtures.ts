@@ -1,21 +1,22 @@
-import type { FixtureFactory, ClusterContext } from '../../sdk/cluster-context.ts';
+import type { ClusterContext, FixtureFactory } from '../../sdk/cluster-context.ts';
 import type { NomadConnection } from '../../sdk/connection.ts';
-import { acl } from '../../../suites/acl/fixtures/acl.ts';
-import { NomadHostVolumes } from './host-volumes.ts';
-import { jobs } from './jobs.ts';
+import { newName, openCluster } from './cluster.ts';
+import { HostVolumes } from './host-volumes.ts';
+import { Jobs } from './jobs.ts';
 import { nodes } from './nodes.ts';
-import { openCluster } from './cluster.ts';
+import { Nomad } from './nomad.ts';
 import { NomadVolumes } from './volumes.ts';
 import { workloads } from './workloads.ts';
 
-export function nomadFixtures(plain: ClusterContext<NomadConnection>): FixtureFactory {
-  const cluster = openCluster(plain);
+export function nomadFixtures(context: ClusterContext<NomadConnection>): FixtureFactory {
+  const cluster = openCluster(context);
   return (scope) => ({
+    nomad: new Nomad(cluster, scope),
     volumes: new NomadVolumes(cluster, scope),
     workloads: workloads(cluster, scope),
     nodes: nodes(cluster, scope),
-    jobs: jobs(cluster, scope),
-    hostVolumes: new NomadHostVolumes(cluster, scope),
-    acl: acl(cluster, scope),
+    jobs: new Jobs(cluster, scope),
+    hostVolumes: new HostVolumes(cluster, scope),
+    uniqueName: (prefix) => (prefix ? scope.nextName(prefix) : newName(cluster, scope)),
   });
 }

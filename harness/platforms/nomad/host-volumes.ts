@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { HostVolume, HostVolumes, Owner } from '../../sdk/jobs.ts';
+import type { Entry } from '../../sdk/probe.ts';
 import { inOrderOfUse } from '../../sdk/nodes.ts';
-import { describeAnswer, isDenial, type Request } from './agent.ts';
+import { describeAnswer, isDenial, type Request } from './request.ts';
 import { notYet, type NotYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { fail, skip, unsupported } from '../../sdk/verdict.ts';
@@ -19,12 +19,19 @@ const CONFIGURED = 'seatrial';
 const nodeSchema = z.object({ HostVolumes: z.record(z.string(), z.object({ Path: z.string() })).nullish() });
 const stubSchema = z.object({ ID: z.string(), Name: z.string(), State: z.string() });
 
+export type Owner = Omit<Entry, 'type'>;
+
+export interface HostVolume {
+  readonly hostVolume: string;
+}
+
 export interface DynamicHostVolume extends HostVolume {
   id: string;
   path: string;
 }
 
-export class NomadHostVolumes implements HostVolumes {
+/** Directories of the first worker. */
+export class HostVolumes {
   readonly #cluster: NomadCluster;
   readonly #scope: Scope;
   readonly #node: string;
@@ -35,6 +42,7 @@ export class NomadHostVolumes implements HostVolumes {
     this.#node = inOrderOfUse(cluster.connection.nodes).first;
   }
 
+  /** The one in the client's configuration, after giving its directory this owner. One check at a time may use it. */
   async configured({ uid, gid, mode }: Owner): Promise<HostVolume> {
     const path = await this.#pathOf(CONFIGURED);
     if (path === undefined) skip(`The client ${this.#node} has no host_volume "${CONFIGURED}" in its configuration.`);
@@ -43,6 +51,7 @@ export class NomadHostVolumes implements HostVolumes {
     return { hostVolume: CONFIGURED };
   }
 
+  /** Has the `mkdir` plugin make one, with the owner as its parameters. */
   async create(owner?: Owner): Promise<DynamicHostVolume> {
     // The policy "write" lets a token make one, and not delete it.
     if (isDenial(await this.#cluster.api.send({ method: 'DELETE', path: `volume/host/${randomUUID()}` }))) {
@@ -88,6 +97,7 @@ export class NomadHostVolumes implements HostVolumes {
     return { method: 'PUT', path: `volume/host/${verb}`, body: { Volume } };
   }
 
+  /** The dynamic host volume of that name. */
   async find(name: string): Promise<z.infer<typeof stubSchema> | undefined> {
     return (await this.#named(name))[0];
   }

@@ -2,7 +2,7 @@ import type { Installer, Leftover, ClusterContext } from '../../sdk/cluster-cont
 import type { Need } from '../../sdk/check.ts';
 import type { NomadConnection } from '../../sdk/connection.ts';
 import { driverName } from '../../sdk/deployment.ts';
-import { stateDirectory } from '../driver-storage.ts';
+import { stateDirectory } from '../../sdk/deployment.ts';
 import { pluginSchema } from './objects.ts';
 import { Job } from './job.ts';
 import { RunLease } from './lease.ts';

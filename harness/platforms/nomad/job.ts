@@ -1,4 +1,4 @@
-import type { Request } from './agent.ts';
+import type { Request } from './request.ts';
 import { notYet } from '../../process/waiting.ts';
 import { Scope } from '../../sdk/scope.ts';
 import { describeAllocations, NODE_ID } from './diagnosis/stalls.ts';

@@ -1,4 +1,5 @@
-import { inOrderOfUse, type Nodes } from '../../sdk/nodes.ts';
+import type { Nodes } from '../../sdk/nodes.ts';
+import { commonNodes } from '../node-command.ts';
 import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { skip, unsupported } from '../../sdk/verdict.ts';
@@ -18,7 +19,7 @@ export async function clientIsReady({ api }: NomadCluster, scope: Scope, name: s
 export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
   const { connection, machines } = cluster;
   return {
-    ...inOrderOfUse(connection.nodes),
+    ...commonNodes(cluster),
     async restartAgent(node) {
       if (connection.nodes.some(({ name, role }) => name === node && role === 'control-plane')) {
         skip(`${node} is also a server. As a dev agent, it would keep no state over a restart.`);

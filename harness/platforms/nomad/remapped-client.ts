@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { driverFor, imageOf } from '../../sdk/deployment.ts';
-import { stateDirectory } from '../driver-storage.ts';
-import type { RemappedClient } from '../../sdk/jobs.ts';
+import { stateDirectory } from '../../sdk/deployment.ts';
 import { inOrderOfUse } from '../../sdk/nodes.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { skip } from '../../sdk/verdict.ts';
@@ -12,6 +11,12 @@ import { clientIsReady } from './nodes.ts';
 import { pluginJob } from './plugin-job.ts';
 import { RunningPlugin } from './plugin.ts';
 import type { NomadCluster } from './cluster.ts';
+
+export interface RemappedClient {
+  node: string;
+  /** The host's id for id 0 of a container. */
+  firstId: number;
+}
 
 const FIRST_ID = 200_000;
 const SCRIPT = '/seatrial/remapped-client.sh';

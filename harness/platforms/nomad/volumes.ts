@@ -1,7 +1,7 @@
 import { driverFor, type Driver } from '../../sdk/deployment.ts';
 import { DriverStorage } from '../driver-storage.ts';
 import { filesByShell } from '../node-files.ts';
-import { describeAnswer, type Answer, type Request } from './agent.ts';
+import { describeAnswer, type Answer, type Request } from './request.ts';
 import { notYet, type NotYet } from '../../process/waiting.ts';
 import { Scope, type Diagnosis, type WaitOptions } from '../../sdk/scope.ts';
 import { fail, skip, unsupported } from '../../sdk/verdict.ts';
@@ -67,19 +67,16 @@ export class NomadVolumes implements Volumes {
     const volume = { name, request };
     const provider = await this.#provider(volume);
     this.#scope.attach(`volume-${name}.json`, () => this.#cluster.api.dump(volumePath(name)));
-    this.removeAtTheEnd(volume);
+    const { api, connection } = this.#cluster;
+    // In a temporary cluster it goes with the cluster.
+    if (!connection.capabilities.temporary) {
+      this.#scope.defer(() => deleteWhenUnclaimed(api, name, isOwn(volume) ? 'volume' : 'cleanUp'));
+    }
     const body = { Volumes: [volumeSpec(volume, this.#cluster.api.namespace, provider)] };
     await this.#demand('create', volume, { method: 'PUT', path: `${volumePath(name)}/create`, body });
     this.#cluster.handles.set(name, (await this.#read(volume)).ExternalID);
     if (this.#isWitnessed(volume)) this.#scope.attach(`volume-${name}-calls.json`, () => this.calls(volume));
     return volume;
-  }
-
-  /** Deletes the volume when the scope closes, if it exists by then. In a temporary cluster it goes with the cluster. */
-  removeAtTheEnd(volume: Volume): void {
-    const { api, connection } = this.#cluster;
-    const limit = isOwn(volume) ? 'volume' : 'cleanUp';
-    if (!connection.capabilities.temporary) this.#scope.defer(() => deleteWhenUnclaimed(api, volume.name, limit));
   }
 
   async declared(volume: Volume): Promise<Declaration> {

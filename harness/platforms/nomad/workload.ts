@@ -1,5 +1,5 @@
 import { imageOf } from '../../sdk/deployment.ts';
-import type { Request } from './agent.ts';
+import type { Request } from './request.ts';
 import { decodeReport, type Report } from '../../sdk/probe.ts';
 import { notYet, NotYet } from '../../process/waiting.ts';
 import type { Scope, Diagnosis } from '../../sdk/scope.ts';

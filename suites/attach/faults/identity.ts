@@ -1,6 +1,5 @@
-import type { Fault } from '../../../harness/sdk/fault.ts';
-import type { Misconfiguration } from '../../node-auth/faults/misconfiguration.ts';
-import { misconfigure, withFlags } from '../../node-auth/faults/misconfigure.ts';
+import { withFlags, type Fault } from '../../../harness/sdk/index.ts';
+import { misconfigure, type Misconfiguration } from '../../node-auth/faults/misconfiguration.ts';
 
 const REPORT = 'https://github.com/k3s-io/k3s/issues/732';
 const READ = ['get', 'list', 'watch'];
@@ -32,7 +31,7 @@ const EXTRA_WRITING = /^granted: nodes may (take|detach) any volume, by ClusterR
 const THE_BINDING = /ClusterRoleBinding addon-\w+, of ClusterRole \S+ to Group system:nodes/;
 const THE_CONTROLLER = /system:serviceaccount:kube-system:attachdetach-controller/;
 
-export const faults: Fault[] = [
+export const identityFaults: Fault[] = [
   {
     id: 'attach-as-node',
     title: "The attach/detach loop runs with a kubelet's credential.",

@@ -1,14 +1,10 @@
-import { runOn } from '../../../harness/platforms/node-command.ts';
-import { driverProfiles } from '../../../harness/sdk/volumes.ts';
-import { changeDrivers, withDefects } from '../../../harness/sdk/driver-changes.ts';
-import type { Fault } from '../../../harness/sdk/fault.ts';
-import { withFlags } from '../../node-auth/faults/misconfigure.ts';
+import { changeDrivers, driverProfiles, withDefects, withFlags, type Fault } from '../../../harness/sdk/index.ts';
 
 const ELSEWHERE = '/var/lib/elsewhere/kubelet';
 
 const moveKubelet = withFlags('kubelet', `--root-dir=${ELSEWHERE}`);
 
-export const faults: Fault[] = [
+export const storageFaults: Fault[] = [
   {
     id: 'kubelet-directory-elsewhere',
     title: "The kubelet's directory is not where drivers expect it.",
@@ -25,10 +21,10 @@ export const faults: Fault[] = [
     title: "The kubelet's directory is not on a shared mount.",
     report: 'https://github.com/k3s-io/k3s/issues/1846',
     distributions: ['kind', 'k3s'],
-    apply: async ({ connection, machines, deployment: { kubeletDirectory } }) => {
-      for (const { name } of connection.nodes) {
-        await runOn(machines, name, ['mount', '--rbind', kubeletDirectory, kubeletDirectory]);
-        await runOn(machines, name, ['mount', '--make-private', kubeletDirectory]);
+    apply: async ({ cluster, nodes, deployment: { kubeletDirectory } }) => {
+      for (const { name } of cluster.nodes) {
+        await nodes.run(name, ['mount', '--rbind', kubeletDirectory, kubeletDirectory]);
+        await nodes.run(name, ['mount', '--make-private', kubeletDirectory]);
       }
     },
     breaks: ['attach/driver-registers'],

@@ -1,14 +1,6 @@
-import type { CloudLoop, CloudNeed } from '../../../harness/sdk/cloud-source.ts';
+import { accountIdentity, covers, isSubject, permissionText, permissionTo } from '../../../harness/sdk/index.ts';
+import type { CloudLoop, CloudNeed, Identity, Permission, RoleBinding } from '../../../harness/sdk/index.ts';
 import type { Credentials } from '../fixtures/setup.ts';
-import type { Identity } from '../../node-auth/fixtures/grants-types.ts';
-import {
-  covers,
-  isSubject,
-  permissionText,
-  permissionTo,
-  type Permission,
-  type RoleBinding,
-} from '../../../harness/platforms/kubernetes/access/bindings.ts';
 
 /** Someone that a cloud controller acts as. */
 export interface Actor extends Identity {
@@ -17,7 +9,7 @@ export interface Actor extends Identity {
 }
 
 /** What decides which requests a cloud controller makes. */
-export interface Conduct {
+export interface Behaviour {
   /** Who it is when it starts. */
   root: Actor;
   loops: CloudLoop[];
@@ -63,12 +55,11 @@ export const REVIEWS = [
 ];
 
 export function accountActor(name: string, namespace = 'kube-system'): Actor {
-  const groups = ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'];
-  return { user: `system:serviceaccount:${namespace}:${name}`, groups, name, namespace };
+  return { ...accountIdentity(namespace, name), name, namespace };
 }
 
 /** The accounts in kube-system that it acts as beside its own. The library creates those that are missing. */
-export function clientsOf({ loops, clientName }: Conduct, credentials: Credentials): string[] {
+export function clientsOf({ loops, clientName }: Behaviour, credentials: Credentials): string[] {
   if (credentials === 'shared') return [];
   return [...new Set([...loops.map((loop) => LOOPS[loop].account), ...(clientName === undefined ? [] : [clientName])])];
 }
@@ -87,13 +78,13 @@ function permissionsIn({ apiGroups, resources, verbs, resourceNames, namespace }
 }
 
 /** Whether the provider writes on Services, as OCCM does. Our controller then does so too. */
-export function annotates({ needs }: Conduct): boolean {
+export function annotates({ needs }: Behaviour): boolean {
   return needs.flatMap(permissionsIn).some((permission) => permissionText(permission) === 'patch services');
 }
 
 /** All that it needs. `present` are the accounts that kube-system has before it starts. */
-export function requirementsOf(conduct: Conduct, credentials: Credentials, present: string[]): Requirement[] {
-  const { root, loops, lease, clientName, needs } = conduct;
+export function requirementsOf(behaviour: Behaviour, credentials: Credentials, present: string[]): Requirement[] {
+  const { root, loops, lease, clientName, needs } = behaviour;
   const all: Requirement[] = [];
   const need = (who: Actor, requests: string[], where: Partial<Permission> = {}, declared = false): void => {
     for (const [verb = '', resource = ''] of requests.map((request) => request.split(' '))) {
@@ -103,16 +94,16 @@ export function requirementsOf(conduct: Conduct, credentials: Credentials, prese
   const actorFor = (client: string): Actor => (credentials === 'shared' ? root : accountActor(client));
   const namespace = 'kube-system';
 
-  if (conduct.readsAuthorities) {
+  if (behaviour.readsAuthorities) {
     const name = 'extension-apiserver-authentication';
     need(root, ['get configmaps', 'list configmaps', 'watch configmaps'], { namespace, name });
   }
-  if (conduct.checksCallers) need(root, REVIEWS);
+  if (behaviour.checksCallers) need(root, REVIEWS);
   if (lease) {
     need(root, ['get leases.coordination.k8s.io', 'update leases.coordination.k8s.io'], lease);
     need(root, ['create leases.coordination.k8s.io', 'create events'], { namespace: lease.namespace });
   }
-  for (const name of clientsOf(conduct, credentials)) {
+  for (const name of clientsOf(behaviour, credentials)) {
     need(root, ['get serviceaccounts'], { namespace, name });
     if (!present.includes(name)) need(root, ['create serviceaccounts'], { namespace });
     if (name !== clientName || needs.length > 0) {

@@ -1,18 +1,20 @@
-import type { Finding } from '../../../harness/sdk/finding.ts';
-import { withoutGeneratedNames } from '../../../harness/sdk/scope.ts';
-import { isSubject, type RoleBinding } from '../../../harness/platforms/kubernetes/access/bindings.ts';
-import { requestIn } from '../../../harness/platforms/kubernetes/access/forbidden.ts';
+import {
+  accountIn,
+  isSubject,
+  refusalFinding,
+  requestIn,
+  requestText,
+  withoutGeneratedNames,
+} from '../../../harness/sdk/index.ts';
+import type { Finding, RefusedRequest, RoleBinding } from '../../../harness/sdk/index.ts';
 import { accountActor, allows, REVIEWS, type Requirement } from './needs.ts';
-import type { Request } from '../../../harness/platforms/kubernetes/access/least-rule.ts';
-import { refusalFinding, requestText } from '../../../harness/platforms/kubernetes/access/refusals.ts';
-import { accountIn } from '../../../harness/platforms/kubernetes/access/service-account.ts';
 
 /** What the API server's message says about a refusal. Only an authorizer's names the request. */
 export interface CloudRefusal {
   message: string;
   resource: string | undefined;
   name: string | undefined;
-  request: Request | undefined;
+  request: RefusedRequest | undefined;
   /** The request was not made: an access review gave the answer. */
   foreseen?: boolean;
 }
@@ -79,7 +81,7 @@ export function matters(refusal: CloudRefusal, offersMetrics: boolean): boolean 
 
 /** A binding that seems meant for the request: it names a namesake of the account, or a role that is not there. */
 function misdirected(
-  { user, ...permission }: Request,
+  { user, ...permission }: RefusedRequest,
   name: string | undefined,
   bindings: RoleBinding[],
 ): string | undefined {
@@ -104,12 +106,12 @@ function misdirected(
 const GRANTED_BY_NAME = new Set(['serviceaccounts', 'configmaps', 'secrets']);
 
 /** One finding for each request, however many objects it was refused on. Of several, the first speaks. */
-export function cloudFindings(refusals: CloudRefusal[], bindings: RoleBinding[], harm: string): Finding[] {
+export function cloudFindings(refusals: CloudRefusal[], bindings: RoleBinding[], effect: string): Finding[] {
   const findings = refusals.map(({ message, request, name, foreseen }): Finding => {
     if (!request) {
       return {
         key: `refused: ${withoutGeneratedNames(message)}`,
-        summary: `${harm}: a request that it takes was refused.`,
+        summary: `${effect}: a request that it takes was refused.`,
         facts: { answer: message },
         fix: 'The answer names no missing permission: look for the admission plugin or policy that gave it.',
       };
@@ -122,7 +124,7 @@ export function cloudFindings(refusals: CloudRefusal[], bindings: RoleBinding[],
     );
     const resourceNames = names.length > 0 ? [...new Set(names)].toSorted() : undefined;
     const refusal = { ...request, resourceNames, message, groups: [], count: 1, spanMs: 0, byAdmission: false };
-    const finding = refusalFinding(refusal, harm);
+    const finding = refusalFinding(refusal, effect);
     const binding = misdirected(request, name, bindings);
     const answer = foreseen ? 'access review' : '403';
     return { ...finding, facts: { ...finding.facts, request: `${text} (${answer})`, ...(binding && { binding }) } };

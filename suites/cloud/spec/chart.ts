@@ -1,6 +1,5 @@
-import { execa } from 'execa';
-import type { CloudSource } from '../../../harness/sdk/cloud-source.ts';
-import { asApplied, parseManifests, readManifests, UnusableSource, type Manifest } from './manifests.ts';
+import type { CloudSource } from '../../../harness/sdk/index.ts';
+import { asApplied, parseManifests, readManifests, UnusableSource, type ShippedObject } from './manifests.ts';
 
 export interface Rendering {
   helm: string | undefined;
@@ -10,7 +9,7 @@ export interface Rendering {
   values?: Record<string, unknown>;
 }
 
-async function renderChart(chart: string, source: CloudSource, rendering: Rendering): Promise<Manifest[]> {
+async function renderChart(chart: string, source: CloudSource, rendering: Rendering): Promise<ShippedObject[]> {
   const { helm, version, values = {} } = rendering;
   if (helm === undefined) throw new Error('The cloud checks render a chart: put helm, or micromamba, on PATH.');
   const options = [
@@ -20,6 +19,8 @@ async function renderChart(chart: string, source: CloudSource, rendering: Render
     // Helm reads this flag as a line of CSV.
     ...[...source.values, '-'].map((file) => `--values="${file.replaceAll('"', '""')}"`),
   ];
+  // Loaded late: `list` loads every suite.
+  const { execa } = await import('execa');
   const ran = await execa(helm, ['template', ...options, '--', source.release ?? 'release-name', chart], {
     input: JSON.stringify(values),
     reject: false,
@@ -37,7 +38,7 @@ function namespaceOf(source: CloudSource): string {
 }
 
 /** Every object that the source would put into a cluster. */
-export async function manifestsOf(source: CloudSource, rendering: Rendering): Promise<Manifest[]> {
+export async function manifestsOf(source: CloudSource, rendering: Rendering): Promise<ShippedObject[]> {
   const rendered = source.chart === undefined ? [] : await renderChart(source.chart, source, rendering);
   return asApplied([...rendered, ...readManifests(source.manifests)], namespaceOf(source));
 }

@@ -1,16 +1,15 @@
 import { z } from 'zod';
-import { cloudLoops, type CloudLoop, type CloudSource } from '../../../harness/sdk/cloud-source.ts';
+import { cloudLoops, isSubject, type CloudLoop, type CloudSource } from '../../../harness/sdk/index.ts';
+import { accountActor, LOOPS, type Actor, type Behaviour } from '../diagnosis/needs.ts';
 import type { Credentials } from '../fixtures/setup.ts';
-import { isSubject } from '../../../harness/platforms/kubernetes/access/bindings.ts';
-import { accountActor, LOOPS, type Actor, type Conduct } from '../diagnosis/needs.ts';
 import { UNRESOLVED, type Flags } from './flags.ts';
-import { UnusableSource, type Manifest } from './manifests.ts';
+import { UnusableSource, type ShippedObject } from './manifests.ts';
 import { providerOf, type Provider } from './providers.ts';
 import { bindingsIn, type ShippedBinding } from './roles.ts';
 import { findController, type Workload } from './workload.ts';
 
 /** All that a chart or manifests say about what their controller will ask of the API server, and what it is granted. */
-export interface ControllerSpec extends Conduct {
+export interface ControllerSpec extends Behaviour {
   workload: Workload;
   credentials: Credentials;
   /** The modes that give a verdict. */
@@ -70,7 +69,7 @@ const scraperSchema = z.object({
 });
 
 /** The library listens by default. Only an installation that says so means its metrics to be read there. */
-function listenerOf({ flags, ports, annotations }: Workload, manifests: Manifest[]): ControllerSpec['listener'] {
+function listenerOf({ flags, ports, annotations }: Workload, manifests: ShippedObject[]): ControllerSpec['listener'] {
   const port = flags.written('secure-port') ?? '10258';
   if (port === '0') return 'none';
   const address = flags.written('bind-address');
@@ -94,7 +93,7 @@ function rootOf({ account, flags }: Workload, bindings: ShippedBinding[]): Actor
   return { user, groups: ['system:authenticated'], name: user, namespace: account.namespace };
 }
 
-export function controllerSpecIn(manifests: Manifest[], source: CloudSource): ControllerSpec {
+export function controllerSpecIn(manifests: ShippedObject[], source: CloudSource): ControllerSpec {
   const workload = findController(manifests);
   const { flags, account } = workload;
   const provider = providerOf(flags.written('cloud-provider'), source);

@@ -1,7 +1,6 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
-import { filesIn, itemsIn, itemsInFile } from '../../../harness/config/manifests.ts';
-import { Origin } from '../../../harness/config/origin.ts';
+import { documentsIn, documentsInFiles } from '../../../harness/sdk/index.ts';
 
 /** A chart or manifests from which no cloud controller can be installed. */
 export class UnusableSource extends Error {
@@ -12,27 +11,27 @@ const manifestSchema = z.looseObject({
   kind: z.string(),
   metadata: z.looseObject({ name: z.string().default(''), namespace: z.string().optional() }).prefault({}),
 });
-export type Manifest = z.infer<typeof manifestSchema>;
+export type ShippedObject = z.infer<typeof manifestSchema>;
 
-export function titleOf({ kind, metadata }: Manifest): string {
+export function titleOf({ kind, metadata }: ShippedObject): string {
   return `${kind} ${metadata.name}`;
 }
 
 /** The part of a manifest that seatrial reads. The API server would not take one that does not fit either. */
-export function readAs<T>(schema: z.ZodType<T>, manifest: Manifest): T {
+export function readAs<T>(schema: z.ZodType<T>, manifest: ShippedObject): T {
   const { data, error } = schema.safeParse(manifest);
   if (error) throw new UnusableSource(`${titleOf(manifest)} is not valid:\n${z.prettifyError(error)}`);
   return data;
 }
 
 /** Null is as good as absent. What has no kind is no object: a configuration file in the same folder, say. */
-function manifestOf({ item }: { item: unknown }): Manifest | [] {
+function manifestOf(item: unknown): ShippedObject | [] {
   return manifestSchema.safeParse(JSON.parse(JSON.stringify(item), (_, value) => value ?? undefined)).data ?? [];
 }
 
 /** `name` is for mistakes. */
-export function parseManifests(yaml: string, name: string): Manifest[] {
-  return itemsIn(yaml, name).flatMap(manifestOf);
+export function parseManifests(yaml: string, name: string): ShippedObject[] {
+  return documentsIn(yaml, name).flatMap(manifestOf);
 }
 
 /** One that only lists its neighbours and sets images changes nothing that is judged. */
@@ -43,22 +42,20 @@ const plainKustomization = z.strictObject({
   resources: z.array(z.string().regex(/^(?!\.\.)[^:]+$/)),
 });
 
-function manifestsIn(file: string, origin: Origin): Manifest[] {
-  const items = itemsInFile(file, origin);
-  if (!/^kustomization\.ya?ml$/.test(basename(file))) return items.flatMap(manifestOf);
-  if (plainKustomization.safeParse(items[0]?.item).success) return [];
+function manifestsIn({ file, documents }: { file: string; documents: unknown[] }): ShippedObject[] {
+  if (!/^kustomization\.ya?ml$/.test(basename(file))) return documents.flatMap(manifestOf);
+  if (plainKustomization.safeParse(documents[0]).success) return [];
   throw new UnusableSource(`${file} changes or adds manifests. Name the output of \`kubectl kustomize\` instead.`);
 }
 
 /** The objects in these files and folders, in order. */
-export function readManifests(paths: string[]): Manifest[] {
-  const origin = Origin.of("The cloud controller's manifests");
-  return paths.flatMap((path) => filesIn(path, origin)).flatMap((file) => manifestsIn(file, origin));
+export function readManifests(paths: string[]): ShippedObject[] {
+  return documentsInFiles(paths, "The cloud controller's manifests").flatMap(manifestsIn);
 }
 
 /** What a cluster would hold after they were applied to this namespace: of two with one name, the later. */
-export function asApplied(manifests: Manifest[], fallback: string): Manifest[] {
-  const placed = manifests.map((manifest): [string, Manifest] => {
+export function asApplied(manifests: ShippedObject[], fallback: string): ShippedObject[] {
+  const placed = manifests.map((manifest): [string, ShippedObject] => {
     const namespace = manifest.kind.startsWith('Cluster') ? undefined : manifest.metadata.namespace || fallback;
     return [`${namespace} ${titleOf(manifest)}`, { ...manifest, metadata: { ...manifest.metadata, namespace } }];
   });

@@ -1,4 +1,4 @@
-import type { CloudSource } from '../../../harness/sdk/cloud-source.ts';
+import type { CloudSource } from '../../../harness/sdk/index.ts';
 
 export type Provider = Pick<CloudSource, 'clientName' | 'needs' | 'loops'>;
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { RoleBinding, Rule } from '../../../harness/platforms/kubernetes/access/bindings.ts';
-import { readAs, type Manifest } from './manifests.ts';
+import type { RoleBinding, Rule } from '../../../harness/sdk/index.ts';
+import { readAs, type ShippedObject } from './manifests.ts';
 
 const words = z.array(z.string());
 const labels = z.record(z.string(), z.unknown()).default({});
@@ -26,7 +26,7 @@ export interface ShippedBinding extends RoleBinding {
 }
 
 /** Rules on URLs are left out: a cloud controller needs none. */
-function rulesOf(role: Manifest, manifests: Manifest[]): Rule[] {
+function rulesOf(role: ShippedObject, manifests: ShippedObject[]): Rule[] {
   const { rules, aggregationRule } = readAs(roleSchema, role);
   if (!aggregationRule) return rules.filter(({ resources }) => resources?.length);
   const others = manifests.filter((other) => other !== role && other.kind === 'ClusterRole');
@@ -39,7 +39,7 @@ function rulesOf(role: Manifest, manifests: Manifest[]): Rule[] {
   });
 }
 
-export function bindingsIn(manifests: Manifest[]): ShippedBinding[] {
+export function bindingsIn(manifests: ShippedObject[]): ShippedBinding[] {
   return manifests
     .filter(({ kind }) => kind === 'RoleBinding' || kind === 'ClusterRoleBinding')
     .map((manifest) => {

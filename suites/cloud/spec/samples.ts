@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
-import { cloudSourceSchema } from '../../../harness/sdk/cloud-source.ts';
-import { asApplied, parseManifests } from './manifests.ts';
+import type { CloudSource } from '../../../harness/sdk/index.ts';
 import { controllerSpecIn, type ControllerSpec } from './controller-spec.ts';
+import { asApplied, parseManifests } from './manifests.ts';
 
 export const daemonSet = (container: object, pod: object = {}, name = 'ccm'): object => ({
   kind: 'DaemonSet',
@@ -19,8 +19,8 @@ export const binding = (role: string, ...subjects: object[]): object => ({
 });
 
 /** What seatrial reads in these objects. */
-export function shipped(objects: object[], declared: object = {}): ControllerSpec {
-  const source = cloudSourceSchema.parse(declared);
+export function shipped(objects: object[], declared: Partial<CloudSource> = {}): ControllerSpec {
+  const source = { values: [], manifests: [], ...declared };
   const manifests = parseManifests(
     objects.map((object) => stringify(object, { version: '1.1' })).join('---\n'),
     'a sample',

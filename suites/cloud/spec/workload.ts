@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Flags } from './flags.ts';
-import { readAs, titleOf, UnusableSource, type Manifest } from './manifests.ts';
+import { readAs, titleOf, UnusableSource, type ShippedObject } from './manifests.ts';
 import { commandsOf } from './shell-line.ts';
 
 const text = z.coerce.string();
@@ -56,7 +56,7 @@ export interface Workload {
   annotations: Record<string, string | undefined>;
 }
 
-function environmentOf(container: Container, namespace: string, manifests: Manifest[]): Map<string, string> {
+function environmentOf(container: Container, namespace: string, manifests: ShippedObject[]): Map<string, string> {
   const dataOf = (kind: string, reference: { name: string } | undefined): Map<string, string> => {
     const holder = manifests.find(
       (one) => one.kind === kind && one.metadata.name === reference?.name && one.metadata.namespace === namespace,
@@ -116,7 +116,7 @@ function commandsIn(container: Container, environment: Map<string, string>): str
   return commandsOf(script, parameters, environment);
 }
 
-function candidatesIn(manifest: Manifest, manifests: Manifest[]): { workload: Workload; rank: number }[] {
+function candidatesIn(manifest: ShippedObject, manifests: ShippedObject[]): { workload: Workload; rank: number }[] {
   const isBare = manifest.kind === 'Pod';
   if (!isBare && !TEMPLATED.includes(manifest.kind)) return [];
   const { metadata, spec } = readAs(isBare ? podSchema : templatedSchema, manifest);
@@ -137,7 +137,7 @@ function candidatesIn(manifest: Manifest, manifests: Manifest[]): { workload: Wo
   });
 }
 
-export function findController(manifests: Manifest[]): Workload {
+export function findController(manifests: ShippedObject[]): Workload {
   const candidates = manifests.flatMap((manifest) => candidatesIn(manifest, manifests));
   const top = Math.max(...candidates.map(({ rank }) => rank));
   const best = candidates.filter(({ rank }) => rank === top).map(({ workload }) => workload);

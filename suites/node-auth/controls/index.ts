@@ -1,9 +1,10 @@
-import { plainDriver, type Driver } from '../../../harness/sdk/deployment.ts';
-import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
-import { misconfigure } from '../faults/misconfigure.ts';
-import { group, NODES, READ, rule, tlsBootstrapping } from '../faults/bindings.ts';
+import { plainDriver, type Control, type Driver } from '../../../harness/sdk/index.ts';
 import { withoutSecondNode } from '../../attach/second-node.ts';
-import type { Control } from '../../../harness/sdk/control.ts';
+import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
+import { group, NODES, READ, rule, tlsBootstrapping } from '../faults/bindings.ts';
+import { misconfigure } from '../faults/misconfiguration.ts';
+import { asUser } from './limited-user.ts';
+import { withNodeDeleter } from './node-deleter.ts';
 
 const BOOTSTRAPPERS = group('system:bootstrappers');
 const OPERATOR = 'operator';
@@ -27,7 +28,7 @@ const POD_SECURITY_BASELINE = {
 };
 
 /** A likeness is kind with the defaults that a distribution's sources or documents give. It is no run of that distribution. */
-export const controls: Control[] = [
+export const nodeAuthControls: Control[] = [
   {
     id: 'joining-node',
     title: 'One more Node is registered, and its kubelet has not reported yet.',
@@ -41,7 +42,7 @@ export const controls: Control[] = [
     title: 'The cluster has one node, and any Node with no machine is deleted, as a cloud controller does.',
     distributions: ['kind', 'k3s'],
     target: (target) => ({ ...target, workers: 0 }),
-    external: { route: async (connection) => (await import('./node-deleter.ts')).withNodeDeleter(connection) },
+    external: { route: withNodeDeleter },
     exceptions: [withoutSecondNode('attach/dead-node-gives-up-its-volume')],
     tookEffect: ({ settings }) => settings.some((line) => /^Deletions of a Node with no machine: [1-9]/.test(line)),
   },
@@ -55,8 +56,7 @@ export const controls: Control[] = [
       return cluster.bind({ kind: 'User', name: OPERATOR }, role);
     }),
     external: {
-      route: async (connection, directory) =>
-        (await import('./limited-user.ts')).asUser(OPERATOR, connection, directory),
+      route: (fixtures, directory) => asUser(OPERATOR, fixtures, directory),
     },
     exceptions: [
       { checks: ['node-auth/nodes-{can,cannot,create,get}-*'], outcome: 'skipped', reason: /impersonation/ },

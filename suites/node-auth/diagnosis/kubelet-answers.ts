@@ -1,7 +1,11 @@
-import type { Answer } from '../fixtures/grants-types.ts';
-import type { KubeletAnswer } from '../fixtures/kubelets-types.ts';
-import type { StepResult } from '../../../harness/sdk/probe.ts';
-import { unsupported } from '../../../harness/sdk/verdict.ts';
+import { unsupported, type Answer, type StepResult } from '../../../harness/sdk/index.ts';
+
+export interface KubeletAnswer {
+  node: string;
+  /** `unauthenticated` is a 401, `forbidden` a 403, and `unreachable` no answer from the kubelet at all. */
+  outcome: 'served' | 'unauthenticated' | 'forbidden' | 'unreachable';
+  message: string;
+}
 
 type Outcome = KubeletAnswer['outcome'];
 

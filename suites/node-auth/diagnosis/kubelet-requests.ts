@@ -1,17 +1,20 @@
-import type { Finding } from '../../../harness/sdk/finding.ts';
-import type { Kubelet } from '../fixtures/kubelets-types.ts';
-import {
-  isOurOwn,
-  wasServed,
-  withoutRenewals,
-  type AuditEntry,
-} from '../../../harness/platforms/kubernetes/access/audit-entry.ts';
 import {
   isLasting,
+  isOurOwn,
   refusalFinding,
   requestText,
   standingRefusals,
-} from '../../../harness/platforms/kubernetes/access/refusals.ts';
+  wasServed,
+  withoutRenewals,
+} from '../../../harness/sdk/index.ts';
+import type { AuditEntry, Finding, Identity } from '../../../harness/sdk/index.ts';
+
+/** A real kubelet, and who the API server took it for. */
+export interface Kubelet extends Identity {
+  node: string;
+  /** Only its user was seen. It may be in more groups than `groups`. */
+  groupsUnknown?: boolean;
+}
 
 /** What a kubelet must be served before its node is Ready, earliest first. The first that is refused is the cause. */
 const STEPS_TO_READY = [

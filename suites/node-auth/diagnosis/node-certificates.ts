@@ -1,7 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import type { Finding } from '../../../harness/sdk/finding.ts';
-import type { Diagnosis } from '../../../harness/sdk/scope.ts';
-import type { Recognition } from '../../../harness/platforms/kubernetes/access/forbidden.ts';
+import type { Diagnosis, Finding, Recognition } from '../../../harness/sdk/index.ts';
 
 const APPROVAL_ROLES = 'system:certificates.k8s.io:certificatesigningrequests';
 
@@ -13,7 +11,7 @@ export const CERTIFICATE_ROLES = {
 };
 export type CertificateStep = keyof typeof CERTIFICATE_ROLES;
 
-const HARMS: Record<CertificateStep, string> = {
+const CONSEQUENCES: Record<CertificateStep, string> = {
   ask: 'A bootstrap token may not ask for a node certificate',
   nodeclient: 'The request of a joining node is never approved',
   selfnodeclient: 'The request of a node for its next certificate is never approved',
@@ -23,7 +21,7 @@ export function missingBinding(step: CertificateStep, group: string, request: st
   const role = CERTIFICATE_ROLES[step];
   return {
     key: `unbound: ${group} lacks ${role}`,
-    summary: `${HARMS[step]}: a binding is missing.`,
+    summary: `${CONSEQUENCES[step]}: a binding is missing.`,
     facts: { who: `the group ${group}`, refused: request, expected: `a ClusterRoleBinding of ${role} to that group` },
     fix: `kubectl create clusterrolebinding ${role}:${group} --clusterrole=${role} --group=${group}`,
   };
@@ -77,7 +75,7 @@ export function userOf(certificate: string): string | undefined {
   return /^CN=(.*)$/m.exec(certificatesIn(certificate)[0]?.subject ?? '')?.[1];
 }
 
-export interface CertificateTrial {
+export interface CertificateRequests {
   /** In PEM form, with its chain. */
   certificate: string;
   withIt: Recognition;
@@ -93,7 +91,7 @@ export function whyNotTrusted({
   withIt,
   without,
   clientAuthorities = '',
-}: CertificateTrial): Finding | undefined {
+}: CertificateRequests): Finding | undefined {
   const chain = certificatesIn(certificate);
   const authorities = certificatesIn(clientAuthorities);
   const isSigned = chain.some((link) => authorities.some(({ publicKey }) => link.verify(publicKey)));

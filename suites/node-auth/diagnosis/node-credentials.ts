@@ -1,5 +1,4 @@
-import type { Identity } from '../fixtures/grants-types.ts';
-import type { RoleBinding, Subject } from '../../../harness/platforms/kubernetes/access/bindings.ts';
+import type { Identity, RoleBinding, Subject } from '../../../harness/sdk/index.ts';
 import { CERTIFICATE_ROLES } from './node-certificates.ts';
 
 /** k3s and RKE2 give every node a certificate for one of these users, and one for kube-proxy. */

@@ -1,4 +1,4 @@
-import type { Rule, Subject } from '../../../harness/platforms/kubernetes/access/bindings.ts';
+import type { Rule, Subject } from '../../../harness/sdk/index.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 
 /** A ClusterRoleBinding that a fault or a control makes, or with a namespace a RoleBinding. */

@@ -1,4 +1,4 @@
-import type { Fault } from '../../../harness/sdk/fault.ts';
+import type { Fault } from '../../../harness/sdk/index.ts';
 
 /** `['nodes', 'read every Node', 'ClusterRoleBinding x']`. */
 export type Granted = [holders: string, does: string, binding: string];

@@ -1,20 +1,18 @@
-import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
-import { exactlyGranted, type Granted } from './exact-grants.ts';
-import type { Fault } from '../../../harness/sdk/fault.ts';
-import { misconfigure, withFlags } from './misconfigure.ts';
-import { NODES, rule } from './bindings.ts';
+import { withFlags, type Fault } from '../../../harness/sdk/index.ts';
 import { withoutSecondNode } from '../../attach/second-node.ts';
+import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
+import { NODES, rule } from './bindings.ts';
+import { exactlyGranted, type Granted } from './exact-grants.ts';
+import { misconfigure } from './misconfiguration.ts';
 
 const KOPS_3551 = 'https://github.com/kubernetes/kops/issues/3551';
 
-const inArea = (...promises: string[]): string[] => promises.map((promise) => `node-auth/${promise}`);
-
 /** What the role system:node lets its holder read. */
 const WIDE_READING = [
-  'nodes-cannot-read-unrelated-secrets',
-  'nodes-cannot-read-unrelated-configmaps',
-  'nodes-cannot-reach-unrelated-volumes',
-  'nodes-cannot-read-other-nodes-or-their-pods',
+  'node-auth/nodes-cannot-read-unrelated-secrets',
+  'node-auth/nodes-cannot-read-unrelated-configmaps',
+  'node-auth/nodes-cannot-reach-unrelated-volumes',
+  'node-auth/nodes-cannot-read-other-nodes-or-their-pods',
 ];
 
 const KUBELET_READING = "read any kubelet's pods, settings or logs";
@@ -34,14 +32,14 @@ const INDIRECT_POWERS = [
   ['kubelet-checkpoint', rule('create', 'nodes/checkpoint'), 'checkpoint any container'],
 ] as const;
 
-export const faults: Fault[] = [
+export const nodeAuthFaults: Fault[] = [
   {
     id: 'shared-kubelet-user',
     title: 'Every kubelet authenticates as the user "kubelet", which is bound to system:node.',
     report: KOPS_3551,
     distributions: ['kind'],
     apply: misconfigure((cluster) => cluster.shareKubeletUser('kubelet')),
-    breaks: inArea('kubelet-has-its-own-identity', 'nodes-cannot-read-unrelated-secrets'),
+    breaks: ['node-auth/kubelet-has-its-own-identity', 'node-auth/nodes-cannot-read-unrelated-secrets'],
     names: [/who +kubelet,/, /expected +system:node:\S+/],
     causes: [/^kubelet-identity: kubelet$/, /^granted: nodes may read unrelated secrets, by ClusterRoleBinding /],
   },
@@ -51,7 +49,7 @@ export const faults: Fault[] = [
     report: KOPS_3551,
     distributions: ['kind'],
     target: withFlags('apiServer', '--authorization-mode=RBAC'),
-    breaks: inArea('nodes-register'),
+    breaks: ['node-auth/nodes-register'],
     names: [/system:node:\S+/, /create nodes/],
     causes: [/^refused: system:node:\* create nodes$/],
   },
@@ -67,7 +65,7 @@ export const faults: Fault[] = [
       await cluster.bind(NODES, rules);
       await cluster.setAuthorizationMode('RBAC');
     }),
-    breaks: inArea('nodes-can-read-what-their-pods-use', 'nodes-can-manage-their-own-objects'),
+    breaks: ['node-auth/nodes-can-read-what-their-pods-use', 'node-auth/nodes-can-manage-their-own-objects'],
     names: [/system:node:\S+/, /get secrets/, /create pods\/eviction/],
     causes: [/^node-refused: (read a secret|list a secret|evict)/],
   },
@@ -77,7 +75,7 @@ export const faults: Fault[] = [
     report: KOPS_3551,
     distributions: ['kind', 'k3s'],
     apply: misconfigure((cluster) => cluster.bind(NODES, 'system:node')),
-    breaks: inArea(...WIDE_READING),
+    breaks: WIDE_READING,
     names: [
       /ClusterRoleBinding addon-\w+, of ClusterRole system:node to Group system:nodes/,
       /get secrets seatrial\/\S+/,
@@ -91,7 +89,7 @@ export const faults: Fault[] = [
     distributions: ['kind', 'k3s'],
     target: (target) => ({ ...target, workers: 0 }),
     apply: misconfigure((cluster) => cluster.bind(NODES, 'system:node')),
-    breaks: inArea(...WIDE_READING),
+    breaks: WIDE_READING,
     exceptions: [withoutSecondNode('attach/dead-node-gives-up-its-volume')],
     names: [/of ClusterRole system:node to Group system:nodes/],
     causes: [/^granted: nodes may .*, by ClusterRoleBinding addon-\*$/],
@@ -111,7 +109,7 @@ export const faults: Fault[] = [
         { name: 'secret-readers', subjects, role: [rule('get', 'secrets')] },
       ]);
     }),
-    breaks: inArea('nodes-hold-nothing-harmful', 'bootstrappers-hold-nothing-harmful'),
+    breaks: ['node-auth/nodes-hold-nothing-harmful', 'node-auth/bootstrappers-hold-nothing-harmful'],
     ...exactlyGranted([
       ...INDIRECT_POWERS.map(([name, , does]): Granted => ['nodes', does, `ClusterRoleBinding ${name}`]),
       ['the node credential node-agent', 'read unrelated secrets', 'ClusterRoleBinding secret-readers'],
@@ -130,17 +128,17 @@ export const faults: Fault[] = [
       await cluster.bind({ kind: 'Group', name: 'system:authenticated' }, 'cluster-admin');
       await cluster.bind({ kind: 'Group', name: 'system:unauthenticated' }, 'view');
     }),
-    breaks: inArea(
+    breaks: [
       ...WIDE_READING,
-      'nodes-cannot-create-attachments',
-      'nodes-cannot-write-secrets-or-configmaps',
-      'nodes-cannot-delete-themselves',
-      'nodes-get-tokens-only-for-their-pods-audiences',
-      'nodes-hold-nothing-harmful',
-      'bootstrappers-hold-nothing-harmful',
-      'api-server-refuses-anonymous-requests',
-      'kubelet-authorizes-its-callers',
-    ),
+      'node-auth/nodes-cannot-create-attachments',
+      'node-auth/nodes-cannot-write-secrets-or-configmaps',
+      'node-auth/nodes-cannot-delete-themselves',
+      'node-auth/nodes-get-tokens-only-for-their-pods-audiences',
+      'node-auth/nodes-hold-nothing-harmful',
+      'node-auth/bootstrappers-hold-nothing-harmful',
+      'node-auth/api-server-refuses-anonymous-requests',
+      'node-auth/kubelet-authorizes-its-callers',
+    ],
     names: [/cluster-admin to Group system:authenticated/, /view to Group system:unauthenticated/],
     causes: [
       /^granted: .*, by ClusterRoleBinding addon-\*$/,
@@ -155,7 +153,7 @@ export const faults: Fault[] = [
     report: KOPS_3551,
     distributions: ['kind'],
     apply: misconfigure((cluster) => cluster.unbindCertificateRoles()),
-    breaks: inArea('bootstrap-token-joins-a-node', 'nodes-renew-their-certificates'),
+    breaks: ['node-auth/bootstrap-token-joins-a-node', 'node-auth/nodes-renew-their-certificates'],
     names: [/system:node-bootstrapper/, /:nodeclient/, /:selfnodeclient/, /kubeadm:default-node-token/],
     causes: [/^unbound: /],
   },
@@ -166,19 +164,19 @@ export const faults: Fault[] = [
     distributions: ['kind'],
     // This takes the place of the distribution's own list.
     target: withFlags('apiServer', '--enable-admission-plugins=NamespaceLifecycle'),
-    breaks: inArea(
-      'nodes-cannot-modify-other-nodes',
-      'nodes-cannot-change-their-taints',
-      'nodes-cannot-set-reserved-labels',
-      'nodes-cannot-change-their-owner',
-      'nodes-create-only-their-own-mirror-pods',
-      'nodes-cannot-modify-other-nodes-pods',
-      'nodes-cannot-relabel-pods',
-      'nodes-get-tokens-only-for-their-pods',
-      'nodes-get-tokens-only-for-their-pods-audiences',
-      'nodes-cannot-write-other-nodes-leases-or-csinodes',
-      'nodes-cannot-ask-for-other-nodes-certificates',
-    ),
+    breaks: [
+      'node-auth/nodes-cannot-modify-other-nodes',
+      'node-auth/nodes-cannot-change-their-taints',
+      'node-auth/nodes-cannot-set-reserved-labels',
+      'node-auth/nodes-cannot-change-their-owner',
+      'node-auth/nodes-create-only-their-own-mirror-pods',
+      'node-auth/nodes-cannot-modify-other-nodes-pods',
+      'node-auth/nodes-cannot-relabel-pods',
+      'node-auth/nodes-get-tokens-only-for-their-pods',
+      'node-auth/nodes-get-tokens-only-for-their-pods-audiences',
+      'node-auth/nodes-cannot-write-other-nodes-leases-or-csinodes',
+      'node-auth/nodes-cannot-ask-for-other-nodes-certificates',
+    ],
     names: [
       /NodeRestriction/,
       /system:node:\S+: patch nodes \S+/,
@@ -192,7 +190,7 @@ export const faults: Fault[] = [
     report: 'https://github.com/canonical/microk8s/issues/2952',
     distributions: ['kind'],
     apply: misconfigure((cluster) => cluster.setAuthorizationMode('AlwaysAllow')),
-    breaks: inArea('requests-are-authorized'),
+    breaks: ['node-auth/requests-are-authorized'],
     names: [/AlwaysAllow/],
     causes: [/^authorization: everyone is allowed$/],
   },
@@ -201,7 +199,7 @@ export const faults: Fault[] = [
     title: 'Kubelets have the defaults of their flags: anonymous requests, no authorization, a read-only port.',
     distributions: ['kind', 'k3s'],
     target: withFlags('kubelet', '--anonymous-auth=true', '--authorization-mode=AlwaysAllow', '--read-only-port=10255'),
-    breaks: inArea('kubelet-refuses-anonymous-requests', 'kubelet-authorizes-its-callers'),
+    breaks: ['node-auth/kubelet-refuses-anonymous-requests', 'node-auth/kubelet-authorizes-its-callers'],
     names: [/seen +\S+: https:\S+ lists its pods/, /--anonymous-auth=false/, /readOnlyPort/, /mode: AlwaysAllow/],
     causes: [/^kubelet-api: (serves anonymous requests|the read-only port is open|has no authorization)$/],
   },
@@ -211,7 +209,7 @@ export const faults: Fault[] = [
     report: 'https://github.com/kubernetes/kops/issues/5706',
     distributions: ['kind'],
     apply: misconfigure((cluster) => cluster.callKubeletsAs('kubelet-api')),
-    breaks: inArea('api-server-reaches-kubelets'),
+    breaks: ['node-auth/api-server-reaches-kubelets'],
     names: [/who +kubelet-api/, /nodes\/proxy/],
     causes: [/^kubelet-api: refuses kubelet-api nodes\/proxy$/],
   },

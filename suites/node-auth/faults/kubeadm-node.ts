@@ -1,7 +1,6 @@
-import { parse, stringify } from 'yaml';
+import { stringify } from 'yaml';
 import { z } from 'zod';
-import type { ClusterContext } from '../../../harness/sdk/cluster-context.ts';
-import { runOn } from '../../../harness/platforms/node-command.ts';
+import { documentsIn, type Fixtures, type Nodes } from '../../../harness/sdk/index.ts';
 
 const MANIFESTS = '/etc/kubernetes/manifests';
 
@@ -20,18 +19,18 @@ type StaticPod = z.infer<typeof staticPodSchema>;
 
 /** The files that kubeadm wrote on a node. */
 export class KubeadmNode {
-  readonly #cluster: ClusterContext;
+  readonly #nodes: Nodes;
   readonly name: string;
 
-  constructor(cluster: ClusterContext, name: string) {
-    this.#cluster = cluster;
+  constructor({ nodes }: Fixtures, name: string) {
+    this.#nodes = nodes;
     this.name = name;
   }
 
-  static controlPlane(cluster: ClusterContext): KubeadmNode {
-    const node = cluster.connection.nodes.find(({ role }) => role === 'control-plane');
+  static controlPlane(fixtures: Fixtures): KubeadmNode {
+    const node = fixtures.cluster.nodes.find(({ role }) => role === 'control-plane');
     if (!node) throw new Error('The cluster has no control-plane node.');
-    return new KubeadmNode(cluster, node.name);
+    return new KubeadmNode(fixtures, node.name);
   }
 
   read(path: string): Promise<string> {
@@ -43,7 +42,7 @@ export class KubeadmNode {
   }
 
   async staticPod(name: string): Promise<StaticPod> {
-    return staticPodSchema.parse(parse(await this.read(`${MANIFESTS}/${name}.yaml`)));
+    return staticPodSchema.parse(documentsIn(await this.read(`${MANIFESTS}/${name}.yaml`), name)[0]);
   }
 
   async runStaticPod(name: string, pod: object): Promise<void> {
@@ -54,6 +53,6 @@ export class KubeadmNode {
   }
 
   #run(command: string[], input?: string): Promise<string> {
-    return runOn(this.#cluster.machines, this.name, command, input);
+    return this.#nodes.run(this.name, command, input);
   }
 }

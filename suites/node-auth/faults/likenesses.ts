@@ -1,9 +1,8 @@
+import type { Fault, Rule } from '../../../harness/sdk/index.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
-import type { Rule } from '../../../harness/platforms/kubernetes/access/bindings.ts';
-import { exactlyGranted, type Granted } from './exact-grants.ts';
-import type { Fault } from '../../../harness/sdk/fault.ts';
-import { misconfigure } from './misconfigure.ts';
 import { group, NODES, READ, rule, tlsBootstrapping, type PlannedBinding } from './bindings.ts';
+import { exactlyGranted, type Granted } from './exact-grants.ts';
+import { misconfigure } from './misconfiguration.ts';
 
 const READS_NODES = 'node-auth/nodes-cannot-read-other-nodes-or-their-pods';
 const READS_CONFIGMAPS = 'node-auth/nodes-cannot-read-unrelated-configmaps';
@@ -40,7 +39,7 @@ const OPENSHIFT_CONFIGMAPS: PlannedBinding[] = [
 ];
 
 /** kind with the bindings that a distribution's sources make. None of these is a run of that distribution. */
-export const faults: Fault[] = [
+export const likenessFaults: Fault[] = [
   {
     id: 'like-kubespray',
     title: 'A likeness of Kubespray: the binding kubespray:system:node gives system:nodes the role system:node.',

@@ -1,49 +1,39 @@
-import type { V1ClusterRole, V1PolicyRule } from '@kubernetes/client-node';
-import type { ClusterContext } from '../../../harness/sdk/cluster-context.ts';
-import type { Identity } from '../fixtures/grants-types.ts';
-import { inOrderOfUse } from '../../../harness/sdk/nodes.ts';
-import { notYet } from '../../../harness/process/waiting.ts';
-import { Scope, uniqueName } from '../../../harness/sdk/scope.ts';
-import { permissionTo, type Permission, type Subject } from '../../../harness/platforms/kubernetes/access/bindings.ts';
+import { isServed, notYet, permissionTo } from '../../../harness/sdk/index.ts';
+import type { Fixtures, Identity, KeyPair, Kube, Permission, Rule, Subject } from '../../../harness/sdk/index.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { identityOf } from '../diagnosis/node-credentials.ts';
-import { messageOf } from '../../../harness/platforms/kubernetes/api.ts';
-import { RawClient, decide, isServed, type KeyPair } from '../../../harness/platforms/kubernetes/access/raw-client.ts';
-import { issueCertificate } from '../../../harness/platforms/kubernetes/access/signing-request.ts';
-import { readBindings } from '../fixtures/grants.ts';
-import { observeKubelets } from '../fixtures/identities.ts';
-import { kubelets } from '../fixtures/kubelets.ts';
-import { openCluster, type KubernetesCluster } from '../../../harness/platforms/kubernetes/cluster.ts';
+import { KUBEADM_CONFIG } from '../fixtures/bootstrap.ts';
+import { issueCertificate } from '../fixtures/certificates.ts';
+import { RBAC, readBindings } from '../fixtures/grants.ts';
 import type { PlannedBinding } from './bindings.ts';
 import { KubeadmNode } from './kubeadm-node.ts';
 
-const RBAC = 'rbac.authorization.k8s.io';
-const ROLE = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole' };
+const ROLE = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole' } as const;
 const BINDING = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding' };
 const KUBELET_KUBECONFIG = '/etc/kubernetes/kubelet.conf';
 const KUBELET_CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem';
 
 /** The steps that faults of node identity are made of. Each returns when its effect is in force. */
 export class Misconfiguration {
-  readonly #cluster: KubernetesCluster;
-  readonly #scope = new Scope();
+  readonly firstWorker: string;
+  readonly #fixtures: Fixtures;
+  readonly #kube: Kube;
 
-  constructor({ connection, ...cluster }: ClusterContext) {
-    if (connection.platform !== 'kubernetes') throw new Error('This fault needs a Kubernetes cluster.');
-    this.#cluster = openCluster({ ...cluster, connection });
+  constructor(fixtures: Fixtures) {
+    this.firstWorker = fixtures.nodes.first;
+    this.#fixtures = fixtures;
+    this.#kube = fixtures.kube;
   }
 
-  get firstWorker(): string {
-    return inOrderOfUse(this.#cluster.connection.nodes).first;
-  }
-
-  async rulesOf(name: string): Promise<V1PolicyRule[]> {
-    return (await this.#cluster.api.objects.read<V1ClusterRole>({ ...ROLE, metadata: { name } })).rules ?? [];
+  async rulesOf(name: string): Promise<Rule[]> {
+    const role = await this.#kube.get({ ...ROLE, name });
+    if (!role) throw new Error(`There is no ClusterRole ${name}.`);
+    return role.rules ?? [];
   }
 
   /** Binds a ClusterRole that exists, or a new one with these rules. What it makes has random names. */
-  bind(holder: Subject, role: string | V1PolicyRule[]): Promise<void> {
-    return this.add([{ name: uniqueName('addon'), subjects: [holder], role }]);
+  bind(holder: Subject, role: string | Rule[]): Promise<void> {
+    return this.add([{ name: this.#fixtures.uniqueName('addon'), subjects: [holder], role }]);
   }
 
   /** Makes the bindings, with their new roles and their namespaces. */
@@ -52,13 +42,13 @@ export class Misconfiguration {
   }
 
   async #add({ name, namespace, subjects, role }: PlannedBinding): Promise<void> {
-    const { api } = this.#cluster;
+    const kube = this.#kube;
     const isNew = namespace !== undefined && !namespace.startsWith('kube-');
-    if (isNew) await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
-    if (typeof role !== 'string') await api.apply({ ...ROLE, metadata: { name }, rules: role });
+    if (isNew) await kube.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    if (typeof role !== 'string') await kube.apply({ ...ROLE, metadata: { name }, rules: role });
     const roleRef = { apiGroup: RBAC, kind: ROLE.kind, name: typeof role === 'string' ? role : name };
     const kind = namespace === undefined ? BINDING.kind : 'RoleBinding';
-    await api.apply({ ...BINDING, kind, metadata: { name, namespace }, roleRef, subjects });
+    await kube.apply({ ...BINDING, kind, metadata: { name, namespace }, roleRef, subjects });
 
     const rule = (await this.rulesOf(roleRef.name)).find(({ resources }) => resources !== undefined);
     const permission = {
@@ -69,53 +59,52 @@ export class Misconfiguration {
       namespace,
     };
     await this.#until(`the binding ${name}`, async () => {
-      const decisions = await Promise.all(subjects.map((subject) => decide(api, identityOf(subject), permission)));
+      const decisions = await Promise.all(
+        subjects.map((subject) => kube.accessReview(identityOf(subject), permission)),
+      );
       return decisions.every(({ allowed }) => allowed);
     });
   }
 
   /** Takes away how kubeadm joins nodes: its bindings for tokens and for renewal, and its ConfigMap. */
   async removeKubeadmJoining(): Promise<void> {
-    const { api } = this.#cluster;
-    const ofTokens = (await readBindings(api)).filter(({ subjects }) =>
+    const kube = this.#kube;
+    const ofTokens = (await readBindings(kube)).filter(({ subjects }) =>
       subjects.some(({ name }) => name.startsWith('system:bootstrappers:kubeadm:')),
     );
     await this.unbindCertificateRoles();
     for (const { name, namespace } of ofTokens) {
       const kind = namespace === undefined ? BINDING.kind : 'RoleBinding';
-      await api.remove({ ...BINDING, kind, metadata: { name, namespace } });
+      await kube.delete({ ...BINDING, kind, metadata: { name, namespace } });
     }
-    await api.remove({
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata: { namespace: 'kube-system', name: 'kubeadm-config' },
-    });
+    await kube.delete(KUBEADM_CONFIG);
   }
 
   /** A Node that no kubelet has reported on yet. It has none of seatrial's labels. */
   async addBareNode(name: string): Promise<void> {
-    await this.#cluster.api.core.createNode({ body: { metadata: { name } } });
+    const reply = await this.#kube.call({ ...permissionTo('create', 'nodes'), body: { metadata: { name } } });
+    if (!isServed(reply)) throw new Error(`Could not create the Node ${name}: ${reply.message}`);
   }
 
   /** Removes the bindings by which tokens and nodes get certificates. */
   async unbindCertificateRoles(): Promise<void> {
-    const { api } = this.#cluster;
+    const kube = this.#kube;
     const roles = Object.values(CERTIFICATE_ROLES);
-    const bindings = (await readBindings(api)).filter(({ role }) => roles.includes(role.name));
-    await Promise.all(bindings.map(({ name }) => api.remove({ ...BINDING, metadata: { name } })));
+    const bindings = (await readBindings(kube)).filter(({ role }) => roles.includes(role.name));
+    await Promise.all(bindings.map(({ name }) => kube.delete({ ...BINDING, metadata: { name } })));
     const groups = bindings.flatMap(({ subjects }) => subjects.map(({ name }) => name));
     const anyStep = permissionTo('create', 'certificatesigningrequests.certificates.k8s.io');
     await this.#until('the loss of the bindings', async () => {
       const steps = [undefined, 'nodeclient', 'selfnodeclient'].map((subresource) => ({ ...anyStep, subresource }));
-      const decisions = await Promise.all(steps.map((step) => decide(api, { user: 'anyone', groups }, step)));
+      const decisions = await Promise.all(steps.map((step) => kube.accessReview({ user: 'anyone', groups }, step)));
       return decisions.every(({ allowed }) => !allowed);
     });
   }
 
   /** Starts the API server anew. Its probes become TCP ones, since AlwaysAllow turns anonymous requests off. */
   async setAuthorizationMode(mode: 'AlwaysAllow' | 'RBAC'): Promise<void> {
-    const { api } = this.#cluster;
-    const node = KubeadmNode.controlPlane(this.#cluster);
+    const kube = this.#kube;
+    const node = KubeadmNode.controlPlane(this.#fixtures);
     const pod = await node.staticPod('kube-apiserver');
     const [container] = pod.spec.containers;
     const flag = '--authorization-mode=';
@@ -127,11 +116,11 @@ export class Misconfiguration {
     await node.runStaticPod('kube-apiserver', pod);
 
     // Only the Node authorizer gives this reason.
-    const stranger: Identity = { user: `system:node:${this.#scope.name}`, groups: ['system:nodes'] };
+    const stranger: Identity = { user: `system:node:${this.#fixtures.uniqueName()}`, groups: ['system:nodes'] };
     const question: Permission = { ...permissionTo('delete', 'secrets'), namespace: 'default', name: 'any' };
     await this.#until(`${flag}${mode}`, async () => {
-      const ready = isServed(await new RawClient(api, 'administrator').send('GET', '/readyz'));
-      return ready && !(await decide(api, stranger, question)).reason.includes('can only read');
+      const ready = isServed(await kube.send('GET', '/readyz'));
+      return ready && !(await kube.accessReview(stranger, question)).reason.includes('can only read');
     });
   }
 
@@ -147,16 +136,16 @@ export class Misconfiguration {
   }
 
   async #identifyKubelets(identityFor: (node: string) => Identity): Promise<void> {
-    const { connection, machines } = this.#cluster;
+    const { cluster, nodes, kubelets } = this.#fixtures;
     await Promise.all(
-      connection.nodes.map(async ({ name }) => {
+      cluster.nodes.map(async ({ name }) => {
         const { cert, key } = await this.#certificateFor(identityFor(name));
-        await new KubeadmNode(this.#cluster, name).write(KUBELET_CERTIFICATE, cert + key);
-        await machines.restartAgent(name);
+        await new KubeadmNode(this.#fixtures, name).write(KUBELET_CERTIFICATE, cert + key);
+        await nodes.restartAgent(name);
       }),
     );
     await this.#until('the new certificate of every kubelet', async () =>
-      (await observeKubelets(this.#cluster, this.#scope)).every(({ node, user, groups }) => {
+      (await kubelets.identities()).every(({ node, user, groups }) => {
         const wanted = identityFor(node);
         return user === wanted.user && wanted.groups.every((group) => groups.includes(group));
       }),
@@ -166,20 +155,20 @@ export class Misconfiguration {
   /** The API server reads these files again for each new connection to a kubelet. */
   async callKubeletsAs(user: string): Promise<void> {
     const { cert, key } = await this.#certificateFor({ user, groups: [] });
-    const node = KubeadmNode.controlPlane(this.#cluster);
+    const node = KubeadmNode.controlPlane(this.#fixtures);
     await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.crt', cert);
     await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.key', key);
-    const all = kubelets(this.#cluster, this.#scope);
+    const { kubelets } = this.#fixtures;
     await this.#until(`the API server's certificate for ${user}`, async () => {
-      const answers = await Promise.all(all.nodes.map((name) => all.askThroughApiServer(name, 'logs')));
+      const answers = await Promise.all(kubelets.nodes.map((name) => kubelets.askThroughApiServer(name, 'logs')));
       return answers.every(({ message }) => message.includes(`user=${user},`));
     });
   }
 
   /** Runs a second controller manager, with only this loop and a copy of the first worker's kubelet credential. */
   async runAsKubelet(controller: string): Promise<void> {
-    const node = KubeadmNode.controlPlane(this.#cluster);
-    const worker = new KubeadmNode(this.#cluster, this.firstWorker);
+    const node = KubeadmNode.controlPlane(this.#fixtures);
+    const worker = new KubeadmNode(this.#fixtures, this.firstWorker);
     const [{ image }] = (await node.staticPod('kube-controller-manager')).spec.containers;
     const files = Object.entries({ kubeconfig: KUBELET_KUBECONFIG, certificate: KUBELET_CERTIFICATE });
     const copyOf = (name: string): string => `/etc/kubernetes/${controller}-${name}`;
@@ -200,7 +189,8 @@ export class Misconfiguration {
     });
     const mirror = { name: `${controller}-${node.name}`, namespace: 'kube-system' };
     await this.#until(`the static pod ${mirror.name}`, async () => {
-      const [container] = (await this.#cluster.api.core.readNamespacedPod(mirror)).status?.containerStatuses ?? [];
+      const [container] =
+        (await this.#kube.get({ apiVersion: 'v1', kind: 'Pod', ...mirror }))?.status?.containerStatuses ?? [];
       if (!container?.state?.running)
         throw new Error(`its container is ${JSON.stringify(container?.state ?? 'absent')}`);
       return true;
@@ -208,7 +198,7 @@ export class Misconfiguration {
   }
 
   #certificateFor(identity: Identity): Promise<KeyPair> {
-    return issueCertificate(this.#cluster.api, this.#scope, {
+    return issueCertificate(this.#fixtures, {
       ...identity,
       signerName: 'kubernetes.io/kube-apiserver-client',
     });
@@ -216,14 +206,21 @@ export class Misconfiguration {
 
   /** A request may fail on the way there: the API server is restarting, or the object is still to come. */
   async #until(change: string, isInForce: () => Promise<boolean>): Promise<void> {
-    await this.#scope.waitFor(
+    await this.#fixtures.waitFor(
       `${change} to be in force`,
       () =>
         isInForce().then(
           (inForce) => inForce || notYet('the old behaviour'),
-          (error: unknown) => notYet(messageOf(error)),
+          (error: unknown) => notYet(String(error)),
         ),
       { intervalMs: 300 },
     );
   }
+}
+
+/** A fault's or a control's `apply`. */
+export function misconfigure(
+  steps: (cluster: Misconfiguration) => Promise<void>,
+): (fixtures: Fixtures) => Promise<void> {
+  return (fixtures) => steps(new Misconfiguration(fixtures));
 }

@@ -1,7 +1,4 @@
-import { plainDriver, type Driver } from '../../../harness/sdk/deployment.ts';
-import { changeDrivers } from '../../../harness/sdk/driver-changes.ts';
-import type { Change, Fault } from '../../../harness/sdk/fault.ts';
-import { ownClassesMisdeployed } from './own-storage.ts';
+import { changeDrivers, plainDriver, type Change, type Driver, type Fault } from '../../../harness/sdk/index.ts';
 
 /** Adds a default StorageClass whose volumes, like local directories, are out of fsGroup's reach. */
 function withDefaultClass(mode: string): Change['deployment'] {
@@ -16,7 +13,7 @@ function withDefaultClass(mode: string): Change['deployment'] {
   };
 }
 
-export const faults: Fault[] = [
+export const fsGroupFaults: Fault[] = [
   {
     id: 'fsgroup-on-every-volume',
     title: 'Shared volumes are re-owned: the driver that should have the default policy has the policy File.',
@@ -77,5 +74,4 @@ export const faults: Fault[] = [
     names: [/Set fsGroupPolicy: None/, /Set fsGroupPolicy: File/, /Set fsGroupPolicy: ReadWriteOnceWithFSType/],
     causes: [/^fsgroup-policy: /],
   },
-  ownClassesMisdeployed,
 ];

@@ -1,15 +1,8 @@
-import type { Target } from '../../../harness/config/target.ts';
-import { changeDrivers, withDefects } from '../../../harness/sdk/driver-changes.ts';
-import type { Fault } from '../../../harness/sdk/fault.ts';
+import { changeDrivers, withAgentFile, withDefects, type Fault } from '../../../harness/sdk/index.ts';
 
 const NOBODY = 65_534;
 
-/** Puts a file into every agent's configuration, in place of one of that name. */
-function withAgentFile(name: string, hcl: string): (target: Target) => Target {
-  return (target) => ({ ...target, files: { ...target.files, [`/etc/nomad.d/${name}`]: hcl } });
-}
-
-export const faults: Fault[] = [
+export const nomadFaults: Fault[] = [
   {
     id: 'nomad-no-prestart-chown',
     title: "The task that hands the volume to the main task's user is not root, so it has no effect.",
@@ -42,30 +35,5 @@ export const faults: Fault[] = [
     breaks: ['ownership/static-host-volume-keeps-its-owner'],
     names: [/missing compatible host volumes/, /read_only/],
     causes: [/^not placed: missing compatible host volumes$/],
-  },
-  {
-    id: 'nomad-anonymous-volumes',
-    title: 'The anonymous policy may write volumes.',
-    report: 'https://github.com/hashicorp/nomad/issues/8373',
-    distributions: ['nomad'],
-    apply: async ({ connection }) => {
-      if (connection.platform !== 'nomad') throw new Error('Only Nomad has an anonymous policy.');
-      const { Api } = await import('../../../harness/platforms/nomad/api.ts');
-      const Rules = 'namespace "*" { capabilities = ["csi-write-volume"] }\nplugin { policy = "read" }';
-      const body = { Name: 'anonymous', Rules };
-      await new Api(connection).require({ method: 'PUT', path: 'acl/policy/anonymous', body });
-    },
-    breaks: ['acl/anonymous-cannot-change-volumes'],
-    names: [/Take csi-write-volume out of the policy "anonymous"/, /delete a volume/],
-    causes: [/^allowed: anonymous csi-write-volume$/],
-  },
-  {
-    id: 'nomad-acls-off',
-    title: "ACLs are off, as they are by default. While it runs, any of this machine's users can run privileged jobs.",
-    distributions: ['nomad'],
-    target: withAgentFile('01-acl.hcl', 'acl {\n  enabled = false\n}\n'),
-    breaks: ['acl/*-takes-its-capabilities', 'acl/anonymous-*', 'acl/volumes-*', 'acl/dynamic-host-volumes-*'],
-    names: [/acl \{ enabled = true \}/],
-    causes: [/^acls are off$/],
   },
 ];

@@ -1,5 +1,4 @@
-import { plainDriver, type Driver } from '../../../harness/sdk/deployment.ts';
-import type { Change, Fault } from '../../../harness/sdk/fault.ts';
+import { plainDriver, type Change, type Driver, type Fault } from '../../../harness/sdk/index.ts';
 
 const ATTACHING = { attach: true, attacher: true };
 

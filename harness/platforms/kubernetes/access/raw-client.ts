@@ -1,28 +1,27 @@
 import { z } from 'zod';
-import type { Answer, Decision, Identity } from '../../../../suites/node-auth/fixtures/grants-types.ts';
-import { permissionText, permissionTo, type Permission } from './bindings.ts';
-import { isWebPage, type HttpMethod } from '../../../process/http.ts';
+import { permissionText, permissionTo, type Identity, type Permission } from './bindings.ts';
+import type { HttpMethod } from '../../../process/http.ts';
+import { isWebPage } from '../../../process/http-response.ts';
+import { isServed, type Reply } from './answer.ts';
 import type { Api } from '../api.ts';
 import { requireServed, wordsOf } from '../client/errors.ts';
-import type { Credentials, KeyPair } from '../client/transport.ts';
+import { jsonRequest, type Credentials } from '../client/transport.ts';
 
-export type { KeyPair };
+export interface Decision {
+  allowed: boolean;
+  /** The authorizer's own words. RBAC names a binding; most others say nothing when they allow. */
+  reason: string;
+}
 
 /** A request for a resource of version v1. */
 export interface Call extends Permission {
   query?: Record<string, string>;
   body?: object;
-}
-
-export interface Reply extends Answer {
-  body: string;
+  /** Default: `merge`. */
+  patchType?: 'merge' | 'strategic-merge';
 }
 
 const METHODS: Record<string, HttpMethod> = { create: 'POST', patch: 'PATCH', delete: 'DELETE' };
-
-export function isServed({ status }: Answer): boolean {
-  return status < 300;
-}
 
 function pathOf({ apiGroup, namespace, resource, name, subresource, query }: Call): string {
   const root = apiGroup === '' ? '/api/v1' : `/apis/${apiGroup}/v1`;
@@ -41,7 +40,7 @@ export class RawClient {
   }
 
   async call(call: Call): Promise<Reply> {
-    const reply = await this.send(METHODS[call.verb] ?? 'GET', pathOf(call), call.body);
+    const reply = await this.send(METHODS[call.verb] ?? 'GET', pathOf(call), call.body, call.patchType);
     return { ...reply, request: permissionText(call) };
   }
 
@@ -52,9 +51,8 @@ export class RawClient {
     return schema.parse(JSON.parse(reply.body));
   }
 
-  async send(method: HttpMethod, path: string, content?: object): Promise<Reply> {
-    const headers = { 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
-    const request = { method, path, headers, body: content && JSON.stringify(content) };
+  async send(method: HttpMethod, path: string, content?: object, patchType?: string): Promise<Reply> {
+    const request = jsonRequest(method, path, content, patchType);
     const response = await this.#api.transport.send(request, this.#credentials);
     const { status, text: body } = response;
     // A login page, or a redirect to one, must not pass for a request that was served.
@@ -63,17 +61,21 @@ export class RawClient {
   }
 }
 
-/** A reply without its body, which may hold a token or a secret. */
-export function answerIn({ request, status, message }: Reply): Answer {
-  return { request, status, message };
-}
-
 const reviewSchema = z.object({ status: z.object({ allowed: z.boolean(), reason: z.string().default('') }) });
 
+function attributesOf({ verb, apiGroup: group, resource, subresource, namespace, name }: Permission): object {
+  return { verb, group, resource, subresource, namespace, name };
+}
+
 /** Asks the authorizers, without making the request. */
-export async function decide(api: Api, { user, groups }: Identity, permission: Permission): Promise<Decision> {
-  const { verb, apiGroup: group, resource, subresource, namespace, name } = permission;
-  const spec = { user, groups, resourceAttributes: { verb, group, resource, subresource, namespace, name } };
+export async function decide(
+  api: Api,
+  { user, groups }: Identity,
+  permission: Permission | { verb: string; path: string },
+): Promise<Decision> {
+  const attributes =
+    'path' in permission ? { nonResourceAttributes: permission } : { resourceAttributes: attributesOf(permission) };
+  const spec = { user, groups, ...attributes };
   const review = { ...permissionTo('create', 'subjectaccessreviews.authorization.k8s.io'), body: { spec } };
   return (await new RawClient(api, 'administrator').read(review, reviewSchema)).status;
 }

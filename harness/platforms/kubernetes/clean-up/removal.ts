@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesObject, V1Node, V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
 import type { Leftover } from '../../../sdk/cluster-context.ts';
 import { limitMs, limitText, type TimeoutName } from '../../../process/timeouts.ts';
-import { messageOf, RUN_LABEL, statusOf, titleOf, type Api } from '../api.ts';
+import { messageOf, RUN_LABEL, statusOf, type Api } from '../api.ts';
+import { titleOf } from '../objects.ts';
 
 const POLL_MS = 500;
 const RUN_NAME = /^seatrial-st[0-9a-f]{8}$/;

@@ -2,7 +2,7 @@ import { V1MicroTime, type KubernetesObject, type V1Lease } from '@kubernetes/cl
 import { thisProcess } from '../../run-owner.ts';
 import { debugError } from '../../../process/debug-log.ts';
 import { limitMs } from '../../../process/timeouts.ts';
-import { statusOf, type Api } from '../api.ts';
+import type { Api } from '../api.ts';
 
 /** On a run's namespace: the host and the process that made it, for people to read. */
 const OWNER_ANNOTATION = 'seatrial.test/owner';
@@ -32,10 +32,6 @@ export function expiryOf(namespace: KubernetesObject | undefined, lease: V1Lease
   return timeOf(creationTimestamp) + (Number(annotations?.[LEASE_ANNOTATION]) * 1000 || LONGEST_RUN_MS);
 }
 
-function unlessGone(error: unknown): undefined {
-  if (statusOf(error) !== 404) throw error;
-}
-
 /** Says that a run is alive, for as long as it renews it. Host names and process ids do not: containers share them. */
 export class RunLease implements Disposable {
   /** `namespace` is the run's own, as the API server has just returned it to a request that was sent at `sentAt`. */
@@ -46,7 +42,7 @@ export class RunLease implements Disposable {
       leaseDurationSeconds: leaseSeconds(),
       renewTime: lease.#renewTime(),
     };
-    await api.create({ ...leaseOf(lease.#run), spec });
+    await api.apply({ ...leaseOf(lease.#run), spec });
     lease.#timer = setInterval(() => lease.#renew(), limitMs('runLease') / RENEWALS_IN_A_LEASE).unref();
     return lease;
   }
@@ -69,17 +65,14 @@ export class RunLease implements Disposable {
 
   /** Why this run's objects can no longer be relied on, if they cannot. */
   async loss(): Promise<string | undefined> {
-    if (await this.#api.objects.read(leaseOf(this.#run)).catch(unlessGone)) return undefined;
+    if (await this.#api.get(leaseOf(this.#run))) return undefined;
     return `The Lease of this run, in the namespace ${this.#run}, is gone. Somebody deleted it, or another run did after this one had not renewed it for ${leaseSeconds()} s (timeouts.runLease).`;
   }
 
   /** Until when another run counts as alive, by the API server's clock. */
   async expiryOf(run: string): Promise<number> {
     const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: run } };
-    const [found, lease] = await Promise.all([
-      this.#api.objects.read(namespace).catch(unlessGone),
-      this.#api.objects.read<V1Lease>(leaseOf(run)).catch(unlessGone),
-    ]);
+    const [found, lease] = await Promise.all([this.#api.get(namespace), this.#api.get<V1Lease>(leaseOf(run))]);
     return expiryOf(found, lease);
   }
 

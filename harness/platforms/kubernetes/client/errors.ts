@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isWebPage, plainWords, type HttpResponse } from '../../../process/http.ts';
+import { isWebPage, plainWords, type HttpResponse } from '../../../process/http-response.ts';
 
 const statusSchema = z.object({ message: z.string().min(1) });
 
@@ -41,6 +41,11 @@ export function requireServed(request: { method: string; path: string }, respons
 
 export function statusOf(error: unknown): number | undefined {
   return error instanceof ApiError ? error.status : undefined;
+}
+
+/** For `catch`: an object that is not there is undefined. */
+export function unlessGone(error: unknown): undefined {
+  if (statusOf(error) !== 404) throw error;
 }
 
 /** Why a request failed, for a sentence that already says what the request was for. */

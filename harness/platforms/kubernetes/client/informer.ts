@@ -1,6 +1,5 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubernetesListObject, KubernetesObject } from '@kubernetes/client-node';
 import { debug } from '../../../process/debug-log.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { messageOf, requireServed } from './errors.ts';
@@ -19,14 +18,16 @@ export interface Kind {
 const QUIET_MS = { first: 5000, most: 30_000, onceItMissedAChange: 1000 };
 const RECONNECT_MS = 250;
 
-const keyOf = ({ metadata }: KubernetesObject): string => `${metadata?.namespace}/${metadata?.name}`;
+type Watched = { metadata?: { namespace?: string; name?: string; resourceVersion?: string } };
+
+const keyOf = ({ metadata }: Watched): string => `${metadata?.namespace}/${metadata?.name}`;
 
 /**
  * Objects of one kind, kept current by a watch, so that waits cost the API server little. A proxy may cut a watch, or
  * keep it open and pass nothing on. The library's informer notices only the first, and cannot be made to list again.
  */
-export class Informer<T extends KubernetesObject> implements Disposable {
-  static async start<T extends KubernetesObject>(transport: Transport, of: Kind): Promise<Informer<T>> {
+export class Informer<T extends Watched> implements Disposable {
+  static async start<T extends Watched>(transport: Transport, of: Kind): Promise<Informer<T>> {
     const informer = new Informer<T>(transport, of);
     await informer.reread();
     return informer;
@@ -110,7 +111,7 @@ export class Informer<T extends KubernetesObject> implements Disposable {
     this.#watch.abort();
     const request = { method: 'GET', path: this.#path() } as const;
     const response = await this.#transport.send(request).finally(() => (this.#heardAt = performance.now()));
-    const { metadata, items }: KubernetesListObject<T> = JSON.parse(requireServed(request, response).text);
+    const { metadata, items }: Watched & { items: T[] } = JSON.parse(requireServed(request, response).text);
     const before = this.#objects;
     const changed = items.filter(
       (item) => before.get(keyOf(item))?.metadata?.resourceVersion !== item.metadata?.resourceVersion,

@@ -6,8 +6,9 @@ import { HTTPError, type Request } from 'got';
 import pLimit from 'p-limit';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import type { Identity } from '../../../../suites/node-auth/fixtures/grants-types.ts';
-import { NoAnswer, send, stream, type Access, type HttpMethod, type HttpResponse } from '../../../process/http.ts';
+import type { Identity } from '../access/bindings.ts';
+import { NoAnswer, send, stream, type Access, type HttpMethod } from '../../../process/http.ts';
+import type { HttpResponse } from '../../../process/http-response.ts';
 import { proxyFor } from '../../../process/proxy.ts';
 import { UserCredentials, type Credential } from './credentials.ts';
 
@@ -25,6 +26,11 @@ export interface ApiRequest {
   path: string;
   headers?: Record<string, string>;
   body?: string | undefined;
+}
+
+export function jsonRequest(method: HttpMethod, path: string, content?: object, patch = 'merge'): ApiRequest {
+  const type = method === 'PATCH' ? `application/${patch}-patch+json` : 'application/json';
+  return { method, path, headers: { 'content-type': type }, body: content && JSON.stringify(content) };
 }
 
 /** The keys of a user that the library does not read. */

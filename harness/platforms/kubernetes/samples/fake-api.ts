@@ -12,10 +12,31 @@ export type Routes = Record<string, (request: { body: string; token: string | un
 export const refusal = (status: number, message: string): Reply => [status, { kind: 'Status', message }];
 export const echo = ({ body }: { body: string }): Reply => [201, JSON.parse(body)];
 
+function resourcesOf(kinds: Record<string, string>, namespaced: boolean): object[] {
+  return Object.entries(kinds).map(([name, kind]) => ({ name, kind, namespaced }));
+}
+
 /** The route that lists a group's resources. `kinds` is by plural. */
 export function discovery(kinds: Record<string, string>, namespaced: boolean): () => Reply {
-  return () => [200, { resources: Object.entries(kinds).map(([name, kind]) => ({ name, kind, namespaced })) }];
+  return () => [200, { resources: resourcesOf(kinds, namespaced) }];
 }
+
+/** The kinds that every fake has, unless a route lists others for their group. */
+const DISCOVERY: Routes = {
+  'GET /api/v1$': () => {
+    const namespaced = {
+      pods: 'Pod',
+      serviceaccounts: 'ServiceAccount',
+      events: 'Event',
+      configmaps: 'ConfigMap',
+      persistentvolumeclaims: 'PersistentVolumeClaim',
+    };
+    const global = { nodes: 'Node', namespaces: 'Namespace', persistentvolumes: 'PersistentVolume' };
+    return [200, { resources: [...resourcesOf(namespaced, true), ...resourcesOf(global, false)] }];
+  },
+  'GET /coordination.k8s.io/v1$': discovery({ leases: 'Lease' }, true),
+  'GET /storage.k8s.io/v1$': discovery({ volumeattachments: 'VolumeAttachment' }, false),
+};
 
 export interface FakeApi extends Disposable {
   folder: string;
@@ -28,7 +49,8 @@ export interface FakeApi extends Disposable {
 }
 
 /** For unit tests: an API server on the loopback that gives these answers, and 404 to all else. */
-export async function fakeApi(routes: Routes): Promise<FakeApi> {
+export async function fakeApi(given: Routes): Promise<FakeApi> {
+  const routes = { ...DISCOVERY, ...given };
   const requests: string[] = [];
   const calls = new Map<string, number>();
   const server = createServer((request, response) => {

@@ -10,7 +10,8 @@ import type {
 import type { ClusterContext } from '../../../sdk/cluster-context.ts';
 import type { KubernetesConnection } from '../../../sdk/connection.ts';
 import { driverName, GOGC, imageOf, type Deployment, type Driver } from '../../../sdk/deployment.ts';
-import { driverArgs, stateDirectory } from '../../driver-storage.ts';
+import { driverArgs } from '../../driver-storage.ts';
+import { stateDirectory } from '../../../sdk/deployment.ts';
 import { DEFAULT_CLASS } from '../diagnosis/storage-classes.ts';
 import type { Sidecar } from './csi-rbac.ts';
 import { onNode } from '../placement.ts';

@@ -8,10 +8,9 @@ import {
 } from '@kubernetes/client-node';
 import { permissionTo, type Permission } from '../access/bindings.ts';
 import { refusalIn } from '../access/forbidden.ts';
-import { accountActor } from '../../../../suites/cloud/diagnosis/needs.ts';
 import { hasRole, type DriverPod, type DriverRole } from '../diagnosis/driver-pods.ts';
 import type { Refusal } from '../access/refusals.ts';
-import { accountIn } from '../access/service-account.ts';
+import { accountIdentity, accountIn } from '../access/service-account.ts';
 import { describePod, type Controllers } from '../diagnosis/storage-state.ts';
 import type { Api } from '../api.ts';
 import { decide } from '../access/raw-client.ts';
@@ -40,7 +39,7 @@ const EXITS_THAT_MAKE_A_LOOP = 3;
 
 function groupsOf(user: string): string[] {
   const account = accountIn(user);
-  if (account) return accountActor(account.name, account.namespace).groups;
+  if (account) return accountIdentity(account.namespace, account.name).groups;
   return ['system:authenticated', ...(user.startsWith('system:node:') ? ['system:nodes'] : [])];
 }
 

@@ -51,7 +51,7 @@ async function startInformers({ api, namespace }: KubernetesCluster): Promise<In
   const ours = { ...core, namespace };
   const storage = { apiVersion: 'storage.k8s.io/v1' };
   // Beta from 1.14; CSIDriver was the later to leave that, in 1.18.
-  const young = (await api.objects.serves(storage.apiVersion, 'CSIDriver'))
+  const young = (await api.serves(storage.apiVersion, 'CSIDriver'))
     ? storage
     : { apiVersion: 'storage.k8s.io/v1beta1' };
   const start = <T extends KubernetesObject>(of: typeof core, kind: string): Promise<Informer<T>> =>

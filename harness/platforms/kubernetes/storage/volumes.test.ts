@@ -2,14 +2,13 @@ import { afterEach, expect, test } from 'vitest';
 import { Scope } from '../../../sdk/scope.ts';
 import { setTimeouts } from '../../../process/timeouts.ts';
 import { planDeployment } from '../../../run/deployment.ts';
-import { attachments } from '../../../../suites/attach/fixtures/attachments.ts';
-import { discovery, echo, fakeApi, refusal } from '../samples/fake-api.ts';
+import { fakeApi } from '../samples/fake-api.ts';
 import { openCluster } from '../cluster.ts';
 import { KubernetesVolumes } from './volumes.ts';
 
 afterEach(() => setTimeouts({}));
 
-function siteAt({ kubeconfig }) {
+function clusterAt({ kubeconfig }) {
   const connection = { platform: 'kubernetes', kubeconfig, nodes: [{ name: 'a' }], run: 'run', capabilities: {} };
   return openCluster({ connection, deployment: planDeployment(new Set(['csi']), connection, 'witness') });
 }
@@ -19,27 +18,6 @@ function viewOf(more) {
   const view = async () => ({ ...Object.fromEntries(none.map((kind) => [kind, []])), ...more });
   return Object.assign(view, { withControllers: view });
 }
-
-test('a volume whose attachment another API server has let through is replaced by a new one', async () => {
-  const said = 'seatrial saw [the-controller] in [system:authenticated].';
-  using api = await fakeApi({
-    'GET /api/v1$': discovery({ pods: 'Pod', volumes: 'PersistentVolume', claims: 'PersistentVolumeClaim' }, true),
-    'GET /storage.k8s.io/v1$': discovery({ volumeattachments: 'VolumeAttachment' }, false),
-    'GET /admissionregistration.k8s.io/v1$': discovery(
-      { policies: 'ValidatingAdmissionPolicy', bindings: 'ValidatingAdmissionPolicyBinding' },
-      false,
-    ),
-    'POST /volumeattachments$': () => refusal(422, said),
-    'POST /': echo,
-    'GET /persistentvolumes/': () => [200, { status: { phase: 'Available' } }],
-    'GET /persistentvolumeclaims/': () => [200, { status: { phase: 'Bound' } }],
-    'GET /volumeattachments/': () => [200, {}],
-    'GET /events$': ({ call }) => [200, { items: call === 1 ? [] : [{ message: said }] }],
-  });
-
-  expect(await attachments(siteAt(api), viewOf({}), new Scope()).creator('any')).toBe('the-controller');
-  expect(api.requests.filter((request) => /^POST .*\/pods$/.test(request))).toHaveLength(2);
-});
 
 test('a class with an in-tree name is declared by the CSI driver that serves it', async () => {
   const view = viewOf({
@@ -74,7 +52,7 @@ test("a policy that refuses our driver's pods is an error that says what to exem
   const pods = [{ title: 'Deployment seatrial-system/plugin', spec, trouble: { kind: 'is refused', seen }, lacks: [] }];
   setTimeouts({ stalledStep: 0 });
 
-  const registered = new KubernetesVolumes(siteAt(api), viewOf({ controllers: { pods } }), new Scope()).registered(
+  const registered = new KubernetesVolumes(clusterAt(api), viewOf({ controllers: { pods } }), new Scope()).registered(
     'csi',
   );
 

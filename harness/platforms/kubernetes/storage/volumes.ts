@@ -150,14 +150,17 @@ export class KubernetesVolumes implements Volumes {
     // Its PersistentVolume ends with its pod, so its class has to speak for it.
     const name = claimSpec(volume.request, this.#cluster.deployment).storageClassName ?? '';
     const header = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name } };
-    const { provisioner, parameters } = await this.#cluster.api.objects.read<V1StorageClass>(header);
+    const { provisioner = '', parameters } = (await this.#cluster.api.get<V1StorageClass>(header)) ?? {};
     return { driver: provisioner, storageClass: name, fsType: parameters?.[FS_TYPE_PARAMETER] };
   }
 
   /** The class of that name, or else the default one. Returns its name. */
   async #requireClass(name: string | undefined): Promise<string | undefined> {
     keepStorageEvidence(this.#cluster, this.#view, this.#scope);
-    const { items } = await this.#cluster.api.objects.list<V1StorageClass>('storage.k8s.io/v1', 'StorageClass');
+    const items = await this.#cluster.api.list<V1StorageClass>({
+      apiVersion: 'storage.k8s.io/v1',
+      kind: 'StorageClass',
+    });
     if (name !== undefined) {
       const wanted = named(items, name);
       const known = items.map(({ metadata }) => metadata?.name).join(', ') || 'none';

@@ -60,7 +60,7 @@ export class KubernetesWorkloads implements Workloads {
         await this.#release(name);
         return this.#report(name, request);
       },
-      abandon: () => this.#cluster.api.remove(podNamed(this.#cluster.namespace, name), 0),
+      abandon: () => this.#cluster.api.remove(podNamed(this.#cluster.namespace, name), { gracePeriodSeconds: 0 }),
     };
   }
 

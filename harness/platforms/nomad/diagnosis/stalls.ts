@@ -1,5 +1,6 @@
 import type { Finding } from '../../../sdk/finding.ts';
-import { isDenial, lacksServer, type Answer } from '../agent.ts';
+import { lacksServer } from '../agent.ts';
+import { isDenial, type Answer } from '../request.ts';
 import { withoutGeneratedNames, type Diagnosis } from '../../../sdk/scope.ts';
 import type { DriverCall } from '../../../sdk/volumes.ts';
 import { limitMs } from '../../../process/timeouts.ts';

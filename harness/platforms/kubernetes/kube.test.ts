@@ -1,0 +1,68 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { fixturesFor } from '../../playwright/fixtures.ts';
+import { Scope } from '../../sdk/scope.ts';
+import { discovery, echo, fakeApi, refusal } from './samples/fake-api.ts';
+
+const map = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: { key: 'value' } };
+const reference = { apiVersion: 'v1', kind: 'ConfigMap', name: 'a' };
+const OF_THIS_RUN = { 'app.kubernetes.io/managed-by': 'seatrial', 'seatrial.test/run': 'run' };
+
+async function kubeWith(routes) {
+  const api = await fakeApi(routes);
+  onTestFinished(() => api[Symbol.dispose]());
+  const connection = { platform: 'kubernetes', kubeconfig: api.kubeconfig, nodes: [{ name: 'a' }], run: 'run' };
+  const scope = new Scope();
+  const { kube } = (await fixturesFor({ connection, deployment: {} }))(scope, {});
+  const writes = async () => (await scope.close(), api.requests.filter((request) => !request.startsWith('GET')));
+  return { kube, writes };
+}
+
+test("an object goes to the run's namespace with its labels, and is deleted when the check ends", async () => {
+  const { kube, writes } = await kubeWith({ 'POST /configmaps': echo });
+  // oxlint-disable-next-line typescript/unbound-method -- A check may take a method from its fixture.
+  const { apply } = kube;
+  expect(await apply(map)).toMatchObject({ metadata: { namespace: 'run', labels: OF_THIS_RUN } });
+  expect(await writes()).toEqual([
+    'POST /api/v1/namespaces/run/configmaps',
+    'DELETE /api/v1/namespaces/run/configmaps/a',
+  ]);
+});
+
+test('every field is sent as it was written', async () => {
+  const { kube } = await kubeWith({
+    'GET /networking.k8s.io/v1$': discovery({ networkpolicies: 'NetworkPolicy' }, true),
+    'POST /networkpolicies': echo,
+  });
+  const spec = { ingress: [{ from: [{ podSelector: {} }] }], ofANewerRelease: true };
+  const policy = { apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy', metadata: { name: 'a' }, spec };
+  expect((await kube.apply(policy)).spec).toEqual(spec);
+});
+
+test.each([
+  ["this run's is patched", OF_THIS_RUN, /^applied$/, ['POST', 'PATCH', 'DELETE']],
+  ["somebody else's is neither changed nor deleted", {}, /seatrial did not make it/, ['POST']],
+])('of objects that are there already, %s', async (_, labels, ending, methods) => {
+  const { kube, writes } = await kubeWith({
+    'POST /configmaps': () => refusal(409, 'already exists'),
+    'GET /configmaps/a': () => [200, { metadata: { labels } }],
+    'PATCH /configmaps/a': echo,
+  });
+  expect(await kube.apply(map).then(() => 'applied', String)).toMatch(ending);
+  expect((await writes()).map((request) => request.split(' ')[0])).toEqual(methods);
+});
+
+test('an absent object is undefined, and a misspelt kind or a refusal is an error', async () => {
+  const { kube } = await kubeWith({ 'GET /configmaps/secret': () => refusal(403, 'forbidden') });
+  expect(await kube.get(reference)).toBeUndefined();
+  await expect(kube.get({ ...reference, name: 'secret' })).rejects.toMatchObject({ name: 'ApiError', status: 403 });
+  await expect(kube.get({ ...reference, kind: 'Configmap' })).rejects.toThrow('serves no kind Configmap in v1');
+  await expect(kube.list({ apiVersion: 'acme.test/v1', kind: 'Thing' })).rejects.toThrow('serves no kind Thing');
+});
+
+test('a request as another user is not sent where impersonation is dropped', async () => {
+  const { kube } = await kubeWith({
+    'POST /selfsubjectreviews': () => [201, { status: { userInfo: { username: 'admin' } } }],
+    'GET /configmaps/a': () => [200, map],
+  });
+  await expect(kube.as({ user: 'jo' }).get(reference)).rejects.toMatchObject({ outcome: 'skipped' });
+});
