@@ -2,13 +2,12 @@ import { allChecks } from '../../suites/index.ts';
 import { platformOf, type Check, type CheckInfo } from '../sdk/check.ts';
 import type { Platform } from '../sdk/connection.ts';
 import { matcher } from '../sdk/selection.ts';
-import type { Configuration } from '../config/configuration.ts';
+import { configurationFile } from '../config/location.ts';
 import type { Control } from '../sdk/control.ts';
 import { allControls } from '../../suites/controls.ts';
 import { usualUpgrade } from '../run/fault-choice.ts';
 import type { Fault } from '../sdk/fault.ts';
 import { allFaults } from '../../suites/faults.ts';
-import { loadChecks } from '../playwright/load-checks.ts';
 
 export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {
   platforms: Platform[];
@@ -49,11 +48,6 @@ function describeCheck(check: Check): CheckDescription {
 
 export const checkDescriptions = allChecks.map(describeCheck);
 
-/** With the user's own checks. */
-export async function describeChecks({ suites }: Pick<Configuration, 'suites'>): Promise<CheckDescription[]> {
-  return (await loadChecks(suites)).map(describeCheck);
-}
-
 export const faultDescriptions = allFaults.map((fault): FaultDescription => {
   const { id, title, report, selfTest = false, distributions } = fault;
   const breaks = checkDescriptions.filter(({ provenBy }) => provenBy.includes(id)).map((check) => check.id);
@@ -72,3 +66,18 @@ export const controlDescriptions = allControls.map((control): ControlDescription
   const [skipped, unsupported] = [checksThatAre('skipped'), checksThatAre('unsupported')];
   return { id, title, distributions, external: external !== undefined, skipped, unsupported };
 });
+
+export interface Descriptions {
+  checks: CheckDescription[];
+  faults: FaultDescription[];
+  controls: ControlDescription[];
+}
+
+/** With the checks that the configuration adds. Its parser and schema are loaded only if there is a file for them. */
+export async function descriptions(config: string | undefined): Promise<Descriptions> {
+  const builtIn = { checks: checkDescriptions, faults: faultDescriptions, controls: controlDescriptions };
+  if (configurationFile(config) === undefined) return builtIn;
+  const { loadConfiguration } = await import('../config/configuration.ts');
+  const { loadChecks } = await import('../playwright/load-checks.ts');
+  return { ...builtIn, checks: (await loadChecks(loadConfiguration(config).suites)).map(describeCheck) };
+}

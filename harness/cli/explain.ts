@@ -2,7 +2,7 @@ import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { labelled } from '../report/labelled.ts';
 import { printable } from '../report/text.ts';
-import { descriptions, type Descriptions } from './snapshot.ts';
+import { descriptions, type Descriptions } from './descriptions.ts';
 
 function page(
   { id, title }: { id: string; title: string },

@@ -1,6 +1,6 @@
 import { officialNodeImage, releases } from '../config/catalogue.ts';
+import { configurationFile } from '../config/location.ts';
 import { printable, printableJson } from '../report/text.ts';
-import { configurationIfAny, descriptions } from './snapshot.ts';
 
 interface Item {
   id: string;
@@ -9,7 +9,10 @@ interface Item {
 }
 
 async function targets(config: string | undefined): Promise<Item[]> {
-  const entries = (await configurationIfAny(config))?.entries ?? [];
+  const { entries } =
+    configurationFile(config) === undefined
+      ? { entries: [] }
+      : (await import('../config/configuration.ts')).loadConfiguration(config);
   const own = entries.map(({ entry, origin }) => {
     const { name, distribution, version, image, binaries } = entry;
     const what = [distribution ?? 'a running cluster', version, image, binaries].filter((part) => part !== undefined);
@@ -29,7 +32,8 @@ export async function list(
   what: 'checks' | 'faults' | 'controls' | 'targets',
   { json, config }: { json?: boolean; config?: string },
 ): Promise<number> {
-  const items: Item[] = what === 'targets' ? await targets(config) : (await descriptions(config))[what];
+  const items: Item[] =
+    what === 'targets' ? await targets(config) : (await (await import('./descriptions.ts')).descriptions(config))[what];
   const width = Math.max(...items.map(({ id }) => id.length));
   const lines = items.map(
     ({ id, title, selfTest }) => `${id.padEnd(width)}  ${title}${selfTest ? ' (self-test)' : ''}`,

@@ -3,8 +3,8 @@ import picomatch from 'picomatch';
 /** Given the positions in `text` at which a part of a glob may start, those at which it may end. */
 type Part = (text: string, starts: number[]) => number[];
 
-/** An escape, a class, a group in parentheses or a range is one token, whatever it holds. */
-const TOKEN = /\\.|\[[^\]]+\]|[?*+@!]?\([^)]*\)[?+]?|\{\w+\.\.\w+\}|\/\*\*(?=\/|$)|^\*\*\/|\*+(?!\()|./gs;
+/** A word, an escape, a class, a group in parentheses or a range is one token, whatever it holds. */
+const TOKEN = /\\.|\[[^\]]+\]|[?*+@!]?\([^)]*\)[?+]?|\{\w+\.\.\w+\}|\/\*\*(?=\/|$)|^\*\*\/|\*+(?!\()|[\w-]+|./gs;
 
 const range = (from: number, to: number): number[] => Array.from({ length: to - from + 1 }, (_, n) => from + n);
 
@@ -27,7 +27,7 @@ function partOf(token: string): Part {
   // As whole segments, two stars also stand for no segment.
   if (token === '/**') return anyOf([literal(''), inSequence([literal('/'), star])]);
   if (token === '**/') return anyOf([literal(''), inSequence([star, literal('/')])]);
-  if (token.length === 1 && token !== '?') return literal(token);
+  if (/^([\w-]+|[^?])$/.test(token)) return literal(token);
   // The letter keeps picomatch from applying its rules for the start of a path.
   const pattern = picomatch.makeRe(`x${token}`, { bash: true, dot: true, strictSlashes: true });
   return (text, starts) =>
