@@ -1,4 +1,5 @@
-import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command } from 'commander';
+import { CHECKING_FLAGS, CONFIG_FLAG, optionsOf, repeated, RUN_FLAGS, type Flag } from '../config/flag-table.ts';
 import { printError } from './print-error.ts';
 import { version } from './version.ts';
 
@@ -9,61 +10,23 @@ export const program = new Command('seatrial')
   .configureOutput({ outputError: (text) => printError(text.trimEnd()) })
   .exitOverride();
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-function count(value: string): number {
-  if (!/^[1-9]\d?$/.test(value)) throw new InvalidArgumentError('It must be a number from 1 to 99.');
-  return Number(value);
-}
-
-function factor(value: string): number {
-  if (/^[\d.]+$/.test(value) && Number(value) >= 0.1 && Number(value) <= 100) return Number(value);
-  throw new InvalidArgumentError('It must be a number from 0.1 to 100.');
-}
-
 function exitWith(code: number): void {
   process.exitCode = code;
 }
 
-function configured(name: string): Command {
-  return program.command(name).option('--config <file>', 'the configuration (default: seatrial.yaml, if it is here)');
+function configured(name: string, flags: Record<string, Flag> = CONFIG_FLAG): Command {
+  const command = program.command(name);
+  for (const option of optionsOf(flags)) command.addOption(option);
+  return command;
 }
 
-function checking(name: string, out: string): Command {
-  return configured(name)
-    .option('--only <glob>', 'run only these checks (repeats)', repeated)
-    .option('--skip <glob>', 'leave out these checks (repeats)', repeated)
-    .option('--quick', 'leave out the disruptive checks')
-    .option('--jobs <n>', 'clusters at once (default: as many as the machine has room for)', count)
-    .option('--concurrency <n>', 'checks at once on one cluster (default: all)', count)
-    .option('--timeout-scale <factor>', 'multiply every time limit', factor)
-    .option('--verbose', 'print each command, request and wait, as debug.log has them')
-    .option('--out <dir>', 'where results go', out);
-}
-
-checking('run', 'results')
+configured('run', RUN_FLAGS)
   .description('Start clusters, check them, report and remove them.')
   .argument(
     '[targets...]',
     'kind@1.34, k3s, or a name in the configuration (default: all of those, or the newest of each distribution)',
   )
-  .option('--image <name|archive>', 'start the nodes from your image')
-  .option('--binaries <file|dir>', 'start the nodes with your programs')
-  .option('--upgrade-from <version>', 'start as this release, and upgrade in place')
-  .option('--kubelet-version <version>', "run this older release on the workers' kubelets")
-  .option('--kubeconfig <file>', 'check this running Kubernetes cluster')
-  .option('--context <name>', 'check the running cluster of this kubeconfig context')
-  .option('--nomad-address <url>', 'check this running Nomad cluster (the token comes from NOMAD_TOKEN)')
-  .option('--disposable', 'allow privileged, cluster-wide and disruptive checks on the running cluster')
-  .option('--chart <path>', "check your cloud controller's Helm chart")
-  .option('--values <file>', 'values for that chart (repeats)', repeated)
-  .option('--manifests <path>', "check your cloud controller's manifests (repeats)", repeated)
-  .option('--chart-namespace <name>', 'the namespace of your cloud controller')
-  .option('--require <glob>', 'exit 3 unless these checks ran (repeats)', repeated)
-  .option('--fault <id>', 'break the cluster in a known way first')
-  .addOption(new Option('--control <id>', 'make the cluster unusual but healthy first').conflicts('fault'))
-  .option('--baseline <file>', 'accept the failures that this file records')
-  .option('--keep', 'leave the clusters running')
+  .option('--out <dir>', 'where results go', 'results')
   .action(async (targets, options) => exitWith(await (await import('./run.ts')).run(targets, options)));
 
 configured('up')
@@ -104,9 +67,10 @@ program
   .argument('<new>')
   .action(async (before, after) => exitWith(await (await import('./diff.ts')).diff(before, after)));
 
-checking('prove', 'results/proof')
+configured('prove', CHECKING_FLAGS)
   .description('Show that each fault turns its checks red and no others, and that no control turns any red.')
   .argument('[ids...]', 'faults and controls (default: all)')
+  .option('--out <dir>', 'where results go', 'results/proof')
   .option('--target <target>', 'prove on this target (repeats; default: the newest that each one fits)', repeated)
   .option('--resume', 'take over the proofs that are in the output folder')
   .action(async (ids, options) => exitWith(await (await import('./prove.ts')).prove(ids, options)));

@@ -1,5 +1,5 @@
 import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
-import type { TargetFlags } from '../config/flags.ts';
+import type { FlagValues, RUN_FLAGS } from '../config/flag-table.ts';
 import { isExternal, type AnyTarget, type Distribution, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findControl, requireControlFits } from '../run/control-choice.ts';
@@ -12,12 +12,7 @@ import { loadChecks } from '../playwright/load-checks.ts';
 import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 
-export interface RunOptions extends CheckingOptions, TargetFlags {
-  fault?: string;
-  control?: string;
-  baseline?: string;
-  keep?: boolean;
-}
+export type RunOptions = CheckingOptions & FlagValues<typeof RUN_FLAGS>;
 
 /** Of the default targets, those that the fault or the control can be made on. One that the user chose has to fit. */
 function changeableTargets({ targets, optional }: Choice, flag: string, distributions: Distribution[]): Target[] {

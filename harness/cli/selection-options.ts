@@ -1,18 +1,11 @@
 import { areaOf, type Check } from '../sdk/check.ts';
 import { matcher, type Selection } from '../sdk/selection.ts';
+import type { CHECKING_FLAGS, FlagValues } from '../config/flag-table.ts';
 import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../config/usage-error.ts';
 
-export interface CheckingOptions {
-  config?: string;
-  only?: string[];
-  skip?: string[];
+export interface CheckingOptions extends FlagValues<typeof CHECKING_FLAGS> {
   require?: string[];
-  quick?: boolean;
-  jobs?: number;
-  concurrency?: number;
-  timeoutScale?: number;
-  verbose?: boolean;
   out: string;
 }
 

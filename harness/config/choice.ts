@@ -1,7 +1,8 @@
 import { defaultTargets, resolveTarget, splitTarget } from './catalogue.ts';
 import { loadConfiguration, requireSound, type Configuration } from './configuration.ts';
 import { KEY_FITS, sortOf } from './fit.ts';
-import { argumentsOf, givenFlags, originWithFlags, withFlags, type TargetFlags } from './flags.ts';
+import type { TargetFlags } from './flag-table.ts';
+import { argumentsOf, givenFlags, originWithFlags, withFlags } from './flags.ts';
 import { Origin } from './origin.ts';
 import { targetOf } from './resolution.ts';
 import { settingsSchema, type Settings } from './schema.ts';

@@ -12,7 +12,7 @@ import { readSources } from '../../harness/containers/images/source-files.ts';
 import { gatherResults } from '../../harness/report/search.ts';
 import { overallVerdict, verdictOf } from '../../harness/report/verdict.ts';
 import { annotationsFor } from './annotations.ts';
-import { type ActionInputs, runArguments } from './inputs.ts';
+import { type ActionInputs, flagArguments, runArguments } from './inputs.ts';
 import { addToSummary, annotate, environment, setOutputs, withoutCommands } from './runner.ts';
 
 const CLI = fileURLToPath(new URL('../../harness/cli/main.js', import.meta.url));
@@ -27,7 +27,7 @@ export async function prepare(inputs: ActionInputs): Promise<number> {
       .map((path) => readSources(path, () => true)),
   );
   const family = `seatrial-${process.platform}-${process.arch}-${contentKey(sources)}-`;
-  const { targets, config, only, skip, quick, prebuilt } = inputs;
+  const selection = flagArguments(inputs, ['config', 'only', 'skip', 'quick']);
   await setOutputs({
     artifact,
     upload: inputs.upload,
@@ -38,7 +38,7 @@ export async function prepare(inputs: ActionInputs): Promise<number> {
     // Image archives are large, and may hold an unreleased build, which pull requests could read from a cache.
     'cache-paths': `${cachePath('built', '*')}\n!${cachePath('built', '*.tar')}`,
     'cache-family': family,
-    'cache-key': family + contentKey(targets, config, only, skip, quick, prebuilt),
+    'cache-key': family + contentKey(inputs.targets, selection, inputs.prebuilt),
   });
   return 0;
 }

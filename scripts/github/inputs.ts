@@ -1,5 +1,14 @@
+import { Command } from 'commander';
 import { z } from 'zod';
-import type { TargetFlags } from '../../harness/config/flags.ts';
+import {
+  CONFIG_FLAG,
+  dashed,
+  optionsOf,
+  RUN_FLAGS,
+  TARGET_FLAGS,
+  type Flag,
+  type FlagValues,
+} from '../../harness/config/flag-table.ts';
 import { UsageError } from '../../harness/config/usage-error.ts';
 
 const text = z.string().trim().default('');
@@ -11,7 +20,7 @@ const names = split(/[\s,]+/);
 /** A glob may hold commas, and a path spaces. */
 const globs = split(/\s+/);
 const paths = split(/\s*\n\s*/);
-/** Says what is under test. An expression that came out empty must not turn a candidate into a stock release. */
+/** An expression that came out empty must not turn a candidate into a stock release. */
 const subject = z
   .string()
   .trim()
@@ -19,37 +28,32 @@ const subject = z
   .optional()
   .transform((value) => (value === 'none' ? undefined : value));
 /** A workflow's are booleans, and an action's text. */
-const flag = z
+const boolean = z
   .union([z.boolean(), z.stringbool({ truthy: ['true'], falsy: ['false', ''] })], 'must be true or false')
   .default(false);
 const artifactName = line.refine((value) => /^(\w[\w.+@-]{0,199})?$/.test(value), 'may hold letters, digits and .+@-_');
 
-/** Each is the flag of `seatrial run` that has its name. */
-const runFlags = {
-  config: subject.pipe(line),
-  image: subject.pipe(line),
-  binaries: subject.pipe(line),
-  'upgrade-from': line,
-  'kubelet-version': line,
-  kubeconfig: subject.pipe(line),
-  context: line,
-  'nomad-address': subject.pipe(line),
-  disposable: flag,
-  chart: subject.pipe(line),
-  values: paths,
-  manifests: subject.pipe(paths),
-  'chart-namespace': line,
-  baseline: line,
-  only: globs,
-  skip: globs,
-  require: globs,
-  quick: flag,
-  fault: line,
-  control: line,
-  concurrency: line,
-  'timeout-scale': line,
-  verbose: flag,
-};
+/** Flags of `run` that the action does not have. */
+const NOT_IN_ACTION = ['jobs', 'keep'];
+/** The reusable workflow takes no secrets, so it reaches no external cluster. Nor does it change a cluster. */
+const NOT_IN_WORKFLOW = ['kubeconfig', 'context', 'nomad-address', 'disposable', 'fault', 'control'];
+/** These say what is under test. */
+const SUBJECTS = ['config', 'image', 'binaries', 'kubeconfig', 'nomad-address', 'chart', 'manifests'];
+
+/** The inputs that stand for the flag of `seatrial run` that has their name. */
+export const flagInputs = Object.entries<Flag>(RUN_FLAGS).flatMap(([key, flag]) => {
+  const name = dashed(key);
+  const input = { ...flag, name, isSubject: SUBJECTS.includes(name), inWorkflow: !NOT_IN_WORKFLOW.includes(name) };
+  return NOT_IN_ACTION.includes(name) ? [] : [input];
+});
+
+const runFlags = Object.fromEntries(
+  flagInputs.map(({ name, value, repeats, isSubject }): [string, z.ZodType] => {
+    if (value === undefined) return [name, boolean];
+    const schema: z.ZodType<unknown, string | undefined> = !repeats ? line : value === 'glob' ? globs : paths;
+    return [name, isSubject ? subject.pipe(schema) : schema];
+  }),
+);
 
 /** Strict, because a runner only warns of a misspelt `image`, and stock would then pass in the candidate's place. */
 export const actionInputs = z.strictObject({
@@ -57,9 +61,9 @@ export const actionInputs = z.strictObject({
   ...runFlags,
   prebuilt: line,
   artifact: artifactName,
-  upload: flag,
-  summary: flag,
-  cache: flag,
+  upload: boolean,
+  summary: boolean,
+  cache: boolean,
 });
 export type ActionInputs = z.infer<typeof actionInputs>;
 
@@ -83,28 +87,21 @@ export function parseInputs<Inputs>(schema: z.ZodType<Inputs>, json: string): In
   throw new UsageError(complaints.join('\n'));
 }
 
-/** The reusable workflow's inputs, as `run` would get them. */
-export function targetFlags(inputs: WorkflowInputs): TargetFlags & { config?: string } {
-  const given = <Value extends string | string[]>(value: Value): Value | undefined =>
-    value.length > 0 ? value : undefined;
-  return {
-    config: given(inputs.config),
-    image: given(inputs.image),
-    binaries: given(inputs.binaries),
-    upgradeFrom: given(inputs['upgrade-from']),
-    kubeletVersion: given(inputs['kubelet-version']),
-    chart: given(inputs.chart),
-    values: given(inputs.values),
-    manifests: given(inputs.manifests),
-    chartNamespace: given(inputs['chart-namespace']),
-  };
+/** `--name=value` keeps a value that starts with a dash from becoming a flag. */
+export function flagArguments(inputs: Record<string, unknown>, names = Object.keys(runFlags)): string[] {
+  return names.flatMap((name) =>
+    [inputs[name] || []].flat().map((value) => (typeof value === 'string' ? `--${name}=${value}` : `--${name}`)),
+  );
 }
 
-/** `--name=value` and `--` keep a value that starts with a dash from becoming a flag. */
 export function runArguments(inputs: ActionInputs): string[] {
-  const flags = Object.entries(inputs).flatMap(([name, value]) => {
-    if (!(name in runFlags) || !value) return [];
-    return value === true ? [`--${name}`] : [value].flat().map((each) => `--${name}=${each}`);
-  });
-  return [...flags, '--', ...inputs.targets];
+  return [...flagArguments(inputs), '--', ...inputs.targets];
+}
+
+/** The reusable workflow's inputs that choose targets, as `run` would get them. */
+export function targetFlags(inputs: WorkflowInputs): FlagValues<typeof CONFIG_FLAG & typeof TARGET_FLAGS> {
+  const table = { ...CONFIG_FLAG, ...TARGET_FLAGS };
+  const command = new Command();
+  for (const option of optionsOf(table)) command.addOption(option);
+  return command.parse(flagArguments(inputs, Object.keys(table).map(dashed)), { from: 'user' }).opts();
 }
