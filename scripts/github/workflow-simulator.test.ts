@@ -6,7 +6,7 @@ import { check, run } from '../../harness/report/samples/runs.ts';
 import { writeResults } from '../../harness/report/store.ts';
 import { execaNode } from 'execa';
 import { jobsFor } from './fan-out.ts';
-import { Rehearsal } from './rehearsal.ts';
+import { Rehearsal } from './workflow-simulator.ts';
 
 let folder: string;
 let runner: Rehearsal;

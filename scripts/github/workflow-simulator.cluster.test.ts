@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execaNode } from 'execa';
 import { afterAll, expect, test } from 'vitest';
-import { Rehearsal } from './rehearsal.ts';
+import { Rehearsal } from './workflow-simulator.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'seatrial-rehearsal-'));
 afterAll(() => rmSync(folder, { recursive: true }));
