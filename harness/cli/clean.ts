@@ -3,7 +3,7 @@ import { emptyCache, sweep } from '../containers/leftovers.ts';
 import { removeAssembledImages } from '../containers/images/store.ts';
 import { printable } from '../report/text.ts';
 
-/** Removes kept clusters and the remains of interrupted runs. With `all`, also what was built. */
+/** Removes kept clusters and the leftovers of interrupted runs. With `all`, also what was built. */
 export async function clean({ all }: { all?: boolean }): Promise<number> {
   const { removed, problems } = await sweep(['dead', 'kept']);
   for (const name of removed) console.log(`Removed ${name}.`);

@@ -21,7 +21,7 @@ import { architectureIn, requireValid, type ImagesOptions } from './images-optio
 import { Session } from './session.ts';
 
 /** What is to be listed or moved. */
-interface Order {
+interface ImageRequest {
   /** For the platform that was asked for. */
   engine: Engine;
   /** Each with the engine as it serves that target. */
@@ -30,14 +30,14 @@ interface Order {
   ownOnly: boolean;
 }
 
-async function orderOf(
+async function requestOf(
   opened: Engine,
   choice: Choice,
   architecture: Architecture | undefined,
   options: ImagesOptions,
-): Promise<Order> {
+): Promise<ImageRequest> {
   const platform = viewOf(opened, { architecture: architecture ?? opened.architecture });
-  const targets: Order['targets'] = [];
+  const targets: ImageRequest['targets'] = [];
   for (const target of choice.targets) {
     // A registry that is being filled is not also the source.
     const engine = viewOf(platform, { registry: target.registry === options.push ? undefined : target.registry });
@@ -58,7 +58,10 @@ async function orderOf(
   return { engine: platform, targets, tools, ownOnly: options.own === true };
 }
 
-async function list({ engine: platform, targets, tools, ownOnly }: Order, { json }: ImagesOptions): Promise<void> {
+async function list(
+  { engine: platform, targets, tools, ownOnly }: ImageRequest,
+  { json }: ImagesOptions,
+): Promise<void> {
   const users = new Map<string, string[]>();
   for (const { target, engine } of targets) {
     for (const reference of new Set((await neededReferences(engine, target)).map(qualified))) {
@@ -72,7 +75,7 @@ async function list({ engine: platform, targets, tools, ownOnly }: Order, { json
 }
 
 /** Each image once. */
-async function gather({ targets, ownOnly }: Order, { terminal }: Session): Promise<Needed[]> {
+async function gather({ targets, ownOnly }: ImageRequest, { terminal }: Session): Promise<Needed[]> {
   const gathered = new Map<string, Needed>();
   for (const { target, engine } of targets) {
     for (const needed of await gatherImages(engine, target, { progress: terminal.progress(target.name), ownOnly })) {
@@ -82,10 +85,10 @@ async function gather({ targets, ownOnly }: Order, { terminal }: Session): Promi
   return [...gathered.values()];
 }
 
-async function pushTo(registry: string, order: Order, session: Session): Promise<void> {
-  const { engine, ownOnly } = order;
+async function pushTo(registry: string, request: ImageRequest, session: Session): Promise<void> {
+  const { engine, ownOnly } = request;
   await reachRegistry(engine, registry);
-  for (const needed of await gather(order, session)) {
+  for (const needed of await gather(request, session)) {
     for (const name of await pushedNames(needed, engine.architecture)) {
       if (ownOnly && !isOwn(name)) continue;
       const remote = inRegistry(registry, name);
@@ -98,17 +101,17 @@ function printItems({ items }: BundleIndex, { terminal }: Session): void {
   for (const { size, title } of items) terminal.say(`${String(Math.ceil(size / 1e6)).padStart(6)} MB  ${title}`);
 }
 
-async function save(file: string, order: Order, session: Session): Promise<void> {
-  const { engine, tools } = order;
+async function save(file: string, request: ImageRequest, session: Session): Promise<void> {
+  const { engine, tools } = request;
   const { architecture, signal } = engine;
   const progress = session.terminal.progress();
-  const gathered = await gather(order, session);
+  const gathered = await gather(request, session);
   const index = await withScratch(`save-${engine.runName}`, signal, async (scratch) => {
-    const cargo: BundleItem[] = [];
-    for (const tool of tools) cargo.push({ title: tool.title, ...(await tool.pack(scratch, progress)) });
+    const items: BundleItem[] = [];
+    for (const tool of tools) items.push({ title: tool.title, ...(await tool.pack(scratch, progress)) });
     return progress.task(`Write ${file}`, async () => {
-      for (const { image } of gathered) cargo.push(await imageItems(engine, image, scratch));
-      return writeBundle(file, { architecture, sources: await sourcesKey(architecture) }, cargo, signal);
+      for (const { image } of gathered) items.push(await imageItems(engine, image, scratch));
+      return writeBundle(file, { architecture, sources: await sourcesKey(architecture) }, items, signal);
     });
   });
   printItems(index, session);
@@ -138,12 +141,12 @@ export async function images(written: string[], flags: ImagesOptions): Promise<n
     // Scripts read the list, so all else goes to the other stream.
     const say = (line: string): void => console.error(printable(line));
     await using session = new Session({ engineProgress: { task: (_title, work) => work(), say } });
-    await list(await orderOf(await session.engine(), choice, architecture, options), options);
+    await list(await requestOf(await session.engine(), choice, architecture, options), options);
     return 0;
   }
   await using session = new Session();
-  const order = await orderOf(await session.engine(), choice, architecture, options);
-  if (options.push !== undefined) await pushTo(options.push, order, session);
-  if (options.save !== undefined) await save(options.save, order, session);
+  const request = await requestOf(await session.engine(), choice, architecture, options);
+  if (options.push !== undefined) await pushTo(options.push, request, session);
+  if (options.save !== undefined) await save(options.save, request, session);
   return 0;
 }

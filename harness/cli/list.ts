@@ -15,7 +15,7 @@ async function targets(config: string | undefined): Promise<Item[]> {
       : (await import('../config/configuration.ts')).loadConfiguration(config);
   const own = entries.map(({ entry, origin }) => {
     const { name, distribution, version, image, binaries } = entry;
-    const what = [distribution ?? 'a running cluster', version, image, binaries].filter((part) => part !== undefined);
+    const what = [distribution ?? 'an external cluster', version, image, binaries].filter((part) => part !== undefined);
     return { id: name, title: `${what.join(' ')} (${origin.describe()})`, distribution, version, image };
   });
   const stock = releases.map((release) => ({

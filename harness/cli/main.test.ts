@@ -106,7 +106,7 @@ test('an engine that does not answer is an error in every selected check, and ex
 test("the working folder's seatrial.yaml is found, and its targets and checks are known", async () => {
   const inProject = (...args) =>
     execaNode(resolve('dist/harness/cli/main.js'), args, { cwd: join(cwd, 'project'), env, reject: false });
-  expect((await inProject('list', 'targets')).stdout).toMatch(/^rc +nomad .*\nlab +a running cluster /);
+  expect((await inProject('list', 'targets')).stdout).toMatch(/^rc +nomad .*\nlab +an external cluster /);
   expect((await inProject('list')).stdout).toMatch(/^mine\/holds +It holds$/m);
   expect((await inProject('explain', 'mine/holds')).stdout).toContain('Mend it.');
   expect((await inProject('run', 'rc', '--only', 'mine', '--require', 'mine/holds')).exitCode).toBe(3);

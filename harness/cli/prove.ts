@@ -10,7 +10,7 @@ import { allControls } from '../../suites/controls.ts';
 import { fits, requireFits, usualUpgrade } from '../run/fault-choice.ts';
 import { allFaults } from '../../suites/faults.ts';
 import { serialize } from '../report/document.ts';
-import { clearAway, makeOutputFolder, writeWhole } from '../report/files.ts';
+import { removeIfOurs, makeOutputFolder, writeWhole } from '../report/files.ts';
 import { table } from '../report/markdown.ts';
 import { acceptance } from '../run/acceptance.ts';
 import type { Attempt, ControlAttempt, Proven } from '../run/prove.ts';
@@ -111,11 +111,11 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   if (attempts.length === 0) throw new UsageError('No fault breaks any of the selected checks on these targets.');
   await makeOutputFolder(out);
   const proofFile = join(out, 'proof.json');
-  clearAway(proofFile, /^\[\s*\{\s*"id": /);
+  removeIfOurs(proofFile, /^\[\s*\{\s*"id": /);
 
   await using session = new Session(options);
   const { terminal, engine, signal, onTrouble } = session;
-  const room = await session.admit(attempts.map(({ target }) => target));
+  const jobsThatFit = await session.prepareFor(attempts.map(({ target }) => target));
   const start = performance.now();
   const onProven = (proven: Proven): void => {
     const lines = [`${idOf(proven)} on ${proven.target.name}`, ...proven.objections.map((text) => `  ${text}`)];
@@ -124,7 +124,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   };
   const all = await proveAll(
     attempts,
-    { selection, resume, jobs: options.jobs ?? room, concurrency: options.concurrency, onProven },
+    { selection, resume, jobs: options.jobs ?? jobsThatFit, concurrency: options.concurrency, onProven },
     {
       engine,
       signal,
@@ -141,6 +141,6 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   terminal.say(
     `\n${overview(all)}\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
   );
-  if (unproven.length === 0) return await session.conclude(0);
-  return await session.conclude(unproven.every(({ inDoubt }) => inDoubt) ? 3 : 1);
+  if (unproven.length === 0) return await session.finish(0);
+  return await session.finish(unproven.every(({ inDoubt }) => inDoubt) ? 3 : 1);
 }

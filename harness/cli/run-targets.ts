@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../sdk/selection.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
-import { finishJunit, withdrawResults, writeMatrix } from '../report/store.ts';
+import { finishJunit, removeEarlierResults, writeMatrix } from '../report/store.ts';
 import { oneLine } from '../report/text.ts';
 import { exitCode, markRequired, summary } from '../report/verdict.ts';
 import { runOneTarget, type Surroundings, type TargetRun } from '../run/run-target.ts';
@@ -64,20 +64,20 @@ export async function runTargets(
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
     review: (results) => markRequired(accept(results), requiredOn(results, require)),
   };
-  const room = await session.admit(targetRuns.map(({ target }) => target));
+  const jobsThatFit = await session.prepareFor(targetRuns.map(({ target }) => target));
   // Not before: a run that is refused leaves the last one's results alone.
-  await withdrawResults(
+  await removeEarlierResults(
     out,
     targetRuns.map(({ target }) => target.name),
   );
-  const all = await pLimit(options.jobs ?? room).map(targetRuns, (targetRun) => runOneTarget(targetRun, around));
+  const all = await pLimit(options.jobs ?? jobsThatFit).map(targetRuns, (targetRun) => runOneTarget(targetRun, around));
   const matrix = await writeMatrix(out, all).then(
     () => ['', `The matrix: ${join(out, 'matrix.html')}, .md and .json`],
     session.onTrouble,
   );
   terminal.say(['', summary(all), ...(matrix ?? [])].join('\n'));
   for (const lines of kept) terminal.reveal(lines);
-  const code = await session.conclude(exitCode(all));
+  const code = await session.finish(exitCode(all));
   await finishJunit(out, all, code);
   return code;
 }

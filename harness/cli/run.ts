@@ -42,7 +42,9 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
   const targets = targetsFor(choice, fault, control);
   const selection = selectionOf(options, await loadChecks(suites));
   if (keep && targets.every(isExternal)) {
-    throw new UsageError('--keep is for clusters that seatrial starts. On a running one it removes all that it made.');
+    throw new UsageError(
+      '--keep is for clusters that seatrial starts. On an external one it removes all that it made.',
+    );
   }
   const accept = await acceptance(options.baseline);
   await preflight(targets);

@@ -15,11 +15,11 @@ export function selectionOf(
   checks: Check[],
 ): Selection {
   for (const [flag, globs] of Object.entries({ only, skip, require })) {
-    const idle = globs.find((glob) => !checks.some(({ id }) => matcher([glob])(id)));
-    if (idle !== undefined) {
+    const unmatched = globs.find((glob) => !checks.some(({ id }) => matcher([glob])(id)));
+    if (unmatched !== undefined) {
       const known = checks.flatMap(({ id }) => [id, areaOf(id), `${areaOf(id)}/*`]);
-      const hint = didYouMean(idle, known, '`seatrial list` shows them all.');
-      throw new UsageError(`--${flag} ${JSON.stringify(idle)} matches no check. ${hint}`);
+      const hint = didYouMean(unmatched, known, '`seatrial list` shows them all.');
+      throw new UsageError(`--${flag} ${JSON.stringify(unmatched)} matches no check. ${hint}`);
     }
   }
   return { only, skip, quick };

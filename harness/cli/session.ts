@@ -32,7 +32,7 @@ export class Session implements AsyncDisposable {
   readonly #interruption = new AbortController();
   readonly signal: AbortSignal = this.#interruption.signal;
   readonly #engineProgress: Progress;
-  readonly #troubles: unknown[] = [];
+  readonly #errors: unknown[] = [];
   #engine: Promise<Engine> | undefined;
 
   readonly #interrupt = (): void => {
@@ -65,17 +65,17 @@ export class Session implements AsyncDisposable {
   readonly engine = (): Promise<Engine> =>
     (this.#engine ??= openEngine({ progress: this.#engineProgress, signal: this.signal }));
 
-  /** Keeps an error for `conclude`, so that it stops no other target. */
+  /** Keeps an error for `finish`, so that it stops no other target. */
   readonly onTrouble = (error: unknown): void => {
     debugError('run', error);
-    this.#troubles.push(error);
+    this.#errors.push(error);
   };
 
   /**
    * Refuses what does not fit the engine, before any cluster starts, and says how many of the targets can run at once.
    * If the engine cannot be opened, each target reports that for itself.
    */
-  async admit(targets: AnyTarget[]): Promise<number> {
+  async prepareFor(targets: AnyTarget[]): Promise<number> {
     const started = targets.flatMap((target) => (isExternal(target) ? [] : target));
     if (started.length === 0) return targets.length;
     await givenArchives();
@@ -85,17 +85,17 @@ export class Session implements AsyncDisposable {
     return engineInfo(engine.address.host).then(targetsAtOnce, () => 1);
   }
 
-  /** Removes all, prints the troubles, and gives the exit code. That of the results stands only if nothing is amiss. */
-  async conclude(code: number): Promise<number> {
+  /** Removes all, prints the errors, and gives the exit code. That of the results stands only if there are none. */
+  async finish(code: number): Promise<number> {
     await this.#removeAll().catch((error: unknown) =>
       this.onTrouble(
         `Not all could be removed: ${messageOf(error)}\nThe next run, or \`seatrial clean\`, tries again.`,
       ),
     );
-    for (const message of new Set(this.#troubles.map(messageOf))) printError(`seatrial: ${message}`);
-    if (this.#troubles.some((error) => !(error instanceof UsageError))) return 3;
+    for (const message of new Set(this.#errors.map(messageOf))) printError(`seatrial: ${message}`);
+    if (this.#errors.some((error) => !(error instanceof UsageError))) return 3;
     if (code === 1) return 1;
-    if (this.#troubles.length > 0) return 2;
+    if (this.#errors.length > 0) return 2;
     return this.signal.aborted ? 3 : code;
   }
 

@@ -11,7 +11,7 @@ export async function up(written: string, options: { config?: string }): Promise
   ]);
   await using session = new Session();
   const { terminal, signal } = session;
-  await session.admit(targets);
+  await session.prepareFor(targets);
   const engine = await session.engine();
   for (const target of targets) {
     const cluster = await startCluster(target, { engine, signal, progress: terminal.progress(target.name) });

@@ -1,5 +1,6 @@
 import { Composer, CST, isAlias, isNode, Lexer, LineCounter, Parser, visit } from 'yaml';
 import type { Alias, Document, DocumentOptions, ErrorCode, Node, ParseOptions, SchemaOptions } from 'yaml';
+import { messageOf } from '../process/errors.ts';
 import { UsageError } from './usage-error.ts';
 
 export interface Limits {
@@ -63,8 +64,7 @@ export class BoundedYaml {
     try {
       return document.toJS({ maxAliasCount: -1 });
     } catch (cause) {
-      const reason = cause instanceof Error ? cause.message : String(cause);
-      throw this.mistake(document.contents?.range[0], `${INVALID} ${reason}.`);
+      throw this.mistake(document.contents?.range[0], `${INVALID} ${messageOf(cause)}.`);
     }
   }
 

@@ -43,7 +43,7 @@ test('a stock release is what the catalogue says', () => {
   expect(isStock(only(['nomad'], {}))).toBe(true);
 });
 
-test('the environment alone selects no running cluster', () => {
+test('the environment alone selects no external cluster', () => {
   vi.stubEnv('KUBECONFIG', 'one');
   vi.stubEnv('NOMAD_ADDR', 'http://127.0.0.1:1');
   expect(chooseTargets([], {}).targets.map(({ distribution }) => distribution)).toEqual(['kind', 'k3s', 'nomad']);
@@ -113,7 +113,7 @@ test.each([
   [['kind'], { image: '' }, /^--image: This is empty/],
   [['kind'], { image: 'absent.tar' }, /^--image: There is no file/],
   [['kind'], { image: 'a', binaries: 'chart' }, /^--binaries: .*not both/],
-  [['kind'], { kubeconfig: 'one' }, /^--kubeconfig: This is for a running cluster/],
+  [['kind'], { kubeconfig: 'one' }, /^--kubeconfig: This is for an external cluster/],
   [['kind'], { disposable: true }, /^--disposable: This is for a running cluster/],
   [['kind'], { values: ['one'] }, /^--values: .*Name the chart too/],
   [['kind'], { chartNamespace: 'ccm' }, /^--chart-namespace: .*chart or manifests/],

@@ -1,5 +1,5 @@
 import { defaultTargets, resolveTarget, splitTarget } from './catalogue.ts';
-import { loadConfiguration, requireSound, type Configuration } from './configuration.ts';
+import { loadConfiguration, requireValidSettings, type Configuration } from './configuration.ts';
 import { KEY_FITS, sortOf } from './fit.ts';
 import type { TargetFlags } from './flag-table.ts';
 import { argumentsOf, givenFlags, originWithFlags, withFlags } from './flags.ts';
@@ -63,7 +63,7 @@ function requireFlagsFit(candidates: Candidate[], flags: TargetFlags): void {
     if (!address || name === undefined) continue;
     // What a target allows on one cluster, with `disposable` and hooks, must not pass to another.
     const reason = settings.distribution ? `seatrial would start ${name}` : `${name} names another cluster`;
-    throw origin.mistake(`This is for a running cluster, and ${reason}. Leave one out.`);
+    throw origin.mistake(`This is for an external cluster, and ${reason}. Leave one out.`);
   }
 }
 
@@ -73,7 +73,7 @@ function takesCloudController({ settings }: Candidate): boolean {
 }
 
 /**
- * The targets that a command line means. With none named: the running cluster that the flags describe, or else all of
+ * The targets that a command line means. With none named: the external cluster that the flags describe, or else all of
  * the configuration's, or else the newest stock releases. The environment alone never selects a cluster.
  */
 export function chooseTargets(
@@ -95,7 +95,7 @@ export function chooseTargets(
     const meant = takesCloudController(candidate) || !candidates.some(takesCloudController) ? flags : {};
     const settings = withFlags(candidate.settings, meant);
     const origin = originWithFlags(candidate.origin, meant);
-    requireSound(settings, origin);
+    requireValidSettings(settings, origin);
     const { timeoutScale: scale } = flags;
     const scaling = scale === undefined ? [] : ['--timeout-scale', String(scale)];
     const rerun = [...candidate.words, ...configuration.rerun, ...argumentsOf(meant), ...scaling];
@@ -113,5 +113,5 @@ export function chooseTargets(
 /** For what only a cluster of seatrial's own allows. */
 export function requireStarted(target: AnyTarget, what: string): Target {
   if (!isExternal(target)) return target;
-  throw new UsageError(`${what} needs a cluster that seatrial starts, and ${target.name} is a running one.`);
+  throw new UsageError(`${what} needs a cluster that seatrial starts, and ${target.name} is an external one.`);
 }

@@ -23,7 +23,7 @@ export interface Configuration {
   suites: string[];
 }
 
-export function requireSound(settings: Settings, origin: Origin): void {
+export function requireValidSettings(settings: Settings, origin: Origin): void {
   requireKeysFit(settings, origin);
   requireSoundBuilds(settings, origin);
 }
@@ -49,7 +49,7 @@ export function loadConfiguration(given: string | undefined): Configuration {
     const first = named.get(entry.name.toLowerCase());
     if (first) throw at.at('name').mistake(`The name ${entry.name} is taken, at ${first.describe()}. Rename one.`);
     named.set(entry.name.toLowerCase(), at);
-    requireSound(entry, at);
+    requireValidSettings(entry, at);
   }
   return {
     rerun: given === undefined ? [] : ['--config', given],

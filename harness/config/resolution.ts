@@ -112,7 +112,7 @@ function hooksOf({ hooks = {} }: Settings, origin: Origin): ExternalTarget['hook
   return found;
 }
 
-/** Reads the files that sound settings name. A running cluster without a name is named for its context or its host. */
+/** Reads the files that valid settings name. An external cluster without a name is named for its context or its host. */
 export function targetOf(settings: Settings & { name?: string }, origin: Origin, rerun: string[]): AnyTarget {
   const { name, distribution, kubeletVersion, upgradeFrom } = settings;
   const storage = settings.storageClasses ?? settings.csiPlugins ?? [];

@@ -131,7 +131,7 @@ export const settingsSchema = z
     kubeletVersion: otherBuild.describe("What the workers' kubelets run: up to three minors behind the control plane."),
     upgradeFrom: otherBuild.describe('The cluster starts as this, and is upgraded in place.'),
 
-    kubeconfig: list(text).describe('The kubeconfig of a running cluster. Several are merged as in KUBECONFIG.'),
+    kubeconfig: list(text).describe('The kubeconfig of an external cluster. Several are merged as in KUBECONFIG.'),
     context: text.describe('A context of the kubeconfig. Alone, it is looked up in $KUBECONFIG or ~/.kube/config.'),
     nomadAddress: z
       .string()
@@ -139,10 +139,10 @@ export const settingsSchema = z
         /^https?:\/\/[^\s@?#/][^\s@?#]*$/,
         'Write an address such as https://nomad.example.com:4646. The token comes from NOMAD_TOKEN.',
       )
-      .describe('The address of a running Nomad cluster. The token comes from NOMAD_TOKEN.'),
+      .describe('The address of an external Nomad cluster. The token comes from NOMAD_TOKEN.'),
     namespace: text.describe('The Nomad namespace to work in.'),
     datacenters: list(text).describe('The Nomad datacenters to run jobs in.'),
-    disposable: z.boolean().describe('Allows privileged, cluster-wide and disruptive checks on a running cluster.'),
+    disposable: z.boolean().describe('Allows privileged, cluster-wide and disruptive checks on an external cluster.'),
     sharedDirectory: nodePath.describe('A directory that has the same path and the same content on every node.'),
     hooks: z
       .strictObject(Object.fromEntries(hookNames.map((name) => [name, command.optional().describe(HOOKS[name])])))

@@ -32,7 +32,7 @@ export class HealthMonitor implements Disposable {
     this.#timer = setInterval(() => void this.trouble(), everyMs);
   }
 
-  /** Signs are looked at in the order in which they came, so give causes before their effects. */
+  /** Probes are looked at in the order in which they came, so give causes before their effects. */
   watch(...healthProbes: HealthProbe[]): void {
     for (const probe of healthProbes) this.#healthProbes.add(probe);
   }

@@ -44,7 +44,7 @@ export const TIMEOUTS = {
     'One request to the Kubernetes API, or one start of a credential plugin. The API server allows itself 60 s.',
   ],
   nomadRequest: [150, 'One request to the Nomad API.'],
-  connect: [30, 'Each of the first requests to a running cluster, with the start of its credential plugin.'],
+  connect: [30, 'Each of the first requests to an external cluster, with the start of its credential plugin.'],
   health: [20, 'How long the API, the engine or a node may give no answer. After twice this time the run ends.'],
 
   clusterStart: [300, "Each stage of a cluster's start or upgrade."],

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { globMatcher } from '../sdk/selection-glob.ts';
-import { gistOf } from './diagnosis-text.ts';
+import { shortReasonOf } from './diagnosis-text.ts';
 import { readDocument } from './document.ts';
 import { groupBy } from './grouping.ts';
 import {
   type CheckResult,
-  type Departure,
+  type BaselineMismatch,
   findingsOf,
   FORMAT,
   isFailing,
@@ -43,7 +43,7 @@ export function readBaseline(path: string): Promise<Baseline> {
   return readDocument(path, 'baseline', baselineSchema);
 }
 
-/** `*` crosses a slash: a running cluster is named after its context, which may hold one. */
+/** `*` crosses a slash: an external cluster is named after its context, which may hold one. */
 function sectionFor(baseline: Baseline, target: string): Section | undefined {
   return (
     baseline.targets.find(({ name }) => name === target) ??
@@ -71,7 +71,7 @@ function unlessBlockedByAccepted(check: CheckResult, acceptedIds: Set<string>): 
   return { ...check, outcome: 'error', message: [headline, ...message.split('\n').slice(1)].join('\n') };
 }
 
-function nowPasses({ check: id, finding }: Entry, check: CheckResult | undefined): Departure[] {
+function nowPasses({ check: id, finding }: Entry, check: CheckResult | undefined): BaselineMismatch[] {
   // A failed check may have stopped before it could see the recorded finding, and it fails the gate anyway.
   if (check?.outcome !== 'passed' && check?.outcome !== 'known-failure') return [];
   if (keysOf(check).has(finding)) return [];
@@ -85,9 +85,9 @@ export function stoppedRunning(check: CheckResult | undefined): boolean {
   return check.leftOut !== 'not-selected' && (check.outcome === 'skipped' || check.outcome === 'unsupported');
 }
 
-function noLongerRuns(id: string, check: CheckResult | undefined): Departure[] {
+function noLongerRuns(id: string, check: CheckResult | undefined): BaselineMismatch[] {
   if (!stoppedRunning(check)) return [];
-  const now = check ? `${check.outcome}. ${gistOf(check)}`.trim() : 'not in the results.';
+  const now = check ? `${check.outcome}. ${shortReasonOf(check)}`.trim() : 'not in the results.';
   return [{ check: id, kind: 'no-longer-runs', message: `Passed in the baseline, and is now ${now}` }];
 }
 

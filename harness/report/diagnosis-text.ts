@@ -31,7 +31,7 @@ export function diagnosisOf(check: CheckResult): string {
 }
 
 /** The reason without its facts. The checks that one cause blocked all have the same. */
-export function gistOf(check: CheckResult): string {
+export function shortReasonOf(check: CheckResult): string {
   return (
     reasonOf(check.blockedBy?.length || check.findings?.length ? { ...check, message: '' } : check) ||
     plain(check.message)

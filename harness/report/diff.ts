@@ -1,6 +1,6 @@
 import { UsageError } from '../config/usage-error.ts';
 import { stoppedRunning } from './baseline.ts';
-import { gistOf } from './diagnosis-text.ts';
+import { shortReasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type CheckResult, findingsOf, isFailing, keysOf, type Results, wasObserved } from './results.ts';
 import { oneLine, printable } from './text.ts';
@@ -31,7 +31,7 @@ export interface Comparison {
 }
 
 function classify(before?: CheckResult, after?: CheckResult): Pick<Difference, 'kind' | 'detail'> | undefined {
-  const detail = after ? gistOf(after) : '';
+  const detail = after ? shortReasonOf(after) : '';
   if (after && isFailing(after)) {
     if (!before || !isFailing(before)) return { kind: 'New failures', detail };
     const [was, is] = [keysOf(before), keysOf(after)];

@@ -10,7 +10,7 @@ const MAX_DEPTH = 32;
 
 type DocumentKind = 'results' | 'baseline';
 
-export function refusal(path: string, kind: DocumentKind, why: string): UsageError {
+export function unreadable(path: string, kind: DocumentKind, why: string): UsageError {
   return new UsageError(`${oneLine(path, 4096)}: cannot be read as a seatrial ${kind} file: ${oneLine(why)}`);
 }
 
@@ -32,30 +32,30 @@ function parseDocument<T>(bytes: Uint8Array, path: string, kind: DocumentKind, s
     document = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch (error) {
     const why = error instanceof SyntaxError ? `it is cut short or is not JSON (${error.message})` : 'it is not UTF-8';
-    throw refusal(path, kind, why);
+    throw unreadable(path, kind, why);
   }
   const format = typeof document === 'object' && document && 'format' in document ? document.format : undefined;
-  if (format === undefined) throw refusal(path, kind, 'it has no "format" field');
+  if (format === undefined) throw unreadable(path, kind, 'it has no "format" field');
   if (typeof format === 'number' && format > FORMAT) {
-    throw refusal(path, kind, `its format ${format} is newer than format ${FORMAT}. Upgrade seatrial.`);
+    throw unreadable(path, kind, `its format ${format} is newer than format ${FORMAT}. Upgrade seatrial.`);
   }
   if (isOversized(document)) {
-    throw refusal(path, kind, `it has more than ${MAX_VALUES} values or ${MAX_DEPTH} levels`);
+    throw unreadable(path, kind, `it has more than ${MAX_VALUES} values or ${MAX_DEPTH} levels`);
   }
   const parsed = schema.safeParse(document);
   if (parsed.success) return parsed.data;
   const issues = parsed.error.issues.slice(0, 3).map((issue) => `${issue.path.join('.')}: ${issue.message}`);
-  throw refusal(path, kind, issues.join('; '));
+  throw unreadable(path, kind, issues.join('; '));
 }
 
 /** Reads a results or baseline file, or refuses it by name. */
 export async function readDocument<T>(path: string, kind: DocumentKind, schema: z.ZodType<T>): Promise<T> {
   const refuse = (error: Error): never => {
-    throw refusal(path, kind, error.message);
+    throw unreadable(path, kind, error.message);
   };
   const stats = await stat(path).catch(refuse);
-  if (!stats.isFile()) throw refusal(path, kind, 'it is not a regular file');
-  if (stats.size > MAX_BYTES) throw refusal(path, kind, `it is larger than ${MAX_BYTES / 2 ** 20} MiB`);
+  if (!stats.isFile()) throw unreadable(path, kind, 'it is not a regular file');
+  if (stats.size > MAX_BYTES) throw unreadable(path, kind, `it is larger than ${MAX_BYTES / 2 ** 20} MiB`);
   return parseDocument(await readFile(path).catch(refuse), path, kind, schema);
 }
 

@@ -4,6 +4,7 @@ import { access, constants, mkdir, readdir, realpath, rm, writeFile } from 'node
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { UsageError } from '../config/usage-error.ts';
+import { hasCode, messageOf } from '../process/errors.ts';
 
 const DRAFT = /^\.seatrial-[\da-f-]{36}$/;
 /** A draft lives for seconds. One of this age was left by a run that was killed. */
@@ -11,14 +12,9 @@ const ABANDONED_MS = 10 * 60_000;
 /** Outlasts the lock of a run that was killed. */
 const LOCK_WAIT_MS = 30_000;
 
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
-}
-
 function cannotWrite(path: string, cause: unknown): string {
   // Node's message ends with the call and the path, which may be a draft's.
-  const why = cause instanceof Error ? cause.message.replace(/, \w+( '.*)?$/s, '') : String(cause);
-  return `Cannot write to ${path}: ${why}.`;
+  return `Cannot write to ${path}: ${messageOf(cause).replace(/, \w+( '.*)?$/s, '')}.`;
 }
 
 /** Names `path` in whatever keeps `work` from writing there. */
@@ -105,7 +101,7 @@ export async function exclusively(folder: string, change: () => void): Promise<v
   }
 }
 
-/** Makes room without deleting anything. */
+/** Frees a path without deleting anything. */
 export function setAside(path: string): void {
   if (!lstatSync(path, { throwIfNoEntry: false })) return;
   let number = 1;
@@ -123,7 +119,7 @@ function startOf(path: string): string {
 }
 
 /** Deletes a file that begins as seatrial's own does. Anything else of that name is set aside. */
-export function clearAway(path: string, opening: RegExp): void {
+export function removeIfOurs(path: string, opening: RegExp): void {
   if (lstatSync(path, { throwIfNoEntry: false })?.isFile() && opening.test(startOf(path))) rmSync(path);
   else setAside(path);
 }

@@ -40,7 +40,7 @@ test('each outcome has its element, and the totals add up', () => {
   });
 });
 
-test('departures from the baseline are not green', () => {
+test('mismatches with the baseline are not green', () => {
   const baseline = recordBaseline([run('kind@1.34.1', [failed('a/fixed', 'k'), check('a/gone', 'passed')])]);
   const results = applyBaseline(run('kind@1.34.3', [check('a/fixed', 'passed')]), baseline);
   expect(parsed(results)).toMatchObject({ testsuites: { '@tests': '3', '@failures': '1', '@errors': '1' } });

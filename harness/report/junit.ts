@@ -1,10 +1,10 @@
 import { create } from 'xmlbuilder2';
 import { areaOf } from '../sdk/check.ts';
-import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
+import { diagnosisOf, shortReasonOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import type { CheckResult, Leftover, Results } from './results.ts';
 import { oneLine, plain } from './text.ts';
-import { exitCodeOf, objectionsTo, overallVerdict, tally, type Verdict, verdictOf } from './verdict.ts';
+import { exitCodeOf, gateProblemsOf, overallVerdict, tally, type Verdict, verdictOf } from './verdict.ts';
 
 interface TestCase {
   suite: string;
@@ -45,7 +45,9 @@ function caseOf(check: CheckResult): TestCase {
   const element = elements[outcome];
   const news = findings?.find(({ key }) => !accepted.some(({ finding }) => finding === key));
   const message =
-    element === 'skipped' ? `${outcome}: ${gistOf(check)}` : (news?.summary ?? reasonOf(check).split('\n')[0] ?? '');
+    element === 'skipped'
+      ? `${outcome}: ${shortReasonOf(check)}`
+      : (news?.summary ?? reasonOf(check).split('\n')[0] ?? '');
   return { suite: areaOf(id), name: id, durationMs, element, message, body: diagnosisOf(check) };
 }
 
@@ -61,20 +63,22 @@ function gateCases(results: Results, run: RunEnd): TestCase[] {
   });
   const verdict = verdictOf(results);
   // A target without a verdict fails the run only if no other target has one.
-  const idle = run.verdict === 'no check ran' ? 'error' : 'skipped';
-  if (verdict === 'not run') return [gate('the target runs', idle, `not run: ${results.notRun}`)];
+  const withoutVerdict = run.verdict === 'no check ran' ? 'error' : 'skipped';
+  if (verdict === 'not run') return [gate('the target runs', withoutVerdict, `not run: ${results.notRun}`)];
   if (verdict === 'no check ran') {
-    return [gate('a check runs', idle, `no check ran: ${tally(results.checks) || 'none applies to this target'}.`)];
+    return [
+      gate('a check runs', withoutVerdict, `no check ran: ${tally(results.checks) || 'none applies to this target'}.`),
+    ];
   }
   if (run.verdict === 'conforming' && run.exitCode !== 0) {
     const message = `No check failed, but seatrial exited with ${run.exitCode}. The end of its output says why.`;
     return [gate('the run ends cleanly', 'error', message)];
   }
-  return [...groupBy(objectionsTo(results), ({ check }) => check)].map(([check, objections]) =>
+  return [...groupBy(gateProblemsOf(results), ({ check }) => check)].map(([check, problems]) =>
     gate(
       `${check} meets the gate`,
-      objections.some((objection) => objection.verdict === 'not conforming') ? 'failure' : 'error',
-      objections.map(({ message }) => message).join('\n'),
+      problems.some((problem) => problem.verdict === 'not conforming') ? 'failure' : 'error',
+      problems.map(({ message }) => message).join('\n'),
     ),
   );
 }

@@ -10,16 +10,16 @@ import {
   leftoversIn,
   marks,
   type Matrix,
-  type Obstacle,
-  obstaclesIn,
+  type SharedCause,
+  sharedCausesIn,
   type Row,
 } from './matrix.ts';
-import { DRIVER_CAVEAT, type Shift, shiftsIn } from './releases.ts';
+import { DRIVER_CAVEAT, type ChangeGroup, groupChanges } from './releases.ts';
 import { outcomes } from './results.ts';
 import { counted, oneLine, plain } from './text.ts';
 
 /** With more targets than this, cells show their sign alone, so that all fit on a laptop's screen. */
-const ROOMY_COLUMNS = 7;
+const MAX_WORDED_COLUMNS = 7;
 
 /** Markup that we wrote. Any other string that goes into `markup` is escaped. */
 interface Markup {
@@ -63,7 +63,7 @@ function verdictRow({ label, verdict, description, note, startedAt }: Column): C
   return [label, badge(verdict), note, markup`<small>${[description, day].filter(Boolean).join('; ')}</small>`];
 }
 
-function obstacleRow({ targets, outcome, summary, fix, checks }: Obstacle): Content[] {
+function causeRow({ targets, outcome, summary, fix, checks }: SharedCause): Content[] {
   const names = targets.map((name) => markup`<span>${name}</span> `);
   return [
     markup`<span class="several">${names}</span>`,
@@ -71,7 +71,7 @@ function obstacleRow({ targets, outcome, summary, fix, checks }: Obstacle): Cont
   ];
 }
 
-function shiftRow({ release, comparedWith, from, to, driverChanged, checks }: Shift): Content[] {
+function changeRow({ release, comparedWith, from, to, driverChanged, checks }: ChangeGroup): Content[] {
   const ids = checks.map((id) => markup`<div><code>${id}</code></div>`);
   return [
     release,
@@ -134,7 +134,7 @@ export function matrixHtml(matrix: Matrix): string {
     markup`<code>${object}</code>`,
     reason,
   ]);
-  const dense = columns.length > ROOMY_COLUMNS;
+  const dense = columns.length > MAX_WORDED_COLUMNS;
   const legend = [...outcomes, 'not-selected' as const].map((state) => markup`${badge(state)} `);
 
   return markup`<!doctype html>
@@ -151,9 +151,9 @@ export function matrixHtml(matrix: Matrix): string {
 <h1>seatrial: ${badge(verdict)}</h1>
 <p>${counted(targets.length, 'target')}: ${headline(matrix)}. <a href="#checks">Go to the checks</a></p>
 ${listing('Targets', ['Target', 'Verdict', 'Checks', 'Tested'], targets.map(verdictRow))}
-${section('What stands in the way', ['Targets', 'Cause'], obstaclesIn(matrix).map(obstacleRow))}
+${section('What stands in the way', ['Targets', 'Cause'], sharedCausesIn(matrix).map(causeRow))}
 ${section(LEFTOVERS.title, LEFTOVERS.head, leftovers)}
-${section('Changes between releases', ['In', 'Now', 'Was', 'Checks'], shiftsIn(checks).map(shiftRow))}
+${section('Changes between releases', ['In', 'Now', 'Was', 'Checks'], groupChanges(checks).map(changeRow))}
 <h2 id="checks">Checks</h2>
 ${filters([...areas.keys()], columns)}
 <p><small id="keys">Arrow keys move between cells, Enter opens a diagnosis, Escape closes it, / searches. n/a is a promise of the other platform.</small></p>

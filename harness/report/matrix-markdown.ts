@@ -10,13 +10,13 @@ import {
   marks,
   type Matrix,
   needsReason,
-  obstaclesIn,
+  sharedCausesIn,
   type Row,
 } from './matrix.ts';
-import { DRIVER_CAVEAT, shiftsIn } from './releases.ts';
+import { DRIVER_CAVEAT, groupChanges } from './releases.ts';
 import { counted, plain, someOf } from './text.ts';
 
-/** GitHub drops a job summary over 1 MiB. The rest is room for what a workflow adds. */
+/** GitHub drops a job summary over 1 MiB. The rest is left for what a workflow adds. */
 const MAX_BYTES = 1_000_000;
 
 interface Detail {
@@ -49,10 +49,10 @@ export function verdicts(targets: Column[]): string[] {
   );
 }
 
-function obstacles(matrix: Matrix): string[] {
+function causes(matrix: Matrix): string[] {
   return table(
     ['Targets', 'Cause', 'Checks'],
-    obstaclesIn(matrix).map(({ targets, outcome, summary, fix, checks }) => [
+    sharedCausesIn(matrix).map(({ targets, outcome, summary, fix, checks }) => [
       text(someOf(targets, 20), 1000),
       `${outcome ? `${mark(outcome)} ` : ''}${text(summary)}${fix ? `<br>Fix: ${text(fix)}` : ''}`,
       text(checks),
@@ -70,7 +70,7 @@ function leftovers(matrix: Matrix, { reasonLength }: Detail): string[] {
 export function changes(rows: Row[]): string[] {
   return table(
     ['In', 'Now', 'Was', 'Checks'],
-    shiftsIn(rows).map(({ release, comparedWith, from, to, driverChanged, checks }) => [
+    groupChanges(rows).map(({ release, comparedWith, from, to, driverChanged, checks }) => [
       text(release),
       mark(to),
       `${marks[from].word} on ${text(comparedWith)}${driverChanged ? `. ${DRIVER_CAVEAT}` : ''}`,
@@ -118,7 +118,7 @@ function page(matrix: Matrix, detail: Detail): string[] {
     '',
     ...(detail === details[0] ? [] : [SHORTENED, '']),
     ...verdicts(targets),
-    ...section('What stands in the way', obstacles(matrix)),
+    ...section('What stands in the way', causes(matrix)),
     ...section(LEFTOVERS.title, leftovers(matrix, detail)),
     ...section('Changes between releases', changes(checks)),
     ...(areas.length > 0 ? [LEGEND, ''] : []),

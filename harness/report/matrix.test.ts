@@ -1,15 +1,15 @@
 import { describe, expect, test } from 'vitest';
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
-import { buildMatrix, obstaclesIn } from './matrix.ts';
-import { shiftsIn } from './releases.ts';
+import { buildMatrix, sharedCausesIn } from './matrix.ts';
+import { groupChanges } from './releases.ts';
 import type { Outcome, Results } from './results.ts';
 import { check, failed, notRun, notSelected, otherPlatform, run } from './samples/runs.ts';
 
 const one = (release: string, outcome: Outcome, target = {}) => run(release, [check('a/x', outcome)], target);
 const labels = (...runs: Results[]) => buildMatrix(runs).targets.map(({ label }) => label);
 const changes = (...runs: Results[]) =>
-  shiftsIn(buildMatrix(runs).checks).map(
+  groupChanges(buildMatrix(runs).checks).map(
     ({ release, to, from, comparedWith }) => `${release}: ${to} (${from} on ${comparedWith})`,
   );
 
@@ -77,7 +77,7 @@ describe('a change of behaviour', () => {
     },
   );
 
-  test("is found among a user's own builds, and on one running cluster, but not between two", () => {
+  test("is found among a user's own builds, and on one external cluster, but not between two", () => {
     const pair = (origin: string, later: string) => [
       one('k3s@1.33.0', 'passed', { origin, name: 'old' }),
       one('k3s@1.34.0', 'failed', { origin, name: later }),
@@ -90,13 +90,13 @@ describe('a change of behaviour', () => {
   test('owns up to another driver, where the check used one and no two runs share it', () => {
     const by = (release: string, outcome: Outcome, csiDriver: string) =>
       run(release, [check('a/x', outcome, { csiDriver }), check('n/y', outcome)], { csiDriver });
-    const shifts = (...runs: Results[]) => shiftsIn(buildMatrix(runs).checks);
+    const groups = (...runs: Results[]) => groupChanges(buildMatrix(runs).checks);
     const runs = [by('kind@1.33.0', 'failed', 'b'), by('kind@1.34.0', 'passed', 'a')];
-    expect(shifts(...runs)).toMatchObject([
+    expect(groups(...runs)).toMatchObject([
       { checks: ['a/x'], driverChanged: true },
       { checks: ['n/y'], driverChanged: false },
     ]);
-    expect(shifts(...runs, by('kind@1.34.0', 'passed', 'b'))).toMatchObject([
+    expect(groups(...runs, by('kind@1.34.0', 'passed', 'b'))).toMatchObject([
       { checks: ['a/x', 'n/y'], driverChanged: false },
     ]);
   });
@@ -105,7 +105,7 @@ describe('a change of behaviour', () => {
 test('what stands in the way of several targets is named once', () => {
   const twins = check('a/x', 'failed', { findings: ['k', 'l'].map((key) => ({ key, summary: 'A leak.' })) });
   const runs = [run('nomad@1.3.0', [twins]), run('nomad@1.4.0', [twins]), run('nomad@1.5.0', [failed('a/x', 'm')])];
-  expect(obstaclesIn(buildMatrix(runs))).toMatchObject([
+  expect(sharedCausesIn(buildMatrix(runs))).toMatchObject([
     { summary: 'A leak.', targets: ['nomad-1.3', 'nomad-1.4'] },
     { summary: 'About m.', targets: ['nomad-1.5'] },
   ]);

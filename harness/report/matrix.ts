@@ -1,5 +1,5 @@
 import { areaOf } from '../sdk/check.ts';
-import { diagnosisOf, gistOf, reasonOf } from './diagnosis-text.ts';
+import { diagnosisOf, shortReasonOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';
 import { type CheckResult, FORMAT, type Leftover, type Outcome, type Results, wasObserved } from './results.ts';
@@ -8,8 +8,8 @@ import {
   type Cause,
   causesOf,
   describeTarget,
-  type Objection,
-  objectionsTo,
+  type GateProblem,
+  gateProblemsOf,
   overallVerdict,
   tally,
   type Verdict,
@@ -32,7 +32,7 @@ export interface Column extends Partial<Results['target']> {
   note: string;
   startedAt?: string;
   causes: Cause[];
-  objections: Objection[];
+  objections: GateProblem[];
   leftovers: Leftover[];
 }
 
@@ -123,7 +123,7 @@ const traits: ((run: Results) => string | undefined)[] = [
 ];
 
 function labelsOf(runs: Results[]): Map<Results, string> {
-  const drafts = [...groupBy(runs, ({ target }) => oneLine(target.name, 100))].flatMap(([name, namesakes]) => {
+  const named = [...groupBy(runs, ({ target }) => oneLine(target.name, 100))].flatMap(([name, namesakes]) => {
     const telling = traits.filter((trait) => new Set(namesakes.map(trait)).size > 1);
     return namesakes.map((run) => {
       // A fault or a control is always named, or its column would read as the release itself.
@@ -133,7 +133,7 @@ function labelsOf(runs: Results[]): Map<Results, string> {
     });
   });
   return new Map(
-    [...groupBy(drafts, ({ label }) => label).values()].flatMap((alike) =>
+    [...groupBy(named, ({ label }) => label).values()].flatMap((alike) =>
       alike.map(({ run, label }, index) => [run, alike.length > 1 ? `${label} (run ${index + 1})` : label] as const),
     ),
   );
@@ -154,7 +154,7 @@ function columnOf(run: Results, label: string): Column {
     note: noteOn(run, verdict),
     startedAt: run.startedAt,
     causes: causesOf(run.checks),
-    objections: objectionsTo(run),
+    objections: gateProblemsOf(run),
     leftovers: run.leftovers ?? [],
   };
 }
@@ -163,7 +163,7 @@ function cellOf(check: CheckResult | undefined, column: Column): Cell {
   if (column.verdict === 'not run') return { outcome: 'not-run', reason: column.note };
   if (column.verdict === 'missing') return { outcome: 'missing', reason: column.note };
   if (!check) return { outcome: 'not-run', reason: 'The results of this target do not have this check.' };
-  const [reason, gist, diagnosis] = [reasonOf(check), gistOf(check), diagnosisOf(check)];
+  const [reason, gist, diagnosis] = [reasonOf(check), shortReasonOf(check), diagnosisOf(check)];
   return {
     outcome: check.leftOut ?? check.outcome,
     reason,
@@ -200,8 +200,8 @@ export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix
       };
     }),
   ];
-  const sightings = runs.flatMap(({ target, checks }, column) => checks.map((check) => ({ target, column, check })));
-  const rows = [...groupBy(sightings, ({ check }) => check.id)]
+  const all = runs.flatMap(({ target, checks }, column) => checks.map((check) => ({ target, column, check })));
+  const rows = [...groupBy(all, ({ check }) => check.id)]
     .filter(([, seen]) => seen.some(({ check }) => !check.leftOut))
     .map(([id, seen]): Row => {
       const byColumn = new Map(seen.map(({ column, check }) => [column, check]));
@@ -225,17 +225,17 @@ export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix
   };
 }
 
-/** Something that keeps targets from conforming. */
-export interface Obstacle extends Partial<Pick<Cause, 'outcome' | 'fix'>> {
+/** A cause or a gate problem, with the targets that have it. */
+export interface SharedCause extends Partial<Pick<Cause, 'outcome' | 'fix'>> {
   summary: string;
   /** `a/x, a/y; blocks 3 others` */
   checks: string;
   targets: string[];
 }
 
-/** Each once, with the targets that share it: one bug of seven releases is one thing to read. */
-export function obstaclesIn({ targets }: Matrix): Obstacle[] {
-  const obstacles = new Map<string, Obstacle>();
+/** Each once: one bug of seven releases is one thing to read. */
+export function sharedCausesIn({ targets }: Matrix): SharedCause[] {
+  const shared = new Map<string, SharedCause>();
   for (const { label, causes, objections } of targets) {
     const own = [
       ...causes.map(({ outcome, summary, fix, checks, blocked }) => {
@@ -249,12 +249,12 @@ export function obstaclesIn({ targets }: Matrix): Obstacle[] {
     ];
     for (const each of own) {
       const key = JSON.stringify(each);
-      const obstacle = obstacles.get(key) ?? { ...each, targets: [] };
-      obstacles.set(key, obstacle);
-      obstacle.targets.push(label);
+      const cause = shared.get(key) ?? { ...each, targets: [] };
+      shared.set(key, cause);
+      cause.targets.push(label);
     }
   }
-  return [...obstacles.values()];
+  return [...shared.values()];
 }
 
 /** The heading and the columns of `leftoversIn`. */

@@ -20,7 +20,7 @@ export interface Change {
   driverChanged?: true;
 }
 
-interface Sighting {
+interface CheckOnTarget {
   target: Target;
   check: CheckResult;
 }
@@ -41,22 +41,22 @@ export function minorOf(version: string): string {
   return version.replace(/^v/, '').split('.', 2).join('.');
 }
 
-/** Runs of one line differ by their version alone. Running clusters, upgrades and skews are alike only by name. */
-function lineOf({ distribution, origin = 'stock', upgradedFrom, kubeletVersion, name }: Target): string {
+/** Runs of one series differ by their version alone. External clusters, upgrades and skews are alike only by name. */
+function seriesOf({ distribution, origin = 'stock', upgradedFrom, kubeletVersion, name }: Target): string {
   return JSON.stringify([distribution, origin, (origin === 'running' || upgradedFrom || kubeletVersion) && name]);
 }
 
 /** Accepting a failure does not change what the cluster does. */
-function behaviourOf({ check }: Sighting): Outcome {
+function behaviourOf({ check }: CheckOnTarget): Outcome {
   return isFailing(check) ? 'failed' : check.outcome;
 }
 
-function sideOf({ target, check }: Sighting): Side {
+function sideOf({ target, check }: CheckOnTarget): Side {
   return { version: target.version, outcome: check.outcome, ...(!isPlainRelease(target) && { target: target.name }) };
 }
 
 /** Each side is the runs of one release, which agree. */
-function changeBetween(before: Sighting[], after: Sighting[]): Change[] {
+function changeBetween(before: CheckOnTarget[], after: CheckOnTarget[]): Change[] {
   const [[from], [to]] = [before, after];
   if (!from || !to || behaviourOf(from) === behaviourOf(to)) return [];
   const shareDriver = before.some(({ check: { csiDriver } }) =>
@@ -67,31 +67,33 @@ function changeBetween(before: Sighting[], after: Sighting[]): Change[] {
 }
 
 /** When runs of one release disagree, something other than the release decides, and it is left out. */
-function releasesOf(line: Sighting[]): Sighting[][] {
-  const releases = groupBy(line, ({ target }) => target.version).values();
+function releasesOf(series: CheckOnTarget[]): CheckOnTarget[][] {
+  const releases = groupBy(series, ({ target }) => target.version).values();
   return [...releases].filter((runs) => new Set(runs.map(behaviourOf)).size === 1);
 }
 
-function familyOf({ target }: Sighting): string {
+function familyOf({ target }: CheckOnTarget): string {
   return `${target.distribution} ${minorOf(target.version)}`;
 }
 
-/** Where one check's behaviour changed. The sightings of each line are in order of version. */
-export function changesIn(sightings: Sighting[]): Change[] {
-  const unaltered = sightings.filter(({ target }) => !target.fault && !target.control);
-  const lines = [...groupBy(unaltered, ({ target }) => lineOf(target)).values()].map(releasesOf);
+/** Where one check's behaviour changed. The results of each series are in order of version. */
+export function changesIn(all: CheckOnTarget[]): Change[] {
+  const unaltered = all.filter(({ target }) => !target.fault && !target.control);
+  const series = [...groupBy(unaltered, ({ target }) => seriesOf(target)).values()].map(releasesOf);
   const stock = new Map(
-    lines.flat().flatMap((runs) => (runs[0] && isPlainRelease(runs[0].target) ? [[familyOf(runs[0]), runs]] : [])),
+    series.flat().flatMap((runs) => (runs[0] && isPlainRelease(runs[0].target) ? [[familyOf(runs[0]), runs]] : [])),
   );
   const variants = unaltered.filter(({ target }) => !isPlainRelease(target));
   return [
-    ...lines.flatMap((releases) => releases.flatMap((after, index) => changeBetween(releases[index - 1] ?? [], after))),
+    ...series.flatMap((releases) =>
+      releases.flatMap((after, index) => changeBetween(releases[index - 1] ?? [], after)),
+    ),
     ...variants.flatMap((variant) => changeBetween(stock.get(familyOf(variant)) ?? [], [variant])),
   ];
 }
 
 /** The checks that changed in the same way between the same two releases. */
-export interface Shift {
+export interface ChangeGroup {
   /** `kind 1.32.3` */
   release: string;
   comparedWith: string;
@@ -102,7 +104,7 @@ export interface Shift {
 }
 
 /** In the order of the releases, and then of their variants. */
-export function shiftsIn(rows: { id: string; changes: Change[] }[]): Shift[] {
+export function groupChanges(rows: { id: string; changes: Change[] }[]): ChangeGroup[] {
   const ordered = rows
     .flatMap(({ id, changes }) => changes.map((change) => ({ id, ...change })))
     .toSorted(
@@ -111,16 +113,16 @@ export function shiftsIn(rows: { id: string; changes: Change[] }[]): Shift[] {
         (a.to.target ?? '').localeCompare(b.to.target ?? '', 'en', { numeric: true }) ||
         compareVersions(a.to.version, b.to.version),
     );
-  const shifts = new Map<string, Shift>();
+  const groups = new Map<string, ChangeGroup>();
   for (const { id, distribution, from, to, driverChanged = false } of ordered) {
     const name = ({ version, target }: Side): string =>
       target ? `${target} (${version})` : `${distribution} ${version}`;
     const head = { release: name(to), comparedWith: name(from), from: from.outcome, to: to.outcome, driverChanged };
     const key = JSON.stringify(head);
-    const checks = shifts.get(key)?.checks ?? [];
-    if (!checks.includes(id)) shifts.set(key, { ...head, checks: [...checks, id] });
+    const checks = groups.get(key)?.checks ?? [];
+    if (!checks.includes(id)) groups.set(key, { ...head, checks: [...checks, id] });
   }
-  return [...shifts.values()];
+  return [...groups.values()];
 }
 
 export const DRIVER_CAVEAT = 'The CSI driver differs too.';

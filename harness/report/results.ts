@@ -30,13 +30,13 @@ export const checkResultSchema = z.object({
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;
 
-const departureSchema = z.object({
+const mismatchSchema = z.object({
   check: z.string(),
   kind: z.enum(['now-passes', 'no-longer-runs']),
   message: z.string(),
 });
 /** A way in which a run differs from its baseline, other than a failed check. */
-export type Departure = z.infer<typeof departureSchema>;
+export type BaselineMismatch = z.infer<typeof mismatchSchema>;
 
 const leftoverSchema = z.object({ object: z.string(), reason: z.string() });
 /** Something that the run made and could not remove, and why. It changes no verdict. */
@@ -69,7 +69,7 @@ export const resultsSchema = z.object({
   startedAt: z.string().optional(),
   durationMs: z.number().nonnegative().optional(),
   /** Set when a baseline was applied. `covered` is false when it says nothing of this target. */
-  baseline: z.object({ covered: z.boolean(), departures: z.array(departureSchema) }).optional(),
+  baseline: z.object({ covered: z.boolean(), departures: z.array(mismatchSchema) }).optional(),
   /** What could not be removed, and why. */
   leftovers: z.array(leftoverSchema).optional(),
   checks: z.array(checkResultSchema).superRefine((checks, context) => {

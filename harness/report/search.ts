@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { UsageError } from '../config/usage-error.ts';
-import { readDocument, refusal } from './document.ts';
+import { readDocument, unreadable } from './document.ts';
 import type { Missing } from './matrix.ts';
 import { type Results, resultsSchema } from './results.ts';
-import { JUNIT, LEDGER, RESULTS } from './target-folder.ts';
+import { JUNIT, FILE_LIST, RESULTS } from './target-folder.ts';
 import { oneLine } from './text.ts';
 
 /** How far below a given folder results are looked for: enough for downloaded artifacts. */
@@ -19,11 +19,11 @@ function missingAt(path: string, what: string): Missing {
 /** The paths of the results under a folder, and the target folders that have none. */
 async function search(folder: string, depth: number): Promise<(string | Missing)[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch((error: Error) => {
-    throw refusal(folder, 'results', error.message);
+    throw unreadable(folder, 'results', error.message);
   });
   const names = entries.map(({ name }) => name);
   if (names.includes(RESULTS)) return [join(folder, RESULTS)];
-  if (names.length === 0 || names.includes(LEDGER)) return [missingAt(folder, `has no ${RESULTS}`)];
+  if (names.length === 0 || names.includes(FILE_LIST)) return [missingAt(folder, `has no ${RESULTS}`)];
   const found: (string | Missing)[] = [];
   for (const entry of depth < SEARCH_DEPTH ? entries : []) {
     if (!entry.isDirectory() || entry.name.startsWith('.') || entry.name === 'node_modules') continue;

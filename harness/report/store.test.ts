@@ -9,7 +9,7 @@ import { UsageError } from '../config/usage-error.ts';
 import { applyBaseline, readBaseline } from './baseline.ts';
 import { check, failed, notRun, run } from './samples/runs.ts';
 import { readResults } from './search.ts';
-import { finishJunit, withdrawResults, writeMatrix, writeResults } from './store.ts';
+import { finishJunit, removeEarlierResults, writeMatrix, writeResults } from './store.ts';
 import { folderOf } from './target-folder.ts';
 import { exitCode } from './verdict.ts';
 
@@ -79,7 +79,7 @@ describe('writing', () => {
     await put('stage/a/one/log.txt');
     await put('out/kind-1.34/evidence');
     await put('out/nomad');
-    await withdrawResults(at('out'), ['kind-1.34', 'nomad']);
+    await removeEarlierResults(at('out'), ['kind-1.34', 'nomad']);
     await writeResults(at('out'), red, at('stage'));
     expect(await filesIn('out')).toEqual(expect.arrayContaining(['kind-1.34/evidence.kept-1', 'nomad.kept-1']));
   });
@@ -91,7 +91,7 @@ describe('writing', () => {
     for (const results of [red, other])
       await writeResults(at('out'), results, results === red ? at('stage') : undefined);
     await writeMatrix(at('out'), [red, other]);
-    await withdrawResults(at('out'), ['kind-1.34']);
+    await removeEarlierResults(at('out'), ['kind-1.34']);
     expect(await filesIn('out')).toEqual(['kind-1.34/notes.txt', 'nomad-1.11/junit.xml', 'nomad-1.11/results.json']);
     await expect(readResults([at('out')])).rejects.toThrow('kind-1.34 has no results.json');
   });
@@ -99,7 +99,7 @@ describe('writing', () => {
   test('a run that starts removes the earlier debug log, and its results leave its own alone', async () => {
     await writeResults(at('out'), green);
     await put('out/kind-1.34/debug.log', 'earlier');
-    await withdrawResults(at('out'), ['kind-1.34']);
+    await removeEarlierResults(at('out'), ['kind-1.34']);
     expect(await filesIn('out')).toEqual([]);
     await put('out/kind-1.34/debug.log', 'current');
     await writeResults(at('out'), green);
@@ -109,7 +109,7 @@ describe('writing', () => {
 
   test('a debug log in a folder that seatrial never wrote to is set aside', async () => {
     await put('out/kind-1.34/debug.log');
-    await withdrawResults(at('out'), ['kind-1.34']);
+    await removeEarlierResults(at('out'), ['kind-1.34']);
     expect(await filesIn('out')).toEqual(['kind-1.34/debug.log.kept-1']);
   });
 
@@ -147,7 +147,7 @@ describe('writing', () => {
     expect(names).toEqual(Array(3).fill(expect.stringMatching(names[0] ?? 'none')));
   });
 
-  test('does not follow a ledger out of its folder', async () => {
+  test('does not follow a file list out of its folder', async () => {
     await put('out/mine.txt');
     await put('out/kind-1.34/.seatrial-files', '["../mine.txt"]');
     await writeResults(at('out'), green);

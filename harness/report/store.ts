@@ -2,7 +2,7 @@ import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { serialize } from './document.ts';
-import { clearAway, Drafts, exclusively, makeOutputFolder, writingTo } from './files.ts';
+import { removeIfOurs, Drafts, exclusively, makeOutputFolder, writingTo } from './files.ts';
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix, type Matrix, type Missing } from './matrix.ts';
@@ -16,8 +16,8 @@ import {
   makeFolder,
   replaceRun,
   RESULTS,
-  withdrawDebugLog,
-  withdrawRun,
+  removeEarlierDebugLog,
+  removeEarlierRun,
 } from './target-folder.ts';
 import { overallVerdict, verdictOf } from './verdict.ts';
 
@@ -28,20 +28,20 @@ const matrixFiles = [
   { name: 'matrix.html', render: matrixHtml, opening: /^<!doctype html>[^]{0,1000}<title>seatrial: / },
 ];
 
-function withdrawMatrix(outDirectory: string): void {
-  for (const { name, opening } of matrixFiles) clearAway(join(outDirectory, name), opening);
+function removeEarlierMatrix(outDirectory: string): void {
+  for (const { name, opening } of matrixFiles) removeIfOurs(join(outDirectory, name), opening);
 }
 
 /** Before a run starts: if it is killed, or cannot write, nothing of an earlier run's must pass for its own. */
-export async function withdrawResults(outDirectory: string, targetNames: string[]): Promise<void> {
+export async function removeEarlierResults(outDirectory: string, targetNames: string[]): Promise<void> {
   await makeOutputFolder(outDirectory);
   await writingTo(outDirectory, () =>
     exclusively(outDirectory, () => {
-      withdrawMatrix(outDirectory);
+      removeEarlierMatrix(outDirectory);
       for (const name of targetNames.map(folderOf)) {
         makeFolder(outDirectory, name);
-        withdrawDebugLog(join(outDirectory, name));
-        withdrawRun(join(outDirectory, name));
+        removeEarlierDebugLog(join(outDirectory, name));
+        removeEarlierRun(join(outDirectory, name));
       }
     }),
   );
@@ -118,7 +118,7 @@ export async function writeMatrix(outDirectory: string, results: Results[], miss
     const files = new Map<string, string>();
     for (const { name, render } of matrixFiles) files.set(name, await drafts.add(render(matrix)));
     await exclusively(outDirectory, () => {
-      withdrawMatrix(outDirectory);
+      removeEarlierMatrix(outDirectory);
       for (const [name, draft] of files) renameSync(draft, join(outDirectory, name));
     });
   });

@@ -3,7 +3,8 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmdirSync, 
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { FOLDER_NAME } from '../config/target.ts';
-import { hasCode, isFolder, setAside } from './files.ts';
+import { hasCode } from '../process/errors.ts';
+import { isFolder, setAside } from './files.ts';
 
 export const RESULTS = 'results.json';
 export const JUNIT = 'junit.xml';
@@ -12,9 +13,9 @@ export const EVIDENCE = 'evidence';
 export const DEBUG_LOG = 'debug.log';
 
 /** Lists what seatrial wrote in a target's folder. A later run deletes these files and no others. */
-export const LEDGER = '.seatrial-files';
+export const FILE_LIST = '.seatrial-files';
 
-const ledgerSchema = z.array(z.string().refine((path) => !path.split(/[\\/]/).includes('..')));
+const fileListSchema = z.array(z.string().refine((path) => !path.split(/[\\/]/).includes('..')));
 
 /** One path segment for each name. A name that had to be changed gets a hash, so two names never share a folder. */
 export function folderOf(name: string): string {
@@ -30,11 +31,11 @@ export function evidencePathOf(id: string): string {
   return id.split('/').map(folderOf).join('/');
 }
 
-function readLedger(folder: string): string[] | undefined {
+function readFileList(folder: string): string[] | undefined {
   try {
-    return ledgerSchema.parse(JSON.parse(readFileSync(join(folder, LEDGER), 'utf8')));
+    return fileListSchema.parse(JSON.parse(readFileSync(join(folder, FILE_LIST), 'utf8')));
   } catch {
-    // Without a sound ledger nothing counts as ours, so nothing is deleted.
+    // Without a valid file list nothing counts as ours, so nothing is deleted.
     return undefined;
   }
 }
@@ -59,32 +60,32 @@ export function makeFolder(root: string, relative: string): void {
   mkdirSync(path);
 }
 
-/** Removes an earlier run's files, results.json first. The empty ledger marks the folder as one that awaits results. */
-export function withdrawRun(folder: string): void {
-  const earlier = readLedger(folder);
+/** Removes an earlier run's files, results.json first. An empty file list marks a folder that awaits results. */
+export function removeEarlierRun(folder: string): void {
+  const earlier = readFileList(folder);
   if (!earlier && existsSync(join(folder, RESULTS))) setAside(join(folder, EVIDENCE));
   for (const file of earlier?.toReversed() ?? []) removeWithEmptyParents(folder, file);
   for (const name of [RESULTS, JUNIT]) setAside(join(folder, name));
-  writeFileSync(join(folder, LEDGER), '[]');
+  writeFileSync(join(folder, FILE_LIST), '[]');
 }
 
-/** Call it before `withdrawRun`, which marks any folder as ours. In a folder that is not, the log is somebody else's. */
-export function withdrawDebugLog(folder: string): void {
+/** Call it before `removeEarlierRun`, which marks any folder as ours. In any other, the log is somebody else's. */
+export function removeEarlierDebugLog(folder: string): void {
   const path = join(folder, DEBUG_LOG);
-  if (readLedger(folder) && lstatSync(path, { throwIfNoEntry: false })?.isFile()) rmSync(path);
+  if (readFileList(folder) && lstatSync(path, { throwIfNoEntry: false })?.isFile()) rmSync(path);
   else setAside(path);
 }
 
 /**
- * Puts drafts, given by the paths that they are to have, in an earlier run's place. The ledger comes first and
- * results.json last, so that it only ever stands beside the whole of its own JUnit and evidence.
+ * Puts drafts, given by the paths that they are to have, in an earlier run's place. The file list comes first and
+ * results.json last: if it exists, the JUnit file and evidence beside it are complete and from the same run.
  */
 export function replaceRun(folder: string, drafts: Map<string, string>): void {
-  withdrawRun(folder);
+  removeEarlierRun(folder);
   for (const file of drafts.keys()) {
     makeFolder(folder, dirname(file));
     setAside(join(folder, file));
   }
-  writeFileSync(join(folder, LEDGER), JSON.stringify([...drafts.keys()]));
+  writeFileSync(join(folder, FILE_LIST), JSON.stringify([...drafts.keys()]));
   for (const [file, draft] of drafts) renameSync(draft, join(folder, file));
 }

@@ -6,8 +6,8 @@ import { counted, oneLine, printable, someOf } from './text.ts';
 
 export type Verdict = 'conforming' | 'not conforming' | 'could not tell' | 'no check ran' | 'not run';
 
-/** Something that stands between a target and `conforming` and is no check's outcome. */
-export interface Objection {
+/** A mismatch with the baseline, or a required check that did not run. Either keeps a target from conforming. */
+export interface GateProblem {
   check: string;
   verdict: 'not conforming' | 'could not tell';
   message: string;
@@ -21,29 +21,29 @@ export function markRequired(results: Results, required: (id: string) => boolean
   };
 }
 
-export function objectionsTo({ baseline, checks }: Results): Objection[] {
-  const departures = (baseline?.departures ?? []).map(({ check, kind, message }): Objection => ({
+export function gateProblemsOf({ baseline, checks }: Results): GateProblem[] {
+  const mismatches = (baseline?.departures ?? []).map(({ check, kind, message }): GateProblem => ({
     check,
     verdict: kind === 'now-passes' ? 'not conforming' : 'could not tell',
     message,
   }));
   const unmet = checks
     .filter(({ required, outcome }) => required && (outcome === 'skipped' || outcome === 'unsupported'))
-    .map(({ id, outcome, message }): Objection => ({
+    .map(({ id, outcome, message }): GateProblem => ({
       check: id,
       verdict: 'could not tell',
       message: `Required, but ${outcome}. ${message}`.trim(),
     }));
-  return [...departures, ...unmet];
+  return [...mismatches, ...unmet];
 }
 
 export function verdictOf(results: Results): Verdict {
   const { checks, notRun } = results;
   if (notRun !== undefined && checks.length === 0) return 'not run';
-  const objections = objectionsTo(results);
+  const problems = gateProblemsOf(results);
   const has = (outcome: Outcome): boolean => checks.some((check) => check.outcome === outcome);
-  if (has('failed') || objections.some(({ verdict }) => verdict === 'not conforming')) return 'not conforming';
-  if (has('error') || objections.length > 0) return 'could not tell';
+  if (has('failed') || problems.some(({ verdict }) => verdict === 'not conforming')) return 'not conforming';
+  if (has('error') || problems.length > 0) return 'could not tell';
   return checks.some(wasObserved) ? 'conforming' : 'no check ran';
 }
 
@@ -81,7 +81,7 @@ export function describeTarget(target: Results['target']): string {
   return [
     `${distribution} ${version}`,
     origin === 'own' && 'own build or settings',
-    origin === 'running' && 'running cluster',
+    origin === 'running' && 'external cluster',
     upgradedFrom && `upgraded from ${upgradedFrom}`,
     kubeletVersion && `workers' kubelets ${kubeletVersion}`,
     architecture,
@@ -109,7 +109,7 @@ function errorAsFinding(message: string): Finding {
   return { key: withoutGeneratedNames(sentence), summary: sentence };
 }
 
-/** Each failure's cause once, however many checks fell to it. What the baseline accepts is left out. */
+/** Each failure's cause once, however many checks have it. What the baseline accepts is left out. */
 export function causesOf(checks: CheckResult[]): Cause[] {
   const causes = new Map<string, Cause>();
   const causeByCheck = new Map<string, Cause>();
@@ -149,12 +149,12 @@ function targetLines(results: Results): string[] {
   const verdict = verdictOf(results);
   const heading = `${oneLine(target.name)} (${oneLine(describeTarget(target))}): ${verdict.toUpperCase()}`;
   if (verdict === 'not run') return [heading, `  ${oneLine(notRun ?? '', 1000)}`];
-  const objections = groupBy(objectionsTo(results), ({ message }) => message);
+  const problems = groupBy(gateProblemsOf(results), ({ message }) => message);
   return [
     heading,
     `  ${tally(checks) || 'No check applies to this target.'}`,
     ...causesOf(checks).flatMap(causeLines),
-    ...[...objections].flatMap(([message, group]) => [
+    ...[...problems].flatMap(([message, group]) => [
       `  GATE    ${oneLine(message)}`,
       `          ${oneLine(
         someOf(

@@ -52,6 +52,6 @@ test('leftovers are one warning, and a run in which no check ran has an error', 
       message: 'Namespace a: It has a finalizer.\nPersistentVolume b: It has a finalizer.',
     },
   ]);
-  const idle = annotationsFor([run('kind@1.34.3', [check('a/one', 'skipped')]), notRun]);
-  expect(idle.map(({ level }) => level)).toEqual(['error', 'error']);
+  const withoutVerdict = annotationsFor([run('kind@1.34.3', [check('a/one', 'skipped')]), notRun]);
+  expect(withoutVerdict.map(({ level }) => level)).toEqual(['error', 'error']);
 });

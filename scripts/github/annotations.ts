@@ -2,14 +2,14 @@ import { diagnosisOf } from '../../harness/report/diagnosis-text.ts';
 import { groupBy } from '../../harness/report/grouping.ts';
 import type { Results } from '../../harness/report/results.ts';
 import { counted, someOf } from '../../harness/report/text.ts';
-import { causesOf, objectionsTo, overallVerdict, tally, verdictOf } from '../../harness/report/verdict.ts';
+import { causesOf, gateProblemsOf, overallVerdict, tally, verdictOf } from '../../harness/report/verdict.ts';
 import type { Annotation } from './runner.ts';
 
 /** A runner shows this many of each level for a step, and drops the rest without a word. */
 const MAX_SHOWN = 10;
 
-/** `idle` is the level of a target without a verdict. */
-function verdictAnnotations(results: Results, idle: Annotation['level']): Annotation[] {
+/** `withoutVerdict` is the level of a target without a verdict. */
+function verdictAnnotations(results: Results, withoutVerdict: Annotation['level']): Annotation[] {
   const { target, checks, notRun = '', baseline } = results;
   const about = (level: Annotation['level'], title: string, message: string): Annotation => ({
     level,
@@ -17,7 +17,7 @@ function verdictAnnotations(results: Results, idle: Annotation['level']): Annota
     message,
   });
   const verdict = verdictOf(results);
-  if (verdict === 'not run') return [about(idle, verdict, notRun)];
+  if (verdict === 'not run') return [about(withoutVerdict, verdict, notRun)];
   // One diagnosis holds all the findings of its check.
   const causes = groupBy(causesOf(checks), (cause) => cause.checks[0]);
   const known = checks.filter(({ outcome }) => outcome === 'known-failure').map(({ id }) => id);
@@ -35,11 +35,11 @@ function verdictAnnotations(results: Results, idle: Annotation['level']): Annota
       const ending = check.outcome === 'error' ? 'could not tell' : 'failed';
       return about('error', `${check.id} ${ending}`, lines.filter(Boolean).join('\n'));
     }),
-    ...[...groupBy(objectionsTo(results), ({ message }) => message)].map(([message, alike]) => {
+    ...[...groupBy(gateProblemsOf(results), ({ message }) => message)].map(([message, alike]) => {
       const ids = alike.map(({ check }) => check);
       return about('error', someOf(ids, 1), message);
     }),
-    ...(verdict === 'no check ran' ? [about(idle, verdict, tally(checks) || 'No check applies to it.')] : []),
+    ...(verdict === 'no check ran' ? [about(withoutVerdict, verdict, tally(checks) || 'No check applies to it.')] : []),
     ...(baseline?.covered === false
       ? [about('warning', 'the baseline was not used', 'The baseline has no target of this name.')]
       : []),
@@ -67,6 +67,8 @@ export function withinLimit(annotations: Annotation[]): Annotation[] {
 /** One for each cause, however many checks fell to it. */
 export function annotationsFor(all: Results[]): Annotation[] {
   // If no target ran a check, that is why the step fails.
-  const idle = overallVerdict(all.map(verdictOf)) === 'no check ran' ? 'error' : 'warning';
-  return withinLimit(all.flatMap((results) => [...verdictAnnotations(results, idle), ...leftoverAnnotations(results)]));
+  const withoutVerdict = overallVerdict(all.map(verdictOf)) === 'no check ran' ? 'error' : 'warning';
+  return withinLimit(
+    all.flatMap((results) => [...verdictAnnotations(results, withoutVerdict), ...leftoverAnnotations(results)]),
+  );
 }

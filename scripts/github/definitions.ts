@@ -1,4 +1,4 @@
-// As much of GitHub's action and workflow syntax as the lint and the rehearsal read.
+// As much of GitHub's action and workflow syntax as the lint and the workflow simulator read.
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';

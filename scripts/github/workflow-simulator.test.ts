@@ -6,21 +6,21 @@ import { check, run } from '../../harness/report/samples/runs.ts';
 import { writeResults } from '../../harness/report/store.ts';
 import { execaNode } from 'execa';
 import { jobsFor } from './fan-out.ts';
-import { Rehearsal } from './workflow-simulator.ts';
+import { WorkflowSimulator } from './workflow-simulator.ts';
 
 let folder: string;
-let runner: Rehearsal;
+let runner: WorkflowSimulator;
 beforeEach(() => {
   folder = mkdtempSync(join(tmpdir(), 'seatrial-rehearsal-'));
-  runner = new Rehearsal(folder);
+  runner = new WorkflowSimulator(folder);
 });
 afterEach(() => rmSync(folder, { recursive: true }));
 
 const errors = () => runner.log.match(/^::error .*/gm);
 
 test('shell text in an input stays text, and the refusal is an annotation', async () => {
-  const ending = await runner.action({ targets: 'nomad', baseline: `"'; $(touch made) \`touch made\`` });
-  expect(ending).toMatchObject({ ok: false, outputs: { verdict: 'could not tell', 'exit-code': '2' } });
+  const result = await runner.action({ targets: 'nomad', baseline: `"'; $(touch made) \`touch made\`` });
+  expect(result).toMatchObject({ ok: false, outputs: { verdict: 'could not tell', 'exit-code': '2' } });
   expect(errors()).toEqual([expect.stringContaining(`"'; $(touch made) \`touch made\`: cannot be read`)]);
   expect(runner.log).toMatch(/^::stop-commands::(.+)\nseatrial: .*\n\n::\1::$/m);
   expect(existsSync(join(runner.repository, 'made'))).toBe(false);

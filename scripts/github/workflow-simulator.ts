@@ -1,5 +1,5 @@
 // Plays GitHub's runner for the tests: it executes the `run` steps of action.yml and conformance.yml as they are
-// written, and stands in for the third-party actions with local folders.
+// written, and replaces the third-party actions with local folders.
 import { existsSync, mkdirSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { join, resolve } from 'node:path';
@@ -11,10 +11,10 @@ import { readAction, readWorkflow, type Step } from './definitions.ts';
 type Values = Record<string, string>;
 type Contexts = Record<string, unknown>;
 
-/** What the rehearsed workflow's `job` context says of where it comes from. */
+/** What the simulated workflow's `job` context says of where it comes from. */
 const SOURCE = { workflow_repository: 'example/seatrial', workflow_sha: 'f'.repeat(40) };
 
-export interface Ending {
+export interface StepResult {
   ok: boolean;
   outputs: Values;
 }
@@ -45,7 +45,7 @@ function isDue(condition = 'true', allWell: boolean, contexts: Contexts): boolea
   return (allWell || /always\(|cancelled\(/.test(condition)) && Boolean(evaluate(bare(condition), contexts));
 }
 
-export class Rehearsal {
+export class WorkflowSimulator {
   /** All that the steps printed. */
   log = '';
   summary = '';
@@ -66,7 +66,7 @@ export class Rehearsal {
     for (const each of [this.artifacts, this.repository]) mkdirSync(each, { recursive: true });
   }
 
-  async action(given: Values, workspace = this.repository, path = this.#seatrial): Promise<Ending> {
+  async action(given: Values, workspace = this.repository, path = this.#seatrial): Promise<StepResult> {
     const { inputs, outputs, runs } = readAction(join(path, 'action.yml'));
     const contexts = { inputs: { ...mapValues(inputs, (input) => input.default), ...given } };
     const wanted = mapValues(outputs, ({ value }) => value);
@@ -74,13 +74,13 @@ export class Rehearsal {
   }
 
   /** The jobs run one after another, in the order of the file. */
-  async workflow(given: Record<string, string | boolean>): Promise<Ending> {
+  async workflow(given: Record<string, string | boolean>): Promise<StepResult> {
     const { on, jobs } = readWorkflow(join(this.#seatrial, '.github/workflows/conformance.yml'));
     const defaults = mapValues(
       on.workflow_call?.inputs ?? {},
       (input) => input.default ?? (input.type === 'string' && ''),
     );
-    const needs: Record<string, Ending> = {};
+    const needs: Record<string, StepResult> = {};
     const contexts = { inputs: { ...defaults, ...given }, needs, job: SOURCE };
     let ok = true;
     for (const [name, job] of Object.entries(jobs)) {
@@ -96,22 +96,28 @@ export class Rehearsal {
     return { ok, outputs: expand(wanted, { jobs: needs }) };
   }
 
-  async #steps(all: Step[], wanted: Step['with'], given: Contexts, workspace: string, env: Values): Promise<Ending> {
-    const steps: Record<string, Ending & { outcome: string }> = {};
+  async #steps(
+    all: Step[],
+    wanted: Step['with'],
+    given: Contexts,
+    workspace: string,
+    env: Values,
+  ): Promise<StepResult> {
+    const steps: Record<string, StepResult & { outcome: string }> = {};
     const contexts = { ...given, steps };
     let ok = true;
     for (const step of all) {
       if (!isDue(step.if, ok, contexts)) continue;
-      const ending: Ending = await (step.uses === undefined
+      const result: StepResult = await (step.uses === undefined
         ? this.#run(step.run ?? '', workspace, { ...env, ...expand(step.env, contexts) })
         : this.#use(step.uses, expand(step.with, contexts), workspace));
-      if (step.id) steps[step.id] = { ...ending, outcome: ending.ok ? 'success' : 'failure' };
-      ok &&= ending.ok;
+      if (step.id) steps[step.id] = { ...result, outcome: result.ok ? 'success' : 'failure' };
+      ok &&= result.ok;
     }
     return { ok, outputs: expand(wanted, contexts) };
   }
 
-  async #run(script: string, cwd: string, variables: Values): Promise<Ending> {
+  async #run(script: string, cwd: string, variables: Values): Promise<StepResult> {
     const temp = await fs.mkdtemp(join(this.#folder, 'step-'));
     const files = { GITHUB_OUTPUT: join(temp, 'output'), GITHUB_STEP_SUMMARY: join(temp, 'summary') };
     for (const file of Object.values(files)) await fs.writeFile(file, '');
@@ -124,7 +130,7 @@ export class Rehearsal {
     return { ok, outputs: Object.fromEntries([...written].map(([, name, , value]) => [name, value])) };
   }
 
-  async #use(uses: string, inputs: Values, workspace: string): Promise<Ending> {
+  async #use(uses: string, inputs: Values, workspace: string): Promise<StepResult> {
     if (uses.startsWith('./')) return this.action(inputs, workspace, join(workspace, uses));
     const { name = '', pattern, key = '', path = '.', repository, ref } = inputs;
     const here = resolve(workspace, path);
@@ -155,7 +161,7 @@ export class Rehearsal {
         }
         break;
       default:
-        throw new Error(`The rehearsal has no stand-in for ${uses}.`);
+        throw new Error(`The simulator cannot run ${uses}.`);
     }
     return { ok: true, outputs };
   }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** Written apart from the redaction's own patterns, so that the two do not share a blind spot. */
-const SIGNS = {
+const PATTERNS = {
   'a private key': /BEGIN [A-Z ]*PRIVATE KEY/,
   'PEM in base64': /LS0tLS1CRUdJTi/,
   'a JSON web token': /eyJ[\w-]{8,}\.eyJ/,
@@ -18,7 +18,7 @@ export function leaksUnder(folder: string, known: string[] = []): string[] {
     .filter((file) => statSync(join(folder, file)).isFile())
     .flatMap((file) => {
       const text = readFileSync(join(folder, file), 'utf8');
-      const healthProbes = Object.entries(SIGNS).flatMap(([what, sign]) => (sign.test(text) ? [what] : []));
-      return [...healthProbes, ...known.filter((secret) => text.includes(secret))].map((what) => `${file}: ${what}`);
+      const kinds = Object.entries(PATTERNS).flatMap(([what, pattern]) => (pattern.test(text) ? [what] : []));
+      return [...kinds, ...known.filter((secret) => text.includes(secret))].map((what) => `${file}: ${what}`);
     });
 }
