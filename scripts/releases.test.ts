@@ -1,5 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { baseline } from '../harness/cli/baseline.ts';
@@ -12,6 +11,7 @@ import { check } from '../harness/report/samples/runs.ts';
 import { readResults } from '../harness/report/search.ts';
 import { verdictOf } from '../harness/report/verdict.ts';
 import { publicSurface } from './public-surface.ts';
+import { testFolder } from './test-folder.ts';
 
 const releases = resolve('scripts/releases');
 const first = join(releases, '0.1.0');
@@ -35,12 +35,9 @@ describe('what was released still exists', () => {
 });
 
 describe('what 0.1.0 wrote', () => {
-  const out = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+  const out = testFolder().path;
   const log = vi.spyOn(console, 'log').mockReturnValue();
-  afterAll(() => {
-    log.mockRestore();
-    rmSync(out, { recursive: true });
-  });
+  afterAll(() => log.mockRestore());
   const folder = join(first, 'results');
   const written = (name: string): Results => readJson(folder, name, 'results.json');
   const verdicts = {

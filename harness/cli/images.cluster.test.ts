@@ -1,19 +1,10 @@
 import { once } from 'node:events';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { cached } from '../containers/cache.ts';
 import { downloadPackages } from '../containers/private-engine/debian.ts';
 import { findEngine } from '../containers/discovery.ts';
@@ -25,15 +16,9 @@ import { waitWhile } from '../process/waiting.ts';
 const hasEmptyMachines = (await findEngine()).found === undefined && (await privateEngineObstacle()) === undefined;
 
 const architecture = architectureOf(process.arch);
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
-
-function seatrial(args: string[], env = {}, wrapper: string[] = []) {
-  const [program, ...rest] = [...wrapper, process.execPath, resolve('dist/harness/cli/main.js'), ...args];
-  return execa(program, rest, { cwd, env, reject: false, stdout: ['pipe', 'inherit'], stderr: ['pipe', 'inherit'] });
-}
-
-const resultsIn = (folder) => JSON.parse(readFileSync(join(cwd, folder, 'results.json'), 'utf8'));
+const { path: cwd, write, resultsIn, seatrial: start } = testFolder();
+const seatrial = (args: string[], env = {}, within: string[] = []) =>
+  start(args, { env, within, stdout: ['pipe', 'inherit'], stderr: ['pipe', 'inherit'] });
 const outcomeIn = (folder, id) => resultsIn(folder).checks.find((check) => check.id === id);
 const volumeCheck = 'attach/data-survives-a-new-workload';
 
@@ -73,14 +58,14 @@ async function startRegistry() {
     await execa('dpkg-deb', ['--extract', files.find((file) => file.includes('/docker-registry_')), path]);
   });
   const address = `127.0.0.1:${await freePort()}`;
-  writeFileSync(join(cwd, 'htpasswd'), 'tester:$2b$04$J8wKwiDZpJMX2xrJ8/eo4OZpuZ2CqMx/.ODNzQUhmQJAeeeo0ir52\n');
+  write('htpasswd', 'tester:$2b$04$J8wKwiDZpJMX2xrJ8/eo4OZpuZ2CqMx/.ODNzQUhmQJAeeeo0ir52\n');
   const config = {
     version: '0.1',
     storage: { filesystem: { rootdirectory: join(cwd, 'registry') } },
     http: { addr: address },
     auth: { htpasswd: { realm: 'test', path: join(cwd, 'htpasswd') } },
   };
-  writeFileSync(join(cwd, 'registry.yml'), JSON.stringify(config));
+  write('registry.yml', config);
   const server = execa(join(root, 'usr/bin/docker-registry'), ['serve', 'registry.yml'], {
     cwd,
     reject: false,
@@ -103,18 +88,14 @@ describe.runIf(hasEmptyMachines)('a registry', () => {
   beforeAll(async () => {
     server = await startRegistry();
     registry = `${server.address}/team`;
-    mkdirSync(loggedIn.DOCKER_CONFIG);
     const auths = { [server.address]: { auth: btoa('tester:sesame') } };
-    writeFileSync(join(loggedIn.DOCKER_CONFIG, 'config.json'), JSON.stringify({ auths }));
+    write('logged-in/config.json', { auths });
     const targets = [{ name: 'mirrored', distribution: 'nomad', version: '1.11' }];
-    writeFileSync(join(cwd, 'mirrored.yaml'), JSON.stringify({ registry, targets }));
+    write('mirrored.yaml', { registry, targets });
 
-    // Compressing a node image takes minutes. So only programs are pushed, as for a cluster that is running already.
-    writeFileSync(
-      join(cwd, 'running.yaml'),
-      JSON.stringify({ registry, targets: [{ name: 'running', nomadAddress: `http://${server.address}` }] }),
-    );
-    expect((await seatrial(['images', '--config', 'running.yaml', '--push', registry], loggedIn)).exitCode).toBe(0);
+    // Compressing a node image takes minutes. So only programs are pushed, as for an external cluster.
+    write('external.yaml', { registry, targets: [{ name: 'external', nomadAddress: `http://${server.address}` }] });
+    expect((await seatrial(['images', '--config', 'external.yaml', '--push', registry], loggedIn)).exitCode).toBe(0);
 
     machine = emptyMachine('puller');
     await carry('nomad@1.11', machine);

@@ -1,18 +1,10 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { execa } from 'execa';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
-const read = (path) => readFileSync(join(cwd, path), 'utf8');
-
-function put(path, make) {
-  mkdirSync(dirname(join(cwd, path)), { recursive: true });
-  make(join(cwd, path));
-}
-const write = (path, content) => put(path, (file) => writeFileSync(file, content));
+const { path: cwd, at, read, write, resultsIn } = testFolder();
 
 const [, EXAMPLE] = /```ts\n(.*?)```/s.exec(readFileSync('docs/own-checks.md', 'utf8'));
 const FAILING = `import { check, entryOf, fail } from 'seatrial';
@@ -36,16 +28,15 @@ beforeAll(async () => {
   const { stdout } = await execa('npm', ['pack', '--json', '--ignore-scripts', '--pack-destination', cwd]);
   const [{ filename, files }] = JSON.parse(stdout);
   packed = files.map(({ path }) => path);
-  mkdirSync(join(cwd, 'node_modules/seatrial'), { recursive: true });
+  mkdirSync(at('node_modules/seatrial'), { recursive: true });
   await execa('tar', ['-xzf', filename, '-C', 'node_modules/seatrial', '--strip-components=1'], { cwd });
   const { dependencies, bin } = JSON.parse(read('node_modules/seatrial/package.json'));
   for (const name of [...Object.keys(dependencies), '@types/node']) {
-    put(`node_modules/${name}`, (link) => symlinkSync(resolve('node_modules', name), link));
+    const link = at(`node_modules/${name}`);
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(resolve('node_modules', name), link);
   }
-  write(
-    'package.json',
-    JSON.stringify({ type: 'module', scripts: { seatrial: `node node_modules/seatrial/${bin.seatrial}` } }),
-  );
+  write('package.json', { type: 'module', scripts: { seatrial: `node node_modules/seatrial/${bin.seatrial}` } });
   write('seatrial.yaml', 'suites: [./checks]');
   write('checks/example.ts', EXAMPLE);
   write('checks/failing.js', FAILING);
@@ -82,9 +73,7 @@ describe('a run from the package', () => {
   });
 
   test.each(Object.entries(BUILT_IN))("gives our verdicts and the user's on %s", (name, ids) => {
-    const checks = Object.fromEntries(
-      JSON.parse(read(`results/${name}/results.json`)).checks.map((one) => [one.id, one]),
-    );
+    const checks = Object.fromEntries(resultsIn(`results/${name}`).checks.map((one) => [one.id, one]));
     expect(checks).toMatchObject({
       ...Object.fromEntries(ids.map((id) => [id, { outcome: 'passed' }])),
       'acme/root-can-write': { outcome: 'passed', message: expect.stringContaining('Written on') },

@@ -1,33 +1,13 @@
-import {
-  cpSync,
-  existsSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { execaNode } from 'execa';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { cpSync, existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { leaksUnder } from '../report/samples/leaks.ts';
 import { faultDescriptions } from './descriptions.ts';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
-
-const seatrial = (...args) =>
-  execaNode(resolve('dist/harness/cli/main.js'), args, {
-    cwd,
-    reject: false,
-    stdout: ['pipe', 'inherit'],
-    stderr: 'inherit',
-  });
-const read = (path) => readFileSync(join(cwd, path), 'utf8');
-const resultsIn = (folder) => JSON.parse(read(`${folder}/results.json`));
-const checkIn = (folder, id) => resultsIn(folder).checks.find((check) => check.id === id);
+const folder = testFolder();
+const { at, read, write, resultsIn } = folder;
+const seatrial = (...args) => folder.seatrial(args, { stdout: ['pipe', 'inherit'], stderr: 'inherit' });
+const checkIn = (path, id) => resultsIn(path).checks.find((check) => check.id === id);
 
 function attempt(look) {
   try {
@@ -44,7 +24,7 @@ function traces() {
     ...processes.flatMap((pid) => attempt(() => readlinkSync(`/proc/${pid}/ns/net`))),
     ...processes
       .flatMap((pid) => attempt(() => `${pid} ${readFileSync(`/proc/${pid}/cmdline`, 'utf8')}`))
-      .filter((command) => /seatrial-[0-9a-f]{8}|relay-process|kubelet/.test(command)),
+      .filter((command) => /seatrial-[0-9a-f]{8}|port-forward-process|kubelet/.test(command)),
     ...attempt(() => readFileSync('/proc/mounts', 'utf8').split('\n')).filter((mount) => mount.includes('seatrial')),
     ...attempt(() => readdirSync('/sys/fs/cgroup', { recursive: true })).filter((path) => /seatrial-[^/]*$/.test(path)),
     ...attempt(() => readdirSync('/sys/block')).filter((name) => existsSync(`/sys/block/${name}/loop`)),
@@ -98,7 +78,7 @@ describe('the default run', () => {
 
 describe('one fault of each founding report', () => {
   // The default run is the healthy one.
-  beforeAll(() => cpSync(join(cwd, 'results'), join(cwd, 'proof'), { recursive: true }));
+  beforeAll(() => cpSync(at('results'), at('proof'), { recursive: true }));
 
   test.each([
     'attach-as-node',
@@ -122,11 +102,11 @@ describe('one fault of each founding report', () => {
     expect(read(`proof/kind-1.34-attach-as-node/${evidence}/audit.json`)).toContain('"code": 403');
   });
 
-  test('no result or evidence holds a token or a key', () => expect(leaksUnder(join(cwd, 'proof'))).toEqual([]));
+  test('no result or evidence holds a token or a key', () => expect(leaksUnder(at('proof'))).toEqual([]));
 });
 
 describe('run --control', () => {
-  const troubled = (folder) => resultsIn(folder).checks.filter(({ outcome }) => ['failed', 'error'].includes(outcome));
+  const troubled = (path) => resultsIn(path).checks.filter(({ outcome }) => ['failed', 'error'].includes(outcome));
 
   test('passes node identity under pod policies, with a quota of four pods', async () => {
     const objects = [
@@ -138,9 +118,9 @@ describe('run --control', () => {
         spec: { hard: { pods: '4' } },
       },
     ];
-    writeFileSync(join(cwd, 'quota.yaml'), objects.map((object) => JSON.stringify(object)).join('\n---\n'));
+    write('quota.yaml', objects.map((object) => JSON.stringify(object)).join('\n---\n'));
     const target = { name: 'small', distribution: 'kind', manifests: ['./quota.yaml'] };
-    writeFileSync(join(cwd, 'small.yaml'), JSON.stringify({ targets: [target] }));
+    write('small.yaml', { targets: [target] });
 
     const { exitCode } = await seatrial(
       'run',

@@ -1,28 +1,17 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { execaNode } from 'execa';
-import { afterAll, expect, test } from 'vitest';
+import { existsSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
-writeFileSync(join(cwd, 'a-file'), '');
-mkdirSync(join(cwd, 'project/checks'), { recursive: true });
-writeFileSync(
-  join(cwd, 'project/seatrial.yaml'),
-  'targets: [{ name: rc, distribution: nomad }, { name: lab, nomadAddress: "http://127.0.0.1:1" }]\nsuites: checks',
-);
-writeFileSync(
-  join(cwd, 'project/checks/mine.ts'),
-  `import { check } from 'seatrial';
+const project = {
+  'project/seatrial.yaml':
+    'targets: [{ name: rc, distribution: nomad }, { name: lab, nomadAddress: "http://127.0.0.1:1" }]\nsuites: checks',
+  'project/checks/mine.ts': `import { check } from 'seatrial';
    export default check({ id: 'mine/holds', title: 'It holds', why: 'Reasons.', fix: 'Mend it.', needs: [] }, async () => '');`,
-);
+};
+const folder = testFolder({ 'a-file': '', ...project });
+const { at, resultsIn, withoutEngine: env } = folder;
 const own = ['--config', 'project/seatrial.yaml'];
-
-// An engine that is not there: a command that needs one says so, and none is started.
-const env = { DOCKER_HOST: `unix://${cwd}/absent.sock`, SEATRIAL_CACHE: join(cwd, 'cache') };
-const seatrial = (...args) => execaNode(resolve('dist/harness/cli/main.js'), args, { cwd, env, reject: false });
-const resultsIn = (folder) => JSON.parse(readFileSync(join(cwd, folder, 'results.json'), 'utf8'));
+const seatrial = (...args) => folder.seatrial(args, { env });
 
 test('the checks with fixed ids are listed', async () => {
   const ids = JSON.parse((await seatrial('list', 'checks', '--json')).stdout).map(({ id }) => id);
@@ -91,7 +80,7 @@ test.each([
   const { exitCode, stderr } = await seatrial(...args);
   expect(stderr).toMatch(message);
   expect(exitCode).toBe(2);
-  expect(existsSync(join(cwd, 'results'))).toBe(false);
+  expect(existsSync(at('results'))).toBe(false);
 });
 
 test('an engine that does not answer is an error in every selected check, and exit 3', async () => {
@@ -104,8 +93,7 @@ test('an engine that does not answer is an error in every selected check, and ex
 });
 
 test("the working folder's seatrial.yaml is found, and its targets and checks are known", async () => {
-  const inProject = (...args) =>
-    execaNode(resolve('dist/harness/cli/main.js'), args, { cwd: join(cwd, 'project'), env, reject: false });
+  const inProject = (...args) => folder.seatrial(args, { cwd: at('project'), env });
   expect((await inProject('list', 'targets')).stdout).toMatch(/^rc +nomad .*\nlab +an external cluster /);
   expect((await inProject('list')).stdout).toMatch(/^mine\/holds +It holds$/m);
   expect((await inProject('explain', 'mine/holds')).stdout).toContain('Mend it.');

@@ -1,26 +1,22 @@
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { execa } from 'execa';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { resolve } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { leaksUnder } from '../report/samples/leaks.ts';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
+const { path: cwd, at, write, read, seatrial, withoutEngine } = testFolder();
 
 const TOKEN = 'Zq81xW4kP0vB7nM2-of-the-user';
-const CLI = [process.execPath, resolve('dist/harness/cli/main.js')];
-const env = { DOCKER_HOST: `unix://${cwd}/absent.sock`, SEATRIAL_CACHE: join(cwd, 'cache'), TMPDIR: cwd };
-const start = ([program = '', ...args]: string[], more = {}) =>
-  execa(program, args, { cwd, env: { ...env, ...more }, reject: false, all: true });
-const visibleIn = (folder: string) => readdirSync(join(cwd, folder)).filter((name) => !name.startsWith('.'));
+const start = (args: string[], more = {}, within: string[] = []) =>
+  seatrial(args, { env: { ...withoutEngine, TMPDIR: cwd, ...more }, all: true, within });
+const visibleIn = (folder: string) => readdirSync(at(folder)).filter((name) => !name.startsWith('.'));
 
 function nomadAt(nomadAddress: string) {
   const targets = [{ name: 'lab', nomadAddress, disposable: true, hooks: { loadImages: 'true' } }];
-  writeFileSync(join(cwd, 'nomad.yaml'), JSON.stringify({ targets }));
+  write('nomad.yaml', { targets });
   return ['--config', 'nomad.yaml'];
 }
 
@@ -45,46 +41,46 @@ test.each(['Nomad', 'Kubernetes'])("what %s's API answers stays text, and loses 
     clusters: [{ name: 'lab', cluster: { server: url, 'insecure-skip-tls-verify': true } }],
     users: [{ name: 'me', user: { token: TOKEN } }],
   };
-  writeFileSync(join(cwd, 'kubeconfig'), JSON.stringify(kubeconfig));
+  write('kubeconfig', kubeconfig);
   const { exitCode, all } = await (out === 'Nomad'
-    ? start([...CLI, 'run', ...nomadAt(url), '--out', out], { NOMAD_TOKEN: TOKEN })
-    : start([...CLI, 'run', '--kubeconfig', 'kubeconfig', '--out', out]));
+    ? start(['run', ...nomadAt(url), '--out', out], { NOMAD_TOKEN: TOKEN })
+    : start(['run', '--kubeconfig', 'kubeconfig', '--out', out]));
 
   expect(all).toContain('nobody knows [redacted] here');
   expect(all).not.toMatch(/[^\P{Cc}\n]|\p{Bidi_Control}|^\s*::|##\[/mu);
-  expect(readFileSync(join(cwd, out, 'matrix.json'), 'utf8')).toContain('nobody knows [redacted] here');
-  expect(leaksUnder(join(cwd, out), [TOKEN])).toEqual([]);
+  expect(read(`${out}/matrix.json`)).toContain('nobody knows [redacted] here');
+  expect(leaksUnder(at(out), [TOKEN])).toEqual([]);
   expect(exitCode).toBe(3);
 });
 
 test("a run that is killed leaves nothing of an earlier run's to pass for its own", async () => {
   const [answering, silent] = await Promise.all([serve(repeatTheToken), serve(() => {})]);
-  await start([...CLI, 'run', ...nomadAt(answering.url), '--out', 'killed']);
+  await start(['run', ...nomadAt(answering.url), '--out', 'killed']);
   expect(visibleIn('killed')).toEqual(['lab', 'matrix.html', 'matrix.json', 'matrix.md']);
-  writeFileSync(join(cwd, 'killed/lab/notes.txt'), '');
+  write('killed/lab/notes.txt', '');
 
-  const run = start([...CLI, 'run', ...nomadAt(silent.url), '--out', 'killed']);
+  const run = start(['run', ...nomadAt(silent.url), '--out', 'killed']);
   await once(silent.server, 'request');
   run.kill('SIGKILL');
   await run;
 
   expect(visibleIn('killed')).toEqual(['lab']);
   expect(visibleIn('killed/lab')).toEqual(['debug.log', 'notes.txt']);
-  expect((await start([...CLI, 'matrix', 'killed'])).all).toContain('has no results.json');
+  expect((await start(['matrix', 'killed'])).all).toContain('has no results.json');
 });
 
-const CRAMPED = ['sh', '-c', 'ulimit -f 2 && exec "$@"', 'sh', ...CLI];
+const SMALL_DISK = ['sh', '-c', 'ulimit -f 2 && exec "$@"', 'sh'];
 
 test('a run that is cut off in the middle of a file leaves no part of its results', async () => {
   const { url } = await serve(repeatTheToken);
-  expect(await start([...CRAMPED, 'run', ...nomadAt(url), '--out', 'cut'])).toMatchObject({ failed: true });
+  expect(await start(['run', ...nomadAt(url), '--out', 'cut'], {}, SMALL_DISK)).toMatchObject({ failed: true });
   expect(visibleIn('cut/lab')).toEqual(['debug.log']);
 });
 
 test('a matrix that does not fit on the disk is not written at all, and that is exit 3', async () => {
   const results = resolve('harness/report/samples/format-1/full.json');
-  const { exitCode, all } = await start([...CRAMPED, 'matrix', results, '--out', 'full']);
+  const { exitCode, all } = await start(['matrix', results, '--out', 'full'], {}, SMALL_DISK);
   expect(all).toBe('seatrial: Cannot write to full: EFBIG: file too large.');
-  expect(readdirSync(join(cwd, 'full'))).toEqual([]);
+  expect(readdirSync(at('full'))).toEqual([]);
   expect(exitCode).toBe(3);
 });

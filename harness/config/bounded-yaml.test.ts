@@ -1,20 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { chooseTargets } from './choice.ts';
 import { itemsIn, readManifests } from './manifests.ts';
 import { Origin } from './origin.ts';
 import { UsageError } from './usage-error.ts';
 
-const folder = realpathSync(mkdtempSync(join(tmpdir(), 'seatrial-test-')));
-afterAll(() => rmSync(folder, { recursive: true }));
-
-function put(name: string, content: string | Uint8Array) {
-  writeFileSync(join(folder, name), content);
-  return join(folder, name);
-}
+const { path: folder, write } = testFolder();
 
 const OBJECT = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n';
 const bomb = (refer: (alias: string) => string) =>
@@ -23,10 +17,10 @@ const bomb = (refer: (alias: string) => string) =>
     ...Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} ${refer(`*a${n},`.repeat(9))}`),
   ].join('\n');
 execFileSync('mkfifo', [join(folder, 'pipe')]);
-truncateSync(put('huge', ''), 2 ** 32);
+truncateSync(write('huge', ''), 2 ** 32);
 
 const withTarget = (keys: string) =>
-  chooseTargets([], { config: put('seatrial.yaml', `targets: [{ name: a, ${keys} }]`) });
+  chooseTargets([], { config: write('seatrial.yaml', `targets: [{ name: a, ${keys} }]`) });
 
 describe.each<[string, (path: string) => unknown]>([
   ['a configuration', (config) => chooseTargets([], { config })],
@@ -38,25 +32,25 @@ describe.each<[string, (path: string) => unknown]>([
   test.each([
     [join(folder, 'pipe'), /is not a file/],
     [join(folder, 'huge'), /larger than the limit/],
-    [put('binary', Buffer.from([0x1f, 0x8b, 0])), /not UTF-8/],
-    [put('brackets', `a: ${'['.repeat(60_000)}`), /:1: .*limit of \d+ levels/],
-    [put('dashes', '- '.repeat(30_000)), /:1: .*limit of \d+ levels/],
+    [write('binary', Buffer.from([0x1f, 0x8b, 0])), /not UTF-8/],
+    [write('brackets', `a: ${'['.repeat(60_000)}`), /:1: .*limit of \d+ levels/],
+    [write('dashes', '- '.repeat(30_000)), /:1: .*limit of \d+ levels/],
     [
-      put(
+      write(
         'bomb',
         bomb((aliases) => `[${aliases}]`),
       ),
       /more than 4 MiB/,
     ],
     [
-      put(
+      write(
         'merge-bomb',
         bomb((aliases) => `{ <<: [${aliases}] }`),
       ),
       /more than 4 MiB/,
     ],
-    [put('cycle', '&a { apiVersion: v1, kind: List, items: [*a] }'), /inside its own anchor/],
-    [put('aliases', `a: &a 1\nb: [${'*a,'.repeat(1001)}]`), /:2: There are more than \d+ aliases/],
+    [write('cycle', '&a { apiVersion: v1, kind: List, items: [*a] }'), /inside its own anchor/],
+    [write('aliases', `a: &a 1\nb: [${'*a,'.repeat(1001)}]`), /:2: There are more than \d+ aliases/],
   ])('%s is refused by name', (path, why) => {
     expect(() => read(path)).toThrow(UsageError);
     expect(() => read(path)).toThrow(why);
@@ -81,14 +75,14 @@ test.each(['\r\n', '\r'])('manifests may end their lines with %j', (end) => {
 
 test('a folder of manifests that links to itself is read once', () => {
   mkdirSync(join(folder, 'loop'));
-  put('loop/a.yaml', OBJECT);
+  write('loop/a.yaml', OBJECT);
   symlinkSync('.', join(folder, 'loop/b.yaml'));
   expect(readManifests(join(folder, 'loop'), Origin.of('manifests'))).toHaveLength(1);
 });
 
 test('a folder of manifests that is only linked to is not left out', () => {
   for (const name of ['release', 'roles']) mkdirSync(join(folder, name));
-  put('roles/a.yaml', OBJECT);
+  write('roles/a.yaml', OBJECT);
   symlinkSync('../roles', join(folder, 'release/rbac'));
   const read = readManifests(join(folder, 'release'), Origin.of('manifests'));
   expect(read.map(({ path }) => path)).toEqual([join(folder, 'release/rbac/a.yaml')]);

@@ -1,35 +1,25 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { resolveTarget } from './catalogue.ts';
 import { chooseTargets } from './choice.ts';
 import { isStock } from './target.ts';
 import { UsageError } from './usage-error.ts';
 
-const folder = realpathSync(mkdtempSync(join(tmpdir(), 'seatrial-test-')));
-const inFolder = (path) => join(folder, path);
-const start = process.cwd();
-beforeAll(() => {
-  process.chdir(folder);
-  for (const path of ['chart', 'ci', '.kube']) mkdirSync(path);
-  writeFileSync('node.tar', '');
-  writeFileSync('one', 'contexts: [{ name: first }]\ncurrent-context: first\n');
-  writeFileSync('two', 'contexts: [{ name: second }]\ncurrent-context: second\n');
-  writeFileSync('.kube/config', 'contexts: [{ name: home }]\n');
-  writeFileSync('broken', 'users:\n  - token: SECRET: x\n');
-  writeFileSync(
-    'ci/seatrial.yaml',
-    `targets:
+const { path: folder, at: inFolder } = testFolder({
+  'chart/Chart.yaml': '',
+  'node.tar': '',
+  one: 'contexts: [{ name: first }]\ncurrent-context: first\n',
+  two: 'contexts: [{ name: second }]\ncurrent-context: second\n',
+  '.kube/config': 'contexts: [{ name: home }]\n',
+  broken: 'users:\n  - token: SECRET: x\n',
+  'ci/seatrial.yaml': `targets:
       - { name: rc, distribution: kind, binaries: absent, cloudController: { chart: absent, modes: [shared] } }
       - { name: lab, kubeconfig: ../one, disposable: true }`,
-  );
 });
+const start = process.cwd();
+beforeAll(() => process.chdir(folder));
 afterEach(() => vi.unstubAllEnvs());
-afterAll(() => {
-  process.chdir(start);
-  rmSync(folder, { recursive: true });
-});
+afterAll(() => process.chdir(start));
 
 const config = 'ci/seatrial.yaml';
 const only = (written, flags) => {

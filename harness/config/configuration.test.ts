@@ -1,18 +1,18 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import fc from 'fast-check';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { parse } from 'yaml';
 import { chooseTargets } from './choice.ts';
 import { jsonSchema } from './json-schema.ts';
 import { UsageError } from './usage-error.ts';
 
-const folder = realpathSync(mkdtempSync(join(tmpdir(), 'seatrial-test-')));
-afterAll(() => rmSync(folder, { recursive: true }));
-const inFolder = (path) => join(folder, path);
-for (const [path, content] of Object.entries({
+const {
+  path: folder,
+  at: inFolder,
+  write,
+} = testFolder({
   'config.yaml': 'token: x\n',
   'values.yaml': '',
   'addons/a.yaml': '{ apiVersion: v1, kind: Namespace, metadata: { name: a } }',
@@ -25,15 +25,9 @@ for (const [path, content] of Object.entries({
     'kind: Cluster\nnodes: [{ extraMounts: [{ hostPath: ./data, containerPath: /d }] }, { role: worker }, { role: worker }]',
   'staging.yaml': 'contexts: [{ name: staging }, { name: 2024 }]\ncurrent-context: staging\n',
   'load.sh': '#!/bin/sh\n',
-})) {
-  mkdirSync(dirname(inFolder(path)), { recursive: true });
-  writeFileSync(inFolder(path), content, { mode: path.endsWith('.sh') ? 0o755 : 0o644 });
-}
+});
 
-function load(text, written = []) {
-  writeFileSync(inFolder('seatrial.yaml'), text);
-  return chooseTargets(written, { config: inFolder('seatrial.yaml') });
-}
+const load = (text, written = []) => chooseTargets(written, { config: write('seatrial.yaml', text) });
 /** A file with one target, whose given lines start at line 3. */
 const one = (...lines) => ['targets:', '  - name: a', ...lines.map((line) => `    ${line}`), ''].join('\n');
 const kind = (...lines) => one('distribution: kind', ...lines);

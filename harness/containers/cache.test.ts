@@ -1,19 +1,15 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { cached, cachePath } from './cache.ts';
 import { emptyCache, sweep } from './leftovers.ts';
 import { beginRun, recordedRuns, saveRun } from './runs.ts';
 
-beforeEach(async () => {
-  const directory = await mkdtemp(join(tmpdir(), 'cache-test-'));
-  vi.stubEnv('SEATRIAL_CACHE', directory);
-  return () => rm(directory, { recursive: true });
-});
+beforeEach(() => void vi.stubEnv('SEATRIAL_CACHE', testFolder().path));
 afterEach(() => vi.unstubAllEnvs());
 
 describe('cached', () => {

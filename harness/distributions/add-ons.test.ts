@@ -1,22 +1,10 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { afterAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { readManifests } from '../config/manifests.ts';
 import { Origin } from '../config/origin.ts';
 import { inOrderOfApplying, passes } from './add-ons.ts';
 
-const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(root, { recursive: true }));
-
-function read(files) {
-  const folder = mkdtempSync(join(root, 'addons-'));
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
-  return readManifests(folder, Origin.of('manifests'));
-}
+const read = (files) => readManifests(testFolder(files).path, Origin.of('manifests'));
 
 const object = (kind, name, more = '') => `{ apiVersion: v1, kind: ${kind}, metadata: { name: ${name} }, ${more} }`;
 const definition = object(

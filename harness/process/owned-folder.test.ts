@@ -1,14 +1,13 @@
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readdirSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { execa } from 'execa';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { ownedFolder } from './owned-folder.ts';
 
 test("a new folder takes the place of a killed process's, and of no other", async () => {
-  const parent = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-  onTestFinished(() => rmSync(parent, { recursive: true }));
+  const parent = testFolder().path;
   const foreign = ['seatrial-000000-1-000000-abcdef', 'seatrial-notes'];
   for (const name of foreign) mkdirSync(join(parent, name));
   const script = `

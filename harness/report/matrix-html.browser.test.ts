@@ -1,9 +1,8 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Browser, Page } from '@playwright/test';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { launchChromium } from '../../scripts/chromium.ts';
 import { check, notRun, otherPlatform, run } from './samples/runs.ts';
 import { writeMatrix } from './store.ts';
@@ -22,13 +21,12 @@ const nomad = run('nomad@1.11.0', [
   check('node-auth/identity', 'error', { message: 'The agent died.' }),
 ]);
 
-let folder: string;
+const folder = testFolder().path;
 let browser: Browser | undefined;
 let page: Page;
 let trouble: string[];
 
 beforeAll(async () => {
-  folder = await mkdtemp(join(tmpdir(), 'seatrial-matrix-'));
   const runs = [kind('1.31.0', 'known-failure', 'failed'), kind('1.34.3', 'passed', 'failed'), nomad, notRun];
   await writeMatrix(folder, runs, [{ name: 'lost', reason: 'No results.' }]);
   browser = await launchChromium();
@@ -46,10 +44,7 @@ beforeEach(async () => {
 // The page is self-contained: it asks for nothing, and nothing in it is refused.
 afterEach(() => expect(trouble).toEqual([]));
 
-afterAll(async () => {
-  await browser?.close();
-  await rm(folder, { recursive: true });
-}, 60_000);
+afterAll(() => browser?.close(), 60_000);
 
 async function press(...keys: string[]) {
   for (const key of keys) await page.keyboard.press(key);

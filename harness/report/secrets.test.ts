@@ -1,9 +1,7 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { leaksUnder } from './samples/leaks.ts';
 import { check, run } from './samples/runs.ts';
 import { holdSecret, holdSecretsIn, holdSecretVariables, redact, withoutSecrets } from './secrets.ts';
@@ -91,13 +89,12 @@ test('what settings and the environment label as secret is removed without its l
 });
 
 test('the search that tests use sees each kind of secret until it is redacted', () => {
-  const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const { path: folder, write } = testFolder();
   const labelled = [`"SecretID": "${randomUUID()}"`, `Bearer ${S}`, `https://me:${S}@example.test`];
   const log = [key, base64(key), jwt, 'abc123.0123456789abcdef', ...labelled].join('\n');
-  writeFileSync(join(folder, 'log'), log);
+  write('log', log);
   expect(leaksUnder(folder, [S])).toHaveLength(8);
-  writeFileSync(join(folder, 'log'), redact(log));
+  write('log', redact(log));
   expect(leaksUnder(folder, [S])).toEqual([]);
 });
 

@@ -1,7 +1,7 @@
-import { mkdir, mkdtemp, readdir, readFile, rm, symlink, truncate, utimes, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { dirname, join, relative } from 'node:path';
-import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { mkdir, readdir, readFile, symlink, truncate, utimes } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
+import { testFolder, type TestFolder } from '../../scripts/test-folder.ts';
 import { baseline } from '../cli/baseline.ts';
 import { diff } from '../cli/diff.ts';
 import { matrix } from '../cli/matrix.ts';
@@ -14,17 +14,13 @@ import { folderOf } from './target-folder.ts';
 import { exitCode } from './verdict.ts';
 
 let root: string;
+let write: TestFolder['write'];
 const at = (path: string) => join(root, path);
 const read = (path: string) => readFile(at(path), 'utf8');
 const sample = (name: string) => join(import.meta.dirname, 'samples/format-1', name);
 const green = run('kind@1.34.3', [check('a/one', 'passed'), check('a/two', 'passed')]);
 const red = run('kind@1.34.3', [failed('a/one', 'k'), check('a/two', 'passed')]);
-
-async function put(path: string, content: string | Uint8Array = 'text') {
-  await mkdir(dirname(at(path)), { recursive: true });
-  await writeFile(at(path), content);
-  return at(path);
-}
+const put = (path: string, content: string | Uint8Array = 'text') => write(path, content);
 
 async function filesIn(folder: string) {
   const entries = await readdir(at(folder), { recursive: true, withFileTypes: true });
@@ -32,17 +28,16 @@ async function filesIn(folder: string) {
   return files.map((entry) => relative(at(folder), join(entry.parentPath, entry.name))).toSorted();
 }
 
-beforeEach(async () => {
-  root = await mkdtemp(join(tmpdir(), 'seatrial-report-'));
+beforeEach(() => {
+  ({ path: root, write } = testFolder());
   vi.spyOn(console, 'log').mockReturnValue();
   vi.spyOn(console, 'error').mockReturnValue();
 });
-afterEach(() => rm(root, { recursive: true }));
 
 describe('writing', () => {
   test('copies the evidence without its secrets, and points the check at it', async () => {
-    await put('stage/a/one/log.txt', 'joined with --token=s3cr3t');
-    await symlink(await put('private.txt'), at('stage/a/one/link'));
+    put('stage/a/one/log.txt', 'joined with --token=s3cr3t');
+    await symlink(put('private.txt'), at('stage/a/one/link'));
     await writeResults(at('out'), red, at('stage'));
     expect(await filesIn('out/kind-1.34')).toEqual(['evidence/a/one/log.txt', 'junit.xml', 'results.json']);
     expect(await read('out/kind-1.34/evidence/a/one/log.txt')).toBe('joined with --token=[redacted]');
@@ -51,11 +46,11 @@ describe('writing', () => {
   });
 
   test("removes the earlier run's files and no others", async () => {
-    await put('stage/a/one/log.txt');
-    await put('stage/a/two/log.txt');
+    put('stage/a/one/log.txt');
+    put('stage/a/two/log.txt');
     await writeResults(at('out'), red, at('stage'));
-    await put('out/kind-1.34/notes.txt');
-    await put('out/kind-1.34/evidence/a/two/mine.txt');
+    put('out/kind-1.34/notes.txt');
+    put('out/kind-1.34/evidence/a/two/mine.txt');
     await writeResults(at('out'), green);
     expect(await filesIn('out/kind-1.34')).toEqual([
       'evidence/a/two/mine.txt',
@@ -68,17 +63,17 @@ describe('writing', () => {
   });
 
   test('sets aside what is in the way and not its own', async () => {
-    await put('out/kind-1.34/results.json', 'theirs');
-    await put('out/kind-1.34/evidence/a/one/old.txt');
+    put('out/kind-1.34/results.json', 'theirs');
+    put('out/kind-1.34/evidence/a/one/old.txt');
     await writeResults(at('out'), green);
     expect(await read('out/kind-1.34/results.json.kept-1')).toBe('theirs');
     expect(await filesIn('out/kind-1.34')).toContain('evidence.kept-1/a/one/old.txt');
   });
 
   test('sets aside a file that stands where a folder must', async () => {
-    await put('stage/a/one/log.txt');
-    await put('out/kind-1.34/evidence');
-    await put('out/nomad');
+    put('stage/a/one/log.txt');
+    put('out/kind-1.34/evidence');
+    put('out/nomad');
     await removeEarlierResults(at('out'), ['kind-1.34', 'nomad']);
     await writeResults(at('out'), red, at('stage'));
     expect(await filesIn('out')).toEqual(expect.arrayContaining(['kind-1.34/evidence.kept-1', 'nomad.kept-1']));
@@ -86,8 +81,8 @@ describe('writing', () => {
 
   test("a run that starts takes away its targets' earlier results and the matrix, and nothing else", async () => {
     const other = run('nomad@1.11.0', []);
-    await put('stage/a/one/log.txt');
-    await put('out/kind-1.34/notes.txt');
+    put('stage/a/one/log.txt');
+    put('out/kind-1.34/notes.txt');
     for (const results of [red, other])
       await writeResults(at('out'), results, results === red ? at('stage') : undefined);
     await writeMatrix(at('out'), [red, other]);
@@ -98,23 +93,23 @@ describe('writing', () => {
 
   test('a run that starts removes the earlier debug log, and its results leave its own alone', async () => {
     await writeResults(at('out'), green);
-    await put('out/kind-1.34/debug.log', 'earlier');
+    put('out/kind-1.34/debug.log', 'earlier');
     await removeEarlierResults(at('out'), ['kind-1.34']);
     expect(await filesIn('out')).toEqual([]);
-    await put('out/kind-1.34/debug.log', 'current');
+    put('out/kind-1.34/debug.log', 'current');
     await writeResults(at('out'), green);
     expect(await filesIn('out/kind-1.34')).toEqual(['debug.log', 'junit.xml', 'results.json']);
     expect(await read('out/kind-1.34/debug.log')).toBe('current');
   });
 
   test('a debug log in a folder that seatrial never wrote to is set aside', async () => {
-    await put('out/kind-1.34/debug.log');
+    put('out/kind-1.34/debug.log');
     await removeEarlierResults(at('out'), ['kind-1.34']);
     expect(await filesIn('out')).toEqual(['kind-1.34/debug.log.kept-1']);
   });
 
   test("at the end of a run, each target's JUnit agrees with the exit code", async () => {
-    await put('stage/a/one/log.txt');
+    put('stage/a/one/log.txt');
     await writeResults(at('out'), green, at('stage'));
     await writeResults(at('out'), notRun);
     await finishJunit(at('out'), [green, notRun], 0);
@@ -133,8 +128,8 @@ describe('writing', () => {
 
   test("removes a killed run's draft, and not that of a run under way", async () => {
     const [old, fresh] = ['0', '1'].map((digit) => `.seatrial-${digit.repeat(36)}`);
-    await utimes(await put(`out/kind-1.34/${old}`), 0, 0);
-    await put(`out/kind-1.34/${fresh}`);
+    await utimes(put(`out/kind-1.34/${old}`), 0, 0);
+    put(`out/kind-1.34/${fresh}`);
     await writeResults(at('out'), green);
     expect(await filesIn('out/kind-1.34')).toEqual([fresh, 'junit.xml', 'results.json']);
   });
@@ -148,22 +143,22 @@ describe('writing', () => {
   });
 
   test('does not follow a file list out of its folder', async () => {
-    await put('out/mine.txt');
-    await put('out/kind-1.34/.seatrial-files', '["../mine.txt"]');
+    put('out/mine.txt');
+    put('out/kind-1.34/.seatrial-files', '["../mine.txt"]');
     await writeResults(at('out'), green);
     expect(await read('out/mine.txt')).toBe('text');
   });
 
   test('a write that fails leaves the earlier run as it was', async () => {
     await writeResults(at('out'), green);
-    await expect(writeResults(at('out'), red, await put('not-a-folder'))).rejects.toThrow('ENOTDIR');
+    await expect(writeResults(at('out'), red, put('not-a-folder'))).rejects.toThrow('ENOTDIR');
     expect(await readdir(at('out'))).toEqual(['kind-1.34']);
     expect(await readResults([at('out')])).toEqual([green]);
   });
 
   test('of runs that finish at once, one stands whole', async () => {
     const write = async (id: string) => {
-      await put(`${id}/a/${id}/log.txt`);
+      put(`${id}/a/${id}/log.txt`);
       await writeResults(at('out'), run('kind@1.34.3', [failed(`a/${id}`, 'k')]), at(id));
     };
     await Promise.all(['p', 'q', 'r'].map(write));
@@ -184,7 +179,7 @@ describe('reading', () => {
 
   test('takes a byte-order mark, CRLF and unknown fields', async () => {
     const windows = `\ufeff${text.replace('{', '{"later": [1],').replaceAll('\n', '\r\n')}`;
-    expect(await readResults([await put('r.json', windows)])).toEqual([green]);
+    expect(await readResults([put('r.json', windows)])).toEqual([green]);
   });
 
   test('finds results in nested artifacts, each once', async () => {
@@ -204,7 +199,7 @@ describe('reading', () => {
     ['deep', `{"format": 1, "x": ${'['.repeat(100_000)}${']'.repeat(100_000)}}`, '32 levels'],
     ['wide', `{"format": 1, "checks": [${'0,'.repeat(300_000)}0]}`, '200000 values'],
   ])('refuses results and baselines that are %s', async (_, content, why) => {
-    const path = await put('bad.json', content);
+    const path = put('bad.json', content);
     for (const reader of [() => readResults([path]), () => readBaseline(path)]) {
       const error = await reader().catch((thrown: unknown) => thrown);
       expect(error).toBeInstanceOf(UsageError);
@@ -214,12 +209,10 @@ describe('reading', () => {
   });
 
   test('refuses a huge file, an unknown outcome, a repeated check and the other kind of file', async () => {
-    await truncate(await put('huge.json'), 2 ** 32);
+    await truncate(put('huge.json'), 2 ** 32);
     await expect(readResults([at('huge.json')])).rejects.toThrow('larger than 16 MiB');
-    await expect(readResults([await put('r.json', text.replace('passed', 'fine'))])).rejects.toThrow(
-      'checks.0.outcome',
-    );
-    await expect(readResults([await put('r.json', text.replace('a/two', 'a/one'))])).rejects.toThrow('listed twice');
+    await expect(readResults([put('r.json', text.replace('passed', 'fine'))])).rejects.toThrow('checks.0.outcome');
+    await expect(readResults([put('r.json', text.replace('a/two', 'a/one'))])).rejects.toThrow('listed twice');
     await expect(readResults([sample('baseline.json')])).rejects.toThrow('seatrial results file');
     await expect(readBaseline(sample('full.json'))).rejects.toThrow('seatrial baseline file');
   });
@@ -251,7 +244,7 @@ describe('commands', () => {
   test('matrix shows what is missing, and exits 3', async () => {
     await writeResults(at('in'), green);
     await mkdir(at('in/empty'));
-    await put('in/cut-off/junit.xml');
+    put('in/cut-off/junit.xml');
     expect(await matrix([at('in'), at('lost/results.json')], { out: at('out'), expect: ['kind-1.34', 'k3s'] })).toBe(3);
     const page = await read('out/matrix.md');
     for (const name of ['empty', 'cut-off', 'lost', 'k3s']) expect(page).toContain(`| ${name} | ? missing |`);
@@ -259,7 +252,7 @@ describe('commands', () => {
   });
 
   test("matrix replaces its own files, and keeps the user's of the same name", async () => {
-    await put('out/matrix.json', '{ "os": ["linux"] }');
+    put('out/matrix.json', '{ "os": ["linux"] }');
     for (const _ of [1, 2]) await matrix([sample('full.json')], { out: at('out') });
     expect(await filesIn('out')).toEqual(['matrix.html', 'matrix.json', 'matrix.json.kept-1', 'matrix.md']);
     expect(await read('out/matrix.json.kept-1')).toBe('{ "os": ["linux"] }');
@@ -267,7 +260,7 @@ describe('commands', () => {
 
   test('matrix refuses to have no results, or nowhere to write', async () => {
     await expect(matrix([at('typo')], { out: at('out') })).rejects.toThrow(`${at('typo')} does not exist`);
-    await expect(matrix([sample('full.json')], { out: await put('file') })).rejects.toThrow(UsageError);
+    await expect(matrix([sample('full.json')], { out: put('file') })).rejects.toThrow(UsageError);
   });
 
   test('baseline names the checks that a recorded failure blocked', async () => {
@@ -280,13 +273,13 @@ describe('commands', () => {
   });
 
   test('baseline writes through a link', async () => {
-    await symlink(await put('shared.json', '{ "format": 1, "targets": [] }'), at('b.json'));
+    await symlink(put('shared.json', '{ "format": 1, "targets": [] }'), at('b.json'));
     await baseline([sample('full.json')], { out: at('b.json') });
     expect(await read('shared.json')).toContain('knownFailures');
   });
 
   test('baseline overwrites no other file, and records nothing from an empty run', async () => {
-    await expect(baseline([sample('full.json')], { out: await put('notes.txt') })).rejects.toThrow('notes.txt');
+    await expect(baseline([sample('full.json')], { out: put('notes.txt') })).rejects.toThrow('notes.txt');
     await writeResults(at('in'), run('kind@1.34.3', [check('a/one', 'error')]));
     expect(await baseline([at('in')], { out: at('b.json') })).toBe(3);
     expect((await readdir(root)).toSorted()).toEqual(['in', 'notes.txt']);

@@ -1,10 +1,10 @@
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { marked } from 'marked';
 import { SaxesParser } from 'saxes';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { baseline as baselineCommand } from '../cli/baseline.ts';
 import { diff } from '../cli/diff.ts';
 import { matrix } from '../cli/matrix.ts';
@@ -138,13 +138,9 @@ test('text stays text in a terminal and a CI log', () => {
 
 test('whatever the names and ids, commands print only text and write only their own files', async () => {
   const log = vi.spyOn(console, 'log').mockReturnValue();
-  const base = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-  onTestFinished(() => {
-    log.mockRestore();
-    rmSync(base, { recursive: true });
-  });
+  onTestFinished(() => log.mockRestore());
   const property = fc.asyncProperty(awkward, async (text) => {
-    const root = mkdtempSync(join(base, 'run-'));
+    const root = testFolder().path;
     const out = join(root, 'out');
     const checks = [check(text, 'failed', { message: text, evidence: text }), check(`../${text}`, 'passed')];
     await writeResults(out, run('kind@1', checks, { name: text, version: text }));

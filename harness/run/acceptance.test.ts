@@ -1,7 +1,5 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { acceptance } from './acceptance.ts';
 
 const LEAK = "allowed: another namespace's token may list the volumes of every namespace";
@@ -32,8 +30,7 @@ test.each(['own', 'running'])('the stock baseline accepts nothing of a target wh
 });
 
 test("a user's baseline replaces it", async () => {
-  const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  writeFileSync(join(folder, 'empty.json'), '{ "format": 1, "targets": [] }');
-  expect(await outcome('1.11.3', LEAK, join(folder, 'empty.json'))).toBe('failed');
+  const { write } = testFolder();
+  const empty = write('empty.json', '{ "format": 1, "targets": [] }');
+  expect(await outcome('1.11.3', LEAK, empty)).toBe('failed');
 });

@@ -1,14 +1,10 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { afterAll, expect, it } from 'vitest';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { cloudSourceSchema } from '../sdk/cloud-source.ts';
 import { resolveTarget } from '../config/catalogue.ts';
 import type { Progress } from '../process/progress.ts';
 import { requireUsableCloudSource } from './cloud-source.ts';
-
-const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(root, { recursive: true }));
 
 const progress: Progress = { say() {}, task: (_, work) => work() };
 const CHART = 'apiVersion: v2\nname: acme\nversion: 1.0.0\n';
@@ -17,11 +13,7 @@ const pod = (flag: string) =>
 
 /** A folder with Chart.yaml is given as a chart. */
 function preflight(files: Record<string, string>, version = '1.34.3') {
-  const folder = mkdtempSync(join(root, 'a, "b" '));
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text);
-  }
+  const folder = testFolder(files, 'a, "b" ').path;
   const values = 'mine.yaml' in files ? [join(folder, 'mine.yaml')] : [];
   const source = 'Chart.yaml' in files ? { chart: folder, values } : { manifests: [folder] };
   const target = { ...resolveTarget('kind'), version, cloudController: cloudSourceSchema.parse(source) };

@@ -1,24 +1,15 @@
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { cachePath } from '../../dist/harness/containers/cache.js';
 import { docker, dockerLines } from '../../dist/harness/containers/client.js';
 import { findEngine } from '../../dist/harness/containers/discovery.js';
 import { openEngine } from '../../dist/harness/containers/engine.js';
 
-const root = mkdtempSync(join(tmpdir(), 'st-'));
-afterAll(() => rmSync(root, { recursive: true }));
+// Short, because the path of a socket may have about 100 bytes.
+const root = testFolder({}, 'st-').path;
 
 /** `held` passes when the test says so, without a look at the cluster: as a check does that waits for nothing to happen. */
 const CHECKS = `
@@ -49,20 +40,18 @@ function textOf(path) {
 
 /** Starts a command as a shell does, at the head of a process group. `within` is a program that execs its arguments. */
 function seatrial(args, { within = [], env = {}, targets = [{ name: 'one', distribution: 'nomad' }] } = {}) {
-  const cwd = mkdtempSync(join(root, 'run-'));
+  const project = testFolder({ 'checks/test.mjs': CHECKS, 'seatrial.yaml': { targets, suites: ['checks'] } }, 'st-');
+  const cwd = project.path;
   const temporary = env.TMPDIR ?? join(cwd, 'tmp');
-  for (const folder of [temporary, join(cwd, 'checks')]) mkdirSync(folder, { recursive: true });
-  writeFileSync(join(cwd, 'checks/test.mjs'), CHECKS);
-  writeFileSync(join(cwd, 'seatrial.yaml'), JSON.stringify({ targets, suites: ['checks'] }));
-  const [program, ...rest] = [...within, process.execPath, resolve('dist/harness/cli/main.js'), ...args];
-  const options = {
-    cwd,
+  mkdirSync(temporary, { recursive: true });
+  const ended = project.seatrial(args, {
+    within,
     env: { FOLDER: cwd, TMPDIR: temporary, ...env },
     detached: true,
-    reject: false,
     forceKillAfterDelay: false,
-  };
-  const ended = execa(program, rest, { ...options, stdout: ['pipe', 'inherit'], stderr: ['pipe', 'inherit'] });
+    stdout: ['pipe', 'inherit'],
+    stderr: ['pipe', 'inherit'],
+  });
   let [said, over, record] = ['', false, undefined];
   ended.stdout.on('data', (text) => (said += text));
   void ended.then(() => (over = true));
@@ -86,14 +75,14 @@ function seatrial(args, { within = [], env = {}, targets = [{ name: 'one', distr
           readdirSync(cwd).filter((name) => name.startsWith('held-')).length === targets.length &&
           said.match(/^passed test\/quick/gm)?.length === targets.length,
       ),
-    release: () => writeFileSync(join(cwd, 'go'), ''),
+    release: () => project.write('go', ''),
     controlC: () => process.kill(-Number(ended.pid), 'SIGINT'),
     containers: async () =>
       (await dockerLines(record, ['ps', '--all', '--format', '{{.Names}}'])).filter((name) =>
         name.startsWith(record.name),
       ),
     checks(target = 'one') {
-      const { checks } = JSON.parse(readFileSync(join(cwd, 'results', target, 'results.json'), 'utf8'));
+      const { checks } = project.resultsIn(`results/${target}`);
       return Object.fromEntries(checks.filter(({ leftOut }) => !leftOut).map((check) => [check.id, check]));
     },
     /** All that is left of it on this machine and in an engine that is not its own. */

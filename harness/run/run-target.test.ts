@@ -1,16 +1,13 @@
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { execaNode } from 'execa';
+import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 
-const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
 const servers = [];
 afterAll(() => {
   for (const server of servers) server.close().closeAllConnections();
-  rmSync(root, { recursive: true });
 });
 
 async function serve(answer) {
@@ -21,25 +18,12 @@ async function serve(answer) {
 }
 
 function project(files) {
-  const cwd = mkdtempSync(join(root, 'project-'));
-  mkdirSync(join(cwd, 'tmp'));
-  for (const [name, content] of Object.entries(files)) {
-    writeFileSync(join(cwd, name), Buffer.isBuffer(content) ? content : JSON.stringify(content));
-  }
+  const { path: cwd, at, resultsIn, seatrial, withoutEngine } = testFolder(files);
+  mkdirSync(at('tmp'));
   const run = (args, env = {}) =>
-    execaNode(resolve('dist/harness/cli/main.js'), ['run', ...args], {
-      cwd,
-      env: {
-        SEATRIAL_CACHE: join(cwd, 'cache'),
-        TMPDIR: join(cwd, 'tmp'),
-        DOCKER_HOST: `unix://${cwd}/absent.sock`,
-        ...env,
-      },
-      reject: false,
-      forceKillAfterDelay: false,
-    });
+    seatrial(['run', ...args], { env: { ...withoutEngine, TMPDIR: at('tmp'), ...env }, forceKillAfterDelay: false });
   const messagesOf = (target) =>
-    JSON.parse(readFileSync(join(cwd, 'results', target, 'results.json'), 'utf8'))
+    resultsIn(`results/${target}`)
       .checks.filter(({ outcome }) => outcome === 'error')
       .map(({ message }) => message);
   return { cwd, run, messagesOf };

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { execaNode } from 'execa';
 import { expect, test } from 'vitest';
+import { testFolder } from '../test-folder.ts';
 import { defaultTargets, releases } from '../../harness/config/catalogue.ts';
 import { chooseTargets } from '../../harness/config/choice.ts';
 import { readAction, readWorkflow } from './definitions.ts';
@@ -42,7 +42,7 @@ test('every input of the action is read and documented', () => {
 test('every flag that the action passes is a flag of run', async () => {
   const all = Object.fromEntries(Object.keys(action.inputs).map((name) => [name, 'true']));
   const flags = runArguments(parseInputs(actionInputs, JSON.stringify(all))).slice(0, -2);
-  const { stdout } = await execaNode('dist/harness/cli/main.js', ['run', '--help']);
+  const { stdout } = await testFolder().seatrial(['run', '--help']);
   expect(flags.filter((flag) => !stdout.includes(flag.replace('=true', ' <')))).toEqual([]);
 });
 

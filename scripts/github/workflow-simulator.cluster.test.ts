@@ -1,17 +1,15 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execaNode } from 'execa';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { testFolder } from '../test-folder.ts';
 import { WorkflowSimulator } from './workflow-simulator.ts';
 
-const folder = mkdtempSync(join(tmpdir(), 'seatrial-rehearsal-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+const { at, seatrial } = testFolder();
 
 const only = 'acl/wildcard-listing-hides-other-namespaces';
 
 test("a real failure closes the reusable workflow's gate, and a baseline of it opens the action's", async () => {
-  const failing = new WorkflowSimulator(join(folder, 'workflow'));
+  const failing = new WorkflowSimulator(at('workflow'));
   // A baseline of the caller's replaces ours, which accepts this failure of stock Nomad 1.11.3.
   writeFileSync(join(failing.repository, 'nothing accepted.json'), '{ "format": 1, "targets": [] }');
   const closed = await failing.workflow({ targets: 'nomad@1.11', only, baseline: 'nothing accepted.json' });
@@ -25,9 +23,9 @@ test("a real failure closes the reusable workflow's gate, and a baseline of it o
   expect(readdirSync(join(failing.artifacts, 'seatrial-matrix'))).toEqual(['matrix.html', 'matrix.json', 'matrix.md']);
   expect(failing.caches.size).toBe(1);
 
-  const passing = new WorkflowSimulator(join(folder, 'action'));
+  const passing = new WorkflowSimulator(at('action'));
   const baseline = join(passing.repository, 'accepted.json');
-  await execaNode('dist/harness/cli/main.js', ['baseline', failing.artifacts, '--out', baseline]);
+  await seatrial(['baseline', failing.artifacts, '--out', baseline], { reject: true });
   const open = await passing.action({ targets: 'nomad@1.11', only, baseline: 'accepted.json', artifact: 'mine' });
   console.log(passing.log);
   expect(open).toMatchObject({ ok: true, outputs: { verdict: 'conforming', 'exit-code': '0', artifact: 'mine' } });

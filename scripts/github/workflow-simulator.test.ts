@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, beforeEach, expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
+import { testFolder } from '../test-folder.ts';
 import { check, run } from '../../harness/report/samples/runs.ts';
 import { writeResults } from '../../harness/report/store.ts';
 import { execaNode } from 'execa';
@@ -11,10 +11,9 @@ import { WorkflowSimulator } from './workflow-simulator.ts';
 let folder: string;
 let runner: WorkflowSimulator;
 beforeEach(() => {
-  folder = mkdtempSync(join(tmpdir(), 'seatrial-rehearsal-'));
+  folder = testFolder().path;
   runner = new WorkflowSimulator(folder);
 });
-afterEach(() => rmSync(folder, { recursive: true }));
 
 const errors = () => runner.log.match(/^::error .*/gm);
 

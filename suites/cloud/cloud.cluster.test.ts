@@ -1,22 +1,16 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { execaNode } from 'execa';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { stringify } from 'yaml';
 import { resolveTarget } from '../../harness/config/catalogue.ts';
 import { clientEnvironment } from '../../harness/containers/client.ts';
 import { waitWhile } from '../../harness/process/waiting.ts';
 import { Api } from '../../harness/platforms/kubernetes/api.ts';
-
 // The private engine starts programs that exist only once they are compiled.
-const compiled = (module) => import(resolve(`dist/harness/${module}.js`));
-const { startCluster } = await compiled('clusters/start');
-const { openEngine } = await compiled('engine/engine');
-const { programImages } = await compiled('images/programs');
+import { openEngine } from '../../dist/harness/containers/engine.js';
+import { programImages } from '../../dist/harness/containers/images/programs.js';
+import { startCluster } from '../../dist/harness/distributions/start.js';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
+const { write, resultsIn, seatrial } = testFolder();
 
 const RBAC = 'rbac.authorization.k8s.io';
 const name = 'cloud-controller-manager';
@@ -147,12 +141,10 @@ async function stateOf(api) {
   };
 }
 
-describe("users' cloud controllers, on a running cluster that has one already", () => {
+describe("users' cloud controllers, on an external cluster that has one already", () => {
   let before, after, run;
   const check = (target, id) =>
-    JSON.parse(readFileSync(join(cwd, 'results', target, 'results.json'), 'utf8')).checks.find(
-      (one) => one.id === `cloud/${id}-credentials`,
-    );
+    resultsIn(`results/${target}`).checks.find((one) => one.id === `cloud/${id}-credentials`);
 
   beforeAll(async () => {
     const progress = { say: console.log, task: (_, work) => work() };
@@ -176,16 +168,11 @@ describe("users' cloud controllers, on a running cluster that has one already", 
       hooks: { loadImages: ['true'] },
       cloudController,
     }));
-    for (const [file, text] of Object.entries({ ...files, 'seatrial.yaml': stringify({ targets }) })) {
-      mkdirSync(dirname(join(cwd, file)), { recursive: true });
-      writeFileSync(join(cwd, file), text);
-    }
+    for (const [file, text] of Object.entries({ ...files, 'seatrial.yaml': stringify({ targets }) })) write(file, text);
 
     before = await stateOf(api);
-    run = await execaNode(resolve('dist/harness/cli/main.js'), ['run', 'gap', 'declared', '--only', 'cloud/*'], {
-      cwd,
+    run = await seatrial(['run', 'gap', 'declared', '--only', 'cloud/*'], {
       env: clientEnvironment(engine.address),
-      reject: false,
       stdio: ['ignore', 'inherit', 'inherit'],
     });
     after = await stateOf(api);

@@ -1,20 +1,19 @@
 import { createHash } from 'node:crypto';
-import { mkdir, mkdtemp, readdir, readFile, readlink, rm, stat, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { mkdir, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pack, type Headers } from 'tar-stream';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { UsageError } from '../../config/usage-error.ts';
 import { cachePath, entriesOf } from '../cache.ts';
 import { loadBundle, writeBundle } from './bundle.ts';
 
 let home: string;
 beforeEach(async () => {
-  home = await mkdtemp(join(tmpdir(), 'bundle-test-'));
+  home = testFolder().path;
   vi.stubEnv('SEATRIAL_CACHE', join(home, 'cache'));
   await mkdir(join(home, 'outside'));
-  return () => rm(home, { recursive: true });
 });
 afterEach(() => vi.unstubAllEnvs());
 

@@ -1,8 +1,7 @@
 // Which image a run uses, against an engine that lives in memory.
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { officialNodeImage, officialPrograms, resolveTarget } from '../../config/catalogue.ts';
 import { cachePath } from '../cache.ts';
 import type { Engine } from '../engine.ts';
@@ -65,10 +64,8 @@ const engineWith = (traits: Partial<Engine> = {}) =>
 beforeEach(async () => {
   Object.assign(machine, { images: new Map(), refusal: () => undefined, pulls: [], hasConda: true });
   setTimeouts({ pullRetry: 0 });
-  const cache = await mkdtemp(join(tmpdir(), 'seatrial-test-'));
-  vi.stubEnv('SEATRIAL_CACHE', cache);
+  vi.stubEnv('SEATRIAL_CACHE', testFolder().path);
   for (const name of ['SEATRIAL_IMAGES', 'SEATRIAL_PREBUILT', 'SEATRIAL_OFFLINE']) vi.stubEnv(name, undefined);
-  return () => rm(cache, { recursive: true });
 });
 afterEach(() => vi.unstubAllEnvs());
 

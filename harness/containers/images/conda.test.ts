@@ -1,7 +1,5 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { condaPackages } from './conda.ts';
 
 const ABSENT = 'tool =1 does not exist (perhaps a typo or a missing channel).';
@@ -12,13 +10,9 @@ test.each([
   [`warning  libmamba Subdir conda-forge/linux-64 not loaded!\n${ABSENT}`, 'Error'],
   ['CondaHTTPError: HTTP 503 SERVICE UNAVAILABLE', 'Error'],
 ])('only a channel that was read can lack a package: %j is %s', async (words, name) => {
-  const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-  onTestFinished(() => {
-    vi.unstubAllEnvs();
-    rmSync(folder, { recursive: true });
-  });
+  onTestFinished(() => void vi.unstubAllEnvs());
   const client = '#!/bin/sh\n[ "$1" = --version ] && exit\necho "$WORDS" >&2\nexit 1\n';
-  writeFileSync(join(folder, 'micromamba'), client, { mode: 0o755 });
+  const folder = testFolder({ micromamba: client }).path;
   vi.stubEnv('PATH', folder).stubEnv('SEATRIAL_CACHE', folder).stubEnv('WORDS', words);
   await expect(condaPackages(['tool=1'], {})).rejects.toMatchObject({ name });
 });

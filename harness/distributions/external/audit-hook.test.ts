@@ -1,11 +1,10 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { followAuditHook } from './audit-hook.ts';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
+const cwd = testFolder().path;
 const where = { cwd, path: join(cwd, 'copy'), signal: new AbortController().signal };
 const event = (auditID, at = new Date()) => JSON.stringify({ auditID, stage: 'ResponseComplete', stageTimestamp: at });
 

@@ -1,19 +1,11 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { stringify } from 'yaml';
 import { chooseContext } from './kubeconfig.ts';
 
-const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(root, { recursive: true }));
-
-function file(name, content) {
-  const path = join(root, name);
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, typeof content === 'string' ? content : stringify(content));
-  return path;
-}
+const { path: root, write } = testFolder();
+const file = (name, content) => write(name, typeof content === 'string' ? content : stringify(content));
 
 file('one/ca.crt', '');
 const one = file('one/config', {

@@ -1,15 +1,14 @@
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { chmodSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { execaNode } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { parse } from 'yaml';
-import { resolveTarget } from '../../dist/harness/config/catalogue.js';
-import { startCluster } from '../../dist/harness/distributions/start.js';
-import { findControl } from '../../dist/harness/run/control-choice.js';
-import { openEngine } from '../../dist/harness/containers/engine.js';
-import { judgeControl } from '../../dist/harness/run/control-proof.js';
+import { resolveTarget } from '../../../dist/harness/config/catalogue.js';
+import { startCluster } from '../../../dist/harness/distributions/start.js';
+import { findControl } from '../../../dist/harness/run/control-choice.js';
+import { openEngine } from '../../../dist/harness/containers/engine.js';
+import { judgeControl } from '../../../dist/harness/run/control-proof.js';
 
 const KUBELET = '/var/lib/theirs/kubelet';
 const RESTRICTED = {
@@ -31,7 +30,7 @@ const KINDS =
   'namespaces,pv,volumeattachments,csidrivers,storageclasses,clusterroles,clusterrolebindings,nodes,' +
   'validatingadmissionpolicies,validatingadmissionpolicybindings,validatingwebhookconfigurations';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+const { path: cwd, write, resultsIn, seatrial } = testFolder();
 let engine, cluster, before, images;
 
 async function kubectl(...args) {
@@ -47,20 +46,13 @@ const inventory = async () => [
   await kubectl('get', 'configmap', 'theirs', '--namespace=seatrial', '--output=yaml'),
 ];
 
-function save(name, content) {
-  writeFileSync(join(cwd, name), typeof content === 'string' ? content : JSON.stringify(content));
-  chmodSync(join(cwd, name), 0o700);
-}
+const save = (name, content) => chmodSync(write(name, content), 0o700);
 
 async function run(args, env = {}, out = 'results') {
   rmSync(join(cwd, out), { recursive: true, force: true });
-  const options = { cwd, env, reject: false, stdout: ['pipe', 'inherit'], stderr: 'inherit' };
-  const { exitCode, stdout } = await execaNode(
-    resolve('dist/harness/cli/main.js'),
-    ['run', '--out', out, ...args],
-    options,
-  );
-  const results = JSON.parse(readFileSync(join(cwd, out, 'theirs/results.json'), 'utf8'));
+  const options = { env, stdout: ['pipe', 'inherit'], stderr: 'inherit' };
+  const { exitCode, stdout } = await seatrial(['run', '--out', out, ...args], options);
+  const results = resultsIn(`${out}/theirs`);
   const { target, checks } = results;
   const chosen = checks.filter(({ leftOut }) => leftOut === undefined);
   return { exitCode, stdout, results, target, checks: Object.fromEntries(chosen.map((check) => [check.id, check])) };
@@ -103,14 +95,12 @@ beforeAll(async () => {
   const load = Object.values(containers).map(
     (name) => `${address.client} exec -i ${String(name)} ${commands.loadImages.join(' ')} <"$1"`,
   );
-  mkdirSync(join(cwd, 'hooks'));
   save('hooks/load', ['#!/bin/sh -e', `export DOCKER_HOST=${address.host}`, ...load].join('\n'));
 });
 
 afterAll(async () => {
   await cluster?.[Symbol.asyncDispose]();
   await engine?.[Symbol.asyncDispose]();
-  rmSync(cwd, { recursive: true });
 });
 
 describe('a cluster that seatrial did not start', () => {
@@ -139,7 +129,7 @@ describe('a cluster that seatrial did not start', () => {
       const args = ['run', '--config', 'short-lease.yaml', ...only('node-auth/kubelet-has-its-own-identity')];
       const namespaces = () => kubectl('get', 'namespaces', '--output=name');
       const known = (await namespaces()).split('\n');
-      const started = execaNode(resolve('dist/harness/cli/main.js'), args, { cwd, env: { KUBECONFIG }, reject: false });
+      const started = seatrial(args, { env: { KUBECONFIG } });
       const isNew = async () => (await namespaces()).split('\n').some((name) => !known.includes(name));
       await expect.poll(isNew, { timeout: 300_000, interval: 200 }).toBe(true);
       started.kill(signal);

@@ -1,11 +1,17 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { execaNode } from 'execa';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-
+import { testFolder } from '../../../scripts/test-folder.ts';
 // The engine starts programs of its own, which only the compiled tree has.
-const compiled = (module) => import(resolve(`dist/harness/${module}.js`));
+import { resolveTarget } from '../../../dist/harness/config/catalogue.js';
+import { openEngine } from '../../../dist/harness/containers/engine.js';
+import { programImages, pushedReference } from '../../../dist/harness/containers/images/programs.js';
+import { startCluster } from '../../../dist/harness/distributions/start.js';
+import { runOn } from '../../../dist/harness/platforms/node-command.js';
+import { Api } from '../../../dist/harness/platforms/nomad/api.js';
+import { Job } from '../../../dist/harness/platforms/nomad/job.js';
+import { pluginJob } from '../../../dist/harness/platforms/nomad/plugin-job.js';
+import { plainDriver } from '../../../dist/harness/sdk/deployment.js';
 
 /** Its images are put on the nodes under this name, so nothing is pulled. */
 const REGISTRY = 'registry.seatrial.test';
@@ -16,15 +22,14 @@ const OWN_CHECKS = [
   'ownership/own-storage-is-writable-without-root',
 ];
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
+const { path: cwd, write, resultsIn, seatrial: start } = testFolder();
 let engine, cluster, api, address, teamToken, deployment;
 
 async function onNode(node, ...command) {
-  return (await compiled('checks/node-command')).runOn(cluster, node, command);
+  return runOn(cluster, node, command);
 }
 
 async function loadImages(progress) {
-  const { programImages, pushedReference } = await compiled('images/programs');
   const images = await programImages(engine, ['probe', 'witness'], progress);
   await cluster.loadImages([...images.values()]);
   for (const [name, { reference }] of images) {
@@ -36,9 +41,6 @@ async function loadImages(progress) {
 
 /** On the node that the checks would not pick by themselves. */
 async function deployTheirPlugin(id, args = []) {
-  const [{ plainDriver }, { Job }, { pluginJob }] = await Promise.all(
-    ['checks/deployment', 'nomad/job', 'nomad/plugin-job'].map(compiled),
-  );
   const driver = { ...plainDriver(id, cluster.connection.nodes[0].name), attach: true, args };
   await new Job(api, id).submit(pluginJob(deployment, driver, `/var/lib/${id}`));
   const healthy = async () =>
@@ -82,18 +84,18 @@ async function turnOnTls() {
     key: 'global-cli-nomad-key',
   })) {
     tls[part] = await onNode(server, 'cat', `/tls/${file}.pem`);
-    writeFileSync(join(cwd, `${part}.pem`), tls[part]);
+    write(`${part}.pem`, tls[part]);
   }
-  const secure = new (await compiled('nomad/api')).Api({ ...cluster.connection, address, tls });
+  const secure = new Api({ ...cluster.connection, address, tls });
   await vi.waitFor(() => secure.dump('nodes'), { timeout: 60_000, interval: 250 });
   return secure;
 }
 
 beforeAll(async () => {
   const progress = { say: () => {}, task: (_, work) => work() };
-  engine = await (await compiled('engine/engine')).openEngine({ progress });
-  const target = (await compiled('config/catalogue')).resolveTarget('nomad@1.11');
-  cluster = await (await compiled('clusters/start')).startCluster(target, { engine, progress });
+  engine = await openEngine({ progress });
+  const target = resolveTarget('nomad@1.11');
+  cluster = await startCluster(target, { engine, progress });
   address = cluster.connection.address.replace('http:', 'https:');
   deployment = await loadImages(progress);
   api = await turnOnTls();
@@ -104,7 +106,6 @@ beforeAll(async () => {
 afterAll(async () => {
   await cluster?.[Symbol.asyncDispose]();
   await engine?.[Symbol.asyncDispose]();
-  rmSync(cwd, { recursive: true });
 });
 
 /** Every object with the index of its last change, the plugins, and the files of the drivers. */
@@ -129,18 +130,16 @@ async function inventory() {
 
 function seatrial(name, settings, environment, ...args) {
   const target = { name, nomadAddress: address, namespace: 'team', registry: REGISTRY, ...settings };
-  writeFileSync(join(cwd, `${name}.yaml`), JSON.stringify({ targets: [target] }));
+  write(`${name}.yaml`, { targets: [target] });
   const tls = { NOMAD_CACERT: 'ca.pem', NOMAD_CLIENT_CERT: 'cert.pem', NOMAD_CLIENT_KEY: 'key.pem' };
-  return execaNode(resolve('dist/harness/cli/main.js'), ['run', '--config', `${name}.yaml`, ...args], {
-    cwd,
+  return start(['run', '--config', `${name}.yaml`, ...args], {
     env: { NOMAD_REGION: '', NOMAD_TOKEN: teamToken, ...tls, ...environment },
-    reject: false,
     all: true,
     stdout: ['pipe', 'inherit'],
   });
 }
 
-const checksOf = (name) => JSON.parse(readFileSync(join(cwd, 'results', name, 'results.json'), 'utf8')).checks;
+const checksOf = (name) => resultsIn(`results/${name}`).checks;
 const ended = (name, outcome) =>
   checksOf(name)
     .flatMap((check) => (check.outcome === outcome ? check.id : []))

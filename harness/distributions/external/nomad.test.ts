@@ -1,16 +1,12 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { chooseClients, describeClientsLeftOut } from './nomad-client-choice.ts';
 import { endpointOf } from './nomad-environment.ts';
 
-const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+const { path: folder, write } = testFolder();
 const PEM = '-----BEGIN CERTIFICATE-----\n';
-const [pem, notes] = [join(folder, 'ca.pem'), join(folder, 'notes.txt')];
-writeFileSync(pem, PEM);
-writeFileSync(notes, 'none');
+const [pem, notes] = [write('ca.pem', PEM), write('notes.txt', 'none')];
 const secure = { url: 'https://nomad.test:4646' };
 
 test("the variables of Nomad's command complete an address, and the file's namespace comes first", () => {

@@ -1,13 +1,12 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { afterAll, expect, it } from 'vitest';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { releaseForTheRest, stampedVersion } from './binaries.ts';
 import { kindNodeTag } from './image.ts';
 import { kubernetesPrograms, ownPrograms, requireUsableBinaries } from '../own-programs.ts';
 
-const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(root, { recursive: true }));
+const root = testFolder().path;
 
 function elf(machine, body = '') {
   const header = Buffer.alloc(20);
@@ -17,12 +16,7 @@ function elf(machine, body = '') {
 }
 
 function programsIn(files, path = '.') {
-  const folder = mkdtempSync(join(root, 'build-'));
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-  return ownPrograms(join(folder, path), kubernetesPrograms, 'amd64');
+  return ownPrograms(testFolder(files).at(path), kubernetesPrograms, 'amd64');
 }
 
 it.each(['.', 'kubernetes/server/bin', 'server/bin', '_output/local/bin/linux/amd64', 'dockerized/bin/linux/amd64'])(

@@ -1,18 +1,16 @@
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { machine, tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { execaNode } from 'execa';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { copyFileSync, mkdirSync } from 'node:fs';
+import { machine } from 'node:os';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { architectureOf } from '../../containers/info.ts';
 import { condaPackages } from '../../containers/images/conda.ts';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
+const { at, write, resultsIn, seatrial } = testFolder();
 
 async function run(name, ...args) {
-  const options = { cwd, reject: false, stdout: 'inherit', stderr: 'inherit' };
-  const { exitCode } = await execaNode(resolve('dist/harness/cli/main.js'), ['run', ...args], options);
-  const { target, checks } = JSON.parse(readFileSync(join(cwd, 'results', name, 'results.json'), 'utf8'));
+  const { exitCode } = await seatrial(['run', ...args], { stdout: 'inherit', stderr: 'inherit' });
+  const { target, checks } = resultsIn(`results/${name}`);
   return { exitCode, target, checks: checks.filter(({ leftOut }) => leftOut === undefined) };
 }
 
@@ -79,13 +77,10 @@ const verdicts = [
 describe("a user's programs, with a mistake each in their flags, kind configuration and manifests", () => {
   let seen;
   beforeAll(async () => {
-    for (const [path, text] of Object.entries(files)) {
-      mkdirSync(dirname(join(cwd, path)), { recursive: true });
-      writeFileSync(join(cwd, path), text);
-    }
+    for (const [path, text] of Object.entries(files)) write(path, text);
     const packages = ['server', 'node', 'client'].map((part) => `kubernetes-${part}==1.33.4`);
     const prefix = await condaPackages(packages, { architecture: architectureOf(machine()) });
-    const folder = join(cwd, 'release/kubernetes/server/bin');
+    const folder = at('release/kubernetes/server/bin');
     mkdirSync(folder, { recursive: true });
     for (const name of ['kube-apiserver', 'kubelet']) copyFileSync(join(prefix, 'bin', name), join(folder, name));
     seen = await run('candidate', 'candidate', ...verdicts.flatMap(([id]) => ['--only', id]));

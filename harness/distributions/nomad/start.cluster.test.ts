@@ -1,14 +1,11 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { execaNode } from 'execa';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { testFolder } from '../../../scripts/test-folder.ts';
 import { architectureOf } from '../../containers/info.ts';
 import { writeImages, writeLayer } from '../../containers/images/archive.ts';
 import { condaPackages } from '../../containers/images/conda.ts';
 
-const cwd = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-afterAll(() => rmSync(cwd, { recursive: true }));
+const { at, write, resultsIn, seatrial } = testFolder();
 
 const HOST_VOLUME = 'ownership/static-host-volume-keeps-its-owner';
 
@@ -30,15 +27,15 @@ describe("an upgrade from a user's Nomad image to their program, with their own 
     const [older, binaries] = await Promise.all(
       ['1.9.7', '1.11.3'].map((version) => condaPackages([`nomad==${version}`], { architecture })),
     );
-    const layer = await writeLayer(join(cwd, 'layer'), { 'bin/nomad': { file: join(older, 'bin/nomad') } });
+    const layer = await writeLayer(at('layer'), { 'bin/nomad': { file: join(older, 'bin/nomad') } });
     const definition = { reference: 'example.test/nomad:old', layers: [layer] };
-    const upgradeFrom = { image: await writeImages(join(cwd, 'old.tar'), [definition], { architecture }) };
+    const upgradeFrom = { image: await writeImages(at('old.tar'), [definition], { architecture }) };
     const target = { name: 'own', distribution: 'nomad', binaries, upgradeFrom, agentConfig: ['./agent.hcl'] };
-    writeFileSync(join(cwd, 'agent.hcl'), agentConfig);
-    writeFileSync(join(cwd, 'seatrial.yaml'), JSON.stringify({ targets: [target] }));
+    write('agent.hcl', agentConfig);
+    write('seatrial.yaml', { targets: [target] });
     const args = ['run', 'own', '--only', 'upgrade/*', '--only', HOST_VOLUME];
-    run = await execaNode(resolve('dist/harness/cli/main.js'), args, { cwd, reject: false, stdio: 'inherit' });
-    results = JSON.parse(readFileSync(join(cwd, 'results/own/results.json'), 'utf8'));
+    run = await seatrial(args, { stdio: 'inherit' });
+    results = resultsIn('results/own');
   });
 
   test('reports the versions that the cluster had', () => {
