@@ -27,10 +27,10 @@ inputs:
     description: Print each command, request and wait, as debug.log has them.
     default: 'false'
   image:
-    description: Start the nodes from your image.
+    description: Start the nodes from your image, by name or as a tar file.
     default: none
   binaries:
-    description: Start the nodes with your programs.
+    description: Start the nodes with your program, or a folder of programs.
     default: none
   upgrade-from:
     description: Start as this release, and upgrade in place.

@@ -56,8 +56,8 @@ export const CHECKING_FLAGS = {
 
 /** These say what to test. */
 export const TARGET_FLAGS = {
-  image: { value: 'name|archive', isPath: true, help: 'start the nodes from your image' },
-  binaries: { value: 'file|dir', isPath: true, help: 'start the nodes with your programs' },
+  image: { value: 'name|archive', isPath: true, help: 'start the nodes from your image, by name or as a tar file' },
+  binaries: { value: 'file|dir', isPath: true, help: 'start the nodes with your program, or a folder of programs' },
   upgradeFrom: { value: 'version', help: 'start as this release, and upgrade in place' },
   kubeletVersion: { value: 'version', help: "run this older release on the workers' kubelets" },
   kubeconfig: { value: 'file', isPath: true, help: 'check the external Kubernetes cluster of this kubeconfig file' },
