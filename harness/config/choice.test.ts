@@ -1,35 +1,25 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { testFolder } from '../../scripts/test-folder.ts';
 import { resolveTarget } from './catalogue.ts';
 import { chooseTargets } from './choice.ts';
 import { isStock } from './target.ts';
 import { UsageError } from './usage-error.ts';
 
-const folder = realpathSync(mkdtempSync(join(tmpdir(), 'seatrial-test-')));
-const inFolder = (path) => join(folder, path);
-const start = process.cwd();
-beforeAll(() => {
-  process.chdir(folder);
-  for (const path of ['chart', 'ci', '.kube']) mkdirSync(path);
-  writeFileSync('node.tar', '');
-  writeFileSync('one', 'contexts: [{ name: first }]\ncurrent-context: first\n');
-  writeFileSync('two', 'contexts: [{ name: second }]\ncurrent-context: second\n');
-  writeFileSync('.kube/config', 'contexts: [{ name: home }]\n');
-  writeFileSync('broken', 'users:\n  - token: SECRET: x\n');
-  writeFileSync(
-    'ci/seatrial.yaml',
-    `targets:
+const { path: folder, at: inFolder } = testFolder({
+  'chart/Chart.yaml': '',
+  'node.tar': '',
+  one: 'contexts: [{ name: first }]\ncurrent-context: first\n',
+  two: 'contexts: [{ name: second }]\ncurrent-context: second\n',
+  '.kube/config': 'contexts: [{ name: home }]\n',
+  broken: 'users:\n  - token: SECRET: x\n',
+  'ci/seatrial.yaml': `targets:
       - { name: rc, distribution: kind, binaries: absent, cloudController: { chart: absent, modes: [shared] } }
       - { name: lab, kubeconfig: ../one, disposable: true }`,
-  );
 });
+const start = process.cwd();
+beforeAll(() => process.chdir(folder));
 afterEach(() => vi.unstubAllEnvs());
-afterAll(() => {
-  process.chdir(start);
-  rmSync(folder, { recursive: true });
-});
+afterAll(() => process.chdir(start));
 
 const config = 'ci/seatrial.yaml';
 const only = (written, flags) => {
@@ -43,7 +33,7 @@ test('a stock release is what the catalogue says', () => {
   expect(isStock(only(['nomad'], {}))).toBe(true);
 });
 
-test('the environment alone selects no running cluster', () => {
+test('the environment alone selects no external cluster', () => {
   vi.stubEnv('KUBECONFIG', 'one');
   vi.stubEnv('NOMAD_ADDR', 'http://127.0.0.1:1');
   expect(chooseTargets([], {}).targets.map(({ distribution }) => distribution)).toEqual(['kind', 'k3s', 'nomad']);
@@ -113,7 +103,7 @@ test.each([
   [['kind'], { image: '' }, /^--image: This is empty/],
   [['kind'], { image: 'absent.tar' }, /^--image: There is no file/],
   [['kind'], { image: 'a', binaries: 'chart' }, /^--binaries: .*not both/],
-  [['kind'], { kubeconfig: 'one' }, /^--kubeconfig: This is for a running cluster/],
+  [['kind'], { kubeconfig: 'one' }, /^--kubeconfig: This is for an external cluster/],
   [['kind'], { disposable: true }, /^--disposable: This is for a running cluster/],
   [['kind'], { values: ['one'] }, /^--values: .*Name the chart too/],
   [['kind'], { chartNamespace: 'ccm' }, /^--chart-namespace: .*chart or manifests/],
