@@ -1,6 +1,6 @@
 import { errorOf, fail, writeError, type Report, type Step } from '../../harness/sdk/index.ts';
 
-export const FILE = 'ledger.txt';
+export const FILE = 'report.txt';
 export const CONTENT = 'written by the first workload';
 
 /** Steps on the mount `data`. */
