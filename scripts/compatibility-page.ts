@@ -37,7 +37,7 @@ function method(ran: Results[]): string {
   const days = ran.flatMap(({ startedAt }) => startedAt?.slice(0, 10) ?? []).toSorted();
   const when = [...new Set([days[0], days.at(-1)])].join(' to ');
   const assembled = ran.filter(({ target }) => target.images?.[0]?.origin === 'assembled').length;
-  const nodes = `${assembled} of them on [assembled nodes](hosts.md)`;
+  const nodes = `${assembled} of them on [assembled nodes](../offline.md#where-images-come-from)`;
   return `It comes from ${counted(ran.length, 'run')}${when && ` of ${text(when)}`}, ${nodes}:`;
 }
 
@@ -68,7 +68,7 @@ function exceptions({ targets, checks }: Matrix, distribution: string): string[]
   return [`${counted(green.length, 'check')} passed wherever they ran.`, '', ...lines, ...reasons.lines()];
 }
 
-/** docs/compatibility.md. Every release of the catalogue is on it, run or not. */
+/** docs/reference/compatibility.md. Every release of the catalogue is on it, run or not. */
 export function compatibilityPage(results: Results[]): string {
   const ran = results.filter(({ checks }) => checks.length > 0);
   const matrix = buildMatrix(ran);
@@ -89,8 +89,8 @@ export function compatibilityPage(results: Results[]): string {
     ...section('Changes between releases', changes(matrix.checks)),
     '## What is not green',
     '',
-    `${legend.join(', ')}. [Results](results.md#outcomes) defines them. A number points to the reason below its table.`,
-    '[Node identity](node-auth.md) and [Nomad](nomad.md#other-releases) name the bugs, and the releases that mended them.',
+    `${legend.join(', ')}. [Concepts](../concepts.md#outcomes) defines them. A number points to the reason below its table.`,
+    '[How checks work](../how-checks-work.md) names the bugs, and the releases that fixed them.',
     '',
     ...distributions.flatMap((name) => [`### ${text(name)}`, '', ...exceptions(matrix, name)]),
   ].join('\n');

@@ -1,4 +1,4 @@
-// Publishes a folder of results as docs/compatibility.md and docs/matrix.png: `npm run docs:matrix -- FOLDER…`.
+// Publishes a folder of results as the compatibility page and its picture: `npm run docs:matrix -- FOLDER…`.
 import { writeFile } from 'node:fs/promises';
 import { $ } from 'zx';
 import { UsageError } from '../harness/config/usage-error.ts';
@@ -9,8 +9,8 @@ import { readResults } from '../harness/report/search.ts';
 import { launchChromium } from './chromium.ts';
 import { compatibilityPage } from './compatibility-page.ts';
 
-const PAGE = 'docs/compatibility.md';
-const PICTURE = 'docs/matrix.png';
+const PAGE = 'docs/reference/compatibility.md';
+const PICTURE = 'docs/reference/matrix.png';
 const MAX_HEIGHT = 820;
 
 /** The top of matrix.html's table, filtered to the differences, down to the last row that fits. */

@@ -6,7 +6,7 @@ import { testFolder } from '../../scripts/test-folder.ts';
 
 const { path: cwd, at, read, write, resultsIn } = testFolder();
 
-const [, EXAMPLE] = /```ts\n(.*?)```/s.exec(readFileSync('docs/own-checks.md', 'utf8'));
+const [, EXAMPLE] = /```ts\n(.*?)```/s.exec(readFileSync('docs/writing-checks.md', 'utf8'));
 const FAILING = `import { check, entryOf, fail } from 'seatrial';
 const info = { title: 'A new volume belongs to 4242', why: 'It does not.', fix: 'Expect root.', needs: ['csi'] };
 const owner = async ({ volumes, workloads }) => {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -260,7 +260,10 @@ test('the published JSON Schema is the current one', () => {
 });
 
 test("the manual's examples fit the JSON Schema", () => {
-  const examples = [...readFileSync('docs/configuration.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)];
+  const pages = readdirSync('docs', { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.md'));
+  const examples = pages
+    .flatMap((page) => [...readFileSync(`docs/${page}`, 'utf8').matchAll(/```yaml\n(.*?)```/gs)])
+    .filter(([, text]) => !/^ *(- )?(uses|apiVersion): /m.test(text));
   expect(examples).not.toEqual([]);
   expect(examples.filter(([, text]) => !fitsSchema(parse(text)))).toEqual([]);
 });

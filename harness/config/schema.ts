@@ -24,7 +24,7 @@ const writtenVersion = z.union([version, z.number().transform(String)]);
 
 const build = {
   version: writtenVersion.describe(
-    'A minor from `seatrial list targets`, or a full version. Optional with an image or binaries.',
+    'A minor from `seatrial list targets`, or a full version. Default: the newest, or whatever your image or binaries are.',
   ),
   image: text.describe('A node image: its name, or the path of an archive. A local image is never pulled over.'),
   binaries: text.describe('The path of your k3s or nomad program, or of a folder of Kubernetes programs.'),
@@ -82,7 +82,7 @@ const shared = {
       driver: z
         .enum(['auto', 'hostpath', 'witness'])
         .optional()
-        .describe('auto takes csi-hostpath where its images can be had, and witness elsewhere.'),
+        .describe('The default, auto, uses csi-hostpath if its images are available, and witness otherwise.'),
     })
     .describe('The CSI driver that seatrial installs.'),
   registry: z
@@ -93,7 +93,7 @@ const shared = {
       'Write a host with a dot or a port, and an optional path: mirror.example.com/team. No https://, no capitals.',
     )
     .transform((written) => written.replace(/\/$/, ''))
-    .describe("Where images are pulled from, in place of their makers' registries."),
+    .describe('The host[:port][/path] to pull images from, instead of the upstream registries.'),
   imagePullSecrets: list(text).describe('Kubernetes Secrets that give access to the registry.'),
   timeouts: timeoutsSchema,
 };
@@ -107,7 +107,7 @@ export const settingsSchema = z
       .int()
       .min(0, 'There can be 0 to 20 workers.')
       .max(20, 'There can be 0 to 20 workers.')
-      .describe('Nodes besides the control plane. Default: those of kindConfig, or 1.'),
+      .describe('Nodes besides the control plane, from 0 to 20. Default: those of kindConfig, or 1.'),
     args: z
       .strictObject({
         apiServer: componentFlags.describe('Flags of kube-apiserver.'),
@@ -117,22 +117,34 @@ export const settingsSchema = z
         agent: list(text).describe("Arguments of `k3s agent`, or of Nomad's clients."),
       })
       .partial()
-      .describe('More flags for each component.'),
+      .describe('More flags for each component. Write a Kubernetes flag as one item, --name=value.'),
     files: z
       .record(nodePath, text)
-      .describe('Text files to put on every node before it starts. The key is the path on the node.'),
+      .describe(
+        'Text files to put on every node before it starts. The key is the path on the node, and the value is the path here.',
+      ),
     manifests: list(text).describe('Files or folders of manifests, applied before any check.'),
     kindConfig: z
       .union([text, inline])
-      .describe("A kind configuration, as a path or inline. seatrial's own is merged into it."),
+      .describe(
+        'A kind configuration, as a path or inline. A relative hostPath is relative to the file that holds it.',
+      ),
     agentConfig: list(z.union([text, inline])).describe(
-      'Configuration for every Nomad agent: paths of HCL or JSON files, or inline.',
+      'Paths of HCL or JSON files, or inline objects, which every Nomad agent reads in this order.',
     ),
-    kubeletVersion: otherBuild.describe("What the workers' kubelets run: up to three minors behind the control plane."),
-    upgradeFrom: otherBuild.describe('The cluster starts as this, and is upgraded in place.'),
+    kubeletVersion: otherBuild.describe(
+      "What the workers' kubelets run, up to three minors behind: a version, or a map of `version` and `image` or `binaries`.",
+    ),
+    upgradeFrom: otherBuild.describe(
+      'What the cluster starts as, before it is upgraded in place: a version, or a map of `version` and `image` or `binaries`.',
+    ),
 
-    kubeconfig: list(text).describe('The kubeconfig of an external cluster. Several are merged as in KUBECONFIG.'),
-    context: text.describe('A context of the kubeconfig. Alone, it is looked up in $KUBECONFIG or ~/.kube/config.'),
+    kubeconfig: list(text).describe(
+      'The kubeconfig of an external cluster. Several, as a list or joined by ":", are merged as in KUBECONFIG, and each must exist.',
+    ),
+    context: text.describe(
+      'The context to use. Default: the current one when the run starts. Without a kubeconfig, it is looked up in $KUBECONFIG or ~/.kube/config.',
+    ),
     nomadAddress: z
       .string()
       .regex(
@@ -148,12 +160,14 @@ export const settingsSchema = z
       .strictObject(Object.fromEntries(hookNames.map((name) => [name, command.optional().describe(HOOKS[name])])))
       .describe('Programs that do what the API cannot. Each is a program and its first arguments; no shell reads it.'),
 
-    kubeletDirectory: nodePath.describe("The kubelet's root directory, where it is not /var/lib/kubelet."),
+    kubeletDirectory: nodePath.describe(
+      "The kubelet's root directory, if it is not /var/lib/kubelet and seatrial cannot ask the kubelet.",
+    ),
     storageClasses: storage(z.string().regex(/^(?!0+\D)\d+(\.\d+)?[MGT]i?$/, 'Write a size such as 10Gi.')).describe(
-      'Your StorageClasses, to be judged too.',
+      'Your StorageClasses to check. Each is a name, or a map with a `name` and a size.',
     ),
     csiPlugins: storage(z.string().regex(/^(?!0+\D)\d+(\.\d+)? ?[MGT]i?B?$/, 'Write a size such as 10GiB.')).describe(
-      'Your Nomad CSI plugins, to be judged too.',
+      'Your Nomad CSI plugins to check. Each is a name, or a map with a `name` and a size.',
     ),
     podDefaults: z
       .strictObject({
@@ -162,12 +176,12 @@ export const settingsSchema = z
         resources: z
           .strictObject({ requests: quantities, limits: quantities })
           .partial()
-          .describe("The requests and limits of every container, in place of seatrial's own."),
+          .describe("The `requests` and `limits` of every container, in place of seatrial's own."),
       })
       .partial()
       .describe('What your policies ask of the pods that seatrial makes.'),
     nodeIdentities: list(z.strictObject({ user: text, groups: list(text).default([]) })).describe(
-      "Further credentials that every node holds, beside its kubelet's.",
+      "Credentials that every node holds besides its kubelet's. Each has a `user` and its `groups`.",
     ),
     cloudController: z
       .strictObject({
@@ -175,7 +189,9 @@ export const settingsSchema = z
         chart: text.optional().describe('The path of a Helm chart: a folder or an archive.'),
         values: list(text).default([]).describe("Paths of the chart's values files."),
         manifests: list(text).default([]).describe('Files or folders of manifests, in place of a chart.'),
-        namespace: namespace.optional().describe('The namespace to install it in.'),
+        namespace: namespace
+          .optional()
+          .describe('The namespace of the release, and of objects that name none. Default: kube-system.'),
       })
       .describe("Your cloud controller's chart or manifests, whose RBAC is checked."),
     ...shared,
@@ -190,7 +206,9 @@ export const entrySchema = z.strictObject({
       FOLDER_NAME,
       'A name is also a folder of the results. Use up to 100 of A-Z a-z 0-9 . _ - + @, and start with a letter or a digit.',
     )
-    .describe('Selects the target on the command line, and names its results.'),
+    .describe(
+      'Selects the target on the command line, and names its results and baseline section. Use A-Z a-z 0-9 . _ - + @.',
+    ),
   ...settingsSchema.shape,
 });
 export type Entry = z.infer<typeof entrySchema>;

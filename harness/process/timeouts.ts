@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
-/** Every time limit of a run: its default in seconds, and what it limits. docs/timeouts.md is generated from this. */
+/** Every time limit of a run: its default in seconds, and what it limits. The manual's table is generated from this. */
 export const TIMEOUTS = {
   check: [1800, 'One check, from its start to its result.'],
   wait: [240, 'Any wait of a check that has no limit of its own below.'],

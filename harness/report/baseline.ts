@@ -17,25 +17,25 @@ import { oneLine } from './text.ts';
 import { verdictOf } from './verdict.ts';
 
 const entrySchema = z.object({
-  check: z.string(),
-  finding: z.string(),
-  reason: z.string().trim().min(1, 'say why this failure is accepted'),
+  check: z.string().describe('The id of the check.'),
+  finding: z.string().describe("The finding's key, or the whole message of a check that lists no findings."),
+  reason: z.string().trim().min(1, 'say why this failure is accepted').describe('Why you accept it.'),
 });
 type Entry = z.infer<typeof entrySchema>;
 
 const sectionSchema = z.object({
-  /** A target's name, or a pattern with `*`. */
-  name: z.string().max(1000),
-  knownFailures: z.array(entrySchema).default([]),
-  passed: z.array(z.string()).default([]),
+  name: z.string().max(1000).describe("A target's name, or a pattern in which `*` stands for any text."),
+  knownFailures: z.array(entrySchema).default([]).describe('The findings that you accept.'),
+  passed: z.array(z.string()).default([]).describe('The ids of the checks that passed. They must keep running.'),
 });
 type Section = z.infer<typeof sectionSchema>;
 
-const baselineSchema = z.object({
-  format: z.literal(FORMAT),
+export const baselineSchema = z.object({
+  format: z.literal(FORMAT).describe('The version of this format.'),
   targets: z
     .array(sectionSchema)
-    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'a name is listed twice'),
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'a name is listed twice')
+    .describe('One section for each target name.'),
 });
 export type Baseline = z.infer<typeof baselineSchema>;
 

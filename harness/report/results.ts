@@ -7,26 +7,25 @@ export const outcomes = ['passed', 'failed', 'known-failure', 'unsupported', 'sk
 export type Outcome = (typeof outcomes)[number];
 
 export const checkResultSchema = z.object({
-  id: z.string(),
-  outcome: z.enum(outcomes),
-  /** The whole diagnosis, the reason, or what was observed. */
-  message: z.string().default(''),
-  durationMs: z.number().nonnegative().default(0),
-  title: z.string().optional(),
-  findings: z.array(findingSchema).optional(),
-  advice: z.array(z.string()).optional(),
-  /** The evidence folder, relative to the folder that holds results.json. */
-  evidence: z.string().optional(),
-  /** The CSI driver that this check used. */
-  csiDriver: z.string().optional(),
-  /** Set when the check is skipped because these checks failed. */
-  blockedBy: z.array(z.string()).optional(),
-  /** Why the check was never started: it was not selected, or it is a promise of the other platform. */
-  leftOut: z.enum(['not-selected', 'other-platform']).optional(),
-  /** Set when the run required this check to run. */
-  required: z.boolean().optional(),
-  /** The baseline's reason for each finding that it accepts, by the finding's key. */
-  accepted: z.array(z.object({ finding: z.string(), reason: z.string() })).optional(),
+  id: z.string().describe('The id of the check.'),
+  outcome: z.enum(outcomes).describe('How the check ended.'),
+  message: z.string().default('').describe('The whole diagnosis, the reason, or what was observed.'),
+  durationMs: z.number().nonnegative().default(0).describe('How long the check took.'),
+  title: z.string().optional().describe('What the check promises.'),
+  findings: z
+    .array(findingSchema)
+    .optional()
+    .describe('Each cause: a `key` that is the same in every run, a `summary`, `facts` and a `fix`.'),
+  advice: z.array(z.string()).optional().describe('Remarks that do not change the outcome.'),
+  evidence: z.string().optional().describe('The evidence folder, relative to the folder of results.json.'),
+  csiDriver: z.string().optional().describe('The CSI driver that this check used.'),
+  blockedBy: z.array(z.string()).optional().describe('The failed checks because of which this one is skipped.'),
+  leftOut: z.enum(['not-selected', 'other-platform']).optional().describe('Why the check was never started.'),
+  required: z.boolean().optional().describe('Whether `--require` matched the check.'),
+  accepted: z
+    .array(z.object({ finding: z.string(), reason: z.string() }))
+    .optional()
+    .describe('The key of each `finding` that the baseline accepts, with its `reason`.'),
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;
 
@@ -42,43 +41,55 @@ const leftoverSchema = z.object({ object: z.string(), reason: z.string() });
 /** Something that the run made and could not remove, and why. It changes no verdict. */
 export type Leftover = z.infer<typeof leftoverSchema>;
 
+const targetSchema = z.object({
+  name: z.string().describe('The name of the target.'),
+  distribution: z.string().describe('The distribution of the cluster.'),
+  version: z.string().describe('The version that the cluster reported, or the one asked for if none started.'),
+  origin: z
+    .enum(['stock', 'own', 'running'])
+    .optional()
+    .describe('A stock release, your own build or settings, or an external cluster.'),
+  upgradedFrom: z.string().optional().describe('The version before an upgrade.'),
+  kubeletVersion: z.string().optional().describe("The version of the workers' kubelets, if it is older."),
+  csiDriver: z.string().optional().describe("The run's first choice of CSI driver."),
+  fault: z.string().optional().describe('The id of the fault that was applied.'),
+  control: z.string().optional().describe('The id of the control that was applied.'),
+  architecture: z.string().optional().describe('The architecture of the nodes.'),
+  images: z
+    .array(z.object({ reference: z.string(), id: z.string(), origin: z.string() }))
+    .optional()
+    .describe('The `reference`, `id` and `origin` of each image.'),
+  settings: z.array(z.string()).optional().describe('Every setting that seatrial changed in the distribution.'),
+});
+
+const comparisonSchema = z.object({
+  covered: z.boolean().describe('Whether the baseline names this target.'),
+  departures: z
+    .array(mismatchSchema)
+    .describe('Each has a `check`, a `kind` (`now-passes` or `no-longer-runs`) and a `message`.'),
+});
+
 export const resultsSchema = z.object({
-  format: z.literal(FORMAT),
-  target: z.object({
-    name: z.string(),
-    distribution: z.string(),
-    /** As the cluster reported it; the version asked for when none started. */
-    version: z.string(),
-    /** A release as its makers ship it, the user's own build or settings, or a cluster that seatrial did not start. */
-    origin: z.enum(['stock', 'own', 'running']).optional(),
-    /** The version that the cluster started as, before it was upgraded in place. */
-    upgradedFrom: z.string().optional(),
-    /** The version of the workers' kubelets, where it is not `version`. */
-    kubeletVersion: z.string().optional(),
-    csiDriver: z.string().optional(),
-    fault: z.string().optional(),
-    /** The id of the control that made this cluster unusual but healthy. */
-    control: z.string().optional(),
-    architecture: z.string().optional(),
-    images: z.array(z.object({ reference: z.string(), id: z.string(), origin: z.string() })).optional(),
-    /** Every setting that seatrial changed in the distribution. */
-    settings: z.array(z.string()).optional(),
-  }),
-  /** Why no cluster was started for this target. */
-  notRun: z.string().optional(),
-  startedAt: z.string().optional(),
-  durationMs: z.number().nonnegative().optional(),
-  /** Set when a baseline was applied. `covered` is false when it says nothing of this target. */
-  baseline: z.object({ covered: z.boolean(), departures: z.array(mismatchSchema) }).optional(),
-  /** What could not be removed, and why. */
-  leftovers: z.array(leftoverSchema).optional(),
-  checks: z.array(checkResultSchema).superRefine((checks, context) => {
-    const seen = new Set<string>();
-    for (const { id } of checks) {
-      if (seen.has(id)) context.addIssue({ code: 'custom', message: `${id} is listed twice` });
-      seen.add(id);
-    }
-  }),
+  format: z.literal(FORMAT).describe('The version of this format.'),
+  target: targetSchema.describe('What was checked.'),
+  notRun: z.string().optional().describe('Why no cluster was started.'),
+  startedAt: z.string().optional().describe('When the run began.'),
+  durationMs: z.number().nonnegative().optional().describe('How long the run took.'),
+  baseline: comparisonSchema.optional().describe('Present if a baseline was applied.'),
+  leftovers: z
+    .array(leftoverSchema)
+    .optional()
+    .describe('Each `object` that could not be removed, with the `reason`. They change no verdict.'),
+  checks: z
+    .array(checkResultSchema)
+    .superRefine((checks, context) => {
+      const seen = new Set<string>();
+      for (const { id } of checks) {
+        if (seen.has(id)) context.addIssue({ code: 'custom', message: `${id} is listed twice` });
+        seen.add(id);
+      }
+    })
+    .describe('The result of each check.'),
 });
 export type Results = z.infer<typeof resultsSchema>;
 

@@ -29,7 +29,7 @@ export const cloudSourceSchema = z.strictObject({
     .min(1)
     .optional()
     .describe('The credential modes that give a verdict. Default: the one that it ships with.'),
-  loops: z.array(z.enum(cloudLoops)).optional().describe('The loops that the provider implements.'),
+  loops: z.array(z.enum(cloudLoops)).optional().describe('The loops that the provider implements. Default: all.'),
   clientName: z.string().min(1).optional().describe('The name under which the provider asks for a client of its own.'),
   needs: z.array(needSchema).optional().describe('The requests that the provider makes with that client.'),
 });

@@ -35,7 +35,7 @@ test('only the two jobs that publish may write', () => {
 test('every input of the action is read and documented', () => {
   const names = Object.keys(action.inputs);
   expect(names).toEqual(Object.keys(actionInputs.shape));
-  const page = readFileSync('docs/actions.md', 'utf8');
+  const page = readFileSync('docs/reference/github-actions.md', 'utf8');
   expect(names.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
 });
 

@@ -50,7 +50,7 @@ async function deployTheirPlugin(id, args = []) {
 
 async function settleTheTeam() {
   const put = async (path, body) => JSON.parse((await api.require({ method: 'PUT', path, body })) || 'null');
-  const [, Rules] = /```hcl\n(namespace "team"[^`]+)```/.exec(readFileSync('docs/nomad.md', 'utf8'));
+  const [, Rules] = /```hcl\n(namespace "team"[^`]+)```/.exec(readFileSync('docs/existing-clusters.md', 'utf8'));
   await put('namespace/team', { Name: 'team' });
   await put('acl/policy/team', { Name: 'team', Rules });
   const RequestedCapabilities = [{ AccessMode: 'single-node-writer', AttachmentMode: 'file-system' }];

@@ -1,0 +1,55 @@
+import {
+  checkDescriptions,
+  controlDescriptions,
+  faultDescriptions,
+  type CheckDescription,
+} from '../../harness/cli/descriptions.ts';
+import { areaOf } from '../../harness/sdk/check.ts';
+import { code, table, type Tables } from './markdown.ts';
+
+const reported = (address: string | undefined): string => (address === undefined ? '' : ` ([report](${address}))`);
+
+function checkRow({ id, title, why, reference, platforms, disruptive, provenBy }: CheckDescription): string[] {
+  const on = platforms.length > 1 ? 'both' : platforms.includes('nomad') ? 'Nomad' : 'Kubernetes';
+  const proofs = provenBy.map((proof) => (proof.includes(' ') ? proof : code(proof)));
+  return [
+    code(id),
+    `${title}. ${why}${reported(reference)}`,
+    `${on}${disruptive ? ', disruptive' : ''}`,
+    proofs.join(', '),
+  ];
+}
+
+const areas = [...new Set(checkDescriptions.map(({ id }) => areaOf(id)))];
+
+export const checkTables: Tables = {
+  checks: areas.flatMap((area) => [
+    `## ${area}`,
+    table(
+      ['Id', 'Promise', 'Platform', 'Proven by'],
+      checkDescriptions.filter(({ id }) => areaOf(id) === area).map(checkRow),
+    ),
+  ]),
+  faults: [
+    table(
+      ['Id', 'What is wrong', 'Made on', 'Checks broken'],
+      faultDescriptions.map(({ id, title, report, selfTest, distributions, breaks }) => [
+        code(id),
+        `${title}${selfTest ? ' Self-test.' : ''}${reported(report)}`,
+        distributions.join(', '),
+        String(breaks.length),
+      ]),
+    ),
+  ],
+  controls: [
+    table(
+      ['Id', 'What is unusual', 'Made on', 'Checks with no verdict'],
+      controlDescriptions.map(({ id, title, distributions, external, skipped, unsupported }) => [
+        code(id),
+        title,
+        `${distributions.join(', ')}${external ? '; external' : ''}`,
+        String(skipped.length + unsupported.length),
+      ]),
+    ),
+  ],
+};
