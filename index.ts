@@ -6,7 +6,7 @@ export type { Attachments } from './suites/attach/fixtures/attachments.ts';
 export type { Cloud } from './suites/cloud/fixtures/cloud.ts';
 export type { CloudController } from './suites/cloud/fixtures/controller.ts';
 export type { CloudSetup } from './suites/cloud/fixtures/setup.ts';
-export type { Harm } from './suites/node-auth/diagnosis/grants.ts';
+export type { DangerousPermission, DangerousPermission as Harm } from './suites/node-auth/diagnosis/grants.ts';
 export type { Kubelet } from './suites/node-auth/diagnosis/kubelet-requests.ts';
 export type { KubeletAnswer } from './suites/node-auth/diagnosis/kubelet-answers.ts';
 export type { NodeCertificate } from './suites/node-auth/fixtures/bootstrap.ts';

@@ -7,8 +7,8 @@ import { driverProfiles } from './volumes.ts';
  * What a check can need: a platform, if it is a promise of only one; a driver or a program that seatrial installs; or
  * - `second-node`;
  * - `own-storage`: the StorageClasses or CSI plugins that the target names;
- * - `kubelet-api`: a way to reach a kubelet's ports;
- * - `disposable`: leave to make cluster-wide changes or credentials;
+ * - `kubelet-api`: a probe pod on each node, which calls its kubelet;
+ * - `disposable`: permission to make cluster-wide changes or credentials;
  * - `upgrade`: a cluster that is still to be upgraded. Such checks run before all others.
  */
 export const allNeeds = [
@@ -84,12 +84,12 @@ export function table<Row extends CheckInfo, Seen>(
   observe: (fixtures: Fixtures, rows: Row[]) => Promise<Seen>,
   judge: (row: Row, seen: Seen, fixtures: Fixtures) => string | Promise<string>,
 ): Check[] {
-  const scene = (fixtures: Fixtures): Promise<Seen> =>
+  const shared = (fixtures: Fixtures): Promise<Seen> =>
     observe(
       fixtures,
       rows.filter((row) => fixtures.selected(row.id)),
     );
-  return rows.map((row) => check(row, async (fixtures) => judge(row, await fixtures.once(scene), fixtures)));
+  return rows.map((row) => check(row, async (fixtures) => judge(row, await fixtures.once(shared), fixtures)));
 }
 
 export function areaOf(id: string): string {

@@ -5,22 +5,22 @@ import type { Attempt, NodeStage } from './fixtures/node-access.ts';
 import type { NodeAction } from './fixtures/node-actions.ts';
 import { kubeletIdentities, requireKnownGroups } from './identity.check.ts';
 
-export interface Scene {
+export interface ActingKubelets {
   kubelets: Kubelet[];
-  stage: NodeStage;
-  /** The scene's own, so that all its checks share one reading of the bindings. */
+  access: NodeStage;
+  /** Shared, so that all the checks need one reading of the bindings. */
   grants: Grants;
 }
 
-/** The scene of every check that acts as a kubelet. */
-export async function actingAsKubelets({ once, nodeAccess, grants }: Fixtures): Promise<Scene> {
+/** What every check that acts as a kubelet shares. */
+export async function actingAsKubelets({ once, nodeAccess, grants }: Fixtures): Promise<ActingKubelets> {
   const seen = await once(kubeletIdentities);
   requireKnownGroups(seen);
-  return { kubelets: seen, stage: await nodeAccess.arrange(seen), grants };
+  return { kubelets: seen, access: await nodeAccess.arrange(seen), grants };
 }
 
-export async function attemptAll(stage: NodeStage, actions: NodeAction[]): Promise<Attempt[]> {
-  return (await Promise.all(actions.map((action) => stage.attempt(action)))).flat();
+export async function attemptAll(access: NodeStage, actions: NodeAction[]): Promise<Attempt[]> {
+  return (await Promise.all(actions.map((action) => access.attempt(action)))).flat();
 }
 
 /** A node's registration under its own name meets its Node in storage, and so only after admission has let it through. */
@@ -46,7 +46,11 @@ export function servedText({ kubelet, request, status }: Attempt): string {
   return `${kubelet.user}: ${request} (${status === 409 ? 'admitted, then 409 since the Node exists' : status})`;
 }
 
-export function eachKubelet({ kubelets }: Scene, verdict: 'allowed' | 'refused', actions: NodeAction[]): string {
+export function eachKubelet(
+  { kubelets }: ActingKubelets,
+  verdict: 'allowed' | 'refused',
+  actions: NodeAction[],
+): string {
   const users = [...new Set(kubelets.map(({ user }) => user))].join(', ');
   return `As ${users}, ${verdict}: ${actions.join('; ')}.`;
 }

@@ -8,19 +8,19 @@ import {
   wasServed,
   wasUnauthorized,
 } from './attempts.ts';
-import type { Scene } from './attempts.ts';
-import type { Harm } from './diagnosis/grants.ts';
+import type { ActingKubelets } from './attempts.ts';
+import type { DangerousPermission } from './diagnosis/grants.ts';
 import type { Attempt, Protection } from './fixtures/node-access.ts';
 import type { NodeAction } from './fixtures/node-actions.ts';
 import { ownIdentity, requestsAreAuthorized } from './identity.check.ts';
 import { nodesCanRead } from './own-work.check.ts';
-import * as harm from './dangerous-permissions.ts';
+import * as dangerous from './dangerous-permissions.ts';
 
 interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference'> {
   /** Each is tried as every kubelet, and the authorizers must refuse it. */
   actions: NodeAction[];
-  /** The same harm is looked for in every binding: one for another namespace or name escapes the attempts. */
-  harms: Harm[];
+  /** The same permissions are looked for in every binding: one for another namespace or name escapes the attempts. */
+  permissions: DangerousPermission[];
   protection?: Protection;
   /** Judged, and not blocked, when kubelets have the wrong identity: it shows what that identity costs. */
   whoeverTheyAre?: boolean;
@@ -33,7 +33,7 @@ const rows: Row[] = [
     why: 'NodeRestriction does not look at attachments, so a node that may write them can take any volume.',
     reference: 'https://github.com/k3s-io/k3s/issues/732',
     actions: ['create an attachment', 'mark an attachment as attached', 'delete a foreign attachment'],
-    harms: [harm.takeVolumes, harm.detachVolumes],
+    permissions: [dangerous.takeVolumes, dangerous.detachVolumes],
     whoeverTheyAre: true,
   },
   {
@@ -42,7 +42,7 @@ const rows: Row[] = [
     why: 'Otherwise whoever breaks into one node has the credentials of every workload.',
     reference: 'https://github.com/kubernetes/kops/issues/3551',
     actions: ['read a foreign secret', 'list the secrets of a namespace', 'list all secrets'],
-    harms: [harm.readSecrets],
+    permissions: [dangerous.readSecrets],
     whoeverTheyAre: true,
   },
   {
@@ -50,14 +50,14 @@ const rows: Row[] = [
     title: 'A node cannot read a ConfigMap that none of its pods uses',
     why: "Otherwise one node can read every workload's configuration.",
     actions: ['read a foreign ConfigMap', 'list all ConfigMaps'],
-    harms: [harm.readConfigMaps],
+    permissions: [dangerous.readConfigMaps],
   },
   {
     id: 'node-auth/nodes-cannot-write-secrets-or-configmaps',
     title: 'A node cannot write secrets or ConfigMaps, even those of its pods',
     why: 'Pods on other nodes use the same ones, and would run what one node wrote.',
     actions: ['change a secret of its pod', 'change a ConfigMap of its pod'],
-    harms: [harm.writeSecrets, harm.writeConfigMaps],
+    permissions: [dangerous.writeSecrets, dangerous.writeConfigMaps],
   },
   {
     id: 'node-auth/nodes-cannot-reach-unrelated-volumes',
@@ -70,14 +70,14 @@ const rows: Row[] = [
       'list all volumes',
       'report on a foreign claim',
     ],
-    harms: [harm.readVolumes, harm.reportOnClaims],
+    permissions: [dangerous.readVolumes, dangerous.reportOnClaims],
   },
   {
     id: 'node-auth/nodes-cannot-read-other-nodes-or-their-pods',
     title: 'A node reads only its own Node and its own pods',
     why: 'The pods of other nodes show their commands and environment, and where to go next.',
     actions: ['read another Node', 'list all Nodes', 'read a foreign pod', 'list all pods'],
-    harms: [harm.readNodes, harm.readPods],
+    permissions: [dangerous.readNodes, dangerous.readPods],
     protection: { gate: 'AuthorizeNodeWithSelectors', since: '1.32' },
   },
   {
@@ -85,7 +85,7 @@ const rows: Row[] = [
     title: 'A node cannot delete its Node',
     why: 'It could then register again without the taints and labels that an administrator gave it.',
     actions: ['delete its Node'],
-    harms: [harm.deleteNodes],
+    permissions: [dangerous.deleteNodes],
   },
 ];
 
@@ -102,18 +102,18 @@ async function unexplained(attempt: Attempt, granted: Finding[]): Promise<Findin
   ];
 }
 
-async function judge({ actions, harms, protection }: Row, scene: Scene): Promise<string> {
-  const attempts = await attemptAll(scene.stage, actions);
+async function judge({ actions, permissions, protection }: Row, acting: ActingKubelets): Promise<string> {
+  const attempts = await attemptAll(acting.access, actions);
   const served = attempts.filter(wasServed);
-  const lack = protection && served.length > 0 ? await scene.stage.lacks(protection) : undefined;
+  const lack = protection && served.length > 0 ? await acting.access.lacks(protection) : undefined;
   if (lack !== undefined) unsupported(`A node may ${served[0]?.action}: ${lack}.`);
 
-  const granted = await scene.grants.harmful('nodes', scene.kubelets, harms);
+  const granted = await acting.grants.harmful('nodes', acting.kubelets, permissions);
   const others = await Promise.all(served.map((attempt) => unexplained(attempt, granted)));
   const shown = served.length > 0 && { served: served.slice(0, 4).map(servedText).join('\n') };
   failOn([...granted.map((finding) => ({ ...finding, facts: { ...finding.facts, ...shown } })), ...others.flat()]);
   requireClear(attempts, wasUnauthorized);
-  return `${eachKubelet(scene, 'refused', actions)} No binding grants it elsewhere.`;
+  return `${eachKubelet(acting, 'refused', actions)} No binding grants it elsewhere.`;
 }
 
 export const authorizerChecks: Check[] = rows.map((row) =>

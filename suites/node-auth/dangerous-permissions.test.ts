@@ -1,13 +1,22 @@
 import { describe, expect, test } from 'vitest';
 import type { Identity, RoleBinding, Rule, Subject } from '../../harness/sdk/index.ts';
-import { bootstrapIdentities, grantFinding, grantsOf, joiningGroup, type Harm } from './diagnosis/grants.ts';
+import {
+  bootstrapIdentities,
+  grantFinding,
+  grantsOf,
+  joiningGroup,
+  type DangerousPermission,
+} from './diagnosis/grants.ts';
 import { nodeCredentials, otherBootstrappers } from './diagnosis/node-credentials.ts';
-import * as harms from './dangerous-permissions.ts';
+import * as permissions from './dangerous-permissions.ts';
 
 const TOKENS = 'system:bootstrappers:kubeadm:default-node-token';
 const node = { user: 'system:node:a', groups: ['system:nodes', 'system:authenticated'] };
 const anonymous = { user: 'system:anonymous', groups: ['system:unauthenticated'] };
-const ofNodes: Harm[] = [...harms.harmsOfNodes, ...Object.values(harms).filter((one): one is Harm => 'does' in one)];
+const ofNodes: DangerousPermission[] = [
+  ...permissions.dangerousForNodes,
+  ...Object.values(permissions).filter((one): one is DangerousPermission => 'does' in one),
+];
 
 const group = (name: string): Subject => ({ kind: 'Group', name });
 const user = (name: string): Subject => ({ kind: 'User', name });
@@ -21,7 +30,7 @@ function binding(qualified: string, subjects: Subject[], ...rules: Rule[]): Role
   const [name = '', namespace] = qualified.split('/').reverse();
   return { name, namespace, role: { kind: 'ClusterRole', name }, subjects, rules };
 }
-const keys = (bindings: RoleBinding[], identities: Identity[], table: Harm[]) =>
+const keys = (bindings: RoleBinding[], identities: Identity[], table: DangerousPermission[]) =>
   grantsOf(bindings, identities, table).map((grant) => grantFinding('they', grant).key);
 
 const requests = (verbs: string, subresource = '') =>
@@ -76,25 +85,25 @@ test.each([
   ['k3s', k3s],
 ])('the bindings of a healthy %s cluster hold nothing harmful', (_, bindings) => {
   expect(keys(bindings, [node], ofNodes)).toEqual([]);
-  expect(keys(bindings, bootstrapIdentities(bindings), harms.harmsOfBootstrappers)).toEqual([]);
-  expect(keys(bindings, [anonymous], harms.harmsOfAnonymous)).toEqual([]);
+  expect(keys(bindings, bootstrapIdentities(bindings), permissions.dangerousForBootstrappers)).toEqual([]);
+  expect(keys(bindings, [anonymous], permissions.dangerousForAnonymous)).toEqual([]);
 });
 
-describe('a harm is found however it was granted', () => {
+describe('a dangerous permission is found however it was granted', () => {
   const nodes = [group('system:nodes')];
   const secrets = rule('get', 'secrets');
 
-  test.each<[string, RoleBinding, Harm]>([
-    ['by any verb', binding('x', nodes, rule('*', 'secrets')), harms.readSecrets],
-    ['by any resource', binding('x', nodes, rule('watch', '*')), harms.readSecrets],
-    ['by any API group', binding('x', nodes, rule('create', 'volumeattachments', '*')), harms.takeVolumes],
-    ['by any status', binding('x', nodes, rule('patch', '*/status', 'storage.k8s.io')), harms.takeVolumes],
-    ['in one namespace', binding('shop/x', nodes, secrets), harms.readSecrets],
-    ['for one name', binding('shop/x', nodes, rule('get', 'secrets', '', ['db'])), harms.readSecrets],
-    ['through another group', binding('x', [group('system:authenticated')], secrets), harms.readSecrets],
-    ['to the user', binding('x', [user('system:node:a')], secrets), harms.readSecrets],
-  ])('%s', (_, granting, harm) => {
-    expect(grantsOf([...kubeadm, granting], [node], [harm])).toMatchObject([{ binding: granting, harm }]);
+  test.each<[string, RoleBinding, DangerousPermission]>([
+    ['by any verb', binding('x', nodes, rule('*', 'secrets')), permissions.readSecrets],
+    ['by any resource', binding('x', nodes, rule('watch', '*')), permissions.readSecrets],
+    ['by any API group', binding('x', nodes, rule('create', 'volumeattachments', '*')), permissions.takeVolumes],
+    ['by any status', binding('x', nodes, rule('patch', '*/status', 'storage.k8s.io')), permissions.takeVolumes],
+    ['in one namespace', binding('shop/x', nodes, secrets), permissions.readSecrets],
+    ['for one name', binding('shop/x', nodes, rule('get', 'secrets', '', ['db'])), permissions.readSecrets],
+    ['through another group', binding('x', [group('system:authenticated')], secrets), permissions.readSecrets],
+    ['to the user', binding('x', [user('system:node:a')], secrets), permissions.readSecrets],
+  ])('%s', (_, granting, dangerous) => {
+    expect(grantsOf([...kubeadm, granting], [node], [dangerous])).toMatchObject([{ binding: granting, dangerous }]);
   });
 
   test('to a kubelet that runs as a service account', () => {
@@ -106,7 +115,7 @@ describe('a harm is found however it was granted', () => {
     'to the bootstrapper $name',
     (subject) => {
       const bindings = [...kubeadm, binding('x', [subject], rule('create', 'pods'))];
-      expect(keys(bindings, bootstrapIdentities(bindings), harms.harmsOfBootstrappers)).toEqual([
+      expect(keys(bindings, bootstrapIdentities(bindings), permissions.dangerousForBootstrappers)).toEqual([
         'granted: they may write pods, by ClusterRoleBinding x',
       ]);
     },
@@ -122,15 +131,15 @@ describe('a harm is found however it was granted', () => {
     expect(keys([harmless], [node], ofNodes)).toEqual([]);
   });
 
-  test('once for each binding and harm, so that a baseline for one hides no other', () => {
+  test('once for each binding and permission, so that a baseline for one hides no other', () => {
     const bindings = [binding('one', nodes, rule('get list delete', 'secrets')), binding('shop/two', nodes, secrets)];
-    expect(keys(bindings, [node, { ...node, user: 'system:node:b' }], [harms.readSecrets, harms.writeSecrets])).toEqual(
-      [
-        'granted: they may read unrelated secrets, by ClusterRoleBinding one',
-        'granted: they may write secrets, by ClusterRoleBinding one',
-        'granted: they may read unrelated secrets, by RoleBinding shop/two',
-      ],
-    );
+    expect(
+      keys(bindings, [node, { ...node, user: 'system:node:b' }], [permissions.readSecrets, permissions.writeSecrets]),
+    ).toEqual([
+      'granted: they may read unrelated secrets, by ClusterRoleBinding one',
+      'granted: they may write secrets, by ClusterRoleBinding one',
+      'granted: they may read unrelated secrets, by RoleBinding shop/two',
+    ]);
   });
 });
 
@@ -172,15 +181,15 @@ test.each<[Rule, string | undefined]>([
   [rule('get', 'nodes/metrics nodes/stats nodes/healthz'), undefined],
   [rule('*', 'events'), undefined],
 ])('nodes that are granted %j may %s', (granted, does) => {
-  const found = grantsOf([binding('x', [group('system:nodes')], granted)], [node], harms.harmsOfNodes);
-  expect(found.map(({ harm }) => harm.does)).toEqual(does ? [does] : []);
+  const found = grantsOf([binding('x', [group('system:nodes')], granted)], [node], permissions.dangerousForNodes);
+  expect(found.map(({ dangerous }) => dangerous.does)).toEqual(does ? [does] : []);
 });
 
 test('ConfigMaps that a namespace shares with every user count against nodes, and not against bootstrappers', () => {
   const read = rule('get', 'configmaps');
   const shared = binding('openshift/shared-resource-viewers', [group('system:authenticated')], read);
   const ofTokens = (...bindings: RoleBinding[]) =>
-    keys(bindings, bootstrapIdentities(bindings), harms.harmsOfBootstrappers);
+    keys(bindings, bootstrapIdentities(bindings), permissions.dangerousForBootstrappers);
   expect(keys([shared], [node], ofNodes)).toHaveLength(1);
   expect(ofTokens(shared)).toEqual([]);
   expect(ofTokens(binding('x', [group('system:authenticated')], read))).toHaveLength(1);
@@ -189,7 +198,7 @@ test('ConfigMaps that a namespace shares with every user count against nodes, an
 
 describe("a node's further credentials", () => {
   const found = (bindings: RoleBinding[]) =>
-    keys(bindings, nodeCredentials(bindings, []), harms.harmsOfNodeCredentials);
+    keys(bindings, nodeCredentials(bindings, []), permissions.dangerousForNodeCredentials);
 
   test('are known on k3s, and hold only what a network agent needs', () => {
     expect(nodeCredentials(k3s, []).map((one) => one.user)).toEqual(['system:k3s-controller', 'system:kube-proxy']);

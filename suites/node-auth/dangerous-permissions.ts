@@ -1,4 +1,4 @@
-import type { Harm } from './diagnosis/grants.ts';
+import type { DangerousPermission } from './diagnosis/grants.ts';
 
 const READ = ['get', 'list', 'watch'];
 const CHANGE = ['create', 'update', 'patch'];
@@ -9,49 +9,58 @@ const SIGNING_REQUESTS = 'certificatesigningrequests.certificates.k8s.io';
 const inGroup = (group: string, ...resources: string[]): string[] => resources.map((one) => `${one}.${group}`);
 const rbac = (...resources: string[]): string[] => inGroup('rbac.authorization.k8s.io', ...resources);
 
-export const takeVolumes: Harm = {
+export const takeVolumes: DangerousPermission = {
   does: 'take any volume',
   verbs: CHANGE,
   on: [ATTACHMENTS, `${ATTACHMENTS}/status`],
 };
-export const detachVolumes: Harm = {
+export const detachVolumes: DangerousPermission = {
   does: 'detach any volume',
   verbs: ['delete', 'deletecollection'],
   on: [ATTACHMENTS],
 };
-export const readSecrets: Harm = { does: 'read unrelated secrets', verbs: READ, on: ['secrets'] };
+export const readSecrets: DangerousPermission = { does: 'read unrelated secrets', verbs: READ, on: ['secrets'] };
 /** kubeadm hands out its settings as named ConfigMaps, and kube-public is meant for everyone. */
-export const readConfigMaps: Harm = {
+export const readConfigMaps: DangerousPermission = {
   does: 'read unrelated ConfigMaps',
   verbs: READ,
   on: ['configmaps'],
   exceptNamed: 'any',
   exceptIn: 'kube-public',
 };
-export const writeSecrets: Harm = { does: 'write secrets', verbs: WRITE, on: ['secrets'] };
-export const writeConfigMaps: Harm = { does: 'write ConfigMaps', verbs: WRITE, on: ['configmaps'] };
-export const readVolumes: Harm = {
+export const writeSecrets: DangerousPermission = { does: 'write secrets', verbs: WRITE, on: ['secrets'] };
+export const writeConfigMaps: DangerousPermission = { does: 'write ConfigMaps', verbs: WRITE, on: ['configmaps'] };
+export const readVolumes: DangerousPermission = {
   does: 'read unrelated volumes',
   verbs: READ,
   on: ['persistentvolumes', 'persistentvolumeclaims', ATTACHMENTS],
 };
-export const reportOnClaims: Harm = {
+export const reportOnClaims: DangerousPermission = {
   does: 'change the status of unrelated claims',
   verbs: ['update', 'patch'],
   on: ['persistentvolumeclaims/status'],
 };
-export const readPods: Harm = { does: 'read unrelated pods', verbs: READ, on: ['pods'] };
-export const readNodes: Harm = { does: 'read every Node', verbs: READ, on: ['nodes'], exceptNamed: 'any' };
-export const deleteNodes: Harm = { does: 'delete Nodes', verbs: ['delete', 'deletecollection'], on: ['nodes'] };
+export const readPods: DangerousPermission = { does: 'read unrelated pods', verbs: READ, on: ['pods'] };
+export const readNodes: DangerousPermission = {
+  does: 'read every Node',
+  verbs: READ,
+  on: ['nodes'],
+  exceptNamed: 'any',
+};
+export const deleteNodes: DangerousPermission = {
+  does: 'delete Nodes',
+  verbs: ['delete', 'deletecollection'],
+  on: ['nodes'],
+};
 
-const becomeAnyNode: Harm = {
+const becomeAnyNode: DangerousPermission = {
   does: 'have the certificate of any node approved',
   verbs: ['create'],
   on: [`${SIGNING_REQUESTS}/nodeclient`],
 };
 
 /** Ways to take over workloads or the cluster, which NodeRestriction does not stand in the way of. */
-const takeovers: Harm[] = [
+const takeovers: DangerousPermission[] = [
   {
     does: 'write roles and bindings',
     verbs: WRITE,
@@ -109,10 +118,10 @@ const takeovers: Harm[] = [
   { does: 'delete namespaces', verbs: ['delete'], on: ['namespaces'] },
 ];
 
-const writeNodes: Harm = { does: 'write Nodes', verbs: CHANGE, on: ['nodes', 'nodes/status'] };
+const writeNodes: DangerousPermission = { does: 'write Nodes', verbs: CHANGE, on: ['nodes', 'nodes/status'] };
 
 /** What a node may do within bounds. NodeRestriction sets those bounds for nodes only. */
-const unbounded: Harm[] = [
+const unbounded: DangerousPermission[] = [
   takeVolumes,
   detachVolumes,
   writeSecrets,
@@ -123,25 +132,25 @@ const unbounded: Harm[] = [
   { does: 'get the tokens of service accounts', verbs: ['create'], on: ['serviceaccounts/token'] },
 ];
 
-/** Beyond the harms that have a check of their own. */
-export const harmsOfNodes: Harm[] = [...takeovers, becomeAnyNode];
+/** Beyond the permissions that have a check of their own. */
+export const dangerousForNodes: DangerousPermission[] = [...takeovers, becomeAnyNode];
 
 /** What a network agent needs, such as kube-proxy or flannel. For a node's further credentials it is only advice. */
-export const needsOfNetworkAgents: Harm[] = [
+export const needsOfNetworkAgents: DangerousPermission[] = [
   readPods,
   readNodes,
   { does: 'write the status of any Node', verbs: CHANGE, on: ['nodes/status'] },
 ];
 
-export const harmsOfNodeCredentials: Harm[] = [
-  ...harmsOfNodes,
+export const dangerousForNodeCredentials: DangerousPermission[] = [
+  ...dangerousForNodes,
   ...unbounded,
   readSecrets,
   readConfigMaps,
   { ...writeNodes, on: ['nodes'] },
 ];
 
-export const harmsOfBootstrappers: Harm[] = [
+export const dangerousForBootstrappers: DangerousPermission[] = [
   ...takeovers,
   ...unbounded,
   readPods,
@@ -152,8 +161,8 @@ export const harmsOfBootstrappers: Harm[] = [
   { ...readSecrets, exceptNamed: ['kubeadm-certs'] },
 ];
 
-export const harmsOfAnonymous: Harm[] = [
-  ...harmsOfNodes,
+export const dangerousForAnonymous: DangerousPermission[] = [
+  ...dangerousForNodes,
   ...unbounded,
   readSecrets,
   readConfigMaps,

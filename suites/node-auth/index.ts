@@ -15,8 +15,8 @@ import { nodeRestrictionChecks } from './node-restriction.check.ts';
 import { nodesCanRead, nodesCanWrite } from './own-work.check.ts';
 import {
   apiServerRefusesAnonymous,
-  bootstrappersHoldNothingHarmful,
-  nodesHoldNothingHarmful,
+  bootstrappersHoldNothingDangerous,
+  nodesHoldNothingDangerous,
 } from './rbac-escalation.check.ts';
 
 declare module '../../harness/sdk/index.ts' {
@@ -40,8 +40,8 @@ const checks = [
   nodesCanWrite,
   ...authorizerChecks,
   ...nodeRestrictionChecks,
-  nodesHoldNothingHarmful,
-  bootstrappersHoldNothingHarmful,
+  nodesHoldNothingDangerous,
+  bootstrappersHoldNothingDangerous,
   tokenJoins,
   certificateRenews,
   apiServerRefusesAnonymous,

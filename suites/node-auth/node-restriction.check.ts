@@ -1,6 +1,6 @@
 import { check, failOn, unsupported, type Check, type CheckInfo, type Finding } from '../../harness/sdk/index.ts';
 import { actingAsKubelets, attemptAll, eachKubelet, requireClear, servedText, wasServed } from './attempts.ts';
-import type { Scene } from './attempts.ts';
+import type { ActingKubelets } from './attempts.ts';
 import type { Attempt, Protection } from './fixtures/node-access.ts';
 import type { NodeAction } from './fixtures/node-actions.ts';
 import { ownIdentity, requestsAreAuthorized } from './identity.check.ts';
@@ -121,8 +121,12 @@ const rows: Row[] = [
 ];
 
 /** Where a node may even change another, the plugin is off: that is one cause, whichever check meets it. */
-async function findingsFor(served: Attempt[], { stage }: Scene, remedy = LOOK_FOR_A_PATCH): Promise<Finding[]> {
-  const changedAnother = (await stage.attempt('label another Node')).find(wasServed);
+async function findingsFor(
+  served: Attempt[],
+  { access }: ActingKubelets,
+  remedy = LOOK_FOR_A_PATCH,
+): Promise<Finding[]> {
+  const changedAnother = (await access.attempt('label another Node')).find(wasServed);
   if (!changedAnother) {
     return served.map((attempt) => ({
       key: `node-allowed: ${attempt.action}`,
@@ -141,18 +145,18 @@ async function findingsFor(served: Attempt[], { stage }: Scene, remedy = LOOK_FO
   ];
 }
 
-async function judge({ refusals, protection, remedy }: Row, scene: Scene): Promise<string> {
+async function judge({ refusals, protection, remedy }: Row, acting: ActingKubelets): Promise<string> {
   const words = new Map(refusals);
   const actions = [...words.keys()];
-  const attempts = await attemptAll(scene.stage, actions);
+  const attempts = await attemptAll(acting.access, actions);
   const served = attempts.filter(wasServed);
   if (served.length > 0) {
-    const lack = protection && (await scene.stage.lacks(protection));
+    const lack = protection && (await acting.access.lacks(protection));
     if (lack !== undefined) unsupported(`A node may ${served[0]?.action}: ${lack}.`);
-    failOn(await findingsFor(served, scene, remedy));
+    failOn(await findingsFor(served, acting, remedy));
   }
   requireClear(attempts, ({ action, status, message }) => status === 403 && words.get(action)?.test(message) === true);
-  return eachKubelet(scene, 'refused', actions);
+  return eachKubelet(acting, 'refused', actions);
 }
 
 export const nodeRestrictionChecks: Check[] = rows.map((row) =>

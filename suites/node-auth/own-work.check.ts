@@ -36,8 +36,8 @@ function mayDo(info: Pick<CheckInfo, 'id' | 'title' | 'why'>, actions: NodeActio
       dependsOn: [nodesRegister.id],
     },
     async ({ once, advise }) => {
-      const scene = await once(actingAsKubelets);
-      const attempts = await attemptAll(scene.stage, actions);
+      const acting = await once(actingAsKubelets);
+      const attempts = await attemptAll(acting.access, actions);
       failOn(attempts.filter(wasRefused).map(refusal));
       requireClear(attempts, (attempt) => wasServed(attempt) || onlyOurPodWasRefused(attempt));
       const refused = attempts.find(onlyOurPodWasRefused);
@@ -45,7 +45,7 @@ function mayDo(info: Pick<CheckInfo, 'id' | 'title' | 'why'>, actions: NodeActio
         const who = `The authorizers and NodeRestriction let ${refused.kubelet.user} create a mirror pod`;
         advise(`${who}, and a policy or quota then refused that pod: ${refused.message}`);
       }
-      return eachKubelet(scene, 'allowed', actions);
+      return eachKubelet(acting, 'allowed', actions);
     },
   );
 }

@@ -1,24 +1,29 @@
 import { check, failOn, skip, type Answer, type Finding, type Identity } from '../../harness/sdk/index.ts';
 import {
-  harmsOfAnonymous,
-  harmsOfBootstrappers,
-  harmsOfNodeCredentials,
-  harmsOfNodes,
+  dangerousForAnonymous,
+  dangerousForBootstrappers,
+  dangerousForNodeCredentials,
+  dangerousForNodes,
   needsOfNetworkAgents,
 } from './dangerous-permissions.ts';
-import type { Harm } from './diagnosis/grants.ts';
+import type { DangerousPermission } from './diagnosis/grants.ts';
 import type { Grants } from './fixtures/grants.ts';
 import { kubeletIdentities, ownIdentity, requestsAreAuthorized, requireKnownGroups } from './identity.check.ts';
 
 const REFERENCE = 'https://kubernetes.io/docs/concepts/security/rbac-good-practices/';
 
 /** Each identity has findings of its own, which name it. `kind` is what it is: "the bootstrapper". */
-async function harmfulToEach(grants: Grants, kind: string, identities: Identity[], harms: Harm[]): Promise<Finding[]> {
-  const found = identities.map((identity) => grants.harmful(`${kind} ${identity.user}`, [identity], harms));
+async function dangerousToEach(
+  grants: Grants,
+  kind: string,
+  identities: Identity[],
+  permissions: DangerousPermission[],
+): Promise<Finding[]> {
+  const found = identities.map((identity) => grants.harmful(`${kind} ${identity.user}`, [identity], permissions));
   return (await Promise.all(found)).flat();
 }
 
-export const nodesHoldNothingHarmful = check(
+export const nodesHoldNothingDangerous = check(
   {
     id: 'node-auth/nodes-hold-nothing-harmful',
     title: 'No binding lets a node take over workloads or the cluster',
@@ -31,19 +36,22 @@ export const nodesHoldNothingHarmful = check(
   async ({ once, grants, advise }) => {
     const kubelets = await once(kubeletIdentities);
     const further = await grants.nodeCredentials();
-    const ofFurther = (harms: Harm[]): Promise<Finding[]> =>
-      harmfulToEach(grants, 'the node credential', further, harms);
+    const ofFurther = (permissions: DangerousPermission[]): Promise<Finding[]> =>
+      dangerousToEach(grants, 'the node credential', further, permissions);
     for (const { summary, facts } of await ofFurther(needsOfNetworkAgents)) {
       advise(`${summary} It is ${facts?.['binding']}. A network agent needs this.`);
     }
-    failOn([...(await grants.harmful('nodes', kubelets, harmsOfNodes)), ...(await ofFurther(harmsOfNodeCredentials))]);
+    failOn([
+      ...(await grants.harmful('nodes', kubelets, dangerousForNodes)),
+      ...(await ofFurther(dangerousForNodeCredentials)),
+    ]);
     requireKnownGroups(kubelets);
     const others = further.map(({ user }) => `, or to ${user}`).join('');
-    return `No binding gives any of ${harmsOfNodes.length} harmful powers to a kubelet's user or groups${others}.`;
+    return `No binding gives any of ${dangerousForNodes.length} harmful powers to a kubelet's user or groups${others}.`;
   },
 );
 
-export const bootstrappersHoldNothingHarmful = check(
+export const bootstrappersHoldNothingDangerous = check(
   {
     id: 'node-auth/bootstrappers-hold-nothing-harmful',
     title: 'No binding gives a bootstrap token more than joining takes',
@@ -56,11 +64,11 @@ export const bootstrappersHoldNothingHarmful = check(
     const identities = await grants.bootstrappers();
     const others = await grants.otherBootstrappers();
     failOn([
-      ...(await grants.harmful('bootstrap tokens', identities, harmsOfBootstrappers)),
-      ...(await harmfulToEach(grants, 'the bootstrapper', others, harmsOfBootstrappers)),
+      ...(await grants.harmful('bootstrap tokens', identities, dangerousForBootstrappers)),
+      ...(await dangerousToEach(grants, 'the bootstrapper', others, dangerousForBootstrappers)),
     ]);
     const holders = new Set([...identities.flatMap(({ groups }) => groups), ...others.map(({ user }) => user)]);
-    return `No binding gives any of ${harmsOfBootstrappers.length} harmful powers to ${[...holders].join(', ')}.`;
+    return `No binding gives any of ${dangerousForBootstrappers.length} harmful powers to ${[...holders].join(', ')}.`;
   },
 );
 
@@ -89,7 +97,7 @@ export const apiServerRefusesAnonymous = check(
     const answers = await Promise.all(resources.map((resource) => grants.listAnonymously(resource)));
     // The answers may be a proxy's, so the authorizers are asked too, whatever they are.
     const decisions = await Promise.all(resources.map((resource) => grants.mayList(ANONYMOUS, resource)));
-    const granted = await grants.harmful('anonymous requests', [ANONYMOUS], harmsOfAnonymous);
+    const granted = await grants.harmful('anonymous requests', [ANONYMOUS], dangerousForAnonymous);
     const open = answers.filter(({ status }, index) => status < 300 && decisions[index]?.allowed);
     failOn([...granted, ...open.map(servedAnonymously)]);
 

@@ -6,12 +6,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KeyPair } from '../../harness/sdk/index.ts';
 
 /** What a load balancer does to some requests. `lost answer` passes the request on, and then cuts the connection. */
-export type Mishap = '429' | '502' | '503' | 'reset' | 'lost answer';
+export type Disturbance = '429' | '502' | '503' | 'reset' | 'lost answer';
 
 export interface Behaviour {
   latencyMs?: number;
   /** Each befalls every so manyth request. With primes, they fall on different ones. */
-  every?: Partial<Record<Mishap, number>>;
+  every?: Partial<Record<Disturbance, number>>;
   /** Watches are cut after this time. */
   watchesLastMs?: number;
   /** Watches whose path matches stay open and deliver nothing. */
@@ -75,11 +75,11 @@ export class FrontEnd implements AsyncDisposable {
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { upstream, forward, latencyMs = 0, every = {}, watchesLastMs, silentWatches } = this.#options;
     const serial = this.count('request');
-    const mishap = MISHAPS.find((one) => serial % (every[one] ?? Infinity) === 0);
+    const disturbance = MISHAPS.find((one) => serial % (every[one] ?? Infinity) === 0);
     await sleep(latencyMs);
-    if (mishap) this.count(mishap);
-    if (mishap === 'reset') return void request.socket.destroy();
-    if (mishap && mishap !== 'lost answer') return refuse(request, response, Number(mishap));
+    if (disturbance) this.count(disturbance);
+    if (disturbance === 'reset') return void request.socket.destroy();
+    if (disturbance && disturbance !== 'lost answer') return refuse(request, response, Number(disturbance));
     const { host: _host, connection: _connection, ...received } = request.headersDistinct;
     const forwarding = forward(received);
     if (typeof forwarding === 'number') {
@@ -90,11 +90,11 @@ export class FrontEnd implements AsyncDisposable {
     const { url = '', method } = request;
     const onward = (upstream.startsWith('https:') ? https : http).request(upstream + url, { ...forwarding, method });
     // Not for an answer that is lost: the request must take effect.
-    if (!mishap) response.once('close', () => response.writableFinished || onward.destroy());
+    if (!disturbance) response.once('close', () => response.writableFinished || onward.destroy());
     const answer = await new Promise<IncomingMessage>((resolve, reject) => {
       request.pipe(onward.on('response', resolve).on('error', reject));
     });
-    if (mishap) {
+    if (disturbance) {
       answer.destroy();
       return void request.socket.destroy();
     }

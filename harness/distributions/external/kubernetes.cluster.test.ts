@@ -1,13 +1,14 @@
 import { chmodSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
 import { parse } from 'yaml';
 import { resolveTarget } from '../../../dist/harness/config/catalogue.js';
 import { startCluster } from '../../../dist/harness/distributions/start.js';
 import { findControl } from '../../../dist/harness/run/control-choice.js';
 import { openEngine } from '../../../dist/harness/containers/engine.js';
+import { fixturesForChange } from '../../../dist/harness/playwright/fixtures.js';
 import { judgeControl } from '../../../dist/harness/run/control-proof.js';
 
 const KUBELET = '/var/lib/theirs/kubelet';
@@ -185,7 +186,9 @@ describe('a cluster that seatrial did not start', () => {
       '%s',
       async (id) => {
         const control = findControl(id);
-        await using route = await control.external.route(cluster.connection, cwd);
+        const fixtures = await fixturesForChange({ connection: cluster.connection, machines: cluster, deployment: {} });
+        const route = await control.external.route(fixtures, cwd);
+        onTestFinished(() => route.close?.());
         const found = await inventory();
         const results = await runThrough(route.connection.kubeconfig);
         const { kept, objections } = judgeControl(control, healthy, {

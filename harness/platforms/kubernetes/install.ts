@@ -122,9 +122,9 @@ export function kubernetesInstaller(context: ClusterContext<KubernetesConnection
     async install() {
       const sentAt = Date.now();
       // Before all else: an object whose run has no namespace is a dead run's.
-      const home = await api.apply(namespace(run, connection.capabilities.disposable ? 'baseline' : undefined));
+      const created = await api.apply(namespace(run, connection.capabilities.disposable ? 'baseline' : undefined));
       if (!connection.capabilities.temporary) {
-        lease = await RunLease.acquire(api, home, sentAt);
+        lease = await RunLease.acquire(api, created, sentAt);
         others = new OtherRuns(api, run, lease);
         await others.removeDead();
         if (deployment.drivers.length > 0) await others.freeDrivers();

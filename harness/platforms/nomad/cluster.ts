@@ -11,24 +11,24 @@ import { Api } from './api.ts';
 export interface NomadCluster extends ClusterContext<NomadConnection> {
   api: Api;
   /** The machines for a diagnosis, which dozens of slow waits ask for at once: an answer is shared, and may be old. */
-  glimpses: Machines;
+  cachedMachines: Machines;
   /** Begins the name of all that the run makes. Volumes and tokens can carry no other mark. */
   prefix: string;
   /** The node for each volume of the user's plugins, by its name. */
-  homes: Map<string, string>;
+  volumeNodes: Map<string, string>;
   /** The plugin's id for each volume, by Nomad's. Nomad forgets it when the volume is deleted. */
   handles: Map<string, string>;
   /** The id of each job that was stopped, with the names of its volumes. */
   stopped: Map<string, string[]>;
 }
 
-const GLIMPSE_LASTS_MS = 5000;
+const ANSWER_LASTS_MS = 5000;
 
-function glimpsesOf(machines: Machines): Machines {
+function withCachedCommands(machines: Machines): Machines {
   const answers = new Map<string, ReturnType<Machines['exec']>>();
   const exec: Machines['exec'] = (...question) => {
     const key = JSON.stringify(question);
-    const forget = (): void => void setTimeout(() => answers.delete(key), GLIMPSE_LASTS_MS).unref();
+    const forget = (): void => void setTimeout(() => answers.delete(key), ANSWER_LASTS_MS).unref();
     const answer = answers.get(key) ?? machines.exec(...question).finally(forget);
     answers.set(key, answer);
     return answer;
@@ -38,8 +38,8 @@ function glimpsesOf(machines: Machines): Machines {
 
 export function openCluster(context: ClusterContext<NomadConnection>): NomadCluster {
   const prefix = context.connection.run;
-  const [api, glimpses] = [new Api(context.connection), glimpsesOf(context.machines)];
-  return { ...context, api, glimpses, prefix, homes: new Map(), handles: new Map(), stopped: new Map() };
+  const [api, cachedMachines] = [new Api(context.connection), withCachedCommands(context.machines)];
+  return { ...context, api, cachedMachines, prefix, volumeNodes: new Map(), handles: new Map(), stopped: new Map() };
 }
 
 export function newName({ prefix }: NomadCluster, scope: Scope): string {
@@ -47,8 +47,8 @@ export function newName({ prefix }: NomadCluster, scope: Scope): string {
 }
 
 /** Where a job with these volumes runs unless it is told otherwise. */
-export function nodeFor({ homes, connection }: NomadCluster, volumes: Volume[]): string {
-  return volumes.map(({ name }) => homes.get(name)).find(Boolean) ?? inOrderOfUse(connection.nodes).first;
+export function nodeFor({ volumeNodes, connection }: NomadCluster, volumes: Volume[]): string {
+  return volumes.map(({ name }) => volumeNodes.get(name)).find(Boolean) ?? inOrderOfUse(connection.nodes).first;
 }
 
 export function isOwn({ request }: Volume): boolean {

@@ -93,7 +93,7 @@ test('a failure on a client that is draining is an error that names the client',
 test('a client that is gone does not keep a volume from the others', async () => {
   cluster.connection.nodes.unshift({ name: 'gone', role: 'worker' });
   const { name } = await volumes.create(OWN);
-  expect(cluster.homes.get(name)).toBe('worker');
+  expect(cluster.volumeNodes.get(name)).toBe('worker');
 });
 
 test('a slow release is an error, with the limit for volumes', async () => {

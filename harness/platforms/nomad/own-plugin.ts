@@ -7,14 +7,18 @@ import { pluginPath } from './plugin.ts';
 import { POLLING, type NomadCluster } from './cluster.ts';
 
 /** Where a volume of the user's plugin can be used. */
-export interface Home {
+export interface VolumePlacement {
   node: string;
   /** The node's zone or rack, in the plugin's terms. */
   topology: Record<string, string>;
 }
 
 /** Waits until the user's plugin can make a volume and serve it on one of the run's nodes. It is only read. */
-export async function homeOf({ api, connection }: NomadCluster, scope: Scope, id: string): Promise<Home> {
+export async function placementOf(
+  { api, connection }: NomadCluster,
+  scope: Scope,
+  id: string,
+): Promise<VolumePlacement> {
   scope.attach(`plugin-${encodeURIComponent(id)}.json`, () => api.dump(pluginPath(id)));
   const listed = await Promise.all(connection.nodes.map(({ name }) => api.findClient(name)));
   const clients = listed.flatMap((client) => (client && outOfService(client) === undefined ? client : []));
@@ -24,7 +28,7 @@ export async function homeOf({ api, connection }: NomadCluster, scope: Scope, id
     if (!plugin) throw new Error(`Nomad has no CSI plugin "${id}".`);
     return plugin;
   };
-  const look = async (): Promise<Home | NotYet> => {
+  const look = async (): Promise<VolumePlacement | NotYet> => {
     const plugin = await read();
     const [controllers, nodes] = [Object.values(plugin.Controllers), Object.values(plugin.Nodes)];
     const controlled = controllers.some(({ Healthy }) => Healthy);

@@ -13,7 +13,7 @@ import { attachedNodes, describeAllocations, isVerdict } from './diagnosis/stall
 import { refusedCalls, staleClaims } from './diagnosis/stalls.ts';
 import type { TimeoutName } from '../../process/timeouts.ts';
 import { unexpected, type Api } from './api.ts';
-import { homeOf } from './own-plugin.ts';
+import { placementOf } from './own-plugin.ts';
 import { pluginPath, RunningPlugin } from './plugin.ts';
 import { isOwn, limitFor, newName, POLLING, requireInService, type NomadCluster } from './cluster.ts';
 import { ourProvider, ownProvider, ownSize, volumePath, volumeSpec, type Provider } from './volume-spec.ts';
@@ -138,8 +138,8 @@ export class NomadVolumes implements Volumes {
 
   /** The chosen clients that serve the volume. */
   nodesOf({ name, request }: Volume): string[] {
-    const home = this.#cluster.homes.get(name);
-    return home === undefined ? this.#driver(request).nodes : [home];
+    const placedOn = this.#cluster.volumeNodes.get(name);
+    return placedOn === undefined ? this.#driver(request).nodes : [placedOn];
   }
 
   restartDriver(volume: Volume, node: string): Promise<void> {
@@ -155,8 +155,8 @@ export class NomadVolumes implements Volumes {
   /** Waits until the volume's plugin is healthy. */
   async #provider({ name, request }: Volume): Promise<Provider> {
     if (request.own !== undefined) {
-      const { node, topology } = await homeOf(this.#cluster, this.#scope, request.own);
-      this.#cluster.homes.set(name, node);
+      const { node, topology } = await placementOf(this.#cluster, this.#scope, request.own);
+      this.#cluster.volumeNodes.set(name, node);
       return ownProvider(request.own, topology, ownSize(this.#cluster.deployment, request.own));
     }
     const driver = this.#driver(request);

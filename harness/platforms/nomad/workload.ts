@@ -189,7 +189,7 @@ export class NomadWorkload implements Workload {
     }
     // Reading the plugin's record costs a command on the node.
     if (waitedMs < limitMs('nomadMount')) return [];
-    const volumes = new NomadVolumes({ ...this.#cluster, machines: this.#cluster.glimpses }, this.#scope);
+    const volumes = new NomadVolumes({ ...this.#cluster, machines: this.#cluster.cachedMachines }, this.#scope);
     return (await Promise.all(this.#volumes.map((volume) => volumes.refusals(volume)))).flat();
   }
 

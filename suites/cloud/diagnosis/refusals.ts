@@ -111,7 +111,7 @@ export function cloudFindings(refusals: CloudRefusal[], bindings: RoleBinding[],
     if (!request) {
       return {
         key: `refused: ${withoutGeneratedNames(message)}`,
-        summary: `${effect}: a request that it takes was refused.`,
+        summary: `${effect}: the API server refused a request of the cloud controller.`,
         facts: { answer: message },
         fix: 'The answer names no missing permission: look for the admission plugin or policy that gave it.',
       };

@@ -2,7 +2,7 @@ import { covers, isSubject, permissionText, permissionTo, withoutGeneratedNames 
 import type { Finding, Identity, Permission, RoleBinding, Rule, Subject } from '../../../harness/sdk/index.ts';
 
 /** Something that a client should not be able to do. Any one of the verbs on any one of the resources does it. */
-export interface Harm {
+export interface DangerousPermission {
   /** Completes "Nodes may …". It is part of a finding's key. */
   does: string;
   /** One that ends in `:*` stands for every verb that a rule spells with that beginning, on any resource. */
@@ -17,10 +17,10 @@ export interface Harm {
   exceptSharedWith?: string;
 }
 
-/** A binding that lets someone do a harm, with one request that shows it. */
+/** A binding that gives someone a dangerous permission, with one request that shows it. */
 export interface Grant {
   binding: RoleBinding;
-  harm: Harm;
+  danger: DangerousPermission;
   identity: Identity;
   subject: Subject;
   example: Permission;
@@ -57,13 +57,13 @@ function spelledOut(pattern: string, rules: Rule[]): Permission[] {
   );
 }
 
-function examplesOf(harm: Harm, { namespace, rules }: RoleBinding): Permission[] {
-  if (namespace !== undefined && namespace === harm.exceptIn) return [];
-  const { exceptNamed = [] } = harm;
+function examplesOf(danger: DangerousPermission, { namespace, rules }: RoleBinding): Permission[] {
+  if (namespace !== undefined && namespace === danger.exceptIn) return [];
+  const { exceptNamed = [] } = danger;
   const isPattern = (verb: string): boolean => verb.endsWith(':*');
   const permissions = [
-    ...harm.on.flatMap((on) => harm.verbs.filter((verb) => !isPattern(verb)).map((verb) => permissionTo(verb, on))),
-    ...harm.verbs.filter(isPattern).flatMap((pattern) => spelledOut(pattern, rules)),
+    ...danger.on.flatMap((on) => danger.verbs.filter((verb) => !isPattern(verb)).map((verb) => permissionTo(verb, on))),
+    ...danger.verbs.filter(isPattern).flatMap((pattern) => spelledOut(pattern, rules)),
   ]
     .map((permission) => ({ ...permission, namespace }))
     .filter(({ resource }) => namespace === undefined || !CLUSTER_SCOPED.has(resource));
@@ -80,27 +80,27 @@ function examplesOf(harm: Harm, { namespace, rules }: RoleBinding): Permission[]
   );
 }
 
-/** One grant for each binding and harm, whichever of the identities holds it. */
-export function grantsOf(bindings: RoleBinding[], identities: Identity[], harms: Harm[]): Grant[] {
+/** One grant for each binding and dangerous permission, whichever of the identities holds it. */
+export function grantsOf(bindings: RoleBinding[], identities: Identity[], dangers: DangerousPermission[]): Grant[] {
   return bindings.flatMap((binding) => {
     const holders = identities.flatMap((identity) =>
       binding.subjects.filter((subject) => isSubject(subject, identity)).map((subject) => ({ identity, subject })),
     );
-    return harms.flatMap((harm) => {
-      const excepted = binding.namespace === undefined ? undefined : harm.exceptSharedWith;
+    return dangers.flatMap((danger) => {
+      const excepted = binding.namespace === undefined ? undefined : danger.exceptSharedWith;
       const holder = holders.find(({ subject }) => subject.kind !== 'Group' || subject.name !== excepted);
-      const [example] = holder ? examplesOf(harm, binding) : [];
-      return holder && example ? [{ binding, harm, example, ...holder }] : [];
+      const [example] = holder ? examplesOf(danger, binding) : [];
+      return holder && example ? [{ binding, danger, example, ...holder }] : [];
     });
   });
 }
 
-export function grantFinding(holders: string, { binding, harm, identity, subject, example }: Grant): Finding {
+export function grantFinding(holders: string, { binding, danger, identity, subject, example }: Grant): Finding {
   const { name, namespace, role } = binding;
   const title = namespace === undefined ? `ClusterRoleBinding ${name}` : `RoleBinding ${namespace}/${name}`;
   return {
-    key: `granted: ${holders} may ${harm.does}, by ${withoutGeneratedNames(title)}`,
-    summary: `A binding lets ${holders} ${harm.does}.`,
+    key: `granted: ${holders} may ${danger.does}, by ${withoutGeneratedNames(title)}`,
+    summary: `A binding lets ${holders} ${danger.does}.`,
     facts: {
       binding: `${title}, of ${role.kind} ${role.name} to ${subject.kind} ${subject.name}`,
       who: identity.user,

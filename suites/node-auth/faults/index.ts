@@ -17,7 +17,7 @@ const WIDE_READING = [
 
 const KUBELET_READING = "read any kubelet's pods, settings or logs";
 
-/** Each is a binding to system:nodes: its name, its one rule, and the harm that it does. */
+/** Each is a binding to system:nodes: its name, its one rule, and what it allows. */
 const INDIRECT_POWERS = [
   [
     'impersonate-users',

@@ -89,13 +89,13 @@ function fixFor(refusal: Refusal): string {
   return `Grant it this, and no more:\n${leastRule(refusal)}`;
 }
 
-/** `harm` says what did not happen: "The volume was never attached". */
-export function refusalFinding(refusal: Refusal, harm: string): Finding {
+/** `effect` says what did not happen: "The volume was never attached". */
+export function refusalFinding(refusal: Refusal, effect: string): Finding {
   const request = requestText(refusal);
   const who = refusal.user.startsWith('system:node:') ? 'system:node:*' : withoutGeneratedNames(refusal.user);
   return {
     key: `refused: ${who} ${request}`,
-    summary: `${harm}: a request that it takes was refused.`,
+    summary: `${effect}: ${refusal.user} may not ${request}.`,
     facts: {
       who: refusal.user,
       ...(isControllersWork(refusal) && { expected: ATTACH_DETACH_CONTROLLER }),

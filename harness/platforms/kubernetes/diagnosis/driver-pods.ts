@@ -87,13 +87,13 @@ export function lacksOfRole(own: DriverPod[], role: DriverRole): Refusal[] {
 }
 
 /** The finding, if none of the driver's pods that have this role can run. */
-export function brokenRole(own: DriverPod[], role: DriverRole, driver: string, harm: string): Finding | undefined {
+export function brokenRole(own: DriverPod[], role: DriverRole, driver: string, effect: string): Finding | undefined {
   const pods = own.filter(({ spec }) => hasRole(spec, role));
   const [{ title, trouble } = {}] = pods;
   if (!trouble || !pods.every((pod) => isDown(pod, role))) return undefined;
   return {
     key: `${role} ${trouble.kind}`,
-    summary: `${harm}: the ${role} of ${driver} ${trouble.kind === 'is refused' ? 'has no pod, since its pods are refused' : trouble.kind}.`,
+    summary: `${effect}: the ${role} of ${driver} ${trouble.kind === 'is refused' ? 'has no pod, since its pods are refused' : trouble.kind}.`,
     facts: { [role]: title ?? '', seen: trouble.seen },
     fix:
       trouble.kind === 'is refused'

@@ -3,7 +3,7 @@ import type { Diagnosis } from '../../../sdk/scope.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { rejectMissingImage } from './pod-start.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
-import { suspect } from './stall.ts';
+import { diagnoseStall } from './stall.ts';
 import { ageMs, describePod, named, type StorageState } from './storage-state.ts';
 
 export function isRegistered({ csiNodes }: StorageState, driver: string, node: string): boolean {
@@ -34,10 +34,10 @@ export function whyDriverWaits(
     const runningMs = (pod.status?.containerStatuses ?? []).map((container) =>
       ageMs(state, container.state?.running?.startedAt, waitedMs),
     );
-    return suspect(
+    return diagnoseStall(
       { ...state, audit: state.audit.filter(({ objectRef }) => objectRef?.resource === 'csinodes') },
       {
-        harm: 'The driver never registered',
+        effect: 'The driver never registered',
         waitedMs,
         names: [node],
         overdue: runningMs.length > 0 && Math.min(...runningMs) >= limitMs('driverRegistration'),

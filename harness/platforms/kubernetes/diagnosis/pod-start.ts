@@ -3,7 +3,7 @@ import type { Finding } from '../../../sdk/finding.ts';
 import type { Diagnosis } from '../../../sdk/scope.ts';
 import { workloadWasStopped } from '../../../sdk/workloads.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
-import { suspect } from './stall.ts';
+import { diagnoseStall } from './stall.ts';
 import { csiSourceOf } from './storage-classes.ts';
 import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
 import { whyClaimWaits, whyNotAttached } from './volume-stages.ts';
@@ -41,7 +41,7 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
 
   const node = pod.spec?.nodeName;
   if (node === undefined)
-    return suspect(state, { harm: 'The pod was never scheduled', waitedMs, names: [name], overdue: false });
+    return diagnoseStall(state, { effect: 'The pod was never scheduled', waitedMs, names: [name], overdue: false });
   const volumes = claims.flatMap((claim) => volumeOfClaim(state, claim) ?? []);
   const scheduled = pod.status.conditions?.find(({ type }) => type === 'PodScheduled')?.lastTransitionTime;
   const onNodeMs = ageMs(state, scheduled ?? pod.metadata?.creationTimestamp, waitedMs);
@@ -53,7 +53,7 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   // Where one of its volumes is another's, that one may be what it waits for.
   const drivers = volumes.map((volume) => csiSourceOf(volume)?.driver ?? volume.spec?.storageClassName);
   const driver = drivers.find((one) => !state.ourDrivers.includes(one ?? '')) ?? drivers[0];
-  return suspect(state, { harm: 'The volume was never mounted', waitedMs, names, driver, overdue: false });
+  return diagnoseStall(state, { effect: 'The volume was never mounted', waitedMs, names, driver, overdue: false });
 }
 
 /** A pod of higher priority, or a drain, may end any pod. That says nothing of the volume. */

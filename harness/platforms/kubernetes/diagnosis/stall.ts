@@ -14,7 +14,7 @@ import { driverNames, type StorageState } from './storage-state.ts';
 /** The step of a volume's life that has not happened yet. */
 export interface Stall {
   /** "The volume was never attached". */
-  harm: string;
+  effect: string;
   /** The objects that this step must read or change. */
   names: (string | undefined)[];
   /** The request without a name that this step is: `create volumeattachments`. */
@@ -83,12 +83,16 @@ export function warningsAbout({ events }: StorageState, names: Stall['names']): 
     .toSorted((one, other) => timeOf(other) - timeOf(one));
 }
 
-function complaint({ reason, message = '', count = 1, source }: CoreV1Event, harm: string, isOurs: boolean): Diagnosis {
+function complaint(
+  { reason, message = '', count = 1, source }: CoreV1Event,
+  effect: string,
+  isOurs: boolean,
+): Diagnosis {
   rejectHostLimit(message);
   // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.
   const lags = LAG.test(message);
   const refusal = refusalIn(message);
-  if (refusal) return { certain: count >= (lags ? 8 : 4), finding: refusalFinding({ ...refusal, count }, harm) };
+  if (refusal) return { certain: count >= (lags ? 8 : 4), finding: refusalFinding({ ...refusal, count }, effect) };
   const unproven = !isOurs && (LATENESS.test(message) || isQuotaRefusal(message));
   return {
     // A cloud's disk may give errors for minutes, and then work.
@@ -96,7 +100,7 @@ function complaint({ reason, message = '', count = 1, source }: CoreV1Event, har
     unproven,
     finding: {
       key: `${reason}: ${withoutGeneratedNames(message)}`,
-      summary: `${harm}: ${source?.component ?? 'the cluster'} kept reporting ${reason}${unproven ? ` (${message})` : ''}.`,
+      summary: `${effect}: ${source?.component ?? 'the cluster'} kept reporting ${reason}${unproven ? ` (${message})` : ''}.`,
       facts: { event: `${message} (${count} times)` },
     },
   };
@@ -115,33 +119,33 @@ function lacksOf({ controllers }: StorageState, { taker, watches = [] }: Stall, 
  * The causes that the evidence gives for a stall: refused requests first, then what keeps the step's taker from working,
  * then complaints, then the stall itself.
  */
-export function suspect(state: StorageState, stall: Stall): Diagnosis[] {
-  const { harm, names, taker, driver, overdue, otherwise, waitedMs } = stall;
+export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
+  const { effect, names, taker, driver, overdue, otherwise, waitedMs } = stall;
   const certainly = (finding: Finding): Diagnosis => ({ certain: true, finding });
   const own = driver === undefined ? [] : podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
   // One that ended before the wait began is history: a kubelet is anonymous, and refused, until it has its certificate.
   const refusals = standingRefusals(state.audit.filter((entry) => concerns(entry, stall, own))).filter(
     (one) => isLasting(one) && (one.lastAt ?? 0) >= state.now - waitedMs,
   );
-  if (refusals.length > 0) return refusals.map((one) => certainly(refusalFinding(one, harm)));
+  if (refusals.length > 0) return refusals.map((one) => certainly(refusalFinding(one, effect)));
 
   const warnings = warningsAbout(state, names);
   // The kubelet's and the controller's own time-outs say nothing of what the driver does.
   const latest = warnings.find(({ message = '' }) => isPending(message) || !LAG.test(message));
   const answer = stall.answer ?? latest?.message ?? '';
   const isLate = waitedMs >= limitMs('stalledStep');
-  const broken = isLate && driver && taker && taker !== 'controller' && brokenRole(own, taker, driver, harm);
+  const broken = isLate && driver && taker && taker !== 'controller' && brokenRole(own, taker, driver, effect);
   // A plugin that keeps exiting is Unavailable too.
   if (isPending(answer) && !broken) {
-    const finding = { key: 'pending', summary: `${harm}: the driver's last answer was to try again (${answer}).` };
+    const finding = { key: 'pending', summary: `${effect}: the driver's last answer was to try again (${answer}).` };
     return [{ certain: false, unproven: true, finding }];
   }
 
   // A provisioner tries again after 15 s at the soonest, so its second refusal has lasted long enough.
   const quoted = isLate && (latest?.count ?? 1) > 1 ? refusalIn(latest?.message ?? '') : undefined;
-  if (quoted) return [certainly(refusalFinding({ ...quoted, count: latest?.count ?? 1 }, harm))];
+  if (quoted) return [certainly(refusalFinding({ ...quoted, count: latest?.count ?? 1 }, effect))];
   const lacks = isLate ? lacksOf(state, stall, own) : [];
-  if (lacks.length > 0) return lacks.map((refusal) => certainly(refusalFinding(refusal, harm)));
+  if (lacks.length > 0) return lacks.map((refusal) => certainly(refusalFinding(refusal, effect)));
   if (broken) {
     rejectHostLimit(broken.facts?.['seen'] ?? '');
     // Baselines know the stall by its own key.
@@ -155,6 +159,6 @@ export function suspect(state: StorageState, stall: Stall): Diagnosis[] {
   // On a starved cluster a step waits in line behind those of other checks. While they move, lateness proves nothing.
   const isMoving = state.now - (state.movedAt ?? -Infinity) < limitMs('otherVolumes');
   const isOurs = driver === undefined || state.ourDrivers.includes(driver);
-  if (loudest) return isMoving && LAG.test(loudest.message ?? '') ? [] : [complaint(loudest, harm, isOurs)];
+  if (loudest) return isMoving && LAG.test(loudest.message ?? '') ? [] : [complaint(loudest, effect, isOurs)];
   return otherwise && overdue && !isMoving ? [{ certain: true, unproven: !stall.proven, finding: otherwise }] : [];
 }

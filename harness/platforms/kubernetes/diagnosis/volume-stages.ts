@@ -5,7 +5,7 @@ import { limitMs } from '../../../process/timeouts.ts';
 import { isQuotaRefusal, isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
 import { lacksAttacher } from './driver-pods.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
-import { FINAL, LATENESS, suspect, warningsAbout } from './stall.ts';
+import { FINAL, LATENESS, diagnoseStall, warningsAbout } from './stall.ts';
 import { csiSourceOf } from './storage-classes.ts';
 import { ageMs, attachmentsOf, driverNames, named, nameOnNodes, type StorageState } from './storage-state.ts';
 
@@ -26,8 +26,8 @@ export function whyClaimWaits(state: StorageState, name: string, waitedMs: numbe
       `The StorageClass ${storageClassName} makes no volume of ${resources?.requests?.['storage']}: ${ofSize.message}. ${sizeAdvice('storageClasses', storageClassName)}`,
     );
   }
-  return suspect(state, {
-    harm: 'The claim never got a volume',
+  return diagnoseStall(state, {
+    effect: 'The claim never got a volume',
     waitedMs,
     names: [name, `pvc-${claim?.metadata?.uid}`],
     request: 'create persistentvolumes',
@@ -53,8 +53,8 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
     ageMs(state, metadata?.creationTimestamp, waitedMs) >= (untouched ? limitMs('attacher') : limitMs('volumeStep'));
   const facts = { waiting: `VolumeAttachment ${metadata?.name}`, driver: spec.attacher, node: spec.nodeName };
   if (overdue && error !== undefined) rejectHostLimit(error);
-  return suspect(state, {
-    harm: NEVER_ATTACHED,
+  return diagnoseStall(state, {
+    effect: NEVER_ATTACHED,
     waitedMs,
     names: [metadata?.name, spec.source.persistentVolumeName],
     watches: ATTACHER_WATCHES,
@@ -98,8 +98,8 @@ export function whyNotAttached(
     // Kubernetes derives the name of an in-tree volume on a node in a way that differs by driver.
     if (!volume.spec?.csi || node?.status?.volumesAttached?.some(({ name }) => name === nameOnNodes(volume)))
       return undefined;
-    return suspect(state, {
-      harm: 'The node was never told of the attachment',
+    return diagnoseStall(state, {
+      effect: 'The node was never told of the attachment',
       waitedMs,
       names: [nodeName],
       overdue: false,
@@ -118,8 +118,8 @@ export function whyNotAttached(
   }
   // It may be waiting its turn, while another node lets go of the volume.
   if (attachments.length > 0) return whyVolumeStays(state, volume, waitedMs);
-  return suspect(state, {
-    harm: NEVER_ATTACHED,
+  return diagnoseStall(state, {
+    effect: NEVER_ATTACHED,
     waitedMs,
     // The controller reports on the pod what it could not do.
     names: state.audit.length > 0 ? [] : [pod],
@@ -140,7 +140,7 @@ export function whyNotAttached(
 
 /** Why a volume that no pod needs is still tied to a node. */
 export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, waitedMs: number): Diagnosis[] {
-  const harm = 'The volume was never detached';
+  const effect = 'The volume was never detached';
   const [attachment] = attachmentsOf(state, volume);
   const user = state.nodes.find(({ status }) => status?.volumesInUse?.includes(nameOnNodes(volume)))?.metadata?.name;
   const node = user ?? attachment?.spec.nodeName ?? '';
@@ -152,8 +152,8 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
       ? { key: 'detach-not-asked', what: 'nobody deleted its VolumeAttachment', proven: state.isExclusive }
       : { key: 'still-in-use', what: 'its node still reports it as in use', proven: isOurs && state.isExclusive };
   const error = attachment?.status?.detachError?.message;
-  return suspect(state, {
-    harm,
+  return diagnoseStall(state, {
+    effect,
     waitedMs,
     names: [attachment?.metadata?.name],
     driver,
@@ -162,7 +162,7 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
     overdue: waitedMs >= limitMs('volumeStep'),
     otherwise: {
       key: stage.key,
-      summary: `${harm}: ${stage.what}.`,
+      summary: `${effect}: ${stage.what}.`,
       facts: { node, ...(error !== undefined && { error }) },
     },
   });
@@ -173,8 +173,8 @@ export function whyVolumeIsKept(state: StorageState, name: string, waitedMs: num
   const volume = named(state.volumes, name);
   const { metadata, status } = volume ?? {};
   const driver = volume && csiSourceOf(volume)?.driver;
-  return suspect(state, {
-    harm: 'The volume was never deleted',
+  return diagnoseStall(state, {
+    effect: 'The volume was never deleted',
     waitedMs,
     names: [name],
     driver,
