@@ -6,7 +6,7 @@ import { testFolder } from '../../scripts/test-folder.ts';
 
 const { path: cwd, at, read, write, resultsIn } = testFolder();
 
-const [, EXAMPLE] = /```ts\n(.*?)```/s.exec(readFileSync('docs/writing-checks.md', 'utf8'));
+const [[, QUOTA], [, EXAMPLE]] = readFileSync('docs/writing-checks.md', 'utf8').matchAll(/```ts\n(.*?)```/gs);
 const FAILING = `import { check, entryOf, fail } from 'seatrial';
 const info = { title: 'A new volume belongs to 4242', why: 'It does not.', fix: 'Expect root.', needs: ['csi'] };
 const owner = async ({ volumes, workloads }) => {
@@ -39,6 +39,7 @@ beforeAll(async () => {
   write('package.json', { type: 'module', scripts: { seatrial: `node node_modules/seatrial/${bin.seatrial}` } });
   write('seatrial.yaml', 'suites: [./checks]');
   write('checks/example.ts', EXAMPLE);
+  write('checks/quota.ts', QUOTA);
   write('checks/failing.js', FAILING);
 });
 
@@ -47,12 +48,20 @@ test('the package holds every fixture, and the JSON Schema', async () => {
   expect(stdout.filter((path) => !packed.includes(path))).toEqual([]);
 });
 
-test("a user's compiler accepts the manual's check, and refuses a wrong one", async () => {
-  write('wrong.ts', EXAMPLE.replace("['csi']", "['cis']").replace('volumes.create', 'volumes.make'));
+test("a user's compiler accepts the manual's checks, and refuses a wrong one", async () => {
+  const intoOwn = "await volumes.create({ own: 'fast' }); await volumes.stored(data, 'a.txt')";
+  write('wrong.ts', EXAMPLE.replace("['csi']", "['cis']").replace('await volumes.create()', intoOwn));
   const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--types', 'node', '--pretty', 'false'];
   const tsc = resolve('node_modules/.bin/tsc');
-  const { stdout } = await execa(tsc, [...flags, 'checks/example.ts', 'wrong.ts'], { cwd, reject: false, lines: true });
-  expect(stdout).toEqual([expect.stringMatching(/^wrong\.ts.*"cis"/), expect.stringMatching(/^wrong\.ts.*'make'/)]);
+  const { stdout } = await execa(tsc, [...flags, 'checks/example.ts', 'checks/quota.ts', 'wrong.ts'], {
+    cwd,
+    reject: false,
+    lines: true,
+  });
+  expect(stdout.filter((line) => !line.startsWith(' '))).toEqual([
+    expect.stringMatching(/^wrong\.ts.*"cis"/),
+    expect.stringMatching(/^wrong\.ts.*'OwnVolume'/),
+  ]);
 });
 
 describe('a run from the package', () => {
@@ -80,6 +89,12 @@ describe('a run from the package', () => {
       'acme/by-finding': { outcome: 'failed', message: expect.stringContaining('It belongs to 0.') },
       'acme/by-expectation': { outcome: 'failed', message: expect.stringContaining('4242') },
     });
+  });
+
+  test("keeps the evidence that the manual's check attaches", () => {
+    const used = read('results/kind-1.34/evidence/acme/quota-counts-objects/used.json');
+    expect(Number(JSON.parse(used)['count/serviceaccounts'])).toBeGreaterThan(0);
+    expect(read('results/kind-1.34/results.json')).toContain('The quota counts');
   });
 
   test("exits 1, with the user's checks in the matrix", () => {

@@ -25,6 +25,8 @@ export interface VolumeRequest {
   driver?: DriverProfile | 'cluster-default';
   /** One of `ownStorage`, in place of a driver of ours. */
   own?: string;
+  /** Such as `10Gi` or `500M`. Default: the target's `size` for `own`, and a few MiB on seatrial's drivers. */
+  size?: string;
   /** Default ReadWriteOnce. */
   access?: Access | Access[];
   /** Default ext4. */

@@ -110,6 +110,8 @@ test('a volume that is too small is an error that names `size`, and is made with
       : undefined;
   expect(await errorOf(volumes.create(OWN))).toMatch(/no volume of 1GiB.*csiPlugins: \[\{ name: theirs, size:/);
 
+  await expect(volumes.create({ ...OWN, size: '10Gi' })).resolves.toBeDefined();
+
   cluster.deployment.ownSizes = { theirs: '10GiB' };
 
   expect(agent.objects.has(`volume/csi/${(await volumes.create(OWN)).name}`)).toBe(true);

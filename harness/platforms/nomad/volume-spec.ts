@@ -54,8 +54,9 @@ export interface Provider {
   fsType?: string | undefined;
 }
 
-export function ourProvider(driver: Driver): Provider {
-  const fields = { PluginID: driverName(driver), RequestedCapacityMin: BYTES, RequestedCapacityMax: BYTES };
+export function ourProvider(driver: Driver, size?: string): Provider {
+  const bytes = size === undefined ? BYTES : bytesOf(size);
+  const fields = { PluginID: driverName(driver), RequestedCapacityMin: bytes, RequestedCapacityMax: bytes };
   return { fields, parameters: driver.parameters, fsType: driver.fsType };
 }
 

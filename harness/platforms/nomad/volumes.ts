@@ -157,12 +157,12 @@ export class NomadVolumes implements Volumes {
     if (request.own !== undefined) {
       const { node, topology } = await placementOf(this.#cluster, this.#scope, request.own);
       this.#cluster.volumeNodes.set(name, node);
-      return ownProvider(request.own, topology, ownSize(this.#cluster.deployment, request.own));
+      return ownProvider(request.own, topology, request.size ?? ownSize(this.#cluster.deployment, request.own));
     }
     const driver = this.#driver(request);
     this.#scope.drivers.add(driver.program);
     await this.#plugin(request).healthy();
-    return ourProvider(driver);
+    return ourProvider(driver, request.size);
   }
 
   /** Whether its plugin keeps a record of calls that can be read. */
@@ -179,7 +179,7 @@ export class NomadVolumes implements Volumes {
     if (!isVerdict(answer)) throw unexpected(request, answer);
     const { own } = volume.request;
     if (verb === 'create' && own !== undefined) {
-      const refusal = `it makes no volume of ${ownSize(deployment, own)}`;
+      const refusal = `it makes no volume of ${volume.request.size ?? ownSize(deployment, own)}`;
       if (isSizeRefusal(answer.text)) throw new Error(`${refusal}. ${sizeAdvice('csiPlugins', own)} (${answer.text})`);
       if (/InvalidArgument|Unauthenticated/.test(answer.text)) {
         skip(`${refusal} without parameters or secrets: ${describeAnswer(request, answer)}`);

@@ -20,13 +20,13 @@ export function claimSpec(
   deployment: Deployment,
   theirClass = request.own,
 ): V1PersistentVolumeClaimSpec {
-  const { driver = 'csi', own, access = 'ReadWriteOnce', fsType = 'ext4', block } = request;
+  const { driver = 'csi', own, access = 'ReadWriteOnce', fsType = 'ext4', block, size } = request;
   const ours = own === undefined && driver !== 'cluster-default';
   return {
     accessModes: [access].flat(),
     volumeMode: block ? 'Block' : 'Filesystem',
     storageClassName: ours ? className(driverFor(deployment, driver), fsType) : own,
-    resources: { requests: { storage: ours ? '4Mi' : (deployment.ownSizes[theirClass ?? ''] ?? '1Gi') } },
+    resources: { requests: { storage: size ?? (ours ? '4Mi' : (deployment.ownSizes[theirClass ?? ''] ?? '1Gi')) } },
   };
 }
 
