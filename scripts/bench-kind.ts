@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { Session } from '../harness/cli/session.ts';
 import { flavours } from '../harness/distributions/kind/config.ts';
-import { openSite } from '../harness/distributions/node-network.ts';
+import { openSite } from '../harness/distributions/infrastructure.ts';
 import { resolveTarget } from '../harness/config/catalogue.ts';
 import { clientEnvironment } from '../harness/containers/client.ts';
 import { output } from '../harness/process/command.ts';

@@ -2,7 +2,7 @@ import { readManifests, type ManifestFile } from '../config/manifests.ts';
 import { Origin } from '../config/origin.ts';
 import { tryDocker } from '../containers/client.ts';
 import { lastLines } from '../process/command.ts';
-import type { Site } from './node-network.ts';
+import type { Site } from './infrastructure.ts';
 
 /** Other objects cannot be made before these. */
 const FIRST = ['CustomResourceDefinition', 'Namespace'];

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { clientEnvironment } from '../containers/client.ts';
-import type { Site } from './node-network.ts';
+import type { Site } from './infrastructure.ts';
 
 /** Paths in the control-plane node. Their folders are mounted into the API server's pod, beside any of the user's. */
 export const audit = { policy: '/etc/seatrial/audit-policy.yaml', log: '/var/log/seatrial/audit.log' };

@@ -11,7 +11,7 @@ import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
-import { startedConnection, type Site, type SiteNode } from './node-network.ts';
+import { startedConnection, type Site, type SiteNode } from './infrastructure.ts';
 
 /** How far the program that sets the cluster up has come. */
 export type Installation = { state: 'running' | 'done' } | { state: 'failed'; why: string };

@@ -2,7 +2,7 @@ import { GenericContainer, getContainerRuntimeClient, Wait, type ContainerRuntim
 import type { Engine } from '../containers/engine.ts';
 import { within } from '../process/waiting.ts';
 import type { Image } from '../containers/images/image.ts';
-import { sharedDirectory, type Site, type SiteNode } from './node-network.ts';
+import { sharedDirectory, type Site, type SiteNode } from './infrastructure.ts';
 
 /** testcontainers has no setters for these. */
 class NodeContainer extends GenericContainer {

@@ -1,5 +1,5 @@
 import { tryDocker } from '../containers/client.ts';
-import type { Site } from './node-network.ts';
+import type { Site } from './infrastructure.ts';
 
 const exitsThatMakeALoop = 3;
 

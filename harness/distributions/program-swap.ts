@@ -4,7 +4,7 @@ import { docker } from '../containers/client.ts';
 import type { Image } from '../containers/images/image.ts';
 import { withContainer } from '../containers/images/store.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
-import type { Site, SiteNode } from './node-network.ts';
+import type { Site, SiteNode } from './infrastructure.ts';
 
 /**
  * Upgrades a node as an operator does: what `image` has at `path` goes into /usr/local/bin, and the agent restarts.

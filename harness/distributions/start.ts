@@ -7,7 +7,7 @@ import { kindProgram } from './kind/image.ts';
 import { imagesIn, nodeImages, type NodeImages } from './node-images.ts';
 import type { Cluster, ImageDestination } from './cluster.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
-import { openSite, type Site, type Started } from './node-network.ts';
+import { openSite, type Site, type Started } from './infrastructure.ts';
 
 /** A container's /dev is a copy, in which loop devices that the kernel adds later would not appear. */
 const ADD_LOOP_DEVICES = 'for n in $(seq 0 63); do [ -e /dev/loop$n ] || mknod -m 660 /dev/loop$n b 7 $n; done';

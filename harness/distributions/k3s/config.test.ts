@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { resolveTarget } from '../../config/catalogue.ts';
 import { k3sCommand, mirrorConfig } from './config.ts';
-import { siteNodes } from '../node-network.ts';
+import { siteNodes } from '../infrastructure.ts';
 
 it("gives each component's flags to the nodes that run it", () => {
   const args = {

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { Target } from '../../config/target.ts';
 import { auditArgs, auditSetting } from '../audit-stream.ts';
-import type { SiteNode } from '../node-network.ts';
+import type { SiteNode } from '../infrastructure.ts';
 
 export const registriesFile = '/etc/rancher/k3s/registries.yaml';
 

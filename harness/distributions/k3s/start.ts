@@ -16,7 +16,7 @@ import { awaitKubernetes, awaitUpgrade } from '../kubernetes-start.ts';
 import { httpProbe, supervised } from '../machines.ts';
 import { startNode, type NodeDefinition } from '../node-container.ts';
 import { programSwap } from '../program-swap.ts';
-import type { Site, SiteNode, Started } from '../node-network.ts';
+import type { Site, SiteNode, Started } from '../infrastructure.ts';
 
 const commands = {
   ...supervised,

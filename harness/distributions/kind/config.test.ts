@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { resolveTarget } from '../../config/catalogue.ts';
 import { flagMap, kindConfig, kindSettings } from './config.ts';
-import { siteNodes } from '../node-network.ts';
+import { siteNodes } from '../infrastructure.ts';
 
 const healthy = resolveTarget('kind');
 const withArgs = (args) => ({ args: { ...healthy.args, ...args } });

@@ -5,7 +5,7 @@ import { kindConfigSchema, readPatch, type KindConfig } from '../../config/kind-
 import type { Target } from '../../config/target.ts';
 import { UsageError } from '../../config/usage-error.ts';
 import { audit, auditArgs, auditSetting } from '../audit-stream.ts';
-import type { KindRelease } from './release.ts';
+import type { KindRelease } from './image-contents.ts';
 import { httpProbe, supervised, type NodeCommands } from '../machines.ts';
 
 type Patch = Record<string, unknown>;

@@ -9,10 +9,10 @@ import { fixturePath } from '../../process/fixture-path.ts';
 import type { NodeImages } from '../node-images.ts';
 import { audit } from '../audit-stream.ts';
 import { flavours, kindConfig, kindSettings, type KindNode } from './config.ts';
-import { misfit, releaseIn, unpack, type KindRelease } from './release.ts';
+import { misfit, releaseIn, unpack, type KindRelease } from './image-contents.ts';
 import { upgradeKind, upgradeSettings } from './upgrade.ts';
 import { awaitKubernetes, type Installation } from '../kubernetes-start.ts';
-import { sharedDirectory, type Site, type Started } from '../node-network.ts';
+import { sharedDirectory, type Site, type Started } from '../infrastructure.ts';
 
 interface Releases {
   start: KindRelease;

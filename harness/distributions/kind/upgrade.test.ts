@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { misfit } from './release.ts';
+import { misfit } from './image-contents.ts';
 import { unreadyControlPlane, upgradeCommand, upgradeSettings } from './upgrade.ts';
 
 it.each([

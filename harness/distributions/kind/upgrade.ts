@@ -3,11 +3,11 @@ import { z } from 'zod';
 import type { KubernetesConnection, Machines } from '../../sdk/connection.ts';
 import { lastLines } from '../../process/command.ts';
 import { waitWhile } from '../../process/waiting.ts';
-import { unpack, type KindRelease } from './release.ts';
+import { unpack, type KindRelease } from './image-contents.ts';
 import { awaitUpgrade } from '../kubernetes-start.ts';
 import { machinesOf, type MachinePlan } from '../machines.ts';
 import { crashLoop } from '../node-trouble.ts';
-import { sharedDirectory, type Site, type SiteNode } from '../node-network.ts';
+import { sharedDirectory, type Site, type SiteNode } from '../infrastructure.ts';
 
 export interface KindUpgrade {
   from: KindRelease;

@@ -13,7 +13,7 @@ import { httpProbe, supervised } from '../machines.ts';
 import { startNode } from '../node-container.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { programSwap } from '../program-swap.ts';
-import { startedConnection, type Site, type Started, type SiteNode } from '../node-network.ts';
+import { startedConnection, type Site, type Started, type SiteNode } from '../infrastructure.ts';
 
 const apiPort = 4646;
 

@@ -7,7 +7,7 @@ import { lastLines } from '../../process/command.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { withContainer } from '../../containers/images/store.ts';
-import { sharedDirectory, type Site } from '../node-network.ts';
+import { sharedDirectory, type Site } from '../infrastructure.ts';
 
 /** What a kind node image turns out to hold. Where it came from does not tell: a user's may be made from ours. */
 export interface KindRelease {
