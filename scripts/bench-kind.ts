@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { Session } from '../harness/cli/session.ts';
 import { flavours } from '../harness/distributions/kind/config.ts';
-import { openSite } from '../harness/distributions/infrastructure.ts';
+import { createInfrastructure } from '../harness/distributions/infrastructure.ts';
 import { resolveTarget } from '../harness/config/catalogue.ts';
 import { clientEnvironment } from '../harness/containers/client.ts';
 import { output } from '../harness/process/command.ts';
@@ -22,30 +22,30 @@ export async function bareStarts(written: string, count: number): Promise<number
   const { networking, patches } = flavours[image.origin === 'assembled' ? 'assembled' : 'official'];
   const times: number[] = [];
   while (times.length < count) {
-    const site = await openSite(engine, target, signal);
+    const infra = await createInfrastructure(engine, target, signal);
     const config = {
       kind: 'Cluster',
       apiVersion: 'kind.x-k8s.io/v1alpha4',
       networking: { apiServerAddress: '127.0.0.1', apiServerPort: -1, ...networking },
       kubeadmConfigPatches: patches.map((patch) => stringify(patch)),
-      nodes: site.nodes.map(({ role }) => ({ role, image: image.reference })),
+      nodes: infra.nodes.map(({ role }) => ({ role, image: image.reference })),
     };
-    const kubeconfig = join(site.directory, 'kubeconfig');
+    const kubeconfig = join(infra.directory, 'kubeconfig');
     const env = {
       ...clientEnvironment(engine.address),
-      KIND_EXPERIMENTAL_DOCKER_NETWORK: site.network,
-      KIND_EXPERIMENTAL_PODMAN_NETWORK: site.network,
+      KIND_EXPERIMENTAL_DOCKER_NETWORK: infra.network,
+      KIND_EXPERIMENTAL_PODMAN_NETWORK: infra.network,
     };
     const start = performance.now();
     await progress.task('kind create cluster', () =>
-      output(kind, ['create', 'cluster', '--name', site.name, '--kubeconfig', kubeconfig, '--config=-'], {
+      output(kind, ['create', 'cluster', '--name', infra.name, '--kubeconfig', kubeconfig, '--config=-'], {
         input: JSON.stringify(config),
         env,
         signal,
       }),
     );
     times.push((performance.now() - start) / 1000);
-    await site.remove();
+    await infra.remove();
   }
   return times;
 }

@@ -3,7 +3,7 @@ import { allChecks } from '../../suites/index.ts';
 import { defaultTargets } from '../config/catalogue.ts';
 import { chooseTargets, requireStarted } from '../config/choice.ts';
 import { didYouMean } from '../config/spelling.ts';
-import type { Distribution, Target } from '../config/target.ts';
+import type { DistributionName, Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { requireControlFits } from '../run/control-choice.ts';
 import { allControls } from '../../suites/index.ts';
@@ -78,7 +78,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   requireKnown(ids);
   const wanted = <T extends { id: string }>(all: T[]): T[] =>
     named ? [...new Set(ids)].flatMap((id) => all.filter((one) => one.id === id)) : all;
-  const newest = (of: Distribution, upgradeFrom?: string): Target[] =>
+  const newest = (of: DistributionName, upgradeFrom?: string): Target[] =>
     started(
       defaultTargets().flatMap(({ distribution, written }) => (distribution === of ? written : [])),
       upgradeFrom,

@@ -1,6 +1,6 @@
 import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
 import type { FlagValues, RUN_FLAGS } from '../config/flag-table.ts';
-import { isExternal, type AnyTarget, type Distribution, type Target } from '../config/target.ts';
+import { isExternal, type AnyTarget, type DistributionName, type Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import { findControl, requireControlFits } from '../run/control-choice.ts';
 import type { Control } from '../sdk/control.ts';
@@ -15,7 +15,7 @@ import { selectionOf, type CheckingOptions } from './selection-options.ts';
 export type RunOptions = CheckingOptions & FlagValues<typeof RUN_FLAGS>;
 
 /** Of the default targets, those that the fault or the control can be made on. One that the user chose has to fit. */
-function changeableTargets({ targets, optional }: Choice, flag: string, distributions: Distribution[]): Target[] {
+function changeableTargets({ targets, optional }: Choice, flag: string, distributions: DistributionName[]): Target[] {
   return targets
     .map((target) => requireStarted(target, flag))
     .filter(({ distribution }) => !optional || distributions.includes(distribution));

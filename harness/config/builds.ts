@@ -1,7 +1,7 @@
 import { fullVersionOf, knownVersions } from './catalogue.ts';
 import { absolute, statsOf, type Origin } from './origin.ts';
 import type { BuildEntry, Settings } from './schema.ts';
-import { UNKNOWN_VERSION, type Build, type Distribution } from './target.ts';
+import { UNKNOWN_VERSION, type Build, type DistributionName } from './target.ts';
 
 export const MAX_KUBELET_SKEW = 3;
 const IMAGE_NAME = /^([\w.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/;
@@ -18,7 +18,7 @@ function wantedOf({ version }: BuildEntry): string | undefined {
   return version?.toLowerCase().replace(/^v/, '');
 }
 
-function versionOf(distribution: Distribution, entry: BuildEntry, origin: Origin): string {
+function versionOf(distribution: DistributionName, entry: BuildEntry, origin: Origin): string {
   if (isOwn(entry) && entry.version === undefined) return UNKNOWN_VERSION;
   // A candidate is often newer than the catalogue.
   const version = fullVersionOf(distribution, wantedOf(entry)) ?? (isOwn(entry) ? UNKNOWN_VERSION : undefined);
@@ -27,7 +27,7 @@ function versionOf(distribution: Distribution, entry: BuildEntry, origin: Origin
 }
 
 /** Major, minor and perhaps patch, as far as the entry tells them. */
-function numbersOf(distribution: Distribution, entry: BuildEntry): number[] {
+function numbersOf(distribution: DistributionName, entry: BuildEntry): number[] {
   const known = wantedOf(entry) ?? (isOwn(entry) ? undefined : fullVersionOf(distribution, undefined));
   return known?.split(/[.+-]/, 3).map(Number) ?? [];
 }
@@ -72,7 +72,7 @@ function imageOf(image: string, origin: Origin): string {
   throw origin.mistake(`${JSON.stringify(image)} is neither an image's name nor an archive. ${hint}`);
 }
 
-export function buildOf(distribution: Distribution, entry: BuildEntry, origin: Origin): Build {
+export function buildOf(distribution: DistributionName, entry: BuildEntry, origin: Origin): Build {
   const { version, image, binaries } = entry;
   return {
     version: versionOf(distribution, entry, origin),

@@ -1,9 +1,9 @@
 import { didYouMean } from './spelling.ts';
-import { distributions, type Distribution, type Target } from './target.ts';
+import { distributions, type DistributionName, type Target } from './target.ts';
 import { UsageError } from './usage-error.ts';
 
 export interface Release {
-  distribution: Distribution;
+  distribution: DistributionName;
   minor: string;
   version: string;
   /** The digest of the official image of `version`. Tags get pushed again. */
@@ -12,7 +12,7 @@ export interface Release {
   packaged?: string;
 }
 
-function release(distribution: Distribution, version: string, more: Partial<Release> = {}): Release {
+function release(distribution: DistributionName, version: string, more: Partial<Release> = {}): Release {
   return { distribution, minor: version.split('.', 2).join('.'), version, ...more };
 }
 
@@ -83,7 +83,7 @@ export function packagedVersion(target: Version & Pick<Target, 'written'>): stri
 
 const fullVersion = /^\d{1,3}\.\d{1,3}\.\d{1,3}(-[a-z0-9][a-z0-9.]{0,20})?$/;
 
-function normalVersion(distribution: Distribution, version: string): string | undefined {
+function normalVersion(distribution: DistributionName, version: string): string | undefined {
   if (distribution !== 'k3s') return fullVersion.test(version) ? version : undefined;
   // Image tags write the "+" as "-".
   const [, upstream = '', build] = /^(.*)[+-](k3s\d{1,2})$/.exec(version) ?? [];
@@ -91,7 +91,10 @@ function normalVersion(distribution: Distribution, version: string): string | un
 }
 
 /** The two halves of `kind@v1.34`. */
-export function splitTarget(written: string, names: string[] = []): { distribution: Distribution; wanted?: string } {
+export function splitTarget(
+  written: string,
+  names: string[] = [],
+): { distribution: DistributionName; wanted?: string } {
   const [, word = '', wanted] = /^([^@]*)(?:@v?(.*))?$/s.exec(written.toLowerCase()) ?? [];
   const distribution = distributions.find((each) => each === word);
   if (distribution !== undefined) return { distribution, wanted };
@@ -105,14 +108,14 @@ export function splitTarget(written: string, names: string[] = []): { distributi
 }
 
 /** The full version that a minor stands for, or the newest. A full version need not be in the catalogue. */
-export function fullVersionOf(distribution: Distribution, wanted: string | undefined): string | undefined {
+export function fullVersionOf(distribution: DistributionName, wanted: string | undefined): string | undefined {
   const listed = releases.findLast(
     (each) => each.distribution === distribution && (wanted ?? each.minor) === each.minor,
   );
   return listed?.version ?? normalVersion(distribution, wanted ?? '');
 }
 
-export function knownVersions(distribution: Distribution): string {
+export function knownVersions(distribution: DistributionName): string {
   const minors = releases.filter((each) => each.distribution === distribution).map((each) => each.minor);
   return `${distribution} has ${minors.join(', ')}, or a full version such as ${distribution}@v${fullVersionOf(distribution, undefined)}.`;
 }
@@ -143,7 +146,7 @@ export function resolveTarget(written: string): Target {
 }
 
 /** The catalogue's minor before the newest. */
-export function previousMinor(distribution: Distribution): string | undefined {
+export function previousMinor(distribution: DistributionName): string | undefined {
   return releases.filter((each) => each.distribution === distribution).at(-2)?.minor;
 }
 

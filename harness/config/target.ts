@@ -4,7 +4,7 @@ import type { Identity } from '../platforms/kubernetes/access/bindings.ts';
 import type { Timeouts } from '../process/timeouts.ts';
 
 export const distributions = ['kind', 'k3s', 'nomad'] as const;
-export type Distribution = (typeof distributions)[number];
+export type DistributionName = (typeof distributions)[number];
 
 /** The version of a user's build that states none, until its cluster has reported one. */
 export const UNKNOWN_VERSION = 'unknown';
@@ -60,7 +60,7 @@ export interface Subject {
 
 /** A cluster to start. Faults change one of these; the clusters know no fault. */
 export interface Target extends Subject, Build {
-  distribution: Distribution;
+  distribution: DistributionName;
   workers: number;
   args: ComponentArgs;
   /** Files to put on every node before it starts: content by absolute path. */
@@ -97,7 +97,7 @@ export type Address =
     }
   | { platform: 'nomad'; url: string; namespace?: string; datacenters: string[] };
 
-/** A cluster that is running already, and that seatrial only borrows. */
+/** A cluster that seatrial did not start. */
 export interface ExternalTarget extends Subject {
   address: Address;
   /** Allows privileged, cluster-wide and disruptive checks. */

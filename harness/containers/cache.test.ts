@@ -101,7 +101,7 @@ describe('cached', () => {
   });
 });
 
-describe('the remains of runs', () => {
+describe('the leftovers of runs', () => {
   const ended = { pid: process.pid, started: 'an earlier process with our id' };
   const record = (change: object) => {
     const run = { ...beginRun(), ...change };

@@ -1,12 +1,12 @@
 import { afterEach, expect, it, vi } from 'vitest';
-import { candidates, findEngine, isLocal } from './discovery.ts';
+import { engineLocations, findEngine, isLocal } from './discovery.ts';
 
 const machine = { env: {}, home: '/home/me', contextHost: 'unix:///context.sock', podmanMachine: undefined };
 
 afterEach(() => vi.unstubAllEnvs());
 
 it("looks at Docker's context, then Docker's sockets, then Podman's", () => {
-  const found = candidates({ ...machine, env: { XDG_RUNTIME_DIR: '/run/me' }, podmanMachine: '/vm.sock' });
+  const found = engineLocations({ ...machine, env: { XDG_RUNTIME_DIR: '/run/me' }, podmanMachine: '/vm.sock' });
   expect(found.map(({ host }) => host.replace('unix://', ''))).toEqual([
     '/context.sock',
     '/var/run/docker.sock',
@@ -20,13 +20,15 @@ it("looks at Docker's context, then Docker's sockets, then Podman's", () => {
 });
 
 it('lets nothing stand in for an engine that the user named', () => {
-  expect(candidates({ ...machine, env: { DOCKER_HOST: 'unix:///mine', DOCKER_CONTEXT: 'other' } })).toEqual([
+  expect(engineLocations({ ...machine, env: { DOCKER_HOST: 'unix:///mine', DOCKER_CONTEXT: 'other' } })).toEqual([
     { host: 'unix:///mine', source: 'DOCKER_HOST', named: true },
   ]);
-  expect(candidates({ ...machine, env: { DOCKER_CONTEXT: 'other' } })).toEqual([
+  expect(engineLocations({ ...machine, env: { DOCKER_CONTEXT: 'other' } })).toEqual([
     { host: 'unix:///context.sock', source: 'DOCKER_CONTEXT', named: true },
   ]);
-  expect(() => candidates({ ...machine, contextHost: undefined, env: { DOCKER_CONTEXT: 'typo' } })).toThrow('"typo"');
+  expect(() => engineLocations({ ...machine, contextHost: undefined, env: { DOCKER_CONTEXT: 'typo' } })).toThrow(
+    '"typo"',
+  );
 });
 
 it('reports a dead DOCKER_HOST', async () => {

@@ -6,7 +6,7 @@ import { attempt, succeeds } from '../process/command.ts';
 import { messageOf } from '../process/errors.ts';
 import { engineInfo, type EngineInfo } from './info.ts';
 
-export interface Surroundings {
+export interface HostSettings {
   env: Record<string, string | undefined>;
   home: string;
   /** The address in Docker's current context. */
@@ -15,7 +15,7 @@ export interface Surroundings {
   podmanMachine: string | undefined;
 }
 
-export interface Candidate {
+export interface EngineLocation {
   host: string;
   source: string;
   /** The user named this one: if it is dead, no other may stand in. */
@@ -23,7 +23,7 @@ export interface Candidate {
 }
 
 /** Where an engine may be, in the order in which to look. */
-export function candidates({ env, home, contextHost, podmanMachine }: Surroundings): Candidate[] {
+export function engineLocations({ env, home, contextHost, podmanMachine }: HostSettings): EngineLocation[] {
   if (env['DOCKER_HOST']) return [{ host: env['DOCKER_HOST'], source: 'DOCKER_HOST', named: true }];
   if (env['DOCKER_CONTEXT']) {
     if (contextHost === undefined)
@@ -57,7 +57,7 @@ async function answer(program: string, args: string[]): Promise<string | undefin
   return (exitCode === 0 && stdout.trim()) || undefined;
 }
 
-async function clientFor({ host, source }: Candidate): Promise<EngineAddress['client']> {
+async function clientFor({ host, source }: EngineLocation): Promise<EngineAddress['client']> {
   const clients = host.includes('podman') ? (['podman', 'docker'] as const) : (['docker', 'podman'] as const);
   for (const client of clients) if (await succeeds(client, ['--version'])) return client;
   throw new Error(`An engine answers at ${host} (${source}), but neither docker nor podman is on PATH.`);
@@ -76,12 +76,12 @@ export async function findEngine(): Promise<{ found?: Found; passedOver: string[
     answer('podman', ['machine', 'inspect', '--format', '{{.ConnectionInfo.PodmanSocket.Path}}']),
   ]);
   const passedOver: string[] = [];
-  for (const candidate of candidates({ env: process.env, home: homedir(), contextHost, podmanMachine })) {
-    const { host, source, named } = candidate;
+  for (const location of engineLocations({ env: process.env, home: homedir(), contextHost, podmanMachine })) {
+    const { host, source, named } = location;
     if (!named && host.startsWith('unix://') && !existsSync(host.slice('unix://'.length))) continue;
     const info = isLocal(host) ? await engineInfo(host).catch(messageOf) : 'it is not on this machine';
     if (typeof info !== 'string') {
-      return { found: { address: { host, client: await clientFor(candidate), env: {} }, info, source }, passedOver };
+      return { found: { address: { host, client: await clientFor(location), env: {} }, info, source }, passedOver };
     }
     const problem = `The engine at ${host} (${source}) cannot be used: ${info}.`;
     if (named) throw new Error(`${problem} Start it, or unset ${source}.`);

@@ -8,7 +8,7 @@ import { openReversePortForward } from './private-engine/reverse-port-forward.ts
 import type { HealthProbe } from '../process/health-monitor.ts';
 import { privateEngineObstacle, startPrivateEngine } from './private-engine/engine.ts';
 import type { Progress } from '../process/progress.ts';
-import { startPortForward, type Route } from './private-engine/port-forward.ts';
+import { startPortForward, type PortForward } from './private-engine/port-forward.ts';
 import { emptyRun, removeRun, sweep } from './leftovers.ts';
 import { beginRun, runDirectory, saveRun, type Run } from './runs.ts';
 import { unlessAborted } from '../process/waiting.ts';
@@ -29,26 +29,29 @@ export interface Engine extends AsyncDisposable {
   /** A folder of the run that only its user can read. */
   readonly workDirectory: string;
   readonly signal?: AbortSignal;
-  /** Whether it lives, and has room on its disks. */
+  /** Whether it is alive, and has free disk space. */
   readonly healthProbes: HealthProbe[];
   readonly kept: boolean;
   /** From now on, disposal leaves the engine and its clusters running, until `seatrial clean`. */
   keep(): void;
   /** The creation of a container was broken off. It may yet appear, so the next run or `clean` has to look again. */
-  expectLatecomer(): void;
+  expectLateContainer(): void;
   /** The way from this machine to a port that a container published on the engine's loopback. */
-  routeTo(port: number): Promise<Route>;
+  forwardPort(port: number): Promise<PortForward>;
   /** Lets the engine itself reach a port on this machine's loopback. */
-  admit(port: number): Promise<void>;
+  reverseForwardPort(port: number): Promise<void>;
   /** For work that serves every target. */
   readonly progress: Progress;
 }
 
-/** The same engine, with other wishes for its images, or another signal. Dispose of the original only. */
-export function viewOf(engine: Engine, wishes: Partial<Pick<Engine, 'architecture' | 'registry' | 'signal'>>): Engine {
+/** The same engine, with another source or architecture for its images, or another signal. Dispose of the original only. */
+export function viewOf(
+  engine: Engine,
+  overrides: Partial<Pick<Engine, 'architecture' | 'registry' | 'signal'>>,
+): Engine {
   return {
     ...engine,
-    ...wishes,
+    ...overrides,
     get kept() {
       return engine.kept;
     },
@@ -79,7 +82,7 @@ async function connect(run: Run, progress: Progress, signal?: AbortSignal): Prom
   return startPrivateEngine(run, progress, signal);
 }
 
-function signsOf({ host }: EngineAddress, info: EngineInfo, isPrivate: boolean): HealthProbe[] {
+function healthProbesOf({ host }: EngineAddress, info: EngineInfo, isPrivate: boolean): HealthProbe[] {
   const of = `The ${isPrivate ? 'private ' : ''}engine at ${host}`;
   // The private engine's data is in the cache.
   const data = isPrivate || !hasOurKernel(info) ? undefined : info.dataDirectory;
@@ -100,8 +103,8 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
     const address = await connect(run, progress, signal);
     const keeper = run.privateEngine?.keeper;
     let removal: Promise<void> | undefined;
-    const inlets = new Map<number, Promise<Server>>();
-    let latecomer = false;
+    const reverseForwards = new Map<number, Promise<Server>>();
+    let mayGetLateContainer = false;
     const info = await engineInfo(address.host);
     const architecture = architectureOf(info.machine);
     return {
@@ -112,7 +115,7 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
       runName: run.name,
       workDirectory: runDirectory(run),
       signal,
-      healthProbes: signsOf(address, info, keeper !== undefined),
+      healthProbes: healthProbesOf(address, info, keeper !== undefined),
       get kept() {
         return run.kept;
       },
@@ -120,21 +123,22 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
         run.kept = true;
         saveRun(run);
       },
-      expectLatecomer() {
+      expectLateContainer() {
         // The private engine's next start removes all that is in it.
-        latecomer = keeper === undefined;
+        mayGetLateContainer = keeper === undefined;
       },
-      routeTo: async (port) => (keeper === undefined ? { port, close() {} } : startPortForward(keeper.pid, port)),
-      async admit(port) {
-        if (keeper !== undefined && !inlets.has(port)) inlets.set(port, openReversePortForward(keeper.pid, port));
-        await inlets.get(port);
+      forwardPort: async (port) => (keeper === undefined ? { port, close() {} } : startPortForward(keeper.pid, port)),
+      async reverseForwardPort(port) {
+        if (keeper !== undefined && !reverseForwards.has(port))
+          reverseForwards.set(port, openReversePortForward(keeper.pid, port));
+        await reverseForwards.get(port);
       },
       progress,
       async [Symbol.asyncDispose]() {
-        for (const inlet of await Promise.allSettled(inlets.values())) {
-          if (inlet.status === 'fulfilled') inlet.value.close();
+        for (const forward of await Promise.allSettled(reverseForwards.values())) {
+          if (forward.status === 'fulfilled') forward.value.close();
         }
-        if (!run.kept) await (removal ??= (latecomer ? emptyRun : removeRun)(run));
+        if (!run.kept) await (removal ??= (mayGetLateContainer ? emptyRun : removeRun)(run));
       },
     };
   } catch (error) {

@@ -26,22 +26,22 @@ export async function kernelFacts(info: EngineInfo): Promise<KernelFacts | undef
   };
 }
 
-type Verdict = [Judgment['level'], string];
+type Assessment = [Judgment['level'], string];
 
-function memory({ memoryBytes }: EngineInfo): Verdict {
+function memory({ memoryBytes }: EngineInfo): Assessment {
   const gib = memoryBytes / 2 ** 30;
   const size = `${gib.toFixed(1)} GiB`;
   if (gib < 1.9) return ['problem', `${size}. One cluster needs about 2 GiB: give the engine more.`];
-  return gib < 3.8 ? ['warning', `${size}. That is room for one target at a time.`] : ['ok', size];
+  return gib < 3.8 ? ['warning', `${size}. That is enough for one target at a time.`] : ['ok', size];
 }
 
-function cgroups({ cgroupVersion, rootless }: EngineInfo): Verdict {
+function cgroups({ cgroupVersion, rootless }: EngineInfo): Assessment {
   if (cgroupVersion === '2') return ['ok', 'v2'];
   if (rootless) return ['problem', 'v1. A rootless engine can run clusters only on v2.'];
   return ['ok', 'v1, on which kubelets from 1.35 do not start by default'];
 }
 
-function rootless(info: EngineInfo): Verdict {
+function rootless(info: EngineInfo): Assessment {
   if (!info.rootless) return ['ok', 'no'];
   return [
     'warning',
@@ -49,7 +49,7 @@ function rootless(info: EngineInfo): Verdict {
   ];
 }
 
-function inotify({ inotifyInstances, inotifyWatches }: KernelFacts): Verdict {
+function inotify({ inotifyInstances, inotifyWatches }: KernelFacts): Assessment {
   const limits = `${inotifyInstances} instances, ${inotifyWatches} watches`;
   const raise = [
     ...(inotifyInstances < 512 ? ['fs.inotify.max_user_instances=512'] : []),
@@ -59,19 +59,19 @@ function inotify({ inotifyInstances, inotifyWatches }: KernelFacts): Verdict {
   return ['warning', `${limits}. Several clusters at once may run out: sudo sysctl ${raise.join(' ')}`];
 }
 
-function loopDevices({ loopControl }: KernelFacts): Verdict {
+function loopDevices({ loopControl }: KernelFacts): Assessment {
   if (loopControl) return ['ok', 'available'];
   return ['warning', '/dev/loop-control is missing, and raw block volumes need it: sudo modprobe loop'];
 }
 
 export function judgeMachine(info: EngineInfo, kernel: KernelFacts | undefined): Judgment[] {
-  const unseen: Verdict = ['ok', "not checked: the engine's virtual machine has its own kernel"];
-  const verdicts = {
+  const unseen: Assessment = ['ok', "not checked: the engine's virtual machine has its own kernel"];
+  const assessments = {
     memory: memory(info),
     cgroups: cgroups(info),
     rootless: rootless(info),
     inotify: kernel ? inotify(kernel) : unseen,
     'loop devices': kernel ? loopDevices(kernel) : unseen,
   };
-  return Object.entries(verdicts).map(([subject, [level, text]]) => ({ subject, level, text }));
+  return Object.entries(assessments).map(([subject, [level, text]]) => ({ subject, level, text }));
 }

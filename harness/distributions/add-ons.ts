@@ -2,7 +2,7 @@ import { readManifests, type ManifestFile } from '../config/manifests.ts';
 import { Origin } from '../config/origin.ts';
 import { tryDocker } from '../containers/client.ts';
 import { lastLines } from '../process/command.ts';
-import type { Site } from './infrastructure.ts';
+import type { Infrastructure } from './infrastructure.ts';
 
 /** Other objects cannot be made before these. */
 const FIRST = ['CustomResourceDefinition', 'Namespace'];
@@ -34,15 +34,15 @@ export function passes(complaint: string, files: ManifestFile[]): boolean {
  * Each call applies what is left of the target's manifests, and says what holds them up, if anything. The node's own
  * kubectl does it: the client library would drop the fields that it does not know.
  */
-export function addOns(site: Site, kubeconfig: string): () => Promise<string | undefined> {
-  const files = site.target.manifests.flatMap((path) => readManifests(path, Origin.of('manifests')));
+export function addOns(infra: Infrastructure, kubeconfig: string): () => Promise<string | undefined> {
+  const files = infra.target.manifests.flatMap((path) => readManifests(path, Origin.of('manifests')));
   const left = inOrderOfApplying(files);
-  const kubectl = ['exec', '--interactive', site.controlPlane.container, 'kubectl', `--kubeconfig=${kubeconfig}`];
+  const kubectl = ['exec', '--interactive', infra.controlPlane.container, 'kubectl', `--kubeconfig=${kubeconfig}`];
   const apply = [...kubectl, 'apply', '--server-side', '--force-conflicts', '--filename=-'];
   return async () => {
     for (let next = left[0]; next !== undefined; left.shift(), next = left[0]) {
       const input = next.objects.map((object) => JSON.stringify(object)).join('\n');
-      const client = { address: site.engine.address, signal: site.signal };
+      const client = { address: infra.engine.address, signal: infra.signal };
       const { stderr, failure } = await tryDocker(client, apply, { input, limit: 'nodeCommand' });
       if (failure === '') continue;
       const complaint = `${next.path} could not be applied: ${lastLines(stderr || failure, 10).slice(0, 2000)}`;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { clientEnvironment } from '../containers/client.ts';
-import type { Site } from './infrastructure.ts';
+import type { Infrastructure } from './infrastructure.ts';
 
 /** Paths in the control-plane node. Their folders are mounted into the API server's pod, beside any of the user's. */
 export const audit = { policy: '/etc/seatrial/audit-policy.yaml', log: '/var/log/seatrial/audit.log' };
@@ -18,7 +18,12 @@ export const auditArgs = [
 export const auditSetting = 'The API server writes an audit log at Metadata level, in place of any other.';
 
 /** Copies the audit log to a local file as it grows. The copying ends with the node, so it also serves a kept cluster. */
-export async function streamAuditLog({ engine, directory, controlPlane, healthProbes }: Site): Promise<string> {
+export async function streamAuditLog({
+  engine,
+  directory,
+  controlPlane,
+  healthProbes,
+}: Infrastructure): Promise<string> {
   const path = join(directory, 'audit.log');
   const file = await open(path, 'w');
   const follow = spawn(engine.address.client, ['exec', controlPlane.container, 'tail', '-n', '+1', '-F', audit.log], {
@@ -27,7 +32,7 @@ export async function streamAuditLog({ engine, directory, controlPlane, healthPr
     env: { ...process.env, ...clientEnvironment(engine.address) },
   });
   follow.unref();
-  // A log that has stopped growing would hide every refusal. The node's own sign usually knows why.
+  // A log that has stopped growing would hide every refusal. The node's own health probe usually knows why.
   healthProbes.push({
     of: `The audit log of ${controlPlane.name}`,
     async look() {

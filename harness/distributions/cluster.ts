@@ -14,7 +14,7 @@ export interface Cluster extends Machines, AsyncDisposable {
    * the evidence decides whether the cluster or the host is at fault.
    */
   readonly notReady?: string;
-  /** What shows, beside its API, that it lives and can be observed. */
+  /** What shows, beside its API, that it is alive and can be observed. */
   readonly healthProbes: HealthProbe[];
   /** Upgrades it in place, and returns the version that it then reports. Absent where there is nothing to upgrade to. */
   readonly upgrade?: (() => Promise<string>) | undefined;

@@ -7,7 +7,7 @@ import { docker } from '../containers/client.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
 import type { HealthProbe } from '../process/health-monitor.ts';
-import type { Route } from '../containers/private-engine/port-forward.ts';
+import type { PortForward } from '../containers/private-engine/port-forward.ts';
 import { removeNamed } from '../containers/removal.ts';
 import type { Cluster } from './cluster.ts';
 import type { MachinePlan, NodeCommands } from './machines.ts';
@@ -22,12 +22,12 @@ export function startedConnection(
   return { run: 'seatrial', sharedDirectory, capabilities: { ...always, ...capabilities } };
 }
 
-export interface SiteNode extends ClusterNode {
+export interface NodeSpec extends ClusterNode {
   container: string;
 }
 
 /** What a cluster of any distribution has around its nodes. */
-export interface Site {
+export interface Infrastructure {
   readonly engine: Engine;
   readonly target: Target;
   readonly signal: AbortSignal | undefined;
@@ -37,9 +37,9 @@ export interface Site {
   readonly network: string;
   /** The volume behind `sharedDirectory`. */
   readonly volume: string;
-  readonly controlPlane: SiteNode;
+  readonly controlPlane: NodeSpec;
   /** The control plane first. */
-  readonly nodes: SiteNode[];
+  readonly nodes: NodeSpec[];
   /** A start adds those that the cluster's verdicts will rest on. */
   readonly healthProbes: HealthProbe[];
   plan(commands: NodeCommands): MachinePlan;
@@ -51,17 +51,17 @@ export interface Site {
 }
 
 /** What the start of one distribution gives. */
-export type Started = Pick<Cluster, 'connection' | 'settings' | 'notReady'> & {
+export type StartedCluster = Pick<Cluster, 'connection' | 'settings' | 'notReady'> & {
   plan: MachinePlan;
   /** With `upgradeFrom`: upgrades in place, and gives the version that the cluster then reports. */
   upgrade?: () => Promise<string>;
 };
 
 /** The containers have the names that kind would give them. */
-export function siteNodes(name: string, workers: number): [SiteNode, ...SiteNode[]] {
+export function nodeSpecs(name: string, workers: number): [NodeSpec, ...NodeSpec[]] {
   return [
     { name: 'control-plane', role: 'control-plane', container: `${name}-control-plane` },
-    ...Array.from({ length: workers }, (_, index): SiteNode => {
+    ...Array.from({ length: workers }, (_, index): NodeSpec => {
       return {
         name: `worker-${index + 1}`,
         role: 'worker',
@@ -71,12 +71,16 @@ export function siteNodes(name: string, workers: number): [SiteNode, ...SiteNode
   ];
 }
 
-export async function openSite(engine: Engine, target: Target, signal: AbortSignal | undefined): Promise<Site> {
+export async function createInfrastructure(
+  engine: Engine,
+  target: Target,
+  signal: AbortSignal | undefined,
+): Promise<Infrastructure> {
   const name = `${engine.runName}-${randomBytes(3).toString('hex')}`;
   const client = { address: engine.address, signal };
-  const nodes = siteNodes(name, target.workers);
-  const routes: Route[] = [];
-  const site: Site = {
+  const nodes = nodeSpecs(name, target.workers);
+  const forwards: PortForward[] = [];
+  const infra: Infrastructure = {
     engine,
     target,
     signal,
@@ -89,26 +93,26 @@ export async function openSite(engine: Engine, target: Target, signal: AbortSign
     healthProbes: [],
     plan: (commands) => ({
       address: engine.address,
-      workDirectory: site.directory,
+      workDirectory: infra.directory,
       containers: Object.fromEntries(nodes.map((node) => [node.name, node.container])),
       commands,
     }),
     async reach(port) {
       const published = await docker(client, ['port', nodes[0].container, `${port}/tcp`]);
-      const route = await engine.routeTo(Number(/:(\d+)$/m.exec(published)?.[1]));
-      routes.push(route);
-      return route.port;
+      const forward = await engine.forwardPort(Number(/:(\d+)$/m.exec(published)?.[1]));
+      forwards.push(forward);
+      return forward.port;
     },
     async remove() {
-      for (const route of routes.splice(0)) route.close();
+      for (const forward of forwards.splice(0)) forward.close();
       await removeNamed(engine.address, `${name}-`);
-      await rm(site.directory, { recursive: true, force: true });
+      await rm(infra.directory, { recursive: true, force: true });
     },
   };
   await together([
-    mkdir(site.directory),
-    docker(client, ['network', 'create', site.network]),
-    docker(client, ['volume', 'create', site.volume]),
+    mkdir(infra.directory),
+    docker(client, ['network', 'create', infra.network]),
+    docker(client, ['volume', 'create', infra.volume]),
   ]);
-  return site;
+  return infra;
 }

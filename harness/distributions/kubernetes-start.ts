@@ -11,7 +11,7 @@ import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
-import { startedConnection, type Site, type SiteNode } from './infrastructure.ts';
+import { startedConnection, type Infrastructure, type NodeSpec } from './infrastructure.ts';
 
 /** How far the program that sets the cluster up has come. */
 export type Installation = { state: 'running' | 'done' } | { state: 'failed'; why: string };
@@ -26,10 +26,14 @@ function unreadyNodes(expected: string[], nodes: V1Node[]): string | undefined {
   return problems.length === 0 ? undefined : problems.join('; ');
 }
 
-async function fetchKubeconfig(site: Site, path: string, installation: () => Installation): Promise<KubeConfig> {
-  const { engine, signal, controlPlane } = site;
+async function fetchKubeconfig(
+  infra: Infrastructure,
+  path: string,
+  installation: () => Installation,
+): Promise<KubeConfig> {
+  const { engine, signal, controlPlane } = infra;
   const config = new KubeConfig();
-  const lookForCrashes = atMostEvery(3, () => crashLoop(site));
+  const lookForCrashes = atMostEvery(3, () => crashLoop(infra));
   await waitWhile(
     'the control plane to write its kubeconfig',
     { limit: 'clusterStart', signal, everyMs: 1000 },
@@ -46,16 +50,16 @@ async function fetchKubeconfig(site: Site, path: string, installation: () => Ins
       return undefined;
     },
   );
-  const server = `https://127.0.0.1:${await site.reach(6443)}`;
+  const server = `https://127.0.0.1:${await infra.reach(6443)}`;
   config.clusters = config.clusters.map((cluster) => ({ ...cluster, server }));
   return config;
 }
 
-async function listNodes({ signal }: Site, api: Api): Promise<V1Node[]> {
+async function listNodes({ signal }: Infrastructure, api: Api): Promise<V1Node[]> {
   return (await within('the list of nodes', { limit: 'health', signal }, api.core.listNode())).items;
 }
 
-async function serverVersion({ signal }: Site, api: Api): Promise<string> {
+async function serverVersion({ signal }: Infrastructure, api: Api): Promise<string> {
   const { gitVersion } = await within('the version', { limit: 'health', signal }, api.client(VersionApi).getCode());
   return gitVersion.replace(/^v/, '');
 }
@@ -66,28 +70,28 @@ function kubeletVersionOf(name: string | undefined, nodes: V1Node[]): string | u
 
 /** Follows a kind or k3s cluster until its nodes are ready, or until it is plain that they will not be. */
 export async function awaitKubernetes(
-  site: Site,
+  infra: Infrastructure,
   adminKubeconfig: string,
   installation: () => Installation = () => ({ state: 'done' }),
   onServing?: () => void,
 ): Promise<{ connection: KubernetesConnection; notReady?: string }> {
-  const { signal, target } = site;
-  const config = await fetchKubeconfig(site, adminKubeconfig, installation);
-  const kubeconfig = join(site.directory, 'kubeconfig');
+  const { signal, target } = infra;
+  const config = await fetchKubeconfig(infra, adminKubeconfig, installation);
+  const kubeconfig = join(infra.directory, 'kubeconfig');
   await writeFile(kubeconfig, config.exportConfig(), { mode: 0o600 });
   const api = new Api(kubeconfig);
-  const auditLog = await streamAuditLog(site);
+  const auditLog = await streamAuditLog(infra);
 
-  const names = site.nodes.map(({ name }) => name);
+  const names = infra.nodes.map(({ name }) => name);
   let registered: V1Node[] = [];
   const lookAtNodes = (): Promise<string | undefined> =>
-    listNodes(site, api).then((items) => unreadyNodes(names, (registered = items)), messageOf);
+    listNodes(infra, api).then((items) => unreadyNodes(names, (registered = items)), messageOf);
   const lookForTrouble = atMostEvery(
     3,
-    async () => (await crashLoop(site)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
+    async () => (await crashLoop(infra)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
   );
   // Before the nodes are ready: the user's network may be among them.
-  const applyManifests = addOns(site, adminKubeconfig);
+  const applyManifests = addOns(infra, adminKubeconfig);
 
   let notReady: string | undefined;
   let serving = false;
@@ -97,7 +101,7 @@ export async function awaitKubernetes(
       onServing?.();
     }
     const now = installation();
-    notReady = now.state === 'failed' ? ((await crashLoop(site)) ?? now.why) : await lookForTrouble();
+    notReady = now.state === 'failed' ? ((await crashLoop(infra)) ?? now.why) : await lookForTrouble();
     if (notReady !== undefined) return undefined;
     return now.state === 'running' ? 'kind is still creating the cluster' : ((await applyManifests()) ?? lookAtNodes());
   }).catch((error: unknown) => {
@@ -105,11 +109,11 @@ export async function awaitKubernetes(
     notReady = error.message;
   });
 
-  const version = await serverVersion(site, api).catch((error: unknown) => {
+  const version = await serverVersion(infra, api).catch((error: unknown) => {
     signal?.throwIfAborted();
     throw new Error(`The API server does not answer. ${notReady ?? messageOf(error)}`, { cause: error });
   });
-  const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
+  const nodes = infra.nodes.map(({ name, role }) => ({ name, role }));
   const seen = kubeletVersionOf(inOrderOfUse(nodes).first, registered);
   // A partial build can skew a cluster too. What an upgrade is about to replace does not count.
   const kubeletVersion = target.kubeletVersion || (seen !== version && !target.upgradeFrom) ? seen : undefined;
@@ -123,29 +127,29 @@ export async function awaitKubernetes(
  * server's version.
  */
 export async function awaitUpgrade(
-  site: Site,
+  infra: Infrastructure,
   connection: KubernetesConnection,
-  wanted: (node: SiteNode) => string | undefined,
+  wanted: (node: NodeSpec) => string | undefined,
 ): Promise<string> {
   const api = new Api(connection.kubeconfig);
   const lookAtNodes = async (): Promise<string | undefined> => {
-    const nodes = await listNodes(site, api);
-    const versionOf = ({ name }: SiteNode): string | undefined => kubeletVersionOf(name, nodes);
-    const behind = site.nodes.find((node) => (wanted(node) ?? versionOf(node)) !== versionOf(node));
+    const nodes = await listNodes(infra, api);
+    const versionOf = ({ name }: NodeSpec): string | undefined => kubeletVersionOf(name, nodes);
+    const behind = infra.nodes.find((node) => (wanted(node) ?? versionOf(node)) !== versionOf(node));
     if (behind) return `${behind.name} reports ${versionOf(behind) ?? 'nothing'}, and not ${wanted(behind)}`;
     return unreadyNodes(
-      site.nodes.map(({ name }) => name),
+      infra.nodes.map(({ name }) => name),
       nodes,
     );
   };
   await waitWhile(
     'the nodes to be ready after the upgrade',
-    { limit: 'clusterStart', signal: site.signal, everyMs: 500 },
+    { limit: 'clusterStart', signal: infra.signal, everyMs: 500 },
     () => lookAtNodes().catch(messageOf),
   ).catch(async (error: unknown) => {
     // Only now: components do exit a few times while the API server is away.
-    const crash = error instanceof TimeoutError ? await crashLoop(site) : undefined;
+    const crash = error instanceof TimeoutError ? await crashLoop(infra) : undefined;
     throw crash === undefined ? error : new Error(`${messageOf(error)}\n${crash}`);
   });
-  return serverVersion(site, api);
+  return serverVersion(infra, api);
 }

@@ -2,7 +2,7 @@ import { GenericContainer, getContainerRuntimeClient, Wait, type ContainerRuntim
 import type { Engine } from '../containers/engine.ts';
 import { within } from '../process/waiting.ts';
 import type { Image } from '../containers/images/image.ts';
-import { sharedDirectory, type Site, type SiteNode } from './infrastructure.ts';
+import { sharedDirectory, type Infrastructure, type NodeSpec } from './infrastructure.ts';
 
 /** testcontainers has no setters for these. */
 class NodeContainer extends GenericContainer {
@@ -33,7 +33,7 @@ async function connect({ address }: Engine): Promise<ContainerRuntimeClient> {
 }
 
 /** Its own settings file outranks DOCKER_HOST, and from a dead engine it silently moves on to another. */
-async function requireSameEngine({ engine, network }: Site): Promise<void> {
+async function requireSameEngine({ engine, network }: Infrastructure): Promise<void> {
   const { network: networks } = await (client ??= connect(engine));
   await networks
     .getById(network)
@@ -56,16 +56,16 @@ export interface NodeDefinition {
 }
 
 /** Returns once the container runs. The caller waits for the cluster, through its API. */
-export async function startNode(site: Site, node: SiteNode, definition: NodeDefinition): Promise<void> {
-  await within('the engine', { limit: 'engineStart', signal: site.signal }, requireSameEngine(site));
-  site.signal?.throwIfAborted();
+export async function startNode(infra: Infrastructure, node: NodeSpec, definition: NodeDefinition): Promise<void> {
+  await within('the engine', { limit: 'engineStart', signal: infra.signal }, requireSameEngine(infra));
+  infra.signal?.throwIfAborted();
   const container = new NodeContainer(definition.image.reference)
     .withName(node.container)
     .withHostname(node.name)
-    .withNetworkMode(site.network)
+    .withNetworkMode(infra.network)
     .withPrivilegedMode()
     .withTmpFs({ '/run': 'exec', '/tmp': 'exec' })
-    .withBindMounts([{ source: site.volume, target: sharedDirectory }])
+    .withBindMounts([{ source: infra.volume, target: sharedDirectory }])
     .withCommand(definition.command)
     .withEnvironment(definition.environment ?? {})
     .withCopyContentToContainer(Object.entries(definition.files).map(([target, content]) => ({ target, content })))

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fateOf } from './node-health.ts';
+import { whyStopped } from './node-health.ts';
 
 const well = { running: true, paused: false, startedAt: 'first', exitCode: 0, outOfMemory: false };
 
@@ -14,4 +14,4 @@ test.each([
     'its container exited with code 137, out of memory',
   ],
   [undefined, true, 'its container has been removed'],
-])('%j, paused by the run: %s', (state, mayBePaused, fate) => expect(fateOf(state, 'first', mayBePaused)).toBe(fate));
+])('%j, paused by the run: %s', (state, mayBePaused, why) => expect(whyStopped(state, 'first', mayBePaused)).toBe(why));

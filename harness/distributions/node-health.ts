@@ -2,8 +2,12 @@ import { containerState, type ContainerState } from '../containers/info.ts';
 import type { HealthProbe } from '../process/health-monitor.ts';
 import type { MachinePlan } from './machines.ts';
 
-/** What has become of a node that was started at `startedAt`, unless it is well. */
-export function fateOf(now: ContainerState | undefined, startedAt: string, mayBePaused: boolean): string | undefined {
+/** How a node that was started at `startedAt` has stopped, if it has. */
+export function whyStopped(
+  now: ContainerState | undefined,
+  startedAt: string,
+  mayBePaused: boolean,
+): string | undefined {
   if (now === undefined) return 'its container has been removed';
   if (!now.running) return `its container exited with code ${now.exitCode}${now.outOfMemory ? ', out of memory' : ''}`;
   if (now.startedAt !== startedAt) return 'its container has been restarted';
@@ -18,8 +22,8 @@ export function nodeProbe({ address, containers }: MachinePlan, stopped: Readonl
     const now = await containerState(address.host, container);
     const startedAt = starts.get(node) ?? now?.startedAt ?? '';
     starts.set(node, startedAt);
-    const fate = fateOf(now, startedAt, wasStopped || stopped.has(node));
-    return fate && `The node ${node} has stopped: ${fate}.`;
+    const why = whyStopped(now, startedAt, wasStopped || stopped.has(node));
+    return why && `The node ${node} has stopped: ${why}.`;
   }
   return {
     of: `The engine at ${address.host}`,

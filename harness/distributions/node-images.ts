@@ -1,5 +1,5 @@
 import { officialNodeImage, officialNomadImage, packagedVersion } from '../config/catalogue.ts';
-import type { Build, Distribution, Target } from '../config/target.ts';
+import type { Build, DistributionName, Target } from '../config/target.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
 import type { Progress } from '../process/progress.ts';
@@ -31,7 +31,7 @@ type Release = Build & Pick<Target, 'distribution'>;
 /** Makes a node image of the user's programs. */
 type FromBinaries = (engine: Engine, build: Build & { binaries: string }, progress: Progress) => Promise<Image>;
 
-const fromBinaries: Record<Distribution, FromBinaries> = {
+const fromBinaries: Record<DistributionName, FromBinaries> = {
   kind: kindNodeFromBinaries,
   k3s: k3sNodeFromBinaries,
   nomad: nomadNodeFromBinaries,

@@ -1,5 +1,5 @@
 import { tryDocker } from '../containers/client.ts';
-import type { Site } from './infrastructure.ts';
+import type { Infrastructure } from './infrastructure.ts';
 
 const exitsThatMakeALoop = 3;
 
@@ -12,10 +12,10 @@ function bothEnds(text: string): string {
   return (lines.length > 10 ? [...lines.slice(0, 4), '…', ...lines.slice(-6)] : lines).join('\n');
 }
 
-/** The last words of an agent that `supervise_agent` has had to start again and again. */
+/** The last output of an agent that `supervise_agent` has had to start again and again. */
 export function exitLoop(agentLog: string): string | undefined {
-  const lives = agentLog.split(/^seatrial: the agent exited.*\n/m);
-  return lives.length > exitsThatMakeALoop ? bothEnds(lives.at(-2) ?? '') : undefined;
+  const runs = agentLog.split(/^seatrial: the agent exited.*\n/m);
+  return runs.length > exitsThatMakeALoop ? bothEnds(runs.at(-2) ?? '') : undefined;
 }
 
 // The kubelet numbers a container's logs by its restarts.
@@ -30,7 +30,7 @@ export async function crashLoop({
   engine,
   signal,
   nodes,
-}: Pick<Site, 'engine' | 'signal' | 'nodes'>): Promise<string | undefined> {
+}: Pick<Infrastructure, 'engine' | 'signal' | 'nodes'>): Promise<string | undefined> {
   const client = { address: engine.address, signal };
   for (const { name, container } of nodes) {
     const seen = await tryDocker(client, ['exec', container, 'sh', '-c', lookAround]);
@@ -38,8 +38,8 @@ export async function crashLoop({
       const { stdout, stderr } = await tryDocker(client, ['logs', '--tail', '10', container]);
       throw new Error(`The node ${name} has stopped: ${seen.stderr}${stdout}${stderr}`.trimEnd());
     }
-    const lastWords = exitLoop(seen.stdout);
-    if (lastWords !== undefined) return `The agent on ${name} keeps exiting:\n${lastWords}`;
+    const lastOutput = exitLoop(seen.stdout);
+    if (lastOutput !== undefined) return `The agent on ${name} keeps exiting:\n${lastOutput}`;
     const [, component, log = ''] = /^\/var\/log\/pods\/.*\/(.+)\n([^]*)/.exec(seen.stderr) ?? [];
     if (component !== undefined) return `${component} keeps exiting:\n${bothEnds(log)}`;
   }

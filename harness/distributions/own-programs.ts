@@ -37,7 +37,7 @@ function foldersFor(architecture: Architecture): string[] {
 const ELF_MACHINES: Record<number, string> = { 3: '386', 21: 'ppc64le', 40: 'arm', 62: 'amd64', 183: 'arm64' };
 
 /** Why a file that starts with these bytes cannot run on a node, if it cannot. */
-function unfitness(start: Buffer, architecture: Architecture): string | undefined {
+function whyUnusable(start: Buffer, architecture: Architecture): string | undefined {
   if (start.toString('hex', 0, 2) === '1f8b') return 'is a compressed archive: unpack it, and give the folder';
   if (start.length < 20 || start.toString('latin1', 0, 4) !== '\x7fELF') {
     return `is not a Linux program: build it for linux/${architecture}`;
@@ -46,11 +46,11 @@ function unfitness(start: Buffer, architecture: Architecture): string | undefine
   return machine === architecture ? undefined : `is built for ${machine}, and the engine runs ${architecture}`;
 }
 
-async function requireFit(file: string, architecture: Architecture): Promise<void> {
+async function requireUsable(file: string, architecture: Architecture): Promise<void> {
   const handle = await open(file);
   const { buffer, bytesRead } = await handle.read(Buffer.alloc(20), 0, 20).finally(() => handle.close());
-  const unfit = unfitness(buffer.subarray(0, bytesRead), architecture);
-  if (unfit !== undefined) throw new UsageError(`${file} ${unfit}.`);
+  const why = whyUnusable(buffer.subarray(0, bytesRead), architecture);
+  if (why !== undefined) throw new UsageError(`${file} ${why}.`);
 }
 
 const isFile = (path: string): boolean => statsOf(path)?.isFile() ?? false;
@@ -68,7 +68,7 @@ async function find(path: string, names: string[], architecture: Architecture): 
     const file = fileOf(name);
     return file === undefined ? [] : [{ name, file }];
   });
-  for (const { file } of found) await requireFit(file, architecture);
+  for (const { file } of found) await requireUsable(file, architecture);
   const [first, ...others] = found;
   if (first !== undefined) return [first, ...others];
   const wanted = new Intl.ListFormat('en', { type: 'disjunction' }).format(names);

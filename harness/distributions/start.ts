@@ -7,19 +7,24 @@ import { kindProgram } from './kind/image.ts';
 import { imagesIn, nodeImages, type NodeImages } from './node-images.ts';
 import type { Cluster, ImageDestination } from './cluster.ts';
 import { machinesOf, type MachinePlan } from './machines.ts';
-import { openSite, type Site, type Started } from './infrastructure.ts';
+import { createInfrastructure, type Infrastructure, type StartedCluster } from './infrastructure.ts';
 
 /** A container's /dev is a copy, in which loop devices that the kernel adds later would not appear. */
 const ADD_LOOP_DEVICES = 'for n in $(seq 0 63); do [ -e /dev/loop$n ] || mknod -m 660 /dev/loop$n b 7 $n; done';
 
-type Starter = (site: Site, target: Target, image: Image, others: Omit<NodeImages, 'start'>) => Promise<Started>;
+type Starter = (
+  infra: Infrastructure,
+  target: Target,
+  image: Image,
+  others: Omit<NodeImages, 'start'>,
+) => Promise<StartedCluster>;
 
 /** Loaded on demand: testcontainers and the Kubernetes client each take most of a second. */
 async function starterFor({ distribution }: Target, engine: Engine, progress: Progress): Promise<Starter> {
   if (distribution === 'k3s') return (await import('./k3s/start.ts')).startK3s;
   if (distribution === 'nomad') return (await import('./nomad/start.ts')).startNomad;
   const [kind, { startKind }] = await together([kindProgram(engine, progress), import('./kind/start.ts')]);
-  return (site, target, start, others) => startKind(site, target, { ...others, start }, kind);
+  return (infra, target, start, others) => startKind(infra, target, { ...others, start }, kind);
 }
 
 interface Start {
@@ -42,12 +47,12 @@ export async function startCluster(
     after,
   ]);
   return progress.task(`Start ${target.name}`, async () => {
-    const site = await openSite(engine, target, signal);
-    site.onServing = (plan) =>
-      onServing?.({ nodes: site.nodes, capabilities: { sharedDirectory: true }, ...machinesOf(plan, signal) });
-    const dispose = async (): Promise<void> => (engine.kept ? undefined : site.remove());
+    const infra = await createInfrastructure(engine, target, signal);
+    infra.onServing = (plan) =>
+      onServing?.({ nodes: infra.nodes, capabilities: { sharedDirectory: true }, ...machinesOf(plan, signal) });
+    const dispose = async (): Promise<void> => (engine.kept ? undefined : infra.remove());
     try {
-      const started = await start(site, target, images.start, images);
+      const started = await start(infra, target, images.start, images);
       const machines = machinesOf(started.plan, signal);
       // A rootless engine may refuse. Only the raw block checks mind, and they then say what they lack.
       if (started.notReady === undefined) {
@@ -55,11 +60,11 @@ export async function startCluster(
           started.connection.nodes.map(({ name }) => machines.exec(name, ['sh', '-c', ADD_LOOP_DEVICES])),
         );
       }
-      const healthProbes = [...machines.healthProbes, ...site.healthProbes];
+      const healthProbes = [...machines.healthProbes, ...infra.healthProbes];
       return { ...started, ...machines, healthProbes, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
     } catch (error) {
       // Of the starters, only kind is broken off while it creates a node.
-      if (signal?.aborted && target.distribution === 'kind') engine.expectLatecomer();
+      if (signal?.aborted && target.distribution === 'kind') engine.expectLateContainer();
       // The first failure is the cause. What stays goes with the engine.
       await dispose().catch(() => {});
       throw error;

@@ -19,10 +19,10 @@ function addressOf(connection: Connection): Address {
 export async function externalControlEnvironment(
   target: Target,
   control: Control,
-  visit: EnvironmentRequest,
+  request: EnvironmentRequest,
 ): Promise<Environment> {
-  const { progress, signal, directory } = visit;
-  const started = await startEnvironment(target, { ...visit, needs: new Set(), change: undefined });
+  const { progress, signal, directory } = request;
+  const started = await startEnvironment(target, { ...request, needs: new Set(), change: undefined });
   const { cluster } = started;
   let route: Route | undefined;
   async function leave(): Promise<void> {
@@ -47,10 +47,17 @@ export async function externalControlEnvironment(
     const connection = { ...cluster.connection, ...route?.connection };
     const { sharedDirectory } = connection;
     const address = addressOf(connection);
-    const running: ExternalTarget = { ...target, address, disposable: true, sharedDirectory, hooks: {}, directory };
-    const external = await externalEnvironment(running, visit, {
+    const externalTarget: ExternalTarget = {
+      ...target,
+      address,
+      disposable: true,
+      sharedDirectory,
+      hooks: {},
+      directory,
+    };
+    const external = await externalEnvironment(externalTarget, request, {
       cluster,
-      delivery: fromEngine(throughRegistry(await visit.engine(), target.registry), target, progress),
+      delivery: fromEngine(throughRegistry(await request.engine(), target.registry), target, progress),
       environment: connection.platform === 'nomad' ? { NOMAD_TOKEN: connection.token } : {},
     });
     return {

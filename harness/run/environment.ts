@@ -2,7 +2,7 @@ import type { Installer, Leftover, ClusterContext } from '../sdk/cluster-context
 import type { Need } from '../sdk/check.ts';
 import type { Connection } from '../sdk/connection.ts';
 import type { Cluster, ImageDestination } from '../distributions/cluster.ts';
-import type { Started } from '../distributions/external/connect.ts';
+import type { ControlCluster } from '../distributions/external/connect.ts';
 import { startCluster } from '../distributions/start.ts';
 import type { ExternalTarget, Target } from '../config/target.ts';
 import type { Engine } from '../containers/engine.ts';
@@ -36,9 +36,9 @@ export interface Environment {
 export interface EnvironmentRequest {
   needs: Set<Need>;
   change?: Change;
-  /** Opened only if the visit needs it. */
+  /** Opened only if it is needed. */
   engine: () => Promise<Engine>;
-  /** A private folder, which outlasts the visit. */
+  /** A private folder, which outlasts the environment. */
   directory: string;
   progress: Progress;
   signal: AbortSignal;
@@ -48,17 +48,17 @@ export interface EnvironmentRequest {
 
 const DEPLOY = 'Deploy what the checks need';
 
-export async function startEnvironment(target: Target, visit: EnvironmentRequest): Promise<Environment> {
-  const { progress, signal, onKept } = visit;
-  const shared = await visit.engine();
+export async function startEnvironment(target: Target, request: EnvironmentRequest): Promise<Environment> {
+  const { progress, signal, onKept } = request;
+  const shared = await request.engine();
   const engine = throughRegistry(shared, target.registry);
   // Before anything is built for it.
   await sourceOf(engine, target);
   const delivery = fromEngine(engine, target, progress);
-  const main = await chooseMainDriver(visit.needs, delivery);
+  const main = await chooseMainDriver(request.needs, delivery);
   // With empty caches, the downloads for the nodes fill the time in which the programs compile.
-  const gathering = gatherPrograms(target, visit, delivery, main);
-  const onServing = (hold: ImageDestination): void => void gathering.then((ready) => ready.preload(hold));
+  const gathering = gatherPrograms(target, request, delivery, main);
+  const onServing = (destination: ImageDestination): void => void gathering.then((ready) => ready.preload(destination));
   const cluster = await startCluster(target, { engine, progress, signal, after: gathering, onServing });
   const programs = await gathering;
   if (onKept) {
@@ -91,20 +91,20 @@ async function removeFrom(connection: Connection, remove: () => Promise<Leftover
 
 export async function externalEnvironment(
   target: ExternalTarget,
-  visit: EnvironmentRequest,
-  started?: Started & { delivery: ImageDelivery },
+  request: EnvironmentRequest,
+  started?: ControlCluster & { delivery: ImageDelivery },
 ): Promise<Environment> {
-  const { needs, directory, progress, signal } = visit;
+  const { needs, directory, progress, signal } = request;
   const { connectToCluster } = await import('../distributions/external/connect.ts');
   const cluster = await connectToCluster(target, directory, signal, started);
   const { connection, architecture, distribution, title } = cluster;
   let programs: Programs;
   try {
-    const delivery = started?.delivery ?? forExternal(target, cluster, visit);
+    const delivery = started?.delivery ?? forExternal(target, cluster, request);
     const kubeletDirectory = target.kubeletDirectory ?? cluster.kubeletDirectory;
     programs = await gatherPrograms(
       { ...target, kubeletDirectory },
-      visit,
+      request,
       delivery,
       await chooseMainDriver(needs, delivery),
     );

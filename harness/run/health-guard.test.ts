@@ -9,7 +9,7 @@ import { guardHealth } from './health-guard.ts';
 const passed = { id: 'a/b', outcome: 'passed', message: 'Nothing happened.', durationMs: 60_000 };
 const failed = { ...passed, outcome: 'failed', findings: [{ key: 'late', summary: 'It never came.' }] };
 
-/** A user's Nomad with one client, as far as a vigil asks. */
+/** A user's Nomad with one client, as far as the health guard asks. */
 async function external(machines = {}) {
   const state = { status: 200, client: 'ready' };
   const server = createServer(({ url }, response) => {

@@ -2,7 +2,7 @@ import type { Cluster } from '../distributions/cluster.ts';
 import type { HealthMonitor, HealthProbe } from '../process/health-monitor.ts';
 import type { CheckResult } from '../report/results.ts';
 import { apiProbe } from './api-health.ts';
-import { fatesIn, involves } from './lost-nodes.ts';
+import { nodeLossReader, involves } from './lost-nodes.ts';
 
 /** Keeps a cluster that has died from being judged. What the run itself does to the cluster is no death. */
 export interface HealthGuard {
@@ -18,7 +18,7 @@ export async function guardHealth(cluster: Cluster, monitor: HealthMonitor): Pro
   const { connection, upgrade } = cluster;
   // Our own nodes are among the cluster's health probes. To the API, a node is dead for a while after it has been disturbed.
   const undisturbed = new Set(connection.capabilities.exclusive ? [] : connection.nodes.map(({ name }) => name));
-  const [api, fateOf] = await Promise.all([apiProbe(connection), fatesIn(connection)]);
+  const [api, lossOf] = await Promise.all([apiProbe(connection), nodeLossReader(connection)]);
   let excuses = 0;
   const excused = (probe: HealthProbe): HealthProbe => ({
     ...probe,
@@ -42,8 +42,8 @@ export async function guardHealth(cluster: Cluster, monitor: HealthMonitor): Pro
   /** A node that its owner takes away ends only the checks that had trouble with it. */
   async function lossOfNodes(result: CheckResult): Promise<string | undefined> {
     const involved = [...undisturbed].filter((node) => involves(result, node, connection));
-    const fates = await Promise.all(involved.map((node) => fateOf(node).catch(() => undefined)));
-    const lost = involved.flatMap((node, index) => (fates[index] ? `The node ${node} is ${fates[index]}.` : []));
+    const losses = await Promise.all(involved.map((node) => lossOf(node).catch(() => undefined)));
+    const lost = involved.flatMap((node, index) => (losses[index] ? `The node ${node} is ${losses[index]}.` : []));
     return lost.length === 0 ? undefined : `${lost.join(' ')} It was in service when the run began.`;
   }
 

@@ -18,7 +18,7 @@ export interface ImageDelivery {
   hasHostpath(): Promise<boolean>;
   /** Those that can be had. */
   images(names: ProgramName[]): Promise<Map<ProgramName, Image>>;
-  deliver(hold: ImageDestination, byNode: Map<string, Image[]>): Promise<void>;
+  deliver(destination: ImageDestination, byNode: Map<string, Image[]>): Promise<void>;
 }
 
 export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Progress): ImageDelivery {
@@ -33,8 +33,8 @@ export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Pro
       );
     },
     images: (names) => programImages(engine, names, progress),
-    async deliver(hold, byNode) {
-      await Promise.all([...byNode].map(([node, images]) => hold.loadImages(images, [node])));
+    async deliver(destination, byNode) {
+      await Promise.all([...byNode].map(([node, images]) => destination.loadImages(images, [node])));
     },
   };
 }
@@ -55,12 +55,16 @@ function fromRegistry(registry: string, { csiDriver }: Subject, architecture: st
   };
 }
 
-interface Means {
+interface EngineAccess {
   engine: () => Promise<Engine>;
   progress: Progress;
 }
 
-function byHook(target: ExternalTarget, cluster: ExternalCluster, { engine: open, progress }: Means): ImageDelivery {
+function byHook(
+  target: ExternalTarget,
+  cluster: ExternalCluster,
+  { engine: open, progress }: EngineAccess,
+): ImageDelivery {
   async function engine(): Promise<Engine> {
     const opened = throughRegistry(await open(), target.registry);
     if (opened.architecture === cluster.architecture) return opened;
@@ -88,7 +92,7 @@ const nothing: ImageDelivery = {
   deliver: () => Promise.resolve(),
 };
 
-export function forExternal(target: ExternalTarget, cluster: ExternalCluster, means: Means): ImageDelivery {
-  if (target.hooks.loadImages) return byHook(target, cluster, means);
+export function forExternal(target: ExternalTarget, cluster: ExternalCluster, access: EngineAccess): ImageDelivery {
+  if (target.hooks.loadImages) return byHook(target, cluster, access);
   return target.registry === undefined ? nothing : fromRegistry(target.registry, target, cluster.architecture);
 }

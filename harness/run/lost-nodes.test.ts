@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fakeApi, refusal } from '../platforms/kubernetes/samples/fake-api.ts';
-import { fatesIn } from './lost-nodes.ts';
+import { nodeLossReader } from './lost-nodes.ts';
 
 const node = (status, spec = {}) => [200, { spec, status: { conditions: [{ type: 'Ready', status }] } }];
 
@@ -12,8 +12,8 @@ test.each([
   ['cordoned', node('True', { unschedulable: true }), 'being drained'],
   ['being scaled away', node('True', { taints: [{ key: 'ToBeDeletedByClusterAutoscaler' }] }), 'being drained'],
   ['gone', refusal(404, 'not found'), 'deleted'],
-])('a Kubernetes node that is %s', async (_, reply, fate) => {
+])('a Kubernetes node that is %s', async (_, reply, loss) => {
   using api = await fakeApi({ 'GET /nodes/a$': () => reply });
-  const fateOf = await fatesIn({ platform: 'kubernetes', kubeconfig: api.kubeconfig });
-  expect(await fateOf('a')).toBe(fate);
+  const lossOf = await nodeLossReader({ platform: 'kubernetes', kubeconfig: api.kubeconfig });
+  expect(await lossOf('a')).toBe(loss);
 });

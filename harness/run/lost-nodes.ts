@@ -6,9 +6,9 @@ import { NomadAgent } from '../platforms/nomad/agent.ts';
 import type { CheckResult } from '../report/results.ts';
 
 /** What has become of a node since the run chose it. Undefined while it is in service, or if that cannot be read. */
-export type FateOf = (node: string) => Promise<string | undefined>;
+export type NodeLossReader = (node: string) => Promise<string | undefined>;
 
-async function onKubernetes({ kubeconfig }: KubernetesConnection): Promise<FateOf> {
+async function onKubernetes({ kubeconfig }: KubernetesConnection): Promise<NodeLossReader> {
   const [{ Api, statusOf }, { isLeaving }] = await Promise.all([
     import('../platforms/kubernetes/api.ts'),
     import('../distributions/external/node-choice.ts'),
@@ -26,7 +26,7 @@ async function onKubernetes({ kubeconfig }: KubernetesConnection): Promise<FateO
 
 const clientsSchema = z.array(z.object({ ID: z.string(), Status: z.string(), Drain: z.boolean().optional() }));
 
-function onNomad(connection: NomadConnection): FateOf {
+function onNomad(connection: NomadConnection): NodeLossReader {
   const agent = new NomadAgent(connection);
   return async (name) => {
     const id = connection.clientIds?.[name];
@@ -40,7 +40,7 @@ function onNomad(connection: NomadConnection): FateOf {
   };
 }
 
-export async function fatesIn(connection: Connection): Promise<FateOf> {
+export async function nodeLossReader(connection: Connection): Promise<NodeLossReader> {
   return connection.platform === 'kubernetes' ? onKubernetes(connection) : onNomad(connection);
 }
 

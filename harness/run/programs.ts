@@ -20,7 +20,7 @@ export interface Programs {
   /** What to deploy on these nodes. */
   plan(connection: Connection): Deployment;
   /** Begins `loadInto` while a cluster starts, which leaves a core idle. If this fails, `loadInto` does it all. */
-  preload(hold: ImageDestination): void;
+  preload(destination: ImageDestination): void;
   /** Puts each image on the nodes that run it, and says what to deploy. */
   loadInto(cluster: Cluster): Promise<Deployment>;
 }
@@ -72,13 +72,13 @@ export async function gatherPrograms(
   const references = Object.fromEntries([...images].map(([program, { reference }]) => [program, reference]));
   const plan = (connection: Connection): Deployment => ({ ...deploymentOn(connection), helm, images: references });
 
-  async function deliver(hold: ImageDestination): Promise<void> {
+  async function deliver(destination: ImageDestination): Promise<void> {
     const byNode = new Map<string, Image[]>();
-    for (const [program, nodes] of place(hold)) {
+    for (const [program, nodes] of place(destination)) {
       const image = images.get(program);
       if (image) for (const node of nodes) byNode.set(node, [...(byNode.get(node) ?? []), image]);
     }
-    if (byNode.size > 0) await delivery.deliver(hold, byNode);
+    if (byNode.size > 0) await delivery.deliver(destination, byNode);
   }
   let preloaded: Promise<boolean> | undefined;
 
@@ -86,8 +86,8 @@ export async function gatherPrograms(
     mainDriver: deploymentOn(anywhere).drivers.length > 0 ? main : undefined,
     images: names.flatMap((name) => images.get(name) ?? []),
     plan,
-    preload(hold) {
-      preloaded = deliver(hold).then(
+    preload(destination) {
+      preloaded = deliver(destination).then(
         () => true,
         () => false,
       );

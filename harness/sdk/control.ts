@@ -1,4 +1,4 @@
-import type { Distribution } from '../config/target.ts';
+import type { DistributionName } from '../config/target.ts';
 import type { Fixtures } from './fixtures.ts';
 import type { Change, Exception } from './fault.ts';
 
@@ -23,7 +23,7 @@ export interface Control extends Change {
   /** What is unusual, in a sentence. */
   title: string;
   /** Where it can be made. `prove` takes the first. */
-  distributions: [Distribution, ...Distribution[]];
+  distributions: [DistributionName, ...DistributionName[]];
   /**
    * Set to check it as a user checks a disposable cluster that seatrial did not start: with no audit log, and with the
    * removal of all that the run made. `route` gives the way in. `directory` is private, and outlasts the run.

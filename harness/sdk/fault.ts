@@ -1,6 +1,6 @@
 import type { Fixtures } from './fixtures.ts';
 import type { Deployment } from './deployment.ts';
-import type { Distribution, Target } from '../config/target.ts';
+import type { DistributionName, Target } from '../config/target.ts';
 
 /** A change to a healthy target. Nothing that it makes through its fixtures is removed. */
 export interface Change {
@@ -31,7 +31,7 @@ export interface Fault extends Change {
   /** It changes only seatrial's own fixtures: it shows that a check can fail, not that a distribution could. */
   selfTest?: boolean;
   /** Where it can be made. `prove` takes the first. */
-  distributions: [Distribution, ...Distribution[]];
+  distributions: [DistributionName, ...DistributionName[]];
   /** Globs of the checks that pass on the healthy target and fail with the fault. No other check may fail. */
   breaks: string[];
   /** The messages of those checks, together, must match each of these. */

@@ -52,12 +52,12 @@ async function expectRefusal(archive: Buffer | string, words: string | RegExp) {
 async function saved(): Promise<Buffer> {
   const folder = await tar([{ name: 'usr/bin/a' }, 'a'], [{ name: 'bin', type: 'symlink', linkname: 'usr/bin' }]);
   const contents = { program: 'the program', image: 'x'.repeat(3000), folder };
-  const cargo = [];
+  const bundleItems = [];
   for (const [kind, content] of Object.entries(contents)) {
     await writeFile(join(home, kind), content);
-    cargo.push({ name: `${kind}-1`, title: `the ${kind}`, kind, file: join(home, kind) });
+    bundleItems.push({ name: `${kind}-1`, title: `the ${kind}`, kind, file: join(home, kind) });
   }
-  await writeBundle(join(home, 'out.tar'), about, cargo);
+  await writeBundle(join(home, 'out.tar'), about, bundleItems);
   return readFile(join(home, 'out.tar'));
 }
 

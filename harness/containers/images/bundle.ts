@@ -45,12 +45,12 @@ export type BundleItem = Pick<Item, 'name' | 'title' | 'kind'> & { file: string 
 export async function writeBundle(
   path: string,
   about: Pick<BundleIndex, 'architecture' | 'sources'>,
-  cargo: BundleItem[],
+  bundleItems: BundleItem[],
   signal?: AbortSignal,
 ): Promise<BundleIndex> {
   const items: Item[] = [];
   const contents: Contents = {};
-  for (const { file, ...item } of cargo) {
+  for (const { file, ...item } of bundleItems) {
     signal?.throwIfAborted();
     items.push({ ...item, size: (await stat(file)).size, sha256: await digestOf(file) });
     contents[item.name] = { file };
@@ -69,7 +69,7 @@ export async function writeBundle(
 }
 
 /** What is wrong with an archive, as the rest of a sentence that starts with its name. */
-class Unfit extends Error {}
+class InvalidBundle extends Error {}
 
 const foreign = 'was not written by `seatrial images --save`.';
 
@@ -77,7 +77,7 @@ function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new Unfit(foreign);
+    throw new InvalidBundle(foreign);
   }
 }
 
@@ -85,12 +85,13 @@ function parseJson(text: string): unknown {
 function parseIndex(text: string, archiveSize: number): BundleIndex {
   const json = parseJson(text);
   const format = z.object({ format: z.number() }).safeParse(json).data?.format ?? FORMAT;
-  if (format > FORMAT) throw new Unfit(`has format ${format}, and this seatrial reads ${FORMAT}. Use a newer one.`);
+  if (format > FORMAT)
+    throw new InvalidBundle(`has format ${format}, and this seatrial reads ${FORMAT}. Use a newer one.`);
   const { data: index } = indexSchema.safeParse(json);
-  if (index === undefined) throw new Unfit('has an index that is not valid.');
+  if (index === undefined) throw new InvalidBundle('has an index that is not valid.');
   const sizes = [Buffer.byteLength(text), ...index.items.map(({ size }) => size)];
   const least = sizes.reduce((sum, size) => sum + BLOCK + Math.ceil(size / BLOCK) * BLOCK, 2 * BLOCK);
-  if (archiveSize < least) throw new Unfit(`is cut short: it has ${archiveSize} of at least ${least} bytes.`);
+  if (archiveSize < least) throw new InvalidBundle(`is cut short: it has ${archiveSize} of at least ${least} bytes.`);
   return index;
 }
 
@@ -106,29 +107,30 @@ async function readItems(path: string, into: string, signal: AbortSignal | undef
     for await (const entry of entries) {
       const { name, type, size } = entry.header;
       if (index === undefined) {
-        if (name !== INDEX || type !== 'file' || size > LARGEST_INDEX) throw new Unfit(foreign);
+        if (name !== INDEX || type !== 'file' || size > LARGEST_INDEX) throw new InvalidBundle(foreign);
         index = parseIndex(await textOf(entry), archiveSize);
         continue;
       }
       const item = index.items[count++];
       if (item?.name !== name || item.size !== size || type !== 'file') {
-        throw new Unfit(`holds ${JSON.stringify(name)}, which its index does not list.`);
+        throw new InvalidBundle(`holds ${JSON.stringify(name)}, which its index does not list.`);
       }
       const file = join(into, item.name);
       await pipeline(Readable.from(entry), createWriteStream(file, { mode: item.kind === 'program' ? 0o755 : 0o644 }));
-      if ((await digestOf(file)) !== item.sha256) throw new Unfit(`is damaged: ${item.title} has the wrong checksum.`);
+      if ((await digestOf(file)) !== item.sha256)
+        throw new InvalidBundle(`is damaged: ${item.title} has the wrong checksum.`);
     }
   } catch (error) {
     signal?.throwIfAborted();
     // A failed system call, such as a write to a full disk, is no fault of the archive.
-    if (error instanceof Unfit || (error instanceof Error && 'syscall' in error)) throw error;
-    throw new Unfit(index === undefined ? foreign : `is damaged: ${messageOf(error)}`);
+    if (error instanceof InvalidBundle || (error instanceof Error && 'syscall' in error)) throw error;
+    throw new InvalidBundle(index === undefined ? foreign : `is damaged: ${messageOf(error)}`);
   } finally {
     entries.destroy();
     await reading;
   }
-  if (index === undefined) throw new Unfit(foreign);
-  if (count < index.items.length) throw new Unfit(`is damaged: it lacks ${index.items[count]?.title}.`);
+  if (index === undefined) throw new InvalidBundle(foreign);
+  if (count < index.items.length) throw new InvalidBundle(`is damaged: it lacks ${index.items[count]?.title}.`);
   return index;
 }
 
@@ -141,7 +143,7 @@ async function unpackFolder(file: string, { title }: Item, signal: AbortSignal |
   const { failure, stderr } = await attempt('tar', args, { signal, env: { TAR_OPTIONS: undefined, LC_ALL: 'C' } });
   if (failure === '') return;
   if (stderr === '' || /No space left|quota exceeded/.test(stderr)) throw new Error(failure);
-  throw new Unfit(`is damaged: ${title} cannot be unpacked (${lastLines(stderr, 2)}).`);
+  throw new InvalidBundle(`is damaged: ${title} cannot be unpacked (${lastLines(stderr, 2)}).`);
 }
 
 /** Puts an archive's items into the cache, after all have been checked. It needs no engine. */
@@ -160,6 +162,6 @@ export async function loadBundle(path: string, signal?: AbortSignal): Promise<Bu
       return index;
     });
   } catch (error) {
-    throw error instanceof Unfit ? new UsageError(`${path} ${error.message}`) : error;
+    throw error instanceof InvalidBundle ? new UsageError(`${path} ${error.message}`) : error;
   }
 }

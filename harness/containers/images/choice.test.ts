@@ -278,13 +278,13 @@ describe('the programs', () => {
     ['witness', 'nothing', false],
   ] as const)('with the driver %s and %s absent, the use of csi-hostpath is %s', async (driver, absent, used) => {
     machine.refusal = (reference) => (reference.includes(absent) ? 'manifest unknown' : undefined);
-    const supply = fromEngine(engineWith(), subject(driver), progress);
-    expect(await supply.hasHostpath().catch((error: Error) => error.name)).toBe(used);
+    const delivery = fromEngine(engineWith(), subject(driver), progress);
+    expect(await delivery.hasHostpath().catch((error: Error) => error.name)).toBe(used);
   });
 });
 
-describe('a running cluster', () => {
-  const supplyOf = (target: object, cluster: object = {}, engine = async () => engineWith()) =>
+describe('an external cluster', () => {
+  const deliveryOf = (target: object, cluster: object = {}, engine = async () => engineWith()) =>
     forExternal({ csiDriver: 'auto', hooks: {}, ...target } as never, { architecture: 'arm64', ...cluster } as never, {
       engine,
       progress,
@@ -292,21 +292,21 @@ describe('a running cluster', () => {
   const noEngine = () => expect.unreachable();
 
   test('with a registry pulls for its own architecture, and has csi-hostpath only if the user says so', async () => {
-    const supply = supplyOf({ registry: 'm.example' }, {}, noEngine);
-    expect((await supply.images(['probe'])).get('probe')?.reference).toBe(
+    const delivery = deliveryOf({ registry: 'm.example' }, {}, noEngine);
+    expect((await delivery.images(['probe'])).get('probe')?.reference).toBe(
       (await programReference('probe', 'arm64')).replace('localhost', 'm.example'),
     );
-    expect(await supply.hasHostpath()).toBe(false);
-    expect(await supplyOf({ registry: 'm.example', csiDriver: 'hostpath' }, {}, noEngine).hasHostpath()).toBe(true);
+    expect(await delivery.hasHostpath()).toBe(false);
+    expect(await deliveryOf({ registry: 'm.example', csiDriver: 'hostpath' }, {}, noEngine).hasHostpath()).toBe(true);
   });
 
   test('with no way to get images gets none', async () => {
-    expect(await supplyOf({}, {}, noEngine).images(['probe'])).toEqual(new Map());
+    expect(await deliveryOf({}, {}, noEngine).images(['probe'])).toEqual(new Map());
   });
 
   test("with a hook gets the engine's images, if they are for its nodes", async () => {
     const target = { hooks: { loadImages: ['load'] } };
-    expect(await supplyOf(target, { architecture: 'amd64' }).hasHostpath()).toBe(true);
-    await expect(supplyOf(target).images(['probe'])).rejects.toThrow('The nodes are arm64');
+    expect(await deliveryOf(target, { architecture: 'amd64' }).hasHostpath()).toBe(true);
+    await expect(deliveryOf(target).images(['probe'])).rejects.toThrow('The nodes are arm64');
   });
 });

@@ -34,7 +34,7 @@ export async function reachRegistry(engine: Engine, reference: string): Promise<
     throw new Error(`${reference} cannot be reached: nothing listens on 127.0.0.1:${port}.`, { cause });
   });
   socket.destroy();
-  await engine.admit(port);
+  await engine.reverseForwardPort(port);
 }
 
 async function transfer(engine: Engine, args: string[], reference: string): Promise<Finished> {
@@ -46,7 +46,7 @@ async function transfer(engine: Engine, args: string[], reference: string): Prom
   return tryDocker(engine, [...config, ...args, '--quiet', ...plain, reference]);
 }
 
-/** Returns the client's last word on a failure, and nothing after a success. */
+/** Returns the client's last line after a failure, and nothing after a success. */
 export async function pull(engine: Engine, reference: string): Promise<string | undefined> {
   const { failure } = await transfer(engine, ['pull', '--platform', `linux/${engine.architecture}`], reference);
   return failure === '' ? undefined : lastLines(failure, 1);
@@ -81,7 +81,7 @@ export async function pullOfficial(engine: Engine, reference: string): Promise<s
 }
 
 /** Runs `work`, which gives an image the name `remote` for a while. Another run must not take that name away meanwhile. */
-async function borrowName<T>(engine: Engine, remote: string, work: () => Promise<T>): Promise<T> {
+async function withTemporaryName<T>(engine: Engine, remote: string, work: () => Promise<T>): Promise<T> {
   return locked(`name-${contentKey(engine.address.host, remote)}`, engine.signal, async () => {
     const wasThere = (await tryDocker(engine, ['image', 'inspect', remote])).exitCode === 0;
     try {
@@ -94,7 +94,7 @@ async function borrowName<T>(engine: Engine, remote: string, work: () => Promise
 
 /** As `pullIfThere`, and the engine then knows the image as `reference`. */
 export function pullAs(engine: Engine, remote: string, reference: string): Promise<boolean> {
-  return borrowName(engine, remote, async () => {
+  return withTemporaryName(engine, remote, async () => {
     const isThere = await pullIfThere(engine, remote);
     if (isThere) await docker(engine, ['tag', remote, reference]);
     return isThere;
@@ -102,7 +102,7 @@ export function pullAs(engine: Engine, remote: string, reference: string): Promi
 }
 
 export function push(engine: Engine, id: string, remote: string): Promise<void> {
-  return borrowName(engine, remote, async () => {
+  return withTemporaryName(engine, remote, async () => {
     await docker(engine, ['tag', id, remote]);
     const failure = lastLines((await transfer(engine, ['push'], remote)).failure, 1);
     if (failure !== '') throw new Error(`${remote} could not be pushed: ${failure}${advice(failure, remote)}`);

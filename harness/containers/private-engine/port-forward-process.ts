@@ -5,7 +5,7 @@ import { connect, Server, type Socket } from 'node:net';
 const port = Number(process.argv[2]);
 
 process.once('message', (_message, server) => {
-  if (!(server instanceof Server)) throw new Error('The relay was not handed a listening socket.');
+  if (!(server instanceof Server)) throw new Error('The port-forward was not handed a listening socket.');
   server.on('connection', (outside: Socket) => {
     outside.allowHalfOpen = true;
     outside.setNoDelay();

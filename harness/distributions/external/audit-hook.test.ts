@@ -17,12 +17,12 @@ test('a hook that ends is run again, and each recent event is copied once', asyn
   await close();
 });
 
-test('a hook that fails later gives no sign of life', async () => {
+test('a hook that fails later gives no probe of life', async () => {
   writeFileSync(join(cwd, 'log'), `${event('first')}\n`);
-  const { sign, close } = await followAuditHook(['cat', 'log'], where);
-  expect(await sign.look()).toBeUndefined();
+  const { probe, close } = await followAuditHook(['cat', 'log'], where);
+  expect(await probe.look()).toBeUndefined();
   rmSync(join(cwd, 'log'));
-  await expect.poll(() => sign.look().catch(String), { timeout: 30_000 }).toMatch(/No such file/);
+  await expect.poll(() => probe.look().catch(String), { timeout: 30_000 }).toMatch(/No such file/);
   await close();
 });
 

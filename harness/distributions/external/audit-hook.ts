@@ -22,12 +22,12 @@ function eventIn(line: string): z.infer<typeof eventSchema> | undefined {
 
 /**
  * Copies what the hook prints to a file, each recent event once. The hook may follow the log, or print it and end: then
- * it is run again. Returns when the first event has come, with a sign of its health and the means to stop.
+ * it is run again. Returns when the first event has come, with a health probe and the way to stop.
  */
 export async function followAuditHook(
   [program = '', ...args]: string[],
   { path, cwd, signal }: { path: string; cwd: string; signal: AbortSignal },
-): Promise<{ sign: HealthProbe; close: () => Promise<void> }> {
+): Promise<{ probe: HealthProbe; close: () => Promise<void> }> {
   const since = Date.now() - SKEW_MS;
   const seen = new Set<string>();
   const stop = new AbortController();
@@ -76,5 +76,5 @@ export async function followAuditHook(
   });
   const look = (): Promise<undefined> =>
     failure === undefined ? Promise.resolve(undefined) : Promise.reject(new Error(failure));
-  return { sign: { of: 'The hook auditLog', look }, close: end };
+  return { probe: { of: 'The hook auditLog', look }, close: end };
 }

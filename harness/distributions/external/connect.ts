@@ -8,8 +8,8 @@ import { Hooks } from './hooks.ts';
 /** Where our drivers keep their state on a node that shares no directory with the others. */
 const STATE_DIRECTORY = '/var/lib/seatrial/state';
 
-/** What a platform learns of a running cluster by reading alone. */
-export interface Contact {
+/** What a platform learns of an external cluster by reading alone. */
+export interface ClusterFacts {
   connection: Connection;
   /** Names it to its owner: a context and an address. */
   title: string;
@@ -26,7 +26,7 @@ export interface Contact {
   close?(): Promise<void>;
 }
 
-export interface Approach {
+export interface ConnectOptions {
   target: ExternalTarget;
   /** The fields of the connection that do not depend on the platform. */
   common: Pick<Connection, 'run' | 'sharedDirectory' | 'capabilities'>;
@@ -38,29 +38,29 @@ export interface Approach {
 }
 
 export interface ExternalCluster
-  extends Cluster, Pick<Contact, 'title' | 'distribution' | 'architecture' | 'kubeletDirectory'> {
+  extends Cluster, Pick<ClusterFacts, 'title' | 'distribution' | 'architecture' | 'kubeletDirectory'> {
   hooks: Hooks;
   directory: string;
 }
 
-async function contact(approach: Approach): Promise<Contact> {
-  const { address } = approach.target;
-  if (address.platform === 'nomad') return (await import('./nomad.ts')).connectToNomad(address, approach);
-  return (await import('./kubernetes.ts')).connectToKubernetes(address, approach);
+async function readFacts(options: ConnectOptions): Promise<ClusterFacts> {
+  const { address } = options.target;
+  if (address.platform === 'nomad') return (await import('./nomad.ts')).connectToNomad(address, options);
+  return (await import('./kubernetes.ts')).connectToKubernetes(address, options);
 }
 
 /** For a control: a cluster that seatrial has started, whose machines then take the place of the hooks. */
-export interface Started {
+export interface ControlCluster {
   cluster: Cluster;
   environment: NodeJS.ProcessEnv;
 }
 
-/** Changes nothing in the cluster. Disposing of it only lets go. */
+/** Changes nothing in the cluster. Disposing of it only ends the connection. */
 export async function connectToCluster(
   target: ExternalTarget,
   directory: string,
   signal: AbortSignal,
-  started?: Started,
+  started?: ControlCluster,
 ): Promise<ExternalCluster> {
   const { disposable, sharedDirectory } = target;
   const run = uniqueName();
@@ -74,7 +74,13 @@ export async function connectToCluster(
     secondClient: false,
   };
   const common = { run, capabilities, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
-  const found = await contact({ target, common, directory, signal, environment: started?.environment ?? process.env });
+  const found = await readFacts({
+    target,
+    common,
+    directory,
+    signal,
+    environment: started?.environment ?? process.env,
+  });
   const hooks = new Hooks(target, signal);
   const machines: Machines = started?.cluster ?? hooks;
   return {
@@ -89,7 +95,7 @@ export async function connectToCluster(
     agentLog: (node) => machines.agentLog(node),
     loadImages: (images, nodes) =>
       started?.cluster.loadImages(images, nodes) ??
-      Promise.reject(new Error('Images reach a running cluster by a registry or a hook.')),
+      Promise.reject(new Error('Images reach an external cluster by a registry or a hook.')),
     upgrade: target.hooks.upgrade && (() => hooks.run('upgrade', []).then(() => found.version())),
     async [Symbol.asyncDispose]() {
       await found.close?.();

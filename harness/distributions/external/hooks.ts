@@ -3,7 +3,7 @@ import { skip } from '../../sdk/verdict.ts';
 import type { HookName, ExternalTarget } from '../../config/target.ts';
 import { attempt, together, type Finished } from '../../process/command.ts';
 
-/** The user's programs, which do for a running cluster what seatrial does for its own through the engine. */
+/** The user's programs, which do for an external cluster what seatrial does for its own through the engine. */
 export class Hooks implements Machines {
   readonly #target: ExternalTarget;
   readonly #signal: AbortSignal;

@@ -8,9 +8,9 @@ test.each([
   ["another service's JSON", [200, { hello: 'world' }], /not that of a Kubernetes API server/],
 ])('%s in place of the version is one sentence', async (_, reply, why) => {
   using api = await fakeApi({ 'GET /version': () => reply });
-  const approach = { target: {}, directory: api.folder, signal: new AbortController().signal };
+  const options = { target: {}, directory: api.folder, signal: new AbortController().signal };
 
-  const { message } = await connectToKubernetes({ kubeconfigs: [api.kubeconfig], context: 'fake' }, approach).catch(
+  const { message } = await connectToKubernetes({ kubeconfigs: [api.kubeconfig], context: 'fake' }, options).catch(
     (error) => error,
   );
 

@@ -10,7 +10,7 @@ import { followAuditHook } from './audit-hook.ts';
 import { chooseContext } from './kubeconfig.ts';
 import { readKubeletDirectory } from './kubelet-directory.ts';
 import { chooseNodes } from './node-choice.ts';
-import type { Approach, Contact } from './connect.ts';
+import type { ConnectOptions, ClusterFacts } from './connect.ts';
 
 const versionSchema = z.object({ gitVersion: z.string() });
 
@@ -21,8 +21,8 @@ function distributionOf(version: string): string {
 
 export async function connectToKubernetes(
   address: Extract<Address, { platform: 'kubernetes' }>,
-  { target, common, directory, signal }: Approach,
-): Promise<Contact> {
+  { target, common, directory, signal }: ConnectOptions,
+): Promise<ClusterFacts> {
   const { name, server, document } = chooseContext(address.kubeconfigs, address.context);
   const title = `the context ${name} (${server})`;
   const kubeconfig = join(directory, 'kubeconfig');
@@ -75,7 +75,7 @@ export async function connectToKubernetes(
     settings: [...leftOut, ...asked],
     kubeletDirectory,
     version,
-    healthProbes: audit ? [audit.sign] : [],
+    healthProbes: audit ? [audit.probe] : [],
     close: audit?.close,
   };
 }

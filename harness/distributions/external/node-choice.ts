@@ -45,7 +45,7 @@ function isVirtual({ metadata: { labels = {} } = {}, spec }: V1Node): boolean {
   );
 }
 
-function unfit(node: V1Node): string | undefined {
+function whyUnusable(node: V1Node): string | undefined {
   const { spec, status } = node;
   if (isVirtual(node)) return 'virtual';
   if (isLeaving(node)) return 'being drained';
@@ -55,26 +55,26 @@ function unfit(node: V1Node): string | undefined {
 }
 
 /** A tainted worker is kept for some purpose, so it comes after the plain ones. */
-function reluctance(node: V1Node): number {
+function rank(node: V1Node): number {
   const tainted = node.spec?.taints?.some(({ effect }) => effect !== 'PreferNoSchedule') ?? false;
   return (roleOf(node) === 'worker' ? 0 : 2) + Number(tainted);
 }
 
-/** The nodes of a running cluster that the checks use. */
+/** The nodes of an external cluster that the checks use. */
 export function chooseNodes(all: V1Node[]): NodeChoice {
-  const reasons = new Map(all.map((node) => [node, unfit(node)]));
-  const fit = all.filter((node) => !reasons.get(node)).sort((one, other) => reluctance(one) - reluctance(other));
-  const [best] = fit;
+  const reasons = new Map(all.map((node) => [node, whyUnusable(node)]));
+  const usable = all.filter((node) => !reasons.get(node)).sort((one, other) => rank(one) - rank(other));
+  const [best] = usable;
   if (!best) {
     const seen = all.map((node) => `${nameOf(node)} is ${reasons.get(node)}`).join('; ');
     throw new Error(`The cluster has no node to check: ${seen || 'none has registered'}.`);
   }
-  const alike = fit.filter((node) => architectureOf(node) === architectureOf(best));
+  const alike = usable.filter((node) => architectureOf(node) === architectureOf(best));
   // Control planes often get their kubelet's identity in another way than workers, so one is always taken.
   const server = alike.find((node) => roleOf(node) === 'control-plane');
   const taken = [...new Set([best, server ?? best, ...alike])].slice(0, MOST_NODES);
   const chosen = alike.filter((node) => taken.includes(node));
-  for (const node of fit.filter((one) => !chosen.includes(one))) {
+  for (const node of usable.filter((one) => !chosen.includes(one))) {
     reasons.set(node, alike.includes(node) ? `beyond the first ${MOST_NODES}` : `not ${architectureOf(best)}`);
   }
   const evicting = chosen.flatMap(({ spec }) => spec?.taints ?? []).filter(({ effect }) => effect === 'NoExecute');

@@ -5,7 +5,7 @@ import type { Address } from '../../config/target.ts';
 import { messageOf } from '../../process/errors.ts';
 import { chooseClients, describeClientsLeftOut, isInDatacenter, listedClientSchema } from './nomad-client-choice.ts';
 import { endpointOf } from './nomad-environment.ts';
-import type { Approach, Contact } from './connect.ts';
+import type { ConnectOptions, ClusterFacts } from './connect.ts';
 
 const TLS_FIXES: [RegExp, string][] = [
   [/altnames/, "Set NOMAD_TLS_SERVER_NAME to a name in the agent's certificate."],
@@ -30,7 +30,7 @@ function reader(endpoint: Endpoint, signal: AbortSignal): Read {
   return async (path, schema, right, query) => {
     const request = { method: 'GET', path, query, limit: 'connect' } as const;
     const answer = await agent.send(request, endpoint.token, signal).catch((cause: unknown) => {
-      const fix = TLS_FIXES.find(([sign]) => sign.test(messageOf(cause)))?.[1];
+      const fix = TLS_FIXES.find(([pattern]) => pattern.test(messageOf(cause)))?.[1];
       throw fix ? new Error(`${fix} ${messageOf(cause)}`, { cause }) : cause;
     });
     const exchange = describeAnswer(request, answer);
@@ -73,8 +73,8 @@ async function hostsOf(plugins: string[], read: Read): Promise<string[][]> {
 
 export async function connectToNomad(
   address: Extract<Address, { platform: 'nomad' }>,
-  { target, common, signal, environment }: Approach,
-): Promise<Contact> {
+  { target, common, signal, environment }: ConnectOptions,
+): Promise<ClusterFacts> {
   const endpoint = endpointOf(address, environment);
   const { namespace = '', region } = endpoint;
   const read = reader(endpoint, signal);

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { resolveTarget } from '../../config/catalogue.ts';
 import { k3sCommand, mirrorConfig } from './config.ts';
-import { siteNodes } from '../infrastructure.ts';
+import { nodeSpecs } from '../infrastructure.ts';
 
 it("gives each component's flags to the nodes that run it", () => {
   const args = {
@@ -12,7 +12,7 @@ it("gives each component's flags to the nodes that run it", () => {
     server: ['--s'],
     agent: ['--g'],
   };
-  const [server, agent] = siteNodes('run', 1).map((node) =>
+  const [server, agent] = nodeSpecs('run', 1).map((node) =>
     k3sCommand({ ...resolveTarget('k3s'), args }, node, 'first'),
   );
 
@@ -38,12 +38,12 @@ it("gives each component's flags to the nodes that run it", () => {
 });
 
 it('turns add-ons off only on nodes that have no registry', () => {
-  const [server, agent] = siteNodes('run', 1).map((node) => k3sCommand(resolveTarget('k3s'), node, 'first', 'pause:1'));
+  const [server, agent] = nodeSpecs('run', 1).map((node) => k3sCommand(resolveTarget('k3s'), node, 'first', 'pause:1'));
 
   expect(server).toEqual(expect.arrayContaining(['--disable=local-storage', '--pause-image=pause:1']));
   expect(agent).toContain('--pause-image=pause:1');
   expect(agent.join()).not.toContain('--disable');
-  expect(k3sCommand(resolveTarget('k3s'), siteNodes('run', 0)[0], 'first').join()).not.toMatch(/disable|pause|oom/);
+  expect(k3sCommand(resolveTarget('k3s'), nodeSpecs('run', 0)[0], 'first').join()).not.toMatch(/disable|pause|oom/);
 });
 
 it.each([

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { Target } from '../../config/target.ts';
 import { auditArgs, auditSetting } from '../audit-stream.ts';
-import type { SiteNode } from '../infrastructure.ts';
+import type { NodeSpec } from '../infrastructure.ts';
 
 export const registriesFile = '/etc/rancher/k3s/registries.yaml';
 
@@ -12,7 +12,7 @@ const pulledAddOns = ['coredns', 'local-storage', 'metrics-server', 'traefik'];
 const kubeletArgs = ['--node-status-update-frequency=1s', '--kube-api-qps=50', '--kube-api-burst=100'];
 
 /** `pause` is the name of seatrial's pause image, which only nodes without a registry get. */
-export function k3sCommand({ args }: Target, node: SiteNode, server: string, pause?: string): string[] {
+export function k3sCommand({ args }: Target, node: NodeSpec, server: string, pause?: string): string[] {
   const passOn = (flag: string, each: string[]): string[] => each.map((arg) => `--${flag}=${arg.replace(/^--/, '')}`);
   const offline = (...flags: string[]): string[] => (pause === undefined ? [] : flags);
   const agent = [

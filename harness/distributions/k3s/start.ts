@@ -16,7 +16,7 @@ import { awaitKubernetes, awaitUpgrade } from '../kubernetes-start.ts';
 import { httpProbe, supervised } from '../machines.ts';
 import { startNode, type NodeDefinition } from '../node-container.ts';
 import { programSwap } from '../program-swap.ts';
-import type { Site, SiteNode, Started } from '../infrastructure.ts';
+import type { Infrastructure, NodeSpec, StartedCluster } from '../infrastructure.ts';
 
 const commands = {
   ...supervised,
@@ -27,9 +27,9 @@ const commands = {
 
 const agentDirectory = '/var/lib/rancher/k3s/agent';
 
-async function offlineFiles(site: Site, pause: Image): Promise<NodeDefinition['files']> {
-  const archive = join(site.directory, 'pause.tar');
-  await docker(site.engine, ['save', '--output', archive, pause.reference]);
+async function offlineFiles(infra: Infrastructure, pause: Image): Promise<NodeDefinition['files']> {
+  const archive = join(infra.directory, 'pause.tar');
+  await docker(infra.engine, ['save', '--output', archive, pause.reference]);
   return {
     [`${agentDirectory}/images/seatrial-pause.tar`]: await readFile(archive),
     [`${agentDirectory}/etc/containerd/config.toml.tmpl`]: await readFile(fixturePath('images', 'k3s-containerd.tmpl')),
@@ -37,25 +37,25 @@ async function offlineFiles(site: Site, pause: Image): Promise<NodeDefinition['f
 }
 
 async function upgrade(
-  site: Site,
+  infra: Infrastructure,
   connection: KubernetesConnection,
-  nodes: SiteNode[],
+  nodes: NodeSpec[],
   { image, path }: { image: Image; path: string },
 ): Promise<string> {
-  const swap = await programSwap(site, site.plan(commands), image, path);
+  const swap = await programSwap(infra, infra.plan(commands), image, path);
   for (const node of nodes) await swap(node);
-  const said = await docker(site.engine, ['exec', site.controlPlane.container, 'k3s', '--version']);
+  const said = await docker(infra.engine, ['exec', infra.controlPlane.container, 'k3s', '--version']);
   const version = /\bversion v(\S+)/.exec(said)?.[1];
-  return awaitUpgrade(site, connection, (node) => (nodes.includes(node) ? version : undefined));
+  return awaitUpgrade(infra, connection, (node) => (nodes.includes(node) ? version : undefined));
 }
 
 export async function startK3s(
-  site: Site,
+  infra: Infrastructure,
   target: Target,
   image: Image,
   { kubelets, pause, upgrade: next }: Omit<NodeImages, 'start'>,
-): Promise<Started> {
-  const skewed = (node: SiteNode): Image | undefined => (node.role === 'worker' ? kubelets : undefined);
+): Promise<StartedCluster> {
+  const skewed = (node: NodeSpec): Image | undefined => (node.role === 'worker' ? kubelets : undefined);
   const mirror = pause === undefined && !(registriesFile in target.files) ? target.registry : undefined;
   const scripts = Object.entries(await nodeScripts('k3s')).map(([path, { text }]) => [`/${path}`, text]);
   const definition = {
@@ -66,26 +66,26 @@ export async function startK3s(
       [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml')),
       // An older API server does not make the log's folder.
       [audit.log]: '',
-      ...(pause && (await offlineFiles(site, pause))),
+      ...(pause && (await offlineFiles(infra, pause))),
       ...(mirror !== undefined && { [registriesFile]: mirrorConfig(mirror) }),
       ...target.files,
     },
     apiPort: 6443,
   };
   await together(
-    site.nodes.map((node) => {
-      const command = k3sCommand(target, node, site.controlPlane.container, pause?.reference);
-      return startNode(site, node, { ...definition, image: skewed(node) ?? image, command });
+    infra.nodes.map((node) => {
+      const command = k3sCommand(target, node, infra.controlPlane.container, pause?.reference);
+      return startNode(infra, node, { ...definition, image: skewed(node) ?? image, command });
     }),
   );
-  const started = await awaitKubernetes(site, '/etc/rancher/k3s/k3s.yaml');
-  const current = site.nodes.filter((node) => skewed(node) === undefined);
+  const started = await awaitKubernetes(infra, '/etc/rancher/k3s/k3s.yaml');
+  const current = infra.nodes.filter((node) => skewed(node) === undefined);
   // In rancher/k3s, the programs that a packaged k3s would unpack lie beside it.
   const path = target.binaries === undefined ? '/bin/.' : ownK3s;
   return {
     ...started,
-    plan: site.plan(commands),
+    plan: infra.plan(commands),
     settings: k3sSettings({ assembled: image.origin === 'assembled', offline: pause !== undefined, mirror }),
-    upgrade: next && (() => upgrade(site, started.connection, current, { image: next, path })),
+    upgrade: next && (() => upgrade(infra, started.connection, current, { image: next, path })),
   };
 }

@@ -2,13 +2,13 @@ import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { resolveTarget } from '../../config/catalogue.ts';
 import { flagMap, kindConfig, kindSettings } from './config.ts';
-import { siteNodes } from '../infrastructure.ts';
+import { nodeSpecs } from '../infrastructure.ts';
 
 const healthy = resolveTarget('kind');
 const withArgs = (args) => ({ args: { ...healthy.args, ...args } });
 
 function configOf(flavour, changes = {}) {
-  const nodes = siteNodes('run', 2).map((node) => ({ ...node, mounts: { '/ours': '/mine' } }));
+  const nodes = nodeSpecs('run', 2).map((node) => ({ ...node, mounts: { '/ours': '/mine' } }));
   return kindConfig({ ...healthy, ...changes }, { image: { reference: 'node:1' }, flavour }, nodes);
 }
 

@@ -7,7 +7,7 @@ import { lastLines } from '../../process/command.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { withContainer } from '../../containers/images/store.ts';
-import { sharedDirectory, type Site } from '../infrastructure.ts';
+import { sharedDirectory, type Infrastructure } from '../infrastructure.ts';
 
 /** What a kind node image turns out to hold. Where it came from does not tell: a user's may be made from ours. */
 export interface KindRelease {
@@ -23,7 +23,7 @@ export interface KindRelease {
 const LOOK =
   'cat /kind/version && echo && kubelet --version && command -v kubelet && { ls /seatrial/init.sh 2>/dev/null || true; }';
 
-export async function releaseIn({ engine }: Site, image: Image): Promise<KindRelease> {
+export async function releaseIn({ engine }: Infrastructure, image: Image): Promise<KindRelease> {
   const { stdout, failure } = await withContainer(
     engine,
     ['--network=none', '--entrypoint=sh', image.reference, '-c', LOOK],
@@ -40,7 +40,7 @@ export async function releaseIn({ engine }: Site, image: Image): Promise<KindRel
 }
 
 /** Why these versions make no cluster, if they do not. A user's build may have stated none. */
-export function misfit({
+export function versionConflict({
   start,
   upgrade,
   kubelets,
@@ -61,12 +61,20 @@ export function misfit({
 }
 
 /** Copies a release's kubelet, or all that an upgrade takes, to a folder that the nodes share. Returns its name there. */
-export async function unpack(site: Site, { image }: KindRelease, part: 'kubelet' | 'everything'): Promise<string> {
+export async function unpack(
+  infra: Infrastructure,
+  { image }: KindRelease,
+  part: 'kubelet' | 'everything',
+): Promise<string> {
   const folder = `release-${part}`;
   const script = await readFile(fixturePath('images', 'kind-release.sh'), 'utf8');
-  const options = ['--network=none', '--security-opt=seccomp=unconfined', `--volume=${site.volume}:${sharedDirectory}`];
+  const options = [
+    '--network=none',
+    '--security-opt=seccomp=unconfined',
+    `--volume=${infra.volume}:${sharedDirectory}`,
+  ];
   const command = ['-c', script, 'unpack', `${sharedDirectory}/${folder}`, part];
   const create = [...options, '--entrypoint=sh', image.reference, ...command];
-  await withContainer(site.engine, create, (container) => docker(site.engine, ['start', '--attach', container]));
+  await withContainer(infra.engine, create, (container) => docker(infra.engine, ['start', '--attach', container]));
   return folder;
 }

@@ -9,10 +9,10 @@ import { fixturePath } from '../../process/fixture-path.ts';
 import type { NodeImages } from '../node-images.ts';
 import { audit } from '../audit-stream.ts';
 import { flavours, kindConfig, kindSettings, type KindNode } from './config.ts';
-import { misfit, releaseIn, unpack, type KindRelease } from './image-contents.ts';
+import { versionConflict, releaseIn, unpack, type KindRelease } from './image-contents.ts';
 import { upgradeKind, upgradeSettings } from './upgrade.ts';
 import { awaitKubernetes, type Installation } from '../kubernetes-start.ts';
-import { sharedDirectory, type Site, type Started } from '../infrastructure.ts';
+import { sharedDirectory, type Infrastructure, type StartedCluster } from '../infrastructure.ts';
 
 interface Releases {
   start: KindRelease;
@@ -20,28 +20,28 @@ interface Releases {
   kubelets?: KindRelease;
 }
 
-async function releasesIn(site: Site, images: NodeImages): Promise<Releases> {
+async function releasesIn(infra: Infrastructure, images: NodeImages): Promise<Releases> {
   const [start, upgrade, kubelets] = await together([
-    releaseIn(site, images.start),
-    images.upgrade && releaseIn(site, images.upgrade),
-    images.kubelets && releaseIn(site, images.kubelets),
+    releaseIn(infra, images.start),
+    images.upgrade && releaseIn(infra, images.upgrade),
+    images.kubelets && releaseIn(infra, images.kubelets),
   ]);
-  const why = misfit({ start: start.version, upgrade: upgrade?.version, kubelets: kubelets?.kubeletVersion });
+  const why = versionConflict({ start: start.version, upgrade: upgrade?.version, kubelets: kubelets?.kubeletVersion });
   if (why !== undefined) throw new UsageError(why);
   return { start, upgrade, kubelets };
 }
 
 /** Each node gets its own copy of each file, so that a change on one node stays there. */
-async function mountedNodes(site: Site, target: Target, { start, kubelets }: Releases): Promise<KindNode[]> {
-  const shared = await docker(site.engine, ['volume', 'inspect', '--format', '{{.Mountpoint}}', site.volume]);
+async function mountedNodes(infra: Infrastructure, target: Target, { start, kubelets }: Releases): Promise<KindNode[]> {
+  const shared = await docker(infra.engine, ['volume', 'inspect', '--format', '{{.Mountpoint}}', infra.volume]);
   const files = { [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8'), ...target.files };
-  const oldKubelet = kubelets && `${shared}/${await unpack(site, kubelets, 'kubelet')}/kubelet`;
+  const oldKubelet = kubelets && `${shared}/${await unpack(infra, kubelets, 'kubelet')}/kubelet`;
   return together(
-    site.nodes.map(async ({ name, role }) => {
+    infra.nodes.map(async ({ name, role }) => {
       const mounts: Record<string, string> = { [sharedDirectory]: shared };
       if (role === 'worker' && oldKubelet !== undefined) mounts[start.kubeletPath] = oldKubelet;
       for (const [index, [path, content]] of Object.entries(files).entries()) {
-        mounts[path] = join(site.directory, `${name}-file-${index}`);
+        mounts[path] = join(infra.directory, `${name}-file-${index}`);
         await writeFile(mounts[path], content, { mode: content.startsWith('#!') ? 0o755 : 0o644 });
       }
       return { name, role, mounts };
@@ -55,24 +55,29 @@ function kindErrors(log: string): string {
   return lines.map((line) => line.slice(0, 500)).join('\n');
 }
 
-export async function startKind(site: Site, target: Target, images: NodeImages, kind: string): Promise<Started> {
-  const releases = await releasesIn(site, images);
+export async function startKind(
+  infra: Infrastructure,
+  target: Target,
+  images: NodeImages,
+  kind: string,
+): Promise<StartedCluster> {
+  const releases = await releasesIn(infra, images);
   const { start } = releases;
-  const config = kindConfig(target, start, await mountedNodes(site, target, releases));
-  const plan = site.plan(flavours[start.flavour].commands);
-  const kubeconfig = join(site.directory, 'kind-kubeconfig');
+  const config = kindConfig(target, start, await mountedNodes(infra, target, releases));
+  const plan = infra.plan(flavours[start.flavour].commands);
+  const kubeconfig = join(infra.directory, 'kind-kubeconfig');
   const giveUp = new AbortController();
   let installation: Installation = { state: 'running' };
   const creation = attempt(
     kind,
-    ['create', 'cluster', '--retain', '--name', site.name, '--kubeconfig', kubeconfig, '--config=-'],
+    ['create', 'cluster', '--retain', '--name', infra.name, '--kubeconfig', kubeconfig, '--config=-'],
     {
       input: JSON.stringify(config),
       signal: giveUp.signal,
       env: {
-        ...clientEnvironment(site.engine.address),
-        KIND_EXPERIMENTAL_DOCKER_NETWORK: site.network,
-        KIND_EXPERIMENTAL_PODMAN_NETWORK: site.network,
+        ...clientEnvironment(infra.engine.address),
+        KIND_EXPERIMENTAL_DOCKER_NETWORK: infra.network,
+        KIND_EXPERIMENTAL_PODMAN_NETWORK: infra.network,
       },
     },
   ).then(
@@ -87,16 +92,16 @@ export async function startKind(site: Site, target: Target, images: NodeImages, 
 
   try {
     const started = await awaitKubernetes(
-      site,
+      infra,
       '/etc/kubernetes/admin.conf',
       () => installation,
-      () => site.onServing?.(plan),
+      () => infra.onServing?.(plan),
     );
     const cluster = { ...started, plan, settings: kindSettings(target, start.flavour) };
     if (releases.upgrade === undefined) return cluster;
     const upgrade = { from: start, to: releases.upgrade, skewed: releases.kubelets !== undefined };
     const settings = [...cluster.settings, ...upgradeSettings(upgrade)];
-    return { ...cluster, settings, upgrade: () => upgradeKind(site, cluster, upgrade) };
+    return { ...cluster, settings, upgrade: () => upgradeKind(infra, cluster, upgrade) };
   } finally {
     giveUp.abort();
     await creation;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { misfit } from './image-contents.ts';
+import { versionConflict } from './image-contents.ts';
 import { unreadyControlPlane, upgradeCommand, upgradeSettings } from './upgrade.ts';
 
 it.each([
@@ -13,7 +13,7 @@ it.each([
   [{ start: '1.33.4', upgrade: '1.34.3', kubelets: '1.30.3' }, '1.30.3 is not, at 1.34.3'],
   [{ start: '1.33.4', upgrade: '1.34.3', kubelets: '1.34.3' }, '1.34.3 is not, at 1.33.4'],
 ])('judges %j', (versions, why) => {
-  expect(misfit(versions)).toEqual(why && expect.stringContaining(why));
+  expect(versionConflict(versions)).toEqual(why && expect.stringContaining(why));
 });
 
 const releases = (from, to, version = '1.34.3') => ({ from: { flavour: from }, to: { flavour: to, version } });

@@ -7,7 +7,7 @@ import { unpack, type KindRelease } from './image-contents.ts';
 import { awaitUpgrade } from '../kubernetes-start.ts';
 import { machinesOf, type MachinePlan } from '../machines.ts';
 import { crashLoop } from '../node-trouble.ts';
-import { sharedDirectory, type Site, type SiteNode } from '../infrastructure.ts';
+import { sharedDirectory, type Infrastructure, type NodeSpec } from '../infrastructure.ts';
 
 export interface KindUpgrade {
   from: KindRelease;
@@ -31,7 +31,7 @@ export function upgradeSettings(releases: Releases): string[] {
 }
 
 /** Like kind at its start, it does without the preflight checks: they pull images that a node does not need. */
-export function upgradeCommand(releases: Releases, role: SiteNode['role']): string[] {
+export function upgradeCommand(releases: Releases, role: NodeSpec['role']): string[] {
   if (role === 'worker') return ['kubeadm', 'upgrade', 'node', '--skip-phases=preflight'];
   const { version } = releases.to;
   const all = bringsAddOns(releases);
@@ -67,7 +67,7 @@ export function unreadyControlPlane(podList: string): string | undefined {
  * A kubelet of another minor may hash the static pods differently, and then replaces them all a little after its start.
  * Their mirrors in the API would still show the old ones as ready.
  */
-function awaitControlPlane({ controlPlane: { name }, signal }: Site, machines: Machines): Promise<void> {
+function awaitControlPlane({ controlPlane: { name }, signal }: Infrastructure, machines: Machines): Promise<void> {
   const kubectl = ['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', '--request-timeout=10s'];
   return waitWhile(
     "the control plane's pods under the new kubelet",
@@ -85,32 +85,33 @@ function awaitControlPlane({ controlPlane: { name }, signal }: Site, machines: M
 
 /** As kubeadm's manual has it: the control plane first, and on each node kubeadm before the kubelet. */
 export async function upgradeKind(
-  site: Site,
+  infra: Infrastructure,
   { connection, plan }: { connection: KubernetesConnection; plan: MachinePlan },
   upgrade: KindUpgrade,
 ): Promise<string> {
-  const machines = machinesOf(plan, site.signal);
-  const kit = `${sharedDirectory}/${await unpack(site, upgrade.to, 'everything')}`;
-  async function run({ name }: SiteNode, command: string[]): Promise<void> {
+  const machines = machinesOf(plan, infra.signal);
+  const kit = `${sharedDirectory}/${await unpack(infra, upgrade.to, 'everything')}`;
+  async function run({ name }: NodeSpec, command: string[]): Promise<void> {
     const { exitCode, stdout, stderr } = await machines.exec(name, command).catch(async (error: unknown) => {
-      const crash = await crashLoop(site);
+      const crash = await crashLoop(infra);
       throw crash === undefined ? error : new Error(`The upgrade failed on ${name}: ${crash}`);
     });
     if (exitCode === 0) return;
-    const why = (await crashLoop(site)) ?? lastLines(stderr || stdout, 10);
+    const why = (await crashLoop(infra)) ?? lastLines(stderr || stdout, 10);
     throw new Error(`The upgrade failed on ${name}, at ${command.slice(0, 3).join(' ')}: ${why}`);
   }
 
   // Every node first, since kube-proxy is rolled out as soon as the control plane is done.
-  for (const node of site.nodes) await run(node, [...plan.commands.loadImages.slice(0, -1), `${kit}/${node.role}.tar`]);
-  const moves = ({ role }: SiteNode): boolean => role === 'control-plane' || !upgrade.skewed;
-  for (const node of site.nodes.filter(moves)) {
+  for (const node of infra.nodes)
+    await run(node, [...plan.commands.loadImages.slice(0, -1), `${kit}/${node.role}.tar`]);
+  const moves = ({ role }: NodeSpec): boolean => role === 'control-plane' || !upgrade.skewed;
+  for (const node of infra.nodes.filter(moves)) {
     await run(node, ['sh', '-c', INSTALL, kit, 'kubeadm', 'kubectl']);
     await run(node, upgradeCommand(upgrade, node.role));
     await run(node, ['sh', '-c', INSTALL, kit, 'kubelet']);
     await machines.restartAgent(node.name);
-    if (node.role === 'control-plane') await awaitControlPlane(site, machines);
+    if (node.role === 'control-plane') await awaitControlPlane(infra, machines);
   }
-  await run(site.controlPlane, ['rm', '-r', kit]);
-  return awaitUpgrade(site, connection, (node) => (moves(node) ? upgrade.to.kubeletVersion : undefined));
+  await run(infra.controlPlane, ['rm', '-r', kit]);
+  return awaitUpgrade(infra, connection, (node) => (moves(node) ? upgrade.to.kubeletVersion : undefined));
 }

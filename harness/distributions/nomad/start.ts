@@ -13,7 +13,7 @@ import { httpProbe, supervised } from '../machines.ts';
 import { startNode } from '../node-container.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { programSwap } from '../program-swap.ts';
-import { startedConnection, type Site, type Started, type SiteNode } from '../infrastructure.ts';
+import { startedConnection, type Infrastructure, type StartedCluster, type NodeSpec } from '../infrastructure.ts';
 
 const apiPort = 4646;
 
@@ -85,16 +85,16 @@ export async function bootstrap(agent: NomadAgent, secret: string, signal?: Abor
 }
 
 export async function startNomad(
-  site: Site,
+  infra: Infrastructure,
   target: Target,
   image: Image,
   { upgrade: next }: Pick<NodeImages, 'upgrade'>,
-): Promise<Started> {
-  const { signal, controlPlane } = site;
-  const start = (node: SiteNode, command: string[]): Promise<void> =>
-    startNode(site, node, { image, command, files: nomadFiles(target), apiPort });
-  async function waitOn(nodes: SiteNode[], what: string, look: () => Promise<string | undefined>): Promise<void> {
-    const lookForCrashes = atMostEvery(3, () => crashLoop({ ...site, nodes }));
+): Promise<StartedCluster> {
+  const { signal, controlPlane } = infra;
+  const start = (node: NodeSpec, command: string[]): Promise<void> =>
+    startNode(infra, node, { image, command, files: nomadFiles(target), apiPort });
+  async function waitOn(nodes: NodeSpec[], what: string, look: () => Promise<string | undefined>): Promise<void> {
+    const lookForCrashes = atMostEvery(3, () => crashLoop({ ...infra, nodes }));
     await waitWhile(what, { limit: 'clusterStart', signal, everyMs: 100 }, async () => {
       const crash = await lookForCrashes();
       if (crash !== undefined) throw new Error(crash);
@@ -104,7 +104,7 @@ export async function startNomad(
 
   // A dev agent starts sooner, and forgets everything when it restarts.
   await start(controlPlane, [...(next ? ['-server', '-bootstrap-expect=1'] : ['-dev']), ...target.args.server]);
-  const address = `http://127.0.0.1:${await site.reach(apiPort)}`;
+  const address = `http://127.0.0.1:${await infra.reach(apiPort)}`;
   const agent = new NomadAgent({ address, token: '' });
   let token: string = randomUUID();
   await waitOn([controlPlane], "Nomad's first token", async () => {
@@ -119,7 +119,7 @@ export async function startNomad(
     return JSON.parse(answer.text);
   }
   const serverVersion = async (): Promise<string> => agentSchema.parse(await read('agent/self')).member.Tags.build;
-  const waitForClients = (nodes: SiteNode[], upgraded = false): Promise<void> =>
+  const waitForClients = (nodes: NodeSpec[], upgraded = false): Promise<void> =>
     waitOn(nodes, "Nomad's clients to be ready", async () =>
       unreadyClients(
         nodes.map(({ name }) => name),
@@ -130,20 +130,20 @@ export async function startNomad(
   // A client that comes before the server has its signing key is refused, and then waits 15 to 30 seconds.
   await waitForClients([controlPlane]);
   const join = [`-servers=${controlPlane.container}:4647`, ...target.args.agent];
-  await together(site.nodes.slice(1).map((node) => start(node, join)));
-  await waitForClients(site.nodes);
+  await together(infra.nodes.slice(1).map((node) => start(node, join)));
+  await waitForClients(infra.nodes);
 
-  const plan = site.plan(commands);
+  const plan = infra.plan(commands);
   async function upgradeTo(newer: Image): Promise<string> {
-    const swap = await programSwap(site, plan, newer, nomadProgram);
-    for (const node of site.nodes) {
+    const swap = await programSwap(infra, plan, newer, nomadProgram);
+    for (const node of infra.nodes) {
       await swap(node);
       await waitForClients([node], true);
     }
     return serverVersion();
   }
 
-  const nodes = site.nodes.map(({ name, role }) => ({ name, role }));
+  const nodes = infra.nodes.map(({ name, role }) => ({ name, role }));
   const version = await serverVersion();
   const common = startedConnection({ auditLog: false, secondClient: true });
   const connection = { ...common, platform: 'nomad' as const, version, nodes, address, token };
