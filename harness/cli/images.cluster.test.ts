@@ -10,7 +10,7 @@ import { downloadPackages } from '../containers/private-engine/debian.ts';
 import { findEngine } from '../containers/discovery.ts';
 import { architectureOf } from '../containers/info.ts';
 import { privateEngineObstacle } from '../containers/private-engine/engine.ts';
-import { waitWhile } from '../process/waiting.ts';
+import { notYetAfter, waitFor } from '../process/waiting.ts';
 
 // A user's engine keeps its images, so only the private one can play an empty machine.
 const hasEmptyMachines = (await findEngine()).found === undefined && (await privateEngineObstacle()) === undefined;
@@ -71,9 +71,9 @@ async function startRegistry() {
     reject: false,
     stdio: 'ignore',
   });
-  await waitWhile('the registry to answer', { limit: 'engineRequest' }, () =>
-    fetch(`http://${address}/v2/`).then(() => undefined, String),
-  );
+  await waitFor('the registry to answer', () => fetch(`http://${address}/v2/`).catch(notYetAfter), {
+    limit: 'engineRequest',
+  });
   return { address, stop: () => server.kill() && server };
 }
 

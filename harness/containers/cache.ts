@@ -7,7 +7,7 @@ import { lock } from 'proper-lockfile';
 import { diskProbe } from '../process/disk.ts';
 import { hasCode, messageOf } from '../process/errors.ts';
 import { ownedFolder } from '../process/owned-folder.ts';
-import { waitWhile } from '../process/waiting.ts';
+import { notYet, waitFor, type NotYet } from '../process/waiting.ts';
 
 export function cachePath(...parts: string[]): string {
   return resolve(process.env['SEATRIAL_CACHE'] || join(homedir(), '.cache', 'seatrial'), ...parts);
@@ -22,8 +22,10 @@ export async function entriesOf(directory: string): Promise<string[]> {
   return existsSync(directory) ? readdir(directory) : [];
 }
 
+type Unlock = () => Promise<void>;
+
 /** The way to release the lock `name`, unless another holds it. A killed process holds its locks for 20 s more. */
-async function tryLock(name: string): Promise<(() => Promise<void>) | undefined> {
+async function tryLock(name: string): Promise<Unlock | undefined> {
   try {
     // A lock that is lost on a starved machine costs a second build and no more: results appear by rename.
     const release = await lock(cachePath('locks', name), { realpath: false, stale: 20_000, onCompromised: () => {} });
@@ -36,13 +38,11 @@ async function tryLock(name: string): Promise<(() => Promise<void>) | undefined>
 
 /** Runs `work` while no other user of this cache holds the lock `name`. */
 export async function locked<T>(name: string, signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
-  let release: (() => Promise<void>) | undefined;
+  let release: Unlock | undefined;
   try {
     await mkdir(cachePath('locks'), { recursive: true });
-    await waitWhile(`the lock ${cachePath('locks', name)}`, { limit: 'build', signal }, async () => {
-      release = await tryLock(name);
-      return release ? undefined : 'another run holds it';
-    });
+    const look = async (): Promise<Unlock | NotYet> => (await tryLock(name)) ?? notYet('another run holds it');
+    release = await waitFor(`the lock ${cachePath('locks', name)}`, look, { limit: 'build', signal });
     return await work();
   } catch (error) {
     throw explainUnwritable(error) ?? explainFullDisk(error);

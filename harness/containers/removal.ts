@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { docker, dockerLines, tryDocker, type EngineAddress } from './client.ts';
 import { messageOf } from '../process/errors.ts';
 import { fixturePath } from '../process/fixture-path.ts';
-import { waitWhile } from '../process/waiting.ts';
+import { notYet, notYetIf, waitFor } from '../process/waiting.ts';
 
 const quickly = { limit: 'engineRequest' } as const;
 
@@ -47,11 +47,14 @@ export async function removeNamed(address: EngineAddress, prefix: string): Promi
   }
 
   // A container that was being created when its client was ended can appear late, and hold the network.
-  await waitWhile(`the removal of ${prefix}*`, { limit: 'engineRequest' }, () =>
-    removeListed().catch((error: unknown) => {
-      // Ctrl-C still reaches a command in the moment before it leaves our process group.
-      if (messageOf(error).includes('killed with SIGINT')) return messageOf(error);
-      throw error;
-    }),
+  await waitFor(
+    `the removal of ${prefix}*`,
+    () =>
+      removeListed().then(notYetIf, (error: unknown) => {
+        // Ctrl-C still reaches a command in the moment before it leaves our process group.
+        if (messageOf(error).includes('killed with SIGINT')) return notYet(messageOf(error));
+        throw error;
+      }),
+    { limit: 'engineRequest' },
   );
 }

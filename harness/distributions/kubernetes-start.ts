@@ -5,7 +5,7 @@ import type { KubernetesConnection } from '../sdk/connection.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
 import { tryDocker } from '../containers/client.ts';
 import { messageOf } from '../process/errors.ts';
-import { atMostEvery, TimeoutError, waitWhile, within } from '../process/waiting.ts';
+import { atMostEvery, TimeoutError, notYet, notYetAfter, notYetIf, waitFor, within } from '../process/waiting.ts';
 import { Api } from '../platforms/kubernetes/api.ts';
 import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
@@ -14,7 +14,7 @@ import { refusedKubelet } from './refused-kubelet.ts';
 import { startedConnection, type Infrastructure, type NodeSpec } from './infrastructure.ts';
 
 /** How far the program that sets the cluster up has come. */
-export type Installation = { state: 'running' | 'done' } | { state: 'failed'; why: string };
+export type Installation = { state: 'running'; doing: string } | { state: 'done' } | { state: 'failed'; why: string };
 
 function unreadyNodes(expected: string[], nodes: V1Node[]): string | undefined {
   const problems = expected.flatMap((name) => {
@@ -34,9 +34,8 @@ async function fetchKubeconfig(
   const { engine, signal, controlPlane } = infra;
   const config = new KubeConfig();
   const lookForCrashes = atMostEvery(3, () => crashLoop(infra));
-  await waitWhile(
+  const text = await waitFor(
     'the control plane to write its kubeconfig',
-    { limit: 'clusterStart', signal, everyMs: 1000 },
     async () => {
       const now = installation();
       if (now.state === 'failed') throw new Error(now.why);
@@ -45,11 +44,11 @@ async function fetchKubeconfig(
       if (crash !== undefined) throw new Error(crash);
       const read = ['exec', controlPlane.container, 'cat', path];
       const { stdout, failure } = await tryDocker({ address: engine.address, signal }, read);
-      if (!/client-key-data: \S+\n/.test(stdout)) return failure || 'it is incomplete';
-      config.loadFromString(stdout);
-      return undefined;
+      return /client-key-data: \S+\n/.test(stdout) ? stdout : notYet(failure || 'it is incomplete');
     },
+    { limit: 'clusterStart', signal, intervalMs: 1000 },
   );
+  config.loadFromString(text);
   const server = `https://127.0.0.1:${await infra.reach(6443)}`;
   config.clusters = config.clusters.map((cluster) => ({ ...cluster, server }));
   return config;
@@ -95,16 +94,21 @@ export async function awaitKubernetes(
 
   let notReady: string | undefined;
   let serving = false;
-  await waitWhile('the nodes to be ready', { limit: 'clusterStart', signal }, async () => {
-    if (!serving && (await stat(auditLog)).size > 0) {
-      serving = true;
-      onServing?.();
-    }
-    const now = installation();
-    notReady = now.state === 'failed' ? ((await crashLoop(infra)) ?? now.why) : await lookForTrouble();
-    if (notReady !== undefined) return undefined;
-    return now.state === 'running' ? 'kind is still creating the cluster' : ((await applyManifests()) ?? lookAtNodes());
-  }).catch((error: unknown) => {
+  await waitFor(
+    'the nodes to be ready',
+    async () => {
+      if (!serving && (await stat(auditLog)).size > 0) {
+        serving = true;
+        onServing?.();
+      }
+      const now = installation();
+      notReady = now.state === 'failed' ? ((await crashLoop(infra)) ?? now.why) : await lookForTrouble();
+      if (notReady !== undefined) return true;
+      if (now.state === 'running') return notYet(now.doing);
+      return notYetIf((await applyManifests()) ?? (await lookAtNodes()));
+    },
+    { limit: 'clusterStart', signal },
+  ).catch((error: unknown) => {
     if (!(error instanceof TimeoutError)) throw error;
     notReady = error.message;
   });
@@ -142,11 +146,11 @@ export async function awaitUpgrade(
       nodes,
     );
   };
-  await waitWhile(
-    'the nodes to be ready after the upgrade',
-    { limit: 'clusterStart', signal: infra.signal, everyMs: 500 },
-    () => lookAtNodes().catch(messageOf),
-  ).catch(async (error: unknown) => {
+  await waitFor('the nodes to be ready after the upgrade', () => lookAtNodes().then(notYetIf, notYetAfter), {
+    limit: 'clusterStart',
+    signal: infra.signal,
+    intervalMs: 500,
+  }).catch(async (error: unknown) => {
     // Only now: components do exit a few times while the API server is away.
     const crash = error instanceof TimeoutError ? await crashLoop(infra) : undefined;
     throw crash === undefined ? error : new Error(`${messageOf(error)}\n${crash}`);

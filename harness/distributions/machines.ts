@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { CommandResult, Machines } from '../sdk/connection.ts';
 import { docker, tryDocker, type EngineAddress } from '../containers/client.ts';
 import { lastLines, together } from '../process/command.ts';
-import { waitWhile } from '../process/waiting.ts';
+import { notYet, waitFor } from '../process/waiting.ts';
 import { cachedArchive, saveImages } from '../containers/images/store.ts';
 import type { Cluster } from './cluster.ts';
 import { nodeProbe } from './node-health.ts';
@@ -72,19 +72,26 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
     agentLog,
     async restartAgent(node) {
       await docker(engine, ['exec', containerOf(node), ...commands.restartAgent]);
-      await waitWhile(`the agent on ${node} to serve again`, { limit: 'agentRestart', signal }, async () =>
-        (await exec(node, commands.agentHealth)).exitCode === 0 ? undefined : lastLines(await agentLog(node), 5),
+      await waitFor(
+        `the agent on ${node} to serve again`,
+        async () =>
+          (await exec(node, commands.agentHealth)).exitCode === 0 || notYet(lastLines(await agentLog(node), 5)),
+        { limit: 'agentRestart', signal },
       );
     },
     async stopNode(node) {
       stopped.add(node);
-      await waitWhile(`${node} to freeze`, { limit: 'agentRestart', signal }, async () => {
-        const { failure } = await tryDocker(engine, ['pause', containerOf(node)]);
-        if (failure === '') return undefined;
-        // On cgroup v1, runc gives up on a node that keeps starting processes.
-        if (failure.includes('unable to freeze')) return failure;
-        throw new Error(failure);
-      });
+      await waitFor(
+        `${node} to freeze`,
+        async () => {
+          const { failure } = await tryDocker(engine, ['pause', containerOf(node)]);
+          if (failure === '') return true;
+          // On cgroup v1, runc gives up on a node that keeps starting processes.
+          if (failure.includes('unable to freeze')) return notYet(failure);
+          throw new Error(failure);
+        },
+        { limit: 'agentRestart', signal },
+      );
     },
     async resumeNode(node) {
       await docker(engine, ['unpause', containerOf(node)]);

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { debug, since } from './debug-log.ts';
+import { messageOf } from './errors.ts';
 import { limitMs, limitText, type TimeoutName } from './timeouts.ts';
 
 export class TimeoutError extends Error {
@@ -22,6 +23,16 @@ export class NotYet {
 /** For a `look` that is not done: what it saw in place of what it is waiting for. The error at the limit quotes it. */
 export function notYet(seen: string): NotYet {
   return new NotYet(seen);
+}
+
+/** For a `look` whose failure is only what it saw: `request.catch(notYetAfter)`. */
+export function notYetAfter(error: unknown): NotYet {
+  return notYet(messageOf(error));
+}
+
+/** For a `look` that is done when it sees no problem. */
+export function notYetIf(problem: string | undefined): NotYet | true {
+  return problem === undefined || notYet(problem);
 }
 
 /** What a `look` returns while the wait is to go on. */
@@ -53,26 +64,6 @@ export async function waitFor<T>(
     if (waitedMs >= limitMs(limit))
       throw new TimeoutError(`Waited ${limitText(limit)} for ${what}. Last seen: ${logged}`);
     await sleep(intervalMs);
-  }
-}
-
-/** `look` returns nothing once the wait is over, and otherwise what it saw. What it throws ends the wait. */
-export async function waitWhile(
-  what: string,
-  { limit, signal, everyMs = 200 }: Limit & { everyMs?: number },
-  look: () => Promise<string | undefined>,
-): Promise<void> {
-  const start = performance.now();
-  let logged: string | undefined;
-  for (;;) {
-    signal?.throwIfAborted();
-    const seen = await look();
-    if (seen === undefined) return debug('wait', `${what}: done (${since(start)})`);
-    if (seen !== logged) debug('wait', `${what}: ${(logged = seen)}`);
-    if (performance.now() - start > limitMs(limit)) {
-      throw new TimeoutError(`Waited ${limitText(limit)} for ${what}. Last seen: ${seen}`);
-    }
-    await sleep(everyMs);
   }
 }
 

@@ -3,7 +3,7 @@ import { testFolder } from '../../scripts/test-folder.ts';
 import { stringify } from 'yaml';
 import { resolveTarget } from '../../harness/config/catalogue.ts';
 import { clientEnvironment } from '../../harness/containers/client.ts';
-import { waitWhile } from '../../harness/process/waiting.ts';
+import { waitFor } from '../../harness/process/waiting.ts';
 import { Api } from '../../harness/platforms/kubernetes/api.ts';
 // The private engine starts programs that exist only once they are compiled.
 import { openEngine } from '../../dist/harness/containers/engine.js';
@@ -158,7 +158,7 @@ describe("users' cloud controllers, on an external cluster that has one already"
     // Pod Security would keep out a kube-proxy that is not there yet.
     const proxies = async () =>
       (await api.core.listNamespacedPod({ namespace: 'kube-system', labelSelector: 'k8s-app=kube-proxy' })).items;
-    await waitWhile('kube-proxy', { limit: 'wait' }, async () => ((await proxies()).length > 0 ? undefined : 'no pod'));
+    await waitFor('a pod of kube-proxy', async () => (await proxies()).length > 0, { limit: 'wait' });
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await api.merge({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'kube-system', labels } });
     const targets = Object.entries(sources).map(([target, cloudController]) => ({

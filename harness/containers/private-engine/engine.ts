@@ -9,7 +9,6 @@ import { cgroupDirectories, removeCgroups, thawCgroups } from '../cgroups.ts';
 import type { EngineAddress } from '../client.ts';
 import { attempt, lastLines } from '../../process/command.ts';
 import { debianRoot, hasDebianRoot } from './debian.ts';
-import { messageOf } from '../../process/errors.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
 import { architectureOf, engineInfo } from '../info.ts';
 import { sendSignal } from '../../process/process-group.ts';
@@ -17,7 +16,7 @@ import { identify, isRunning } from '../../process/processes.ts';
 import type { Progress } from '../../process/progress.ts';
 import { removeNamed } from '../removal.ts';
 import { recordedRuns, runDirectory, saveRun, type Run } from '../runs.ts';
-import { waitWhile } from '../../process/waiting.ts';
+import { notYet, notYetAfter, waitFor } from '../../process/waiting.ts';
 
 type PrivateEngine = NonNullable<Run['privateEngine']>;
 
@@ -84,10 +83,14 @@ export async function startPrivateEngine(run: Run, progress: Progress, signal?: 
     run.address = address;
     saveRun(run);
 
-    await waitWhile('the private engine to answer', { limit: 'engineStart', signal, everyMs: 50 }, async () => {
-      if (isRunning(keeper)) return engineInfo(address.host).then(() => undefined, messageOf);
-      throw new Error(`The private engine did not start:\n${lastLines(await readFile(logFile, 'utf8'), 15)}`);
-    });
+    await waitFor(
+      'the private engine to answer',
+      async () => {
+        if (isRunning(keeper)) return engineInfo(address.host).catch(notYetAfter);
+        throw new Error(`The private engine did not start:\n${lastLines(await readFile(logFile, 'utf8'), 15)}`);
+      },
+      { limit: 'engineStart', signal, intervalMs: 50 },
+    );
     // An engine that was killed leaves its containers in the slot.
     await removeNamed(address, 'seatrial-');
     return address;
@@ -101,11 +104,15 @@ export async function stopPrivateEngine({ keeper, cgroups, socketDirectory }: Pr
     const child = Number(await readFile(`/proc/${keeper.pid}/task/${keeper.pid}/children`, 'utf8').catch(() => ''));
     sendSignal(child || keeper.pid, 'SIGKILL');
   }
-  await waitWhile('the private engine to end', { limit: 'engineStart', everyMs: 50 }, async () => {
-    await thawCgroups(cgroups);
-    if (keeper !== undefined && isRunning(keeper)) return `process ${keeper.pid} still runs`;
-    const busy = await removeCgroups(cgroups);
-    return busy.length > 0 ? `${busy.join(', ')} still in use` : undefined;
-  });
+  await waitFor(
+    'the private engine to end',
+    async () => {
+      await thawCgroups(cgroups);
+      if (keeper !== undefined && isRunning(keeper)) return notYet(`process ${keeper.pid} still runs`);
+      const busy = await removeCgroups(cgroups);
+      return busy.length === 0 || notYet(`${busy.join(', ')} still in use`);
+    },
+    { limit: 'engineStart', intervalMs: 50 },
+  );
   await rm(socketDirectory, { recursive: true, force: true });
 }

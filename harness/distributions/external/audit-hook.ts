@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { lastLines } from '../../process/command.ts';
 import type { HealthProbe } from '../../process/health-monitor.ts';
 import { groupOf, hasTerminal } from '../../process/process-group.ts';
-import { waitWhile } from '../../process/waiting.ts';
+import { notYet, waitFor } from '../../process/waiting.ts';
 
 /** The cluster's clock need not be ours. */
 const SKEW_MS = 5 * 60_000;
@@ -67,10 +67,14 @@ export async function followAuditHook(
     stop.abort();
     return copying;
   };
-  await waitWhile('the hook auditLog to print a recent audit event', { limit: 'auditHook', signal }, () => {
-    if (seen.size === 0 && failure !== undefined) throw new Error(`The hook auditLog failed: ${failure}`);
-    return Promise.resolve(seen.size > 0 ? undefined : 'none');
-  }).catch(async (error: unknown) => {
+  await waitFor(
+    'the hook auditLog to print a recent audit event',
+    () => {
+      if (seen.size === 0 && failure !== undefined) throw new Error(`The hook auditLog failed: ${failure}`);
+      return seen.size > 0 || notYet('none');
+    },
+    { limit: 'auditHook', signal },
+  ).catch(async (error: unknown) => {
     await end();
     throw error;
   });

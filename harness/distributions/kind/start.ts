@@ -67,7 +67,7 @@ export async function startKind(
   const plan = infra.plan(flavours[start.flavour].commands);
   const kubeconfig = join(infra.directory, 'kind-kubeconfig');
   const giveUp = new AbortController();
-  let installation: Installation = { state: 'running' };
+  let installation: Installation = { state: 'running', doing: 'kind is still creating the cluster' };
   const creation = attempt(
     kind,
     ['create', 'cluster', '--retain', '--name', infra.name, '--kubeconfig', kubeconfig, '--config=-'],

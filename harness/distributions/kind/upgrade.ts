@@ -2,7 +2,7 @@ import semver from 'semver';
 import { z } from 'zod';
 import type { KubernetesConnection, Machines } from '../../sdk/connection.ts';
 import { lastLines } from '../../process/command.ts';
-import { waitWhile } from '../../process/waiting.ts';
+import { notYetIf, waitFor } from '../../process/waiting.ts';
 import { unpack, type KindRelease } from './image-contents.ts';
 import { awaitUpgrade } from '../kubernetes-start.ts';
 import { machinesOf, type MachinePlan } from '../machines.ts';
@@ -67,19 +67,22 @@ export function unreadyControlPlane(podList: string): string | undefined {
  * A kubelet of another minor may hash the static pods differently, and then replaces them all a little after its start.
  * Their mirrors in the API would still show the old ones as ready.
  */
-function awaitControlPlane({ controlPlane: { name }, signal }: Infrastructure, machines: Machines): Promise<void> {
+async function awaitControlPlane(
+  { controlPlane: { name }, signal }: Infrastructure,
+  machines: Machines,
+): Promise<void> {
   const kubectl = ['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', '--request-timeout=10s'];
-  return waitWhile(
+  await waitFor(
     "the control plane's pods under the new kubelet",
-    { limit: 'clusterStart', signal, everyMs: 1000 },
     async () => {
       const { exitCode, stdout, stderr } = await machines.exec(name, [
         ...kubectl,
         'get',
         `--raw=/api/v1/nodes/${name}/proxy/pods`,
       ]);
-      return exitCode === 0 ? unreadyControlPlane(stdout) : lastLines(stderr, 1);
+      return notYetIf(exitCode === 0 ? unreadyControlPlane(stdout) : lastLines(stderr, 1));
     },
+    { limit: 'clusterStart', signal, intervalMs: 1000 },
   );
 }
 

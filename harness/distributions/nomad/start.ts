@@ -4,8 +4,7 @@ import { NomadAgent } from '../../platforms/nomad/agent.ts';
 import { describeAnswer, type Request } from '../../platforms/nomad/request.ts';
 import type { Target } from '../../config/target.ts';
 import { together } from '../../process/command.ts';
-import { messageOf } from '../../process/errors.ts';
-import { atMostEvery, waitWhile } from '../../process/waiting.ts';
+import { atMostEvery, notYetAfter, notYetIf, waitFor, type Pending } from '../../process/waiting.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { nomadProgram } from './image.ts';
 import type { NodeImages } from '../node-images.ts';
@@ -93,24 +92,25 @@ export async function startNomad(
   const { signal, controlPlane } = infra;
   const start = (node: NodeSpec, command: string[]): Promise<void> =>
     startNode(infra, node, { image, command, files: nomadFiles(target), apiPort });
-  async function waitOn(nodes: NodeSpec[], what: string, look: () => Promise<string | undefined>): Promise<void> {
+  function waitOn<T>(nodes: NodeSpec[], what: string, look: () => Promise<T>): Promise<Exclude<T, Pending>> {
     const lookForCrashes = atMostEvery(3, () => crashLoop({ ...infra, nodes }));
-    await waitWhile(what, { limit: 'clusterStart', signal, everyMs: 100 }, async () => {
-      const crash = await lookForCrashes();
-      if (crash !== undefined) throw new Error(crash);
-      return look().catch(messageOf);
-    });
+    return waitFor(
+      what,
+      async () => {
+        const crash = await lookForCrashes();
+        if (crash !== undefined) throw new Error(crash);
+        return look().catch(notYetAfter);
+      },
+      { limit: 'clusterStart', signal, intervalMs: 100 },
+    );
   }
 
   // A dev agent starts sooner, and forgets everything when it restarts.
   await start(controlPlane, [...(next ? ['-server', '-bootstrap-expect=1'] : ['-dev']), ...target.args.server]);
   const address = `http://127.0.0.1:${await infra.reach(apiPort)}`;
   const agent = new NomadAgent({ address, token: '' });
-  let token: string = randomUUID();
-  await waitOn([controlPlane], "Nomad's first token", async () => {
-    token = await bootstrap(agent, token, signal);
-    return undefined;
-  });
+  const secret = randomUUID();
+  const token = await waitOn([controlPlane], "Nomad's first token", () => bootstrap(agent, secret, signal));
 
   async function read(path: string, options: Partial<Request> = {}): Promise<unknown> {
     const request: Request = { method: 'GET', path, ...options };
@@ -119,12 +119,14 @@ export async function startNomad(
     return JSON.parse(answer.text);
   }
   const serverVersion = async (): Promise<string> => agentSchema.parse(await read('agent/self')).member.Tags.build;
-  const waitForClients = (nodes: NodeSpec[], upgraded = false): Promise<void> =>
+  const waitForClients = (nodes: NodeSpec[], upgraded = false): Promise<true> =>
     waitOn(nodes, "Nomad's clients to be ready", async () =>
-      unreadyClients(
-        nodes.map(({ name }) => name),
-        nodesSchema.parse(await read('nodes', POLL)),
-        upgraded ? await serverVersion() : undefined,
+      notYetIf(
+        unreadyClients(
+          nodes.map(({ name }) => name),
+          nodesSchema.parse(await read('nodes', POLL)),
+          upgraded ? await serverVersion() : undefined,
+        ),
       ),
     );
   // A client that comes before the server has its signing key is refused, and then waits 15 to 30 seconds.
