@@ -8,6 +8,7 @@ import { clientEnvironment } from '../harness/containers/client.ts';
 import { output } from '../harness/process/command.ts';
 import { kindProgram } from '../harness/distributions/kind/image.ts';
 import { nodeImages } from '../harness/distributions/node-images.ts';
+import { capabilitiesOf } from '../harness/distributions/registry.ts';
 
 /**
  * The seconds that each of several `kind create cluster` takes, with the target's image and nodes. It gets the
@@ -22,7 +23,7 @@ export async function bareStarts(written: string, count: number): Promise<number
   const { networking, patches } = flavours[image.origin === 'assembled' ? 'assembled' : 'official'];
   const times: number[] = [];
   while (times.length < count) {
-    const infra = await createInfrastructure(engine, target, signal);
+    const infra = await createInfrastructure(engine, target, capabilitiesOf(target), signal);
     const config = {
       kind: 'Cluster',
       apiVersion: 'kind.x-k8s.io/v1alpha4',

@@ -18,7 +18,7 @@ export async function preflight(targets: AnyTarget[]): Promise<void> {
   for (const target of targets) {
     for (const text of settingsOf(target)) holdSecretsIn(text);
     if (!isExternal(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
-      await (await import('../distributions/own-programs.ts')).requireUsableBinaries(target);
+      await (await import('../distributions/usable-binaries.ts')).requireUsableBinaries(target);
     }
     const address = isExternal(target) ? target.address : undefined;
     if (address?.platform === 'nomad') {

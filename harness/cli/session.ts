@@ -6,7 +6,7 @@ import { openEngine, type Engine } from '../containers/engine.ts';
 import { messageOf } from '../process/errors.ts';
 import { engineInfo } from '../containers/info.ts';
 import type { Progress } from '../process/progress.ts';
-import { requireUsableBinaries } from '../distributions/own-programs.ts';
+import { requireUsableBinaries } from '../distributions/usable-binaries.ts';
 import { givenArchives } from '../containers/images/store.ts';
 import { debug, debugError, setDebugLog } from '../process/debug-log.ts';
 import { setTimeouts } from '../process/timeouts.ts';

@@ -1,9 +1,8 @@
 import { fullVersionOf, knownVersions } from './catalogue.ts';
 import { absolute, statsOf, type Origin } from './origin.ts';
 import type { BuildEntry, Settings } from './schema.ts';
-import { UNKNOWN_VERSION, type Build, type DistributionName } from './target.ts';
+import { MAX_KUBELET_SKEW, UNKNOWN_VERSION, type Build, type DistributionName } from './target.ts';
 
-export const MAX_KUBELET_SKEW = 3;
 const IMAGE_NAME = /^([\w.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/;
 
 export function isArchive(image: string, directory: string): boolean {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { defaultTargets, officialNodeImage, packagedVersion, resolveTarget } from './catalogue.ts';
+import { packagedVersion } from '../distributions/release.ts';
+import { defaultTargets, officialNodeImage, releases, resolveTarget } from './catalogue.ts';
 import { UsageError } from './usage-error.ts';
 
 describe('resolveTarget', () => {
@@ -41,6 +42,6 @@ it('pins a digest only to the version that it belongs to', () => {
 });
 
 it('assembles another patch release only when none was named', () => {
-  expect(packagedVersion(resolveTarget('kind@1.31'))).toBe('1.31.4');
-  expect(packagedVersion(resolveTarget('kind@1.31.14'))).toBe('1.31.14');
+  expect(packagedVersion(resolveTarget('kind@1.31'), releases)).toBe('1.31.4');
+  expect(packagedVersion(resolveTarget('kind@1.31.14'), releases)).toBe('1.31.14');
 });

@@ -104,7 +104,7 @@ test.each([
   [['kind'], { image: 'absent.tar' }, /^--image: There is no file/],
   [['kind'], { image: 'a', binaries: 'chart' }, /^--binaries: .*not both/],
   [['kind'], { kubeconfig: 'one' }, /^--kubeconfig: This is for an external cluster/],
-  [['kind'], { disposable: true }, /^--disposable: This is for a running cluster/],
+  [['kind'], { disposable: true }, /^--disposable: This is for an external cluster/],
   [['kind'], { values: ['one'] }, /^--values: .*Name the chart too/],
   [['kind'], { chartNamespace: 'ccm' }, /^--chart-namespace: .*chart or manifests/],
   [['kind'], { chart: 'chart', values: ['absent'] }, /^--values: There is no file/],

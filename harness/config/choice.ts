@@ -1,6 +1,6 @@
 import { defaultTargets, resolveTarget, splitTarget } from './catalogue.ts';
 import { loadConfiguration, requireValidSettings, type Configuration } from './configuration.ts';
-import { KEY_FITS, sortOf } from './fit.ts';
+import { KEY_FITS, targetTypeOf } from './fit.ts';
 import type { TargetFlags } from './flag-table.ts';
 import { argumentsOf, givenFlags, originWithFlags, withFlags } from './flags.ts';
 import { Origin } from './origin.ts';
@@ -68,8 +68,8 @@ function requireFlagsFit(candidates: Candidate[], flags: TargetFlags): void {
 }
 
 function takesCloudController({ settings }: Candidate): boolean {
-  const sort = sortOf(settings);
-  return sort !== undefined && KEY_FITS.cloudController.includes(sort);
+  const typeName = targetTypeOf(settings);
+  return typeName !== undefined && KEY_FITS.cloudController.includes(typeName);
 }
 
 /**

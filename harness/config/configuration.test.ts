@@ -186,7 +186,7 @@ describe('a mistake names its file, line, key and fix', () => {
     [kind('files: { etc/x: config.yaml }'), /:4: targets\[0\]\.files\.etc\/x: .*Start it with "\/"/],
     [kind('files: { /etc/../x: config.yaml }'), /:4: .*leave out "\.\."/],
     [kind('agentConfig: acl.hcl'), /:4: targets\[0\]\.agentConfig: .*use kindConfig/],
-    [kind('hooks: { stopNode: [x] }'), /:4: targets\[0\]\.hooks: This is for a running cluster/],
+    [kind('hooks: { stopNode: [x] }'), /:4: targets\[0\]\.hooks: This is for an external cluster/],
     [kind('kubeconfig: staging.yaml'), /:3: targets\[0\]\.distribution: This is for a cluster that seatrial starts/],
     [one('distribution: nomad', 'storageClasses: [a]'), /:4: .*use csiPlugins/],
     [one('distribution: nomad', 'kubeletVersion: 1.9'), /:4: targets\[0\]\.kubeletVersion: This is for kind or k3s/],

@@ -1,52 +1,56 @@
+import type { TargetType } from '../distributions/distribution.ts';
+import { distributionNames, distributionOf, externalTypes, type DistributionName } from '../distributions/registry.ts';
 import type { Origin } from './origin.ts';
 import type { Settings } from './schema.ts';
-import { distributions, type ComponentArgs } from './target.ts';
+import type { ComponentArgs } from './target.ts';
 
-const SORTS = {
-  kind: 'kind',
-  k3s: 'k3s',
-  nomad: 'a Nomad cluster that seatrial starts',
-  'running-kubernetes': 'a running Kubernetes cluster',
-  'running-nomad': 'a running Nomad cluster',
-};
-export type Sort = keyof typeof SORTS;
+export type TargetTypeName = DistributionName | keyof typeof externalTypes;
 
-const RUNNING = ['running-kubernetes', 'running-nomad'] as const;
-const KUBERNETES = ['kind', 'k3s', 'running-kubernetes'] as const;
-const ALL = [...distributions, ...RUNNING] as const;
-const GROUPS = new Map<readonly Sort[], string>([
-  [distributions, 'a cluster that seatrial starts'],
-  [RUNNING, 'a running cluster'],
+const STARTED = distributionNames;
+const EXTERNAL: TargetTypeName[] = ['external-kubernetes', 'external-nomad'];
+const ALL = [...STARTED, ...EXTERNAL];
+
+const typeNamed = (name: TargetTypeName): TargetType =>
+  name === 'external-kubernetes' || name === 'external-nomad' ? externalTypes[name] : distributionOf(name);
+const takingKey = (key: keyof Settings): TargetTypeName[] => ALL.filter((name) => typeNamed(name).keys.includes(key));
+const takingArg = (key: keyof ComponentArgs): TargetTypeName[] =>
+  ALL.filter((name) => typeNamed(name).args.includes(key));
+
+const KUBERNETES = ALL.filter((name) => typeNamed(name).platform === 'kubernetes');
+const NOMAD = ALL.filter((name) => typeNamed(name).platform === 'nomad');
+const GROUPS = new Map<readonly TargetTypeName[], string>([
+  [STARTED, 'a cluster that seatrial starts'],
+  [EXTERNAL, 'an external cluster'],
   [KUBERNETES, 'Kubernetes'],
 ]);
 
-/** The sorts of target that each key means something to. */
-export const KEY_FITS: Record<keyof Settings, readonly Sort[]> = {
-  distribution: distributions,
-  version: distributions,
-  image: distributions,
-  binaries: distributions,
-  workers: distributions,
-  args: distributions,
-  files: distributions,
-  upgradeFrom: distributions,
-  manifests: ['kind', 'k3s'],
-  kubeletVersion: ['kind', 'k3s'],
-  kindConfig: ['kind'],
-  agentConfig: ['nomad'],
-  kubeconfig: ['running-kubernetes'],
-  context: ['running-kubernetes'],
-  nomadAddress: ['running-nomad'],
-  namespace: ['running-nomad'],
-  datacenters: ['running-nomad'],
-  disposable: RUNNING,
-  sharedDirectory: RUNNING,
-  hooks: RUNNING,
+/** The types of target that each key means something to. */
+export const KEY_FITS: Record<keyof Settings, readonly TargetTypeName[]> = {
+  distribution: STARTED,
+  version: STARTED,
+  image: STARTED,
+  binaries: STARTED,
+  workers: STARTED,
+  args: STARTED,
+  files: STARTED,
+  upgradeFrom: STARTED,
+  manifests: takingKey('manifests'),
+  kubeletVersion: takingKey('kubeletVersion'),
+  kindConfig: takingKey('kindConfig'),
+  agentConfig: takingKey('agentConfig'),
+  kubeconfig: takingKey('kubeconfig'),
+  context: takingKey('context'),
+  nomadAddress: takingKey('nomadAddress'),
+  namespace: takingKey('namespace'),
+  datacenters: takingKey('datacenters'),
+  disposable: EXTERNAL,
+  sharedDirectory: EXTERNAL,
+  hooks: EXTERNAL,
   kubeletDirectory: KUBERNETES,
   storageClasses: KUBERNETES,
   cloudController: KUBERNETES,
   imagePullSecrets: KUBERNETES,
-  csiPlugins: ['nomad', 'running-nomad'],
+  csiPlugins: NOMAD,
   podDefaults: KUBERNETES,
   nodeIdentities: KUBERNETES,
   timeouts: ALL,
@@ -54,15 +58,15 @@ export const KEY_FITS: Record<keyof Settings, readonly Sort[]> = {
   registry: ALL,
 };
 
-export const ARG_FITS: Record<keyof ComponentArgs, readonly Sort[]> = {
-  apiServer: ['kind', 'k3s'],
-  controllerManager: ['kind', 'k3s'],
-  kubelet: ['kind', 'k3s'],
-  server: ['k3s', 'nomad'],
-  agent: ['k3s', 'nomad'],
+export const ARG_FITS: Record<keyof ComponentArgs, readonly TargetTypeName[]> = {
+  apiServer: takingArg('apiServer'),
+  controllerManager: takingArg('controllerManager'),
+  kubelet: takingArg('kubelet'),
+  server: takingArg('server'),
+  agent: takingArg('agent'),
 };
 
-/** What does a key's job on other sorts of target. */
+/** What does a key's job on other types of target. */
 const COUNTERPARTS: Record<string, (keyof Settings)[]> = {
   storageClasses: ['csiPlugins'],
   csiPlugins: ['storageClasses'],
@@ -71,32 +75,38 @@ const COUNTERPARTS: Record<string, (keyof Settings)[]> = {
   upgradeFrom: ['hooks'],
 };
 
-export function sortOf({ kubeconfig, context, nomadAddress, distribution }: Settings): Sort | undefined {
-  if (kubeconfig !== undefined || context !== undefined) return 'running-kubernetes';
-  return nomadAddress === undefined ? distribution : 'running-nomad';
+export function targetTypeOf({
+  kubeconfig,
+  context,
+  nomadAddress,
+  distribution,
+}: Settings): TargetTypeName | undefined {
+  if (kubeconfig !== undefined || context !== undefined) return 'external-kubernetes';
+  return nomadAddress === undefined ? distribution : 'external-nomad';
 }
 
-function misfit(fits: readonly Sort[], sort: Sort, fix = 'Remove it.'): string {
-  const meant = GROUPS.get(fits) ?? fits.map((one) => SORTS[one]).join(' or ');
-  return `This is for ${meant}, and the target is ${SORTS[sort]}. ${fix}`;
+function wrongTypeMessage(fits: readonly TargetTypeName[], typeName: TargetTypeName, fix = 'Remove it.'): string {
+  const meant = GROUPS.get(fits) ?? fits.map((one) => typeNamed(one).title).join(' or ');
+  return `This is for ${meant}, and the target is ${typeNamed(typeName).title}. ${fix}`;
 }
 
 /** Refuses a key that would be ignored: the run would test something other than what was meant. */
 export function requireKeysFit(settings: Settings, origin: Origin): void {
-  const sort = sortOf(settings);
-  if (sort === undefined) {
+  const typeName = targetTypeOf(settings);
+  if (typeName === undefined) {
     throw origin.mistake(
-      `Add distribution (${distributions.join(', ')}) to start a cluster, or kubeconfig, context or nomadAddress for a running one.`,
+      `Add distribution (${distributionNames.join(', ')}) to start a cluster, or kubeconfig, context or nomadAddress for an external one.`,
     );
   }
   for (const [key, fits] of Object.entries(KEY_FITS)) {
-    if (!(key in settings) || fits.includes(sort)) continue;
-    const other = COUNTERPARTS[key]?.find((one) => KEY_FITS[one].includes(sort));
-    throw origin.at(key).mistake(misfit(fits, sort, other && `Remove it, or use ${other}.`));
+    if (!(key in settings) || fits.includes(typeName)) continue;
+    const other = COUNTERPARTS[key]?.find((one) => KEY_FITS[one].includes(typeName));
+    throw origin.at(key).mistake(wrongTypeMessage(fits, typeName, other && `Remove it, or use ${other}.`));
   }
   const given: Record<string, string[] | undefined> = settings.args ?? {};
   for (const [key, fits] of Object.entries(ARG_FITS)) {
-    if (given[key]?.length && !fits.includes(sort)) throw origin.at('args', key).mistake(misfit(fits, sort));
+    if (given[key]?.length && !fits.includes(typeName))
+      throw origin.at('args', key).mistake(wrongTypeMessage(fits, typeName));
   }
   const { chart, values = [], manifests = [] } = settings.cloudController ?? {};
   if (chart !== undefined && manifests.length > 0) {

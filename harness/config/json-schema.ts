@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { ARG_FITS, KEY_FITS, type Sort } from './fit.ts';
+import { distributionNames } from '../distributions/registry.ts';
+import { ARG_FITS, KEY_FITS, type TargetTypeName } from './fit.ts';
 import { configurationSchema, entrySchema } from './schema.ts';
-import { distributions } from './target.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -12,28 +12,28 @@ function inAnyCase(words: readonly string[]): Schema {
 }
 
 function refusing(
-  fits: Record<string, readonly Sort[]>,
-  sort: Sort,
+  fits: Record<string, readonly TargetTypeName[]>,
+  typeName: TargetTypeName,
   rule: Schema | false,
 ): Record<string, Schema | false> {
   return Object.fromEntries(
-    Object.entries(fits).flatMap(([key, sorts]) => (sorts.includes(sort) ? [] : [[key, rule]])),
+    Object.entries(fits).flatMap(([key, typeNames]) => (typeNames.includes(typeName) ? [] : [[key, rule]])),
   );
 }
 
-function ofSort(sort: Sort, marks: Schema): Schema {
-  const args = { properties: refusing(ARG_FITS, sort, { type: 'array', maxItems: 0 }) };
-  return { allOf: [marks, { properties: { args, ...refusing(KEY_FITS, sort, false) } }] };
+function ofType(typeName: TargetTypeName, marks: Schema): Schema {
+  const args = { properties: refusing(ARG_FITS, typeName, { type: 'array', maxItems: 0 }) };
+  return { allOf: [marks, { properties: { args, ...refusing(KEY_FITS, typeName, false) } }] };
 }
 
 const target: Schema = {
   not: { required: ['image', 'binaries'] },
   anyOf: [
-    ...distributions.map((name) =>
-      ofSort(name, { required: ['distribution'], properties: { distribution: inAnyCase([name]) } }),
+    ...distributionNames.map((name) =>
+      ofType(name, { required: ['distribution'], properties: { distribution: inAnyCase([name]) } }),
     ),
-    ofSort('running-kubernetes', { anyOf: [{ required: ['kubeconfig'] }, { required: ['context'] }] }),
-    ofSort('running-nomad', { required: ['nomadAddress'] }),
+    ofType('external-kubernetes', { anyOf: [{ required: ['kubeconfig'] }, { required: ['context'] }] }),
+    ofType('external-nomad', { required: ['nomadAddress'] }),
   ],
 };
 
@@ -47,7 +47,7 @@ export const jsonSchema = {
       if (zodSchema === entrySchema) Object.assign(made, target);
       // The list is what an editor offers.
       if (zodSchema === entrySchema.shape.distribution)
-        made.anyOf = [{ enum: [...distributions] }, inAnyCase(distributions)];
+        made.anyOf = [{ enum: [...distributionNames] }, inAnyCase(distributionNames)];
     },
   }),
 };

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { distributionNames } from '../distributions/registry.ts';
 import { cloudSourceSchema } from '../sdk/cloud-source.ts';
 import { EMPTY } from './origin.ts';
-import { distributions, FOLDER_NAME, hookNames, type HookName } from './target.ts';
+import { FOLDER_NAME, hookNames, type HookName } from './target.ts';
 import { timeoutsSchema } from './timeouts.ts';
 
 const text = z.string().regex(/\S/, EMPTY);
@@ -101,7 +102,7 @@ const shared = {
 /** Everything about a target but its name. Flags are read with it too. */
 export const settingsSchema = z
   .strictObject({
-    distribution: z.string().toLowerCase().pipe(z.enum(distributions)).describe('The kind of cluster to start.'),
+    distribution: z.string().toLowerCase().pipe(z.enum(distributionNames)).describe('The kind of cluster to start.'),
     ...build,
     workers: z
       .int()

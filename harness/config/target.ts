@@ -1,13 +1,16 @@
+import type { DistributionName } from '../distributions/registry.ts';
 import type { CloudSource } from '../sdk/cloud-source.ts';
 import type { PodDefaults } from '../sdk/deployment.ts';
 import type { Identity } from '../platforms/kubernetes/access/bindings.ts';
 import type { Timeouts } from '../process/timeouts.ts';
 
-export const distributions = ['kind', 'k3s', 'nomad'] as const;
-export type DistributionName = (typeof distributions)[number];
+export type { DistributionName };
 
 /** The version of a user's build that states none, until its cluster has reported one. */
 export const UNKNOWN_VERSION = 'unknown';
+
+/** How many minors a kubelet may be behind its API server. */
+export const MAX_KUBELET_SKEW = 3;
 
 /** A name that can be a folder of the results, beside the matrix files. */
 export const FOLDER_NAME = /^(?!matrix\.(md|json|html)$)\w[\w.+@-]{0,99}$/;

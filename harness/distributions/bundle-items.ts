@@ -1,17 +1,19 @@
+import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { distributions, isExternal, type AnyTarget } from '../config/target.ts';
+import { isExternal, type AnyTarget } from '../config/target.ts';
 import { contentKey } from '../containers/cache.ts';
 import { debianRootKey, debianRootName } from '../containers/private-engine/debian.ts';
 import type { Engine } from '../containers/engine.ts';
 import type { Architecture } from '../containers/info.ts';
+import { fixturePath } from '../process/fixture-path.ts';
 import type { Progress } from '../process/progress.ts';
 import { packDebianRoot } from '../containers/images/base.ts';
 import type { BundleItem } from '../containers/images/bundle.ts';
-import { goBinary } from '../containers/images/go.ts';
+import { goBinary, type GoProgram } from '../containers/images/go.ts';
 import { carriedHelmName, helmFile } from '../containers/images/helm.ts';
 import type { Image } from '../containers/images/image.ts';
-import { askedName, isKubernetes } from './image-inventory.ts';
-import { kindSource } from './kind/image.ts';
+import { askedName } from './image-inventory.ts';
+import { distributionNames, distributionOf, platformFor } from './registry.ts';
 import { builtPrograms, programReference } from '../containers/images/programs.ts';
 import { isOwn } from '../containers/images/references.ts';
 import { nodeScripts } from '../containers/images/source-files.ts';
@@ -22,7 +24,7 @@ export async function sourcesKey(architecture: Architecture): Promise<string> {
   return contentKey(
     debianRootKey(architecture),
     await Promise.all(builtPrograms.map((name) => programReference(name, architecture))),
-    await Promise.all(distributions.map(nodeScripts)),
+    await Promise.all(distributionNames.filter((name) => existsSync(fixturePath('images', name))).map(nodeScripts)),
   );
 }
 
@@ -45,13 +47,16 @@ export interface Tool {
 /** They are for this machine's system, or with `forLinux` for Linux on the engine's architecture. */
 export function neededTools(engine: Engine, targets: AnyTarget[], { forLinux }: { forLinux: boolean }): Tool[] {
   const { architecture, signal } = engine;
-  const kind: Tool = {
-    title: 'kind',
+  const programs = targets.flatMap((target) =>
+    isExternal(target) ? [] : (distributionOf(target.distribution).tools ?? []),
+  );
+  const goTool = (program: GoProgram): Tool => ({
+    title: program.name,
     async pack(_scratch, progress) {
-      const file = await goBinary(engine, { ...kindSource, local: !forLinux }, progress);
+      const file = await goBinary(engine, { ...program, local: !forLinux }, progress);
       return { name: basename(file), kind: 'program', file };
     },
-  };
+  });
   const helm: Tool = {
     title: 'helm',
     async pack(_scratch, progress) {
@@ -68,8 +73,8 @@ export function neededTools(engine: Engine, targets: AnyTarget[], { forLinux }: 
     },
   };
   return [
-    ...(targets.some((target) => !isExternal(target) && target.distribution === 'kind') ? [kind] : []),
-    ...(targets.some(isKubernetes) ? [helm] : []),
+    ...[...new Set(programs)].map(goTool),
+    ...(targets.map(platformFor).includes('kubernetes') ? [helm] : []),
     ...(engine.isPrivate ? [privateEngine] : []),
   ];
 }

@@ -2,7 +2,7 @@ import type { Capabilities, Connection, Machines } from '../sdk/connection.ts';
 import type { HealthProbe } from '../process/health-monitor.ts';
 import type { Image } from '../containers/images/image.ts';
 
-/** A running kind, k3s or Nomad cluster. Disposing of it removes it. */
+/** A cluster whose API answers. Disposing of one that seatrial started removes it. */
 export interface Cluster extends Machines, AsyncDisposable {
   readonly connection: Connection;
   /** The images that the nodes were started from. */

@@ -1,4 +1,4 @@
-import { officialPrograms } from '../config/catalogue.ts';
+import { officialPrograms } from '../containers/images/official.ts';
 import { isExternal, type AnyTarget, type Target } from '../config/target.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
@@ -9,6 +9,7 @@ import { programImages, programReference, programSource } from '../containers/im
 import { isOwn, qualified, withoutDigest } from '../containers/images/references.ts';
 import { imagesIn, nodeImages, nodeReferences } from './node-images.ts';
 import { lackOf } from '../containers/images/store.ts';
+import { platformFor } from './registry.ts';
 
 /** An image that a run needs. A node's has no program. */
 export interface Needed {
@@ -24,10 +25,6 @@ interface Gathering {
   ownOnly: boolean;
 }
 
-export function isKubernetes(target: AnyTarget): boolean {
-  return isExternal(target) ? target.address.platform === 'kubernetes' : target.distribution !== 'nomad';
-}
-
 async function hostpathPrograms(engine: Engine, { csiDriver }: AnyTarget): Promise<ProgramName[]> {
   if (csiDriver === 'witness') return [];
   const names = ['csi-hostpath', 'csi-registrar'] as const;
@@ -41,7 +38,12 @@ async function hostpathPrograms(engine: Engine, { csiDriver }: AnyTarget): Promi
 /** The programs behind all checks of a target, whichever of them a run then selects. */
 async function programsOf(engine: Engine, target: AnyTarget): Promise<ProgramName[]> {
   const kubernetes = ['cloud-controller', 'csi-attacher', 'csi-provisioner'] as const;
-  return ['probe', 'witness', ...(isKubernetes(target) ? kubernetes : []), ...(await hostpathPrograms(engine, target))];
+  return [
+    'probe',
+    'witness',
+    ...(platformFor(target) === 'kubernetes' ? kubernetes : []),
+    ...(await hostpathPrograms(engine, target)),
+  ];
 }
 
 /** The names of the images that a run of `target` would use on this machine. Builds nothing. */
@@ -74,7 +76,7 @@ export function askedName({ mirrorOf, reference }: Image): string {
   return withoutDigest(mirrorOf ?? reference);
 }
 
-/** The names under which an image goes to a registry. A sidecar's second is the one that running clusters pull. */
+/** The names under which an image goes to a registry. A sidecar's second is the one that external clusters pull. */
 export async function pushedNames(
   { image, program, isCandidate }: Needed,
   architecture: Architecture,

@@ -14,14 +14,6 @@ import type { MachinePlan, NodeCommands } from './machines.ts';
 
 export const sharedDirectory = '/var/lib/seatrial/shared';
 
-/** The part of the connection that is the same for every cluster that seatrial starts. */
-export function startedConnection(
-  capabilities: Pick<Capabilities, 'auditLog' | 'secondClient'>,
-): Pick<Connection, 'run' | 'sharedDirectory' | 'capabilities'> {
-  const always = { exec: true, disposable: true, sharedDirectory: true, exclusive: true, temporary: true };
-  return { run: 'seatrial', sharedDirectory, capabilities: { ...always, ...capabilities } };
-}
-
 export interface NodeSpec extends ClusterNode {
   container: string;
 }
@@ -31,6 +23,8 @@ export interface Infrastructure {
   readonly engine: Engine;
   readonly target: Target;
   readonly signal: AbortSignal | undefined;
+  /** The part of the connection that does not depend on the platform, or on what the cluster reports. */
+  readonly connection: Pick<Connection, 'run' | 'nodes' | 'sharedDirectory' | 'capabilities'>;
   /** Starts the names of its containers. */
   readonly name: string;
   readonly directory: string;
@@ -74,6 +68,7 @@ export function nodeSpecs(name: string, workers: number): [NodeSpec, ...NodeSpec
 export async function createInfrastructure(
   engine: Engine,
   target: Target,
+  capabilities: Capabilities,
   signal: AbortSignal | undefined,
 ): Promise<Infrastructure> {
   const name = `${engine.runName}-${randomBytes(3).toString('hex')}`;
@@ -84,6 +79,12 @@ export async function createInfrastructure(
     engine,
     target,
     signal,
+    connection: {
+      run: 'seatrial',
+      nodes: nodes.map(({ name, role }) => ({ name, role })),
+      sharedDirectory,
+      capabilities,
+    },
     name,
     directory: join(engine.workDirectory, name),
     network: `${name}-network`,

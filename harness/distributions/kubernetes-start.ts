@@ -11,7 +11,7 @@ import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
-import { startedConnection, type Infrastructure, type NodeSpec } from './infrastructure.ts';
+import { type Infrastructure, type NodeSpec } from './infrastructure.ts';
 
 /** How far the program that sets the cluster up has come. */
 export type Installation = { state: 'running'; doing: string } | { state: 'done' } | { state: 'failed'; why: string };
@@ -117,12 +117,10 @@ export async function awaitKubernetes(
     signal?.throwIfAborted();
     throw new Error(`The API server does not answer. ${notReady ?? messageOf(error)}`, { cause: error });
   });
-  const nodes = infra.nodes.map(({ name, role }) => ({ name, role }));
-  const seen = kubeletVersionOf(inOrderOfUse(nodes).first, registered);
+  const seen = kubeletVersionOf(inOrderOfUse(infra.nodes).first, registered);
   // A partial build can skew a cluster too. What an upgrade is about to replace does not count.
   const kubeletVersion = target.kubeletVersion || (seen !== version && !target.upgradeFrom) ? seen : undefined;
-  const common = startedConnection({ auditLog: true, secondClient: false });
-  const connection = { ...common, version, kubeletVersion, nodes, kubeconfig, auditLog };
+  const connection = { ...infra.connection, version, kubeletVersion, kubeconfig, auditLog };
   return { connection: { platform: 'kubernetes', ...connection }, notReady };
 }
 

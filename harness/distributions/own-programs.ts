@@ -1,13 +1,9 @@
 import { open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { statsOf } from '../config/origin.ts';
-import type { Target } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
 import type { Architecture } from '../containers/info.ts';
 import { digestOf } from '../containers/images/archive.ts';
-
-export const controlPlanePrograms = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
-export const kubernetesPrograms = [...controlPlanePrograms, 'kubelet', 'kube-proxy', 'kubeadm', 'kubectl'];
 
 /** A program that the user has built. */
 export interface OwnProgram {
@@ -57,7 +53,11 @@ const isFile = (path: string): boolean => statsOf(path)?.isFile() ?? false;
 
 type Found = Omit<OwnProgram, 'digest'>;
 
-async function find(path: string, names: string[], architecture: Architecture): Promise<[Found, ...Found[]]> {
+export async function findPrograms(
+  path: string,
+  names: string[],
+  architecture: Architecture,
+): Promise<[Found, ...Found[]]> {
   const fileOf = (name: string): string | undefined => {
     if (isFile(path)) return names.length === 1 || basename(path).startsWith(name) ? path : undefined;
     return foldersFor(architecture)
@@ -88,20 +88,7 @@ export async function ownPrograms(
   names: string[],
   architecture: Architecture,
 ): Promise<[OwnProgram, ...OwnProgram[]]> {
-  const [first, ...others] = await find(path, names, architecture);
+  const [first, ...others] = await findPrograms(path, names, architecture);
   const digested = async (found: Found): Promise<OwnProgram> => ({ ...found, digest: await digestOf(found.file) });
   return Promise.all([digested(first), ...others.map(digested)]);
-}
-
-/** Refuses binaries that the engine cannot run. Before there is one, either architecture will do. */
-export async function requireUsableBinaries(target: Target, architecture?: Architecture): Promise<void> {
-  const names = target.distribution === 'kind' ? kubernetesPrograms : [target.distribution];
-  const [likely, other] = process.arch === 'arm64' ? (['arm64', 'amd64'] as const) : (['amd64', 'arm64'] as const);
-  for (const build of [target, target.upgradeFrom, target.kubeletVersion]) {
-    const path = build?.binaries;
-    if (path === undefined) continue;
-    await find(path, names, architecture ?? likely).catch((error: unknown) =>
-      find(path, names, architecture ?? other).catch(() => Promise.reject(error)),
-    );
-  }
 }

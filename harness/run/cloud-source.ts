@@ -2,6 +2,7 @@ import semver from 'semver';
 import { defaultTargets } from '../config/catalogue.ts';
 import { isExternal, type AnyTarget } from '../config/target.ts';
 import { UsageError } from '../config/usage-error.ts';
+import { platformFor } from '../distributions/registry.ts';
 import type { Progress } from '../process/progress.ts';
 import { helmProgram } from '../containers/images/helm.ts';
 import { ImageUnavailable } from '../containers/images/image.ts';
@@ -18,7 +19,7 @@ export async function requireUsableCloudSource(
   const source = target.cloudController;
   if (!source) return;
   const known = isExternal(target) ? null : semver.valid(target.version, { loose: true });
-  const version = known ?? defaultTargets().find(({ distribution }) => distribution === 'kind')?.version ?? '';
+  const version = known ?? defaultTargets().find((stock) => platformFor(stock) === 'kubernetes')?.version ?? '';
   try {
     const helm = source.chart === undefined ? undefined : await helmProgram(progress, signal);
     controllerSpecIn(await manifestsOf(source, { helm, version }), source);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { ImageDestination } from '../distributions/cluster.ts';
 import type { ExternalCluster } from '../distributions/external/connect.ts';
-import { officialPrograms } from '../config/catalogue.ts';
+import { officialPrograms } from '../containers/images/official.ts';
 import type { ExternalTarget, Subject } from '../config/target.ts';
 import type { Engine } from '../containers/engine.ts';
 import { architectureOf } from '../containers/info.ts';

@@ -1,19 +1,15 @@
 import { platformOf, type Check, type Need } from '../sdk/check.ts';
-import type { Connection, Platform } from '../sdk/connection.ts';
+import type { Connection } from '../sdk/connection.ts';
 import { exclusion, type Selection } from '../sdk/selection.ts';
 import { driverProfiles } from '../sdk/volumes.ts';
-import { isExternal, type AnyTarget, type ExternalTarget } from '../config/target.ts';
+import type { AnyTarget } from '../config/target.ts';
+import { capabilitiesOf, platformFor, takesImages, whyNoUpgrade } from '../distributions/registry.ts';
 import type { CheckResult } from '../report/results.ts';
 
 export interface Plan {
   run: Check[];
   /** The results of the checks that are not started. */
   leftOut: CheckResult[];
-}
-
-export function platformFor(target: AnyTarget): Platform {
-  if (isExternal(target)) return target.address.platform;
-  return target.distribution === 'nomad' ? 'nomad' : 'kubernetes';
 }
 
 const NAMES = { kubernetes: 'Kubernetes', nomad: 'Nomad' };
@@ -28,9 +24,7 @@ function notAskedFor(check: Check, target: AnyTarget): string | undefined {
   if (needsAny(check, 'own-storage') && target.ownStorage.length === 0) {
     return `The target names no ${OWN_STORAGE[platformFor(target)]}.`;
   }
-  if (!needsAny(check, 'upgrade')) return undefined;
-  if (isExternal(target)) return target.hooks.upgrade ? undefined : 'The target has no upgrade hook.';
-  return target.upgradeFrom ? undefined : 'The target has no upgradeFrom.';
+  return needsAny(check, 'upgrade') ? whyNoUpgrade(target) : undefined;
 }
 
 /** What a check does that only a disposable cluster may be put through. */
@@ -41,17 +35,14 @@ function intrusion(check: Check): string | undefined {
   return needsAny(check, 'disposable') ? 'makes credentials or changes the whole cluster' : undefined;
 }
 
-function takesImages({ registry, hooks }: ExternalTarget): boolean {
-  return registry !== undefined || hooks.loadImages !== undefined;
-}
-
-function notPossible(check: Check, target: ExternalTarget): string | undefined {
-  const harm = target.disposable ? undefined : intrusion(check);
+function notPossible(check: Check, target: AnyTarget): string | undefined {
+  const { disposable, sharedDirectory } = capabilitiesOf(target);
+  const harm = disposable ? undefined : intrusion(check);
   if (harm !== undefined) return `It ${harm}, and the cluster is not marked as disposable.`;
   if (needsAny(check, ...driverProfiles, 'probe', 'kubelet-api', 'own-storage', 'cloud') && !takesImages(target)) {
     return "It needs seatrial's images. Set `registry` after `seatrial images --push`, or give the hook `loadImages`.";
   }
-  if (needsAny(check, 'witness') && needsAny(check, 'second-node') && target.sharedDirectory === undefined) {
+  if (needsAny(check, 'witness') && needsAny(check, 'second-node') && !sharedDirectory) {
     return 'It uses one volume on two nodes, which takes a `sharedDirectory`.';
   }
   return undefined;
@@ -66,7 +57,7 @@ export function planChecks(checks: Check[], target: AnyTarget, selection: Select
   for (const check of checks) {
     const owner = platformOf(check) ?? platform;
     const unwanted = excluded(check) ?? notAskedFor(check, target);
-    const obstacle = isExternal(target) ? notPossible(check, target) : undefined;
+    const obstacle = notPossible(check, target);
     if (owner !== platform) {
       const message = `This is a promise of ${NAMES[owner]}, and the target runs ${NAMES[platform]}.`;
       plan.leftOut.push({ ...skipped(check, message), outcome: 'unsupported', leftOut: 'other-platform' });

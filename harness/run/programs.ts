@@ -9,7 +9,7 @@ import type { Change } from '../sdk/fault.ts';
 import { helmProgram } from '../containers/images/helm.ts';
 import { ImageUnavailable, type Image, type ProgramName } from '../containers/images/image.ts';
 import { placePrograms, planDeployment, type Layout } from './deployment.ts';
-import { platformFor } from './plan.ts';
+import { platformFor } from '../distributions/registry.ts';
 import type { ImageDelivery } from './image-delivery.ts';
 
 /** The programs that the chosen checks need, ready for a cluster. */

@@ -1,4 +1,4 @@
-import { officialBases } from '../../config/catalogue.ts';
+import { officialBases } from './official.ts';
 import { cached } from '../cache.ts';
 import { docker } from '../client.ts';
 import { output } from '../../process/command.ts';

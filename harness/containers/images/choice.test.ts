@@ -2,13 +2,14 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
-import { officialNodeImage, officialPrograms, resolveTarget } from '../../config/catalogue.ts';
+import { officialNodeImage, resolveTarget } from '../../config/catalogue.ts';
 import { cachePath } from '../cache.ts';
 import type { Engine } from '../engine.ts';
 import { setTimeouts } from '../../process/timeouts.ts';
 import { forExternal, fromEngine } from '../../run/image-delivery.ts';
 import { hostpathImages } from './hostpath.ts';
 import { ImageUnavailable } from './image.ts';
+import { officialPrograms } from './official.ts';
 import { programImages, programReference, programSource } from './programs.ts';
 import { qualified } from './references.ts';
 import { nodeImages, nodeReferences, sourceOf } from '../../distributions/node-images.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import semver from 'semver';
-import { officialBases } from '../../config/catalogue.ts';
+import { officialBases } from './official.ts';
 import { cachePath, contentKey, withScratch } from '../cache.ts';
 import { docker } from '../client.ts';
 import { attempt, output } from '../../process/command.ts';

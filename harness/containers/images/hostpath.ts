@@ -1,4 +1,4 @@
-import { officialPrograms } from '../../config/catalogue.ts';
+import { officialPrograms } from './official.ts';
 import { together } from '../../process/command.ts';
 import type { Engine } from '../engine.ts';
 import type { Image } from './image.ts';

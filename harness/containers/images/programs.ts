@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { officialPrograms } from '../../config/catalogue.ts';
+import { officialPrograms } from './official.ts';
 import { together } from '../../process/command.ts';
 import type { Engine } from '../engine.ts';
 import type { Architecture } from '../info.ts';

@@ -1,6 +1,5 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import type { DistributionName } from '../../config/target.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
 
 /** The text of each file under `directory` that is wanted, by its relative path, in a fixed order. */
@@ -14,7 +13,7 @@ export async function readSources(directory: string, wanted: (path: string) => b
 }
 
 /** What seatrial adds to a node's file system, by path: fixtures/images/<distribution> mirrors the node's root. */
-export async function nodeScripts(distribution: DistributionName): Promise<Record<string, { text: string }>> {
+export async function nodeScripts(distribution: string): Promise<Record<string, { text: string }>> {
   const own = await readSources(fixturePath('images', distribution), () => true);
   return {
     'seatrial/node.sh': { text: await readFile(fixturePath('images', 'node.sh'), 'utf8') },

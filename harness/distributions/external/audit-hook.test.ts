@@ -17,7 +17,7 @@ test('a hook that ends is run again, and each recent event is copied once', asyn
   await close();
 });
 
-test('a hook that fails later gives no probe of life', async () => {
+test('a hook that fails later fails its health probe', async () => {
   writeFileSync(join(cwd, 'log'), `${event('first')}\n`);
   const { probe, close } = await followAuditHook(['cat', 'log'], where);
   expect(await probe.look()).toBeUndefined();

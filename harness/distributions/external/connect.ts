@@ -4,6 +4,7 @@ import type { ExternalTarget } from '../../config/target.ts';
 import type { HealthProbe } from '../../process/health-monitor.ts';
 import type { Cluster } from '../cluster.ts';
 import { Hooks } from './hooks.ts';
+import { externalCapabilities } from './index.ts';
 
 /** Where our drivers keep their state on a node that shares no directory with the others. */
 const STATE_DIRECTORY = '/var/lib/seatrial/state';
@@ -62,17 +63,9 @@ export async function connectToCluster(
   signal: AbortSignal,
   started?: ControlCluster,
 ): Promise<ExternalCluster> {
-  const { disposable, sharedDirectory } = target;
+  const { sharedDirectory } = target;
   const run = uniqueName();
-  const capabilities = {
-    exec: started !== undefined || 'exec' in target.hooks,
-    auditLog: 'auditLog' in target.hooks,
-    disposable,
-    sharedDirectory: sharedDirectory !== undefined,
-    exclusive: false,
-    temporary: false,
-    secondClient: false,
-  };
+  const capabilities = { ...externalCapabilities(target), ...(started && { exec: true }) };
   const common = { run, capabilities, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
   const found = await readFacts({
     target,

@@ -7,7 +7,7 @@ function node(name, { ready = 'True', server, info, ...spec } = {}) {
   return { metadata: { name, labels }, spec, status: { nodeInfo, conditions: [{ type: 'Ready', status: ready }] } };
 }
 
-test('a plain worker comes first, and unfit nodes are named with the reason', () => {
+test('a plain worker comes first, and unusable nodes are named with the reason', () => {
   const { nodes, taints, leftOut } = chooseNodes([
     node('server', { server: true }),
     node('gpu', { taints: [{ key: 'gpu', effect: 'NoExecute' }] }),

@@ -17,7 +17,7 @@ export const listedClientSchema = z.object({
 });
 export type ListedClient = z.infer<typeof listedClientSchema>;
 
-export interface Wishes {
+export interface Criteria {
   /** Patterns with `*`, as in a job. None means any. */
   datacenters: string[];
   /** For each of the user's plugins, the ids of the clients that it is healthy on. */
@@ -31,7 +31,7 @@ export function isInDatacenter({ Datacenter }: ListedClient, pattern: string): b
   return new RegExp(`^${parts.join('.*')}$`).test(Datacenter);
 }
 
-function unfit(client: ListedClient, { datacenters }: Wishes): string | undefined {
+function whyUnusable(client: ListedClient, { datacenters }: Criteria): string | undefined {
   const docker = client.Drivers?.['docker'];
   if (datacenters.length > 0 && !datacenters.some((one) => isInDatacenter(client, one))) return 'in other datacenters';
   if (client.Status !== 'ready') return 'not ready';
@@ -42,7 +42,7 @@ function unfit(client: ListedClient, { datacenters }: Wishes): string | undefine
 }
 
 /** Those that could run a plugin come first, and a server comes after the plain clients. */
-function reluctance({ Name, Drivers }: ListedClient, { servers }: Wishes): number {
+function reluctance({ Name, Drivers }: ListedClient, { servers }: Criteria): number {
   const lacks = (what: string): boolean =>
     Drivers?.['docker']?.Attributes?.[`driver.docker.${what}.enabled`] !== 'true';
   return (servers.includes(Name) ? 4 : 0) + (lacks('privileged') ? 2 : 0) + Number(lacks('volumes'));
@@ -51,18 +51,19 @@ function reluctance({ Name, Drivers }: ListedClient, { servers }: Wishes): numbe
 /** The clients that the checks may use, the best first and each with a name of its own, and why not the others. */
 export function chooseClients(
   all: ListedClient[],
-  wishes: Wishes,
+  criteria: Criteria,
 ): { chosen: ListedClient[]; reasons: Map<ListedClient, string> } {
   const fit = all
-    .filter((client) => unfit(client, wishes) === undefined)
-    .sort((one, other) => reluctance(one, wishes) - reluctance(other, wishes));
-  const hosts = wishes.pluginHosts.flatMap((ids) => fit.find(({ ID }) => ids.includes(ID)) ?? []);
+    .filter((client) => whyUnusable(client, criteria) === undefined)
+    .sort((one, other) => reluctance(one, criteria) - reluctance(other, criteria));
+  const hosts = criteria.pluginHosts.flatMap((ids) => fit.find(({ ID }) => ids.includes(ID)) ?? []);
   const wanted = [...hosts, ...fit].filter(
     (client, index, list) => list.findIndex(({ Name }) => Name === client.Name) === index,
   );
   const chosen = fit.filter((client) => wanted.slice(0, MOST_CLIENTS).includes(client));
   const reasonFor = (client: ListedClient): string =>
-    unfit(client, wishes) ?? (wanted.includes(client) ? `beyond the first ${MOST_CLIENTS}` : 'named like another');
+    whyUnusable(client, criteria) ??
+    (wanted.includes(client) ? `beyond the first ${MOST_CLIENTS}` : 'named like another');
   const others = all.filter((client) => !chosen.includes(client));
   return { chosen, reasons: new Map(others.map((client) => [client, reasonFor(client)])) };
 }

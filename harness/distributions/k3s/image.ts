@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import semver from 'semver';
-import { officialNodeImage, releases } from '../../config/catalogue.ts';
 import type { Build } from '../../config/target.ts';
 import { contentKey } from '../../containers/cache.ts';
 import { docker } from '../../containers/client.ts';
@@ -13,18 +12,21 @@ import type { Image } from '../../containers/images/image.ts';
 import { ownPrograms, type OwnProgram } from '../own-programs.ts';
 import { loopbackPort, ownReference } from '../../containers/images/references.ts';
 import { assembledImage, findImage, officialImage, withContainer } from '../../containers/images/store.ts';
+import type { ImageBuilder } from '../distribution.ts';
+import { minorOf } from '../release.ts';
+import { officialK3sImage, releases } from './releases.ts';
 
 /** Where k3s's installer puts it. That is ahead of the k3s in rancher/k3s's /bin. */
 export const ownK3s = '/usr/local/bin/k3s';
 
 /** The image of the catalogue's oldest k3s that is not of an earlier minor, or else of its newest. */
 export function nearestK3sImage(version: string): string {
-  const known = releases.filter(({ distribution }) => distribution === 'k3s');
   const wanted = semver.coerce(version);
-  const nearest = known.find(({ minor }) => wanted !== null && semver.satisfies(wanted, `<=${minor}`)) ?? known.at(-1);
-  const image = nearest && officialNodeImage(nearest);
-  if (image === undefined) throw new Error('The catalogue has no image of k3s.');
-  return image;
+  const nearest =
+    releases.find((each) => wanted !== null && semver.satisfies(wanted, `<=${minorOf(each.version)}`)) ??
+    releases.at(-1);
+  if (nearest === undefined) throw new Error('The catalogue has no image of k3s.');
+  return officialK3sImage(nearest.version);
 }
 
 function k3sLayer(path: string, { file }: OwnProgram, { signal }: Engine): Promise<string> {
@@ -45,7 +47,7 @@ async function onOfficialImage(engine: Engine, official: Image, k3s: OwnProgram)
 }
 
 /** The user's k3s on the nearest rancher/k3s, or on seatrial's base where that cannot be had. */
-export async function k3sNodeFromBinaries(
+async function k3sNodeFromBinaries(
   engine: Engine,
   { binaries, version }: Build & { binaries: string },
   progress: Progress,
@@ -73,7 +75,7 @@ function needsPause({ isPrivate, registry }: Engine, nodes: Image[]): boolean {
 }
 
 /** The image of pods' sandboxes, where these nodes cannot pull k3s's own. */
-export async function k3sPause(engine: Engine, nodes: Image[], progress: Progress): Promise<Image | undefined> {
+async function k3sPause(engine: Engine, nodes: Image[], progress: Progress): Promise<Image | undefined> {
   if (!needsPause(engine, nodes)) return undefined;
   const tag = contentKey(debianRootKey(engine.architecture), pauseFiles.source);
   return assembledImage(engine, 'pause', tag, async (scratch) => {
@@ -82,3 +84,5 @@ export async function k3sPause(engine: Engine, nodes: Image[], progress: Progres
     return { layers: [layer], entrypoint: ['/usr/bin/sleep', 'infinity'] };
   });
 }
+
+export const imageBuilder: ImageBuilder = { fromBinaries: k3sNodeFromBinaries, pause: k3sPause };

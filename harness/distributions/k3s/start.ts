@@ -2,13 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { KubernetesConnection } from '../../sdk/connection.ts';
-import type { Target } from '../../config/target.ts';
 import { docker } from '../../containers/client.ts';
 import { together } from '../../process/command.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { ownK3s } from './image.ts';
-import type { NodeImages } from '../node-images.ts';
+import type { NodeImages } from '../distribution.ts';
 import { nodeScripts } from '../../containers/images/source-files.ts';
 import { audit } from '../audit-stream.ts';
 import { k3sCommand, k3sSettings, mirrorConfig, registriesFile } from './config.ts';
@@ -49,12 +48,9 @@ async function upgrade(
   return awaitUpgrade(infra, connection, (node) => (nodes.includes(node) ? version : undefined));
 }
 
-export async function startK3s(
-  infra: Infrastructure,
-  target: Target,
-  image: Image,
-  { kubelets, pause, upgrade: next }: Omit<NodeImages, 'start'>,
-): Promise<StartedCluster> {
+export async function startK3s(infra: Infrastructure, images: NodeImages): Promise<StartedCluster> {
+  const { target } = infra;
+  const { start: image, kubelets, pause, upgrade: next } = images;
   const skewed = (node: NodeSpec): Image | undefined => (node.role === 'worker' ? kubelets : undefined);
   const mirror = pause === undefined && !(registriesFile in target.files) ? target.registry : undefined;
   const scripts = Object.entries(await nodeScripts('k3s')).map(([path, { text }]) => [`/${path}`, text]);

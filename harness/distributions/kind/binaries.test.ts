@@ -4,7 +4,9 @@ import { expect, it } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
 import { releaseForTheRest, stampedVersion } from './binaries.ts';
 import { kindNodeTag } from './image.ts';
-import { kubernetesPrograms, ownPrograms, requireUsableBinaries } from '../own-programs.ts';
+import { ownPrograms } from '../own-programs.ts';
+import { requireUsableBinaries } from '../usable-binaries.ts';
+import { kubernetesPrograms } from './releases.ts';
 
 const root = testFolder().path;
 

@@ -1,7 +1,5 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import semver from 'semver';
-import { packagedVersion, releases } from '../../config/catalogue.ts';
 import { UNKNOWN_VERSION, type Build } from '../../config/target.ts';
 import { UsageError } from '../../config/usage-error.ts';
 import { contentKey } from '../../containers/cache.ts';
@@ -14,7 +12,9 @@ import { writeLayer, writePartOfLayer } from '../../containers/images/archive.ts
 import { baseLayer, requireBase } from '../../containers/images/base.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { assembleKindNode, podRuntime } from './image.ts';
-import { kubernetesPrograms, ownPrograms, type OwnProgram } from '../own-programs.ts';
+import { kubernetesPrograms, releases } from './releases.ts';
+import { ownPrograms, type OwnProgram } from '../own-programs.ts';
+import { minorOf, packagedVersion } from '../release.ts';
 import { assembledImage, withContainer } from '../../containers/images/store.ts';
 
 const VERSION_ARGS: Record<string, string[]> = {
@@ -52,9 +52,9 @@ async function versionOf(engine: Engine, { name, file }: OwnProgram, progress: P
 
 /** The packaged release for the programs that a build lacks: the stated one, or else that of the build's own minor. */
 export function releaseForTheRest(build: Build, seen: string, missing: string[]): string {
-  if (build.version !== UNKNOWN_VERSION) return packagedVersion({ ...build, distribution: 'kind' });
-  const minor = `${semver.major(seen)}.${semver.minor(seen)}`;
-  const release = releases.find((each) => each.distribution === 'kind' && each.minor === minor);
+  if (build.version !== UNKNOWN_VERSION) return packagedVersion(build, releases);
+  const minor = minorOf(seen);
+  const release = releases.find((each) => minorOf(each.version) === minor);
   if (release !== undefined) return release.packaged ?? release.version;
   throw new UsageError(
     `${build.binaries} has no ${missing.join(', ')}, and no release of ${minor} is known to take them from. ` +

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import semver from 'semver';
-import { MAX_KUBELET_SKEW } from '../../config/builds.ts';
+import { MAX_KUBELET_SKEW } from '../../config/target.ts';
 import { UsageError } from '../../config/usage-error.ts';
 import { docker, tryDocker } from '../../containers/client.ts';
 import { lastLines } from '../../process/command.ts';

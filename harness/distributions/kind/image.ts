@@ -17,12 +17,13 @@ import { baseLayer } from '../../containers/images/base.ts';
 import { condaPackages } from '../../containers/images/conda.ts';
 import { goBinary, goKey, type GoProgram } from '../../containers/images/go.ts';
 import type { Image } from '../../containers/images/image.ts';
-import { controlPlanePrograms, type OwnProgram } from '../own-programs.ts';
+import type { Assembly } from '../distribution.ts';
+import type { OwnProgram } from '../own-programs.ts';
 import { nodeScripts } from '../../containers/images/source-files.ts';
 import { ownRepository } from '../../containers/images/references.ts';
 import { assembledImage } from '../../containers/images/store.ts';
+import { controlPlanePrograms, kindSource } from './releases.ts';
 
-export const kindSource: GoProgram = { name: 'kind', module: 'node-tools', package: 'sigs.k8s.io/kind', local: true };
 const etcd: GoProgram = { name: 'etcd', module: 'node-tools', package: 'go.etcd.io/etcd/server/v3' };
 
 /** The program to run as kind: the user's, if it loads current node images, or else one that is built here. */
@@ -118,3 +119,5 @@ export async function assembleKindNode(
     };
   });
 }
+
+export const assembly: Assembly = { name: 'kind-node', tag: kindNodeTag, assemble: assembleKindNode };

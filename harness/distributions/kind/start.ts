@@ -6,7 +6,7 @@ import { clientEnvironment, docker } from '../../containers/client.ts';
 import { attempt, together } from '../../process/command.ts';
 import { messageOf } from '../../process/errors.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
-import type { NodeImages } from '../node-images.ts';
+import type { NodeImages } from '../distribution.ts';
 import { audit } from '../audit-stream.ts';
 import { flavours, kindConfig, kindSettings, type KindNode } from './config.ts';
 import { versionConflict, releaseIn, unpack, type KindRelease } from './image-contents.ts';
@@ -55,12 +55,8 @@ function kindErrors(log: string): string {
   return lines.map((line) => line.slice(0, 500)).join('\n');
 }
 
-export async function startKind(
-  infra: Infrastructure,
-  target: Target,
-  images: NodeImages,
-  kind: string,
-): Promise<StartedCluster> {
+async function createCluster(infra: Infrastructure, images: NodeImages, kind: string): Promise<StartedCluster> {
+  const { target } = infra;
   const releases = await releasesIn(infra, images);
   const { start } = releases;
   const config = kindConfig(target, start, await mountedNodes(infra, target, releases));
@@ -106,4 +102,13 @@ export async function startKind(
     giveUp.abort();
     await creation;
   }
+}
+
+/** `kind` is the program to run. */
+export function startKind(infra: Infrastructure, images: NodeImages, kind: string): Promise<StartedCluster> {
+  return createCluster(infra, images, kind).catch((error: unknown) => {
+    // The engine may still be creating a node that kind had asked for.
+    if (infra.signal?.aborted) infra.engine.expectLateContainer();
+    throw error;
+  });
 }

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { officialNomadImage } from '../../config/catalogue.ts';
 import type { Build } from '../../config/target.ts';
 import { UsageError } from '../../config/usage-error.ts';
 import { contentKey } from '../../containers/cache.ts';
@@ -16,12 +15,14 @@ import type { Image } from '../../containers/images/image.ts';
 import { ownPrograms } from '../own-programs.ts';
 import { nodeScripts } from '../../containers/images/source-files.ts';
 import { assembledImage, officialImage, withContainer } from '../../containers/images/store.ts';
+import type { ImageBuilder } from '../distribution.ts';
+import { officialNomadImage } from './releases.ts';
 
 /** Where every Nomad node has its program. */
 export const nomadProgram = '/usr/local/bin/nomad';
 
 /** `build` tells one Nomad from another: a release's version, or a digest. */
-export async function nomadNodeTag(build: string, architecture: Architecture): Promise<string> {
+async function nomadNodeTag(build: string, architecture: Architecture): Promise<string> {
   return `${build}-${contentKey(debianRootKey(architecture), await nodeScripts('nomad'))}`;
 }
 
@@ -55,7 +56,7 @@ async function programIn(engine: Engine, { reference }: Image, scratch: string):
   return file;
 }
 
-export function assembleNomadNode(engine: Engine, version: string, progress: Progress): Promise<Image> {
+function assembleNomadNode(engine: Engine, version: string, progress: Progress): Promise<Image> {
   return assemble(engine, version, progress, async (scratch) => {
     const image = await officialImage(engine, officialNomadImage(version));
     if (typeof image === 'object') return programIn(engine, image, scratch);
@@ -63,7 +64,7 @@ export function assembleNomadNode(engine: Engine, version: string, progress: Pro
   });
 }
 
-export async function nomadNodeFromBinaries(
+async function nomadNodeFromBinaries(
   engine: Engine,
   { binaries }: Build & { binaries: string },
   progress: Progress,
@@ -73,6 +74,12 @@ export async function nomadNodeFromBinaries(
 }
 
 /** An image like hashicorp/nomad has no Docker daemon, so only its program goes into the node. */
-export function nomadNodeFromImage(engine: Engine, image: Image, progress: Progress): Promise<Image> {
+function nomadNodeFromImage(engine: Engine, image: Image, progress: Progress): Promise<Image> {
   return assemble(engine, contentKey(image.id), progress, (scratch) => programIn(engine, image, scratch));
 }
+
+export const imageBuilder: ImageBuilder = {
+  assembly: { name: 'nomad-node', tag: nomadNodeTag, assemble: assembleNomadNode },
+  fromBinaries: nomadNodeFromBinaries,
+  fromImage: nomadNodeFromImage,
+};

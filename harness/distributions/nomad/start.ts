@@ -7,12 +7,12 @@ import { together } from '../../process/command.ts';
 import { atMostEvery, notYetAfter, notYetIf, waitFor, type Pending } from '../../process/waiting.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { nomadProgram } from './image.ts';
-import type { NodeImages } from '../node-images.ts';
+import type { NodeImages } from '../distribution.ts';
 import { httpProbe, supervised } from '../machines.ts';
 import { startNode } from '../node-container.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { programSwap } from '../program-swap.ts';
-import { startedConnection, type Infrastructure, type StartedCluster, type NodeSpec } from '../infrastructure.ts';
+import { type Infrastructure, type StartedCluster, type NodeSpec } from '../infrastructure.ts';
 
 const apiPort = 4646;
 
@@ -85,11 +85,9 @@ export async function bootstrap(agent: NomadAgent, secret: string, signal?: Abor
 
 export async function startNomad(
   infra: Infrastructure,
-  target: Target,
-  image: Image,
-  { upgrade: next }: Pick<NodeImages, 'upgrade'>,
+  { start: image, upgrade: next }: NodeImages,
 ): Promise<StartedCluster> {
-  const { signal, controlPlane } = infra;
+  const { signal, controlPlane, target } = infra;
   const start = (node: NodeSpec, command: string[]): Promise<void> =>
     startNode(infra, node, { image, command, files: nomadFiles(target), apiPort });
   function waitOn<T>(nodes: NodeSpec[], what: string, look: () => Promise<T>): Promise<Exclude<T, Pending>> {
@@ -145,9 +143,7 @@ export async function startNomad(
     return serverVersion();
   }
 
-  const nodes = infra.nodes.map(({ name, role }) => ({ name, role }));
   const version = await serverVersion();
-  const common = startedConnection({ auditLog: false, secondClient: true });
-  const connection = { ...common, platform: 'nomad' as const, version, nodes, address, token };
+  const connection = { ...infra.connection, platform: 'nomad' as const, version, address, token };
   return { connection, plan, settings, upgrade: next && (() => upgradeTo(next)) };
 }

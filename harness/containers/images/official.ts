@@ -1,0 +1,10 @@
+/** The official images of the programs that run inside a cluster. */
+export const officialPrograms = {
+  'csi-hostpath': 'registry.k8s.io/sig-storage/hostpathplugin:v1.17.1',
+  'csi-registrar': 'registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.17.0',
+  'csi-attacher': 'registry.k8s.io/sig-storage/csi-attacher:v4.12.0',
+  'csi-provisioner': 'registry.k8s.io/sig-storage/csi-provisioner:v6.3.0',
+} as const;
+
+/** The images that seatrial builds in or on, where there is a registry. */
+export const officialBases = { debian: 'debian:13-slim', go: 'golang:1.26' } as const;

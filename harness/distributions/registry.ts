@@ -1,0 +1,45 @@
+import { isExternal, type AnyTarget } from '../config/target.ts';
+import type { Capabilities, Platform } from '../sdk/connection.ts';
+import type { Distribution } from './distribution.ts';
+import { externalCapabilities } from './external/index.ts';
+import { k3s } from './k3s/index.ts';
+import { kind } from './kind/index.ts';
+import { nomad } from './nomad/index.ts';
+
+export { externalTypes } from './external/index.ts';
+
+/** In the order in which they are listed and run. */
+const distributions = { kind, k3s, nomad } satisfies Record<string, Distribution>;
+
+export type DistributionName = keyof typeof distributions;
+
+const isName = (name: string): name is DistributionName => Object.hasOwn(distributions, name);
+
+export const distributionNames = Object.keys(distributions).filter(isName);
+
+export function distributionOf(name: string): Distribution {
+  if (isName(name)) return distributions[name];
+  throw new Error(`There is no distribution ${JSON.stringify(name)}. There are ${distributionNames.join(', ')}.`);
+}
+
+export function platformFor(target: AnyTarget): Platform {
+  return isExternal(target) ? target.address.platform : distributionOf(target.distribution).platform;
+}
+
+/** What the target's cluster will allow. This is known before it is started or reached. */
+export function capabilitiesOf(target: AnyTarget): Capabilities {
+  if (isExternal(target)) return externalCapabilities(target);
+  const started = { exec: true, disposable: true, sharedDirectory: true, exclusive: true, temporary: true };
+  return { ...started, ...distributionOf(target.distribution).capabilities };
+}
+
+/** Whether seatrial's images can reach the target's nodes. */
+export function takesImages(target: AnyTarget): boolean {
+  return !isExternal(target) || target.registry !== undefined || target.hooks.loadImages !== undefined;
+}
+
+/** Why the target cannot be upgraded, if it cannot. */
+export function whyNoUpgrade(target: AnyTarget): string | undefined {
+  if (isExternal(target)) return target.hooks.upgrade ? undefined : 'The target has no upgrade hook.';
+  return target.upgradeFrom ? undefined : 'The target has no upgradeFrom.';
+}
