@@ -5,7 +5,10 @@ import { attempt, output, type CommandOptions, type Finished } from '../process/
 export const addressSchema = z.object({
   /** As in DOCKER_HOST. */
   host: z.string(),
-  /** kind drives an engine through one of these programs, and so does seatrial. */
+  /**
+   * kind drives an engine through one of these programs. seatrial uses it where the API is not enough: it has the user's
+   * credentials and proxies for pulls and one-off containers, and reads and writes archives and folders on this machine.
+   */
   client: z.enum(['docker', 'podman']),
   env: z.record(z.string(), z.string()),
 });

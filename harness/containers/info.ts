@@ -1,10 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import Dockerode from 'dockerode';
 import { z } from 'zod';
 import { limitMs } from '../process/timeouts.ts';
 import { hasCode } from '../process/errors.ts';
+import { connectionTo, ifAbsent } from './api.ts';
 
 export type Architecture = 'amd64' | 'arm64';
 
@@ -41,17 +39,7 @@ export function hasOurKernel({ description }: EngineInfo): boolean {
   return process.platform === 'linux' && !description.includes('Docker Desktop');
 }
 
-function connectionTo(host: string): Dockerode.DockerOptions {
-  const [, socketPath] = /^(?:unix|npipe):\/\/(.+)$/.exec(host) ?? [];
-  if (socketPath !== undefined) return { socketPath, host: undefined };
-  const { hostname, port } = new URL(host);
-  if (!process.env['DOCKER_TLS_VERIFY']) return { host: hostname, port, protocol: 'http' };
-  const directory = process.env['DOCKER_CERT_PATH'] ?? join(homedir(), '.docker');
-  const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => readFileSync(join(directory, `${name}.pem`)));
-  return { host: hostname, port, protocol: 'https', ca, cert, key };
-}
-
-/** The API is what testcontainers needs. Docker and Podman answer alike in it, and it costs no process. */
+/** For the questions that are polled, and would fill the debug log. */
 function apiOf(host: string): Dockerode {
   return new Dockerode({ ...connectionTo(host), timeout: limitMs('engineRequest') });
 }
@@ -81,13 +69,15 @@ export interface ContainerState {
 
 /** Undefined if there is no such container. */
 export async function containerState(host: string, name: string): Promise<ContainerState | undefined> {
-  try {
-    const { Running, Paused, StartedAt, ExitCode, OOMKilled } = (await apiOf(host).getContainer(name).inspect()).State;
-    // To Podman, a paused container does not run.
-    const running = Running || Paused;
-    return { running, paused: Paused, startedAt: StartedAt, exitCode: ExitCode, outOfMemory: OOMKilled };
-  } catch (error) {
-    if (error instanceof Error && 'statusCode' in error && error.statusCode === 404) return undefined;
-    throw error;
-  }
+  const found = await apiOf(host).getContainer(name).inspect().catch(ifAbsent);
+  if (found === undefined) return undefined;
+  const { Running, Paused, StartedAt, ExitCode, OOMKilled } = found.State;
+  // To Podman, a paused container does not run.
+  return {
+    running: Running || Paused,
+    paused: Paused,
+    startedAt: StartedAt,
+    exitCode: ExitCode,
+    outOfMemory: OOMKilled,
+  };
 }

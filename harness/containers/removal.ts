@@ -1,24 +1,26 @@
 import { readFile } from 'node:fs/promises';
-import { docker, dockerLines, tryDocker, type EngineAddress } from './client.ts';
-import { messageOf } from '../process/errors.ts';
+import type Dockerode from 'dockerode';
+import { together } from '../process/command.ts';
 import { fixturePath } from '../process/fixture-path.ts';
-import { notYet, notYetIf, waitFor } from '../process/waiting.ts';
+import { notYetAfter, waitFor } from '../process/waiting.ts';
+import { callEngine } from './api.ts';
+import { tryDocker, type EngineAddress } from './client.ts';
+import { Container } from './container.ts';
 
 const quickly = { limit: 'engineRequest' } as const;
 
-const isNode = (container: string): boolean => /-(control-plane|worker\d*)$/.test(container);
+const isNode = ({ name }: { name: string }): boolean => /-(control-plane|worker\d*)$/.test(name);
 
 /** Loop devices belong to the machine, and outlive the container that attached them. */
-async function detachLoopDevices(address: EngineAddress, container: string): Promise<void> {
+async function detachLoopDevices(address: EngineAddress, name: string, image: string): Promise<void> {
   const script = await readFile(fixturePath('images', 'detach-loops.sh'), 'utf8');
-  await tryDocker({ address }, ['unpause', container], quickly);
-  if ((await tryDocker({ address }, ['exec', container, 'sh', '-c', script], quickly)).exitCode === 0) return;
+  const container = new Container({ address }, name);
+  await container.unpause(quickly.limit).catch(() => {});
+  if ((await container.exec(['sh', '-c', script], quickly)).exitCode === 0) return;
 
   // The node has stopped. Its volumes are still there, for a new container of its image to look at.
-  const image = (await tryDocker({ address }, ['inspect', '--format', '{{.Image}}', container], quickly)).stdout.trim();
-  if (image === '') return;
-  const options = ['--rm', '--privileged', '--network=none', `--volumes-from=${container}`, '--entrypoint=sh'];
-  await tryDocker({ address }, ['run', `--name=${container}-loops`, ...options, image, '-c', script], quickly);
+  const options = ['--rm', '--privileged', '--network=none', `--volumes-from=${name}`, '--entrypoint=sh'];
+  await tryDocker({ address }, ['run', `--name=${name}-loops`, ...options, image, '-c', script], quickly);
 }
 
 /**
@@ -26,35 +28,33 @@ async function detachLoopDevices(address: EngineAddress, container: string): Pro
  * label its nodes. It takes no signal, because it is what runs after one.
  */
 export async function removeNamed(address: EngineAddress, prefix: string): Promise<void> {
-  const engine = { address };
-  const list = async (command: string[], field: string): Promise<string[]> =>
-    (await dockerLines(engine, [...command, '--format', `{{.${field}}}`], quickly)).filter((name) =>
-      name.startsWith(prefix),
-    );
-  const remove = async (command: string[], names: string[]): Promise<string | undefined> =>
-    names.length === 0 ? undefined : docker(engine, [...command, ...names], quickly).then(() => undefined, messageOf);
+  const call = <T>(
+    what: string,
+    request: (api: Dockerode, options: { abortSignal: AbortSignal }) => Promise<T>,
+  ): Promise<T> => callEngine({ address }, what, quickly.limit, (api, abortSignal) => request(api, { abortSignal }));
+  const isOurs = (name: string): boolean => name.startsWith(prefix);
 
-  async function removeListed(): Promise<string | undefined> {
-    const [containers, volumes, networks] = await Promise.all([
-      list(['ps', '--all'], 'Names'),
-      list(['volume', 'ls'], 'Name'),
-      list(['network', 'ls'], 'Name'),
-    ]);
-    await Promise.all(containers.filter(isNode).map((container) => detachLoopDevices(address, container)));
-    const problem = await remove(['rm', '--force', '--volumes'], containers);
-    const later = await Promise.all([remove(['volume', 'rm'], volumes), remove(['network', 'rm'], networks)]);
-    return problem ?? later.find((each) => each !== undefined);
+  async function removeListed(): Promise<unknown> {
+    const [listed, { Volumes }, networks] = await call('list containers, volumes and networks', (api, options) =>
+      Promise.all([api.listContainers({ all: true, ...options }), api.listVolumes(options), api.listNetworks(options)]),
+    );
+    const containers = listed.flatMap(({ Names, ImageID }) =>
+      Names.map((name) => ({ name: name.replace(/^\//, ''), image: ImageID })).filter(({ name }) => isOurs(name)),
+    );
+    await Promise.all(containers.filter(isNode).map(({ name, image }) => detachLoopDevices(address, name, image)));
+    const first = together(containers.map(({ name }) => new Container({ address }, name).remove()));
+    await first.catch(() => {});
+    const namesOf = (objects: { Name: string }[] | null): string[] =>
+      (objects ?? []).map(({ Name }) => Name).filter(isOurs);
+    return together([
+      first,
+      ...namesOf(Volumes).map((name) => call(`remove ${name}`, (api, options) => api.getVolume(name).remove(options))),
+      ...namesOf(networks).map((name) =>
+        call(`remove ${name}`, (api, options) => api.getNetwork(name).remove(options)),
+      ),
+    ]).catch(notYetAfter);
   }
 
   // A container that was being created when its client was ended can appear late, and hold the network.
-  await waitFor(
-    `the removal of ${prefix}*`,
-    () =>
-      removeListed().then(notYetIf, (error: unknown) => {
-        // Ctrl-C still reaches a command in the moment before it leaves our process group.
-        if (messageOf(error).includes('killed with SIGINT')) return notYet(messageOf(error));
-        throw error;
-      }),
-    { limit: 'engineRequest' },
-  );
+  await waitFor(`the removal of ${prefix}*`, removeListed, quickly);
 }

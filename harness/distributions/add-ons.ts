@@ -1,6 +1,5 @@
 import { readManifests, type ManifestFile } from '../config/manifests.ts';
 import { Origin } from '../config/origin.ts';
-import { tryDocker } from '../containers/client.ts';
 import { lastLines } from '../process/command.ts';
 import type { Infrastructure } from './infrastructure.ts';
 
@@ -37,13 +36,19 @@ export function passes(complaint: string, files: ManifestFile[]): boolean {
 export function addOns(infra: Infrastructure, kubeconfig: string): () => Promise<string | undefined> {
   const files = infra.target.manifests.flatMap((path) => readManifests(path, Origin.of('manifests')));
   const left = inOrderOfApplying(files);
-  const kubectl = ['exec', '--interactive', infra.controlPlane.container, 'kubectl', `--kubeconfig=${kubeconfig}`];
-  const apply = [...kubectl, 'apply', '--server-side', '--force-conflicts', '--filename=-'];
+  const apply = [
+    'kubectl',
+    `--kubeconfig=${kubeconfig}`,
+    'apply',
+    '--server-side',
+    '--force-conflicts',
+    '--filename=-',
+  ];
+  const controlPlane = infra.containerOf(infra.controlPlane);
   return async () => {
     for (let next = left[0]; next !== undefined; left.shift(), next = left[0]) {
       const input = next.objects.map((object) => JSON.stringify(object)).join('\n');
-      const client = { address: infra.engine.address, signal: infra.signal };
-      const { stderr, failure } = await tryDocker(client, apply, { input, limit: 'nodeCommand' });
+      const { stderr, failure } = await controlPlane.exec(apply, { input, limit: 'nodeCommand' });
       if (failure === '') continue;
       const complaint = `${next.path} could not be applied: ${lastLines(stderr || failure, 10).slice(0, 2000)}`;
       if (passes(stderr, files)) return complaint;

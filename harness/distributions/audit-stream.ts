@@ -17,7 +17,7 @@ export const auditArgs = [
 
 export const auditSetting = 'The API server writes an audit log at Metadata level, in place of any other.';
 
-/** Copies the audit log to a local file as it grows. The copying ends with the node, so it also serves a kept cluster. */
+/** Copies the audit log to a local file as it grows. A process of its own does it, so that it also serves a kept cluster. */
 export async function streamAuditLog({
   engine,
   directory,

@@ -3,14 +3,15 @@ import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Capabilities, Connection, ClusterNode } from '../sdk/connection.ts';
 import type { Target } from '../config/target.ts';
-import { docker } from '../containers/client.ts';
+import { callEngine } from '../containers/api.ts';
+import { Container } from '../containers/container.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
 import type { HealthProbe } from '../process/health-monitor.ts';
 import type { PortForward } from '../containers/private-engine/port-forward.ts';
 import { removeNamed } from '../containers/removal.ts';
 import type { Cluster } from './cluster.ts';
-import type { MachinePlan, NodeCommands } from './machines.ts';
+import type { NodeAccess } from './machines.ts';
 
 export const sharedDirectory = '/var/lib/seatrial/shared';
 
@@ -36,17 +37,17 @@ export interface Infrastructure {
   readonly nodes: NodeSpec[];
   /** A start adds those that the cluster's verdicts will rest on. */
   readonly healthProbes: HealthProbe[];
-  plan(commands: NodeCommands): MachinePlan;
+  containerOf(node: NodeSpec): Container;
   /** The port on this machine's loopback that leads to a published port of the control plane. */
-  reach(port: number): Promise<number>;
+  forwardPort(port: number): Promise<number>;
   remove(): Promise<void>;
   /** Called where the nodes can take images well before the start has ended. */
-  onServing?: (plan: MachinePlan) => void;
+  onServing?: (machines: NodeAccess) => void;
 }
 
 /** What the start of one distribution gives. */
 export type StartedCluster = Pick<Cluster, 'connection' | 'settings' | 'notReady'> & {
-  plan: MachinePlan;
+  machines: NodeAccess;
   /** With `upgradeFrom`: upgrades in place, and gives the version that the cluster then reports. */
   upgrade?: () => Promise<string>;
 };
@@ -72,7 +73,7 @@ export async function createInfrastructure(
   signal: AbortSignal | undefined,
 ): Promise<Infrastructure> {
   const name = `${engine.runName}-${randomBytes(3).toString('hex')}`;
-  const client = { address: engine.address, signal };
+  const containerOf = (node: NodeSpec): Container => new Container({ address: engine.address, signal }, node.container);
   const nodes = nodeSpecs(name, target.workers);
   const forwards: PortForward[] = [];
   const infra: Infrastructure = {
@@ -92,15 +93,9 @@ export async function createInfrastructure(
     controlPlane: nodes[0],
     nodes,
     healthProbes: [],
-    plan: (commands) => ({
-      address: engine.address,
-      workDirectory: infra.directory,
-      containers: Object.fromEntries(nodes.map((node) => [node.name, node.container])),
-      commands,
-    }),
-    async reach(port) {
-      const published = await docker(client, ['port', nodes[0].container, `${port}/tcp`]);
-      const forward = await engine.forwardPort(Number(/:(\d+)$/m.exec(published)?.[1]));
+    containerOf,
+    async forwardPort(port) {
+      const forward = await engine.forwardPort(await containerOf(nodes[0]).publishedPort(port));
       forwards.push(forward);
       return forward.port;
     },
@@ -110,10 +105,18 @@ export async function createInfrastructure(
       await rm(infra.directory, { recursive: true, force: true });
     },
   };
-  await together([
-    mkdir(infra.directory),
-    docker(client, ['network', 'create', infra.network]),
-    docker(client, ['volume', 'create', infra.volume]),
-  ]);
+  signal?.throwIfAborted();
+  await mkdir(infra.directory);
+  // Not broken off at the signal: what appears after the removal would stay.
+  await callEngine(
+    { address: engine.address },
+    `create the network and the volume of ${name}`,
+    'engineStart',
+    (api, abortSignal) =>
+      together([
+        api.createNetwork({ Name: infra.network, Driver: 'bridge', abortSignal }),
+        api.createVolume({ Name: infra.volume, abortSignal }),
+      ]),
+  );
   return infra;
 }

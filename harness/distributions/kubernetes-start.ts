@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { KubeConfig, VersionApi, type V1Node } from '@kubernetes/client-node';
 import type { KubernetesConnection } from '../sdk/connection.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
-import { tryDocker } from '../containers/client.ts';
 import { messageOf } from '../process/errors.ts';
 import { atMostEvery, TimeoutError, notYet, notYetAfter, notYetIf, waitFor, within } from '../process/waiting.ts';
 import { Api } from '../platforms/kubernetes/api.ts';
@@ -31,7 +30,7 @@ async function fetchKubeconfig(
   path: string,
   installation: () => Installation,
 ): Promise<KubeConfig> {
-  const { engine, signal, controlPlane } = infra;
+  const { signal, controlPlane } = infra;
   const config = new KubeConfig();
   const lookForCrashes = atMostEvery(3, () => crashLoop(infra));
   const text = await waitFor(
@@ -42,14 +41,13 @@ async function fetchKubeconfig(
       // While an installer runs, the nodes may not exist yet.
       const crash = now.state === 'done' ? await lookForCrashes() : undefined;
       if (crash !== undefined) throw new Error(crash);
-      const read = ['exec', controlPlane.container, 'cat', path];
-      const { stdout, failure } = await tryDocker({ address: engine.address, signal }, read);
+      const { stdout, failure } = await infra.containerOf(controlPlane).exec(['cat', path]);
       return /client-key-data: \S+\n/.test(stdout) ? stdout : notYet(failure || 'it is incomplete');
     },
     { limit: 'clusterStart', signal, intervalMs: 1000 },
   );
   config.loadFromString(text);
-  const server = `https://127.0.0.1:${await infra.reach(6443)}`;
+  const server = `https://127.0.0.1:${await infra.forwardPort(6443)}`;
   config.clusters = config.clusters.map((cluster) => ({ ...cluster, server }));
   return config;
 }

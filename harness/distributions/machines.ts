@@ -2,11 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CommandResult, Machines } from '../sdk/connection.ts';
-import { docker, tryDocker, type EngineAddress } from '../containers/client.ts';
+import type { Container } from '../containers/container.ts';
 import { lastLines, together } from '../process/command.ts';
-import { notYet, waitFor } from '../process/waiting.ts';
+import { messageOf } from '../process/errors.ts';
+import { notYet, notYetAfter, waitFor, type NotYet } from '../process/waiting.ts';
 import { cachedArchive, saveImages } from '../containers/images/store.ts';
 import type { Cluster } from './cluster.ts';
+import type { Infrastructure } from './infrastructure.ts';
 import { nodeProbe } from './node-health.ts';
 
 /** What to run in a node for each job. */
@@ -31,47 +33,39 @@ export function httpProbe(url: string): string[] {
   return ['busybox', 'wget', '-q', '-Y', 'off', '-O', '/dev/null', url];
 }
 
-/** Plain data, from which any process can reach a cluster's machines. */
-export interface MachinePlan {
-  address: EngineAddress;
-  workDirectory: string;
-  /** By node name. */
-  containers: Record<string, string>;
-  commands: NodeCommands;
-}
-
 export type NodeAccess = Machines & Pick<Cluster, 'loadImages' | 'healthProbes'>;
 
-export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess {
-  const { address, containers, commands } = plan;
-  const engine = { address, signal };
+export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeAccess {
+  const { engine, signal } = infra;
+  const names = infra.nodes.map(({ name }) => name);
   const stopped = new Set<string>();
 
-  function containerOf(node: string): string {
-    const container = containers[node];
-    if (container !== undefined) return container;
-    throw new Error(`The cluster has no node "${node}". It has ${Object.keys(containers).join(', ')}.`);
+  function containerOf(name: string): Container {
+    const node = infra.nodes.find((each) => each.name === name);
+    if (node !== undefined) return infra.containerOf(node);
+    throw new Error(`The cluster has no node "${name}". It has ${names.join(', ')}.`);
   }
 
   async function exec(node: string, command: string[], input?: string): Promise<CommandResult> {
-    const args = ['exec', ...(input === undefined ? [] : ['--interactive']), containerOf(node), ...command];
-    const { exitCode, stdout, stderr, failure } = await tryDocker(engine, args, { input, limit: 'nodeCommand' });
-    // The client reports its own failures with exit codes that the command could have too.
-    const notRun = /^(Error response from daemon|Cannot connect to|error during connect|OCI runtime exec failed)/;
-    if (exitCode === undefined || (exitCode !== 0 && notRun.test(stderr || stdout))) {
+    const { exitCode, stdout, stderr, failure } = await containerOf(node).exec(command, {
+      input,
+      limit: 'nodeCommand',
+    });
+    // The engine reports this failure as output, with an exit code that the command could have too.
+    if (exitCode === undefined || (exitCode !== 0 && (stderr || stdout).startsWith('OCI runtime exec failed'))) {
       throw new Error(`Could not run ${command[0]} on ${node}: ${failure}`);
     }
     return { exitCode, stdout, stderr };
   }
 
-  const agentLog = (node: string): Promise<string> => docker(engine, ['exec', containerOf(node), ...commands.agentLog]);
+  const agentLog = async (node: string): Promise<string> => containerOf(node).output(commands.agentLog);
 
   return {
-    healthProbes: [nodeProbe(plan, stopped)],
+    healthProbes: [nodeProbe(infra, stopped)],
     exec,
     agentLog,
     async restartAgent(node) {
-      await docker(engine, ['exec', containerOf(node), ...commands.restartAgent]);
+      await containerOf(node).output(commands.restartAgent);
       await waitFor(
         `the agent on ${node} to serve again`,
         async () =>
@@ -81,37 +75,37 @@ export function machinesOf(plan: MachinePlan, signal?: AbortSignal): NodeAccess 
     },
     async stopNode(node) {
       stopped.add(node);
+      const retry = (error: unknown): NotYet => {
+        // On cgroup v1, runc gives up on a node that keeps starting processes.
+        if (messageOf(error).includes('unable to freeze')) return notYetAfter(error);
+        throw error;
+      };
       await waitFor(
         `${node} to freeze`,
-        async () => {
-          const { failure } = await tryDocker(engine, ['pause', containerOf(node)]);
-          if (failure === '') return true;
-          // On cgroup v1, runc gives up on a node that keeps starting processes.
-          if (failure.includes('unable to freeze')) return notYet(failure);
-          throw new Error(failure);
-        },
+        () =>
+          containerOf(node)
+            .pause()
+            .then(() => true, retry),
         { limit: 'agentRestart', signal },
       );
     },
     async resumeNode(node) {
-      await docker(engine, ['unpause', containerOf(node)]);
+      await containerOf(node).unpause();
       stopped.delete(node);
     },
-    async loadImages(images, nodes = Object.keys(containers)) {
+    async loadImages(images, nodes = names) {
       const targets = nodes.map(containerOf);
       if (images.length === 0 || targets.length === 0) return;
       const archives = images.flatMap((image) => cachedArchive(image) ?? []);
       const toSave = images.filter((image) => cachedArchive(image) === undefined);
-      const saved = join(plan.workDirectory, `images-${randomUUID()}.tar`);
-      const load = async (container: string): Promise<void> => {
+      const saved = join(infra.directory, `images-${randomUUID()}.tar`);
+      const load = async (container: Container): Promise<void> => {
         // One at a time: imports that share a layer lock each other.
-        for (const inputFile of archives) {
-          await docker(engine, ['exec', '--interactive', container, ...commands.loadImages], { inputFile });
-        }
+        for (const inputFile of archives) await container.output(commands.loadImages, { inputFile });
       };
       try {
         if (toSave.length > 0) {
-          await saveImages(engine, toSave, saved);
+          await saveImages({ address: engine.address, signal }, toSave, saved);
           archives.push(saved);
         }
         await together(targets.map(load));

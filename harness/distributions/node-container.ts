@@ -1,4 +1,10 @@
-import { GenericContainer, getContainerRuntimeClient, Wait, type ContainerRuntimeClient } from 'testcontainers';
+import {
+  GenericContainer,
+  getContainerRuntimeClient,
+  Wait,
+  type ContainerRuntimeClient,
+  type StartedTestContainer,
+} from 'testcontainers';
 import type { Engine } from '../containers/engine.ts';
 import { within } from '../process/waiting.ts';
 import type { Image } from '../containers/images/image.ts';
@@ -55,8 +61,16 @@ export interface NodeDefinition {
   apiPort: number;
 }
 
+export interface StartedNode extends NodeSpec {
+  started: StartedTestContainer;
+}
+
 /** Returns once the container runs. The caller waits for the cluster, through its API. */
-export async function startNode(infra: Infrastructure, node: NodeSpec, definition: NodeDefinition): Promise<void> {
+export async function startNode(
+  infra: Infrastructure,
+  node: NodeSpec,
+  definition: NodeDefinition,
+): Promise<StartedNode> {
   await within('the engine', { limit: 'engineStart', signal: infra.signal }, requireSameEngine(infra));
   infra.signal?.throwIfAborted();
   const container = new NodeContainer(definition.image.reference)
@@ -75,5 +89,6 @@ export async function startNode(infra: Infrastructure, node: NodeSpec, definitio
     .withWaitStrategy(Wait.forAll([]));
   if (definition.entrypoint !== undefined) container.withEntrypoint(definition.entrypoint);
   // Not broken off at the signal: a container that appears after the removal would stay.
-  await within(`the engine to start ${node.name}`, { limit: 'engineStart' }, container.start());
+  const started = await within(`the engine to start ${node.name}`, { limit: 'engineStart' }, container.start());
+  return { ...node, started };
 }

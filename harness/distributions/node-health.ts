@@ -1,6 +1,6 @@
 import { containerState, type ContainerState } from '../containers/info.ts';
 import type { HealthProbe } from '../process/health-monitor.ts';
-import type { MachinePlan } from './machines.ts';
+import type { Infrastructure, NodeSpec } from './infrastructure.ts';
 
 /** How a node that was started at `startedAt` has stopped, if it has. */
 export function whyStopped(
@@ -15,9 +15,9 @@ export function whyStopped(
 }
 
 /** Whether the nodes live. `stopped` holds those that the run itself has paused. */
-export function nodeProbe({ address, containers }: MachinePlan, stopped: ReadonlySet<string>): HealthProbe {
+export function nodeProbe({ engine: { address }, nodes }: Infrastructure, stopped: ReadonlySet<string>): HealthProbe {
   const starts = new Map<string, string>();
-  async function lookAt([node, container]: [string, string]): Promise<string | undefined> {
+  async function lookAt({ name: node, container }: NodeSpec): Promise<string | undefined> {
     const wasStopped = stopped.has(node);
     const now = await containerState(address.host, container);
     const startedAt = starts.get(node) ?? now?.startedAt ?? '';
@@ -27,6 +27,6 @@ export function nodeProbe({ address, containers }: MachinePlan, stopped: Readonl
   }
   return {
     of: `The engine at ${address.host}`,
-    look: async () => (await Promise.all(Object.entries(containers).map(lookAt))).find(Boolean),
+    look: async () => (await Promise.all(nodes.map(lookAt))).find(Boolean),
   };
 }

@@ -1,4 +1,4 @@
-import { tryDocker } from '../containers/client.ts';
+import { messageOf } from '../process/errors.ts';
 import type { Infrastructure } from './infrastructure.ts';
 
 const exitsThatMakeALoop = 3;
@@ -26,17 +26,13 @@ done >&2
 true`;
 
 /** Says which agent or control-plane component keeps exiting, if one does. Throws if a node itself has stopped. */
-export async function crashLoop({
-  engine,
-  signal,
-  nodes,
-}: Pick<Infrastructure, 'engine' | 'signal' | 'nodes'>): Promise<string | undefined> {
-  const client = { address: engine.address, signal };
-  for (const { name, container } of nodes) {
-    const seen = await tryDocker(client, ['exec', container, 'sh', '-c', lookAround]);
+export async function crashLoop(infra: Infrastructure, nodes = infra.nodes): Promise<string | undefined> {
+  for (const node of nodes) {
+    const [{ name }, container] = [node, infra.containerOf(node)];
+    const seen = await container.exec(['sh', '-c', lookAround]);
     if (seen.exitCode !== 0) {
-      const { stdout, stderr } = await tryDocker(client, ['logs', '--tail', '10', container]);
-      throw new Error(`The node ${name} has stopped: ${seen.stderr}${stdout}${stderr}`.trimEnd());
+      const log = await container.logs(10).catch(messageOf);
+      throw new Error(`The node ${name} has stopped: ${seen.failure}\n${log}`.trimEnd());
     }
     const lastOutput = exitLoop(seen.stdout);
     if (lastOutput !== undefined) return `The agent on ${name} keeps exiting:\n${lastOutput}`;

@@ -1,29 +1,30 @@
-import { mkdtemp } from 'node:fs/promises';
-import { join } from 'node:path';
-import { docker } from '../containers/client.ts';
+import { Container } from '../containers/container.ts';
 import type { Image } from '../containers/images/image.ts';
 import { withContainer } from '../containers/images/store.ts';
-import { machinesOf, type MachinePlan } from './machines.ts';
-import type { Infrastructure, NodeSpec } from './infrastructure.ts';
+import { within } from '../process/waiting.ts';
+import type { Infrastructure } from './infrastructure.ts';
+import type { StartedNode } from './node-container.ts';
+
+const PROGRAMS = '/usr/local/bin';
 
 /**
- * Upgrades a node as an operator does: what `image` has at `path` goes into /usr/local/bin, and the agent restarts.
- * Its workloads keep running.
+ * Upgrades a node's programs as an operator does: what `image` has at `path` goes into /usr/local/bin. The agent takes
+ * them up when it is restarted, and its workloads keep running.
  */
-export async function programSwap(
+export async function swapPrograms(
   infra: Infrastructure,
-  plan: MachinePlan,
+  node: StartedNode,
   image: Image,
   path: string,
-): Promise<(node: NodeSpec) => Promise<void>> {
-  const client = { address: infra.engine.address, signal: infra.signal };
-  const programs = await mkdtemp(join(infra.directory, 'programs-'));
+): Promise<void> {
+  const { engine, signal } = infra;
+  await infra.containerOf(node).output(['mkdir', '-p', PROGRAMS]);
   // The container never starts. It has a command because its image may have none.
-  await withContainer(infra.engine, [image.reference, 'true'], (name) =>
-    docker(client, ['cp', `${name}:${path}`, programs]),
-  );
-  return async ({ name, container }) => {
-    await docker(client, ['cp', `${programs}/.`, `${container}:/usr/local/bin`]);
-    await machinesOf(plan, infra.signal).restartAgent(name);
-  };
+  await withContainer(engine, [image.reference, 'true'], async (source) => {
+    const archive = await new Container({ address: engine.address, signal }, source).archiveOf(path);
+    const copying = node.started.copyArchiveToContainer(archive, PROGRAMS);
+    await within(`the new programs to reach ${node.name}`, { limit: 'engineCommand', signal }, copying).finally(() =>
+      archive.destroy(),
+    );
+  });
 }

@@ -4,7 +4,6 @@ import type { Engine } from '../containers/engine.ts';
 import type { Progress } from '../process/progress.ts';
 import { imagesIn, nodeImages } from './node-images.ts';
 import type { Cluster, ImageDestination } from './cluster.ts';
-import { machinesOf, type MachinePlan } from './machines.ts';
 import { createInfrastructure } from './infrastructure.ts';
 import { capabilitiesOf, distributionOf } from './registry.ts';
 
@@ -24,7 +23,7 @@ interface StartOptions {
 export async function startCluster(
   target: Target,
   { engine, progress, signal, after, onServing }: StartOptions,
-): Promise<Cluster & { plan: MachinePlan }> {
+): Promise<Cluster> {
   const distribution = distributionOf(target.distribution);
   const [images, start] = await together([
     nodeImages(engine, target, progress),
@@ -33,11 +32,10 @@ export async function startCluster(
   ]);
   return progress.task(`Start ${target.name}`, async () => {
     const infra = await createInfrastructure(engine, target, capabilitiesOf(target), signal);
-    infra.onServing = (plan) => onServing?.({ ...infra.connection, ...machinesOf(plan, signal) });
+    infra.onServing = (machines) => onServing?.({ ...infra.connection, ...machines });
     const dispose = async (): Promise<void> => (engine.kept ? undefined : infra.remove());
     try {
-      const started = await start(infra, images);
-      const machines = machinesOf(started.plan, signal);
+      const { machines, ...started } = await start(infra, images);
       // A rootless engine may refuse. Only the raw block checks mind, and they then say what they lack.
       if (started.notReady === undefined) {
         await Promise.all(

@@ -28,20 +28,22 @@ vi.mock('../client.ts', async (original) => {
   const answer = (stdout = '', failure = '') => ({ exitCode: failure ? 1 : 0, stdout, stderr: failure, failure });
   async function tryDocker(_engine: unknown, args: string[]) {
     const [command, last] = [args[0], args.at(-1) ?? ''];
-    if (command === 'image') {
-      return machine.images.has(last) ? answer(`sha256:1 ${machine.images.get(last)}`) : answer('', 'No such image');
-    }
     if (command === 'load') return answer('Loaded image ID: sha256:1');
     if (command === 'manifest') return answer('', machine.refusal(last));
-    if (command === 'pull') machine.pulls.push(last);
-    else if (command !== 'tag') throw new Error(`Unexpected: docker ${args.join(' ')}`);
-    const refusal = command === 'pull' ? machine.refusal(last) : undefined;
+    if (command !== 'pull') throw new Error(`Unexpected: docker ${args.join(' ')}`);
+    machine.pulls.push(last);
+    const refusal = machine.refusal(last);
     if (refusal === undefined) machine.images.set(last, 'amd64');
     return answer('', refusal && `Command failed with exit code 1: docker pull\n${refusal}`);
   }
   const docker = async (engine: unknown, args: string[]) => (await tryDocker(engine, args)).stdout;
   return { ...(await original<object>()), tryDocker, docker };
 });
+vi.mock('./engine-images.ts', () => ({
+  inspectImage: async (_engine: unknown, name: string) =>
+    machine.images.has(name) ? { id: 'sha256:1', architecture: machine.images.get(name) } : undefined,
+  tagImage: async (_engine: unknown, _name: string, reference: string) => void machine.images.set(reference, 'amd64'),
+}));
 vi.mock('./conda.ts', async (original) => ({
   ...(await original<object>()),
   condaClient: async () => (machine.hasConda ? 'micromamba' : undefined),

@@ -1,18 +1,14 @@
 import { isAbsolute } from 'node:path';
 import { UsageError } from '../../config/usage-error.ts';
 import { locked } from '../cache.ts';
-import { docker, dockerLines, tryDocker } from '../client.ts';
 import { lastLines } from '../../process/command.ts';
 import type { Engine } from '../engine.ts';
 import { messageOf } from '../../process/errors.ts';
+import { imageIds, inspectImage, removeImage, requireImage, tagImage } from './engine-images.ts';
 import type { Image } from './image.ts';
 import { ownReference } from './references.ts';
 import { pull } from './registry.ts';
 import { loadArchive, presentImage } from './store.ts';
-
-function inspect(engine: Engine, reference: string, field: string): Promise<string> {
-  return docker(engine, ['image', 'inspect', '--format', `{{.${field}}}`, reference]);
-}
 
 /**
  * The image gets a name of its own, and the engine's other names stay as they were: a candidate that is saved as
@@ -20,7 +16,7 @@ function inspect(engine: Engine, reference: string, field: string): Promise<stri
  */
 function fromArchive(engine: Engine, path: string): Promise<string> {
   return locked('candidate', engine.signal, async () => {
-    const before = await dockerLines(engine, ['images', '--no-trunc', '--format', '{{.Repository}}:{{.Tag}} {{.ID}}']);
+    const before = await imageIds(engine);
     const names = await loadArchive(engine, path).catch((error: unknown) => {
       engine.signal?.throwIfAborted();
       throw new UsageError(
@@ -29,12 +25,12 @@ function fromArchive(engine: Engine, path: string): Promise<string> {
     });
     const references = new Set<string>();
     for (const name of names) {
-      const reference = ownReference('candidate', (await inspect(engine, name, 'Id')).slice(-64, -48));
+      const reference = ownReference('candidate', (await requireImage(engine, name)).id.slice(-64, -48));
       references.add(reference);
-      await docker(engine, ['tag', name, reference]);
+      await tagImage(engine, name, reference);
       if (name.startsWith('sha256:') || name === reference) continue;
-      const earlier = before.find((line) => line.startsWith(`${name} `))?.slice(name.length + 1);
-      await docker(engine, earlier === undefined ? ['rmi', name] : ['tag', earlier, name]);
+      const earlier = before.get(name);
+      await (earlier === undefined ? removeImage(engine, name) : tagImage(engine, earlier, name));
     }
     const [only] = references;
     if (only !== undefined && references.size === 1) return only;
@@ -48,7 +44,7 @@ async function byName(engine: Engine, name: string): Promise<string> {
   // An image of the same tag is not the one that a digest asks for.
   if (present?.reference === name) return name;
   // It may be here for another architecture, which is no reason to pull over it.
-  if (!engine.isPrivate && (await tryDocker(engine, ['image', 'inspect', name])).exitCode === 0) return name;
+  if (!engine.isPrivate && (await inspectImage(engine, name))) return name;
   const failure = await pull(engine, name).catch(messageOf);
   engine.signal?.throwIfAborted();
   if (failure === undefined) return name;
@@ -60,9 +56,9 @@ async function byName(engine: Engine, name: string): Promise<string> {
 /** The user's node image, by name or by the absolute path of an archive. What the engine has is never pulled over. */
 export async function ownImage(engine: Engine, image: string): Promise<Image> {
   const reference = await (isAbsolute(image) ? fromArchive : byName)(engine, image);
-  const architecture = await inspect(engine, reference, 'Architecture');
+  const { id, architecture } = await requireImage(engine, reference);
   if (architecture !== engine.architecture) {
     throw new UsageError(`${image} is built for ${architecture}, and the engine runs ${engine.architecture}.`);
   }
-  return { reference, id: await inspect(engine, reference, 'Id'), origin: 'own' };
+  return { reference, id, origin: 'own' };
 }

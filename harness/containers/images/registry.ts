@@ -4,10 +4,11 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { contentKey, locked } from '../cache.ts';
-import { docker, tryDocker } from '../client.ts';
+import { tryDocker } from '../client.ts';
 import { lastLines, type Finished } from '../../process/command.ts';
 import { viewOf, type Engine } from '../engine.ts';
 import { limitMs } from '../../process/timeouts.ts';
+import { inspectImage, removeImage, tagImage } from './engine-images.ts';
 import { mayPass, meansAbsent, meansOffline, meansOtherPlatform } from './pull-failure.ts';
 import { loopbackPort } from './references.ts';
 
@@ -83,11 +84,11 @@ export async function pullOfficial(engine: Engine, reference: string): Promise<s
 /** Runs `work`, which gives an image the name `remote` for a while. Another run must not take that name away meanwhile. */
 async function withTemporaryName<T>(engine: Engine, remote: string, work: () => Promise<T>): Promise<T> {
   return locked(`name-${contentKey(engine.address.host, remote)}`, engine.signal, async () => {
-    const wasThere = (await tryDocker(engine, ['image', 'inspect', remote])).exitCode === 0;
+    const wasThere = await inspectImage(engine, remote);
     try {
       return await work();
     } finally {
-      if (!wasThere) await tryDocker({ address: engine.address }, ['rmi', remote]);
+      if (!wasThere) await removeImage({ address: engine.address }, remote).catch(() => {});
     }
   });
 }
@@ -96,14 +97,14 @@ async function withTemporaryName<T>(engine: Engine, remote: string, work: () => 
 export function pullAs(engine: Engine, remote: string, reference: string): Promise<boolean> {
   return withTemporaryName(engine, remote, async () => {
     const isThere = await pullIfThere(engine, remote);
-    if (isThere) await docker(engine, ['tag', remote, reference]);
+    if (isThere) await tagImage(engine, remote, reference);
     return isThere;
   });
 }
 
 export function push(engine: Engine, id: string, remote: string): Promise<void> {
   return withTemporaryName(engine, remote, async () => {
-    await docker(engine, ['tag', id, remote]);
+    await tagImage(engine, id, remote);
     const failure = lastLines((await transfer(engine, ['push'], remote)).failure, 1);
     if (failure !== '') throw new Error(`${remote} could not be pushed: ${failure}${advice(failure, remote)}`);
   });

@@ -4,12 +4,14 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../../config/usage-error.ts';
 import { cached, cachePath, contentKey } from '../cache.ts';
-import { docker, dockerLines, tryDocker, type EngineAddress, type Reachable } from '../client.ts';
+import { docker, tryDocker, type EngineAddress, type Reachable } from '../client.ts';
+import { Container } from '../container.ts';
 import { findEngine } from '../discovery.ts';
 import type { Engine } from '../engine.ts';
 import { messageOf } from '../../process/errors.ts';
 import type { Architecture } from '../info.ts';
 import { writeImages, type ImageDefinition } from './archive.ts';
+import { imageIds, inspectImage, removeImage, tagImage } from './engine-images.ts';
 import type { Image } from './image.ts';
 import { inRegistry, isOwn, ownReference, ownRepository, qualified, withoutDigest } from './references.ts';
 import { pullAs, pullIfThere, pullOfficial } from './registry.ts';
@@ -20,9 +22,8 @@ export async function findImage(
   reference: string,
   origin: Image['origin'],
 ): Promise<Image | undefined> {
-  const { stdout } = await tryDocker(engine, ['image', 'inspect', '--format', '{{.Id}} {{.Architecture}}', reference]);
-  const [id = '', architecture] = stdout.trim().split(' ');
-  return architecture === engine.architecture ? { reference, id, origin } : undefined;
+  const found = await inspectImage(engine, reference);
+  return found?.architecture === engine.architecture ? { reference, id: found.id, origin } : undefined;
 }
 
 /** Returns the name, or else the id, of each image that was in the archive. */
@@ -86,7 +87,7 @@ async function fromCache(engine: Engine, reference: string, origin: Image['origi
     const [loaded = ''] = await engine.progress.task(`Load ${reference} into the engine`, () =>
       loadArchive(engine, archive),
     );
-    return docker(engine, ['tag', loaded, reference]);
+    return tagImage(engine, loaded, reference);
   });
   return findImage(engine, reference, origin);
 }
@@ -223,7 +224,7 @@ export async function withContainer<T>(
   try {
     return await use(container);
   } finally {
-    await tryDocker({ address: engine.address }, ['rm', '--force', '--volumes', container], { limit: 'engineRequest' });
+    await new Container({ address: engine.address }, container).remove().catch(() => {});
   }
 }
 
@@ -231,8 +232,7 @@ export async function withContainer<T>(
 export async function removeAssembledImages(): Promise<string[]> {
   const { found } = await findEngine();
   if (found === undefined) return [];
-  const references = await dockerLines(found, ['images', '--format', '{{.Repository}}:{{.Tag}}']);
-  const ours = references.filter(isOwn);
-  if (ours.length > 0) await docker(found, ['rmi', ...ours]);
+  const ours = [...(await imageIds(found)).keys()].filter(isOwn);
+  for (const reference of ours) await removeImage(found, reference);
   return ours;
 }

@@ -10,6 +10,8 @@ import { findControl } from '../../../dist/harness/run/control-choice.js';
 import { openEngine } from '../../../dist/harness/containers/engine.js';
 import { fixturesForChange } from '../../../dist/harness/playwright/fixtures.js';
 import { judgeControl } from '../../../dist/harness/run/control-proof.js';
+import { dockerLines } from '../../../dist/harness/containers/client.js';
+import { flavours } from '../../../dist/harness/distributions/kind/config.js';
 
 const KUBELET = '/var/lib/theirs/kubelet';
 const RESTRICTED = {
@@ -59,7 +61,7 @@ async function run(args, env = {}, out = 'results') {
   return { exitCode, stdout, results, target, checks: Object.fromEntries(chosen.map((check) => [check.id, check])) };
 }
 
-const withEngine = () => ({ DOCKER_HOST: cluster.plan.address.host });
+const withEngine = () => ({ DOCKER_HOST: engine.address.host });
 const only = (...globs) => globs.flatMap((glob) => ['--only', glob]);
 const notPassed = (checks) => Object.values(checks).filter(({ outcome }) => outcome !== 'passed');
 
@@ -92,8 +94,8 @@ beforeAll(async () => {
   const contexts = [{ name: 'theirs', context: { cluster: clusters[0].name, user: 'admin' } }];
   save('clusters.yaml', { 'current-context': 'another', clusters, contexts });
 
-  const { address, containers, commands } = cluster.plan;
-  const load = Object.values(containers).map(
+  const [{ address }, { commands }] = [engine, flavours.official];
+  const load = (await dockerLines(engine, ['ps', `--filter=name=${engine.runName}`, '--format={{.Names}}'])).map(
     (name) => `${address.client} exec -i ${String(name)} ${commands.loadImages.join(' ')} <"$1"`,
   );
   save('hooks/load', ['#!/bin/sh -e', `export DOCKER_HOST=${address.host}`, ...load].join('\n'));

@@ -8,6 +8,7 @@ import type { Engine } from '../../containers/engine.ts';
 import type { Progress } from '../../process/progress.ts';
 import { writeLayer, writePartOfLayer } from '../../containers/images/archive.ts';
 import { baseLayer, requireBase } from '../../containers/images/base.ts';
+import { requireImage } from '../../containers/images/engine-images.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { ownPrograms, type OwnProgram } from '../own-programs.ts';
 import { loopbackPort, ownReference } from '../../containers/images/references.ts';
@@ -42,7 +43,7 @@ async function onOfficialImage(engine: Engine, official: Image, k3s: OwnProgram)
       await docker(engine, ['commit', container, reference]);
     });
   }
-  const id = await docker(engine, ['image', 'inspect', '--format', '{{.Id}}', reference]);
+  const { id } = await requireImage(engine, reference);
   return { reference, id, origin: 'own' };
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { KubernetesConnection } from '../../sdk/connection.ts';
+import type { KubernetesConnection, Machines } from '../../sdk/connection.ts';
 import { docker } from '../../containers/client.ts';
 import { together } from '../../process/command.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
@@ -12,9 +12,9 @@ import { nodeScripts } from '../../containers/images/source-files.ts';
 import { audit } from '../audit-stream.ts';
 import { k3sCommand, k3sSettings, mirrorConfig, registriesFile } from './config.ts';
 import { awaitKubernetes, awaitUpgrade } from '../kubernetes-start.ts';
-import { httpProbe, supervised } from '../machines.ts';
-import { startNode, type NodeDefinition } from '../node-container.ts';
-import { programSwap } from '../program-swap.ts';
+import { httpProbe, machinesOf, supervised } from '../machines.ts';
+import { startNode, type NodeDefinition, type StartedNode } from '../node-container.ts';
+import { swapPrograms } from '../program-swap.ts';
 import type { Infrastructure, NodeSpec, StartedCluster } from '../infrastructure.ts';
 
 const commands = {
@@ -37,15 +37,19 @@ async function offlineFiles(infra: Infrastructure, pause: Image): Promise<NodeDe
 
 async function upgrade(
   infra: Infrastructure,
-  connection: KubernetesConnection,
-  nodes: NodeSpec[],
+  { connection, machines }: { connection: KubernetesConnection; machines: Machines },
+  nodes: StartedNode[],
   { image, path }: { image: Image; path: string },
 ): Promise<string> {
-  const swap = await programSwap(infra, infra.plan(commands), image, path);
-  for (const node of nodes) await swap(node);
-  const said = await docker(infra.engine, ['exec', infra.controlPlane.container, 'k3s', '--version']);
+  for (const node of nodes) {
+    await swapPrograms(infra, node, image, path);
+    await machines.restartAgent(node.name);
+  }
+  const said = await infra.containerOf(infra.controlPlane).output(['k3s', '--version']);
   const version = /\bversion v(\S+)/.exec(said)?.[1];
-  return awaitUpgrade(infra, connection, (node) => (nodes.includes(node) ? version : undefined));
+  return awaitUpgrade(infra, connection, ({ name }) =>
+    nodes.some((node) => node.name === name) ? version : undefined,
+  );
 }
 
 export async function startK3s(infra: Infrastructure, images: NodeImages): Promise<StartedCluster> {
@@ -68,20 +72,22 @@ export async function startK3s(infra: Infrastructure, images: NodeImages): Promi
     },
     apiPort: 6443,
   };
-  await together(
+  const nodes = await together(
     infra.nodes.map((node) => {
       const command = k3sCommand(target, node, infra.controlPlane.container, pause?.reference);
       return startNode(infra, node, { ...definition, image: skewed(node) ?? image, command });
     }),
   );
-  const started = await awaitKubernetes(infra, '/etc/rancher/k3s/k3s.yaml');
-  const current = infra.nodes.filter((node) => skewed(node) === undefined);
+  const started = {
+    ...(await awaitKubernetes(infra, '/etc/rancher/k3s/k3s.yaml')),
+    machines: machinesOf(infra, commands),
+  };
+  const current = nodes.filter((node) => skewed(node) === undefined);
   // In rancher/k3s, the programs that a packaged k3s would unpack lie beside it.
   const path = target.binaries === undefined ? '/bin/.' : ownK3s;
   return {
     ...started,
-    plan: infra.plan(commands),
     settings: k3sSettings({ assembled: image.origin === 'assembled', offline: pause !== undefined, mirror }),
-    upgrade: next && (() => upgrade(infra, started.connection, current, { image: next, path })),
+    upgrade: next && (() => upgrade(infra, started, current, { image: next, path })),
   };
 }

@@ -2,7 +2,8 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Target } from '../../config/target.ts';
 import { UsageError } from '../../config/usage-error.ts';
-import { clientEnvironment, docker } from '../../containers/client.ts';
+import { callEngine } from '../../containers/api.ts';
+import { clientEnvironment } from '../../containers/client.ts';
 import { attempt, together } from '../../process/command.ts';
 import { messageOf } from '../../process/errors.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
@@ -11,6 +12,7 @@ import { audit } from '../audit-stream.ts';
 import { flavours, kindConfig, kindSettings, type KindNode } from './config.ts';
 import { versionConflict, releaseIn, unpack, type KindRelease } from './image-contents.ts';
 import { upgradeKind, upgradeSettings } from './upgrade.ts';
+import { machinesOf } from '../machines.ts';
 import { awaitKubernetes, type Installation } from '../kubernetes-start.ts';
 import { sharedDirectory, type Infrastructure, type StartedCluster } from '../infrastructure.ts';
 
@@ -33,7 +35,12 @@ async function releasesIn(infra: Infrastructure, images: NodeImages): Promise<Re
 
 /** Each node gets its own copy of each file, so that a change on one node stays there. */
 async function mountedNodes(infra: Infrastructure, target: Target, { start, kubelets }: Releases): Promise<KindNode[]> {
-  const shared = await docker(infra.engine, ['volume', 'inspect', '--format', '{{.Mountpoint}}', infra.volume]);
+  const { Mountpoint: shared } = await callEngine(
+    infra.engine,
+    `inspect ${infra.volume}`,
+    'engineCommand',
+    (api, abortSignal) => api.getVolume(infra.volume).inspect({ abortSignal }),
+  );
   const files = { [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8'), ...target.files };
   const oldKubelet = kubelets && `${shared}/${await unpack(infra, kubelets, 'kubelet')}/kubelet`;
   return together(
@@ -60,7 +67,7 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
   const releases = await releasesIn(infra, images);
   const { start } = releases;
   const config = kindConfig(target, start, await mountedNodes(infra, target, releases));
-  const plan = infra.plan(flavours[start.flavour].commands);
+  const machines = machinesOf(infra, flavours[start.flavour].commands);
   const kubeconfig = join(infra.directory, 'kind-kubeconfig');
   const giveUp = new AbortController();
   let installation: Installation = { state: 'running', doing: 'kind is still creating the cluster' };
@@ -91,9 +98,9 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
       infra,
       '/etc/kubernetes/admin.conf',
       () => installation,
-      () => infra.onServing?.(plan),
+      () => infra.onServing?.(machines),
     );
-    const cluster = { ...started, plan, settings: kindSettings(target, start.flavour) };
+    const cluster = { ...started, machines, settings: kindSettings(target, start.flavour) };
     if (releases.upgrade === undefined) return cluster;
     const upgrade = { from: start, to: releases.upgrade, skewed: releases.kubelets !== undefined };
     const settings = [...cluster.settings, ...upgradeSettings(upgrade)];

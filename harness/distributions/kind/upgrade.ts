@@ -3,9 +3,9 @@ import { z } from 'zod';
 import type { KubernetesConnection, Machines } from '../../sdk/connection.ts';
 import { lastLines } from '../../process/command.ts';
 import { notYetIf, waitFor } from '../../process/waiting.ts';
+import { flavours } from './config.ts';
 import { unpack, type KindRelease } from './image-contents.ts';
 import { awaitUpgrade } from '../kubernetes-start.ts';
-import { machinesOf, type MachinePlan } from '../machines.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { sharedDirectory, type Infrastructure, type NodeSpec } from '../infrastructure.ts';
 
@@ -89,10 +89,10 @@ async function awaitControlPlane(
 /** As kubeadm's manual has it: the control plane first, and on each node kubeadm before the kubelet. */
 export async function upgradeKind(
   infra: Infrastructure,
-  { connection, plan }: { connection: KubernetesConnection; plan: MachinePlan },
+  { connection, machines }: { connection: KubernetesConnection; machines: Machines },
   upgrade: KindUpgrade,
 ): Promise<string> {
-  const machines = machinesOf(plan, infra.signal);
+  const { loadImages } = flavours[upgrade.from.flavour].commands;
   const kit = `${sharedDirectory}/${await unpack(infra, upgrade.to, 'everything')}`;
   async function run({ name }: NodeSpec, command: string[]): Promise<void> {
     const { exitCode, stdout, stderr } = await machines.exec(name, command).catch(async (error: unknown) => {
@@ -105,8 +105,7 @@ export async function upgradeKind(
   }
 
   // Every node first, since kube-proxy is rolled out as soon as the control plane is done.
-  for (const node of infra.nodes)
-    await run(node, [...plan.commands.loadImages.slice(0, -1), `${kit}/${node.role}.tar`]);
+  for (const node of infra.nodes) await run(node, [...loadImages.slice(0, -1), `${kit}/${node.role}.tar`]);
   const moves = ({ role }: NodeSpec): boolean => role === 'control-plane' || !upgrade.skewed;
   for (const node of infra.nodes.filter(moves)) {
     await run(node, ['sh', '-c', INSTALL, kit, 'kubeadm', 'kubectl']);

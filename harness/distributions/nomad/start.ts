@@ -8,10 +8,10 @@ import { atMostEvery, notYetAfter, notYetIf, waitFor, type Pending } from '../..
 import type { Image } from '../../containers/images/image.ts';
 import { nomadProgram } from './image.ts';
 import type { NodeImages } from '../distribution.ts';
-import { httpProbe, supervised } from '../machines.ts';
-import { startNode } from '../node-container.ts';
+import { httpProbe, machinesOf, supervised } from '../machines.ts';
+import { startNode, type StartedNode } from '../node-container.ts';
 import { crashLoop } from '../node-trouble.ts';
-import { programSwap } from '../program-swap.ts';
+import { swapPrograms } from '../program-swap.ts';
 import { type Infrastructure, type StartedCluster, type NodeSpec } from '../infrastructure.ts';
 
 const apiPort = 4646;
@@ -88,10 +88,10 @@ export async function startNomad(
   { start: image, upgrade: next }: NodeImages,
 ): Promise<StartedCluster> {
   const { signal, controlPlane, target } = infra;
-  const start = (node: NodeSpec, command: string[]): Promise<void> =>
+  const start = (node: NodeSpec, command: string[]): Promise<StartedNode> =>
     startNode(infra, node, { image, command, files: nomadFiles(target), apiPort });
   function waitOn<T>(nodes: NodeSpec[], what: string, look: () => Promise<T>): Promise<Exclude<T, Pending>> {
-    const lookForCrashes = atMostEvery(3, () => crashLoop({ ...infra, nodes }));
+    const lookForCrashes = atMostEvery(3, () => crashLoop(infra, nodes));
     return waitFor(
       what,
       async () => {
@@ -104,8 +104,11 @@ export async function startNomad(
   }
 
   // A dev agent starts sooner, and forgets everything when it restarts.
-  await start(controlPlane, [...(next ? ['-server', '-bootstrap-expect=1'] : ['-dev']), ...target.args.server]);
-  const address = `http://127.0.0.1:${await infra.reach(apiPort)}`;
+  const server = await start(controlPlane, [
+    ...(next ? ['-server', '-bootstrap-expect=1'] : ['-dev']),
+    ...target.args.server,
+  ]);
+  const address = `http://127.0.0.1:${await infra.forwardPort(apiPort)}`;
   const agent = new NomadAgent({ address, token: '' });
   const secret = randomUUID();
   const token = await waitOn([controlPlane], "Nomad's first token", () => bootstrap(agent, secret, signal));
@@ -130,14 +133,14 @@ export async function startNomad(
   // A client that comes before the server has its signing key is refused, and then waits 15 to 30 seconds.
   await waitForClients([controlPlane]);
   const join = [`-servers=${controlPlane.container}:4647`, ...target.args.agent];
-  await together(infra.nodes.slice(1).map((node) => start(node, join)));
+  const workers = await together(infra.nodes.slice(1).map((node) => start(node, join)));
   await waitForClients(infra.nodes);
 
-  const plan = infra.plan(commands);
+  const machines = machinesOf(infra, commands);
   async function upgradeTo(newer: Image): Promise<string> {
-    const swap = await programSwap(infra, plan, newer, nomadProgram);
-    for (const node of infra.nodes) {
-      await swap(node);
+    for (const node of [server, ...workers]) {
+      await swapPrograms(infra, node, newer, nomadProgram);
+      await machines.restartAgent(node.name);
       await waitForClients([node], true);
     }
     return serverVersion();
@@ -145,5 +148,5 @@ export async function startNomad(
 
   const version = await serverVersion();
   const connection = { ...infra.connection, platform: 'nomad' as const, version, address, token };
-  return { connection, plan, settings, upgrade: next && (() => upgradeTo(next)) };
+  return { connection, machines, settings, upgrade: next && (() => upgradeTo(next)) };
 }
