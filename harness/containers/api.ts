@@ -25,23 +25,23 @@ export function ifAbsent(error: unknown): undefined {
 }
 
 /**
- * Calls the engine's API, in which Docker and Podman answer alike. `what` completes "Could not …". `abortSignal` fires
- * at the time limit and at the engine's signal.
+ * Calls the engine's API, in which Docker and Podman answer alike. `what` completes "Could not …". The requests of
+ * `call` are aborted at the time limit and at the engine's signal, and `aborted` then fires.
  */
 export async function callEngine<T>(
   { address, signal }: Reachable,
   what: string,
-  limit: TimeoutName,
-  call: (api: Dockerode, abortSignal: AbortSignal) => Promise<T>,
+  call: (api: Dockerode, aborted: AbortSignal) => Promise<T>,
+  limit: TimeoutName = 'engineCommand',
 ): Promise<T> {
   signal?.throwIfAborted();
   const [start, giveUp] = [performance.now(), new AbortController()];
+  const api = new Dockerode(connectionTo(address.host));
+  // Not all of dockerode's methods pass a signal on.
+  const dial = api.modem.dial.bind(api.modem);
+  api.modem.dial = (request, done) => dial({ ...request, abortSignal: giveUp.signal }, done);
   try {
-    const result = await within(
-      'the engine',
-      { limit, signal },
-      call(new Dockerode(connectionTo(address.host)), giveUp.signal),
-    );
+    const result = await within('the engine', { limit, signal }, call(api, giveUp.signal));
     debug('request', `${what}: done (${since(start)})`);
     return result;
   } catch (cause) {

@@ -11,6 +11,7 @@ import { callEngine } from './api.ts';
 import type { Reachable } from './client.ts';
 
 type ExecOptions = Pick<CommandOptions, 'input' | 'inputFile' | 'limit'>;
+type Call<T> = (container: Dockerode.Container, aborted: AbortSignal) => Promise<T>;
 
 /** Decoded only at the end, since a chunk may end within a character. */
 class Output extends Writable {
@@ -26,17 +27,14 @@ class Output extends Writable {
   }
 }
 
-async function exitCodeOf(exec: Dockerode.Exec, abortSignal: AbortSignal): Promise<number> {
+async function exitCodeOf(exec: Dockerode.Exec, signal: AbortSignal): Promise<number> {
   async function look(): Promise<number | undefined> {
-    const { Running, ExitCode } = await exec.inspect({ abortSignal });
-    if (Running) return undefined;
-    if (ExitCode === null) throw new Error('The engine did not start it.');
-    return ExitCode;
+    const { Running, ExitCode } = await exec.inspect();
+    if (!Running && ExitCode === null) throw new Error('The engine did not start it.');
+    return Running ? undefined : (ExitCode ?? undefined);
   }
   // The output can end a moment before the command does.
-  return (
-    (await look()) ?? waitFor('an exit code', look, { limit: 'engineCommand', signal: abortSignal, intervalMs: 20 })
-  );
+  return (await look()) ?? waitFor('an exit code', look, { limit: 'engineCommand', signal, intervalMs: 20 });
 }
 
 /**
@@ -53,42 +51,30 @@ export class Container {
   }
 
   /** Runs a command to its end. Throws only the signal's reason, or that `inputFile` cannot be read. */
-  async exec(command: string[], { input, inputFile, limit = 'engineCommand' }: ExecOptions = {}): Promise<Finished> {
+  async exec(command: string[], { input, inputFile, limit }: ExecOptions = {}): Promise<Finished> {
     await using file = inputFile === undefined ? undefined : await open(inputFile);
     const AttachStdin = input !== undefined || file !== undefined;
     const [stdout, stderr] = [new Output(), new Output()];
-    const [program = ''] = command;
-    let [exitCode, why]: [number | undefined, string | undefined] = [undefined, undefined];
-    try {
-      exitCode = await this.#call(`run ${program} in`, limit, async (container, abortSignal) => {
-        const exec = await container.exec({
-          Cmd: command,
-          AttachStdin,
-          AttachStdout: true,
-          AttachStderr: true,
-          abortSignal,
-        });
-        const socket = addAbortSignal(abortSignal, await exec.start({ hijack: true, stdin: true, abortSignal }));
-        container.modem.demuxStream(socket, stdout, stderr);
-        if (input !== undefined) socket.end(input);
-        file
-          ?.createReadStream({ highWaterMark: 1 << 20 })
-          .on('error', (error) => socket.destroy(error))
-          .pipe(socket);
-        await finished(socket, { writable: false }).catch((error: unknown) => {
-          // A command may end before it has read all of its input.
-          if (!AttachStdin || !hasCode(error, 'EPIPE', 'ECONNRESET')) throw error;
-        });
-        socket.destroy();
-        return exitCodeOf(exec, abortSignal);
+    async function run(container: Dockerode.Container, aborted: AbortSignal): Promise<number> {
+      const exec = await container.exec({ Cmd: command, AttachStdin, AttachStdout: true, AttachStderr: true });
+      const socket = addAbortSignal(aborted, await exec.start({ hijack: true, stdin: true }));
+      container.modem.demuxStream(socket, stdout, stderr);
+      if (input !== undefined) socket.end(input);
+      const content = file?.createReadStream({ highWaterMark: 1 << 20 });
+      content?.on('error', (error) => socket.destroy(error)).pipe(socket);
+      await finished(socket, { writable: false }).catch((error: unknown) => {
+        // A command may end before it has read all of its input.
+        if (!AttachStdin || !hasCode(error, 'EPIPE', 'ECONNRESET')) throw error;
       });
-      if (exitCode !== 0) why = `${program} exited with code ${exitCode} in ${this.name}.`;
-    } catch (error) {
-      this.#engine.signal?.throwIfAborted();
-      why = messageOf(error);
+      socket.destroy();
+      return exitCodeOf(exec, aborted);
     }
-    const failure = why === undefined ? '' : `${why}\n${lastLines(stderr.text || stdout.text, 20)}`.trimEnd();
-    const complaint = why === undefined ? '' : `\n${lastLines(stderr.text, 20)}`;
+    const ended = await this.#call(`run ${command[0]} in`, run, limit).catch(messageOf);
+    this.#engine.signal?.throwIfAborted();
+    const exitCode = typeof ended === 'number' ? ended : undefined;
+    const why = exitCode === undefined ? ended : `${command[0]} exited with code ${exitCode} in ${this.name}.`;
+    const failure = exitCode === 0 ? '' : `${why}\n${lastLines(stderr.text || stdout.text, 20)}`.trimEnd();
+    const complaint = exitCode === 0 ? '' : `\n${lastLines(stderr.text, 20)}`;
     debug('command', `${this.name}: ${JSON.stringify(command).slice(0, 4000)}: exit code ${exitCode}${complaint}`);
     return { exitCode, stdout: stdout.text, stderr: stderr.text, failure };
   }
@@ -102,8 +88,8 @@ export class Container {
 
   /** The last lines that its first process has printed. */
   logs(tail: number): Promise<string> {
-    return this.#call('read the log of', 'engineRequest', async (container, abortSignal) => {
-      const frames = Readable.from([await container.logs({ stdout: true, stderr: true, tail, abortSignal })]);
+    return this.#call('read the log of', async (container) => {
+      const frames = Readable.from([await container.logs({ stdout: true, stderr: true, tail })]);
       const both = new Output();
       container.modem.demuxStream(frames, both, both);
       await finished(frames);
@@ -112,43 +98,33 @@ export class Container {
   }
 
   /** A tar stream of a file, or with `folder/.` of a folder's content. */
-  archiveOf(path: string): Promise<Readable> {
-    return this.#call(`read ${path} of`, 'engineCommand', async (container, abortSignal) =>
-      Readable.from(await container.getArchive({ path, abortSignal })),
-    );
+  async archiveOf(path: string): Promise<Readable> {
+    return Readable.from(await this.#call(`read ${path} of`, (container) => container.getArchive({ path })));
   }
 
   /** The port on the engine's loopback at which one of its ports is published. */
-  publishedPort(port: number): Promise<number> {
-    return this.#call(`find the port ${port} of`, 'engineCommand', async (container, abortSignal) => {
-      const [binding] = (await container.inspect({ abortSignal })).NetworkSettings.Ports[`${port}/tcp`] ?? [];
-      if (binding === undefined) throw new Error('It is not published.');
-      return Number(binding.HostPort);
-    });
+  async publishedPort(port: number): Promise<number> {
+    const { NetworkSettings } = await this.#call('inspect', (container) => container.inspect());
+    const [binding] = NetworkSettings.Ports[`${port}/tcp`] ?? [];
+    if (binding === undefined) throw new Error(`${this.name} does not publish its port ${port}.`);
+    return Number(binding.HostPort);
   }
 
   async pause(): Promise<void> {
-    await this.#call('pause', 'engineCommand', (container, abortSignal) => container.pause({ abortSignal }));
+    await this.#call('pause', (container) => container.pause());
   }
 
-  async unpause(limit: TimeoutName = 'engineCommand'): Promise<void> {
-    await this.#call('unpause', limit, (container, abortSignal) => container.unpause({ abortSignal }));
+  async unpause(limit?: TimeoutName): Promise<void> {
+    await this.#call('unpause', (container) => container.unpause(), limit);
   }
 
   /** With its anonymous volumes, and also while it runs. */
   async remove(): Promise<void> {
-    await this.#call('remove', 'engineRequest', (container, abortSignal) =>
-      container.remove({ force: true, v: true, abortSignal }),
-    );
+    await this.#call('remove', (container) => container.remove({ force: true, v: true }), 'engineRequest');
   }
 
-  #call<T>(
-    verb: string,
-    limit: TimeoutName,
-    call: (container: Dockerode.Container, abortSignal: AbortSignal) => Promise<T>,
-  ): Promise<T> {
-    return callEngine(this.#engine, `${verb} ${this.name}`, limit, (api, abortSignal) =>
-      call(api.getContainer(this.name), abortSignal),
-    );
+  #call<T>(verb: string, call: Call<T>, limit?: TimeoutName): Promise<T> {
+    const withApi = (api: Dockerode, aborted: AbortSignal): Promise<T> => call(api.getContainer(this.name), aborted);
+    return callEngine(this.#engine, `${verb} ${this.name}`, withApi, limit);
   }
 }

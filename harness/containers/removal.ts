@@ -28,15 +28,13 @@ async function detachLoopDevices(address: EngineAddress, name: string, image: st
  * label its nodes. It takes no signal, because it is what runs after one.
  */
 export async function removeNamed(address: EngineAddress, prefix: string): Promise<void> {
-  const call = <T>(
-    what: string,
-    request: (api: Dockerode, options: { abortSignal: AbortSignal }) => Promise<T>,
-  ): Promise<T> => callEngine({ address }, what, quickly.limit, (api, abortSignal) => request(api, { abortSignal }));
+  const call = <T>(what: string, request: (api: Dockerode) => Promise<T>): Promise<T> =>
+    callEngine({ address }, what, request, quickly.limit);
   const isOurs = (name: string): boolean => name.startsWith(prefix);
 
   async function removeListed(): Promise<unknown> {
-    const [listed, { Volumes }, networks] = await call('list containers, volumes and networks', (api, options) =>
-      Promise.all([api.listContainers({ all: true, ...options }), api.listVolumes(options), api.listNetworks(options)]),
+    const [listed, { Volumes }, networks] = await call('list containers, volumes and networks', (api) =>
+      Promise.all([api.listContainers({ all: true }), api.listVolumes(), api.listNetworks()]),
     );
     const containers = listed.flatMap(({ Names, ImageID }) =>
       Names.map((name) => ({ name: name.replace(/^\//, ''), image: ImageID })).filter(({ name }) => isOurs(name)),
@@ -48,10 +46,8 @@ export async function removeNamed(address: EngineAddress, prefix: string): Promi
       (objects ?? []).map(({ Name }) => Name).filter(isOurs);
     return together([
       first,
-      ...namesOf(Volumes).map((name) => call(`remove ${name}`, (api, options) => api.getVolume(name).remove(options))),
-      ...namesOf(networks).map((name) =>
-        call(`remove ${name}`, (api, options) => api.getNetwork(name).remove(options)),
-      ),
+      ...namesOf(Volumes).map((name) => call(`remove ${name}`, (api) => api.getVolume(name).remove())),
+      ...namesOf(networks).map((name) => call(`remove ${name}`, (api) => api.getNetwork(name).remove())),
     ]).catch(notYetAfter);
   }
 

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type Dockerode from 'dockerode';
 import type { Capabilities, Connection, ClusterNode } from '../sdk/connection.ts';
 import type { Target } from '../config/target.ts';
 import { callEngine } from '../containers/api.ts';
@@ -108,15 +109,8 @@ export async function createInfrastructure(
   signal?.throwIfAborted();
   await mkdir(infra.directory);
   // Not broken off at the signal: what appears after the removal would stay.
-  await callEngine(
-    { address: engine.address },
-    `create the network and the volume of ${name}`,
-    'engineStart',
-    (api, abortSignal) =>
-      together([
-        api.createNetwork({ Name: infra.network, Driver: 'bridge', abortSignal }),
-        api.createVolume({ Name: infra.volume, abortSignal }),
-      ]),
-  );
+  const create = (api: Dockerode): Promise<unknown> =>
+    together([api.createNetwork({ Name: infra.network, Driver: 'bridge' }), api.createVolume({ Name: infra.volume })]);
+  await callEngine({ address: engine.address }, `create the network and the volume of ${name}`, create, 'engineStart');
   return infra;
 }

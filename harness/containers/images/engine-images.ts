@@ -8,7 +8,7 @@ interface ImageFacts {
 
 /** Undefined if the engine has no image of this name or id. */
 export async function inspectImage(engine: Reachable, name: string): Promise<ImageFacts | undefined> {
-  const found = await callEngine(engine, `inspect the image ${name}`, 'engineCommand', (api) =>
+  const found = await callEngine(engine, `inspect the image ${name}`, (api) =>
     api.getImage(name).inspect().catch(ifAbsent),
   );
   return found && { id: found.Id, architecture: found.Architecture };
@@ -22,22 +22,18 @@ export async function requireImage(engine: Reachable, name: string): Promise<Ima
 
 /** The id of each image that has a name, by that name. */
 export async function imageIds(engine: Reachable): Promise<Map<string, string>> {
-  const images = await callEngine(engine, 'list the images', 'engineCommand', (api, abortSignal) =>
-    api.listImages({ abortSignal }),
-  );
+  const images = await callEngine(engine, 'list the images', (api) => api.listImages());
   return new Map(images.flatMap(({ RepoTags, Id }) => (RepoTags ?? []).map((name) => [name, Id] as const)));
 }
 
 export async function tagImage(engine: Reachable, name: string, reference: string): Promise<undefined> {
   const [, repo = reference, tag] = /^(.*):([^/:]+)$/.exec(reference) ?? [];
-  await callEngine(engine, `tag ${name} as ${reference}`, 'engineCommand', (api, abortSignal) =>
-    api.getImage(name).tag({ repo, tag: tag ?? 'latest', abortSignal }),
+  await callEngine(engine, `tag ${name} as ${reference}`, (api) =>
+    api.getImage(name).tag({ repo, tag: tag ?? 'latest' }),
   );
 }
 
 /** Takes the name away. The image goes with its last one. */
 export async function removeImage(engine: Reachable, name: string): Promise<void> {
-  await callEngine(engine, `remove the image ${name}`, 'engineCommand', (api, abortSignal) =>
-    api.getImage(name).remove({ abortSignal }),
-  );
+  await callEngine(engine, `remove the image ${name}`, (api) => api.getImage(name).remove());
 }

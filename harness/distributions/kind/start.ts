@@ -1,6 +1,5 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Target } from '../../config/target.ts';
 import { UsageError } from '../../config/usage-error.ts';
 import { callEngine } from '../../containers/api.ts';
 import { clientEnvironment } from '../../containers/client.ts';
@@ -34,13 +33,9 @@ async function releasesIn(infra: Infrastructure, images: NodeImages): Promise<Re
 }
 
 /** Each node gets its own copy of each file, so that a change on one node stays there. */
-async function mountedNodes(infra: Infrastructure, target: Target, { start, kubelets }: Releases): Promise<KindNode[]> {
-  const { Mountpoint: shared } = await callEngine(
-    infra.engine,
-    `inspect ${infra.volume}`,
-    'engineCommand',
-    (api, abortSignal) => api.getVolume(infra.volume).inspect({ abortSignal }),
-  );
+async function mountedNodes(infra: Infrastructure, { start, kubelets }: Releases): Promise<KindNode[]> {
+  const { engine, volume, target } = infra;
+  const shared = (await callEngine(engine, `inspect ${volume}`, (api) => api.getVolume(volume).inspect())).Mountpoint;
   const files = { [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8'), ...target.files };
   const oldKubelet = kubelets && `${shared}/${await unpack(infra, kubelets, 'kubelet')}/kubelet`;
   return together(
@@ -66,7 +61,7 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
   const { target } = infra;
   const releases = await releasesIn(infra, images);
   const { start } = releases;
-  const config = kindConfig(target, start, await mountedNodes(infra, target, releases));
+  const config = kindConfig(target, start, await mountedNodes(infra, releases));
   const machines = machinesOf(infra, flavours[start.flavour].commands);
   const kubeconfig = join(infra.directory, 'kind-kubeconfig');
   const giveUp = new AbortController();
