@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { resolveTarget } from '../../dist/harness/config/catalogue.js';
+import { callEngine } from '../../dist/harness/containers/api.js';
 import { docker } from '../../dist/harness/containers/client.js';
 import { Container } from '../../dist/harness/containers/container.js';
 import { openEngine } from '../../dist/harness/containers/engine.js';
@@ -61,4 +62,13 @@ test('no command has an exit code in a container that is paused or absent', asyn
 
 test('the log is plain text', async () => {
   expect(await container.logs(10)).toBe('first\nsecond\n');
+});
+
+test("the archive of `folder/.` holds the folder's content, with its links and modes", async () => {
+  await sh(
+    'mkdir /from /to && printf "#!/bin/sh\\necho ran" >/from/program && chmod +x /from/program && ln -s program /from/link',
+  );
+  const archive = await container.archiveOf('/from/.');
+  await callEngine(engine, 'copy', (api) => api.getContainer(container.name).putArchive(archive, { path: '/to' }));
+  expect(await container.output(['sh', '-c', 'readlink /to/link && /to/link'])).toBe('program\nran');
 });

@@ -95,7 +95,7 @@ test.concurrent("binaries of another architecture than the engine's are refused 
   ];
   const { cwd, run } = project({ nomad: arm64, 'seatrial.yaml': { targets } });
   const info = { ServerVersion: '1', OperatingSystem: 'Linux', Architecture: 'x86_64', MemTotal: 2 ** 33 };
-  const { address } = await serve((_, response) => response.end(JSON.stringify(info)));
+  const { address } = await serve(({ url }, response) => response.end(JSON.stringify(url === '/info' ? info : [])));
   writeFileSync(join(cwd, 'tmp', 'docker'), '#!/bin/sh\n', { mode: 0o755 });
   const env = { DOCKER_HOST: address.replace('http', 'tcp'), PATH: `${join(cwd, 'tmp')}:${process.env.PATH}` };
   const { exitCode, stderr } = await run([], env);
