@@ -102,8 +102,8 @@ describe('a dangerous permission is found however it was granted', () => {
     ['for one name', binding('shop/x', nodes, rule('get', 'secrets', '', ['db'])), permissions.readSecrets],
     ['through another group', binding('x', [group('system:authenticated')], secrets), permissions.readSecrets],
     ['to the user', binding('x', [user('system:node:a')], secrets), permissions.readSecrets],
-  ])('%s', (_, granting, dangerous) => {
-    expect(grantsOf([...kubeadm, granting], [node], [dangerous])).toMatchObject([{ binding: granting, dangerous }]);
+  ])('%s', (_, granting, danger) => {
+    expect(grantsOf([...kubeadm, granting], [node], [danger])).toMatchObject([{ binding: granting, danger }]);
   });
 
   test('to a kubelet that runs as a service account', () => {
@@ -182,7 +182,7 @@ test.each<[Rule, string | undefined]>([
   [rule('*', 'events'), undefined],
 ])('nodes that are granted %j may %s', (granted, does) => {
   const found = grantsOf([binding('x', [group('system:nodes')], granted)], [node], permissions.dangerousForNodes);
-  expect(found.map(({ dangerous }) => dangerous.does)).toEqual(does ? [does] : []);
+  expect(found.map(({ danger }) => danger.does)).toEqual(does ? [does] : []);
 });
 
 test('ConfigMaps that a namespace shares with every user count against nodes, and not against bootstrappers', () => {
