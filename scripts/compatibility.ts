@@ -1,7 +1,7 @@
 // Publishes a folder of results as the compatibility page and its picture: `npm run docs:matrix -- FOLDER…`.
 import { writeFile } from 'node:fs/promises';
 import { $ } from 'zx';
-import { UsageError } from '../harness/config/usage-error.ts';
+import { UsageError } from '../harness/process/usage-error.ts';
 import { matrixHtml } from '../harness/report/matrix-html.ts';
 import { buildMatrix } from '../harness/report/matrix.ts';
 import type { Results } from '../harness/report/results.ts';

@@ -1,5 +1,5 @@
 import { didYouMean } from '../config/spelling.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { labelled } from '../report/labelled.ts';
 import { printable } from '../report/text.ts';
 import { descriptions, type Descriptions } from './descriptions.ts';

@@ -1,7 +1,7 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { REGISTRY } from '../config/schema.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { messageOf } from '../process/errors.ts';
 import type { Architecture } from '../containers/info.ts';
 

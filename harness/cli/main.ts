@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { messageOf } from '../process/errors.ts';
 import { holdSecretVariables } from '../report/secrets.ts';
 import { printError } from './print-error.ts';

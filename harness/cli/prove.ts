@@ -4,7 +4,7 @@ import { defaultTargets } from '../config/catalogue.ts';
 import { chooseTargets, requireStarted } from '../config/choice.ts';
 import { didYouMean } from '../config/spelling.ts';
 import type { DistributionName, Target } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { requireControlFits } from '../run/control-choice.ts';
 import { allControls } from '../../suites/index.ts';
 import { fits, requireFits, usualUpgrade } from '../run/fault-choice.ts';

@@ -1,7 +1,7 @@
 import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
 import type { FlagValues, RUN_FLAGS } from '../config/flag-table.ts';
 import { isExternal, type AnyTarget, type DistributionName, type Target } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { findControl, requireControlFits } from '../run/control-choice.ts';
 import type { Control } from '../sdk/control.ts';
 import { findFault, requireFits } from '../run/fault-choice.ts';

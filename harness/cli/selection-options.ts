@@ -2,7 +2,7 @@ import { areaOf, type Check } from '../sdk/check.ts';
 import { matcher, type Selection } from '../sdk/selection.ts';
 import type { CHECKING_FLAGS, FlagValues } from '../config/flag-table.ts';
 import { didYouMean } from '../config/spelling.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 export interface CheckingOptions extends FlagValues<typeof CHECKING_FLAGS> {
   require?: string[];

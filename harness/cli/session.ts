@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { inspect } from 'node:util';
 import { isExternal, type AnyTarget } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { openEngine, type Engine } from '../containers/engine.ts';
 import { messageOf } from '../process/errors.ts';
 import { engineInfo } from '../containers/info.ts';

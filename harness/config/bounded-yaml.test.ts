@@ -6,7 +6,7 @@ import { testFolder } from '../../scripts/test-folder.ts';
 import { chooseTargets } from './choice.ts';
 import { itemsIn, readManifests } from './manifests.ts';
 import { Origin } from './origin.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 const { path: folder, write } = testFolder();
 

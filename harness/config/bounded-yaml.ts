@@ -1,7 +1,7 @@
 import { Composer, CST, isAlias, isNode, Lexer, LineCounter, Parser, visit } from 'yaml';
 import type { Alias, Document, DocumentOptions, ErrorCode, Node, ParseOptions, SchemaOptions } from 'yaml';
 import { messageOf } from '../process/errors.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 export interface Limits {
   kiB: number;

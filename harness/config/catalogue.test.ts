@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { packagedVersion } from '../distributions/release.ts';
 import { defaultTargets, officialNodeImage, releases, resolveTarget } from './catalogue.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 describe('resolveTarget', () => {
   it.each([

@@ -2,7 +2,7 @@ import { distributionNames, distributionOf, type DistributionName } from '../dis
 import { minorOf } from '../distributions/release.ts';
 import { didYouMean } from './spelling.ts';
 import type { Target } from './target.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 /** The stock releases. For each distribution, the newest is last. */
 export const releases = distributionNames.flatMap((distribution) =>

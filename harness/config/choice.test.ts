@@ -3,7 +3,7 @@ import { testFolder } from '../../scripts/test-folder.ts';
 import { resolveTarget } from './catalogue.ts';
 import { chooseTargets } from './choice.ts';
 import { isStock } from './target.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 const { path: folder, at: inFolder } = testFolder({
   'chart/Chart.yaml': '',

@@ -7,7 +7,7 @@ import { Origin } from './origin.ts';
 import { targetOf } from './resolution.ts';
 import { settingsSchema, type Settings } from './schema.ts';
 import { isExternal, type AnyTarget, type Target } from './target.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { validated } from './validation.ts';
 
 export interface Choice {

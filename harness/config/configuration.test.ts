@@ -6,7 +6,7 @@ import { testFolder } from '../../scripts/test-folder.ts';
 import { parse } from 'yaml';
 import { chooseTargets } from './choice.ts';
 import { jsonSchema } from './json-schema.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 const {
   path: folder,

@@ -3,7 +3,7 @@ import { accessSync, constants, readdirSync, readFileSync, statSync, type Stats 
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
 import { didYouMean } from './spelling.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 export const EMPTY = 'This is empty. Give it a value, or remove it.';
 

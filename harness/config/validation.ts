@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { KeyPath, Origin } from './origin.ts';
 import { didYouMean } from './spelling.ts';
-import { UsageError } from './usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 
 const SHOWN = 5;
 

@@ -1,7 +1,7 @@
 import { open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { statsOf } from '../config/origin.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import type { Architecture } from '../containers/info.ts';
 import { digestOf } from '../containers/images/archive.ts';
 

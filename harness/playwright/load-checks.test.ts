@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { allChecks } from '../../suites/index.ts';
 import { Failure } from '../sdk/verdict.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { loadChecks } from './load-checks.ts';
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'seatrial-test-')));

@@ -6,7 +6,7 @@ import { allChecks } from '../../suites/index.ts';
 import type { Check } from '../sdk/check.ts';
 import * as seatrial from '../sdk/index.ts';
 import { Origin, statsOf } from '../config/origin.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { ownCheck, requireConsistent } from './own-check.ts';
 
 const SCRIPT = /(?<!\.d|\.test)\.[cm]?[jt]s$/;

@@ -1,4 +1,4 @@
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { stoppedRunning } from './baseline.ts';
 import { shortReasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';

@@ -3,7 +3,7 @@ import { closeSync, existsSync, lstatSync, openSync, readSync, renameSync, rmSyn
 import { access, constants, mkdir, readdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { hasCode, messageOf } from '../process/errors.ts';
 
 const DRAFT = /^\.seatrial-[\da-f-]{36}$/;

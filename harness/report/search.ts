@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { readDocument, unreadable } from './document.ts';
 import type { Missing } from './matrix.ts';
 import { type Results, resultsSchema } from './results.ts';

@@ -5,7 +5,7 @@ import { testFolder, type TestFolder } from '../../scripts/test-folder.ts';
 import { baseline } from '../cli/baseline.ts';
 import { diff } from '../cli/diff.ts';
 import { matrix } from '../cli/matrix.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { applyBaseline, readBaseline } from './baseline.ts';
 import { check, failed, notRun, run } from './samples/runs.ts';
 import { readResults } from './search.ts';

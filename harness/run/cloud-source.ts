@@ -1,7 +1,7 @@
 import semver from 'semver';
 import { defaultTargets } from '../config/catalogue.ts';
 import { isExternal, type AnyTarget } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import { platformFor } from '../distributions/registry.ts';
 import type { Progress } from '../process/progress.ts';
 import { helmProgram } from '../containers/images/helm.ts';

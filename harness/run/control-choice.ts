@@ -1,6 +1,6 @@
 import { didYouMean } from '../config/spelling.ts';
 import type { Target } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import type { Control } from '../sdk/control.ts';
 import { allControls } from '../../suites/index.ts';
 

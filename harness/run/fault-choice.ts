@@ -1,7 +1,7 @@
 import { previousMinor } from '../config/catalogue.ts';
 import { didYouMean } from '../config/spelling.ts';
 import type { Target } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import type { Fault } from '../sdk/fault.ts';
 import { allFaults } from '../../suites/index.ts';
 

@@ -4,7 +4,7 @@ import type { Check } from '../sdk/check.ts';
 import type { Connection } from '../sdk/connection.ts';
 import type { Selection } from '../sdk/selection.ts';
 import { isExternal, isStock, UNKNOWN_VERSION, type AnyTarget, type Target } from '../config/target.ts';
-import { UsageError } from '../config/usage-error.ts';
+import { UsageError } from '../process/usage-error.ts';
 import type { Control } from '../sdk/control.ts';
 import { labelled } from '../report/labelled.ts';
 import { diskProbe } from '../process/disk.ts';

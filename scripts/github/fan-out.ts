@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { chooseTargets } from '../../harness/config/choice.ts';
-import { UsageError } from '../../harness/config/usage-error.ts';
+import { UsageError } from '../../harness/process/usage-error.ts';
 import type { Missing } from '../../harness/report/matrix.ts';
 import type { Results } from '../../harness/report/results.ts';
 import { gatherResults } from '../../harness/report/search.ts';

@@ -9,7 +9,7 @@ import {
   type Flag,
   type FlagValues,
 } from '../../harness/config/flag-table.ts';
-import { UsageError } from '../../harness/config/usage-error.ts';
+import { UsageError } from '../../harness/process/usage-error.ts';
 
 const text = z.string().trim().default('');
 /** The complaint leaves the value out: several lines are most likely a pasted kubeconfig. */

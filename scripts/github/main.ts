@@ -1,5 +1,5 @@
 // The entry of every step of action.yml and conformance.yml: `main.js prepare | run | plan | merge FROM TO`.
-import { UsageError } from '../../harness/config/usage-error.ts';
+import { UsageError } from '../../harness/process/usage-error.ts';
 import { messageOf } from '../../harness/process/errors.ts';
 import { prepare, run } from './action.ts';
 import { merge, plan } from './fan-out.ts';

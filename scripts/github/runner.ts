@@ -1,7 +1,7 @@
 // What a step says to GitHub's runner: commands on standard output, and the files that the environment names.
 import { randomUUID } from 'node:crypto';
 import { appendFile } from 'node:fs/promises';
-import { UsageError } from '../../harness/config/usage-error.ts';
+import { UsageError } from '../../harness/process/usage-error.ts';
 import { oneLine, printable } from '../../harness/report/text.ts';
 
 export interface Annotation {

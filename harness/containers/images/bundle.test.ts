@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { pack, type Headers } from 'tar-stream';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { cachePath, entriesOf } from '../cache.ts';
 import { loadBundle, writeBundle } from './bundle.ts';
 

@@ -6,7 +6,7 @@ import { text as textOf } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { extract } from 'tar-stream';
 import { z } from 'zod';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { cachePath, withScratch } from '../cache.ts';
 import { attempt, lastLines } from '../../process/command.ts';
 import { messageOf } from '../../process/errors.ts';

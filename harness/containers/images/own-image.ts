@@ -1,5 +1,5 @@
 import { isAbsolute } from 'node:path';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { locked } from '../cache.ts';
 import { lastLines } from '../../process/command.ts';
 import type { Engine } from '../engine.ts';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { cached, cachePath, contentKey } from '../cache.ts';
 import { docker, tryDocker, type EngineAddress, type Reachable } from '../client.ts';
 import { Container } from '../container.ts';

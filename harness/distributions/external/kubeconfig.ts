@@ -2,7 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { readKubeconfig } from '../../config/kubeconfig.ts';
 import { keyName, Origin } from '../../config/origin.ts';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 
 const clusterSchema = z.looseObject({ server: z.string().optional(), 'certificate-authority': z.string().optional() });
 const userSchema = z.looseObject({

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import type { Endpoint } from '../../platforms/nomad/agent.ts';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { messageOf } from '../../process/errors.ts';
 
 type Environment = Record<string, string | undefined>;

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UNKNOWN_VERSION, type Build } from '../../config/target.ts';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { contentKey } from '../../containers/cache.ts';
 import { docker, tryDocker } from '../../containers/client.ts';
 import { lastLines } from '../../process/command.ts';

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import type { ClusterNode } from '../../sdk/connection.ts';
 import { kindConfigSchema, readPatch, type KindConfig } from '../../config/kind-config.ts';
 import type { Target } from '../../config/target.ts';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { audit, auditArgs, auditSetting } from '../audit-stream.ts';
 import type { KindRelease } from './image-contents.ts';
 import { httpProbe, supervised, type NodeCommands } from '../machines.ts';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import semver from 'semver';
 import { MAX_KUBELET_SKEW } from '../../config/target.ts';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { docker, tryDocker } from '../../containers/client.ts';
 import { lastLines } from '../../process/command.ts';
 import { fixturePath } from '../../process/fixture-path.ts';

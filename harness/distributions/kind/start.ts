@@ -1,6 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { callEngine } from '../../containers/api.ts';
 import { clientEnvironment } from '../../containers/client.ts';
 import { attempt, together } from '../../process/command.ts';

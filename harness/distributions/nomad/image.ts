@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Build } from '../../config/target.ts';
-import { UsageError } from '../../config/usage-error.ts';
+import { UsageError } from '../../process/usage-error.ts';
 import { contentKey } from '../../containers/cache.ts';
 import { tryDocker } from '../../containers/client.ts';
 import { lastLines, together } from '../../process/command.ts';
