@@ -66,3 +66,9 @@ test('a request as another user is not sent where impersonation is dropped', asy
   });
   await expect(kube.as({ user: 'jo' }).get(reference)).rejects.toMatchObject({ outcome: 'skipped' });
 });
+
+test.each(['', undefined])('the name %j does not delete every object of the kind', async (name) => {
+  const { kube, writes } = await kubeWith({});
+  await expect(kube.delete({ ...reference, name })).rejects.toThrow('An object needs');
+  expect(await writes()).toEqual([]);
+});

@@ -62,8 +62,9 @@ export interface Reference<Kind extends string = string> extends Pick<Selector<K
 }
 
 export function referenceTo(object: Manifest | Reference): Reference {
-  if ('name' in object) return object;
-  const { apiVersion, kind, metadata: { name, namespace } = {} } = object;
+  const { apiVersion, kind } = object;
+  const { name, namespace } = ('name' in object ? object : object.metadata) ?? {};
+  // The path of an object without a name is that of all of its kind.
   if (apiVersion && kind && name) return { apiVersion, kind, name, namespace };
   throw new Error(
     `An object needs an apiVersion, a kind and a metadata.name, and has ${apiVersion}, ${kind} and ${name}.`,
