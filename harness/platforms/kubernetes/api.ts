@@ -158,9 +158,9 @@ export class Api {
   async #update<T extends Manifest>(object: T, as: Credentials | undefined): Promise<T & KubernetesObject> {
     const there = await this.get(object);
     if (!there) throw new Error(`${titleOf(object)} was there already, and has been deleted since.`);
-    const labels = there.metadata?.labels ?? {};
-    if (!Object.entries(this.labels).every(([key, value]) => labels[key] === value)) {
-      const maker = labels[RUN_LABEL];
+    // Only this label tells: a manifest may set `managed-by` itself, as a chart's does.
+    const maker = there.metadata?.labels?.[RUN_LABEL];
+    if (maker === undefined || maker !== this.labels[RUN_LABEL]) {
       const whose = maker === undefined ? 'seatrial did not make it' : `it belongs to another run, ${maker}`;
       throw new Error(`${object.kind} ${object.metadata?.name} is there already, and ${whose}.`);
     }

@@ -6,6 +6,7 @@ import { discovery, echo, fakeApi, refusal } from './samples/fake-api.ts';
 const map = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: { key: 'value' } };
 const reference = { apiVersion: 'v1', kind: 'ConfigMap', name: 'a' };
 const OF_THIS_RUN = { 'app.kubernetes.io/managed-by': 'seatrial', 'seatrial.test/run': 'run' };
+const OF_A_CHART = { 'app.kubernetes.io/managed-by': 'Helm' };
 
 async function kubeWith(routes) {
   const api = await fakeApi(routes);
@@ -40,6 +41,7 @@ test('every field is sent as it was written', async () => {
 
 test.each([
   ["this run's is patched", OF_THIS_RUN, /^applied$/, ['POST', 'PATCH', 'DELETE']],
+  ["this run's from a chart is patched", { ...OF_THIS_RUN, ...OF_A_CHART }, /^applied$/, ['POST', 'PATCH', 'DELETE']],
   ["somebody else's is neither changed nor deleted", {}, /seatrial did not make it/, ['POST']],
 ])('of objects that are there already, %s', async (_, labels, ending, methods) => {
   const { kube, writes } = await kubeWith({
