@@ -74,3 +74,12 @@ test.each(['', undefined])('the name %j does not delete every object of the kind
   await expect(kube.delete({ ...reference, name })).rejects.toThrow('An object needs');
   expect(await writes()).toEqual([]);
 });
+
+test('a watch that could not start is started anew', async () => {
+  const { kube } = await kubeWith({
+    'GET /configmaps$': ({ call }) => (call === 1 ? refusal(403, 'not yet') : [200, { items: [map] }]),
+  });
+  await expect(kube.watch(reference)).rejects.toThrow('not yet');
+  using watch = await kube.watch(reference);
+  expect(watch.list()).toHaveLength(1);
+});

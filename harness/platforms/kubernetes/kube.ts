@@ -123,7 +123,11 @@ export class Kube {
     const start = async (): Promise<Informer<ObjectOf<Kind>>> =>
       Informer.start(api.transport, { ...selector, plural: (await api.resourceOf(selector)).name });
     const key = JSON.stringify(selector);
-    if (!informers.has(key)) informers.set(key, start());
+    const forget = (error: unknown): never => {
+      informers.delete(key);
+      throw error;
+    };
+    if (!informers.has(key)) informers.set(key, start().catch(forget));
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- The key holds the kind.
     const informer = (await informers.get(key)) as Informer<ObjectOf<Kind>>;
     this.#scope.confirmBy(() => informer.reread());
