@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { withTimeouts } from '../process/timeouts.ts';
 import { notYet } from '../process/waiting.ts';
@@ -79,6 +80,18 @@ test('an inner scope cleans up as its work ends, may wait while it does, and kee
   expect([result, looks]).toEqual(['observed', 13]);
   expect([...(await scope.evidence(true))]).toEqual([['seen.txt', 'text']]);
   expect(await scope.close()).toEqual(['Error: stuck']);
+});
+
+test("an inner scope's clean-up keeps its order when the check ends before its work does", async () => {
+  const scope = new Scope();
+  const order = [];
+  const work = scope.scoped(async (inner) => {
+    inner.defer(() => order.push('volume'));
+    inner.defer(() => sleep(20).then(() => order.push('pod')));
+    await sleep(1);
+  });
+  await Promise.all([scope.close(), work]);
+  expect(order).toEqual(['pod', 'volume']);
 });
 
 test('evidence that a function collects is kept only when the check has not passed', async () => {

@@ -53,6 +53,7 @@ export class Scope {
   #troubles: string[] = [];
   #names = 0;
   #state: 'open' | 'closing' | 'closed' = 'open';
+  #lastClose = Promise.resolve<string[]>([]);
 
   constructor(isBlocked: () => Promise<boolean> = () => Promise.resolve(false)) {
     this.#isBlocked = isBlocked;
@@ -135,7 +136,13 @@ export class Scope {
   }
 
   /** Ends its waits and removes what it made. Returns what could not be removed. */
-  async close(): Promise<string[]> {
+  close(): Promise<string[]> {
+    this.#state = 'closing';
+    // In turn: an inner scope is closed by its work and by the outer scope, whichever ends first.
+    return (this.#lastClose = this.#lastClose.then(() => this.#cleanUp()));
+  }
+
+  async #cleanUp(): Promise<string[]> {
     this.#state = 'closing';
     for (let cleanUp = this.#cleanUps.pop(); cleanUp; cleanUp = this.#cleanUps.pop()) {
       await cleanUp().catch((error: unknown) => {
