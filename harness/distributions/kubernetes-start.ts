@@ -1,6 +1,6 @@
 import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { KubeConfig, VersionApi, type V1Node } from '@kubernetes/client-node';
+import { KubeConfig, type V1Node, type V1NodeList, type VersionInfo } from '@kubernetes/client-node';
 import type { KubernetesConnection } from '../sdk/connection.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
 import { messageOf } from '../process/errors.ts';
@@ -53,11 +53,11 @@ async function fetchKubeconfig(
 }
 
 async function listNodes({ signal }: Infrastructure, api: Api): Promise<V1Node[]> {
-  return (await within('the list of nodes', { limit: 'health', signal }, api.core.listNode())).items;
+  return (await within('the list of nodes', { limit: 'health', signal }, api.read<V1NodeList>('/api/v1/nodes'))).items;
 }
 
 async function serverVersion({ signal }: Infrastructure, api: Api): Promise<string> {
-  const { gitVersion } = await within('the version', { limit: 'health', signal }, api.client(VersionApi).getCode());
+  const { gitVersion } = await within('the version', { limit: 'health', signal }, api.read<VersionInfo>('/version/'));
   return gitVersion.replace(/^v/, '');
 }
 

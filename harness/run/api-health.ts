@@ -5,14 +5,14 @@ import type { HealthProbe } from '../process/health-monitor.ts';
 
 async function kubernetesProbe({ kubeconfig }: KubernetesConnection): Promise<HealthProbe> {
   const { Api, statusOf } = await import('../platforms/kubernetes/api.ts');
-  const { core, transport } = new Api(kubeconfig);
+  const api = new Api(kubeconfig);
   const refused = (error: unknown): undefined => {
     if ((statusOf(error) ?? 500) >= 500) throw error;
   };
   return {
-    of: `The API server at ${transport.server}`,
+    of: `The API server at ${api.transport.server}`,
     // An object, and not the version: the answer has to come from etcd.
-    look: () => core.readNamespace({ name: 'default' }).then(() => undefined, refused),
+    look: () => api.read('/api/v1/namespaces/default').then(() => undefined, refused),
   };
 }
 

@@ -1,3 +1,4 @@
+import type { V1Node } from '@kubernetes/client-node';
 import { z } from 'zod';
 import { areaOf } from '../sdk/check.ts';
 import type { Connection, KubernetesConnection, NomadConnection } from '../sdk/connection.ts';
@@ -13,9 +14,9 @@ async function onKubernetes({ kubeconfig }: KubernetesConnection): Promise<NodeL
     import('../platforms/kubernetes/api.ts'),
     import('../distributions/external/node-choice.ts'),
   ]);
-  const { core } = new Api(kubeconfig);
+  const api = new Api(kubeconfig);
   return (name) =>
-    core.readNode({ name }).then(
+    api.read<V1Node>(`/api/v1/nodes/${name}`).then(
       (node) => {
         if (node.status?.conditions?.find(({ type }) => type === 'Ready')?.status === 'Unknown') return 'unreachable';
         return isLeaving(node) || node.spec?.unschedulable ? 'being drained' : undefined;

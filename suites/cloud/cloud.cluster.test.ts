@@ -156,8 +156,8 @@ describe("users' cloud controllers, on an external cluster that has one already"
     const api = new Api(kubeconfig);
     for (const object of incumbent) await api.objects.create(object);
     // Pod Security would keep out a kube-proxy that is not there yet.
-    const proxies = async () =>
-      (await api.core.listNamespacedPod({ namespace: 'kube-system', labelSelector: 'k8s-app=kube-proxy' })).items;
+    const proxies = () =>
+      api.list({ apiVersion: 'v1', kind: 'Pod', namespace: 'kube-system', labels: 'k8s-app=kube-proxy' });
     await waitFor('a pod of kube-proxy', async () => (await proxies()).length > 0, { limit: 'wait' });
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await api.merge({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'kube-system', labels } });

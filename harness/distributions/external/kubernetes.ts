@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { VersionApi } from '@kubernetes/client-node';
+import type { V1NodeList } from '@kubernetes/client-node';
 import { z } from 'zod';
 import { inOrderOfUse } from '../../sdk/nodes.ts';
 import type { Address } from '../../config/target.ts';
@@ -36,11 +36,11 @@ export async function connectToKubernetes(
       throw new Error(`Could not read ${what} of ${title}: ${why}`, { cause });
     });
   const readVersion = async (): Promise<string> =>
-    versionSchema.parse(await api.client(VersionApi).getCode()).gitVersion.replace(/^v/, '');
+    versionSchema.parse(await api.read('/version/')).gitVersion.replace(/^v/, '');
   const version = (): Promise<string> => ask('the version', readVersion());
 
   const reported = await version();
-  const { items } = await ask('the nodes', api.core.listNode());
+  const { items } = await ask('the nodes', api.read<V1NodeList>('/api/v1/nodes'));
   // Another run's made-up nodes have no machine.
   const real = items.filter(({ metadata }) => metadata?.labels?.['app.kubernetes.io/managed-by'] !== 'seatrial');
   const { architecture, leftOut, nodes, taints, kubeletVersion } = chooseNodes(real);

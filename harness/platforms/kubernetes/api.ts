@@ -1,55 +1,14 @@
-import {
-  CoreV1Api,
-  createConfiguration,
-  KubernetesObjectApi,
-  ResponseContext,
-  ServerConfiguration,
-  wrapHttpLibrary,
-  type Configuration,
-  type KubernetesObject,
-  type RequestContext,
-  type V1APIResource,
-} from '@kubernetes/client-node';
-import { z } from 'zod';
+import type { KubernetesObject, V1APIResource, V1APIResourceList } from '@kubernetes/client-node';
 import type { HttpMethod } from '../../process/http.ts';
 import { limitMs } from '../../process/timeouts.ts';
-import { notYet, waitFor } from '../../process/waiting.ts';
+import { notYet, waitFor, type NotYet } from '../../process/waiting.ts';
 import type { PodDefaults } from '../../sdk/deployment.ts';
 import { ApiError, messageOf, requireServed, statusOf, unlessGone } from './client/errors.ts';
 import { jsonRequest, Transport, type Credentials } from './client/transport.ts';
-import { referenceTo, titleOf, type Manifest, type Reference, type Selector } from './objects.ts';
+import { pathOf, referenceTo, titleOf, type Manifest, type Query, type Reference, type Selector } from './objects.ts';
 import { isPod, OURS, policyAdvice, RUN_LABEL, waitsForQuota, withPodDefaults } from './pod-defaults.ts';
 
-export { messageOf, OURS, RUN_LABEL, statusOf };
-
-/** The library keeps what it has discovered to itself. */
-class Discovery extends KubernetesObjectApi {
-  find(apiVersion: string, kind: string): Promise<V1APIResource | undefined> {
-    return this.resource(apiVersion, kind).catch(unlessGone);
-  }
-}
-
-const methodSchema = z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']);
-
-/** Has the library's typed clients send through the transport, and throw its errors. */
-function configurationOf(transport: Transport): Configuration {
-  async function send(context: RequestContext): Promise<ResponseContext> {
-    const body = context.getBody();
-    const request = {
-      method: methodSchema.parse(context.getHttpMethod()),
-      path: context.getUrl().slice(new URL(transport.server).href.replace(/\/$/, '').length),
-      headers: context.getHeaders(),
-      body: typeof body === 'string' && body !== '' ? body : undefined,
-    };
-    const { status, headers, text } = requireServed(request, await transport.send(request));
-    const content = { text: () => Promise.resolve(text), binary: () => Promise.resolve(Buffer.from(text)) };
-    return new ResponseContext(status, { 'content-type': headers['content-type'] ?? '' }, content);
-  }
-  return createConfiguration({
-    baseServer: new ServerConfiguration(transport.server, {}),
-    httpApi: wrapHttpLibrary({ send }),
-  });
-}
+export { messageOf, statusOf };
 
 interface Options {
   /** Default: the kubeconfig's. */
@@ -63,30 +22,34 @@ interface Options {
  */
 export class Api {
   readonly transport: Transport;
-  readonly core: CoreV1Api;
   /** The labels of every object that it makes. */
   readonly labels: Record<string, string>;
-  readonly #discovery: Discovery;
+  /** By API version. */
+  readonly #resources = new Map<string, V1APIResource[]>();
   readonly #podDefaults: PodDefaults | undefined;
 
   constructor(kubeconfig: string, run?: string, podDefaults?: PodDefaults) {
     this.labels = { ...OURS, ...(run !== undefined && { [RUN_LABEL]: run }) };
     this.#podDefaults = podDefaults;
     this.transport = Transport.of(kubeconfig);
-    this.#discovery = this.client(Discovery);
-    this.core = this.client(CoreV1Api);
   }
 
-  client<T>(Client: new (configuration: Configuration) => T): T {
-    return new Client(configurationOf(this.transport));
+  /** The JSON at a path. Unlike `get`, it takes one request, and throws when nothing is there. */
+  read<T>(path: string): Promise<T> {
+    return this.#send('GET', path, undefined);
+  }
+
+  async podLog(pod: { namespace?: string; name?: string }, query: Query = {}): Promise<string> {
+    const request = jsonRequest('GET', pathOf('v1', ['namespaces', pod.namespace, 'pods', pod.name, 'log'], query));
+    return requireServed(request, await this.transport.send(request)).text;
   }
 
   async serves(apiVersion: string, kind: string): Promise<boolean> {
-    return (await this.#discovery.find(apiVersion, kind)) !== undefined;
+    return (await this.#discover(apiVersion, kind)) !== undefined;
   }
 
   async resourceOf({ apiVersion, kind }: Selector): Promise<V1APIResource> {
-    const resource = await this.#discovery.find(apiVersion, kind);
+    const resource = await this.#discover(apiVersion, kind);
     if (!resource) throw new Error(`The cluster serves no kind ${kind} in ${apiVersion}.`);
     return resource;
   }
@@ -113,15 +76,11 @@ export class Api {
    */
   async apply<T extends Manifest>(object: T, { as, dryRun }: Options = {}): Promise<T & KubernetesObject> {
     const whole = isPod(object) ? withPodDefaults(object, this.#podDefaults) : object;
-    const labelled = {
-      ...whole,
-      metadata: { ...whole.metadata, labels: { ...this.labels, ...whole.metadata?.labels } },
-    };
-    const path = await this.#pathOf(
-      { ...referenceTo(object), name: undefined },
-      { dryRun: dryRun ? 'All' : undefined },
-    );
-    const create = async (waitedMs: number): Promise<(T & KubernetesObject) | ReturnType<typeof notYet>> => {
+    const labels = { ...this.labels, ...whole.metadata?.labels };
+    const labelled = { ...whole, metadata: { ...whole.metadata, labels } };
+    const collection = { ...referenceTo(object), name: undefined };
+    const path = await this.#pathOf(collection, { dryRun: dryRun ? 'All' : undefined });
+    const create = async (waitedMs: number): Promise<(T & KubernetesObject) | NotYet> => {
       try {
         return await this.#send<T & KubernetesObject>('POST', path, as, labelled);
       } catch (error) {
@@ -151,7 +110,7 @@ export class Api {
 
   /** Asks for the object's deletion. One that is already gone is fine. */
   async remove(object: Manifest | Reference, options: Options & { gracePeriodSeconds?: number } = {}): Promise<void> {
-    const query = { gracePeriodSeconds: options.gracePeriodSeconds?.toString(), propagationPolicy: 'Background' };
+    const query = { gracePeriodSeconds: options.gracePeriodSeconds, propagationPolicy: 'Background' };
     await this.#send('DELETE', await this.#pathOf(referenceTo(object), query), options.as).catch(unlessGone);
   }
 
@@ -168,17 +127,19 @@ export class Api {
     return this.merge(isPod(object) ? { ...object, spec: undefined } : object, { as });
   }
 
-  async #pathOf(
-    where: Selector & { name?: string | undefined },
-    query: Record<string, string | undefined> = {},
-  ): Promise<string> {
+  /** A kind that is not known yet is asked for again: its definition may have been applied since. */
+  async #discover(apiVersion: string, kind: string): Promise<V1APIResource | undefined> {
+    const known = (): V1APIResource | undefined => this.#resources.get(apiVersion)?.find((one) => one.kind === kind);
+    if (known()) return known();
+    const list = await this.read<V1APIResourceList>(pathOf(apiVersion)).catch(unlessGone);
+    if (list) this.#resources.set(apiVersion, list.resources);
+    return known();
+  }
+
+  async #pathOf(where: Selector & { name?: string | undefined }, query?: Query): Promise<string> {
     const { apiVersion, namespace, name } = where;
-    const resource = await this.resourceOf(where);
-    const parts = [...(resource.namespaced && namespace ? ['namespaces', namespace] : []), resource.name, name ?? []];
-    const search = new URLSearchParams();
-    for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, value);
-    const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
-    return `${root}/${parts.flat().map(encodeURIComponent).join('/')}${search.size > 0 ? `?${search.toString()}` : ''}`;
+    const { namespaced, name: plural } = await this.resourceOf(where);
+    return pathOf(apiVersion, [...(namespaced && namespace ? ['namespaces', namespace] : []), plural, name], query);
   }
 
   async #send<T>(method: HttpMethod, path: string, as: Credentials | undefined, content?: object): Promise<T> {

@@ -46,7 +46,7 @@ async function send({ api, deployment }: KubernetesCluster, scope: Scope, debugP
   const message = await scope.waitFor(
     `the pod ${metadata.name} to finish on ${node}`,
     async () => {
-      const now = await api.core.readNamespacedPod(metadata);
+      const now = await api.read<V1Pod>(`/api/v1/namespaces/${namespace}/pods/${metadata.name}`);
       rejectMissingImage(now);
       const ended = now.status?.containerStatuses?.[0]?.state?.terminated;
       if (ended?.exitCode === 0) return ended.message ?? '';
@@ -55,7 +55,7 @@ async function send({ api, deployment }: KubernetesCluster, scope: Scope, debugP
     },
     { intervalMs: 500 },
   );
-  const [result = {}] = decodeResults(long ? await api.core.readNamespacedPodLog(metadata) : message);
+  const [result = {}] = decodeResults(long ? await api.podLog(metadata) : message);
   return result;
 }
 

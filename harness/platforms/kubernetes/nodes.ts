@@ -1,4 +1,4 @@
-import type { V1Taint } from '@kubernetes/client-node';
+import type { V1Node, V1Taint } from '@kubernetes/client-node';
 import type { Nodes } from '../../sdk/nodes.ts';
 import { commonNodes } from '../node-command.ts';
 import { notYet } from '../../process/waiting.ts';
@@ -14,7 +14,7 @@ const OUT_OF_SERVICE: V1Taint = {
 export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
   const { api, connection, machines } = cluster;
   async function changeTaints(name: string, change: (taints: V1Taint[]) => V1Taint[]): Promise<void> {
-    const taints = change((await api.core.readNode({ name })).spec?.taints ?? []);
+    const taints = change((await api.read<V1Node>(`/api/v1/nodes/${name}`)).spec?.taints ?? []);
     await api.merge({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints } });
   }
 

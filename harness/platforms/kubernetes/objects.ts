@@ -74,3 +74,14 @@ export function referenceTo(object: Manifest | Reference): Reference {
 export function titleOf({ kind, metadata: { namespace, name } = {} }: Manifest): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
+
+export type Query = Record<string, string | number | undefined>;
+
+/** A path of the API. Segments and parameters that are undefined are left out. */
+export function pathOf(apiVersion: string, segments: (string | undefined)[] = [], query: Query = {}): string {
+  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  const path = [root, ...segments.filter((one) => one !== undefined).map(encodeURIComponent)].join('/');
+  const search = new URLSearchParams();
+  for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, String(value));
+  return search.size > 0 ? `${path}?${search.toString()}` : path;
+}

@@ -1,7 +1,8 @@
-import type { V1LocalObjectReference } from '@kubernetes/client-node';
+import type { V1LocalObjectReference, V1Secret } from '@kubernetes/client-node';
 import type { Deployment } from '../../sdk/deployment.ts';
 import { messageOf } from './api.ts';
 import type { KubernetesCluster } from './cluster.ts';
+import { pathOf } from './objects.ts';
 
 const copyName = (index: number): string => `seatrial-pull-${index}`;
 
@@ -14,7 +15,8 @@ export function pullSecrets({ imagePullSecrets }: Deployment): V1LocalObjectRefe
 export async function copyPullSecrets({ api, deployment }: KubernetesCluster, into: string): Promise<unknown> {
   const copies = deployment.imagePullSecrets.map(async (written, index) => {
     const [name = '', namespace = api.transport.namespace] = written.split('/').reverse();
-    const { type, data } = await api.core.readNamespacedSecret({ namespace, name }).catch((cause: unknown) => {
+    const path = pathOf('v1', ['namespaces', namespace, 'secrets', name]);
+    const { type, data } = await api.read<V1Secret>(path).catch((cause: unknown) => {
       throw new Error(`Could not read ${namespace}/${name}, one of imagePullSecrets: ${messageOf(cause)}`, { cause });
     });
     const metadata = { namespace: into, name: copyName(index) };

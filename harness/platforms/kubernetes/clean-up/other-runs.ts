@@ -1,7 +1,8 @@
 import type { Leftover } from '../../../sdk/cluster-context.ts';
 import { notYet } from '../../../process/waiting.ts';
 import { Scope } from '../../../sdk/scope.ts';
-import { RUN_LABEL, type Api } from '../api.ts';
+import type { Api } from '../api.ts';
+import { RUN_LABEL } from '../pod-defaults.ts';
 import { removeRun, runsIn } from './removal.ts';
 import type { RunLease } from './run-lease.ts';
 import { DRIVER_NAMESPACE } from '../cluster.ts';

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesObject, V1Node, V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
 import type { Leftover } from '../../../sdk/cluster-context.ts';
 import { limitMs, limitText, type TimeoutName } from '../../../process/timeouts.ts';
-import { messageOf, RUN_LABEL, statusOf, type Api } from '../api.ts';
-import { titleOf } from '../objects.ts';
+import { messageOf, statusOf, type Api } from '../api.ts';
+import { titleOf, type Selector } from '../objects.ts';
+import { RUN_LABEL } from '../pod-defaults.ts';
 
 const POLL_MS = 500;
 const RUN_NAME = /^seatrial-st[0-9a-f]{8}$/;
@@ -29,8 +30,7 @@ const KINDS = Object.entries({
 /** The runs of which anything is in the cluster, whether or not their namespaces still are. */
 export async function runsIn(api: Api): Promise<string[]> {
   // What cannot be listed could not be removed either.
-  const list = <T extends KubernetesObject>(of: Parameters<Api['listIfServed']>[0]): Promise<T[]> =>
-    api.listIfServed<T>(of).catch(() => []);
+  const list = <T extends KubernetesObject>(of: Selector): Promise<T[]> => api.listIfServed<T>(of).catch(() => []);
   const [volumes, nodes, ...labelled] = await Promise.all([
     list<V1PersistentVolume>(VOLUMES),
     list<V1Node>(NODES),

@@ -2,17 +2,11 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { debug } from '../../../process/debug-log.ts';
 import { limitMs } from '../../../process/timeouts.ts';
+import { pathOf, type Selector } from '../objects.ts';
 import { messageOf, requireServed } from './errors.ts';
 import type { Transport } from './transport.ts';
 
-export interface Kind {
-  apiVersion: string;
-  kind: string;
-  plural: string;
-  namespace?: string;
-  /** A label selector. */
-  labels?: string;
-}
+type Kind = Omit<Selector, 'fields'> & { plural: string };
 
 /** How long a watch may say nothing before a list is compared with it. Each list that agrees doubles the time. */
 const QUIET_MS = { first: 5000, most: 30_000, onceItMissedAChange: 1000 };
@@ -101,9 +95,8 @@ export class Informer<T extends Watched> implements Disposable {
 
   #path(query: Record<string, string> = {}): string {
     const { apiVersion, namespace, plural, labels } = this.#of;
-    const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
-    const search = new URLSearchParams({ ...query, ...(labels && { labelSelector: labels }) }).toString();
-    return `${root}${namespace === undefined ? '' : `/namespaces/${namespace}`}/${plural}${search && `?${search}`}`;
+    const within = namespace === undefined ? [] : ['namespaces', namespace];
+    return pathOf(apiVersion, [...within, plural], { ...query, labelSelector: labels });
   }
 
   async #read(): Promise<void> {

@@ -41,7 +41,7 @@ async function cluster(answers, { user = { token: 'sesame' }, plain = false, set
   const api = new Api(
     await writeKubeconfig(mkdtempSync(join(root, 'c')), { server, ...trust, ...settings(port) }, user),
   );
-  return { api, requests, port, read: () => api.core.readNode({ name: 'one' }) };
+  return { api, requests, port, read: () => api.read('/api/v1/nodes/one') };
 }
 
 function plugin(status = '{ token: `token-${runs}` }') {

@@ -20,7 +20,7 @@ export interface KeyPair {
 /** Only `administrator` and `impersonate` send the kubeconfig's credentials. */
 export type Credentials = 'administrator' | 'anonymous' | { impersonate: Identity } | { token: string } | KeyPair;
 
-export interface ApiRequest {
+interface ApiRequest {
   method: HttpMethod;
   /** With its query. */
   path: string;
@@ -30,7 +30,8 @@ export interface ApiRequest {
 
 export function jsonRequest(method: HttpMethod, path: string, content?: object, patch = 'merge'): ApiRequest {
   const type = method === 'PATCH' ? `application/${patch}-patch+json` : 'application/json';
-  return { method, path, headers: { 'content-type': type }, body: content && JSON.stringify(content) };
+  const headers = { accept: 'application/json, */*', 'content-type': type };
+  return { method, path, headers, body: content && JSON.stringify(content) };
 }
 
 /** The keys of a user that the library does not read. */

@@ -99,8 +99,8 @@ export class RunningDrivers {
     const logs = podsOf(await this.#view(), driver).flatMap(({ metadata, spec }) =>
       (spec?.containers ?? []).map(async ({ name: container }) => {
         const name = metadata?.name ?? '';
-        const log = await this.#cluster.api.core
-          .readNamespacedPodLog({ namespace: DRIVER_NAMESPACE, name, container, tailLines: 200 })
+        const log = await this.#cluster.api
+          .podLog({ namespace: DRIVER_NAMESPACE, name }, { container, tailLines: 200 })
           .catch(() => 'The log could not be read.');
         return `==> ${name} ${container}\n${log}`;
       }),

@@ -1,10 +1,10 @@
-import {
-  AppsV1Api,
-  StorageV1Api,
-  type CoreV1Event,
-  type V1ObjectMeta,
-  type V1Pod,
-  type V1PodSpec,
+import type {
+  CoreV1Event,
+  V1Deployment,
+  V1ObjectMeta,
+  V1Pod,
+  V1PodSpec,
+  V1StorageClass,
 } from '@kubernetes/client-node';
 import { permissionTo, type Permission } from '../access/bindings.ts';
 import { refusalIn } from '../access/forbidden.ts';
@@ -35,6 +35,7 @@ const NEEDS: Record<DriverRole, Permission[]> = {
 };
 
 const ROLES = ['attacher', 'provisioner'] as const;
+const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 const EXITS_THAT_MAKE_A_LOOP = 3;
 
 function groupsOf(user: string): string[] {
@@ -66,31 +67,23 @@ function crashOf(pod: V1Pod): DriverPod['trouble'] {
 
 /** The workloads that have no pod, because a policy refuses their pods. */
 async function refusedWorkloads(api: Api, pods: V1Pod[]): Promise<DriverPod[]> {
-  const { items } = await api.core.listEventForAllNamespaces({ fieldSelector: 'reason=FailedCreate' });
-  const refusals = items.filter(({ message = '' }) => isPolicyRefusal(message));
+  const events = await api.list<CoreV1Event>({ apiVersion: 'v1', kind: 'Event', fields: 'reason=FailedCreate' });
+  const refusals = events.filter(({ message = '' }) => isPolicyRefusal(message));
   if (refusals.length === 0) return [];
-  const apps = api.client(AppsV1Api);
-  const [Deployment, StatefulSet, DaemonSet] = await Promise.all([
-    apps.listDeploymentForAllNamespaces(),
-    apps.listStatefulSetForAllNamespaces(),
-    apps.listDaemonSetForAllNamespaces(),
-  ]);
-  return Object.entries({ Deployment, StatefulSet, DaemonSet }).flatMap(([kind, list]) =>
-    list.items.flatMap(({ metadata = {}, spec }) => {
-      // A Deployment's ReplicaSets have its name and a hash, and a workload's pods have those and one part more.
-      const isAbout = ({ involvedObject: { namespace, name = '' } }: CoreV1Event): boolean =>
-        namespace === metadata.namespace &&
-        (kind === 'Deployment' ? name.replace(/-\w+$/, '') : name) === metadata.name;
-      const selector = Object.entries(spec?.selector.matchLabels ?? {});
-      const hasPods = pods.some(
-        ({ metadata: { namespace, labels } = {} }) =>
-          namespace === metadata.namespace && selector.every(([key, value]) => labels?.[key] === value),
-      );
-      const seen = refusals.findLast(isAbout)?.message;
-      const template = spec?.template.spec;
-      return seen && template && !hasPods ? [driverPod(kind, metadata, template, { kind: 'is refused', seen })] : [];
-    }),
-  );
+  const lists = WORKLOAD_KINDS.map((kind) => api.list<V1Deployment>({ apiVersion: 'apps/v1', kind }));
+  return (await Promise.all(lists)).flat().flatMap(({ kind = '', metadata = {}, spec }) => {
+    // A Deployment's ReplicaSets have its name and a hash, and a workload's pods have those and one part more.
+    const isAbout = ({ involvedObject: { namespace, name = '' } }: CoreV1Event): boolean =>
+      namespace === metadata.namespace && (kind === 'Deployment' ? name.replace(/-\w+$/, '') : name) === metadata.name;
+    const selector = Object.entries(spec?.selector.matchLabels ?? {});
+    const hasPods = pods.some(
+      ({ metadata: { namespace, labels } = {} }) =>
+        namespace === metadata.namespace && selector.every(([key, value]) => labels?.[key] === value),
+    );
+    const seen = refusals.findLast(isAbout)?.message;
+    const template = spec?.template.spec;
+    return seen && template && !hasPods ? [driverPod(kind, metadata, template, { kind: 'is refused', seen })] : [];
+  });
 }
 
 async function withLacks(api: Api, pods: DriverPod[]): Promise<DriverPod[]> {
@@ -115,8 +108,8 @@ async function withLacks(api: Api, pods: DriverPod[]): Promise<DriverPod[]> {
 /** What the controller manager says that it was refused, where it is a pod, and a review confirms. */
 async function controllerLacks(api: Api, pods: V1Pod[]): Promise<Refusal[]> {
   const managers = pods.filter(({ metadata }) => metadata?.name?.startsWith('kube-controller-manager'));
-  const logs = managers.map(({ metadata: { namespace = '', name = '' } = {} }) =>
-    api.core.readNamespacedPodLog({ namespace, name, sinceSeconds: 120, tailLines: 2000 }).catch(() => ''),
+  const logs = managers.map(({ metadata = {} }) =>
+    api.podLog(metadata, { sinceSeconds: 120, tailLines: 2000 }).catch(() => ''),
   );
   const said = (await Promise.all(logs)).flatMap((log) => log.split('\n').flatMap((line) => refusalIn(line) ?? []));
   const distinct = new Map(said.map((one) => [`${one.user} ${one.verb} ${one.resource} ${one.subresource}`, one]));
@@ -135,17 +128,14 @@ function mayBeOfADriver({ spec }: DriverPod): boolean {
 
 /** Who takes a volume's steps in this cluster, and what stands in their way. */
 export async function findControllers(api: Api, hasAuditLog: boolean): Promise<Controllers> {
-  const { items } = await api.core.listPodForAllNamespaces({
-    fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed',
-  });
-  const running = items.flatMap((pod) =>
-    pod.spec ? driverPod('Pod', pod.metadata ?? {}, pod.spec, crashOf(pod)) : [],
-  );
-  const all = [...running, ...(await refusedWorkloads(api, items))];
-  const classes = await api.client(StorageV1Api).listStorageClass();
+  const fields = 'status.phase!=Succeeded,status.phase!=Failed';
+  const pods = await api.list<V1Pod>({ apiVersion: 'v1', kind: 'Pod', fields });
+  const running = pods.flatMap((pod) => (pod.spec ? driverPod('Pod', pod.metadata ?? {}, pod.spec, crashOf(pod)) : []));
+  const all = [...running, ...(await refusedWorkloads(api, pods))];
+  const classes = await api.list<V1StorageClass>({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' });
   return {
-    provisioners: classes.items.map(({ provisioner }) => provisioner),
+    provisioners: classes.map(({ provisioner }) => provisioner),
     pods: await withLacks(api, all.filter(mayBeOfADriver)),
-    controllerManagerLacks: hasAuditLog ? [] : await controllerLacks(api, items),
+    controllerManagerLacks: hasAuditLog ? [] : await controllerLacks(api, pods),
   };
 }
