@@ -10,10 +10,8 @@ export async function runOn(machines: Machines, node: string, command: string[],
 }
 
 /** The part of `nodes` that is the same on both platforms. */
-export function commonNodes({
-  connection,
-  machines,
-}: ClusterContext): Pick<Nodes, 'first' | 'second' | 'exec' | 'run' | 'agentLog'> {
+export function commonNodes(cluster: ClusterContext): Pick<Nodes, 'first' | 'second' | 'exec' | 'run' | 'agentLog'> {
+  const { connection, machines } = cluster;
   return {
     ...inOrderOfUse(connection.nodes),
     exec: (node, command, input) => machines.exec(node, command, input),

@@ -1,14 +1,14 @@
-import type { KubernetesObject, V1ServiceAccount } from '@kubernetes/client-node';
+import type { KubernetesObject } from '@kubernetes/client-node';
 import type { Installer, Leftover, ClusterContext } from '../../sdk/cluster-context.ts';
 import type { Need } from '../../sdk/check.ts';
 import type { KubernetesConnection } from '../../sdk/connection.ts';
 import { driverName } from '../../sdk/deployment.ts';
 import { Scope } from '../../sdk/scope.ts';
 import { debugError } from '../../process/debug-log.ts';
-import { messageOf } from './api.ts';
+import { messageOf, type Api } from './api.ts';
 import { RUN_LABEL } from './pod-defaults.ts';
 import { driverObjects, PLUGIN_ACCOUNT, sidecarsOf, socketDirectory } from './storage/csi-driver.ts';
-import { privilegedSccAccess, sidecarAccess } from './storage/csi-rbac.ts';
+import { privilegedSccAccess, serviceAccount, sidecarAccess } from './storage/csi-rbac.ts';
 import { onNodeFile } from './node-debug-pod.ts';
 import { OtherRuns } from './clean-up/other-runs.ts';
 import { copyPullSecrets } from './pull-secrets.ts';
@@ -22,18 +22,10 @@ function namespace(name: string, level: 'baseline' | 'privileged' | undefined): 
     ? // OpenShift would otherwise set the level again, by the SCCs of the namespace's accounts.
       { 'pod-security.kubernetes.io/enforce': level, 'security.openshift.io/scc.podSecurityLabelSync': 'false' }
     : {};
-  return {
-    apiVersion: 'v1',
-    kind: 'Namespace',
-    metadata: { name, labels, annotations: ownerAnnotations() },
-  };
+  return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels, annotations: ownerAnnotations() } };
 }
 
-function account(inNamespace: string, name: string): V1ServiceAccount {
-  return { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace: inNamespace, name } };
-}
-
-async function applyAll({ api }: KubernetesCluster, objects: KubernetesObject[]): Promise<void> {
+async function applyAll(api: Api, objects: KubernetesObject[]): Promise<void> {
   // All of them end before a failure is thrown, or the clean-up could miss one.
   const applying = objects.map((object) => api.apply(object));
   await Promise.allSettled(applying);
@@ -48,20 +40,18 @@ async function install(cluster: KubernetesCluster): Promise<void> {
   if (drivers.length > 0) {
     await api.apply(namespace(DRIVER_NAMESPACE, 'privileged'));
     const hasSccs = await api.serves('security.openshift.io/v1', 'SecurityContextConstraints');
-    if (hasSccs) await applyAll(cluster, privilegedSccAccess());
+    if (hasSccs) await applyAll(api, privilegedSccAccess());
   }
   for (const name of namespaces) await copyPullSecrets(cluster, name);
-  await applyAll(cluster, [
-    account(cluster.namespace, WORKLOAD_ACCOUNT),
-    ...(drivers.length > 0 ? [account(DRIVER_NAMESPACE, PLUGIN_ACCOUNT)] : []),
+  await applyAll(api, [
+    serviceAccount(cluster.namespace, WORKLOAD_ACCOUNT),
+    ...(drivers.length > 0 ? [serviceAccount(DRIVER_NAMESPACE, PLUGIN_ACCOUNT)] : []),
     ...[...new Set(drivers.flatMap(sidecarsOf))].flatMap((sidecar) =>
       sidecarAccess(sidecar, sidecar === 'csi-attacher' ? deployment.attacherLacks : []),
     ),
   ]);
-  await applyAll(
-    cluster,
-    drivers.flatMap((driver) => driverObjects(driver, cluster)),
-  );
+  const objects = drivers.flatMap((driver) => driverObjects(driver, cluster));
+  await applyAll(api, objects);
 }
 
 function planned({ namespace: name, connection, deployment }: KubernetesCluster, needs: Set<Need>): string[] {

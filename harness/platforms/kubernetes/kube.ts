@@ -84,12 +84,7 @@ export class Kube {
     const placed = await this.#placed(object);
     const applying = api.apply(placed, { ...(await this.#sender()), dryRun });
     // After a refusal the name may be somebody else's.
-    const remove = (): Promise<void> =>
-      applying.then(
-        () => api.remove(placed),
-        () => {},
-      );
-    if (!keep && !dryRun) this.#scope.defer(remove);
+    if (!keep && !dryRun) this.#scope.defer(async () => (await applying.catch(() => false)) && api.remove(placed));
     return applying;
   }
 

@@ -1,15 +1,14 @@
 import type { V1Node, V1Taint } from '@kubernetes/client-node';
+import semver from 'semver';
 import type { Nodes } from '../../sdk/nodes.ts';
 import { commonNodes } from '../node-command.ts';
 import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
-import { featureLacks } from './features.ts';
+import { isServed } from './access/answer.ts';
+import { RawClient } from './access/raw-client.ts';
 import type { KubernetesCluster } from './cluster.ts';
 
-const OUT_OF_SERVICE: V1Taint = {
-  key: 'node.kubernetes.io/out-of-service',
-  effect: 'NoExecute',
-};
+const OUT_OF_SERVICE: V1Taint = { key: 'node.kubernetes.io/out-of-service', effect: 'NoExecute' };
 
 export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
   const { api, connection, machines } = cluster;
@@ -24,9 +23,25 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
     return lease?.metadata?.resourceVersion;
   }
 
+  let metrics: Promise<string> | undefined;
+  async function readMetrics(): Promise<string> {
+    const reply = await new RawClient(api, 'administrator').send('GET', '/metrics');
+    if (!isServed(reply)) throw new Error(`Could not read the API server's feature gates: ${reply.message}`);
+    return reply.body;
+  }
+
   return {
     ...commonNodes(cluster),
-    lacks: featureLacks(cluster),
+
+    async lacks({ gate, since }) {
+      if (gate !== undefined) {
+        const line = new RegExp(`^kubernetes_feature_enabled\\{name="${gate}".*\\} (\\d)$`, 'm');
+        const state = line.exec(await (metrics ??= readMetrics()))?.[1];
+        if (state !== undefined) return state === '1' ? undefined : `the feature gate ${gate} is off`;
+      }
+      const older = semver.satisfies(semver.coerce(connection.version) ?? '', `<${since}`);
+      return older ? `Kubernetes changed that in ${since}` : undefined;
+    },
 
     async restartAgent(node) {
       const before = await lastHeartbeat(node);

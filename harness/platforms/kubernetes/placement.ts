@@ -19,11 +19,11 @@ export function onNode(node: string, taints: string[] = []): Placement {
   };
 }
 
-/** For a volume that may be bound to a zone or a node: the favourite if it can be had there, and else another. */
-export function nearVolume(favourite: string, nodes: string[], taints: string[] = []): Placement {
+/** For a volume that may be bound to a zone or a node: the preferred node if the volume can be used there, and else another. */
+export function nearVolume(preferred: string, nodes: { name: string }[], taints: string[] = []): Placement {
   const nodeAffinity = {
-    requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: nodes.map(term) },
-    preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference: term(favourite) }],
+    requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: nodes.map(({ name }) => term(name)) },
+    preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference: term(preferred) }],
   };
   return { affinity: { nodeAffinity }, tolerations: tolerations(taints) };
 }

@@ -6,7 +6,7 @@ export const OURS = { 'app.kubernetes.io/managed-by': 'seatrial' };
 /** Marks the objects of one run. */
 export const RUN_LABEL = 'seatrial.test/run';
 /** `OURS` as a selector. */
-export const OUR_OBJECTS = 'app.kubernetes.io/managed-by=seatrial';
+const OUR_OBJECTS = 'app.kubernetes.io/managed-by=seatrial';
 
 export const RESOURCES = {
   probe: { requests: { cpu: '5m', memory: '16Mi' }, limits: { cpu: '500m', memory: '128Mi' } },

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { NomadConnection } from '../../sdk/connection.ts';
 import { NomadAgent } from './agent.ts';
-import { describeAnswer, isDenial, type Answer, type Request } from './request.ts';
+import { describeAnswer, isDenial, isNotFound, type Answer, type Request } from './request.ts';
 import { clientSchema, listOf, type Client } from './objects.ts';
 
 /** An answer that says nothing of the cluster's health. */
@@ -15,12 +15,16 @@ export function unexpected(request: Request, answer: Answer): Error {
   );
 }
 
-export function parsed<T>({ method, path }: Request, text: string, schema: z.ZodType<T>): T {
+/** The content of a successful answer. */
+export function parsed<T>(request: Request, answer: Answer, schema: z.ZodType<T>): T {
+  if (answer.status !== 200) throw unexpected(request, answer);
   try {
     // A release that does not know a type of volume answers its list with nothing.
-    return schema.parse(JSON.parse(text || 'null'));
+    return schema.parse(JSON.parse(answer.text || 'null'));
   } catch (cause) {
-    throw new Error(`The answer to ${method} /v1/${path} is not in the form that Nomad gives it.`, { cause });
+    throw new Error(`The answer to ${request.method} /v1/${request.path} is not in the form that Nomad gives it.`, {
+      cause,
+    });
   }
 }
 
@@ -44,16 +48,14 @@ export class Api extends NomadAgent {
 
   async read<T>(path: string, schema: z.ZodType<T>, query: Record<string, string> = {}): Promise<T> {
     const request: Request = { method: 'GET', path, query };
-    return parsed(request, await this.require(request), schema);
+    return parsed(request, await this.send(request), schema);
   }
 
   /** Undefined when there is no such object. */
   async find<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
     const request: Request = { method: 'GET', path };
     const answer = await this.send(request);
-    if (answer.status === 404 && !answer.fromProxy) return undefined;
-    if (answer.status !== 200) throw unexpected(request, answer);
-    return parsed(request, answer.text, schema);
+    return isNotFound(answer) ? undefined : parsed(request, answer, schema);
   }
 
   /** Deletes the object at `path`, which need not exist. */

@@ -18,8 +18,8 @@ export interface NomadCluster extends ClusterContext<NomadConnection> {
   volumeNodes: Map<string, string>;
   /** The plugin's id for each volume, by Nomad's. Nomad forgets it when the volume is deleted. */
   handles: Map<string, string>;
-  /** The id of each job that was stopped, with the names of its volumes. */
-  stopped: Map<string, string[]>;
+  /** The id of each job that was stopped, with its volumes. */
+  stopped: Map<string, Volume[]>;
 }
 
 const ANSWER_LASTS_MS = 5000;
@@ -71,5 +71,3 @@ export async function requireInService({ api, connection }: NomadCluster, nodes:
 
 /** Nomad's objects cannot be watched one by one without a connection each, so waits poll. */
 export const POLLING = { intervalMs: 250 };
-/** For the waits of a clean-up, which go on after their check's scope has closed. */
-export const CLEANING = { ...POLLING, limit: 'cleanUp' } as const;

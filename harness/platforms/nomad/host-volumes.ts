@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Entry } from '../../sdk/probe.ts';
 import { inOrderOfUse } from '../../sdk/nodes.ts';
-import { describeAnswer, isDenial, type Request } from './request.ts';
+import { describeAnswer, isDenial, isNotFound, type Request } from './request.ts';
 import { notYet, type NotYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { fail, skip, unsupported } from '../../sdk/verdict.ts';
@@ -62,7 +62,7 @@ export class HostVolumes {
     const request = await this.request('create', name, { PluginID: 'mkdir', Parameters });
     const answer = await this.#cluster.api.send(request);
     const exchange = describeAnswer(request, answer);
-    if (answer.status === 404 && !answer.fromProxy) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
+    if (isNotFound(answer)) unsupported(`This Nomad has no dynamic host volumes: ${exchange}`);
     if (answer.status !== 200 && !(answer.resent && (await this.find(name)))) {
       if (!isVerdict(answer)) throw unexpected(request, answer);
       rejectHostLimit(answer.text);

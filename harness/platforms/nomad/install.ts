@@ -1,8 +1,7 @@
 import type { Installer, Leftover, ClusterContext } from '../../sdk/cluster-context.ts';
 import type { Need } from '../../sdk/check.ts';
 import type { NomadConnection } from '../../sdk/connection.ts';
-import { driverName } from '../../sdk/deployment.ts';
-import { stateDirectory } from '../../sdk/deployment.ts';
+import { driverName, stateDirectory } from '../../sdk/deployment.ts';
 import { pluginSchema } from './objects.ts';
 import { Job } from './job.ts';
 import { RunLease } from './lease.ts';
@@ -19,15 +18,6 @@ async function requireFreeNames({ api, deployment }: NomadCluster): Promise<void
     if (Object.values(plugin?.Nodes ?? {}).some(({ Healthy }) => Healthy)) {
       throw new Error(`The plugin ${name} runs there already. Let the other run of seatrial end, or stop its jobs.`);
     }
-  }
-}
-
-/** Submits a job for each driver. The checks wait for their health, so that a plugin that fails gets a diagnosis. */
-async function deployDrivers(cluster: NomadCluster): Promise<void> {
-  const { api, connection, deployment } = cluster;
-  for (const driver of deployment.drivers) {
-    const state = stateDirectory(connection.sharedDirectory, driver);
-    await new Job(api, pluginJobId(cluster.prefix, driver)).submit(pluginJob(deployment, driver, state));
   }
 }
 
@@ -48,7 +38,8 @@ function planned({ api, prefix, connection, deployment }: NomadCluster, needs: S
 
 export function nomadInstaller(context: ClusterContext<NomadConnection>): Installer {
   const cluster = openCluster(context);
-  const lease = cluster.connection.capabilities.temporary ? undefined : new RunLease(cluster);
+  const { api, prefix, connection, deployment } = cluster;
+  const lease = connection.capabilities.temporary ? undefined : new RunLease(cluster);
   let ofEarlierRuns: Leftover[] = [];
   return {
     planned: (needs) => planned(cluster, needs),
@@ -58,9 +49,13 @@ export function nomadInstaller(context: ClusterContext<NomadConnection>): Instal
         ofEarlierRuns = await removeAbandonedRuns(cluster);
         await requireFreeNames(cluster);
       }
-      await deployDrivers(cluster);
+      // The checks wait for the drivers' health, so that a plugin that fails gets a diagnosis.
+      for (const driver of deployment.drivers) {
+        const state = stateDirectory(connection.sharedDirectory, driver);
+        await new Job(api, pluginJobId(prefix, driver)).submit(pluginJob(deployment, driver, state));
+      }
     },
     loss: async () => lease?.loss(),
-    remove: async () => (lease ? [...(await removeRun(cluster, cluster.prefix, lease)), ...ofEarlierRuns] : []),
+    remove: async () => (lease ? [...(await removeRun(cluster, prefix, lease)), ...ofEarlierRuns] : []),
   };
 }

@@ -1,11 +1,10 @@
-import type { Request } from './request.ts';
-import { notYet } from '../../process/waiting.ts';
+import { notYet, type NotYet } from '../../process/waiting.ts';
 import { Scope } from '../../sdk/scope.ts';
 import { describeAllocations, NODE_ID } from './diagnosis/stalls.ts';
 import { allocationSchema, evaluationSchema, hasEnded, listOf } from './objects.ts';
 import type { Allocation, Client, Evaluation } from './objects.ts';
 import type { Api } from './api.ts';
-import { CLEANING } from './cluster.ts';
+import { POLLING } from './cluster.ts';
 
 /** A task group, and the name of the one node that it runs on. */
 export type Group = { node: string } & Record<string, unknown>;
@@ -58,6 +57,11 @@ export function jobOf(id: string, spec: JobSpec, clients: Client[], run: string)
   };
 }
 
+/** For the `look` of a wait. */
+export function haveEnded(allocations: Allocation[]): true | NotYet {
+  return allocations.every(hasEnded) || notYet(describeAllocations(allocations));
+}
+
 /** A job by its id, whether or not it has been submitted. */
 export class Job {
   readonly id: string;
@@ -68,14 +72,13 @@ export class Job {
     this.id = id;
   }
 
-  /** The request that submits it. */
-  async submission(spec: JobSpec): Promise<Request> {
-    const clients = await Promise.all(spec.TaskGroups.map(({ node }) => this.#api.client(node)));
-    return { method: 'PUT', path: 'jobs', body: { Job: jobOf(this.id, spec, clients, this.#api.run) } };
-  }
-
   async submit(spec: JobSpec): Promise<void> {
-    await this.#api.require(await this.submission(spec));
+    const clients = await Promise.all(spec.TaskGroups.map(({ node }) => this.#api.client(node)));
+    await this.#api.require({
+      method: 'PUT',
+      path: 'jobs',
+      body: { Job: jobOf(this.id, spec, clients, this.#api.run) },
+    });
   }
 
   allocations(): Promise<Allocation[]> {
@@ -98,11 +101,8 @@ export class Job {
   async remove(): Promise<void> {
     if (!(await this.#api.exists(`job/${this.id}`))) return;
     await this.stop();
-    const ended = async (): Promise<unknown> => {
-      const allocations = await this.allocations();
-      return allocations.every(hasEnded) || notYet(describeAllocations(allocations));
-    };
-    await new Scope().waitFor(`the job ${this.id} to stop`, ended, CLEANING);
+    const look = async (): Promise<unknown> => haveEnded(await this.allocations());
+    await new Scope().waitFor(`the job ${this.id} to stop`, look, { ...POLLING, limit: 'cleanUp' });
     await this.#api.remove(`job/${this.id}`, { purge: 'true' });
   }
 

@@ -72,10 +72,8 @@ export class Jobs {
     // Nomad miscounts the volumes of a node with such a group, and the first node's limit is under test.
     const node = inOrderOfUse(this.#cluster.connection.nodes).second;
     const spec = { node, volumes: { data }, steps, user: 0, count, hostUsers: true };
-    return {
-      volumes,
-      reports: await (await NomadWorkload.submit(this.#cluster, this.#scope, spec, volumes)).reports(),
-    };
+    const workload = await NomadWorkload.submit(this.#cluster, this.#scope, spec, volumes);
+    return { volumes, reports: await workload.reports() };
   }
 
   /** Adds a client whose Docker daemon remaps users, with the driver on it. Disruptive. */

@@ -6,7 +6,7 @@ import { parsed, unexpected, type Api } from './api.ts';
 import type { NomadCluster } from './cluster.ts';
 import { Job } from './job.ts';
 import { listOf } from './objects.ts';
-import type { Answer, Request } from './request.ts';
+import { isNotFound, type Answer, type Request } from './request.ts';
 import { mistakenIdentity, WHO_AM_I } from './who-am-i.ts';
 
 /** An object of Nomad's API, as JSON. */
@@ -71,9 +71,7 @@ export class Nomad {
   async get(path: string): Promise<NomadObject | undefined> {
     const request: Request = { method: 'GET', path };
     const answer = await this.send(request);
-    if (answer.status === 404 && !answer.fromProxy) return undefined;
-    if (answer.status !== 200) throw unexpected(request, answer);
-    return parsed(request, answer.text, objectSchema);
+    return isNotFound(answer) ? undefined : parsed(request, answer, objectSchema);
   }
 
   list(path: string, query: Record<string, string> = {}): Promise<NomadObject[]> {
@@ -118,8 +116,6 @@ export class Nomad {
   }
 
   async #read<T>(request: Request, schema: z.ZodType<T>): Promise<T> {
-    const answer = await this.send(request);
-    if (answer.status !== 200) throw unexpected(request, answer);
-    return parsed(request, answer.text, schema);
+    return parsed(request, await this.send(request), schema);
   }
 }

@@ -14,11 +14,8 @@ export interface VolumePlacement {
 }
 
 /** Waits until the user's plugin can make a volume and serve it on one of the run's nodes. It is only read. */
-export async function placementOf(
-  { api, connection }: NomadCluster,
-  scope: Scope,
-  id: string,
-): Promise<VolumePlacement> {
+export async function placementOf(cluster: NomadCluster, scope: Scope, id: string): Promise<VolumePlacement> {
+  const { api, connection } = cluster;
   scope.attach(`plugin-${encodeURIComponent(id)}.json`, () => api.dump(pluginPath(id)));
   const listed = await Promise.all(connection.nodes.map(({ name }) => api.findClient(name)));
   const clients = listed.flatMap((client) => (client && outOfService(client) === undefined ? client : []));

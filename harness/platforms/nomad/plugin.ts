@@ -3,10 +3,9 @@ import { notYet, type NotYet } from '../../process/waiting.ts';
 import type { Scope, Diagnosis } from '../../sdk/scope.ts';
 import { failOn, skip } from '../../sdk/verdict.ts';
 import { hasEnded, PLUGIN_TASK, pluginSchema, type Plugin } from './objects.ts';
-import { describeAllocations, healthyNodes, taskFailures } from './diagnosis/stalls.ts';
-import { unhealthyPlugin, unplacedJob } from './diagnosis/stalls.ts';
+import { describeAllocations, healthyNodes, taskFailures, unhealthyPlugin, unplacedJob } from './diagnosis/stalls.ts';
 import { limitMs } from '../../process/timeouts.ts';
-import { Job } from './job.ts';
+import { haveEnded, Job } from './job.ts';
 import { pluginJobId } from './plugin-job.ts';
 import { POLLING, requireInService, type NomadCluster } from './cluster.ts';
 
@@ -43,10 +42,8 @@ export class RunningPlugin {
       const [plugin, all] = await Promise.all([this.#read(), this.#job.allocations()]);
       const allocations = all.filter(({ DesiredStatus }) => DesiredStatus === 'run');
       const failed = allocations.filter(hasEnded);
-      if (
-        !this.#cluster.connection.capabilities.exclusive &&
-        describeAllocations(failed).includes('volumes are not enabled')
-      ) {
+      const { exclusive } = this.#cluster.connection.capabilities;
+      if (!exclusive && describeAllocations(failed).includes('volumes are not enabled')) {
         // Off is Nomad's default, and other plugins do without.
         skip("seatrial's plugin keeps its volumes on the node, which takes volumes { enabled = true } for Docker.");
       }
@@ -69,10 +66,8 @@ export class RunningPlugin {
     const old = (await this.#job.allocations()).find((one) => one.NodeName === node && !hasEnded(one));
     if (!old) throw new Error(`The plugin ${driverName(this.#driver)} does not run on ${node}.`);
     await this.#cluster.api.require({ method: 'PUT', path: `allocation/${old.ID}/stop` });
-    const ended = async (): Promise<unknown> => {
-      const same = (await this.#job.allocations()).filter(({ ID }) => ID === old.ID);
-      return same.every(hasEnded) || notYet(describeAllocations(same));
-    };
+    const ended = async (): Promise<unknown> =>
+      haveEnded((await this.#job.allocations()).filter(({ ID }) => ID === old.ID));
     await this.#scope.waitFor(`the plugin on ${node} to stop`, ended, POLLING);
     await this.healthy();
   }

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { driverFor, imageOf } from '../../sdk/deployment.ts';
-import { stateDirectory } from '../../sdk/deployment.ts';
+import { driverFor, imageOf, stateDirectory } from '../../sdk/deployment.ts';
 import { inOrderOfUse } from '../../sdk/nodes.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { skip } from '../../sdk/verdict.ts';

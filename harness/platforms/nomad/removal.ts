@@ -5,6 +5,7 @@ import { Scope } from '../../sdk/scope.ts';
 import { listOf } from './objects.ts';
 import { leaseJobSchema, runOf } from './runs.ts';
 import { debugError } from '../../process/debug-log.ts';
+import { messageOf } from '../../process/errors.ts';
 import type { Api } from './api.ts';
 import { Job } from './job.ts';
 import { findLease, takeOver, type RunLease } from './lease.ts';
@@ -14,11 +15,6 @@ import { deleteWhenUnclaimed } from './volumes.ts';
 import { NomadWorkload } from './workload.ts';
 
 const stubSchema = z.object({ ID: z.string().optional(), AccessorID: z.string().optional(), Name: z.string() });
-
-interface Listed {
-  id: string;
-  name: string;
-}
 
 const LISTS = {
   job: (prefix) => ['jobs', { prefix }],
@@ -32,7 +28,7 @@ const LISTS = {
 type Kind = keyof typeof LISTS;
 
 /** The objects whose names begin with the prefix. */
-async function named(api: Api, kind: Kind, prefix: string): Promise<Listed[]> {
+async function named(api: Api, kind: Kind, prefix: string): Promise<{ id: string; name: string }[]> {
   const [path, query] = LISTS[kind](prefix);
   return (await api.read(path, listOf(stubSchema), query))
     .filter(({ Name }) => Name.startsWith(prefix))
@@ -71,21 +67,17 @@ class Removal {
       return await work();
     } catch (error) {
       debugError(`removing ${object}`, error);
-      this.left.push({ object, reason: error instanceof Error ? error.message : String(error) });
+      this.left.push({ object, reason: messageOf(error) });
       return undefined;
     }
   }
 
   /** Returns whether all of them are gone. */
-  async each(
-    kind: Kind,
-    remove: (id: string) => Promise<void>,
-    only = (_id: string): boolean => true,
-  ): Promise<boolean> {
+  async each(kind: Kind, remove: (id: string) => Promise<void>, only?: (id: string) => boolean): Promise<boolean> {
     const before = this.left.length;
     const prefix = `${this.#run}-`;
     const found = await this.attempt(`Any ${kind} named ${prefix}*`, () => named(this.#cluster.api, kind, prefix));
-    const chosen = (found ?? []).filter(({ id }) => only(id));
+    const chosen = (found ?? []).filter(({ id }) => only?.(id) ?? true);
     await Promise.all(chosen.map(({ id, name }) => this.attempt(`The ${kind} ${name}`, () => remove(id))));
     return this.left.length === before;
   }
@@ -94,11 +86,8 @@ class Removal {
     const { api } = this.#cluster;
     const isPlugin = (id: string): boolean => isPluginJob(this.#run, id);
     const withState = new Set<string>();
-    await this.each(
-      'job',
-      (id) => new Job(api, id).remove(),
-      (id) => !isPlugin(id),
-    );
+    const isWorkload = (id: string): boolean => !isPlugin(id);
+    await this.each('job', (id) => new Job(api, id).remove(), isWorkload);
     const volumesAreGone = await this.each('volume', (id) => deleteWhenUnclaimed(api, id));
     await this.each('host volume', (id) => api.remove(`volume/host/${id}`));
     async function removePlugin(id: string): Promise<void> {

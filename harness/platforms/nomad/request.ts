@@ -36,6 +36,10 @@ export function describeAnswer(request: Request, { status, text }: Answer): stri
   return `${request.method} ${addressOf(request)}: ${status} ${text.slice(0, 500)}`.trim();
 }
 
+export function isNotFound({ status, fromProxy }: Answer): boolean {
+  return status === 404 && !fromProxy;
+}
+
 /** Nomad's own refusal of a token. One that passed through another agent arrives as a 500. */
 export function isDenial({ status, text, fromProxy }: Answer): boolean {
   return !fromProxy && (status === 403 || status === 500) && DENIAL.test(text);

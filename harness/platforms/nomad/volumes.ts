@@ -9,8 +9,7 @@ import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Vol
 import { isPending, isSizeRefusal, sizeAdvice } from '../csi-answers.ts';
 import { rejectHostLimit } from '../host-limits.ts';
 import { claimsOn, controllersCan, pluginSchema, volumeSchema, type CsiVolume } from './objects.ts';
-import { attachedNodes, describeAllocations, isVerdict } from './diagnosis/stalls.ts';
-import { refusedCalls, staleClaims } from './diagnosis/stalls.ts';
+import { attachedNodes, describeAllocations, isVerdict, refusedCalls, staleClaims } from './diagnosis/stalls.ts';
 import type { TimeoutName } from '../../process/timeouts.ts';
 import { unexpected, type Api } from './api.ts';
 import { placementOf } from './own-plugin.ts';
@@ -81,10 +80,8 @@ export class NomadVolumes implements Volumes {
 
   async declared(volume: Volume): Promise<Declaration> {
     const { PluginID, MountOptions } = await this.#read(volume);
-    const attaches = controllersCan(
-      await this.#cluster.api.find(pluginPath(PluginID), pluginSchema),
-      'SupportsAttachDetach',
-    );
+    const plugin = await this.#cluster.api.find(pluginPath(PluginID), pluginSchema);
+    const attaches = controllersCan(plugin, 'SupportsAttachDetach');
     return { driver: PluginID, attaches, ...(MountOptions?.FSType && { fsType: MountOptions.FSType }) };
   }
 

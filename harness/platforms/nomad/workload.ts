@@ -97,10 +97,7 @@ export class NomadWorkload implements Workload {
   async abandon(): Promise<void> {
     this.#holding = false;
     await this.#job.stop();
-    this.#cluster.stopped.set(
-      this.#job.id,
-      this.#volumes.map(({ name }) => name),
-    );
+    this.#cluster.stopped.set(this.#job.id, this.#volumes);
   }
 
   #newJob(): Job {
@@ -113,7 +110,7 @@ export class NomadWorkload implements Workload {
   async #submit(): Promise<void> {
     const { api, deployment, stopped } = this.#cluster;
     const earlier = [...stopped]
-      .filter(([, used]) => this.#volumes.some(({ name }) => used.includes(name)))
+      .filter(([, used]) => used.some((one) => this.#volumes.some(({ name }) => name === one.name)))
       .map(([id]) => new Job(api, id));
     await handedOver(api, this.#scope, earlier, limitFor(this.#volumes));
     await this.#job.submit(probeJob(imageOf(deployment, 'probe'), this.#spec));

@@ -7,7 +7,7 @@ import { debug } from '../../../process/debug-log.ts';
 export class AuditLog {
   readonly #path: string;
   readonly #entries: AuditEntry[] = [];
-  readonly #contested: AuditEntry[] = [];
+  readonly #sinceRefusal: AuditEntry[] = [];
   readonly #refused = new Set<string>();
   #offset = 0;
   #reading: Promise<void> | undefined;
@@ -23,9 +23,9 @@ export class AuditLog {
   }
 
   /** The few entries that bear on refusals: those that were refused, and later ones of the same kind. */
-  async contested(): Promise<readonly AuditEntry[]> {
+  async sinceRefusal(): Promise<readonly AuditEntry[]> {
     await this.entries();
-    return this.#contested;
+    return this.#sinceRefusal;
   }
 
   async #readOn(): Promise<void> {
@@ -41,7 +41,7 @@ export class AuditLog {
       }
       const kind = `${entry.user.username} ${entry.verb} ${entry.objectRef?.resource}`;
       if (entry.responseStatus?.code === 403) this.#refused.add(kind);
-      if (this.#refused.has(kind)) this.#contested.push(entry);
+      if (this.#refused.has(kind)) this.#sinceRefusal.push(entry);
       this.#entries.push(entry);
     }
   }

@@ -1,3 +1,4 @@
+import type { RbacV1Subject, V1PolicyRule, V1Role, V1RoleBinding } from '@kubernetes/client-node';
 import { stringify } from 'yaml';
 import { accountIn } from './service-account.ts';
 
@@ -14,41 +15,34 @@ export interface Request {
 
 /** A controller that is refused these in one namespace needs them in that one only. Others it serves everywhere. */
 const LOCAL_RESOURCES = new Set(['leases', 'configmaps', 'secrets', 'serviceaccounts']);
-const RBAC = 'rbac.authorization.k8s.io';
+export const RBAC = 'rbac.authorization.k8s.io';
+
+/** A Role and its RoleBinding, or with no namespace a ClusterRole and its ClusterRoleBinding. */
+export function roleAndBinding(
+  metadata: { name: string; namespace?: string },
+  rules: V1PolicyRule[],
+  subject: RbacV1Subject,
+): [V1Role, V1RoleBinding] {
+  const [apiVersion, kind] = [`${RBAC}/v1`, metadata.namespace === undefined ? 'ClusterRole' : 'Role'];
+  const roleRef = { apiGroup: RBAC, kind, name: metadata.name };
+  return [
+    { apiVersion, kind, metadata, rules },
+    { apiVersion, kind: `${kind}Binding`, metadata, roleRef, subjects: [subject] },
+  ];
+}
 
 /** A role and binding that allow this one request, as YAML that is ready to apply. */
 export function leastRule({ user, verb, apiGroup, resource, subresource, namespace, resourceNames }: Request): string {
   const account = accountIn(user);
   const local = namespace !== undefined && LOCAL_RESOURCES.has(resource);
-  const kind = local ? 'Role' : 'ClusterRole';
   const name = [account?.name ?? user, verb, resource, subresource ?? []]
     .flat()
     .join('-')
     .replaceAll(/[^\w.:-]/g, '-');
-  const metadata = local ? { name, namespace } : { name };
-  const role = {
-    apiVersion: `${RBAC}/v1`,
-    kind,
-    metadata,
-    rules: [
-      {
-        apiGroups: [apiGroup],
-        resources: [subresource ? `${resource}/${subresource}` : resource],
-        resourceNames,
-        verbs: [verb],
-      },
-    ],
-  };
-  const binding = {
-    apiVersion: `${RBAC}/v1`,
-    kind: `${kind}Binding`,
-    metadata,
-    roleRef: { apiGroup: RBAC, kind, name },
-    subjects: [
-      account === undefined ? { apiGroup: RBAC, kind: 'User', name: user } : { kind: 'ServiceAccount', ...account },
-    ],
-  };
-  return [role, binding]
+  const resources = [subresource ? `${resource}/${subresource}` : resource];
+  const rule = { apiGroups: [apiGroup], resources, resourceNames, verbs: [verb] };
+  const subject = account ? { kind: 'ServiceAccount', ...account } : { apiGroup: RBAC, kind: 'User', name: user };
+  return roleAndBinding(local ? { name, namespace } : { name }, [rule], subject)
     .map((object) => stringify(object, { lineWidth: 0 }))
     .join('---\n')
     .trimEnd();

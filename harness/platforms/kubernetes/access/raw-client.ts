@@ -29,7 +29,7 @@ function pathOf({ apiGroup, namespace, resource, name, subresource, query }: Cal
   return query ? `${path}?${new URLSearchParams(query).toString()}` : path;
 }
 
-/** Sends single requests as someone, and returns a refusal as data. The typed clients can do neither. */
+/** Sends single requests as someone, and returns a refusal as data. */
 export class RawClient {
   readonly #api: Api;
   readonly #credentials: Credentials;

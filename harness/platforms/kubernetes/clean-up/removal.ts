@@ -1,12 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesObject, V1Node, V1PersistentVolume, V1VolumeAttachment } from '@kubernetes/client-node';
 import type { Leftover } from '../../../sdk/cluster-context.ts';
 import { limitMs, limitText, type TimeoutName } from '../../../process/timeouts.ts';
+import { notYet, waitFor, type NotYet } from '../../../process/waiting.ts';
 import { messageOf, statusOf, type Api } from '../api.ts';
 import { titleOf, type Selector } from '../objects.ts';
 import { RUN_LABEL } from '../pod-defaults.ts';
 
-const POLL_MS = 500;
 const RUN_NAME = /^seatrial-st[0-9a-f]{8}$/;
 const VOLUMES = { apiVersion: 'v1', kind: 'PersistentVolume' };
 const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
@@ -85,14 +84,14 @@ async function attempt(api: Api, { title, find, remove }: Task, limit: TimeoutNa
  * Asks again until nothing is left but what is refused for good or `known` to stay. A request that fails stops no other.
  * No finalizer is ever taken off.
  */
-async function removeAll(api: Api, tasks: Task[], limit: TimeoutName, known: Leftover[] = []): Promise<Leftover[]> {
-  const deadline = performance.now() + limitMs(limit);
-  for (;;) {
+function removeAll(api: Api, tasks: Task[], limit: TimeoutName, known: Leftover[] = []): Promise<Leftover[]> {
+  const look = async (waitedMs: number): Promise<Leftover[] | NotYet> => {
     const left = (await Promise.all(tasks.map((task) => attempt(api, task, limit)))).flat();
     const hasSettled = left.every(({ object, final }) => final || known.some((one) => one.object === object));
-    if (hasSettled || performance.now() > deadline) return left.map(({ object, reason }) => ({ object, reason }));
-    await sleep(POLL_MS);
-  }
+    if (hasSettled || waitedMs >= limitMs(limit)) return left.map(({ object, reason }) => ({ object, reason }));
+    return notYet(`${left.length} objects`);
+  };
+  return waitFor("the removal of a run's objects", look, { limit, intervalMs: 500 });
 }
 
 async function volumesClaimedBy(api: Api, run: string): Promise<V1PersistentVolume[]> {
@@ -174,10 +173,10 @@ export async function removeRun(
     find: () => api.listIfServed({ apiVersion, kind, ...where }),
   });
   const labelled = { labels: `${RUN_LABEL}=${run}` };
-  // If they cannot be listed, the first stage says so.
+  // If they cannot be listed, the first step says so.
   const volumes = await volumesClaimedBy(api, run).catch(() => []);
   const hasUsersStorage = volumes.some((volume) => provisionerOf(volume)?.endsWith('.seatrial.test') === false);
-  // Services, pods and claims go first, while the cloud controller and the drivers that must let go of them still run.
+  // Services, pods and claims go first, while the cloud controller and the drivers that must release them still run.
   const first = await removeAll(
     api,
     [
@@ -195,9 +194,6 @@ export async function removeRun(
   const held = first.map(({ object }) => ({ object: `Namespace ${/ (\S+)\//.exec(object)?.[1]}`, reason: '' }));
   const everything = KINDS.map(({ apiVersion, kind }) => objects(apiVersion, kind, labelled));
   const rest = await removeAll(api, [...everything, orphanedAttachments(api)], 'cleanUp', [...first, ...held]);
-  return [
-    ...new Map(
-      [...rest, ...first, ...files, ...handMade(volumes)].map((leftover) => [leftover.object, leftover]),
-    ).values(),
-  ];
+  const all = [...rest, ...first, ...files, ...handMade(volumes)];
+  return [...new Map(all.map((leftover) => [leftover.object, leftover])).values()];
 }

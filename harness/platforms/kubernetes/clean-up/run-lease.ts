@@ -25,7 +25,7 @@ export function ownerAnnotations(): Record<string, string> {
 }
 
 /** When a run stops counting as alive, by the API server's clock. A run makes its namespace first, and then its Lease. */
-export function expiryOf(namespace: KubernetesObject | undefined, lease: V1Lease | undefined): number {
+function expiryOf(namespace: KubernetesObject | undefined, lease: V1Lease | undefined): number {
   const { annotations, creationTimestamp, deletionTimestamp } = namespace?.metadata ?? {};
   if (lease) return timeOf(lease.spec?.renewTime) + (lease.spec?.leaseDurationSeconds ?? 0) * 1000;
   if (!namespace || deletionTimestamp) return -Infinity;
@@ -37,11 +37,7 @@ export class RunLease implements Disposable {
   /** `namespace` is the run's own, as the API server has just returned it to a request that was sent at `sentAt`. */
   static async acquire(api: Api, namespace: KubernetesObject, sentAt: number): Promise<RunLease> {
     const lease = new RunLease(api, namespace, sentAt);
-    const spec = {
-      holderIdentity: thisProcess(),
-      leaseDurationSeconds: leaseSeconds(),
-      renewTime: lease.#renewTime(),
-    };
+    const spec = { holderIdentity: thisProcess(), leaseDurationSeconds: leaseSeconds(), renewTime: lease.#renewTime() };
     await api.apply({ ...leaseOf(lease.#run), spec });
     lease.#timer = setInterval(() => lease.#renew(), limitMs('runLease') / RENEWALS_IN_A_LEASE).unref();
     return lease;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { messageOf as plainMessageOf } from '../../../process/errors.ts';
 import { isWebPage, plainWords, type HttpResponse } from '../../../process/http-response.ts';
 
 const statusSchema = z.object({ message: z.string().min(1) });
@@ -50,6 +51,5 @@ export function unlessGone(error: unknown): undefined {
 
 /** Why a request failed, for a sentence that already says what the request was for. */
 export function messageOf(error: unknown): string {
-  if (error instanceof ApiError) return error.answer;
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof ApiError ? error.answer : plainMessageOf(error);
 }

@@ -83,11 +83,8 @@ export function warningsAbout({ events }: StorageState, names: Stall['names']): 
     .toSorted((one, other) => timeOf(other) - timeOf(one));
 }
 
-function complaint(
-  { reason, message = '', count = 1, source }: CoreV1Event,
-  effect: string,
-  isOurs: boolean,
-): Diagnosis {
+function diagnoseWarning(warning: CoreV1Event, effect: string, isOurs: boolean): Diagnosis {
+  const { reason, message = '', count = 1, source } = warning;
   rejectHostLimit(message);
   // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.
   const lags = LAG.test(message);
@@ -159,6 +156,6 @@ export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
   // On a starved cluster a step waits in line behind those of other checks. While they move, lateness proves nothing.
   const isMoving = state.now - (state.movedAt ?? -Infinity) < limitMs('otherVolumes');
   const isOurs = driver === undefined || state.ourDrivers.includes(driver);
-  if (loudest) return isMoving && LAG.test(loudest.message ?? '') ? [] : [complaint(loudest, effect, isOurs)];
+  if (loudest) return isMoving && LAG.test(loudest.message ?? '') ? [] : [diagnoseWarning(loudest, effect, isOurs)];
   return otherwise && overdue && !isMoving ? [{ certain: true, unproven: !stall.proven, finding: otherwise }] : [];
 }

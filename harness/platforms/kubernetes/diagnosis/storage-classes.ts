@@ -20,10 +20,8 @@ export function defaultClassOf(classes: V1StorageClass[]): V1StorageClass | unde
 const MIGRATED_TO = 'pv.kubernetes.io/migrated-to';
 
 /** The CSI driver that serves a volume, and its file system. A class with an in-tree name makes an in-tree volume. */
-export function csiSourceOf({
-  metadata,
-  spec = {},
-}: V1PersistentVolume): { driver: string; fsType?: string } | undefined {
+export function csiSourceOf(volume: V1PersistentVolume): { driver: string; fsType?: string } | undefined {
+  const { metadata, spec = {} } = volume;
   if (spec.csi) return spec.csi;
   const driver = metadata?.annotations?.[MIGRATED_TO];
   const source =

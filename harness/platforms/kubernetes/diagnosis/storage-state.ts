@@ -1,14 +1,4 @@
-import type {
-  CoreV1Event,
-  KubernetesObject,
-  V1CSIDriver,
-  V1CSINode,
-  V1Node,
-  V1PersistentVolume,
-  V1PersistentVolumeClaim,
-  V1Pod,
-  V1VolumeAttachment,
-} from '@kubernetes/client-node';
+import type * as k8s from '@kubernetes/client-node';
 import type { AuditEntry } from '../access/audit-entry.ts';
 import type { DriverPod } from './driver-pods.ts';
 import type { Refusal } from '../access/refusals.ts';
@@ -27,15 +17,15 @@ export interface StorageState {
   now: number;
   /** When a volume or a pod of any check last took a step, by our clock. */
   movedAt?: number;
-  pods: readonly V1Pod[];
-  driverPods: readonly V1Pod[];
-  claims: readonly V1PersistentVolumeClaim[];
-  events: readonly CoreV1Event[];
-  volumes: readonly V1PersistentVolume[];
-  nodes: readonly V1Node[];
-  attachments: readonly V1VolumeAttachment[];
-  csiNodes: readonly V1CSINode[];
-  csiDrivers: readonly V1CSIDriver[];
+  pods: readonly k8s.V1Pod[];
+  driverPods: readonly k8s.V1Pod[];
+  claims: readonly k8s.V1PersistentVolumeClaim[];
+  events: readonly k8s.CoreV1Event[];
+  volumes: readonly k8s.V1PersistentVolume[];
+  nodes: readonly k8s.V1Node[];
+  attachments: readonly k8s.V1VolumeAttachment[];
+  csiNodes: readonly k8s.V1CSINode[];
+  csiDrivers: readonly k8s.V1CSIDriver[];
   /** At least the requests that were refused, and later ones of the same kind. */
   audit: readonly AuditEntry[];
   /** Looked for once something is late. */
@@ -45,7 +35,7 @@ export interface StorageState {
   ourDrivers: string[];
 }
 
-export function named<T extends KubernetesObject>(objects: readonly T[], name: string | undefined): T | undefined {
+export function named<T extends k8s.KubernetesObject>(objects: readonly T[], name: string | undefined): T | undefined {
   return name === undefined ? undefined : objects.find(({ metadata }) => metadata?.name === name);
 }
 
@@ -58,7 +48,7 @@ export function driverNames({ csiDrivers, csiNodes, controllers }: StorageState)
 const STEPS = new Set(['ProvisioningSucceeded', 'SuccessfulAttachVolume', 'Started']);
 
 /** It grows for as long as the cluster gets work done. */
-export function stepsTaken(events: readonly CoreV1Event[]): number {
+export function stepsTaken(events: readonly k8s.CoreV1Event[]): number {
   return events.filter(({ reason = '' }) => STEPS.has(reason)).length;
 }
 
@@ -67,22 +57,22 @@ export function ageMs({ now }: StorageState, time: Date | string | undefined, wa
   return time === undefined ? 0 : Math.min(waitedMs, now - new Date(time).getTime());
 }
 
-export function volumeOfClaim(state: StorageState, name: string): V1PersistentVolume | undefined {
+export function volumeOfClaim(state: StorageState, name: string): k8s.V1PersistentVolume | undefined {
   const claim = named(state.claims, name);
   return claim?.status?.phase === 'Bound' ? named(state.volumes, claim.spec?.volumeName) : undefined;
 }
 
-export function attachmentsOf({ attachments }: StorageState, volume: V1PersistentVolume): V1VolumeAttachment[] {
+export function attachmentsOf({ attachments }: StorageState, volume: k8s.V1PersistentVolume): k8s.V1VolumeAttachment[] {
   return attachments.filter(({ spec }) => spec.source.persistentVolumeName === volume.metadata?.name);
 }
 
 /** The volume's name in a node's status. */
-export function nameOnNodes({ spec }: V1PersistentVolume): string {
+export function nameOnNodes({ spec }: k8s.V1PersistentVolume): string {
   return `kubernetes.io/csi/${spec?.csi?.driver}^${spec?.csi?.volumeHandle}`;
 }
 
 /** Whatever still ties the volume to a node, in words. */
-export function holdersOf(state: StorageState, volume: V1PersistentVolume): string[] {
+export function holdersOf(state: StorageState, volume: k8s.V1PersistentVolume): string[] {
   const entry = nameOnNodes(volume);
   return [
     ...attachmentsOf(state, volume).map(({ spec }) => `a VolumeAttachment to ${spec.nodeName}`),
@@ -93,7 +83,7 @@ export function holdersOf(state: StorageState, volume: V1PersistentVolume): stri
   ];
 }
 
-export function describePod({ metadata, status }: V1Pod): string {
+export function describePod({ metadata, status }: k8s.V1Pod): string {
   const unscheduled = status?.conditions?.find((one) => one.type === 'PodScheduled' && one.status === 'False');
   const containers = (status?.containerStatuses ?? []).flatMap(({ state, lastState }) => {
     const { reason, message } = state?.waiting ?? state?.terminated ?? {};
@@ -107,7 +97,7 @@ export function describePod({ metadata, status }: V1Pod): string {
 export function relatedTo(
   state: StorageState,
   prefix: string,
-): { objects: KubernetesObject[]; events: CoreV1Event[]; audit: AuditEntry[] } {
+): { objects: k8s.KubernetesObject[]; events: k8s.CoreV1Event[]; audit: AuditEntry[] } {
   const ours = (name: string | undefined): boolean => name?.startsWith(prefix) ?? false;
   const volumes = state.volumes.filter(({ metadata, spec }) => ours(metadata?.name) || ours(spec?.claimRef?.name));
   const objects = [

@@ -98,12 +98,8 @@ export function whyNotAttached(
     // Kubernetes derives the name of an in-tree volume on a node in a way that differs by driver.
     if (!volume.spec?.csi || node?.status?.volumesAttached?.some(({ name }) => name === nameOnNodes(volume)))
       return undefined;
-    return diagnoseStall(state, {
-      effect: 'The node was never told of the attachment',
-      waitedMs,
-      names: [nodeName],
-      overdue: false,
-    });
+    const effect = 'The node was never told of the attachment';
+    return diagnoseStall(state, { effect, waitedMs, names: [nodeName], overdue: false });
   }
   if (attachment) return whyAttachmentWaits(state, attachment, waitedMs);
 

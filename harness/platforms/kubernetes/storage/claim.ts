@@ -1,17 +1,18 @@
 import type { V1PersistentVolumeClaimSpec, V1Volume } from '@kubernetes/client-node';
 import { driverFor, driverName, type Deployment } from '../../../sdk/deployment.ts';
-import type { VolumeRequest } from '../../../sdk/volumes.ts';
+import type { DriverProfile, VolumeRequest } from '../../../sdk/volumes.ts';
 import type { Mount } from '../../../sdk/workloads.ts';
 import type { TimeoutName } from '../../../process/timeouts.ts';
 import { className } from './csi-driver.ts';
 
-export function isOfOurDriver({ driver, own }: VolumeRequest): boolean {
-  return own === undefined && driver !== 'cluster-default';
+/** Undefined for a volume of a class that is not ours. */
+export function ourProfile({ driver = 'csi', own }: VolumeRequest): DriverProfile | undefined {
+  return own === undefined && driver !== 'cluster-default' ? driver : undefined;
 }
 
 /** Storage that is not ours may be a cloud's, and gets far longer. */
 export function limitFor(...requests: VolumeRequest[]): TimeoutName {
-  return requests.every(isOfOurDriver) ? 'wait' : 'volume';
+  return requests.every(ourProfile) ? 'wait' : 'volume';
 }
 
 /** `theirClass` is the class that will serve the claim, where it is not one of ours. */
@@ -20,12 +21,12 @@ export function claimSpec(
   deployment: Deployment,
   theirClass = request.own,
 ): V1PersistentVolumeClaimSpec {
-  const { driver = 'csi', own, access = 'ReadWriteOnce', fsType = 'ext4', block, size } = request;
-  const ours = own === undefined && driver !== 'cluster-default';
+  const { own, access = 'ReadWriteOnce', fsType = 'ext4', block, size } = request;
+  const ours = ourProfile(request);
   return {
     accessModes: [access].flat(),
     volumeMode: block ? 'Block' : 'Filesystem',
-    storageClassName: ours ? className(driverFor(deployment, driver), fsType) : own,
+    storageClassName: ours ? className(driverFor(deployment, ours), fsType) : own,
     resources: { requests: { storage: size ?? (ours ? '4Mi' : (deployment.ownSizes[theirClass ?? ''] ?? '1Gi')) } },
   };
 }

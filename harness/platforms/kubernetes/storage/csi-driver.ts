@@ -1,17 +1,8 @@
-import type {
-  KubernetesObject,
-  V1Container,
-  V1CSIDriver,
-  V1Deployment,
-  V1PodSpec,
-  V1StorageClass,
-  V1Volume,
-} from '@kubernetes/client-node';
+import type * as k8s from '@kubernetes/client-node';
 import type { ClusterContext } from '../../../sdk/cluster-context.ts';
 import type { KubernetesConnection } from '../../../sdk/connection.ts';
-import { driverName, GOGC, imageOf, type Deployment, type Driver } from '../../../sdk/deployment.ts';
+import { driverName, GOGC, imageOf, stateDirectory, type Deployment, type Driver } from '../../../sdk/deployment.ts';
 import { driverArgs } from '../../driver-storage.ts';
-import { stateDirectory } from '../../../sdk/deployment.ts';
 import { DEFAULT_CLASS } from '../diagnosis/storage-classes.ts';
 import type { Sidecar } from './csi-rbac.ts';
 import { onNode } from '../placement.ts';
@@ -35,7 +26,7 @@ export function sidecarsOf(driver: Driver): Sidecar[] {
   return driver.attacher ? ['csi-provisioner', 'csi-attacher'] : ['csi-provisioner'];
 }
 
-function hostPath(name: string, path: string): V1Volume {
+function hostPath(name: string, path: string): k8s.V1Volume {
   return { name, hostPath: { path, type: 'DirectoryOrCreate' } };
 }
 
@@ -43,7 +34,7 @@ export function socketDirectory(driver: Driver, { kubeletDirectory }: Deployment
   return `${kubeletDirectory}/plugins/${driverName(driver)}`;
 }
 
-function container(deployment: Deployment, program: string, args: string[]): V1Container {
+function container(deployment: Deployment, program: string, args: string[]): k8s.V1Container {
   return {
     name: program,
     image: imageOf(deployment, program),
@@ -58,14 +49,14 @@ function container(deployment: Deployment, program: string, args: string[]): V1C
   };
 }
 
-function pluginPod(driver: Driver, deployment: Deployment, node: string, sharedDirectory: string): V1PodSpec {
+function pluginPod(driver: Driver, deployment: Deployment, node: string, sharedDirectory: string): k8s.V1PodSpec {
   const { kubeletDirectory } = deployment;
   const state = stateDirectory(sharedDirectory, driver);
   const hostSocket = `${socketDirectory(driver, deployment)}/csi.sock`;
   const registration = { name: 'registration', mountPath: '/registration' };
   const mountPropagation = driver.mountPropagation ? 'Bidirectional' : 'None';
   const registersItself = driver.program === 'witness';
-  const plugin: V1Container = {
+  const plugin: k8s.V1Container = {
     ...container(deployment, driver.program, [
       ...driverArgs(driver, { node, state, endpoint: `unix://${SOCKET}` }),
       ...(registersItself ? ['--registration-dir=/registration', `--kubelet-endpoint=${hostSocket}`] : []),
@@ -79,7 +70,7 @@ function pluginPod(driver: Driver, deployment: Deployment, node: string, sharedD
       { name: 'plugins', mountPath: `${kubeletDirectory}/plugins`, mountPropagation },
     ],
   };
-  const registrar = (): V1Container => ({
+  const registrar = (): k8s.V1Container => ({
     ...container(deployment, 'csi-registrar', [`--csi-address=${SOCKET}`, `--kubelet-registration-path=${hostSocket}`]),
     volumeMounts: [SOCKET_MOUNT, registration],
   });
@@ -98,7 +89,7 @@ function pluginPod(driver: Driver, deployment: Deployment, node: string, sharedD
   };
 }
 
-function sidecarPod(driver: Driver, deployment: Deployment, sidecar: Sidecar): V1PodSpec {
+function sidecarPod(driver: Driver, deployment: Deployment, sidecar: Sidecar): k8s.V1PodSpec {
   // The default of five requests a second would take most of a run for the ownership table alone.
   const args = [`--csi-address=${SOCKET}`, '--kube-api-qps=100', '--kube-api-burst=200'];
   return {
@@ -108,11 +99,11 @@ function sidecarPod(driver: Driver, deployment: Deployment, sidecar: Sidecar): V
   };
 }
 
-function runOn(
+function deploymentOf(
   { deployment, connection }: ClusterContext<KubernetesConnection>,
   { driver, node, part, name }: { driver: Driver; node: string; part: string; name: string },
-  pod: V1PodSpec,
-): V1Deployment {
+  pod: k8s.V1PodSpec,
+): k8s.V1Deployment {
   const labels = { [DRIVER_LABEL]: driver.id, [PART_LABEL]: part, 'seatrial.test/instance': name };
   const placed = { ...onNode(node, connection.taints), imagePullSecrets: pullSecrets(deployment) };
   return {
@@ -130,7 +121,7 @@ function runOn(
   };
 }
 
-function storageClass(driver: Driver, fsType: 'ext4' | 'none'): V1StorageClass {
+function storageClass(driver: Driver, fsType: 'ext4' | 'none'): k8s.V1StorageClass {
   const typed = fsType === 'ext4';
   return {
     apiVersion: 'storage.k8s.io/v1',
@@ -148,9 +139,9 @@ function storageClass(driver: Driver, fsType: 'ext4' | 'none'): V1StorageClass {
 }
 
 /** A driver's objects. Each sidecar is a pod of its own, so that it runs with its own account. */
-export function driverObjects(driver: Driver, cluster: ClusterContext<KubernetesConnection>): KubernetesObject[] {
+export function driverObjects(driver: Driver, cluster: ClusterContext<KubernetesConnection>): k8s.KubernetesObject[] {
   const { deployment, connection } = cluster;
-  const declaration: V1CSIDriver = {
+  const declaration: k8s.V1CSIDriver = {
     apiVersion: 'storage.k8s.io/v1',
     kind: 'CSIDriver',
     // OpenShift lets only privileged namespaces use the inline volumes of a driver without this label.
@@ -166,23 +157,13 @@ export function driverObjects(driver: Driver, cluster: ClusterContext<Kubernetes
     },
   };
   const [controllerNode = ''] = driver.nodes;
-  return [
-    declaration,
-    storageClass(driver, 'ext4'),
-    storageClass(driver, 'none'),
-    ...driver.nodes.map((node, index) =>
-      runOn(
-        cluster,
-        { driver, node, part: 'plugin', name: `${driver.id}-${index}` },
-        pluginPod(driver, deployment, node, connection.sharedDirectory),
-      ),
-    ),
-    ...sidecarsOf(driver).map((sidecar) =>
-      runOn(
-        cluster,
-        { driver, node: controllerNode, part: sidecar, name: `${driver.id}-${sidecar}` },
-        sidecarPod(driver, deployment, sidecar),
-      ),
-    ),
-  ];
+  const plugins = driver.nodes.map((node, index) => {
+    const pod = pluginPod(driver, deployment, node, connection.sharedDirectory);
+    return deploymentOf(cluster, { driver, node, part: 'plugin', name: `${driver.id}-${index}` }, pod);
+  });
+  const sidecars = sidecarsOf(driver).map((sidecar) => {
+    const pod = sidecarPod(driver, deployment, sidecar);
+    return deploymentOf(cluster, { driver, node: controllerNode, part: sidecar, name: `${driver.id}-${sidecar}` }, pod);
+  });
+  return [declaration, storageClass(driver, 'ext4'), storageClass(driver, 'none'), ...plugins, ...sidecars];
 }

@@ -1,11 +1,5 @@
-import type {
-  KubernetesObject,
-  V1ClusterRole,
-  V1ClusterRoleBinding,
-  V1PolicyRule,
-  V1Role,
-  V1RoleBinding,
-} from '@kubernetes/client-node';
+import type * as k8s from '@kubernetes/client-node';
+import { RBAC, roleAndBinding } from '../access/least-rule.ts';
 import { DRIVER_NAMESPACE } from '../cluster.ts';
 
 export type Sidecar = 'csi-attacher' | 'csi-provisioner';
@@ -14,7 +8,7 @@ const READ = ['get', 'list', 'watch'];
 const STORAGE = ['storage.k8s.io'];
 
 /** The least that each needs without leader election, topology, snapshots or secrets. */
-const RULES: Record<Sidecar, V1PolicyRule[]> = {
+const RULES: Record<Sidecar, k8s.V1PolicyRule[]> = {
   'csi-attacher': [
     { apiGroups: [''], resources: ['persistentvolumes'], verbs: [...READ, 'patch'] },
     { apiGroups: STORAGE, resources: ['csinodes'], verbs: READ },
@@ -29,47 +23,28 @@ const RULES: Record<Sidecar, V1PolicyRule[]> = {
   ],
 };
 
+export function serviceAccount(namespace: string, name: string): k8s.KubernetesObject {
+  return { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name } };
+}
+
 /** A sidecar's own account, role and binding. */
-export function sidecarAccess(sidecar: Sidecar, lacks: string[] = []): KubernetesObject[] {
-  const apiVersion = 'rbac.authorization.k8s.io/v1';
-  const metadata = { name: `seatrial-${sidecar}` };
-  const role: V1ClusterRole = {
-    apiVersion,
-    kind: 'ClusterRole',
-    metadata,
-    rules: RULES[sidecar].filter(({ resources }) => !resources?.some((resource) => lacks.includes(resource))),
-  };
-  const binding: V1ClusterRoleBinding = {
-    apiVersion,
-    kind: 'ClusterRoleBinding',
-    metadata,
-    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: metadata.name },
-    subjects: [{ kind: 'ServiceAccount', namespace: DRIVER_NAMESPACE, name: sidecar }],
-  };
-  const account = {
-    apiVersion: 'v1',
-    kind: 'ServiceAccount',
-    metadata: { namespace: DRIVER_NAMESPACE, name: sidecar },
-  };
-  return [account, role, binding];
+export function sidecarAccess(sidecar: Sidecar, omitted: string[] = []): k8s.KubernetesObject[] {
+  const rules = RULES[sidecar].filter(({ resources }) => !resources?.some((resource) => omitted.includes(resource)));
+  const subject = { kind: 'ServiceAccount', namespace: DRIVER_NAMESPACE, name: sidecar };
+  return [
+    serviceAccount(DRIVER_NAMESPACE, sidecar),
+    ...roleAndBinding({ name: `seatrial-${sidecar}` }, rules, subject),
+  ];
 }
 
 /** On OpenShift, lets the accounts of our drivers' namespace run privileged pods. */
-export function privilegedSccAccess(): KubernetesObject[] {
-  const apiGroup = 'rbac.authorization.k8s.io';
-  const common = { apiVersion: `${apiGroup}/v1`, metadata: { namespace: DRIVER_NAMESPACE, name: 'privileged-scc' } };
+export function privilegedSccAccess(): k8s.KubernetesObject[] {
   const rule = {
     apiGroups: ['security.openshift.io'],
     resources: ['securitycontextconstraints'],
     resourceNames: ['privileged'],
     verbs: ['use'],
   };
-  const role: V1Role = { ...common, kind: 'Role', rules: [rule] };
-  const binding: V1RoleBinding = {
-    ...common,
-    kind: 'RoleBinding',
-    roleRef: { apiGroup, kind: 'Role', name: common.metadata.name },
-    subjects: [{ apiGroup, kind: 'Group', name: `system:serviceaccounts:${DRIVER_NAMESPACE}` }],
-  };
-  return [role, binding];
+  const subject = { apiGroup: RBAC, kind: 'Group', name: `system:serviceaccounts:${DRIVER_NAMESPACE}` };
+  return roleAndBinding({ namespace: DRIVER_NAMESPACE, name: 'privileged-scc' }, [rule], subject);
 }

@@ -1,10 +1,11 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { driverName, type Driver } from '../../../sdk/deployment.ts';
 import { notYet } from '../../../process/waiting.ts';
-import type { Scope } from '../../../sdk/scope.ts';
+import type { Diagnosis, Scope } from '../../../sdk/scope.ts';
+import type { Api } from '../api.ts';
 import { podsOfDriver } from '../diagnosis/driver-pods.ts';
 import { isRegistered, whyDriverWaits } from '../diagnosis/driver-registration.ts';
-import { describePod, driverNames, type StorageState } from '../diagnosis/storage-state.ts';
+import { describePod, driverNames, named, type StorageState } from '../diagnosis/storage-state.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { DRIVER_LABEL, PART_LABEL, sidecarsOf } from './csi-driver.ts';
 import { DRIVER_NAMESPACE, type KubernetesCluster } from '../cluster.ts';
@@ -14,6 +15,8 @@ import { policyAdvice, waitsForQuota } from '../pod-defaults.ts';
 function podsOf({ driverPods }: StorageState, driver: Driver): V1Pod[] {
   return driverPods.filter(({ metadata }) => metadata?.labels?.[DRIVER_LABEL] === driver.id);
 }
+
+const isPlugin = ({ metadata }: V1Pod): boolean => metadata?.labels?.[PART_LABEL] === 'plugin';
 
 function isUp(pod: V1Pod): boolean {
   return !pod.metadata?.deletionTimestamp && (pod.status?.containerStatuses?.every(({ ready }) => ready) ?? false);
@@ -29,82 +32,68 @@ function rejectRefusedPods(state: StorageState, driver: string): void {
   );
 }
 
-/** Our CSI drivers, as they run in the cluster. */
-export class RunningDrivers {
-  readonly #cluster: KubernetesCluster;
-  readonly #view: StorageView;
-  readonly #scope: Scope;
+async function logsOf(api: Api, pods: V1Pod[]): Promise<string> {
+  const logs = pods.flatMap(({ metadata = {}, spec }) =>
+    (spec?.containers ?? []).map(async ({ name: container }) => {
+      const log = await api.podLog(metadata, { container, tailLines: 200 }).catch(() => 'The log could not be read.');
+      return `==> ${metadata.name} ${container}\n${log}`;
+    }),
+  );
+  return (await Promise.all(logs)).join('\n');
+}
 
-  constructor(cluster: KubernetesCluster, view: StorageView, scope: Scope) {
-    this.#cluster = cluster;
-    this.#view = view;
-    this.#scope = scope;
-  }
+/** Waits until all pods of a driver of ours run, and every kubelet of its nodes has registered it. */
+export async function waitForDriver(
+  { api, deployment: { kubeletDirectory } }: KubernetesCluster,
+  view: StorageView,
+  scope: Scope,
+  driver: Driver,
+): Promise<void> {
+  const name = driverName(driver);
+  const podCount = driver.nodes.length + sidecarsOf(driver).length;
+  scope.drivers.add(driver.program);
+  scope.attach(`${driver.id}-pods.json`, async () => podsOf(await view(), driver));
+  scope.attach(`${driver.id}.log`, async () => logsOf(api, podsOf(await view(), driver)));
+  const look = async (): Promise<unknown> => {
+    const state = await view();
+    const pods = podsOf(state, driver);
+    if (pods.filter(isUp).length < podCount) {
+      const waiting = pods.filter((pod) => !isUp(pod)).map(describePod);
+      return notYet(waiting.join('; ') || 'not all of its pods exist');
+    }
+    const missing = driver.nodes.filter((node) => !isRegistered(state, name, node));
+    return missing.length === 0 || notYet(`it is not in the CSINode of ${missing.join(', ')}`);
+  };
+  const diagnose = async (waitedMs: number): Promise<Diagnosis[]> => {
+    const state = await view();
+    const pods = podsOf(state, driver);
+    if (pods.length < podCount && waitedMs >= limitMs('stalledStep'))
+      rejectRefusedPods(await view.withControllers(), name);
+    return whyDriverWaits(state, { name, plugins: pods.filter(isPlugin), kubeletDirectory }, waitedMs);
+  };
+  await scope.waitFor(`the driver ${name} to be registered`, look, { diagnose });
+}
 
-  /** Waits until all its pods run and every kubelet of its nodes has registered it. */
-  async ready(driver: Driver): Promise<void> {
-    const name = driverName(driver);
-    this.#scope.drivers.add(driver.program);
-    this.#scope.attach(`${driver.id}-pods.json`, async () => podsOf(await this.#view(), driver));
-    this.#scope.attach(`${driver.id}.log`, () => this.#logs(driver));
-    await this.#scope.waitFor(
-      `the driver ${name} to be registered`,
-      async () => {
-        const state = await this.#view();
-        const pods = podsOf(state, driver);
-        if (pods.filter(isUp).length < driver.nodes.length + sidecarsOf(driver).length) {
-          const waiting = pods.filter((pod) => !isUp(pod)).map(describePod);
-          return notYet(waiting.join('; ') || 'not all of its pods exist');
-        }
-        const missing = driver.nodes.filter((node) => !isRegistered(state, name, node));
-        return missing.length === 0 || notYet(`it is not in the CSINode of ${missing.join(', ')}`);
-      },
-      {
-        diagnose: async (waitedMs) => {
-          const state = await this.#view();
-          const lacksPods = podsOf(state, driver).length < driver.nodes.length + sidecarsOf(driver).length;
-          if (lacksPods && waitedMs >= limitMs('stalledStep'))
-            rejectRefusedPods(await this.#view.withControllers(), name);
-          const plugins = podsOf(state, driver).filter(({ metadata }) => metadata?.labels?.[PART_LABEL] === 'plugin');
-          const { kubeletDirectory } = this.#cluster.deployment;
-          return whyDriverWaits(state, { name, plugins, kubeletDirectory }, waitedMs);
-        },
-      },
-    );
-  }
-
-  /** Ends the plugin's process and waits for the next. */
-  async restart(driver: Driver, node: string): Promise<void> {
-    const old = podsOf(await this.#view(), driver).find(
-      ({ metadata, spec }) => metadata?.labels?.[PART_LABEL] === 'plugin' && spec?.nodeName === node,
-    );
-    const name = old?.metadata?.name;
-    if (name === undefined) throw new Error(`The driver ${driverName(driver)} does not run on ${node}.`);
-    // A rollout, not a deletion: two plugins that overlap remove each other's sockets.
-    const restarted = { 'seatrial.test/restarted': this.#scope.nextName() };
-    await this.#cluster.api.merge({
-      apiVersion: 'apps/v1',
-      kind: 'Deployment',
-      metadata: { namespace: DRIVER_NAMESPACE, name: `${driver.id}-${driver.nodes.indexOf(node)}` },
-      spec: { template: { metadata: { annotations: restarted } } },
-    });
-    await this.#scope.waitFor(`the pod ${name} to end`, async () => {
-      const pod = (await this.#view()).driverPods.find(({ metadata }) => metadata?.name === name);
-      return !pod || notYet(describePod(pod));
-    });
-    await this.ready(driver);
-  }
-
-  async #logs(driver: Driver): Promise<string> {
-    const logs = podsOf(await this.#view(), driver).flatMap(({ metadata, spec }) =>
-      (spec?.containers ?? []).map(async ({ name: container }) => {
-        const name = metadata?.name ?? '';
-        const log = await this.#cluster.api
-          .podLog({ namespace: DRIVER_NAMESPACE, name }, { container, tailLines: 200 })
-          .catch(() => 'The log could not be read.');
-        return `==> ${name} ${container}\n${log}`;
-      }),
-    );
-    return (await Promise.all(logs)).join('\n');
-  }
+/** Ends the plugin's process and waits for the next. */
+export async function restartPlugin(
+  cluster: KubernetesCluster,
+  view: StorageView,
+  scope: Scope,
+  driver: Driver,
+  node: string,
+): Promise<void> {
+  const name = podsOf(await view(), driver).find((pod) => isPlugin(pod) && pod.spec?.nodeName === node)?.metadata?.name;
+  if (name === undefined) throw new Error(`The driver ${driverName(driver)} does not run on ${node}.`);
+  // A rollout, not a deletion: two plugins that overlap remove each other's sockets.
+  await cluster.api.merge({
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { namespace: DRIVER_NAMESPACE, name: `${driver.id}-${driver.nodes.indexOf(node)}` },
+    spec: { template: { metadata: { annotations: { 'seatrial.test/restarted': scope.nextName() } } } },
+  });
+  await scope.waitFor(`the pod ${name} to end`, async () => {
+    const pod = named((await view()).driverPods, name);
+    return !pod || notYet(describePod(pod));
+  });
+  await waitForDriver(cluster, view, scope, driver);
 }

@@ -27,11 +27,7 @@ function placement(
     ({ own, driver }) => own !== undefined || (!capabilities.exclusive && driver === 'cluster-default'),
   );
   if (node !== undefined || !theirs) return onNode(node ?? first, taints);
-  return nearVolume(
-    first,
-    nodes.map(({ name }) => name),
-    taints,
-  );
+  return nearVolume(first, nodes, taints);
 }
 
 export function probePod(

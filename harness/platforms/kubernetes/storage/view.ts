@@ -1,14 +1,4 @@
-import type {
-  CoreV1Event,
-  KubernetesObject,
-  V1CSIDriver,
-  V1CSINode,
-  V1Node,
-  V1PersistentVolume,
-  V1PersistentVolumeClaim,
-  V1Pod,
-  V1VolumeAttachment,
-} from '@kubernetes/client-node';
+import type * as k8s from '@kubernetes/client-node';
 import { driverName } from '../../../sdk/deployment.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import { isOurOwn } from '../access/audit-entry.ts';
@@ -18,18 +8,16 @@ import { Informer } from '../client/informer.ts';
 import { findControllers } from './sidecars.ts';
 import { DRIVER_NAMESPACE, type KubernetesCluster } from '../cluster.ts';
 
-const KINDS = [
-  'pods',
-  'driverPods',
-  'claims',
-  'events',
-  'volumes',
-  'nodes',
-  'attachments',
-  'csiNodes',
-  'csiDrivers',
-] as const;
-type Kind = (typeof KINDS)[number];
+type Kind =
+  | 'pods'
+  | 'driverPods'
+  | 'claims'
+  | 'events'
+  | 'volumes'
+  | 'nodes'
+  | 'attachments'
+  | 'csiNodes'
+  | 'csiDrivers';
 
 /**
  * The cluster's storage objects, as watches show them. The kinds that are named are first read directly: name those that
@@ -51,22 +39,22 @@ async function startInformers({ api, namespace }: KubernetesCluster): Promise<In
   const ours = { ...core, namespace };
   const storage = { apiVersion: 'storage.k8s.io/v1' };
   // Beta from 1.14; CSIDriver was the later to leave that, in 1.18.
-  const young = (await api.serves(storage.apiVersion, 'CSIDriver'))
+  const betaOrV1 = (await api.serves(storage.apiVersion, 'CSIDriver'))
     ? storage
     : { apiVersion: 'storage.k8s.io/v1beta1' };
-  const start = <T extends KubernetesObject>(of: typeof core, kind: string): Promise<Informer<T>> =>
+  const start = <T extends k8s.KubernetesObject>(of: typeof core, kind: string): Promise<Informer<T>> =>
     Informer.start<T>(api.transport, { ...of, kind, plural: `${kind.toLowerCase()}s` });
   const ofDrivers = { ...core, namespace: DRIVER_NAMESPACE };
   const [pods, driverPods, claims, events, volumes, nodes, attachments, csiNodes, csiDrivers] = await Promise.all([
-    start<V1Pod>(ours, 'Pod'),
-    start<V1Pod>(ofDrivers, 'Pod'),
-    start<V1PersistentVolumeClaim>(ours, 'PersistentVolumeClaim'),
-    start<CoreV1Event>(ours, 'Event'),
-    start<V1PersistentVolume>(core, 'PersistentVolume'),
-    start<V1Node>(core, 'Node'),
-    start<V1VolumeAttachment>(storage, 'VolumeAttachment'),
-    start<V1CSINode>(young, 'CSINode'),
-    start<V1CSIDriver>(young, 'CSIDriver'),
+    start<k8s.V1Pod>(ours, 'Pod'),
+    start<k8s.V1Pod>(ofDrivers, 'Pod'),
+    start<k8s.V1PersistentVolumeClaim>(ours, 'PersistentVolumeClaim'),
+    start<k8s.CoreV1Event>(ours, 'Event'),
+    start<k8s.V1PersistentVolume>(core, 'PersistentVolume'),
+    start<k8s.V1Node>(core, 'Node'),
+    start<k8s.V1VolumeAttachment>(storage, 'VolumeAttachment'),
+    start<k8s.V1CSINode>(betaOrV1, 'CSINode'),
+    start<k8s.V1CSIDriver>(betaOrV1, 'CSIDriver'),
   ]);
   return { pods, driverPods, claims, events, volumes, nodes, attachments, csiNodes, csiDrivers };
 }
@@ -87,7 +75,7 @@ export class StorageCache {
 
   /** No wait of the scope then fails on what only a watch has shown. */
   viewFor(scope: Scope): StorageView {
-    const confirm = (): Promise<unknown> => Promise.all([this.#findControllers(2000), this.#reread(KINDS)]);
+    const confirm = (): Promise<unknown> => Promise.all([this.#findControllers(2000), this.#reread()]);
     const view = async (...direct: Kind[]): Promise<StorageState> => {
       scope.confirmBy(confirm);
       if (direct.length > 0) await this.#reread(direct);
@@ -105,9 +93,11 @@ export class StorageCache {
     return (this.#informers ??= startInformers(this.#cluster));
   }
 
-  async #reread(kinds: readonly Kind[]): Promise<void> {
+  /** Default: all kinds. */
+  async #reread(kinds?: Kind[]): Promise<void> {
     const informers = await this.#started();
-    await Promise.all(kinds.map((kind) => informers[kind].reread()));
+    const chosen = kinds?.map((kind) => informers[kind]) ?? Object.values(informers);
+    await Promise.all(chosen.map((informer) => informer.reread()));
     this.#latest = undefined;
   }
 
@@ -126,7 +116,7 @@ export class StorageCache {
     return done;
   }
 
-  #hasLongBeenPending({ metadata, status }: V1Pod | V1PersistentVolumeClaim): boolean {
+  #hasLongBeenPending({ metadata, status }: k8s.V1Pod | k8s.V1PersistentVolumeClaim): boolean {
     if (status?.phase !== 'Pending') return false;
     const since = this.#pendingSince.get(metadata?.uid) ?? performance.now();
     this.#pendingSince.set(metadata?.uid, since);
@@ -136,7 +126,7 @@ export class StorageCache {
   async #look(): Promise<StorageState> {
     const { audit, deployment, connection } = this.#cluster;
     const informers = await this.#started();
-    const contested = (await audit?.contested()) ?? [];
+    const refusals = (await audit?.sinceRefusal()) ?? [];
     const [pods, claims, events] = [informers.pods.list(), informers.claims.list(), informers.events.list()];
     if ([...pods, ...claims].filter((one) => this.#hasLongBeenPending(one)).length > 0) {
       void this.#findControllers(CONTROLLERS_EVERY_MS);
@@ -149,7 +139,7 @@ export class StorageCache {
       isExclusive: connection.capabilities.exclusive,
       ourDrivers: deployment.drivers.filter(({ profiles }) => profiles.length > 0).map(driverName),
       controllers: this.#controllers,
-      audit: contested,
+      audit: refusals,
       pods,
       claims,
       events,

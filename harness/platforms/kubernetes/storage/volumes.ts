@@ -11,13 +11,14 @@ import { csiSourceOf, defaultClassOf } from '../diagnosis/storage-classes.ts';
 import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-stages.ts';
 import { attachmentsOf, holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from '../api.ts';
-import { claimSpec, limitFor } from './claim.ts';
+import { claimSpec, limitFor, ourProfile } from './claim.ts';
 import { FS_TYPE_PARAMETER } from './csi-driver.ts';
-import { RunningDrivers } from './drivers.ts';
+import { restartPlugin, waitForDriver } from './drivers.ts';
 import { filesByPod } from '../node-debug-pod.ts';
 import type { KubernetesCluster } from '../cluster.ts';
 import { keepStorageEvidence, type StorageView } from './view.ts';
 
+const CLASS = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' };
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 const NOT_CSI = 'not a CSI driver';
 
@@ -29,7 +30,6 @@ export class KubernetesVolumes implements Volumes {
   readonly #cluster: KubernetesCluster;
   readonly #view: StorageView;
   readonly #scope: Scope;
-  readonly #drivers: RunningDrivers;
   /** By claim. Kept so that a volume can still be looked for after its deletion. */
   readonly #bound = new Map<string, V1PersistentVolume>();
 
@@ -37,21 +37,20 @@ export class KubernetesVolumes implements Volumes {
     this.#cluster = cluster;
     this.#view = view;
     this.#scope = scope;
-    this.#drivers = new RunningDrivers(cluster, view, scope);
   }
 
   async registered(profile: DriverProfile): Promise<string[]> {
     const driver = driverFor(this.#cluster.deployment, profile);
     keepStorageEvidence(this.#cluster, this.#view, this.#scope);
-    await this.#drivers.ready(driver);
+    await waitForDriver(this.#cluster, this.#view, this.#scope, driver);
     return driver.nodes;
   }
 
   async create(request: VolumeRequest = {}): Promise<Volume> {
-    const { driver = 'csi', own, lifetime = 'persistent', parameters } = request;
+    const { own, lifetime = 'persistent', parameters } = request;
     if (parameters) unsupported('Kubernetes passes parameters by StorageClass, not by volume.');
-    const ours = own === undefined && driver !== 'cluster-default';
-    if (ours) await this.registered(driver);
+    const ours = ourProfile(request);
+    if (ours) await this.registered(ours);
     const theirClass = ours ? undefined : await this.#requireClass(own);
     const volume = { name: this.#scope.nextName(), request };
     if (lifetime !== 'persistent') return volume;
@@ -90,35 +89,29 @@ export class KubernetesVolumes implements Volumes {
 
   async released(volume: Volume): Promise<void> {
     const bound = await this.#volumeOf(volume);
-    await this.#scope.waitFor(
-      `the volume ${volume.name} to be detached`,
-      async () => {
-        const watched = holdersOf(await this.#view(), bound);
-        // A watch that has missed the attachment shows none either.
-        const holders = watched.length > 0 ? watched : holdersOf(await this.#view('attachments', 'nodes'), bound);
-        return holders.length === 0 || notYet(holders.join(', '));
-      },
-      {
-        limit: limitFor(volume.request),
-        diagnose: async (waitedMs) => whyVolumeStays(await this.#view(), bound, waitedMs),
-      },
-    );
+    const look = async (): Promise<unknown> => {
+      const watched = holdersOf(await this.#view(), bound);
+      // A watch that has missed the attachment shows none either.
+      const uses = watched.length > 0 ? watched : holdersOf(await this.#view('attachments', 'nodes'), bound);
+      return uses.length === 0 || notYet(uses.join(', '));
+    };
+    await this.#scope.waitFor(`the volume ${volume.name} to be detached`, look, {
+      limit: limitFor(volume.request),
+      diagnose: async (waitedMs) => whyVolumeStays(await this.#view(), bound, waitedMs),
+    });
   }
 
   async delete(volume: Volume): Promise<void> {
     const { metadata } = await this.#volumeOf(volume);
     await this.#cluster.api.remove(claimNamed(this.#cluster, volume.name));
-    await this.#scope.waitFor(
-      `the volume ${volume.name} to be deleted`,
-      async () => {
-        const left = named((await this.#view()).volumes, metadata?.name);
-        return !left || notYet(`its PersistentVolume is ${left.status?.phase}`);
-      },
-      {
-        limit: limitFor(volume.request),
-        diagnose: async (waitedMs) => whyVolumeIsKept(await this.#view(), metadata?.name ?? '', waitedMs),
-      },
-    );
+    const look = async (): Promise<unknown> => {
+      const left = named((await this.#view()).volumes, metadata?.name);
+      return !left || notYet(`its PersistentVolume is ${left.status?.phase}`);
+    };
+    await this.#scope.waitFor(`the volume ${volume.name} to be deleted`, look, {
+      limit: limitFor(volume.request),
+      diagnose: async (waitedMs) => whyVolumeIsKept(await this.#view(), metadata?.name ?? '', waitedMs),
+    });
   }
 
   async remains(volume: Volume): Promise<string[]> {
@@ -136,7 +129,7 @@ export class KubernetesVolumes implements Volumes {
   }
 
   restartDriver(volume: Volume, node: string): Promise<void> {
-    return this.#drivers.restart(this.#driverOf(volume), node);
+    return restartPlugin(this.#cluster, this.#view, this.#scope, this.#driverOf(volume), node);
   }
 
   async #source(volume: Volume): Promise<Declaration> {
@@ -149,18 +142,14 @@ export class KubernetesVolumes implements Volumes {
     }
     // Its PersistentVolume ends with its pod, so its class has to speak for it.
     const name = claimSpec(volume.request, this.#cluster.deployment).storageClassName ?? '';
-    const header = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name } };
-    const { provisioner = '', parameters } = (await this.#cluster.api.get<V1StorageClass>(header)) ?? {};
+    const { provisioner = '', parameters } = (await this.#cluster.api.get<V1StorageClass>({ ...CLASS, name })) ?? {};
     return { driver: provisioner, storageClass: name, fsType: parameters?.[FS_TYPE_PARAMETER] };
   }
 
   /** The class of that name, or else the default one. Returns its name. */
   async #requireClass(name: string | undefined): Promise<string | undefined> {
     keepStorageEvidence(this.#cluster, this.#view, this.#scope);
-    const items = await this.#cluster.api.list<V1StorageClass>({
-      apiVersion: 'storage.k8s.io/v1',
-      kind: 'StorageClass',
-    });
+    const items = await this.#cluster.api.list<V1StorageClass>(CLASS);
     if (name !== undefined) {
       const wanted = named(items, name);
       const known = items.map(({ metadata }) => metadata?.name).join(', ') || 'none';
@@ -194,10 +183,10 @@ export class KubernetesVolumes implements Volumes {
     return handle;
   }
 
-  #driverOf({ name, request: { driver = 'csi', own } }: Volume): Driver {
-    if (own !== undefined || driver === 'cluster-default')
-      throw new Error(`${name} is not served by a driver of ours.`);
-    return driverFor(this.#cluster.deployment, driver);
+  #driverOf({ name, request }: Volume): Driver {
+    const profile = ourProfile(request);
+    if (!profile) throw new Error(`${name} is not served by a driver of ours.`);
+    return driverFor(this.#cluster.deployment, profile);
   }
 
   #storage(volume: Volume): DriverStorage {

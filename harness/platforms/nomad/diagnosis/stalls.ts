@@ -66,14 +66,8 @@ export function isPassingTrouble(text: string): boolean {
 /** Whether an answer other than 200 is Nomad's or its plugin's last word, and about the volume and not the token. */
 export function isVerdict(answer: Answer): boolean {
   const { status, text, fromProxy } = answer;
-  return (
-    status === 500 &&
-    !fromProxy &&
-    !isDenial(answer) &&
-    !isPassingTrouble(text) &&
-    !isPending(text) &&
-    !isQuotaRefusal(text)
-  );
+  if (status !== 500 || fromProxy || isDenial(answer)) return false;
+  return !isPassingTrouble(text) && !isPending(text) && !isQuotaRefusal(text);
 }
 
 /** The plugin's words, where Nomad gave up an allocation that never ran because the plugin was still at work. */
