@@ -1,3 +1,4 @@
+import { KubeConfig, KubernetesObjectApi } from '@kubernetes/client-node';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { testFolder } from '../../scripts/test-folder.ts';
 import { stringify } from 'yaml';
@@ -132,7 +133,7 @@ async function stateOf(api) {
     kinds.map((kind) => api.listIfServed({ apiVersion, kind })),
   );
   const all = (await Promise.all(lists)).flat();
-  const theirs = await Promise.all(incumbent.map((object) => api.objects.read(object)));
+  const theirs = await Promise.all(incumbent.map((object) => api.get(object)));
   return {
     ours: all
       .map((one) => `${one.kind} ${one.metadata.name}`)
@@ -154,7 +155,10 @@ describe("users' cloud controllers, on an external cluster that has one already"
     await cluster.loadImages([...images.values()]);
     const { kubeconfig } = cluster.connection;
     const api = new Api(kubeconfig);
-    for (const object of incumbent) await api.objects.create(object);
+    // Not `api.apply`, which would label them as seatrial's.
+    const config = new KubeConfig();
+    config.loadFromFile(kubeconfig);
+    for (const object of incumbent) await KubernetesObjectApi.makeApiClient(config).create(object);
     // Pod Security would keep out a kube-proxy that is not there yet.
     const proxies = () =>
       api.list({ apiVersion: 'v1', kind: 'Pod', namespace: 'kube-system', labels: 'k8s-app=kube-proxy' });
