@@ -1,11 +1,5 @@
-import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
-import { writeKubeconfig } from '../../../suites/shared-controls/kubernetes-front-end.ts';
 import { setTimeouts } from '../../process/timeouts.ts';
 import { planDeployment } from '../../run/deployment.ts';
 import { Api } from './api.ts';
@@ -13,6 +7,7 @@ import { RUN_LABEL } from './pod-defaults.ts';
 import { idlePodSpec } from './idle-pod.ts';
 import { kubernetesInstaller } from './install.ts';
 import { RunLease } from './clean-up/run-lease.ts';
+import { fakeServer } from './samples/fake-api.ts';
 
 const [RUN, OTHER] = ['seatrial-st00000001', 'seatrial-st00000002'];
 /** The API server's clock is a day behind ours. */
@@ -61,7 +56,7 @@ async function cluster(objects = [], served = SERVED) {
     else if (method === 'DELETE') state.objects = state.objects.filter((one) => one !== found);
     return [200, found];
   }
-  const server = createServer((request, response) => {
+  const server = await fakeServer((request, response) => {
     void text(request).then((body) => {
       const [status, message] = state.intercept(`${request.method} ${request.url}`) ?? [];
       const [code, content] = status
@@ -70,32 +65,25 @@ async function cluster(objects = [], served = SERVED) {
       response.writeHead(code, { 'content-type': 'application/json' }).end(JSON.stringify(content));
     });
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-  onTestFinished(() => {
-    server.close().closeAllConnections();
-    rmSync(folder, { recursive: true });
-  });
-  const kubeconfig = await writeKubeconfig(folder, { server: `http://127.0.0.1:${server.address().port}` }, {});
+  onTestFinished(() => server[Symbol.dispose]());
+  const { kubeconfig } = server;
   function installer(run = RUN, needs = []) {
-    const connection = {
-      platform: 'kubernetes',
-      kubeconfig,
-      sharedDirectory: '/state',
-      nodes: [{ name: 'one', role: 'worker' }],
-      run,
-      capabilities: { disposable: true },
-    };
+    const nodes = [{ name: 'one', role: 'worker' }];
+    const capabilities = { disposable: true };
+    const connection = { platform: 'kubernetes', kubeconfig, sharedDirectory: '/state', nodes, run, capabilities };
     const images = { witness: 'w:1', 'csi-provisioner': 'p:1', 'csi-attacher': 'a:1' };
-    const deployment = {
-      ...planDeployment(new Set(needs), connection, 'witness', { podDefaults: { labels: { team: 'a' } } }),
-      images,
-    };
-    return kubernetesInstaller({ connection, deployment });
+    const planned = planDeployment(new Set(needs), connection, 'witness', { podDefaults: { labels: { team: 'a' } } });
+    return kubernetesInstaller({ connection, deployment: { ...planned, images } });
+  }
+  async function installed(...settings) {
+    const run = installer(...settings);
+    await run.install();
+    return run;
   }
   return {
     state,
     installer,
+    installed,
     api: new Api(kubeconfig, RUN),
     names: () => state.objects.map(({ kind, metadata }) => [kind, metadata.name].join(' ')),
   };
@@ -118,9 +106,8 @@ const WITH_LEASE = { 'seatrial.test/lease-seconds': '60' };
 beforeEach(() => setTimeouts({}));
 
 test('a run removes all that it made, and nothing else', async () => {
-  const { installer, names, state } = await cluster([{ kind: 'Namespace', metadata: { name: 'seatrial' } }]);
-  const run = installer();
-  await run.install();
+  const { installed, names, state } = await cluster([{ kind: 'Namespace', metadata: { name: 'seatrial' } }]);
+  const run = await installed();
   expect(names()).toEqual(['Namespace seatrial', `Namespace ${RUN}`, 'Lease seatrial', 'ServiceAccount probe']);
   state.objects.push({
     kind: 'Node',
@@ -148,10 +135,9 @@ test.each([
   const attachment = of(OTHER, 'VolumeAttachment', 'a', {
     spec: { attacher: 'nobody.seatrial.test', source: { persistentVolumeName: 'to-come' } },
   });
-  const { installer, names } = await cluster([...marks, attachment, of(OTHER, 'ValidatingAdmissionPolicy', 'p')]);
+  const { installed, names } = await cluster([...marks, attachment, of(OTHER, 'ValidatingAdmissionPolicy', 'p')]);
   const before = names();
-  const run = installer();
-  await run.install();
+  const run = await installed();
   expect(await run.remove()).toEqual([]);
   expect(names()).toEqual(isAlive ? before : []);
 });
@@ -168,9 +154,8 @@ test.each([
 
 test('a run renews its Lease, and notices when it is gone', async () => {
   setTimeouts({ runLease: 600 });
-  const { installer, state } = await cluster();
-  const run = installer();
-  await run.install();
+  const { installed, state } = await cluster();
+  const run = await installed();
   const renewTime = () => state.objects.find(({ kind }) => kind === 'Lease').spec.renewTime;
   const first = renewTime();
   expect(first).toMatch(/\.\d{6}Z$/);
@@ -183,9 +168,8 @@ test('a run renews its Lease, and notices when it is gone', async () => {
 
 test("a second run leaves a live run's drivers alone, and says whose they are", async () => {
   setTimeouts({ runLease: 6000 });
-  const { installer, names } = await cluster();
-  const first = installer(OTHER, ['witness']);
-  await first.install();
+  const { installer, installed, names } = await cluster();
+  const first = await installed(OTHER, ['witness']);
   const before = names();
   const second = installer(RUN, ['witness']);
   await expect(second.install()).rejects.toThrow(`The run ${OTHER} is alive`);
@@ -195,9 +179,8 @@ test("a second run leaves a live run's drivers alone, and says whose they are", 
 });
 
 test('a request that fails during the removal stops nothing', async () => {
-  const { installer, names, state } = await cluster();
-  const run = installer();
-  await run.install();
+  const { installed, names, state } = await cluster();
+  const run = await installed();
   const failed = new Set();
   state.intercept = (request) => (failed.has(request) ? undefined : failed.add(request) && [500, 'Not now.']);
   expect(await run.remove()).toEqual([]);
@@ -206,9 +189,8 @@ test('a request that fails during the removal stops nothing', async () => {
 
 test('what stays is a leftover with its reason, and keeps its finalizer', async () => {
   setTimeouts({ cleanUp: 1000, volume: 1500 });
-  const { installer, state } = await cluster();
-  const run = installer();
-  await run.install();
+  const { installed, state } = await cluster();
+  const run = await installed();
   const claim = of(RUN, 'PersistentVolumeClaim', 'c', {
     metadata: { namespace: RUN, finalizers: ['acme.test/backup'] },
   });
@@ -234,13 +216,12 @@ test('what stays is a leftover with its reason, and keeps its finalizer', async 
   expect(handMade.spec.persistentVolumeReclaimPolicy).toBe('Retain');
 });
 
-test("our drivers' pods are good tenants, and get what SELinux and OpenShift ask for", async () => {
-  const { installer, state } = await cluster([], {
+test("our drivers' pods have the standard labels and resources, and get what SELinux and OpenShift ask for", async () => {
+  const { installed, state } = await cluster([], {
     ...SERVED,
     'security.openshift.io/v1': ['SecurityContextConstraints*'],
   });
-  const run = installer(RUN, ['witness']);
-  await run.install();
+  const run = await installed(RUN, ['witness']);
   const all = (wanted) => state.objects.filter(({ kind }) => kind === wanted);
   expect(all('Deployment')).toHaveLength(3);
   for (const { metadata, spec } of all('Deployment').map((one) => one.spec.template)) {

@@ -25,9 +25,9 @@ test.each([
   [[500, 'rpc error: No path to node']],
   [[500, 'Internal Server Error']],
   ['cut'],
-])('a write that meets %j is sent again, and logged without its token', async (mishap) => {
-  const mishaps = [mishap];
-  agent.intercept = () => mishaps.shift();
+])('a write that meets %j is sent again, and logged without its token', async (failure) => {
+  const failures = [failure];
+  agent.intercept = () => failures.shift();
   const log = [];
 
   const answer = await withDebugLog(

@@ -8,17 +8,14 @@ import { bytesOf } from './volume-spec.ts';
 import { NomadVolumes } from './volumes.ts';
 import { workloads } from './workloads.ts';
 
+const NODES = [{ name: 'worker', role: 'worker' }];
+const deployment = planDeployment(new Set(), { nodes: NODES, capabilities: {} }, 'witness');
 const OWN = { own: 'theirs' };
 const answerOf = (code) => `controller publish: rpc error: code = ${code} desc = not now`;
 
 let agent, cluster, volumes;
 beforeEach(async () => {
   agent = await FakeAgent.start();
-  const deployment = planDeployment(
-    new Set(),
-    { nodes: [{ name: 'worker', role: 'worker' }], capabilities: {} },
-    'witness',
-  );
   cluster = agent.cluster('seatrial-st00000001', { ...deployment, images: { probe: 'probe:1' } });
   volumes = new NomadVolumes(cluster, new Scope());
   const ControllerInfo = { SupportsAttachDetach: true, SupportsCreateDelete: true };
@@ -33,10 +30,7 @@ beforeEach(async () => {
 afterEach(() => agent[Symbol.asyncDispose]());
 
 async function errorOf(work) {
-  const thrown = await work.then(
-    () => undefined,
-    (error) => error,
-  );
+  const thrown = await work.catch((error) => error);
   expect(thrown?.name).toBe('Error');
   return thrown.message;
 }
@@ -57,10 +51,8 @@ async function mountAfter(answerFor, timeouts = {}) {
     const failed = { State: 'dead', Events: [{ Type: 'Setup Failure', DisplayMessage }] };
     return [200, [DisplayMessage ? allocation(id, 'failed', failed) : allocation(id, 'running', { State: 'running' })]];
   };
-  const workload = await workloads(cluster, new Scope()).submit({
-    mounts: { data: await volumes.create(OWN) },
-    steps: {},
-  });
+  const mounts = { data: await volumes.create(OWN) };
+  const workload = await workloads(cluster, new Scope()).submit({ mounts, steps: {} });
   await withTimeouts({ nomadResubmit: 1, ...timeouts }, () => workload.running());
   return jobs.length;
 }

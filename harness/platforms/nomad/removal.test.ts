@@ -10,17 +10,14 @@ import { FakeAgent } from './samples/fake-agent.ts';
 
 const [OURS, OTHER] = ['seatrial-st00000001', 'seatrial-st00000002'];
 const HOUR_MS = 3600_000;
-const deployment = planDeployment(
-  new Set(),
-  { nodes: [{ name: 'worker', role: 'worker' }], capabilities: {} },
-  'witness',
-);
+const NODES = [{ name: 'worker', role: 'worker' }];
+const deployment = planDeployment(new Set(), { nodes: NODES, capabilities: {} }, 'witness');
 
 let agent;
 beforeEach(async () => {
   agent = await FakeAgent.start();
   agent.add('job/web');
-  agent.add('volume/csi/seatrial-ledger');
+  agent.add('volume/csi/seatrial-data');
 });
 afterEach(() => agent[Symbol.asyncDispose]());
 
@@ -35,7 +32,7 @@ function populate(run) {
 }
 
 /** A whole run that makes nothing. Returns its leftovers. */
-function visit(timeouts = {}) {
+function emptyRun(timeouts = {}) {
   return withTimeouts(timeouts, async () => {
     const installer = nomadInstaller(agent.cluster(OURS, deployment));
     await installer.install();
@@ -60,7 +57,7 @@ test("a run's objects go, users before what they use and its lease last, and nob
     'namespace/run-1',
     'job/run',
   ]);
-  expect([...agent.objects.keys()]).toEqual(['node/n1', 'job/web', 'volume/csi/seatrial-ledger']);
+  expect([...agent.objects.keys()]).toEqual(['node/n1', 'job/web', 'volume/csi/seatrial-data']);
 });
 
 test('a volume that cannot be deleted keeps its plugin and the lease, each with its reason, and nothing else', async () => {
@@ -90,7 +87,7 @@ test("a limited token says that a killed run's tokens stay, and keeps that run's
   renewed(OTHER, HOUR_MS, { 'lease-ms': '60000', acl: 'true' });
   agent.intercept = ({ line }) => (line.includes('acl/') ? [403, 'Permission denied'] : undefined);
 
-  expect(await visit()).toMatchObject([{ reason: expect.stringContaining('management token') }, {}]);
+  expect(await emptyRun()).toMatchObject([{ reason: expect.stringContaining('management token') }, {}]);
   expect(objectsOf('job/seatrial')).toEqual([`job/${OTHER}`]);
 });
 
@@ -109,7 +106,7 @@ test.each([
   populate(OTHER);
   renewed(OTHER, agoMs, Meta);
 
-  expect(await visit()).toEqual([]);
+  expect(await emptyRun()).toEqual([]);
 
   expect(objectsOf(OTHER)).toHaveLength(staying);
   expect(objectsOf(OURS)).toEqual([]);
@@ -121,14 +118,14 @@ test('a run that renews its lease while it is watched is not touched', async () 
     if (line === `GET job/${OTHER}`) renewed(OTHER, 0, { 'lease-ms': '60000' });
   };
 
-  await visit();
+  await emptyRun();
 
   expect(objectsOf(OTHER)).toHaveLength(8);
 });
 
 test('objects whose lease was deleted by hand are found by their names', async () => {
   populate(OTHER);
-  await visit();
+  await emptyRun();
   expect(objectsOf(OTHER)).toEqual([]);
 });
 
@@ -157,7 +154,7 @@ test('a run that slept while another removed its objects learns of that, and doe
   agent.intercept = ({ line, body }) =>
     line.endsWith('/delete') || (line === 'PUT jobs' && body.includes(OTHER)) ? [500, 'broken'] : undefined;
 
-  await visit();
+  await emptyRun();
   agent.intercept = () => undefined;
   await sleep(200);
 
@@ -165,6 +162,6 @@ test('a run that slept while another removed its objects learns of that, and doe
   await sleeper.remove();
 });
 
-test.each(['seatrial-ledger', `${OTHER}-1`, `${OTHER}0`, 'seatrial-plugin-witness'])('%s belongs to no run', (name) => {
+test.each(['seatrial-data', `${OTHER}-1`, `${OTHER}0`, 'seatrial-plugin-witness'])('%s belongs to no run', (name) => {
   expect(runOf(name)).toBeUndefined();
 });

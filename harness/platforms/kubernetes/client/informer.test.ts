@@ -1,13 +1,8 @@
-import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { notYet } from '../../../process/waiting.ts';
 import { Scope } from '../../../sdk/scope.ts';
-import { writeKubeconfig } from '../../../../suites/shared-controls/kubernetes-front-end.ts';
 import { withTimeouts } from '../../../process/timeouts.ts';
+import { fakeServer } from '../samples/fake-api.ts';
 import { Informer } from './informer.ts';
 import { Transport } from './transport.ts';
 
@@ -17,7 +12,7 @@ const patiently = { timeout: 30_000 };
 /** The test itself says what each watch delivers. */
 async function watched() {
   const state = { items: [pod('first', 1)], version: 1, status: 200, lists: 0, watches: [] };
-  const server = createServer(({ url }, response) => {
+  const server = await fakeServer(({ url }, response) => {
     const query = new URL(url, 'http://localhost').searchParams;
     if (query.has('watch')) {
       response.flushHeaders();
@@ -28,14 +23,11 @@ async function watched() {
     const list = { metadata: { resourceVersion: String(state.version) }, items: state.items, message: 'no lists' };
     return response.writeHead(state.status).end(JSON.stringify(list));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
-  const kubeconfig = await writeKubeconfig(folder, { server: `http://127.0.0.1:${server.address().port}` }, {});
-  const informer = await Informer.start(Transport.of(kubeconfig), { apiVersion: 'v1', kind: 'Pod', plural: 'pods' });
+  const transport = Transport.of(server.kubeconfig);
+  const informer = await Informer.start(transport, { apiVersion: 'v1', kind: 'Pod', plural: 'pods' });
   onTestFinished(() => {
     informer[Symbol.dispose]();
-    server.close().closeAllConnections();
-    rmSync(folder, { recursive: true });
+    server[Symbol.dispose]();
   });
   const watch = async (index) => {
     await expect.poll(() => state.watches[index], patiently).toBeDefined();

@@ -1,20 +1,16 @@
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import { connect } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterAll, afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { testFolder } from '../../../../scripts/test-folder.ts';
 import { loopbackCertificate, writeKubeconfig } from '../../../../suites/shared-controls/kubernetes-front-end.ts';
 import { withDebugLog } from '../../../process/debug-log.ts';
 import { withTimeouts } from '../../../process/timeouts.ts';
 import { Api } from '../api.ts';
 import { RawClient } from '../access/raw-client.ts';
 
-const root = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
 const tls = await loopbackCertificate();
-afterAll(() => rmSync(root, { recursive: true }));
 afterEach(() => vi.unstubAllEnvs());
 
 async function listen(server) {
@@ -27,6 +23,7 @@ const json = (status, body, headers) => (_, response) =>
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 const page = (status) => (_, response) =>
   response.writeHead(status, { 'content-type': 'text/html' }).end('<html><h1>Sign in</h1></html>');
+const get = (api, as, path = '/') => new RawClient(api, as).send('GET', path);
 const reset = (request) => request.socket.destroy();
 const node = json(200, { metadata: { name: 'one' } });
 
@@ -38,20 +35,15 @@ async function cluster(answers, { user = { token: 'sesame' }, plain = false, set
   const port = await listen(plain ? http.createServer(serve) : https.createServer(tls, serve));
   const server = `${plain ? 'http' : 'https'}://127.0.0.1:${port}`;
   const trust = plain ? {} : { 'certificate-authority-data': btoa(tls.cert) };
-  const api = new Api(
-    await writeKubeconfig(mkdtempSync(join(root, 'c')), { server, ...trust, ...settings(port) }, user),
-  );
+  const api = new Api(await writeKubeconfig(testFolder().path, { server, ...trust, ...settings(port) }, user));
   return { api, requests, port, read: () => api.read('/api/v1/nodes/one') };
 }
 
 function plugin(status = '{ token: `token-${runs}` }') {
-  const counter = join(mkdtempSync(join(root, 'p')), 'runs');
+  const { at, read } = testFolder();
   const script = `const fs = require('fs'); fs.appendFileSync(process.argv[1], 'x');
     const runs = fs.statSync(process.argv[1]).size; console.log(JSON.stringify({ status: ${status} }));`;
-  return {
-    exec: { command: process.execPath, args: ['-e', script, counter] },
-    runs: () => readFileSync(counter).length,
-  };
+  return { exec: { command: process.execPath, args: ['-e', script, at('runs')] }, runs: () => read('runs').length };
 }
 
 test('a request that fails in transit is sent again', async () => {
@@ -101,7 +93,7 @@ test('a 401 with no body says whose credentials are refused', async () => {
 
 test('a login page never passes for a request that was served', async () => {
   const { api } = await cluster([page(200)]);
-  await expect(new RawClient(api, 'anonymous').send('GET', '/api/v1/secrets')).rejects.toThrow('web page');
+  await expect(get(api, 'anonymous', '/api/v1/secrets')).rejects.toThrow('web page');
 });
 
 test('requests share one start of a plugin, and one more when its token is refused', async () => {
@@ -139,10 +131,10 @@ test.each([
 });
 
 test("a token's file is read again when the token is refused", async () => {
-  const tokenFile = join(root, 'token');
-  writeFileSync(tokenFile, 'old\n');
+  const { write } = testFolder();
+  const tokenFile = write('token', 'old\n');
   const rotate = (request, response) => {
-    writeFileSync(tokenFile, 'new\n');
+    write('token', 'new\n');
     json(401, {})(request, response);
   };
   const { read, requests } = await cluster([rotate, node], { user: { tokenFile } });
@@ -160,9 +152,9 @@ test("the kubeconfig's `as` goes with the administrator's requests, and with no 
   };
   const { api, read, requests } = await cluster([node], { user });
   await read();
-  await new RawClient(api, { impersonate: { user: 'system:node:one', groups: ['system:nodes'] } }).send('GET', '/');
-  await new RawClient(api, 'anonymous').send('GET', '/');
-  await new RawClient(api, { token: 'theirs' }).send('GET', '/');
+  await get(api, { impersonate: { user: 'system:node:one', groups: ['system:nodes'] } });
+  await get(api, 'anonymous');
+  await get(api, { token: 'theirs' });
   const identities = requests.map((headers) =>
     Object.fromEntries(Object.entries(headers).filter(([name]) => /^(impersonate|authorization)/.test(name))),
   );
@@ -182,17 +174,14 @@ test("the kubeconfig's `as` goes with the administrator's requests, and with no 
 
 test("a probe's own 401 is its answer", async () => {
   const { api, requests } = await cluster([json(401, { message: 'Unauthorized' })]);
-  expect(await new RawClient(api, 'anonymous').send('GET', '/')).toMatchObject({
-    status: 401,
-    message: 'Unauthorized',
-  });
+  expect(await get(api, 'anonymous')).toMatchObject({ status: 401, message: 'Unauthorized' });
   expect(requests).toHaveLength(1);
 });
 
 test('an http:// address works as with kubectl proxy, and gets no credentials', async () => {
   const { api, read, requests } = await cluster([node], { plain: true });
   await read();
-  await new RawClient(api, 'administrator').send('GET', '/');
+  await get(api, 'administrator');
   expect(requests.map(({ authorization }) => authorization)).toEqual([undefined, undefined]);
 });
 
@@ -225,7 +214,7 @@ test.each(['HTTPS_PROXY', 'proxy-url'])('%s leads every request through the prox
     }),
   });
   await read();
-  expect((await new RawClient(api, 'anonymous').send('GET', '/')).status).toBe(200);
+  expect((await get(api, 'anonymous')).status).toBe(200);
   expect(new Set(tunnels)).toEqual(new Set([`cluster.test:${port}`]));
 });
 

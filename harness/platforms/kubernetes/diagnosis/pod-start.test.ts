@@ -1,54 +1,19 @@
 import { expect, test } from 'vitest';
+import { ago, DISK, noAttach, NOW, pod, refused, storageState } from '../samples/storage-state.ts';
 import { whyDriverWaits } from './driver-registration.ts';
 import { refusalOf, stoppedHolder, whyPodWaits } from './pod-start.ts';
 
-const NOW = 1_000_000;
-const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
-const managed = { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' };
-const pod = {
-  metadata: { name: 'pod', creationTimestamp: ago(600) },
-  spec: { nodeName: 'worker', volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'claim' } }] },
-  status: { phase: 'Pending' },
-};
-
-function state(more = {}) {
-  return {
-    now: NOW,
-    isExclusive: true,
-    ourDrivers: ['disk'],
-    pods: [pod],
-    claims: [{ metadata: { name: 'claim' }, spec: { volumeName: 'pv' }, status: { phase: 'Bound' } }],
-    volumes: [{ metadata: { name: 'pv' }, spec: { csi: { driver: 'disk', volumeHandle: 'h' } } }],
-    nodes: [{ metadata: { name: 'worker', annotations: managed } }],
-    attachments: [],
-    events: [],
-    csiNodes: [],
-    csiDrivers: [],
-    audit: [],
-    ...more,
-  };
-}
-
-const refused = (username, verb, objectRef) =>
-  [5, 3, 1].map((seconds) => ({
-    verb,
-    user: { username, groups: [] },
-    userAgent: '',
-    objectRef,
-    responseStatus: { code: 403 },
-    stageTimestamp: ago(seconds),
-  }));
+const state = (more) => storageState({ isExclusive: true, ourDrivers: [DISK], ...more });
 const attachment = (seconds, more = {}) => ({
   metadata: { name: 'csi-1', creationTimestamp: ago(seconds) },
-  spec: { attacher: 'disk', nodeName: 'worker', source: { persistentVolumeName: 'pv' } },
+  spec: { attacher: DISK, nodeName: 'worker', source: { persistentVolumeName: 'pv' } },
   ...more,
 });
 const warning = (message, count) => ({ involvedObject: { name: 'pod' }, reason: 'FailedMount', message, count });
-const noAttach = { csiDrivers: [{ metadata: { name: 'disk' }, spec: { attachRequired: false } }] };
 const certain = (more, waitedMs = 5000) =>
   whyPodWaits(state(more), 'pod', waitedMs).flatMap((one) => (one.certain && !one.unproven ? one.finding.key : []));
 
-test('a slow, healthy cluster is not accused', () => {
+test('a slow, healthy cluster is not blamed', () => {
   expect(certain({}, 60_000)).toEqual([]);
   expect(certain({ attachments: [attachment(20)] }, 60_000)).toEqual([]);
   expect(certain({ ...noAttach, events: [warning('no relationship found', 6)] }, 60_000)).toEqual([]);
@@ -102,7 +67,7 @@ test("a bystander's refusals do not end a wait", () => {
 test('an attacher that cannot list is named in place of "no attacher"', () => {
   const attachments = [attachment(45)];
   const audit = refused('attacher', 'list', { resource: 'volumeattachments' });
-  const spec = { containers: [{ name: 'csi-attacher', args: ['--csi-address=/plugins/disk/csi.sock'] }] };
+  const spec = { containers: [{ name: 'csi-attacher', args: [`--csi-address=/plugins/${DISK}/csi.sock`] }] };
   const controllers = { pods: [{ user: 'attacher', spec, lacks: [] }] };
   expect(certain({ attachments }, 45_000)).toEqual(['no-attacher']);
   expect(certain({ attachments, audit, controllers }, 45_000)).toEqual(['refused: attacher list volumeattachments']);
@@ -112,7 +77,7 @@ test('a node that attaches for itself is named at once', () => {
   expect(certain({ nodes: [{ metadata: { name: 'worker' } }] }, 1000)).toEqual(['controller-attach-detach-is-off']);
 });
 
-test('a complaint that we have no name for is reported in its own words', () => {
+test('a warning that we have no name for is reported in its own words', () => {
   expect(certain({ ...noAttach, events: [warning('mount.nfs: not found', 6)] })).toEqual([
     'FailedMount: mount.nfs: not found',
   ]);
@@ -133,19 +98,19 @@ test('only a refusal over the volume counts as one', () => {
 test('a driver is overdue only once it has run for a while', () => {
   const keys = (seconds) => {
     const plugin = { ...pod, status: { containerStatuses: [{ state: { running: { startedAt: ago(seconds) } } }] } };
-    const driver = { name: 'disk', plugins: [plugin], kubeletDirectory: '/var/lib/kubelet' };
+    const driver = { name: DISK, plugins: [plugin], kubeletDirectory: '/var/lib/kubelet' };
     return whyDriverWaits(state(), driver, 100_000).map(({ finding }) => finding.key);
   };
   expect(keys(10)).toEqual([]);
   expect(keys(40)).toEqual(['driver-never-registered']);
 });
 
-test('a full disk is no suspicion, however seldom it was reported', () => {
+test('a full disk is no diagnosis, however seldom it was reported', () => {
   const events = [warning('no space left on device', 3)];
   expect(whyPodWaits(state({ ...noAttach, events }), 'pod', 240_000)).toEqual([]);
 });
 
-test('a holder that ended was stopped, unless the host evicted it', () => {
+test('a workload that ended while it held a volume was stopped, unless the host evicted it', () => {
   const seen = (status) => stoppedHolder(state({ pods: [{ ...pod, status }] }), 'pod').map(({ key }) => key);
   expect(seen({ phase: 'Running' })).toEqual([]);
   expect(seen({ phase: 'Failed' })).toEqual(['workload-was-stopped']);

@@ -1,12 +1,9 @@
 import { expect, test } from 'vitest';
+import { ago, claim, DISK, noAttach, refused, storageState, volume } from '../samples/storage-state.ts';
 import { stoppedHolder, whyPodWaits } from './pod-start.ts';
 import { csiSourceOf, defaultClassOf } from './storage-classes.ts';
 import { whyClaimWaits, whyVolumeStays } from './volume-stages.ts';
 
-const NOW = 10_000_000;
-const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
-const DISK = 'disk.acme.test';
-const volume = { metadata: { name: 'pv' }, spec: { csi: { driver: DISK, volumeHandle: 'h' } } };
 const pendingClaim = (driver = DISK) => ({
   metadata: { name: 'new', annotations: { 'volume.kubernetes.io/storage-provisioner': driver } },
   spec: { storageClassName: 'fast', resources: { requests: { storage: '1Gi' } } },
@@ -14,31 +11,8 @@ const pendingClaim = (driver = DISK) => ({
 
 /** A user's cluster, with two drivers of theirs. */
 function state(more) {
-  return {
-    now: NOW,
-    isExclusive: false,
-    ourDrivers: [],
-    pods: [
-      {
-        metadata: { name: 'pod', creationTimestamp: ago(900) },
-        spec: { nodeName: 'worker', volumes: [{ persistentVolumeClaim: { claimName: 'claim' } }] },
-        status: { phase: 'Pending' },
-      },
-    ],
-    claims: [{ metadata: { name: 'claim' }, spec: { volumeName: 'pv' }, status: { phase: 'Bound' } }, pendingClaim()],
-    volumes: [volume],
-    nodes: [
-      {
-        metadata: { name: 'worker', annotations: { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' } },
-      },
-    ],
-    csiDrivers: [DISK, 'nfs.acme.test'].map((name) => ({ metadata: { name }, spec: {} })),
-    attachments: [],
-    events: [],
-    csiNodes: [],
-    audit: [],
-    ...more,
-  };
+  const csiDrivers = [DISK, 'nfs.acme.test'].map((name) => ({ metadata: { name }, spec: {} }));
+  return storageState({ isExclusive: false, ourDrivers: [], claims: [claim, pendingClaim()], csiDrivers, ...more });
 }
 
 const attachment = (status, finalizers = ['attacher']) => ({
@@ -47,7 +21,7 @@ const attachment = (status, finalizers = ['attacher']) => ({
   status,
 });
 const attached = { attachments: [attachment({ attached: true })] };
-const mounting = (more) => ({ ...more, csiDrivers: [{ metadata: { name: DISK }, spec: { attachRequired: false } }] });
+const mounting = (more) => ({ ...more, ...noAttach });
 const warning = (name, reason, message, count, seconds = 1) => ({
   involvedObject: { name },
   reason,
@@ -55,15 +29,7 @@ const warning = (name, reason, message, count, seconds = 1) => ({
   count,
   lastTimestamp: ago(seconds),
 });
-const refused = (account, verb, objectRef) =>
-  [5, 3, 1].map((seconds) => ({
-    verb,
-    user: { username: `system:serviceaccount:storage:${account}`, groups: [] },
-    userAgent: '',
-    objectRef,
-    responseStatus: { code: 403 },
-    stageTimestamp: ago(seconds),
-  }));
+const refusedTo = (account, ...request) => refused(`system:serviceaccount:storage:${account}`, ...request);
 
 /** As real drivers are deployed: only the node plugin names the driver, and the controller shares its image. */
 function driverPods(name, { sidecars = ['provisioner', 'attacher'], ...more } = {}) {
@@ -173,18 +139,12 @@ test.each([
 
 const UNBOUND = {
   audit: [
-    ...refused('nfs', 'list', { resource: 'persistentvolumes' }),
-    ...refused('nfs', 'create', { resource: 'persistentvolumes' }),
+    ...refusedTo('nfs', 'list', { resource: 'persistentvolumes' }),
+    ...refusedTo('nfs', 'create', { resource: 'persistentvolumes' }),
   ],
 };
-const lacking = driverPods('nfs', {
-  lacks: [
-    {
-      role: 'provisioner',
-      refusal: { user: 'nfs', verb: 'list', resource: 'storageclasses', groups: [], count: 0, message: '' },
-    },
-  ],
-});
+const refusal = { user: 'nfs', verb: 'list', resource: 'storageclasses', groups: [], count: 0, message: '' };
+const lacking = driverPods('nfs', { lacks: [{ role: 'provisioner', refusal }] });
 
 test.each([
   ['works', {}, []],
@@ -252,15 +212,12 @@ test('a plugin that keeps exiting is not at work, though its last answer was Una
 });
 
 test('an attacher that keeps exiting is named, under the key that baselines know', () => {
-  const [{ finding }] = whyPodWaits(
-    state({ attachments: [attachment(undefined, [])], ...exiting('attacher') }),
-    'pod',
-    60_000,
-  );
+  const untouched = state({ attachments: [attachment(undefined, [])], ...exiting('attacher') });
+  const [{ finding }] = whyPodWaits(untouched, 'pod', 60_000);
   expect(finding).toMatchObject({ key: 'no-attacher', summary: expect.stringContaining('keeps exiting') });
 });
 
-test("a provisioner that lacks nothing clears the driver, whatever a hosted cluster's copy lacks", () => {
+test("a provisioner that is denied nothing clears the driver, whatever a hosted cluster's copy is denied", () => {
   const claims = [pendingClaim('nfs.acme.test')];
   expect(ofClaim({ claims, ...controllers(lacking, driverPods('nfs')) }, 100)).toEqual([]);
 });
@@ -277,15 +234,9 @@ test.each(['code = ResourceExhausted desc = no room', 'code = Internal desc = Qu
 );
 
 test('a pod that was preempted or evicted is an error, and one that was otherwise ended is a finding', () => {
+  const metadata = { name: 'pod', deletionTimestamp: ago(1) };
   const ended = (reason) =>
-    state({
-      pods: [
-        {
-          metadata: { name: 'pod', deletionTimestamp: ago(1) },
-          status: { conditions: [{ type: 'DisruptionTarget', reason }] },
-        },
-      ],
-    });
+    state({ pods: [{ metadata, status: { conditions: [{ type: 'DisruptionTarget', reason }] } }] });
   const preempted = state({ pods: [], events: [warning('pod', 'Preempted', 'Preempted by pod 1 on node worker', 1)] });
   for (const displaced of [ended('PreemptionByScheduler'), ended('EvictionByEvictionAPI'), preempted]) {
     expect(() => stoppedHolder(displaced, 'pod')).toThrow('The pod pod was taken off its node');
@@ -295,8 +246,8 @@ test('a pod that was preempted or evicted is an error, and one that was otherwis
 
 test("a monitor that may not read the volume's node or pod is not the cause", () => {
   const audit = [
-    ...refused('monitor', 'get', { resource: 'nodes', name: 'worker' }),
-    ...refused('monitor', 'get', { resource: 'pods', name: 'pod' }),
+    ...refusedTo('monitor', 'get', { resource: 'nodes', name: 'worker' }),
+    ...refusedTo('monitor', 'get', { resource: 'pods', name: 'pod' }),
   ];
   expect([ofPod({ ...attached, audit }, 100), ofPod(mounting({ audit }), 100)]).toEqual([[], []]);
 });

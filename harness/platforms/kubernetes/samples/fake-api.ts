@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -38,35 +38,17 @@ const DISCOVERY: Routes = {
   'GET /storage.k8s.io/v1$': discovery({ volumeattachments: 'VolumeAttachment' }, false),
 };
 
-export interface FakeApi extends Disposable {
+interface FakeServer extends Disposable {
   folder: string;
   kubeconfig: string;
   auditLog: string;
-  /** `GET /api/v1/nodes`, in order. */
-  requests: string[];
   /** Adds entries to the audit log. */
   log: (...entries: object[]) => void;
 }
 
-/** For unit tests: an API server on the loopback that gives these answers, and 404 to all else. */
-export async function fakeApi(given: Routes): Promise<FakeApi> {
-  const routes = { ...DISCOVERY, ...given };
-  const requests: string[] = [];
-  const calls = new Map<string, number>();
-  const server = createServer((request, response) => {
-    const line = `${request.method} ${request.url?.split('?')[0]}`;
-    requests.push(line);
-    const route = Object.keys(routes).find((one) => new RegExp(one.replace(' ', ' .*')).test(line)) ?? '';
-    const call = (calls.get(route) ?? 0) + 1;
-    calls.set(route, call);
-    void text(request).then((body) => {
-      const token = request.headers.authorization?.replace('Bearer ', '');
-      const [status, content] = routes[route]?.({ body, token, call }) ?? refusal(404, 'not found');
-      const isText = typeof content === 'string';
-      response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json' });
-      response.end(isText ? content : JSON.stringify(content));
-    });
-  });
+/** For unit tests: a server on the loopback, with a kubeconfig for it and an empty audit log. */
+export async function fakeServer(listener: RequestListener): Promise<FakeServer> {
+  const server = createServer(listener);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const bound = server.address();
   const folder = mkdtempSync(join(tmpdir(), 'seatrial-test-'));
@@ -85,11 +67,32 @@ export async function fakeApi(given: Routes): Promise<FakeApi> {
     folder,
     kubeconfig,
     auditLog,
-    requests,
     log: (...entries) => appendFileSync(auditLog, entries.map((entry) => `${JSON.stringify(entry)}\n`).join('')),
     [Symbol.dispose]() {
       server.close().closeAllConnections();
       rmSync(folder, { recursive: true });
     },
   };
+}
+
+/** An API server that gives these answers, and 404 to all else. `requests` are in order: `GET /api/v1/nodes`. */
+export async function fakeApi(given: Routes): Promise<FakeServer & { requests: string[] }> {
+  const routes = { ...DISCOVERY, ...given };
+  const requests: string[] = [];
+  const calls = new Map<string, number>();
+  const server = await fakeServer((request, response) => {
+    const line = `${request.method} ${request.url?.split('?')[0]}`;
+    requests.push(line);
+    const route = Object.keys(routes).find((one) => new RegExp(one.replace(' ', ' .*')).test(line)) ?? '';
+    const call = (calls.get(route) ?? 0) + 1;
+    calls.set(route, call);
+    void text(request).then((body) => {
+      const token = request.headers.authorization?.replace('Bearer ', '');
+      const [status, content] = routes[route]?.({ body, token, call }) ?? refusal(404, 'not found');
+      const isText = typeof content === 'string';
+      response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json' });
+      response.end(isText ? content : JSON.stringify(content));
+    });
+  });
+  return { ...server, requests };
 }

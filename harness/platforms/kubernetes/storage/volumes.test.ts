@@ -31,12 +31,9 @@ test('a class with an in-tree name is declared by the CSI driver that serves it'
     csiDrivers: [{ metadata: { name: 'ebs.csi.aws.com' }, spec: { fsGroupPolicy: 'File' } }],
   });
 
-  const declared = await new KubernetesVolumes({}, view, new Scope()).declared({
-    name: 'claim',
-    request: { own: 'gp2' },
-  });
+  const volumes = new KubernetesVolumes({}, view, new Scope());
 
-  expect(declared).toEqual({
+  expect(await volumes.declared({ name: 'claim', request: { own: 'gp2' } })).toEqual({
     driver: 'ebs.csi.aws.com',
     storageClass: 'gp2',
     fsType: 'ext4',
@@ -51,12 +48,9 @@ test("a policy that refuses our driver's pods is an error that says what to exem
   const spec = { containers: [{ name: 'plugin', args: ['--name=witness.seatrial.test'] }] };
   const pods = [{ title: 'Deployment seatrial-system/plugin', spec, trouble: { kind: 'is refused', seen }, lacks: [] }];
   setTimeouts({ stalledStep: 0 });
+  const volumes = new KubernetesVolumes(clusterAt(api), viewOf({ controllers: { pods } }), new Scope());
 
-  const registered = new KubernetesVolumes(clusterAt(api), viewOf({ controllers: { pods } }), new Scope()).registered(
-    'csi',
-  );
-
-  await expect(registered).rejects.toMatchObject({
+  await expect(volumes.registered('csi')).rejects.toMatchObject({
     name: 'Error',
     message: expect.stringContaining(`The pods of ${pods[0].title} are refused: ${seen}. Exempt what has the label`),
   });
