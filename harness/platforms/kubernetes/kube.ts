@@ -13,7 +13,7 @@ import { Informer } from './client/informer.ts';
 import type { Credentials, KeyPair } from './client/transport.ts';
 import { WORKLOAD_ACCOUNT, type KubernetesCluster } from './cluster.ts';
 import { whyPodWaits } from './diagnosis/pod-start.ts';
-import { whyClaimWaits } from './diagnosis/volume-stages.ts';
+import { whyClaimWaits } from './diagnosis/volume-steps.ts';
 import { askFromNode } from './node-debug-pod.ts';
 import { referenceTo, type Manifest, type ObjectOf, type Reference, type Selector } from './objects.ts';
 import { withPodDefaults } from './pod-defaults.ts';

@@ -11,7 +11,7 @@ import { describeAllocations, placementFailures, taskFailures } from './diagnosi
 import { pendingSetUp, unplacedJob, volumeRefusal, wasStopped } from './diagnosis/stalls.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { unexpected } from './api.ts';
-import { handedOver } from './handover.ts';
+import { handedOver } from './unpublish.ts';
 import { Job } from './job.ts';
 import { PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
 import { isOwn, limitFor, newName, POLLING, requireInService, type NomadCluster } from './cluster.ts';

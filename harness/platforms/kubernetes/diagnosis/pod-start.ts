@@ -6,7 +6,7 @@ import { rejectHostLimit } from '../../host-limits.ts';
 import { diagnoseStall } from './stall.ts';
 import { csiSourceOf } from './storage-classes.ts';
 import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
-import { whyClaimWaits, whyNotAttached } from './volume-stages.ts';
+import { whyClaimWaits, whyNotAttached } from './volume-steps.ts';
 
 const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
 const DISPLACED = ['PreemptionByScheduler', 'EvictionByEvictionAPI'];

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { ago, claim, DISK, noAttach, refused, storageState, volume } from '../samples/storage-state.ts';
 import { stoppedHolder, whyPodWaits } from './pod-start.ts';
 import { csiSourceOf, defaultClassOf } from './storage-classes.ts';
-import { whyClaimWaits, whyVolumeStays } from './volume-stages.ts';
+import { whyClaimWaits, whyVolumeStays } from './volume-steps.ts';
 
 const pendingClaim = (driver = DISK) => ({
   metadata: { name: 'new', annotations: { 'volume.kubernetes.io/storage-provisioner': driver } },

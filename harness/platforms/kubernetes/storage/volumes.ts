@@ -8,7 +8,7 @@ import { unsupported } from '../../../sdk/verdict.ts';
 import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../../../sdk/volumes.ts';
 import { isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
 import { csiSourceOf, defaultClassOf } from '../diagnosis/storage-classes.ts';
-import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-stages.ts';
+import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-steps.ts';
 import { attachmentsOf, holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from '../api.ts';
 import { claimSpec, limitFor, ourProfile } from './claim.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Scope } from '../../sdk/scope.ts';
-import { handedOver } from './handover.ts';
+import { handedOver } from './unpublish.ts';
 
 test('a client that cannot be reached has not yet let go', async () => {
   const answers = [
