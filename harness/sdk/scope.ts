@@ -50,7 +50,7 @@ export class Scope {
   readonly #cleanUps: (() => Promise<unknown>)[] = [];
   #evidence = new Map<string, unknown>();
   #caches = new Set<() => Promise<unknown>>();
-  #troubles: string[] = [];
+  #errors: string[] = [];
   #names = 0;
   #state: 'open' | 'closing' | 'closed' = 'open';
   #lastClose = Promise.resolve<string[]>([]);
@@ -66,7 +66,7 @@ export class Scope {
     inner.drivers = this.drivers;
     inner.#evidence = this.#evidence;
     inner.#caches = this.#caches;
-    inner.#troubles = this.#troubles;
+    inner.#errors = this.#errors;
     this.defer(() => inner.close());
     try {
       return await work(inner);
@@ -147,10 +147,10 @@ export class Scope {
     for (let cleanUp = this.#cleanUps.pop(); cleanUp; cleanUp = this.#cleanUps.pop()) {
       await cleanUp().catch((error: unknown) => {
         debugError('clean-up', error);
-        this.#troubles.push(String(error));
+        this.#errors.push(String(error));
       });
     }
     this.#state = 'closed';
-    return this.#troubles;
+    return this.#errors;
   }
 }

@@ -16,7 +16,7 @@ const IDLE_MS = 4000;
 const NO_SERVER =
   /No cluster leader|leadership (lost|transfer)|not the leader|Not ready to serve|No path to node|no servers|failed to get conn|rpc error: (EOF|stream closed|session shutdown)/i;
 
-export function lacksServer(text: string): boolean {
+export function isServerUnavailable(text: string): boolean {
   return NO_SERVER.test(text);
 }
 
@@ -30,7 +30,7 @@ function isFromProxy(response: HttpResponse): boolean {
 }
 
 function isTransient(response: HttpResponse): boolean {
-  return response.status === 500 && (isFromProxy(response) || lacksServer(response.text));
+  return response.status === 500 && (isFromProxy(response) || isServerUnavailable(response.text));
 }
 
 /** Without the password that an address may hold. */

@@ -10,7 +10,7 @@ export function unexpected(request: Request, answer: Answer): Error {
   if (answer.fromProxy) return new Error(`A proxy in front of Nomad answered ${exchange}`);
   return new Error(
     isDenial(answer)
-      ? `The token lacks a right that this check takes: ${exchange}. docs/existing-clusters.md has a policy for NOMAD_TOKEN.`
+      ? `The token lacks a permission that this check needs: ${exchange}. docs/existing-clusters.md has a policy for NOMAD_TOKEN.`
       : `Nomad answered ${exchange}`,
   );
 }

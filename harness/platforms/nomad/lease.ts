@@ -19,7 +19,7 @@ const isHeld = (lease: LeaseJob | undefined): lease is LeaseJob => lease !== und
 
 /**
  * Tells other runs that this one lives: a job of the run's name that runs nothing, and is submitted again and again.
- * Nomad's own locks came with 1.7, and take rights on variables.
+ * Nomad's own locks came with 1.7, and need permissions on variables.
  */
 export class RunLease {
   readonly #cluster: NomadCluster;

@@ -147,9 +147,9 @@ test('a run renews its lease, in spite of a failure and of the loss of its clien
 });
 
 test('a run that slept while another removed its objects learns of that, and does not take its lease again', async () => {
-  const sleeper = nomadInstaller(agent.cluster(OTHER, deployment));
-  await withTimeouts({ runLease: 200 }, () => sleeper.install());
-  expect(await sleeper.loss()).toBeUndefined();
+  const paused = nomadInstaller(agent.cluster(OTHER, deployment));
+  await withTimeouts({ runLease: 200 }, () => paused.install());
+  expect(await paused.loss()).toBeUndefined();
   agent.add(`volume/csi/${OTHER}-st0000000a-1`);
   agent.intercept = ({ line, body }) =>
     line.endsWith('/delete') || (line === 'PUT jobs' && body.includes(OTHER)) ? [500, 'broken'] : undefined;
@@ -158,8 +158,8 @@ test('a run that slept while another removed its objects learns of that, and doe
   agent.intercept = () => undefined;
   await sleep(200);
 
-  expect(await sleeper.loss()).toContain(`The job ${OTHER}, which is this run's lease, was stopped`);
-  await sleeper.remove();
+  expect(await paused.loss()).toContain(`The job ${OTHER}, which is this run's lease, was stopped`);
+  await paused.remove();
 });
 
 test.each(['seatrial-data', `${OTHER}-1`, `${OTHER}0`, 'seatrial-plugin-witness'])('%s belongs to no run', (name) => {

@@ -26,7 +26,7 @@ async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOpti
 }
 
 /** Nomad passes a plugin's "still at work" on to its caller. CSI has the caller ask again, until there is a result. */
-function settled(api: Api, scope: Scope, request: Request, limit: TimeoutName): Promise<Answer> {
+function sendUntilFinal(api: Api, scope: Scope, request: Request, limit: TimeoutName): Promise<Answer> {
   let resent = false;
   const ask = async (): Promise<Answer | NotYet> => {
     const answer = await api.send({ ...request, limit });
@@ -43,7 +43,7 @@ export async function deleteWhenUnclaimed(api: Api, name: string, limit: Timeout
   if (!(await api.exists(volumePath(name)))) return;
   await unclaimed(api, name, new Scope(), { ...POLLING, limit });
   const request: Request = { method: 'DELETE', path: `${volumePath(name)}/delete` };
-  const answer = await settled(api, new Scope(), request, limit);
+  const answer = await sendUntilFinal(api, new Scope(), request, limit);
   if (answer.status !== 200 && (await api.exists(volumePath(name)))) throw unexpected(request, answer);
 }
 
@@ -72,7 +72,7 @@ export class NomadVolumes implements Volumes {
       this.#scope.defer(() => deleteWhenUnclaimed(api, name, isOwn(volume) ? 'volume' : 'cleanUp'));
     }
     const body = { Volumes: [volumeSpec(volume, this.#cluster.api.namespace, provider)] };
-    await this.#demand('create', volume, { method: 'PUT', path: `${volumePath(name)}/create`, body });
+    await this.#requireSuccess('create', volume, { method: 'PUT', path: `${volumePath(name)}/create`, body });
     this.#cluster.handles.set(name, (await this.#read(volume)).ExternalID);
     if (this.#isWitnessed(volume)) this.#scope.attach(`volume-${name}-calls.json`, () => this.calls(volume));
     return volume;
@@ -111,7 +111,7 @@ export class NomadVolumes implements Volumes {
   async delete(volume: Volume): Promise<void> {
     // Nomad has the plugin delete the data before it looks at the claims.
     await this.released(volume);
-    await this.#demand('delete', volume, { method: 'DELETE', path: `${volumePath(volume.name)}/delete` });
+    await this.#requireSuccess('delete', volume, { method: 'DELETE', path: `${volumePath(volume.name)}/delete` });
   }
 
   async remains(volume: Volume): Promise<string[]> {
@@ -168,9 +168,9 @@ export class NomadVolumes implements Volumes {
     return exec && request.own === undefined && this.#driver(request).program === 'witness';
   }
 
-  async #demand(verb: 'create' | 'delete', volume: Volume, request: Request): Promise<void> {
+  async #requireSuccess(verb: 'create' | 'delete', volume: Volume, request: Request): Promise<void> {
     const { api, deployment } = this.#cluster;
-    const answer = await settled(api, this.#scope, request, limitFor([volume]));
+    const answer = await sendUntilFinal(api, this.#scope, request, limitFor([volume]));
     if (answer.status === 200) return;
     if (answer.resent && (await api.exists(volumePath(volume.name))) === (verb === 'create')) return;
     if (!isVerdict(answer)) throw unexpected(request, answer);

@@ -11,7 +11,7 @@ import { describeAllocations, placementFailures, taskFailures } from './diagnosi
 import { pendingSetUp, unplacedJob, volumeRefusal, wasStopped } from './diagnosis/stalls.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { unexpected } from './api.ts';
-import { handedOver } from './unpublish.ts';
+import { waitForUnpublish } from './unpublish.ts';
 import { Job } from './job.ts';
 import { PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
 import { isOwn, limitFor, newName, POLLING, requireInService, type NomadCluster } from './cluster.ts';
@@ -67,7 +67,7 @@ export class NomadWorkload implements Workload {
       return words !== undefined && { words };
     });
     if (seen.words !== undefined) {
-      // Left blocked, it could be placed in the middle of the handover. The next wait submits it again.
+      // Left blocked, it could be placed while the earlier job's volume is being unpublished. The next wait submits it again.
       await this.#job.stop();
       this.#submitted = false;
     }
@@ -112,7 +112,7 @@ export class NomadWorkload implements Workload {
     const earlier = [...stopped]
       .filter(([, used]) => used.some((one) => this.#volumes.some(({ name }) => name === one.name)))
       .map(([id]) => new Job(api, id));
-    await handedOver(api, this.#scope, earlier, limitFor(this.#volumes));
+    await waitForUnpublish(api, this.#scope, earlier, limitFor(this.#volumes));
     await this.#job.submit(probeJob(imageOf(deployment, 'probe'), this.#spec));
     this.#submitted = true;
   }
@@ -131,7 +131,7 @@ export class NomadWorkload implements Workload {
       const result = await this.#follow(goal, look);
       if ('seen' in result) return result.seen;
       await this.#job.stop();
-      await handedOver(this.#cluster.api, this.#scope, [this.#job], limit);
+      await waitForUnpublish(this.#cluster.api, this.#scope, [this.#job], limit);
       this.#job = this.#newJob();
       this.#submitted = false;
       return notYet(`Nomad gave up the allocation: ${result.pending}`);

@@ -4,7 +4,7 @@ import type { HttpMethod } from '../../../process/http.ts';
 import { isWebPage } from '../../../process/http-response.ts';
 import { isServed, type Reply } from './answer.ts';
 import type { Api } from '../api.ts';
-import { requireServed, wordsOf } from '../client/errors.ts';
+import { requireServed, messageIn } from '../client/errors.ts';
 import { jsonRequest, type Credentials } from '../client/transport.ts';
 
 export interface Decision {
@@ -57,7 +57,7 @@ export class RawClient {
     const { status, text: body } = response;
     // A login page, or a redirect to one, must not pass for a request that was served.
     if (status < 400 && (status >= 300 || isWebPage(response))) requireServed(request, response);
-    return { request: `${method} ${path}`, status, body, message: status < 300 ? '' : wordsOf(response) };
+    return { request: `${method} ${path}`, status, body, message: status < 300 ? '' : messageIn(response) };
   }
 }
 

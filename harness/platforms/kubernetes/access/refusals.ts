@@ -25,7 +25,7 @@ const GIVE_THE_CONTROLLER_CREDENTIALS =
   'Do not grant this to system:nodes: any node could then attach any volume.';
 
 /** The audit log of an older release leaves the message out, and has only the authorizers' reason. */
-function wordsOf({ responseStatus, annotations = {} }: AuditEntry): string {
+function messageIn({ responseStatus, annotations = {} }: AuditEntry): string {
   const forbidden = annotations['authorization.k8s.io/decision'] === 'forbid';
   return responseStatus?.message || (forbidden && annotations['authorization.k8s.io/reason']) || '';
 }
@@ -55,7 +55,7 @@ export function standingRefusals(entries: AuditEntry[]): Refusal[] {
     count,
     spanMs: Date.parse(last.stageTimestamp) - Date.parse(first.stageTimestamp),
     lastAt: Date.parse(last.stageTimestamp),
-    message: wordsOf(last),
+    message: messageIn(last),
     byAdmission: last.annotations?.['authorization.k8s.io/decision'] === 'allow',
   }));
 }

@@ -50,10 +50,10 @@ async function runPlugin({ command, args, env, installHint }: z.infer<typeof plu
   });
   debug('command', `the credential plugin ${command}: exit code ${ran.exitCode} (${since(start)})`);
   const failure = (why: string): Error => new Error(`the kubeconfig's credential plugin ${command} ${why}`.trim());
-  const lastWords = ran.stderr.trim().split('\n').slice(-3).join(' ');
+  const lastLines = ran.stderr.trim().split('\n').slice(-3).join(' ');
   if (ran.code === 'ENOENT') throw failure(`is not installed. ${installHint ?? ''}`);
-  if (ran.timedOut) throw failure(`did not end within ${limitText('request')}. ${lastWords}`);
-  if (ran.failed) throw failure(`failed: ${lastWords || (ran.code ?? `exit code ${ran.exitCode}`)}`);
+  if (ran.timedOut) throw failure(`did not end within ${limitText('request')}. ${lastLines}`);
+  if (ran.failed) throw failure(`failed: ${lastLines || (ran.code ?? `exit code ${ran.exitCode}`)}`);
   try {
     const { status } = outputSchema.parse(JSON.parse(ran.stdout));
     return {

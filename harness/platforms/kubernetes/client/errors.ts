@@ -5,7 +5,7 @@ import { isWebPage, plainWords, type HttpResponse } from '../../../process/http-
 const statusSchema = z.object({ message: z.string().min(1) });
 
 /** The message of a Status object, or else what stands in its place. */
-export function wordsOf(response: HttpResponse): string {
+export function messageIn(response: HttpResponse): string {
   try {
     return statusSchema.parse(JSON.parse(response.text)).message;
   } catch {
@@ -36,7 +36,7 @@ export class ApiError extends Error {
 export function requireServed(request: { method: string; path: string }, response: HttpResponse): HttpResponse {
   const { status } = response;
   if (status < 300 && !isWebPage(response)) return response;
-  const answer = status === 401 ? "the kubeconfig's credentials are not accepted (401)" : wordsOf(response);
+  const answer = status === 401 ? "the kubeconfig's credentials are not accepted (401)" : messageIn(response);
   throw new ApiError(`The request ${request.method} ${request.path.split('?')[0]} failed`, status, answer);
 }
 

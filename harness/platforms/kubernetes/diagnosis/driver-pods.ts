@@ -12,9 +12,9 @@ export interface DriverPod {
   user: string;
   spec: V1PodSpec;
   /** Why it does not run, where that will not end by itself. Without `containers`, none of them runs. */
-  trouble?: { kind: 'keeps exiting' | 'is refused'; seen: string; containers?: string[] } | undefined;
+  problem?: { kind: 'keeps exiting' | 'is refused'; seen: string; containers?: string[] } | undefined;
   /** What its sidecars need, and an access review denies. */
-  lacks: { role: DriverRole; refusal: Refusal }[];
+  denials: { role: DriverRole; refusal: Refusal }[];
 }
 
 export function hasRole({ containers }: V1PodSpec, role: DriverRole): boolean {
@@ -24,7 +24,7 @@ export function hasRole({ containers }: V1PodSpec, role: DriverRole): boolean {
 const SIDECAR = /attacher|provisioner|registrar|resizer|snapshotter|liveness|health-monitor|rbac-proxy/;
 
 /** What the parts of one driver have in common: the plugin's image, or the folder of its socket. */
-function marksOf({ containers, volumes = [] }: V1PodSpec): string[] {
+function traitsOf({ containers, volumes = [] }: V1PodSpec): string[] {
   return [
     ...containers.flatMap(({ name, image = '' }) => (SIDECAR.test(`${name} ${image}`) ? [] : image)),
     ...volumes.flatMap(({ hostPath }) => /\/plugins\/[^/]+/.exec(hostPath?.path ?? '')?.[0] ?? []),
@@ -46,16 +46,16 @@ function names({ spec }: DriverPod, driver: string): boolean {
  */
 export function podsOfDriver(pods: readonly DriverPod[], driver: string, allDrivers: string[]): DriverPod[] {
   const naming = pods.filter((pod) => names(pod, driver));
-  const marks = new Set(naming.flatMap(({ spec }) => marksOf(spec)));
-  const akin = pods.filter((pod) => marksOf(pod.spec).some((mark) => marks.has(mark)));
-  return [...naming, ...akin.filter((pod) => ![driver, ...allDrivers].some((one) => names(pod, one)))];
+  const traits = new Set(naming.flatMap(({ spec }) => traitsOf(spec)));
+  const related = pods.filter((pod) => traitsOf(pod.spec).some((trait) => traits.has(trait)));
+  return [...naming, ...related.filter((pod) => ![driver, ...allDrivers].some((one) => names(pod, one)))];
 }
 
 /**
  * Whether the driver provably runs no attacher: its provisioner is a pod here, so its controller is not hosted elsewhere,
  * and every attacher in the cluster belongs to another driver.
  */
-export function lacksAttacher(pods: readonly DriverPod[], driver: string, allDrivers: string[]): boolean {
+export function hasNoAttacher(pods: readonly DriverPod[], driver: string, allDrivers: string[]): boolean {
   const own = podsOfDriver(pods, driver, allDrivers);
   const others = allDrivers.filter((one) => one !== driver).flatMap((one) => podsOfDriver(pods, one, allDrivers));
   const attachers = pods.filter(({ spec }) => hasRole(spec, 'attacher'));
@@ -65,38 +65,38 @@ export function lacksAttacher(pods: readonly DriverPod[], driver: string, allDri
   );
 }
 
-/** Whether the role's own container is down, or the plugin that it calls. Another sidecar's trouble does not stop it. */
-function isDown({ spec, trouble }: DriverPod, role: DriverRole): boolean {
-  if (!trouble) return false;
+/** Whether the role's own container is down, or the plugin that it calls. Another sidecar's problem does not stop it. */
+function isDown({ spec, problem }: DriverPod, role: DriverRole): boolean {
+  if (!problem) return false;
   return spec.containers
-    .filter(({ name }) => trouble.containers?.includes(name) ?? true)
+    .filter(({ name }) => problem.containers?.includes(name) ?? true)
     .some(
       (one) => hasRole({ containers: [one] }, role) || !SIDECAR.test(`${one.name} ${one.image?.split('/').at(-1)}`),
     );
 }
 
 /**
- * What the driver's pods that have this role are not allowed, unless one of them lacks nothing: the others may serve
+ * What the driver's pods that have this role are not allowed, unless one of them is denied nothing: the others may serve
  * another cluster with other credentials, as those of a hosted control plane do.
  */
-export function lacksOfRole(own: DriverPod[], role: DriverRole): Refusal[] {
+export function deniedToRole(own: DriverPod[], role: DriverRole): Refusal[] {
   const ofEach = own
     .filter(({ spec }) => hasRole(spec, role))
-    .map(({ lacks }) => lacks.flatMap((lack) => (lack.role === role ? lack.refusal : [])));
+    .map(({ denials }) => denials.flatMap((denial) => (denial.role === role ? denial.refusal : [])));
   return ofEach.every(({ length }) => length > 0) ? ofEach.flat() : [];
 }
 
 /** The finding, if none of the driver's pods that have this role can run. */
 export function brokenRole(own: DriverPod[], role: DriverRole, driver: string, effect: string): Finding | undefined {
   const pods = own.filter(({ spec }) => hasRole(spec, role));
-  const [{ title, trouble } = {}] = pods;
-  if (!trouble || !pods.every((pod) => isDown(pod, role))) return undefined;
+  const [{ title, problem } = {}] = pods;
+  if (!problem || !pods.every((pod) => isDown(pod, role))) return undefined;
   return {
-    key: `${role} ${trouble.kind}`,
-    summary: `${effect}: the ${role} of ${driver} ${trouble.kind === 'is refused' ? 'has no pod, since its pods are refused' : trouble.kind}.`,
-    facts: { [role]: title ?? '', seen: trouble.seen },
+    key: `${role} ${problem.kind}`,
+    summary: `${effect}: the ${role} of ${driver} ${problem.kind === 'is refused' ? 'has no pod, since its pods are refused' : problem.kind}.`,
+    facts: { [role]: title ?? '', seen: problem.seen },
     fix:
-      trouble.kind === 'is refused'
+      problem.kind === 'is refused'
         ? `Let the policy that is named above admit the pods of ${title}.`
         : `Read the log of ${title}: kubectl logs --previous --all-containers.`,
   };

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { ago, DISK, noAttach, NOW, pod, refused, storageState } from '../samples/storage-state.ts';
 import { whyDriverWaits } from './driver-registration.ts';
-import { refusalOf, stoppedHolder, whyPodWaits } from './pod-start.ts';
+import { refusalOf, stoppedWorkload, whyPodWaits } from './pod-start.ts';
 
 const state = (more) => storageState({ isExclusive: true, ourDrivers: [DISK], ...more });
 const attachment = (seconds, more = {}) => ({
@@ -68,7 +68,7 @@ test('an attacher that cannot list is named in place of "no attacher"', () => {
   const attachments = [attachment(45)];
   const audit = refused('attacher', 'list', { resource: 'volumeattachments' });
   const spec = { containers: [{ name: 'csi-attacher', args: [`--csi-address=/plugins/${DISK}/csi.sock`] }] };
-  const controllers = { pods: [{ user: 'attacher', spec, lacks: [] }] };
+  const controllers = { pods: [{ user: 'attacher', spec, denials: [] }] };
   expect(certain({ attachments }, 45_000)).toEqual(['no-attacher']);
   expect(certain({ attachments, audit, controllers }, 45_000)).toEqual(['refused: attacher list volumeattachments']);
 });
@@ -111,9 +111,9 @@ test('a full disk is no diagnosis, however seldom it was reported', () => {
 });
 
 test('a workload that ended while it held a volume was stopped, unless the host evicted it', () => {
-  const seen = (status) => stoppedHolder(state({ pods: [{ ...pod, status }] }), 'pod').map(({ key }) => key);
+  const seen = (status) => stoppedWorkload(state({ pods: [{ ...pod, status }] }), 'pod').map(({ key }) => key);
   expect(seen({ phase: 'Running' })).toEqual([]);
   expect(seen({ phase: 'Failed' })).toEqual(['workload-was-stopped']);
-  expect(stoppedHolder(state({ pods: [] }), 'pod')).toHaveLength(1);
+  expect(stoppedWorkload(state({ pods: [] }), 'pod')).toHaveLength(1);
   expect(() => seen({ phase: 'Failed', message: 'The node was low on resource: memory.' })).toThrow(/of the host/);
 });

@@ -10,12 +10,12 @@ import { whyClaimWaits, whyNotAttached } from './volume-steps.ts';
 
 const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
 const DISPLACED = ['PreemptionByScheduler', 'EvictionByEvictionAPI'];
-const VOLUME_IS_TAKEN = /ReadWriteOncePod|max volume count|Multi-Attach|Waiting for detach/;
+const VOLUME_IS_IN_USE = /ReadWriteOncePod|max volume count|Multi-Attach|Waiting for detach/;
 
-/** A missing image is the harness's trouble, not the cluster's. */
+/** A missing image is the harness's problem, not the cluster's. */
 export function rejectMissingImage(pod: V1Pod): void {
   if (pod.status?.containerStatuses?.some(({ state }) => NO_IMAGE.includes(state?.waiting?.reason ?? ''))) {
-    throw new Error(`An image could not be had: ${describePod(pod)}`);
+    throw new Error(`An image is not available: ${describePod(pod)}`);
   }
 }
 
@@ -25,7 +25,7 @@ export function refusalOf({ events }: StorageState, { metadata, status }: V1Pod)
     ...(status?.conditions ?? []),
     ...events.filter(({ involvedObject }) => involvedObject.name === metadata?.name),
   ];
-  return said.find(({ message = '' }) => VOLUME_IS_TAKEN.test(message))?.message;
+  return said.find(({ message = '' }) => VOLUME_IS_IN_USE.test(message))?.message;
 }
 
 /** Follows each of the pod's volumes to the first step that has not happened, and asks why. */
@@ -65,7 +65,7 @@ function rejectDisplacement({ pods, events }: StorageState, name: string): void 
 }
 
 /** The finding, if a pod that was seen to run no longer does. */
-export function stoppedHolder(state: StorageState, name: string): Finding[] {
+export function stoppedWorkload(state: StorageState, name: string): Finding[] {
   rejectDisplacement(state, name);
   const pod = named(state.pods, name);
   if (!pod) return [workloadWasStopped(`${name} was deleted`)];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ago, claim, DISK, noAttach, refused, storageState, volume } from '../samples/storage-state.ts';
-import { stoppedHolder, whyPodWaits } from './pod-start.ts';
+import { stoppedWorkload, whyPodWaits } from './pod-start.ts';
 import { csiSourceOf, defaultClassOf } from './storage-classes.ts';
 import { whyClaimWaits, whyVolumeStays } from './volume-steps.ts';
 
@@ -38,7 +38,7 @@ function driverPods(name, { sidecars = ['provisioner', 'attacher'], ...more } = 
     title: `Pod storage/${name}-${part}`,
     user: `system:serviceaccount:storage:${name}`,
     spec,
-    lacks: [],
+    denials: [],
   });
   return [
     pod('node', {
@@ -53,7 +53,7 @@ function driverPods(name, { sidecars = ['provisioner', 'attacher'], ...more } = 
     },
   ];
 }
-const controllers = (...pods) => ({ controllers: { pods: pods.flat(), controllerManagerLacks: [] } });
+const controllers = (...pods) => ({ controllers: { pods: pods.flat(), controllerManagerDenials: [] } });
 
 /** The keys with which a wait would fail: now, or with `atLimit` when its time is up. */
 const keys = (diagnoses, atLimit = false) =>
@@ -144,19 +144,19 @@ const UNBOUND = {
   ],
 };
 const refusal = { user: 'nfs', verb: 'list', resource: 'storageclasses', groups: [], count: 0, message: '' };
-const lacking = driverPods('nfs', { lacks: [{ role: 'provisioner', refusal }] });
+const deniedPods = driverPods('nfs', { denials: [{ role: 'provisioner', refusal }] });
 
 test.each([
   ['works', {}, []],
-  ['keeps exiting', { trouble: { kind: 'keeps exiting', seen: 'unknown flag' } }, ['provisioner keeps exiting']],
-  ['is refused', { trouble: { kind: 'is refused', seen: 'violates PodSecurity' } }, ['provisioner is refused']],
+  ['keeps exiting', { problem: { kind: 'keeps exiting', seen: 'unknown flag' } }, ['provisioner keeps exiting']],
+  ['is refused', { problem: { kind: 'is refused', seen: 'violates PodSecurity' } }, ['provisioner is refused']],
 ])("another driver's missing role is not the cause when this provisioner %s", (_, more, causes) => {
-  expect(ofClaim({ ...UNBOUND, ...controllers(lacking, driverPods('disk', more)) }, 100)).toEqual(causes);
+  expect(ofClaim({ ...UNBOUND, ...controllers(deniedPods, driverPods('disk', more)) }, 100)).toEqual(causes);
 });
 
 test("it is the cause of that driver's own claims", () => {
   const claims = [pendingClaim('nfs.acme.test')];
-  const pods = controllers(lacking, driverPods('disk'));
+  const pods = controllers(deniedPods, driverPods('disk'));
   expect(ofClaim({ claims, ...pods }, 40)).toEqual(['refused: nfs list storageclasses']);
   expect(ofClaim({ claims, ...pods, ...UNBOUND }, 10)).toEqual([
     'refused: system:serviceaccount:storage:nfs create persistentvolumes',
@@ -170,18 +170,18 @@ test("the refusal that a claim's event quotes is its cause", () => {
     claims: [pendingClaim('acme.test/local-path')],
     events: [warning('new', 'ProvisioningFailed', quoted, 2)],
   };
-  expect(ofClaim({ ...more, ...UNBOUND, ...controllers(lacking) }, 100)).toEqual([
+  expect(ofClaim({ ...more, ...UNBOUND, ...controllers(deniedPods) }, 100)).toEqual([
     'refused: system:serviceaccount:local:path create pods',
   ]);
 });
 
 test('one replica that keeps exiting beside one that runs is no cause', () => {
-  const crashing = driverPods('disk', { trouble: { kind: 'keeps exiting', seen: '' } });
+  const crashing = driverPods('disk', { problem: { kind: 'keeps exiting', seen: '' } });
   expect(ofClaim(controllers(crashing, driverPods('disk')), 100)).toEqual([]);
 });
 
 test('a healthy driver of the same image, which only its class names, does not clear a broken one', () => {
-  const [, crashing] = driverPods('disk', { trouble: { kind: 'keeps exiting', seen: '' } });
+  const [, crashing] = driverPods('disk', { problem: { kind: 'keeps exiting', seen: '' } });
   const [, other] = driverPods('disk');
   crashing.spec.containers[0].args = [`--name=${DISK}`];
   other.spec.containers[0].args = ['--name=other.acme.test'];
@@ -193,7 +193,7 @@ const exiting = (...containers) =>
   controllers(
     driverPods('disk', {
       sidecars: ['provisioner', 'attacher', 'snapshotter'],
-      trouble: { kind: 'keeps exiting', seen: '', containers },
+      problem: { kind: 'keeps exiting', seen: '', containers },
     }),
   );
 
@@ -219,7 +219,7 @@ test('an attacher that keeps exiting is named, under the key that baselines know
 
 test("a provisioner that is denied nothing clears the driver, whatever a hosted cluster's copy is denied", () => {
   const claims = [pendingClaim('nfs.acme.test')];
-  expect(ofClaim({ claims, ...controllers(lacking, driverPods('nfs')) }, 100)).toEqual([]);
+  expect(ofClaim({ claims, ...controllers(deniedPods, driverPods('nfs')) }, 100)).toEqual([]);
 });
 
 test.each(['code = ResourceExhausted desc = no room', 'code = Internal desc = Quota SSD_TOTAL_GB exceeded'])(
@@ -239,9 +239,9 @@ test('a pod that was preempted or evicted is an error, and one that was otherwis
     state({ pods: [{ metadata, status: { conditions: [{ type: 'DisruptionTarget', reason }] } }] });
   const preempted = state({ pods: [], events: [warning('pod', 'Preempted', 'Preempted by pod 1 on node worker', 1)] });
   for (const displaced of [ended('PreemptionByScheduler'), ended('EvictionByEvictionAPI'), preempted]) {
-    expect(() => stoppedHolder(displaced, 'pod')).toThrow('The pod pod was taken off its node');
+    expect(() => stoppedWorkload(displaced, 'pod')).toThrow('The pod pod was taken off its node');
   }
-  expect(stoppedHolder(ended('DeletionByTaintManager'), 'pod')).toHaveLength(1);
+  expect(stoppedWorkload(ended('DeletionByTaintManager'), 'pod')).toHaveLength(1);
 });
 
 test("a monitor that may not read the volume's node or pod is not the cause", () => {

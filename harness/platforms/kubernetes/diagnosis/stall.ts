@@ -5,7 +5,7 @@ import { limitMs } from '../../../process/timeouts.ts';
 import type { AuditEntry } from '../access/audit-entry.ts';
 import { refusalIn } from '../access/forbidden.ts';
 import { isPending, isQuotaRefusal } from '../../csi-answers.ts';
-import { brokenRole, lacksOfRole, podsOfDriver, type DriverPod, type DriverRole } from './driver-pods.ts';
+import { brokenRole, deniedToRole, podsOfDriver, type DriverPod, type DriverRole } from './driver-pods.ts';
 import { isHostLimit, rejectHostLimit } from '../../host-limits.ts';
 import { isLasting, refusalFinding, standingRefusals, type Refusal } from '../access/refusals.ts';
 import { accountIn } from '../access/service-account.ts';
@@ -21,14 +21,14 @@ export interface Stall {
   request?: string;
   /** The resources that whoever takes this step must be able to list and watch. */
   watches?: string[];
-  /** Who takes this step. Absent for the scheduler and the kubelet. */
-  taker?: DriverRole | 'controller' | undefined;
+  /** Which component takes this step. Absent for the scheduler and the kubelet. */
+  component?: DriverRole | 'controller' | undefined;
   /** The driver or provisioner of the volume, where it is known. */
   driver?: string | undefined;
   waitedMs: number;
   /** It has lasted longer than it does on a slow, healthy cluster. */
   overdue: boolean;
-  /** The cause when nothing was refused and nothing complained. */
+  /** The cause when nothing was refused and no warning was reported. */
   otherwise?: Finding;
   /** Whether `otherwise` is a verdict: we deployed what is late, or more than lateness shows it. */
   proven?: boolean;
@@ -61,14 +61,14 @@ function concerns({ user, verb, objectRef, userAgent }: AuditEntry, stall: Stall
   const isDriver = own.some((pod) => pod.user === user.username);
   const isKubernetes = isOfKubernetes(user.username) || /^kube(let|-controller-manager)\//.test(userAgent);
   // Nobody but the attach/detach controller creates attachments, whatever its credentials.
-  if (`${verb} ${resource}` === stall.request) return stall.taker === 'controller' || isDriver;
+  if (`${verb} ${resource}` === stall.request) return stall.component === 'controller' || isDriver;
   if (name !== undefined) {
     const writesTheVolume = /^(patch|update|delete) (volumeattachments|persistentvolumes)$/.test(`${verb} ${resource}`);
     return stall.names.includes(name) && (isDriver || isKubernetes || writesTheVolume);
   }
   // A list may be refused and do no harm. It counts only once the step is late.
-  const isTaker = stall.taker === 'controller' ? isKubernetes : isDriver;
-  return stall.overdue && isTaker && (stall.watches?.includes(resource) ?? false);
+  const isComponent = stall.component === 'controller' ? isKubernetes : isDriver;
+  return stall.overdue && isComponent && (stall.watches?.includes(resource) ?? false);
 }
 
 const timeOf = ({ lastTimestamp, eventTime }: CoreV1Event): number =>
@@ -103,21 +103,21 @@ function diagnoseWarning(warning: CoreV1Event, effect: string, isOurs: boolean):
   };
 }
 
-/** What the taker of the step is not allowed, by access reviews. */
-function lacksOf({ controllers }: StorageState, { taker, watches = [] }: Stall, own: DriverPod[]): Refusal[] {
-  if (taker === 'controller') {
-    const lacks = controllers?.controllerManagerLacks ?? [];
-    return lacks.filter(({ user, resource }) => watches.includes(resource) && isOfKubernetes(user));
+/** What the component that takes the step is not allowed, by access reviews. */
+function deniedTo({ controllers }: StorageState, { component, watches = [] }: Stall, own: DriverPod[]): Refusal[] {
+  if (component === 'controller') {
+    const denials = controllers?.controllerManagerDenials ?? [];
+    return denials.filter(({ user, resource }) => watches.includes(resource) && isOfKubernetes(user));
   }
-  return taker ? lacksOfRole(own, taker) : [];
+  return component ? deniedToRole(own, component) : [];
 }
 
 /**
- * The causes that the evidence gives for a stall: refused requests first, then what keeps the step's taker from working,
- * then complaints, then the stall itself.
+ * The causes that the evidence gives for a stall: refused requests first, then what keeps the component from working,
+ * then warnings, then the stall itself.
  */
 export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
-  const { effect, names, taker, driver, overdue, otherwise, waitedMs } = stall;
+  const { effect, names, component, driver, overdue, otherwise, waitedMs } = stall;
   const certainly = (finding: Finding): Diagnosis => ({ certain: true, finding });
   const own = driver === undefined ? [] : podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
   // One that ended before the wait began is history: a kubelet is anonymous, and refused, until it has its certificate.
@@ -131,7 +131,8 @@ export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
   const latest = warnings.find(({ message = '' }) => isPending(message) || !LAG.test(message));
   const answer = stall.answer ?? latest?.message ?? '';
   const isLate = waitedMs >= limitMs('stalledStep');
-  const broken = isLate && driver && taker && taker !== 'controller' && brokenRole(own, taker, driver, effect);
+  const broken =
+    isLate && driver && component && component !== 'controller' && brokenRole(own, component, driver, effect);
   // A plugin that keeps exiting is Unavailable too.
   if (isPending(answer) && !broken) {
     const finding = { key: 'pending', summary: `${effect}: the driver's last answer was to try again (${answer}).` };
@@ -141,21 +142,22 @@ export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
   // A provisioner tries again after 15 s at the soonest, so its second refusal has lasted long enough.
   const quoted = isLate && (latest?.count ?? 1) > 1 ? refusalIn(latest?.message ?? '') : undefined;
   if (quoted) return [certainly(refusalFinding({ ...quoted, count: latest?.count ?? 1 }, effect))];
-  const lacks = isLate ? lacksOf(state, stall, own) : [];
-  if (lacks.length > 0) return lacks.map((refusal) => certainly(refusalFinding(refusal, effect)));
+  const denials = isLate ? deniedTo(state, stall, own) : [];
+  if (denials.length > 0) return denials.map((refusal) => certainly(refusalFinding(refusal, effect)));
   if (broken) {
     rejectHostLimit(broken.facts?.['seen'] ?? '');
     // Baselines know the stall by its own key.
     return [certainly({ ...broken, key: otherwise?.key ?? broken.key })];
   }
 
-  const [loudest] = warnings
+  const [mostFrequent] = warnings
     // A loop device that is taken may be free at the next try.
     .filter(({ count = 1, message = '' }) => !isPending(message) && count > (isHostLimit(message) ? 3 : 2))
     .toSorted((one, other) => (other.count ?? 1) - (one.count ?? 1));
   // On a starved cluster a step waits in line behind those of other checks. While they move, lateness proves nothing.
   const isMoving = state.now - (state.movedAt ?? -Infinity) < limitMs('otherVolumes');
   const isOurs = driver === undefined || state.ourDrivers.includes(driver);
-  if (loudest) return isMoving && LAG.test(loudest.message ?? '') ? [] : [diagnoseWarning(loudest, effect, isOurs)];
+  if (mostFrequent)
+    return isMoving && LAG.test(mostFrequent.message ?? '') ? [] : [diagnoseWarning(mostFrequent, effect, isOurs)];
   return otherwise && overdue && !isMoving ? [{ certain: true, unproven: !stall.proven, finding: otherwise }] : [];
 }

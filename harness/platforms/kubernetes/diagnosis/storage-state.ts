@@ -3,13 +3,13 @@ import type { AuditEntry } from '../access/audit-entry.ts';
 import type { DriverPod } from './driver-pods.ts';
 import type { Refusal } from '../access/refusals.ts';
 
-/** Those who take a volume's steps. */
+/** The components that provision and attach volumes. */
 export interface Controllers {
   pods: DriverPod[];
   /** What the StorageClasses name. A driver need not have a CSIDriver, or be registered on any node. */
   provisioners?: string[];
   /** Looked for where there is no audit log. */
-  controllerManagerLacks: Refusal[];
+  controllerManagerDenials: Refusal[];
 }
 
 /** What a Kubernetes cluster shows of its volumes at one moment. */
@@ -72,7 +72,7 @@ export function nameOnNodes({ spec }: k8s.V1PersistentVolume): string {
 }
 
 /** Whatever still ties the volume to a node, in words. */
-export function holdersOf(state: StorageState, volume: k8s.V1PersistentVolume): string[] {
+export function usesOnNodes(state: StorageState, volume: k8s.V1PersistentVolume): string[] {
   const entry = nameOnNodes(volume);
   return [
     ...attachmentsOf(state, volume).map(({ spec }) => `a VolumeAttachment to ${spec.nodeName}`),

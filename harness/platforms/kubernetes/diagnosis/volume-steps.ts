@@ -3,7 +3,7 @@ import { withoutGeneratedNames, type Diagnosis } from '../../../sdk/scope.ts';
 import { ATTACH_DETACH_CONTROLLER } from '../../../sdk/volumes.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { isQuotaRefusal, isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
-import { lacksAttacher } from './driver-pods.ts';
+import { hasNoAttacher } from './driver-pods.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
 import { FINAL, LATENESS, diagnoseStall, warningsAbout } from './stall.ts';
 import { csiSourceOf } from './storage-classes.ts';
@@ -31,7 +31,7 @@ export function whyClaimWaits(state: StorageState, name: string, waitedMs: numbe
     waitedMs,
     names: [name, `pvc-${claim?.metadata?.uid}`],
     request: 'create persistentvolumes',
-    taker: 'provisioner',
+    component: 'provisioner',
     driver,
     watches: ['persistentvolumes', 'persistentvolumeclaims', 'storageclasses'],
     // Silence is no verdict here: a provisioner may still be pulling its image.
@@ -58,14 +58,14 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
     waitedMs,
     names: [metadata?.name, spec.source.persistentVolumeName],
     watches: ATTACHER_WATCHES,
-    taker: overdue ? 'attacher' : undefined,
+    component: overdue ? 'attacher' : undefined,
     driver: spec.attacher,
     answer: error,
     overdue,
     proven:
       isLastingError(error, waitedMs) ||
       state.ourDrivers.includes(spec.attacher) ||
-      (untouched && lacksAttacher(state.controllers?.pods ?? [], spec.attacher, driverNames(state))),
+      (untouched && hasNoAttacher(state.controllers?.pods ?? [], spec.attacher, driverNames(state))),
     otherwise: untouched
       ? {
           key: 'no-attacher',
@@ -75,7 +75,7 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
         }
       : {
           key: `attach-error: ${withoutGeneratedNames(error ?? 'none')}`,
-          summary: `${NEVER_ATTACHED}: the attacher took it up and did not finish.`,
+          summary: `${NEVER_ATTACHED}: the attacher began and did not finish.`,
           facts: { ...facts, error: error ?? 'none reported' },
         },
   });
@@ -112,7 +112,7 @@ export function whyNotAttached(
     };
     return [{ certain: true, finding }];
   }
-  // It may be waiting its turn, while another node lets go of the volume.
+  // It may be waiting its turn, while another node releases the volume.
   if (attachments.length > 0) return whyVolumeStays(state, volume, waitedMs);
   return diagnoseStall(state, {
     effect: NEVER_ATTACHED,
@@ -120,7 +120,7 @@ export function whyNotAttached(
     // The controller reports on the pod what it could not do.
     names: state.audit.length > 0 ? [] : [pod],
     request: 'create volumeattachments',
-    taker: 'controller',
+    component: 'controller',
     driver,
     proven: state.isExclusive,
     watches: ['volumeattachments', 'persistentvolumes', 'persistentvolumeclaims', 'csidrivers', 'csinodes'],
@@ -142,8 +142,8 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
   const node = user ?? attachment?.spec.nodeName ?? '';
   const driver = csiSourceOf(volume)?.driver;
   const isOurs = state.ourDrivers.includes(driver ?? '');
-  const stage = attachment?.metadata?.deletionTimestamp
-    ? { key: 'detach-unfinished', what: 'the attacher did not let go of its VolumeAttachment', proven: isOurs }
+  const step = attachment?.metadata?.deletionTimestamp
+    ? { key: 'detach-unfinished', what: 'the attacher did not release its VolumeAttachment', proven: isOurs }
     : user === undefined
       ? { key: 'detach-not-asked', what: 'nobody deleted its VolumeAttachment', proven: state.isExclusive }
       : { key: 'still-in-use', what: 'its node still reports it as in use', proven: isOurs && state.isExclusive };
@@ -154,11 +154,11 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
     names: [attachment?.metadata?.name],
     driver,
     answer: error,
-    proven: stage.proven || isLastingError(error, waitedMs),
+    proven: step.proven || isLastingError(error, waitedMs),
     overdue: waitedMs >= limitMs('volumeStep'),
     otherwise: {
-      key: stage.key,
-      summary: `${effect}: ${stage.what}.`,
+      key: step.key,
+      summary: `${effect}: ${step.what}.`,
       facts: { node, ...(error !== undefined && { error }) },
     },
   });

@@ -25,10 +25,10 @@ function isUp(pod: V1Pod): boolean {
 /** A policy that keeps our driver out says nothing of whether drivers work. */
 function rejectRefusedPods(state: StorageState, driver: string): void {
   const pods = podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
-  const { title, trouble } = pods.find((pod) => pod.trouble?.kind === 'is refused') ?? {};
-  if (!trouble || waitsForQuota(trouble.seen)) return;
+  const { title, problem } = pods.find((pod) => pod.problem?.kind === 'is refused') ?? {};
+  if (!problem || waitsForQuota(problem.seen)) return;
   throw new Error(
-    `The pods of ${title} are refused: ${trouble.seen.replace(/\.?$/, '.')}${policyAdvice(trouble.seen)}`,
+    `The pods of ${title} are refused: ${problem.seen.replace(/\.?$/, '.')}${policyAdvice(problem.seen)}`,
   );
 }
 

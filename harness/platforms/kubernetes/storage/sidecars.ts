@@ -44,20 +44,20 @@ function groupsOf(user: string): string[] {
   return ['system:authenticated', ...(user.startsWith('system:node:') ? ['system:nodes'] : [])];
 }
 
-async function refusedNow(api: Api, user: string, permission: Permission): Promise<Refusal[]> {
+async function reviewAccess(api: Api, user: string, permission: Permission): Promise<Refusal[]> {
   const groups = groupsOf(user);
   if ((await decide(api, { user, groups }, permission)).allowed) return [];
   const message = 'An access review says that it is not allowed.';
   return [{ ...permission, user, groups, count: 0, spanMs: 0, message, byAdmission: false }];
 }
 
-function driverPod(kind: string, metadata: V1ObjectMeta, spec: V1PodSpec, trouble: DriverPod['trouble']): DriverPod {
+function driverPod(kind: string, metadata: V1ObjectMeta, spec: V1PodSpec, problem: DriverPod['problem']): DriverPod {
   const { namespace, name } = metadata;
   const user = `system:serviceaccount:${namespace}:${spec.serviceAccountName ?? 'default'}`;
-  return { title: `${kind} ${namespace}/${name}`, user, spec, trouble, lacks: [] };
+  return { title: `${kind} ${namespace}/${name}`, user, spec, problem, denials: [] };
 }
 
-function crashOf(pod: V1Pod): DriverPod['trouble'] {
+function crashOf(pod: V1Pod): DriverPod['problem'] {
   const looping = (pod.status?.containerStatuses ?? []).filter(
     ({ restartCount, state }) => restartCount >= EXITS_THAT_MAKE_A_LOOP && !state?.running,
   );
@@ -86,12 +86,12 @@ async function refusedWorkloads(api: Api, pods: V1Pod[]): Promise<DriverPod[]> {
   });
 }
 
-async function withLacks(api: Api, pods: DriverPod[]): Promise<DriverPod[]> {
-  const reviews = new Map<string, Promise<DriverPod['lacks']>>();
-  function lacksOf(user: string, role: DriverRole): Promise<DriverPod['lacks']> {
+async function withDenials(api: Api, pods: DriverPod[]): Promise<DriverPod[]> {
+  const reviews = new Map<string, Promise<DriverPod['denials']>>();
+  function deniedTo(user: string, role: DriverRole): Promise<DriverPod['denials']> {
     const review =
       reviews.get(`${user} ${role}`) ??
-      Promise.all(NEEDS[role].map((permission) => refusedNow(api, user, permission))).then((refusals) =>
+      Promise.all(NEEDS[role].map((permission) => reviewAccess(api, user, permission))).then((refusals) =>
         refusals.flat().map((refusal) => ({ role, refusal })),
       );
     reviews.set(`${user} ${role}`, review);
@@ -100,13 +100,13 @@ async function withLacks(api: Api, pods: DriverPod[]): Promise<DriverPod[]> {
   return Promise.all(
     pods.map(async (pod) => {
       const sidecars = ROLES.filter((role) => pod.spec.containers.some(({ image }) => image?.includes(`csi-${role}`)));
-      return { ...pod, lacks: (await Promise.all(sidecars.map((role) => lacksOf(pod.user, role)))).flat() };
+      return { ...pod, denials: (await Promise.all(sidecars.map((role) => deniedTo(pod.user, role)))).flat() };
     }),
   );
 }
 
 /** What the controller manager says that it was refused, where it is a pod, and a review confirms. */
-async function controllerLacks(api: Api, pods: V1Pod[]): Promise<Refusal[]> {
+async function deniedToControllerManager(api: Api, pods: V1Pod[]): Promise<Refusal[]> {
   const managers = pods.filter(({ metadata }) => metadata?.name?.startsWith('kube-controller-manager'));
   const logs = managers.map(({ metadata = {} }) =>
     api.podLog(metadata, { sinceSeconds: 120, tailLines: 2000 }).catch(() => ''),
@@ -114,7 +114,7 @@ async function controllerLacks(api: Api, pods: V1Pod[]): Promise<Refusal[]> {
   const said = (await Promise.all(logs)).flatMap((log) => log.split('\n').flatMap((line) => refusalIn(line) ?? []));
   const distinct = new Map(said.map((one) => [`${one.user} ${one.verb} ${one.resource} ${one.subresource}`, one]));
   const confirmed = [...distinct.values()].map(async (refusal) =>
-    (await refusedNow(api, refusal.user, refusal)).map(() => refusal),
+    (await reviewAccess(api, refusal.user, refusal)).map(() => refusal),
   );
   return (await Promise.all(confirmed)).flat(2);
 }
@@ -126,7 +126,7 @@ function mayBeOfADriver({ spec }: DriverPod): boolean {
   );
 }
 
-/** Who takes a volume's steps in this cluster, and what stands in their way. */
+/** The components that provision and attach volumes in this cluster, and what keeps them from working. */
 export async function findControllers(api: Api, hasAuditLog: boolean): Promise<Controllers> {
   const fields = 'status.phase!=Succeeded,status.phase!=Failed';
   const pods = await api.list<V1Pod>({ apiVersion: 'v1', kind: 'Pod', fields });
@@ -135,7 +135,7 @@ export async function findControllers(api: Api, hasAuditLog: boolean): Promise<C
   const classes = await api.list<V1StorageClass>({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' });
   return {
     provisioners: classes.map(({ provisioner }) => provisioner),
-    pods: await withLacks(api, all.filter(mayBeOfADriver)),
-    controllerManagerLacks: hasAuditLog ? [] : await controllerLacks(api, pods),
+    pods: await withDenials(api, all.filter(mayBeOfADriver)),
+    controllerManagerDenials: hasAuditLog ? [] : await deniedToControllerManager(api, pods),
   };
 }

@@ -46,7 +46,9 @@ test("a policy that refuses our driver's pods is an error that says what to exem
   using api = await fakeApi({});
   const seen = "ValidatingAdmissionPolicy 'no-privileges' denied request";
   const spec = { containers: [{ name: 'plugin', args: ['--name=witness.seatrial.test'] }] };
-  const pods = [{ title: 'Deployment seatrial-system/plugin', spec, trouble: { kind: 'is refused', seen }, lacks: [] }];
+  const pods = [
+    { title: 'Deployment seatrial-system/plugin', spec, problem: { kind: 'is refused', seen }, denials: [] },
+  ];
   setTimeouts({ stalledStep: 0 });
   const volumes = new KubernetesVolumes(clusterAt(api), viewOf({ controllers: { pods } }), new Scope());
 

@@ -9,7 +9,7 @@ import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Vol
 import { isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
 import { csiSourceOf, defaultClassOf } from '../diagnosis/storage-classes.ts';
 import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-steps.ts';
-import { attachmentsOf, holdersOf, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
+import { attachmentsOf, usesOnNodes, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from '../api.ts';
 import { claimSpec, limitFor, ourProfile } from './claim.ts';
 import { FS_TYPE_PARAMETER } from './csi-driver.ts';
@@ -90,9 +90,9 @@ export class KubernetesVolumes implements Volumes {
   async released(volume: Volume): Promise<void> {
     const bound = await this.#volumeOf(volume);
     const look = async (): Promise<unknown> => {
-      const watched = holdersOf(await this.#view(), bound);
+      const watched = usesOnNodes(await this.#view(), bound);
       // A watch that has missed the attachment shows none either.
-      const uses = watched.length > 0 ? watched : holdersOf(await this.#view('attachments', 'nodes'), bound);
+      const uses = watched.length > 0 ? watched : usesOnNodes(await this.#view('attachments', 'nodes'), bound);
       return uses.length === 0 || notYet(uses.join(', '));
     };
     await this.#scope.waitFor(`the volume ${volume.name} to be detached`, look, {
@@ -117,7 +117,7 @@ export class KubernetesVolumes implements Volumes {
   async remains(volume: Volume): Promise<string[]> {
     const bound = await this.#volumeOf(volume);
     const onNodes = await this.#storage(volume).remains(await this.#handle(volume), bound.metadata?.name ?? '');
-    return [...holdersOf(await this.#view('attachments', 'nodes'), bound), ...onNodes];
+    return [...usesOnNodes(await this.#view('attachments', 'nodes'), bound), ...onNodes];
   }
 
   async stored(volume: Volume, file: string): Promise<string | undefined> {

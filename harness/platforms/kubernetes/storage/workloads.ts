@@ -4,7 +4,7 @@ import { notYet, type NotYet } from '../../../process/waiting.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import { failOn } from '../../../sdk/verdict.ts';
 import { mountOf, type Workload, type WorkloadRequest, type Workloads } from '../../../sdk/workloads.ts';
-import { refusalOf, stoppedHolder, whyPodWaits } from '../diagnosis/pod-start.ts';
+import { refusalOf, stoppedWorkload, whyPodWaits } from '../diagnosis/pod-start.ts';
 import { describePod, named, type StorageState } from '../diagnosis/storage-state.ts';
 import type { TimeoutName } from '../../../process/timeouts.ts';
 import { limitFor } from './claim.ts';
@@ -16,7 +16,7 @@ function hasStarted(pod: V1Pod): boolean {
   const state = pod.status?.containerStatuses?.[0]?.state;
   const ended = state?.terminated;
   if (ended && ended.exitCode !== 0) throw new Error(`The probe did not run: ${describePod(pod)}`);
-  if (!ended && pod.status?.phase === 'Failed') throw new Error(`The kubelet turned the pod away: ${describePod(pod)}`);
+  if (!ended && pod.status?.phase === 'Failed') throw new Error(`The kubelet rejected the pod: ${describePod(pod)}`);
   return Boolean(state?.running ?? ended);
 }
 
@@ -56,7 +56,7 @@ export class KubernetesWorkloads implements Workloads {
       },
       finish: async () => {
         if (!ran) await running();
-        failOn(stoppedHolder(await this.#view('pods'), name));
+        failOn(stoppedWorkload(await this.#view('pods'), name));
         await this.#release(name);
         return this.#report(name, request);
       },
@@ -77,7 +77,7 @@ export class KubernetesWorkloads implements Workloads {
   /** A kubelet can miss a change that comes while it sets the pod up, and look again only a minute later. So say it again. */
   async #release(name: string): Promise<void> {
     let saidAt = -Infinity;
-    await this.#until(name, 'to let go', async (pod) => {
+    await this.#until(name, 'to run its steps', async (pod) => {
       if (pod.status?.containerStatuses?.[0]?.state?.terminated) return true;
       if (performance.now() - saidAt < 3000) return undefined;
       saidAt = performance.now();

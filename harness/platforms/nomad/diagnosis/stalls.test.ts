@@ -103,14 +103,14 @@ test('a plugin without a controller is blamed, once Nomad has had time to find o
   expect(absentInstances(plugin, 60_000)).toMatchObject([{ certain: true }]);
 });
 
-test("a starved daemon and the probe's own complaint are no findings, and a killed task is one", () => {
+test("a starved daemon and the probe's own error are no findings, and a killed task is one", () => {
   const findings = (event) => taskFailures(allocation({}, { DisplayMessage: '', ...event }));
   expect(findings({ Type: 'Driver Failure', DisplayMessage: 'context deadline exceeded' })).toEqual([]);
   expect(findings({ Type: 'Terminated', ExitCode: 2 })).toEqual([]);
   expect(findings({ Type: 'Terminated', ExitCode: 137 })).toMatchObject([{ key: 'task failed: probe: Terminated' }]);
 });
 
-test('a holder whose client was lost is not held to have been stopped', () => {
+test('a workload whose client was lost does not count as stopped', () => {
   expect(wasStopped(allocation({ ClientStatus: 'complete' }), 'probe')).toBe(true);
   expect(wasStopped(allocation({ ClientStatus: 'lost' }), 'probe')).toBe(false);
   const back = { ClientStatus: 'complete', DesiredDescription: 'alloc is lost since its node is down' };

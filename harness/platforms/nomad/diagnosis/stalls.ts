@@ -1,5 +1,5 @@
 import type { Finding } from '../../../sdk/finding.ts';
-import { lacksServer } from '../agent.ts';
+import { isServerUnavailable } from '../agent.ts';
 import { isDenial, type Answer } from '../request.ts';
 import { withoutGeneratedNames, type Diagnosis } from '../../../sdk/scope.ts';
 import type { DriverCall } from '../../../sdk/volumes.ts';
@@ -11,7 +11,7 @@ import type { Allocation, CsiVolume, Evaluation, Plugin, TaskEvent } from '../ob
 
 /** Our jobs name their node, so a constraint on this filters out every other one. */
 export const NODE_ID = '${node.unique.id}';
-const VOLUME_IS_TAKEN = /exhausted its available|maximum number of volumes/;
+const VOLUME_IS_IN_USE = /exhausted its available|maximum number of volumes/;
 
 /** Why the scheduler last found no place for a job, in its own words. */
 export function placementFailures(evaluations: Evaluation[]): string[] {
@@ -26,11 +26,11 @@ export function placementFailures(evaluations: Evaluation[]): string[] {
 
 /** The scheduler's words, when it holds a job back because others have its volume or the node's quota. */
 export function volumeRefusal(evaluations: Evaluation[]): string | undefined {
-  return placementFailures(evaluations).find((reason) => VOLUME_IS_TAKEN.test(reason));
+  return placementFailures(evaluations).find((reason) => VOLUME_IS_IN_USE.test(reason));
 }
 
 function placementFix(reason: string): string | undefined {
-  if (VOLUME_IS_TAKEN.test(reason)) return 'See which allocation still has a claim: nomad volume status.';
+  if (VOLUME_IS_IN_USE.test(reason)) return 'See which allocation still has a claim: nomad volume status.';
   if (reason.includes('host volume')) return "Give the client that host_volume, and don't mark it read_only.";
   if (reason.includes('driver')) return "Make the client's Docker driver healthy: nomad node status -verbose.";
   if (reason.includes('CSI')) return 'Make the plugin healthy on that client: nomad plugin status -verbose.';
@@ -59,15 +59,18 @@ export function unplacedJob(evaluations: Evaluation[], waitedMs: number, own = f
 }
 
 /** What a starved or briefly unreachable agent, daemon or plugin says. It shows no fault of the cluster. */
-export function isPassingTrouble(text: string): boolean {
-  return lacksServer(text) || /too many concurrent|deadline exceeded|Client\.Timeout|i\/o timeout|\bEOF\b/i.test(text);
+export function isTransientError(text: string): boolean {
+  return (
+    isServerUnavailable(text) ||
+    /too many concurrent|deadline exceeded|Client\.Timeout|i\/o timeout|\bEOF\b/i.test(text)
+  );
 }
 
 /** Whether an answer other than 200 is Nomad's or its plugin's last word, and about the volume and not the token. */
 export function isVerdict(answer: Answer): boolean {
   const { status, text, fromProxy } = answer;
   if (status !== 500 || fromProxy || isDenial(answer)) return false;
-  return !isPassingTrouble(text) && !isPending(text) && !isQuotaRefusal(text);
+  return !isTransientError(text) && !isPending(text) && !isQuotaRefusal(text);
 }
 
 /** The plugin's words, where Nomad gave up an allocation that never ran because the plugin was still at work. */
@@ -86,7 +89,7 @@ function wasDisplaced({ ClientStatus, DesiredStatus, DesiredDescription = '' }: 
 }
 
 /** The codes with which the probe says that its steps are wrong, or that it cannot write its report. */
-const PROBE_GAVE_UP = [1, 2];
+const PROBE_ERROR_CODES = [1, 2];
 
 function isFailure({ Type, ExitCode }: TaskEvent): boolean {
   // The sibling's own events have the cause.
@@ -119,8 +122,8 @@ export function taskFailures(allocation: Allocation): Finding[] {
         fix: 'Drain a client before restarting it, and see that its plugin stays healthy.',
       };
     }
-    if (isPassingTrouble(event.DisplayMessage) || isPending(event.DisplayMessage)) return [];
-    if (task !== PLUGIN_TASK && event.Type === 'Terminated' && PROBE_GAVE_UP.includes(event.ExitCode)) return [];
+    if (isTransientError(event.DisplayMessage) || isPending(event.DisplayMessage)) return [];
+    if (task !== PLUGIN_TASK && event.Type === 'Terminated' && PROBE_ERROR_CODES.includes(event.ExitCode)) return [];
     const fix = taskFix(event.DisplayMessage);
     return {
       key: `task failed: ${task}: ${event.Type}`,
@@ -168,7 +171,7 @@ export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): D
       unproven: /initial fingerprint/.test(HealthDescription) || isPending(HealthDescription),
       finding: {
         key: 'plugin is unhealthy',
-        summary: 'The plugin runs, and Nomad holds it to be unhealthy.',
+        summary: 'The plugin runs, and Nomad reports it as unhealthy.',
         facts: {
           health: HealthDescription,
           see: "the plugin's log, and whether the client can reach its socket under data_dir",
@@ -177,20 +180,20 @@ export function unhealthyPlugin(plugin: Plugin | undefined, waitedMs: number): D
     }));
 }
 
-/** The halves of a plugin that no allocation serves. One that a job provides for may still be starting. */
+/** The parts of a plugin, controller or node, that no allocation serves. One that a job provides for may still be starting. */
 export function absentInstances(plugin: Plugin, waitedMs: number): Diagnosis[] {
   return [
-    { half: 'controller', instances: plugin.Controllers, expected: plugin.ControllersExpected },
-    { half: 'node', instances: plugin.Nodes, expected: plugin.NodesExpected },
+    { type: 'controller', instances: plugin.Controllers, expected: plugin.ControllersExpected },
+    { type: 'node', instances: plugin.Nodes, expected: plugin.NodesExpected },
   ]
     .filter(({ instances }) => Object.keys(instances).length === 0)
-    .map(({ half, expected }) => ({
+    .map(({ type, expected }) => ({
       certain: waitedMs >= limitMs('nomadFingerprint'),
       unproven: expected > 0,
       finding: {
-        key: `plugin has no ${half}`,
-        summary: `No ${half} instance of the plugin is running.`,
-        fix: `See the job whose csi_plugin block has the type "${half}" or "monolith": nomad job status.`,
+        key: `plugin has no ${type}`,
+        summary: `No ${type} instance of the plugin is running.`,
+        fix: `See the job whose csi_plugin block has the type "${type}" or "monolith": nomad job status.`,
       },
     }));
 }
