@@ -74,7 +74,8 @@ export class Kube {
 
   /**
    * Creates the object, or patches it if this run has made it. It never takes over somebody else's. The object is
-   * deleted when the check ends, or with `keep` when the run's namespace and labelled objects are.
+   * deleted when the check ends. With `keep` it stays until the run ends, and then goes if it is in the run's namespace
+   * or of a kind that seatrial makes itself.
    */
   async apply<T extends Manifest>(
     object: T,
