@@ -4,7 +4,7 @@ import type { Platform } from '../sdk/connection.ts';
 import { matcher } from '../sdk/selection.ts';
 import { configurationFile } from '../config/location.ts';
 import type { Control } from '../sdk/control.ts';
-import { usualUpgrade } from '../run/fault-choice.ts';
+import { usualUpgrade } from '../run/change-choice.ts';
 import type { Fault } from '../sdk/fault.ts';
 
 export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {

@@ -7,7 +7,7 @@ import type { DistributionName, Target } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
 import { requireControlFits } from '../run/control-choice.ts';
 import { allControls } from '../../suites/index.ts';
-import { fits, requireFits, usualUpgrade } from '../run/fault-choice.ts';
+import { fits, requireFits, usualUpgrade } from '../run/change-choice.ts';
 import { allFaults } from '../../suites/index.ts';
 import { serialize } from '../report/document.ts';
 import { removeIfOurs, makeOutputFolder, writeWhole } from '../report/files.ts';

@@ -4,7 +4,7 @@ import { isExternal, type AnyTarget, type DistributionName, type Target } from '
 import { UsageError } from '../process/usage-error.ts';
 import { findControl, requireControlFits } from '../run/control-choice.ts';
 import type { Control } from '../sdk/control.ts';
-import { findFault, requireFits } from '../run/fault-choice.ts';
+import { findFault, requireFits } from '../run/change-choice.ts';
 import type { Fault } from '../sdk/fault.ts';
 import { makeOutputFolder } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
