@@ -2,18 +2,14 @@ import { join } from 'node:path';
 import { allChecks } from '../../suites/index.ts';
 import { defaultTargets } from '../config/catalogue.ts';
 import { chooseTargets, requireStarted } from '../config/choice.ts';
-import { didYouMean } from '../config/spelling.ts';
-import type { DistributionName, Target } from '../config/target.ts';
+import type { Target } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
-import { requireControlFits } from '../run/control-choice.ts';
-import { allControls } from '../../suites/index.ts';
-import { fits, requireFits, usualUpgrade } from '../run/change-choice.ts';
-import { allFaults } from '../../suites/index.ts';
+import { allChanges, findChange, findFault, fits, isFault, requireFits, usualUpgrade } from '../run/change-choice.ts';
 import { serialize } from '../report/document.ts';
 import { removeIfOurs, makeOutputFolder, writeWhole } from '../report/files.ts';
 import { table } from '../report/markdown.ts';
 import { acceptance } from '../run/acceptance.ts';
-import type { Attempt, ControlAttempt, Proven } from '../run/prove.ts';
+import type { Attempt, Proven } from '../run/prove.ts';
 import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 import { seconds } from './terminal.ts';
@@ -27,43 +23,22 @@ function verdictOf({ objections }: Proven): string {
   return objections.length === 0 ? 'proven' : 'NOT PROVEN';
 }
 
-const idOf = (proven: Proven): string => ('fault' in proven ? proven.fault : proven.control).id;
-
 function overview(all: Proven[]): string {
   const row = (proven: Proven, name: string, ...lists: string[][]): string[] => [
     name,
-    proven.target.name,
+    proven.target,
     verdictOf(proven),
     ...lists.map(({ length }) => String(length)),
     seconds(proven.durationMs),
   ];
   const faults = all
-    .filter((one) => 'fault' in one)
-    .map((one) => row(one, `${one.fault.id}${one.fault.selfTest ? ' (self-test)' : ''}`, one.red, one.blocked));
-  const controls = all.filter((one) => 'control' in one).map((one) => row(one, one.control.id, one.kept, one.excepted));
+    .filter((one) => 'red' in one)
+    .map((one) => row(one, `${one.id}${findFault(one.id).selfTest ? ' (self-test)' : ''}`, one.red, one.blocked));
+  const controls = all.filter((one) => 'control' in one).map((one) => row(one, one.id, one.kept, one.excepted));
   return [
-    ...(faults.length > 0 ? table(['Fault', 'Target', 'Verdict', 'Checks red', 'Blocked', 'Time'], faults) : []),
-    ...(controls.length > 0
-      ? table(['Control', 'Target', 'Verdict', 'Outcomes kept', 'No verdict', 'Time'], controls)
-      : []),
+    ...table(['Fault', 'Target', 'Verdict', 'Checks red', 'Blocked', 'Time'], faults),
+    ...table(['Control', 'Target', 'Verdict', 'Outcomes kept', 'No verdict', 'Time'], controls),
   ].join('\n');
-}
-
-function requireKnown(ids: string[]): void {
-  const known = [...allFaults, ...allControls].map(({ id }) => id);
-  const unknown = ids.find((id) => !known.includes(id));
-  if (unknown === undefined) return;
-  const hint = didYouMean(unknown, known, '`seatrial list faults` and `seatrial list controls` show them all.');
-  throw new UsageError(`There is no fault or control ${JSON.stringify(unknown)}. ${hint}`);
-}
-
-function stored(proven: Proven): object {
-  if ('fault' in proven) {
-    const { fault, target, ...proof } = proven;
-    return { id: fault.id, target: target.name, ...proof };
-  }
-  const { control, target, ...proof } = proven;
-  return { id: control.id, target: target.name, control: true, ...proof };
 }
 
 export async function prove(ids: string[], options: ProveOptions): Promise<number> {
@@ -75,23 +50,13 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
     );
   const targets = options.target && started(options.target);
   const named = ids.length > 0;
-  requireKnown(ids);
-  const wanted = <T extends { id: string }>(all: T[]): T[] =>
-    named ? [...new Set(ids)].flatMap((id) => all.filter((one) => one.id === id)) : all;
-  const newest = (of: DistributionName, upgradeFrom?: string): Target[] =>
-    started(
-      defaultTargets().flatMap(({ distribution, written }) => (distribution === of ? written : [])),
-      upgradeFrom,
-    );
-  const pairings = wanted(allFaults).map((fault) => {
-    const fitting = targets?.filter((target) => fits(fault, target));
-    if (named && fitting?.length === 0) for (const target of targets ?? []) requireFits(fault, target);
-    return { fault, chosen: fitting ?? newest(fault.distributions[0], usualUpgrade(fault)) };
-  });
-  const controls = wanted(allControls).flatMap((control): ControlAttempt[] => {
-    const fitting = targets?.filter(({ distribution }) => control.distributions.includes(distribution));
-    if (named && fitting?.length === 0) for (const target of targets ?? []) requireControlFits(control, target);
-    return (fitting ?? newest(control.distributions[0])).map((target) => ({ control, target }));
+  const changes = named ? [...new Set(ids)].map(findChange) : allChanges;
+  const faultsFirst = changes.toSorted((a, b) => Number(isFault(b)) - Number(isFault(a)));
+  const pairings = faultsFirst.map((change) => {
+    const fitting = targets?.filter((target) => fits(change, target));
+    if (named && fitting?.length === 0) for (const target of targets ?? []) requireFits(change, target);
+    const newest = defaultTargets().flatMap((one) => (one.distribution === change.distributions[0] ? one.written : []));
+    return { change, chosen: fitting ?? started(newest, usualUpgrade(change)) };
   });
   await preflight(targets ?? []);
 
@@ -100,14 +65,16 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
     import('./session.ts'),
     import('../run/prove.ts'),
   ]);
-  const faults = pairings.flatMap(({ fault, chosen }): Attempt[] => {
-    const selected = chosen.map((target) => ({ fault, target })).filter((one) => ownChecks(one, selection).length > 0);
-    if (named && selected.length === 0) throw new UsageError(`None of the checks that ${fault.id} breaks is selected.`);
-    return selected;
-  });
   // A control shows nothing of a few checks that never meet it. With --only or --skip, it has to be named.
-  const isWhole = selection.only.length === 0 && selection.skip.length === 0;
-  const attempts = [...faults, ...(named || isWhole ? controls : [])];
+  const takesControls = named || (selection.only.length === 0 && selection.skip.length === 0);
+  const attempts = pairings.flatMap(({ change, chosen }): Attempt[] => {
+    const selected = chosen.filter((target) =>
+      isFault(change) ? ownChecks(change, target, selection).length > 0 : takesControls,
+    );
+    if (named && selected.length === 0)
+      throw new UsageError(`None of the checks that ${change.id} breaks is selected.`);
+    return selected.map((target) => ({ change, target }));
+  });
   if (attempts.length === 0) throw new UsageError('No fault breaks any of the selected checks on these targets.');
   await makeOutputFolder(out);
   const proofFile = join(out, 'proof.json');
@@ -118,7 +85,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   const jobsThatFit = await session.prepareFor(attempts.map(({ target }) => target));
   const start = performance.now();
   const onProven = (proven: Proven): void => {
-    const lines = [`${idOf(proven)} on ${proven.target.name}`, ...proven.objections.map((text) => `  ${text}`)];
+    const lines = [`${proven.id} on ${proven.target}`, ...proven.objections.map((text) => `  ${text}`)];
     const colour = proven.objections.length === 0 ? 'green' : 'red';
     if (!signal.aborted) terminal.say(lines.join('\n'), { text: verdictOf(proven), colour });
   };
@@ -137,7 +104,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
     },
   );
   const unproven = all.filter(({ objections }) => objections.length > 0);
-  await writeWhole(proofFile, serialize(all.map(stored)));
+  await writeWhole(proofFile, serialize(all));
   terminal.say(
     `\n${overview(all)}\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
   );

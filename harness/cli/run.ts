@@ -1,10 +1,9 @@
 import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
 import type { FlagValues, RUN_FLAGS } from '../config/flag-table.ts';
-import { isExternal, type AnyTarget, type DistributionName, type Target } from '../config/target.ts';
+import { isExternal, type AnyTarget } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
-import { findControl, requireControlFits } from '../run/control-choice.ts';
 import type { Control } from '../sdk/control.ts';
-import { findFault, requireFits } from '../run/change-choice.ts';
+import { findControl, findFault, isFault, requireFits } from '../run/change-choice.ts';
 import type { Fault } from '../sdk/fault.ts';
 import { makeOutputFolder } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
@@ -15,21 +14,13 @@ import { selectionOf, type CheckingOptions } from './selection-options.ts';
 export type RunOptions = CheckingOptions & FlagValues<typeof RUN_FLAGS>;
 
 /** Of the default targets, those that the fault or the control can be made on. One that the user chose has to fit. */
-function changeableTargets({ targets, optional }: Choice, flag: string, distributions: DistributionName[]): Target[] {
-  return targets
-    .map((target) => requireStarted(target, flag))
-    .filter(({ distribution }) => !optional || distributions.includes(distribution));
-}
-
-function targetsFor(choice: Choice, fault: Fault | undefined, control: Control | undefined): AnyTarget[] {
-  const change = fault ?? control;
-  if (!change) return choice.targets;
-  const targets = changeableTargets(choice, fault ? '--fault' : '--control', change.distributions);
-  for (const target of targets) {
-    if (fault) requireFits(fault, target);
-    if (control) requireControlFits(control, target);
-  }
-  return targets;
+function targetsFor({ targets, optional }: Choice, change: Fault | Control | undefined): AnyTarget[] {
+  if (!change) return targets;
+  const chosen = targets
+    .map((target) => requireStarted(target, isFault(change) ? '--fault' : '--control'))
+    .filter(({ distribution }) => !optional || change.distributions.includes(distribution));
+  for (const target of chosen) requireFits(change, target);
+  return chosen;
 }
 
 /** Finds every mistake that it can before it loads what starts a cluster, so that they are reported at once. */
@@ -39,7 +30,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
   const { optional, suites } = choice;
   const fault = options.fault === undefined ? undefined : findFault(options.fault);
   const control = options.control === undefined ? undefined : findControl(options.control);
-  const targets = targetsFor(choice, fault, control);
+  const targets = targetsFor(choice, fault ?? control);
   const selection = selectionOf(options, await loadChecks(suites));
   if (keep && targets.every(isExternal)) {
     throw new UsageError(

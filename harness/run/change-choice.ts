@@ -1,35 +1,43 @@
+import { allControls, allFaults } from '../../suites/index.ts';
 import { previousMinor } from '../config/catalogue.ts';
 import { didYouMean } from '../config/spelling.ts';
 import type { Target } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
+import type { Control } from '../sdk/control.ts';
 import type { Fault } from '../sdk/fault.ts';
-import { allFaults } from '../../suites/index.ts';
 
-export function findFault(id: string): Fault {
-  const fault = allFaults.find((one) => one.id === id);
-  if (fault) return fault;
-  const hint = didYouMean(
-    id,
-    allFaults.map((one) => one.id),
-    '`seatrial list faults` shows them all.',
-  );
-  throw new UsageError(`There is no fault ${JSON.stringify(id)}. ${hint}`);
+export const allChanges = [...allFaults, ...allControls];
+
+export const isFault = (change: Fault | Control): change is Fault => 'breaks' in change;
+
+function find<T extends Fault | Control>(id: string, all: T[], what: string, hint: string): T {
+  const found = all.find((one) => one.id === id);
+  if (found) return found;
+  const ids = all.map((one) => one.id);
+  throw new UsageError(`There is no ${what} ${JSON.stringify(id)}. ${didYouMean(id, ids, hint)}`);
 }
 
-export function fits(fault: Fault, target: Target): boolean {
-  return fault.distributions.includes(target.distribution) && (!fault.upgraded || target.upgradeFrom !== undefined);
+export const findFault = (id: string): Fault => find(id, allFaults, 'fault', '`seatrial list faults` shows them all.');
+export const findControl = (id: string): Control =>
+  find(id, allControls, 'control', '`seatrial list controls` shows them all.');
+export const findChange = (id: string): Fault | Control =>
+  find(id, allChanges, 'fault or control', '`seatrial list faults` and `seatrial list controls` show them all.');
+
+export function fits({ distributions, upgraded }: Fault | Control, target: Target): boolean {
+  return distributions.includes(target.distribution) && (!upgraded || target.upgradeFrom !== undefined);
 }
 
-export function requireFits(fault: Fault, target: Target): void {
-  if (fits(fault, target)) return;
+export function requireFits(change: Fault | Control, target: Target): void {
+  if (fits(change, target)) return;
+  const subject = `The ${isFault(change) ? 'fault' : 'control'} ${change.id}`;
   throw new UsageError(
-    fault.distributions.includes(target.distribution)
-      ? `The fault ${fault.id} comes with an upgrade, and ${target.name} has none. Give it upgradeFrom, or --upgrade-from.`
-      : `The fault ${fault.id} can be made on ${fault.distributions.join(' or ')}, not on ${target.name}.`,
+    change.distributions.includes(target.distribution)
+      ? `${subject} comes with an upgrade, and ${target.name} has none. Give it upgradeFrom, or --upgrade-from.`
+      : `${subject} can be made on ${change.distributions.join(' or ')}, not on ${target.name}.`,
   );
 }
 
-/** The minor that the newest release of the fault's first distribution is upgraded from, if the fault takes an upgrade. */
-export function usualUpgrade({ upgraded, distributions }: Fault): string | undefined {
+/** The minor that the newest release of its first distribution is upgraded from, if the change takes an upgrade. */
+export function usualUpgrade({ upgraded, distributions }: Fault | Control): string | undefined {
   return upgraded && previousMinor(distributions[0]);
 }

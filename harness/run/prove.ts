@@ -8,31 +8,26 @@ import type { Fault } from '../sdk/fault.ts';
 import type { Results } from '../report/results.ts';
 import { readResults } from '../report/search.ts';
 import { folderOf } from '../report/target-folder.ts';
+import { isFault } from './change-choice.ts';
 import { judgeControl, type ControlProof } from './control-proof.ts';
 import { planChecks } from './plan.ts';
 import { judgeProof, type Proof } from './proof.ts';
 import { runOneTarget, type Surroundings, type TargetRun } from './run-target.ts';
 
 export interface Attempt {
-  fault: Fault;
+  change: Fault | Control;
   target: Target;
 }
 
-export interface ControlAttempt {
-  control: Control;
-  target: Target;
-}
-
-interface Measured {
+type Judged = (Proof | ({ control: true } & ControlProof)) & {
   /** Of the run with the fault or the control, from the start of its cluster. */
   durationMs: number;
   /** Some run could not tell, so an objection may be the harness's trouble. */
   inDoubt: boolean;
-}
+};
 
-export type ProvenFault = Attempt & Proof & Measured;
-export type ProvenControl = ControlAttempt & ControlProof & Measured;
-export type Proven = ProvenFault | ProvenControl;
+/** An entry of proof.json. */
+export type Proven = { id: string; target: string } & Judged;
 
 export interface ProveOptions {
   selection: Selection;
@@ -44,7 +39,7 @@ export interface ProveOptions {
 }
 
 /** The fault's own checks, of those that the selection runs on the target. */
-export function ownChecks({ fault, target }: Attempt, selection: Selection): string[] {
+export function ownChecks(fault: Fault, target: Target, selection: Selection): string[] {
   return planChecks(allChecks, fault.target?.(target) ?? target, selection)
     .run.map(({ id }) => id)
     .filter((id) => matcher(fault.breaks)(id));
@@ -55,11 +50,7 @@ const isSound = (results: Results): boolean =>
   !couldNotTell(results) && results.checks.every(({ outcome }) => outcome !== 'failed');
 
 /** Each fault and control gets a cluster of its own: grants, tokens and decisions are cached, so undoing one cannot be trusted. */
-export async function prove(
-  attempts: (Attempt | ControlAttempt)[],
-  options: ProveOptions,
-  around: Surroundings,
-): Promise<Proven[]> {
+export async function prove(attempts: Attempt[], options: ProveOptions, around: Surroundings): Promise<Proven[]> {
   const { selection, concurrency } = options;
   const limit = pLimit(options.jobs);
 
@@ -84,57 +75,51 @@ export async function prove(
   }
 
   const healthyRuns = new Map<string, Promise<Results>>();
-  for (const { target } of attempts) {
-    if (!healthyRuns.has(target.name)) healthyRuns.set(target.name, obtain({ target, selection }, isSound));
+  function healthyRun(target: Target): Promise<Results> {
+    const run = healthyRuns.get(target.name) ?? obtain({ target, selection }, isSound);
+    healthyRuns.set(target.name, run);
+    return run;
   }
+  // These are asked for first, so that they come first in the queue.
+  for (const { target } of attempts) void healthyRun(target);
 
   const named = (target: Target, suffix: string): Target => ({ ...target, name: `${target.name}-${suffix}` });
 
-  async function proveFault(attempt: Attempt): Promise<ProvenFault> {
-    const { fault, target } = attempt;
+  async function proveFault(fault: Fault, target: Target): Promise<Judged> {
+    const only = ownChecks(fault, target, selection);
     const controlRun =
       fault.control &&
       obtain(
-        {
-          target: named(target, `${fault.id}-control`),
-          change: fault.control,
-          selection: { ...selection, only: ownChecks(attempt, selection) },
-        },
+        { target: named(target, `${fault.id}-control`), change: fault.control, selection: { ...selection, only } },
         isSound,
       );
-    const judge = async ({ checks }: Results): Promise<Proof> =>
-      judgeProof(fault, {
-        healthy: (await healthyRuns.get(target.name))?.checks ?? [],
-        control: (await controlRun)?.checks,
-        faulty: checks,
-      });
+    const judge = async ({ checks: faulty }: Results): Promise<Proof> =>
+      judgeProof(fault, { healthy: (await healthyRun(target)).checks, control: (await controlRun)?.checks, faulty });
     const faulty = await obtain(
       { target: named(target, fault.id), change: fault, faultId: fault.id, selection },
       async (earlier) => (await judge(earlier)).objections.length === 0,
     );
-    const runs = [faulty, await controlRun, await healthyRuns.get(target.name)];
+    const runs = [faulty, await controlRun, await healthyRun(target)];
     const inDoubt = runs.some((results) => results !== undefined && couldNotTell(results));
-    return { ...attempt, ...(await judge(faulty)), durationMs: faulty.durationMs ?? 0, inDoubt };
+    return { ...(await judge(faulty)), durationMs: faulty.durationMs ?? 0, inDoubt };
   }
 
-  async function proveControl(attempt: ControlAttempt): Promise<ProvenControl> {
-    const { control, target } = attempt;
-    const healthy = healthyRuns.get(target.name);
+  async function proveControl(control: Control, target: Target): Promise<Judged> {
     const judge = async (run: Results): Promise<ControlProof> =>
-      judgeControl(control, (await healthy)?.checks ?? [], run);
+      judgeControl(control, (await healthyRun(target)).checks, run);
     const run = await obtain(
       { target: named(target, control.id), control, selection },
       async (earlier) => (await judge(earlier)).objections.length === 0,
     );
-    const plain = await healthy;
     // An error with the control alone is what a control is there to find.
-    const inDoubt = plain === undefined || couldNotTell(plain);
-    return { ...attempt, ...(await judge(run)), durationMs: run.durationMs ?? 0, inDoubt };
+    const inDoubt = couldNotTell(await healthyRun(target));
+    return { control: true, ...(await judge(run)), durationMs: run.durationMs ?? 0, inDoubt };
   }
 
   return Promise.all(
-    attempts.map(async (attempt) => {
-      const proven = await ('fault' in attempt ? proveFault(attempt) : proveControl(attempt));
+    attempts.map(async ({ change, target }) => {
+      const judged = await (isFault(change) ? proveFault(change, target) : proveControl(change, target));
+      const proven = { id: change.id, target: target.name, ...judged };
       options.onProven(proven);
       return proven;
     }),

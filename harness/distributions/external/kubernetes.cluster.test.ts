@@ -6,7 +6,7 @@ import { testFolder } from '../../../scripts/test-folder.ts';
 import { parse } from 'yaml';
 import { resolveTarget } from '../../../dist/harness/config/catalogue.js';
 import { startCluster } from '../../../dist/harness/distributions/start.js';
-import { findControl } from '../../../dist/harness/run/control-choice.js';
+import { findControl } from '../../../dist/harness/run/change-choice.js';
 import { openEngine } from '../../../dist/harness/containers/engine.js';
 import { fixturesForChange } from '../../../dist/harness/playwright/fixtures.js';
 import { judgeControl } from '../../../dist/harness/run/control-proof.js';
