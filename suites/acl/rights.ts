@@ -62,5 +62,7 @@ export function allBut(missing: Capability, { needs, or = [] }: Right): Capabili
 
 /** `plugin read`, for `plugin { policy = "read" }`. */
 export function inWords(capabilities: Capability[]): string {
-  return new Intl.ListFormat('en-GB').format(capabilities.map((capability) => capability.replace(':', ' ')));
+  // Intl.ListFormat would take 25 ms to load its data, in every command that lists the checks.
+  const words = capabilities.map((capability) => capability.replace(':', ' '));
+  return [words.slice(0, -1).join(', '), ...words.slice(-1)].filter(Boolean).join(' and ');
 }
