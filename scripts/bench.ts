@@ -3,12 +3,12 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { checkDescriptions } from '../harness/cli/descriptions.ts';
 import { cachePath, entriesOf } from '../harness/containers/cache.ts';
 import { attempt, lastLines } from '../harness/process/command.ts';
 import { messageOf } from '../harness/process/errors.ts';
 import { check, failed, run } from '../harness/report/samples/runs.ts';
 import { writeResults } from '../harness/report/store.ts';
+import { allChecks } from '../suites/index.ts';
 import { isMet, median, ownMemory, type Ratio, ratioTable } from './bench-figures.ts';
 import { bareStarts } from './bench-kind.ts';
 
@@ -94,7 +94,7 @@ async function inBareStarts(what: string, limit: number, measure: () => Promise<
 async function fleet(size: number): Promise<string> {
   const folder = join(scratch, `fleet-${size}`);
   for (let minor = 0; minor < size; minor++) {
-    const checks = checkDescriptions.map(({ id, title, why }, index) =>
+    const checks = allChecks.map(({ id, title, why }, index) =>
       (index + minor) % 10 === 0 ? failed(id, `${why} ${minor}`) : check(id, 'passed', { title, message: why }),
     );
     await writeResults(folder, run(`kind@1.${minor}.0`, checks));

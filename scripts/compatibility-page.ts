@@ -1,4 +1,4 @@
-import { checkDescriptions } from '../harness/cli/descriptions.ts';
+import { allChecks } from '../suites/index.ts';
 import { releases } from '../harness/config/catalogue.ts';
 import { withoutGeneratedNames } from '../harness/sdk/scope.ts';
 import { groupBy } from '../harness/report/grouping.ts';
@@ -42,7 +42,7 @@ function method(ran: Results[]): string {
 }
 
 function checkLink(id: string): string {
-  const reference = checkDescriptions.find((check) => check.id === id)?.reference;
+  const reference = allChecks.find((check) => check.id === id)?.reference;
   return reference === undefined ? text(id) : `${text(id)} ([background](${reference}))`;
 }
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { platformOf } from '../harness/sdk/check.ts';
 import { matcher } from '../harness/sdk/selection.ts';
-import { checkDescriptions } from '../harness/cli/descriptions.ts';
+import { describeCheck } from '../harness/cli/descriptions.ts';
 import { prerequisitesOf } from '../harness/run/prerequisites.ts';
 import { allChecks, allFaults } from './index.ts';
 
@@ -32,7 +32,7 @@ test.each(allChecks.filter(({ dependsOn }) => dependsOn))('$id rests on checks t
 });
 
 test('every check can be shown to fail', () => {
-  expect(checkDescriptions.filter(({ provenBy }) => provenBy.length === 0).map(({ id }) => id)).toEqual([]);
+  expect(allChecks.filter((check) => describeCheck(check).provenBy.length === 0).map(({ id }) => id)).toEqual([]);
 });
 
 test.each(allFaults)('each glob of $id names a check of its platform', ({ breaks, distributions: [first] }) => {

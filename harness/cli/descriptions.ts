@@ -1,4 +1,4 @@
-import { allChecks, allControls, allFaults } from '../../suites/index.ts';
+import { allChecks, allFaults } from '../../suites/index.ts';
 import { platformOf, type Check, type CheckInfo } from '../sdk/check.ts';
 import type { Platform } from '../sdk/connection.ts';
 import { matcher } from '../sdk/selection.ts';
@@ -13,13 +13,13 @@ export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {
   provenBy: string[];
 }
 
-export type FaultDescription = Pick<Fault, 'id' | 'title' | 'report' | 'distributions' | 'breaks'> & {
+type FaultDescription = Pick<Fault, 'id' | 'title' | 'report' | 'distributions' | 'breaks'> & {
   selfTest: boolean;
   /** The release to upgrade from, where the fault shows only in an upgrade. */
   upgradeFrom?: string;
 };
 
-export type ControlDescription = Pick<Control, 'id' | 'title' | 'distributions'> & {
+type ControlDescription = Pick<Control, 'id' | 'title' | 'distributions'> & {
   /** Whether it is checked as a cluster that seatrial did not start. */
   external: boolean;
   /** The checks that have no verdict with it. */
@@ -27,14 +27,12 @@ export type ControlDescription = Pick<Control, 'id' | 'title' | 'distributions'>
   unsupported: string[];
 };
 
-const breakers = allFaults.map(({ id, breaks }) => ({ id, breaks: matcher(breaks) }));
-
-function describeCheck(check: Check): CheckDescription {
+export function describeCheck(check: Check): CheckDescription {
   const { id, title, why, fix, reference, needs, dependsOn, disruptive = false, knownBugs, onlyAPatchBreaks } = check;
   const platform = platformOf(check);
   const provenBy = [
     // A fault's glob may fit a user's check, but nobody has proven it on that one.
-    ...breakers.filter(({ breaks }) => allChecks.includes(check) && breaks(id)).map((fault) => fault.id),
+    ...allFaults.filter(({ breaks }) => allChecks.includes(check) && matcher(breaks)(id)).map((fault) => fault.id),
     ...(knownBugs ?? []).map((bug) => `release: ${bug.platform} ${bug.versions}`),
     ...(onlyAPatchBreaks === undefined
       ? []
@@ -44,38 +42,29 @@ function describeCheck(check: Check): CheckDescription {
   return { id, title, why, fix, reference, platforms, needs, dependsOn, disruptive, knownBugs, provenBy };
 }
 
-export const checkDescriptions = allChecks.map(describeCheck);
+const idsMatching = (globs: string[], checks: Check[]): string[] => checks.map(({ id }) => id).filter(matcher(globs));
 
-export const faultDescriptions = allFaults.map((fault): FaultDescription => {
+export function describeFault(fault: Fault): FaultDescription {
   const { id, title, report, selfTest = false, distributions } = fault;
-  const breaks = checkDescriptions.filter(({ provenBy }) => provenBy.includes(id)).map((check) => check.id);
+  const breaks = idsMatching(fault.breaks, allChecks);
   return { id, title, report, selfTest, distributions, breaks, upgradeFrom: usualUpgrade(fault) };
-});
+}
 
-export const controlDescriptions = allControls.map((control): ControlDescription => {
-  const { id, title, distributions, external, exceptions = [] } = control;
+export function describeControl({ id, title, distributions, external, exceptions = [] }: Control): ControlDescription {
   const platform = distributions[0] === 'nomad' ? 'nomad' : 'kubernetes';
+  const own = allChecks.filter((check) => (platformOf(check) ?? platform) === platform);
   const checksThatAre = (outcome: 'skipped' | 'unsupported'): string[] => {
-    const isExcepted = matcher(exceptions.filter((one) => one.outcome === outcome).flatMap(({ checks }) => checks));
-    return checkDescriptions
-      .filter((one) => one.platforms.includes(platform) && isExcepted(one.id))
-      .map((one) => one.id);
+    const globs = exceptions.flatMap((one) => (one.outcome === outcome ? one.checks : []));
+    return idsMatching(globs, own);
   };
   const [skipped, unsupported] = [checksThatAre('skipped'), checksThatAre('unsupported')];
   return { id, title, distributions, external: external !== undefined, skipped, unsupported };
-});
-
-export interface Descriptions {
-  checks: CheckDescription[];
-  faults: FaultDescription[];
-  controls: ControlDescription[];
 }
 
-/** With the checks that the configuration adds. Its parser and schema are loaded only if there is a file for them. */
-export async function descriptions(config: string | undefined): Promise<Descriptions> {
-  const builtIn = { checks: checkDescriptions, faults: faultDescriptions, controls: controlDescriptions };
-  if (configurationFile(config) === undefined) return builtIn;
+/** With those that the configuration adds. Its parser and schema are loaded only if there is a file for them. */
+export async function knownChecks(config: string | undefined): Promise<Check[]> {
+  if (configurationFile(config) === undefined) return allChecks;
   const { loadConfiguration } = await import('../config/configuration.ts');
   const { loadChecks } = await import('../playwright/load-checks.ts');
-  return { ...builtIn, checks: (await loadChecks(loadConfiguration(config).suites)).map(describeCheck) };
+  return loadChecks(loadConfiguration(config).suites);
 }

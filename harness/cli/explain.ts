@@ -1,13 +1,14 @@
+import { allControls, allFaults } from '../../suites/index.ts';
 import { didYouMean } from '../config/spelling.ts';
 import { UsageError } from '../process/usage-error.ts';
 import { labelled } from '../report/labelled.ts';
 import { printable } from '../report/text.ts';
-import { descriptions, type Descriptions } from './descriptions.ts';
+import type { Check } from '../sdk/check.ts';
+import { describeCheck, describeControl, describeFault, knownChecks } from './descriptions.ts';
 
-function page(
-  { id, title }: { id: string; title: string },
-  facts: Record<string, string | string[] | undefined>,
-): string {
+type Facts = Record<string, string | string[] | undefined>;
+
+function page({ id, title }: { id: string; title: string }, facts: Facts): string {
   const lines = Object.entries(facts).flatMap(([label, value]) => {
     const text = [value ?? []].flat().join('\n');
     return text === '' ? [] : [labelled(label, text)];
@@ -15,8 +16,8 @@ function page(
   return [id, title, '', ...lines].join('\n');
 }
 
-function explanationOf(id: string, { checks, faults, controls }: Descriptions): string | undefined {
-  const check = checks.find((one) => one.id === id);
+function explanationOf(id: string, checks: Check[]): string | undefined {
+  const [check] = checks.filter((one) => one.id === id).map(describeCheck);
   if (check) {
     return page(check, {
       why: check.why,
@@ -27,7 +28,7 @@ function explanationOf(id: string, { checks, faults, controls }: Descriptions): 
       'proven by': check.provenBy,
     });
   }
-  const control = controls.find((one) => one.id === id);
+  const [control] = allControls.filter((one) => one.id === id).map(describeControl);
   if (control) {
     return page(control, {
       kind: `a control: a healthy cluster${control.external ? ', checked as one that seatrial did not start' : ''}`,
@@ -36,7 +37,7 @@ function explanationOf(id: string, { checks, faults, controls }: Descriptions): 
       'try it': `seatrial run ${control.distributions[0]} --control ${id}`,
     });
   }
-  const fault = faults.find((one) => one.id === id);
+  const [fault] = allFaults.filter((one) => one.id === id).map(describeFault);
   if (!fault) return undefined;
   const from = fault.upgradeFrom;
   return page(fault, {
@@ -48,10 +49,10 @@ function explanationOf(id: string, { checks, faults, controls }: Descriptions): 
 }
 
 export async function explain(id: string, { config }: { config?: string }): Promise<number> {
-  const known = await descriptions(config);
-  const explanation = explanationOf(id, known);
+  const checks = await knownChecks(config);
+  const explanation = explanationOf(id, checks);
   if (explanation === undefined) {
-    const ids = [...known.checks, ...known.faults, ...known.controls].map((one) => one.id);
+    const ids = [...checks, ...allFaults, ...allControls].map((one) => one.id);
     const near = ids.filter((one) => id !== '' && one.includes(id));
     const hint =
       near.length > 0

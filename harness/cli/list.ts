@@ -28,16 +28,26 @@ async function targets(config: string | undefined): Promise<Item[]> {
   return [...own, ...stock];
 }
 
-export async function list(
-  what: 'checks' | 'faults' | 'controls' | 'targets',
-  { json, config }: { json?: boolean; config?: string },
-): Promise<number> {
-  const items: Item[] =
-    what === 'targets' ? await targets(config) : (await (await import('./descriptions.ts')).descriptions(config))[what];
+type Subject = 'checks' | 'faults' | 'controls' | 'targets';
+type Options = { json?: boolean; config?: string };
+
+async function itemsOf(what: Subject, { json, config }: Options): Promise<Item[]> {
+  if (what === 'targets') return targets(config);
+  const { describeCheck, describeControl, describeFault, knownChecks } = await import('./descriptions.ts');
+  const { allControls, allFaults } = await import('../../suites/index.ts');
+  const checks = await knownChecks(config);
+  // A description matches globs against every check, and only JSON shows what that finds.
+  if (what === 'faults') return json ? allFaults.map(describeFault) : allFaults;
+  if (what === 'controls') return json ? allControls.map(describeControl) : allControls;
+  return json ? checks.map(describeCheck) : checks;
+}
+
+export async function list(what: Subject, options: Options): Promise<number> {
+  const items = await itemsOf(what, options);
   const width = Math.max(...items.map(({ id }) => id.length));
   const lines = items.map(
     ({ id, title, selfTest }) => `${id.padEnd(width)}  ${title}${selfTest ? ' (self-test)' : ''}`,
   );
-  console.log(json ? printableJson(items) : printable(lines.join('\n')));
+  console.log(options.json ? printableJson(items) : printable(lines.join('\n')));
   return 0;
 }

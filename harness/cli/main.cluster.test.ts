@@ -2,7 +2,8 @@ import { cpSync, existsSync, readdirSync, readFileSync, readlinkSync } from 'nod
 import { beforeAll, describe, expect, test } from 'vitest';
 import { testFolder } from '../../scripts/test-folder.ts';
 import { leaksUnder } from '../report/samples/leaks.ts';
-import { faultDescriptions } from './descriptions.ts';
+import { findFault } from '../run/change-choice.ts';
+import { describeFault } from './descriptions.ts';
 
 const folder = testFolder();
 const { at, read, write, resultsIn } = folder;
@@ -87,7 +88,7 @@ describe('one fault of each founding report', () => {
     'cloud-account-unbound',
     'nomad-no-prestart-chown',
   ])('%s is proven', async (fault) => {
-    const only = faultDescriptions.find(({ id }) => id === fault).breaks.flatMap((id) => ['--only', id]);
+    const only = describeFault(findFault(fault)).breaks.flatMap((id) => ['--only', id]);
     const { exitCode } = await seatrial('prove', fault, '--resume', '--out', 'proof', ...only);
     expect(JSON.parse(read('proof/proof.json'))).toMatchObject([{ id: fault, objections: [] }]);
     expect(exitCode).toBe(0);
