@@ -3,16 +3,7 @@ import { globMatcher } from '../sdk/selection-glob.ts';
 import { shortReasonOf } from './diagnosis-text.ts';
 import { readDocument } from './document.ts';
 import { groupBy } from './grouping.ts';
-import {
-  type CheckResult,
-  type BaselineMismatch,
-  findingsOf,
-  FORMAT,
-  isFailing,
-  keysOf,
-  type Results,
-  wasObserved,
-} from './results.ts';
+import { type CheckResult, findingsOf, FORMAT, isFailing, keysOf, type Results, wasObserved } from './results.ts';
 import { oneLine } from './text.ts';
 import { verdictOf } from './verdict.ts';
 
@@ -29,6 +20,9 @@ const sectionSchema = z.object({
   passed: z.array(z.string()).default([]).describe('The ids of the checks that passed. They must keep running.'),
 });
 type Section = z.infer<typeof sectionSchema>;
+
+/** A way in which a run differs from its baseline, other than a failed check. */
+type Mismatch = NonNullable<Results['baseline']>['departures'][number];
 
 export const baselineSchema = z.object({
   format: z.literal(FORMAT).describe('The version of this format.'),
@@ -71,7 +65,7 @@ function unlessBlockedByAccepted(check: CheckResult, acceptedIds: Set<string>): 
   return { ...check, outcome: 'error', message: [headline, ...message.split('\n').slice(1)].join('\n') };
 }
 
-function nowPasses({ check: id, finding }: Entry, check: CheckResult | undefined): BaselineMismatch[] {
+function nowPasses({ check: id, finding }: Entry, check: CheckResult | undefined): Mismatch[] {
   // A failed check may have stopped before it could see the recorded finding, and it fails the gate anyway.
   if (check?.outcome !== 'passed' && check?.outcome !== 'known-failure') return [];
   if (keysOf(check).has(finding)) return [];
@@ -85,7 +79,7 @@ export function stoppedRunning(check: CheckResult | undefined): boolean {
   return check.leftOut !== 'not-selected' && (check.outcome === 'skipped' || check.outcome === 'unsupported');
 }
 
-function noLongerRuns(id: string, check: CheckResult | undefined): BaselineMismatch[] {
+function noLongerRuns(id: string, check: CheckResult | undefined): Mismatch[] {
   if (!stoppedRunning(check)) return [];
   const now = check ? `${check.outcome}. ${shortReasonOf(check)}`.trim() : 'not in the results.';
   return [{ check: id, kind: 'no-longer-runs', message: `Passed in the baseline, and is now ${now}` }];

@@ -24,7 +24,7 @@ interface Difference {
   detail: string;
 }
 
-export interface Comparison {
+interface Comparison {
   before?: Results;
   after?: Results;
   differences: Difference[];
@@ -71,7 +71,7 @@ export function compareRuns(old: Results[], fresh: Results[]): Comparison[] {
     const candidates = groupBy(leftOld, ({ target }) => target[key]);
     for (const [value, [after, ...rivals]] of groupBy(leftFresh, ({ target }) => target[key])) {
       const [before, ...others] = candidates.get(value) ?? [];
-      if (!before || !after || rivals.length + others.length > 0) continue;
+      if (!before || rivals.length + others.length > 0) continue;
       comparisons.push(compare(before, after));
       leftOld.delete(before);
       leftFresh.delete(after);
@@ -96,6 +96,10 @@ function nameOf(run: Results | undefined): string {
   return oneLine(`${run.target.name} (${describeTarget(run.target)}${notRun})`);
 }
 
+function differenceLine({ id, before, after }: Difference): string {
+  return `    ${oneLine(id)}: ${before?.outcome ?? 'absent'} → ${after?.outcome ?? 'absent'}`;
+}
+
 function comparisonLines({ before, after, differences }: Comparison): string[] {
   const heading = `${nameOf(before)} → ${nameOf(after)}`;
   if (differences.length === 0) return [heading, '  No change.'];
@@ -107,13 +111,7 @@ function comparisonLines({ before, after, differences }: Comparison): string[] {
     // A detail follows all the checks that share it, so those without one come last.
     const lines = [...groupBy(group, ({ detail }) => detail)]
       .toSorted(([a], [b]) => Number(!a) - Number(!b))
-      .flatMap(([detail, alike]) => [
-        ...alike.map(
-          ({ id, ...sides }) =>
-            `    ${oneLine(id)}: ${sides.before?.outcome ?? 'absent'} → ${sides.after?.outcome ?? 'absent'}`,
-        ),
-        ...(detail ? [`      ${oneLine(detail)}`] : []),
-      ]);
+      .flatMap(([detail, alike]) => [...alike.map(differenceLine), ...(detail ? [`      ${oneLine(detail)}`] : [])]);
     return [`  ${kind} (${group.length})`, ...(oneSided && code !== 1 ? [] : lines)];
   });
   return [heading, ...sections];

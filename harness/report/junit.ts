@@ -51,24 +51,19 @@ function caseOf(check: CheckResult): TestCase {
   return { suite: areaOf(id), name: id, durationMs, element, message, body: diagnosisOf(check) };
 }
 
+function gate(name: string, element: TestCase['element'], message: string): TestCase {
+  return { suite: 'gate', name, durationMs: 0, element, message, body: message };
+}
+
 /** Whatever else decides the exit code, so that a run's files are all green exactly when that is 0. */
 function gateCases(results: Results, run: RunEnd): TestCase[] {
-  const gate = (name: string, element: TestCase['element'], message: string): TestCase => ({
-    suite: 'gate',
-    name,
-    durationMs: 0,
-    element,
-    message,
-    body: message,
-  });
   const verdict = verdictOf(results);
   // A target without a verdict fails the run only if no other target has one.
   const withoutVerdict = run.verdict === 'no check ran' ? 'error' : 'skipped';
   if (verdict === 'not run') return [gate('the target runs', withoutVerdict, `not run: ${results.notRun}`)];
   if (verdict === 'no check ran') {
-    return [
-      gate('a check runs', withoutVerdict, `no check ran: ${tally(results.checks) || 'none applies to this target'}.`),
-    ];
+    const counts = tally(results.checks) || 'none applies to this target';
+    return [gate('a check runs', withoutVerdict, `no check ran: ${counts}.`)];
   }
   if (run.verdict === 'conforming' && run.exitCode !== 0) {
     const message = `No check failed, but seatrial exited with ${run.exitCode}. The end of its output says why.`;
@@ -105,11 +100,8 @@ function totals(cases: TestCase[]): Record<string, string | number> {
 /** Without `run`, as if this target were the only one. */
 export function junit(results: Results, run = endOfAlone(results)): string {
   const { name: target, images: _images, settings: _settings, ...traits } = results.target;
-  const all = [
-    ...results.checks.map(caseOf),
-    ...gateCases(results, run),
-    ...(results.leftovers ?? []).map(leftoverCase),
-  ];
+  const { checks, leftovers = [] } = results;
+  const all = [...checks.map(caseOf), ...gateCases(results, run), ...leftovers.map(leftoverCase)];
   const root = create({ version: '1.0', encoding: 'UTF-8' }).ele('testsuites', {
     name: literal(oneLine(`seatrial ${target}`)),
     ...totals(all),

@@ -1,19 +1,8 @@
 import { createHash } from 'node:crypto';
 import { groupBy } from './grouping.ts';
 import { script, style } from './matrix-page.ts';
-import {
-  type Cell,
-  type Column,
-  hasChecks,
-  headline,
-  LEFTOVERS,
-  leftoversIn,
-  marks,
-  type Matrix,
-  type SharedCause,
-  sharedCausesIn,
-  type Row,
-} from './matrix.ts';
+import { headline, LEFTOVERS, leftoversIn, type SharedCause, sharedCausesIn } from './matrix-overview.ts';
+import { type Cell, type Column, hasChecks, marks, type Matrix, type Row } from './matrix.ts';
 import { DRIVER_CAVEAT, type ChangeGroup, groupChanges } from './releases.ts';
 import { outcomes } from './results.ts';
 import { counted, oneLine, plain } from './text.ts';
@@ -87,15 +76,12 @@ function select(id: string, label: string, options: (readonly [string | number, 
 }
 
 function filters(areas: string[], targets: Column[]): Markup {
+  const columns = targets.map(({ label }, index) => [index + 1, label] as const);
   return markup`<form id="filters" role="search" autocomplete="off">
 <span><label for="search">Search</label><input id="search" type="search" placeholder="check or diagnosis"></span>
 <span>${select('show', 'Show', [['differs', 'differences'], ['not-passed', 'not passed'], ...outcomes.map((outcome) => [outcome, marks[outcome].word] as const)])}</span>
 <span>${select('area', 'Area', [...areas.entries()])}</span>
-<span>${select(
-    'target',
-    'Target',
-    targets.map(({ label }, index) => [index + 1, label]),
-  )}</span>
+<span>${select('target', 'Target', columns)}</span>
 <output id="count"></output>
 </form>`;
 }
@@ -129,11 +115,7 @@ export function matrixHtml(matrix: Matrix): string {
       markup`<tbody data-index="${index}"><tr><th scope="rowgroup" colspan="${columns.length + 1}"><span>${area}</span></th></tr>\n${rows.map(row)}</tbody>`,
   );
   const data = JSON.stringify([...diagnoses.keys()].map(plain)).replaceAll('<', '\\u003c');
-  const leftovers = leftoversIn(matrix).map(({ target, object, reason }) => [
-    target,
-    markup`<code>${object}</code>`,
-    reason,
-  ]);
+  const leftovers = leftoversIn(matrix).map((one) => [one.target, markup`<code>${one.object}</code>`, one.reason]);
   const dense = columns.length > MAX_WORDED_COLUMNS;
   const legend = [...outcomes, 'not-selected' as const].map((state) => markup`${badge(state)} `);
 

@@ -1,18 +1,7 @@
 import { groupBy } from './grouping.ts';
 import { mark, Reasons, section, table, text } from './markdown.ts';
-import {
-  type Cell,
-  type Column,
-  hasChecks,
-  headline,
-  LEFTOVERS,
-  leftoversIn,
-  marks,
-  type Matrix,
-  needsReason,
-  sharedCausesIn,
-  type Row,
-} from './matrix.ts';
+import { headline, LEFTOVERS, leftoversIn, sharedCausesIn } from './matrix-overview.ts';
+import { type Cell, type Column, hasChecks, marks, type Matrix, needsReason, type Row } from './matrix.ts';
 import { DRIVER_CAVEAT, groupChanges } from './releases.ts';
 import { counted, plain, someOf } from './text.ts';
 
@@ -40,12 +29,7 @@ const LEGEND =
 export function verdicts(targets: Column[]): string[] {
   return table(
     ['Target', 'Verdict', 'Tested', 'Checks'],
-    targets.map(({ label, verdict, description, note }) => [
-      text(label),
-      mark(verdict),
-      text(description),
-      text(note, 1000),
-    ]),
+    targets.map((one) => [text(one.label), mark(one.verdict), text(one.description), text(one.note, 1000)]),
   );
 }
 

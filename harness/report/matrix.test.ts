@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
-import { buildMatrix, sharedCausesIn } from './matrix.ts';
+import { sharedCausesIn } from './matrix-overview.ts';
+import { buildMatrix } from './matrix.ts';
 import { groupChanges } from './releases.ts';
 import type { Outcome, Results } from './results.ts';
 import { check, failed, notRun, notSelected, otherPlatform, run } from './samples/runs.ts';

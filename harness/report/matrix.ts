@@ -3,7 +3,7 @@ import { diagnosisOf, shortReasonOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';
 import { type CheckResult, FORMAT, type Leftover, type Outcome, type Results, wasObserved } from './results.ts';
-import { counted, oneLine, someOf } from './text.ts';
+import { oneLine } from './text.ts';
 import {
   type Cause,
   causesOf,
@@ -36,7 +36,7 @@ export interface Column extends Partial<Results['target']> {
   leftovers: Leftover[];
 }
 
-export type CellState = Outcome | 'not-selected' | 'other-platform' | 'not-run' | 'missing';
+type CellState = Outcome | 'not-selected' | 'other-platform' | 'not-run' | 'missing';
 
 export interface Cell {
   outcome: CellState;
@@ -85,13 +85,9 @@ export const marks: Record<CellState | Column['verdict'], { sign: string; word: 
   'not run': { sign: '·', word: 'not run' },
 };
 
-/** Whether a cell says nothing of the cluster, and so needs no explanation of its own. */
-function isBlank({ outcome }: Cell): boolean {
-  return ['not-selected', 'other-platform', 'not-run', 'missing'].includes(outcome);
-}
-
-export function needsReason(cell: Cell): boolean {
-  return cell.outcome !== 'passed' && !isBlank(cell);
+/** A cell that says nothing of the cluster needs no explanation of its own, and nor does a pass. */
+export function needsReason({ outcome }: Cell): boolean {
+  return !['passed', 'not-selected', 'other-platform', 'not-run', 'missing'].includes(outcome);
 }
 
 /** A target without checks gets its verdict and reason, but no column of empty cells. */
@@ -139,24 +135,25 @@ function labelsOf(runs: Results[]): Map<Results, string> {
   );
 }
 
-function noteOn({ notRun = '', checks, baseline }: Results, verdict: Verdict): string {
-  if (verdict === 'not run') return notRun;
-  return tally(checks) + (baseline?.covered === false ? '. The baseline has no target of this name.' : '');
-}
-
 function columnOf(run: Results, label: string): Column {
   const verdict = verdictOf(run);
+  const uncovered = run.baseline?.covered === false ? '. The baseline has no target of this name.' : '';
   return {
     ...run.target,
     label,
     description: describeTarget(run.target),
     verdict,
-    note: noteOn(run, verdict),
+    note: verdict === 'not run' ? (run.notRun ?? '') : tally(run.checks) + uncovered,
     startedAt: run.startedAt,
     causes: causesOf(run.checks),
     objections: gateProblemsOf(run),
     leftovers: run.leftovers ?? [],
   };
+}
+
+function missingColumn({ name, reason: note }: Missing): Column {
+  const label = oneLine(name, 100);
+  return { name, label, description: '', verdict: 'missing', note, causes: [], objections: [], leftovers: [] };
 }
 
 function cellOf(check: CheckResult | undefined, column: Column): Cell {
@@ -186,19 +183,7 @@ export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix
   const labels = labelsOf(runs);
   const targets: Column[] = [
     ...runs.map((run) => columnOf(run, labels.get(run) ?? run.target.name)),
-    ...missing.map(({ name, reason }): Column => {
-      const label = oneLine(name, 100);
-      return {
-        name,
-        label,
-        description: '',
-        verdict: 'missing',
-        note: reason,
-        causes: [],
-        objections: [],
-        leftovers: [],
-      };
-    }),
+    ...missing.map(missingColumn),
   ];
   const all = runs.flatMap(({ target, checks }, column) => checks.map((check) => ({ target, column, check })));
   const rows = [...groupBy(all, ({ check }) => check.id)]
@@ -223,50 +208,4 @@ export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix
     // Areas come in the order of their most telling row.
     checks: [...groupBy(ranked, ({ row }) => row.area).values()].flat().map(({ row }) => row),
   };
-}
-
-/** A cause or a gate problem, with the targets that have it. */
-export interface SharedCause extends Partial<Pick<Cause, 'outcome' | 'fix'>> {
-  summary: string;
-  /** `a/x, a/y; blocks 3 others` */
-  checks: string;
-  targets: string[];
-}
-
-/** Each once: one bug of seven releases is one thing to read. */
-export function sharedCausesIn({ targets }: Matrix): SharedCause[] {
-  const shared = new Map<string, SharedCause>();
-  for (const { label, causes, objections } of targets) {
-    const own = [
-      ...causes.map(({ outcome, summary, fix, checks, blocked }) => {
-        const blocks = blocked.length > 0 ? `; blocks ${counted(blocked.length, 'other')}` : '';
-        return { outcome, summary, fix, checks: someOf(checks, 3) + blocks };
-      }),
-      ...[...groupBy(objections, ({ message }) => message)].map(([summary, alike]) => {
-        const ids = alike.map(({ check }) => check);
-        return { summary, checks: someOf(ids, 3) };
-      }),
-    ];
-    for (const each of own) {
-      const key = JSON.stringify(each);
-      const cause = shared.get(key) ?? { ...each, targets: [] };
-      shared.set(key, cause);
-      cause.targets.push(label);
-    }
-  }
-  return [...shared.values()];
-}
-
-/** The heading and the columns of `leftoversIn`. */
-export const LEFTOVERS = { title: 'Leftovers', head: ['Target', 'Object', 'Why it could not be removed'] };
-
-export function leftoversIn({ targets }: Matrix): (Leftover & { target: string })[] {
-  return targets.flatMap(({ label, leftovers }) => leftovers.map((leftover) => ({ target: label, ...leftover })));
-}
-
-/** `1 conforming, 1 not run` */
-export function headline({ targets }: Matrix): string {
-  return [...groupBy(targets, ({ verdict }) => verdict)]
-    .map(([verdict, { length }]) => `${length} ${verdict}`)
-    .join(', ');
 }

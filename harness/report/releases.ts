@@ -67,7 +67,7 @@ function changeBetween(before: CheckOnTarget[], after: CheckOnTarget[]): Change[
 }
 
 /** When runs of one release disagree, something other than the release decides, and it is left out. */
-function releasesOf(series: CheckOnTarget[]): CheckOnTarget[][] {
+function releasesOf(series: CheckOnTarget[]): [CheckOnTarget, ...CheckOnTarget[]][] {
   const releases = groupBy(series, ({ target }) => target.version).values();
   return [...releases].filter((runs) => new Set(runs.map(behaviourOf)).size === 1);
 }
@@ -80,9 +80,8 @@ function familyOf({ target }: CheckOnTarget): string {
 export function changesIn(all: CheckOnTarget[]): Change[] {
   const unaltered = all.filter(({ target }) => !target.fault && !target.control);
   const series = [...groupBy(unaltered, ({ target }) => seriesOf(target)).values()].map(releasesOf);
-  const stock = new Map(
-    series.flat().flatMap((runs) => (runs[0] && isPlainRelease(runs[0].target) ? [[familyOf(runs[0]), runs]] : [])),
-  );
+  const plain = series.flat().filter(([first]) => isPlainRelease(first.target));
+  const stock = new Map(plain.map((runs) => [familyOf(runs[0]), runs]));
   const variants = unaltered.filter(({ target }) => !isPlainRelease(target));
   return [
     ...series.flatMap((releases) =>

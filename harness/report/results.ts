@@ -29,14 +29,6 @@ export const checkResultSchema = z.object({
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;
 
-const mismatchSchema = z.object({
-  check: z.string(),
-  kind: z.enum(['now-passes', 'no-longer-runs']),
-  message: z.string(),
-});
-/** A way in which a run differs from its baseline, other than a failed check. */
-export type BaselineMismatch = z.infer<typeof mismatchSchema>;
-
 const leftoverSchema = z.object({ object: z.string(), reason: z.string() });
 /** Something that the run made and could not remove, and why. It changes no verdict. */
 export type Leftover = z.infer<typeof leftoverSchema>;
@@ -65,7 +57,7 @@ const targetSchema = z.object({
 const comparisonSchema = z.object({
   covered: z.boolean().describe('Whether the baseline names this target.'),
   departures: z
-    .array(mismatchSchema)
+    .array(z.object({ check: z.string(), kind: z.enum(['now-passes', 'no-longer-runs']), message: z.string() }))
     .describe('Each has a `check`, a `kind` (`now-passes` or `no-longer-runs`) and a `message`.'),
 });
 

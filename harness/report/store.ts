@@ -8,17 +8,7 @@ import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix, type Matrix, type Missing } from './matrix.ts';
 import { type Results, resultsSchema } from './results.ts';
 import { redact } from './secrets.ts';
-import {
-  EVIDENCE,
-  evidencePathOf,
-  folderOf,
-  JUNIT,
-  makeFolder,
-  replaceRun,
-  RESULTS,
-  removeEarlierDebugLog,
-  removeEarlierRun,
-} from './target-folder.ts';
+import { EVIDENCE, evidencePathOf, folderOf, JUNIT, replaceRun, resetFolder, RESULTS } from './target-folder.ts';
 import { overallVerdict, verdictOf } from './verdict.ts';
 
 /** Each with the way in which ours begins: a matrix.json may well be the user's own. */
@@ -38,11 +28,7 @@ export async function removeEarlierResults(outDirectory: string, targetNames: st
   await writingTo(outDirectory, () =>
     exclusively(outDirectory, () => {
       removeEarlierMatrix(outDirectory);
-      for (const name of targetNames.map(folderOf)) {
-        makeFolder(outDirectory, name);
-        removeEarlierDebugLog(join(outDirectory, name));
-        removeEarlierRun(join(outDirectory, name));
-      }
+      for (const name of targetNames) resetFolder(outDirectory, name);
     }),
   );
 }

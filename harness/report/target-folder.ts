@@ -51,7 +51,7 @@ function removeWithEmptyParents(folder: string, file: string): void {
 }
 
 /** Makes `relative` under `root`. A file that stands where a folder must is set aside. */
-export function makeFolder(root: string, relative: string): void {
+function makeFolder(root: string, relative: string): void {
   if (relative === '.') return;
   makeFolder(root, dirname(relative));
   const path = join(root, relative);
@@ -61,7 +61,7 @@ export function makeFolder(root: string, relative: string): void {
 }
 
 /** Removes an earlier run's files, results.json first. An empty file list marks a folder that awaits results. */
-export function removeEarlierRun(folder: string): void {
+function removeEarlierRun(folder: string): void {
   const earlier = readFileList(folder);
   if (!earlier && existsSync(join(folder, RESULTS))) setAside(join(folder, EVIDENCE));
   for (const file of earlier?.toReversed() ?? []) removeWithEmptyParents(folder, file);
@@ -69,11 +69,15 @@ export function removeEarlierRun(folder: string): void {
   writeFileSync(join(folder, FILE_LIST), '[]');
 }
 
-/** Call it before `removeEarlierRun`, which marks any folder as ours. In any other, the log is somebody else's. */
-export function removeEarlierDebugLog(folder: string): void {
-  const path = join(folder, DEBUG_LOG);
-  if (readFileList(folder) && lstatSync(path, { throwIfNoEntry: false })?.isFile()) rmSync(path);
-  else setAside(path);
+/** Makes a target's folder, or takes an earlier run's files and debug log out of it. */
+export function resetFolder(outDirectory: string, targetName: string): void {
+  makeFolder(outDirectory, folderOf(targetName));
+  const folder = join(outDirectory, folderOf(targetName));
+  const log = join(folder, DEBUG_LOG);
+  // Without a file list, the log is somebody else's. So this comes first: `removeEarlierRun` writes one.
+  if (readFileList(folder) && lstatSync(log, { throwIfNoEntry: false })?.isFile()) rmSync(log);
+  else setAside(log);
+  removeEarlierRun(folder);
 }
 
 /**

@@ -15,10 +15,8 @@ export interface GateProblem {
 
 /** Records which checks were required, so that every report of these results gives the same verdict. */
 export function markRequired(results: Results, required: (id: string) => boolean): Results {
-  return {
-    ...results,
-    checks: results.checks.map((check) => (required(check.id) ? { ...check, required: true } : check)),
-  };
+  const checks = results.checks.map((check) => (required(check.id) ? { ...check, required: true } : check));
+  return { ...results, checks };
 }
 
 export function gateProblemsOf({ baseline, checks }: Results): GateProblem[] {
@@ -35,6 +33,12 @@ export function gateProblemsOf({ baseline, checks }: Results): GateProblem[] {
       message: `Required, but ${outcome}. ${message}`.trim(),
     }));
   return [...mismatches, ...unmet];
+}
+
+/** Each message once, with the ids of the checks that have it. */
+export function checksByMessage(problems: GateProblem[]): [message: string, ids: string[]][] {
+  const groups = [...groupBy(problems, ({ message }) => message)];
+  return groups.map(([message, alike]) => [message, alike.map(({ check }) => check)]);
 }
 
 export function verdictOf(results: Results): Verdict {
@@ -76,10 +80,9 @@ export function tally(checks: CheckResult[]): string {
 
 /** `kind 1.34.3, CSI driver witness, fault attach-as-node` */
 export function describeTarget(target: Results['target']): string {
-  const { distribution, version, origin, upgradedFrom, kubeletVersion, architecture, csiDriver, fault, control } =
-    target;
+  const { origin, upgradedFrom, kubeletVersion, architecture, csiDriver, fault, control } = target;
   return [
-    `${distribution} ${version}`,
+    `${target.distribution} ${target.version}`,
     origin === 'own' && 'own build or settings',
     origin === 'running' && 'external cluster',
     upgradedFrom && `upgraded from ${upgradedFrom}`,
@@ -132,7 +135,7 @@ export function causesOf(checks: CheckResult[]): Cause[] {
   }
   // Two findings may be worded alike, and differ only in their facts.
   const worded = groupBy(causes.values(), ({ summary, fix, checks: ids }) => JSON.stringify([summary, fix, ids]));
-  return [...worded.values()].flatMap((alike) => alike.slice(0, 1));
+  return [...worded.values()].map(([first]) => first);
 }
 
 function causeLines({ outcome, summary: sentence, fix, checks, blocked }: Cause): string[] {
@@ -149,19 +152,13 @@ function targetLines(results: Results): string[] {
   const verdict = verdictOf(results);
   const heading = `${oneLine(target.name)} (${oneLine(describeTarget(target))}): ${verdict.toUpperCase()}`;
   if (verdict === 'not run') return [heading, `  ${oneLine(notRun ?? '', 1000)}`];
-  const problems = groupBy(gateProblemsOf(results), ({ message }) => message);
   return [
     heading,
     `  ${tally(checks) || 'No check applies to this target.'}`,
     ...causesOf(checks).flatMap(causeLines),
-    ...[...problems].flatMap(([message, group]) => [
+    ...checksByMessage(gateProblemsOf(results)).flatMap(([message, ids]) => [
       `  GATE    ${oneLine(message)}`,
-      `          ${oneLine(
-        someOf(
-          group.map(({ check }) => check),
-          4,
-        ),
-      )}`,
+      `          ${oneLine(someOf(ids, 4))}`,
     ]),
     ...(baseline?.covered === false ? ['  The baseline has no target of this name, so it was not used.'] : []),
   ];
