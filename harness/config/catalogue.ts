@@ -13,13 +13,13 @@ export const releases = distributionNames.flatMap((distribution) =>
   })),
 );
 
+const minorsOf = (distribution: DistributionName): string[] =>
+  releases.filter((each) => each.distribution === distribution).map(({ minor }) => minor);
+
 /** Undefined where the makers' image is no node. */
-export function officialNodeImage({
-  distribution,
-  version,
-}: Pick<Target, 'distribution' | 'version'>): string | undefined {
-  const makers = distributionOf(distribution);
-  return makers.officialImageIsNode ? makers.officialImage(version) : undefined;
+export function officialNodeImage(release: Pick<Target, 'distribution' | 'version'>): string | undefined {
+  const makers = distributionOf(release.distribution);
+  return makers.officialImageIsNode ? makers.officialImage(release.version) : undefined;
 }
 
 /** The two halves of `kind@v1.34`. */
@@ -41,15 +41,13 @@ export function splitTarget(
 
 /** The full version that a minor stands for, or the newest. A full version need not be in the catalogue. */
 export function fullVersionOf(distribution: DistributionName, wanted: string | undefined): string | undefined {
-  const listed = releases.findLast(
-    (each) => each.distribution === distribution && (wanted ?? each.minor) === each.minor,
-  );
+  const minor = wanted ?? minorsOf(distribution).at(-1);
+  const listed = releases.findLast((each) => each.distribution === distribution && each.minor === minor);
   return listed?.version ?? distributionOf(distribution).parseVersion(wanted ?? '');
 }
 
 export function knownVersions(distribution: DistributionName): string {
-  const minors = releases.filter((each) => each.distribution === distribution).map((each) => each.minor);
-  return `${distribution} has ${minors.join(', ')}, or a full version such as ${distribution}@v${fullVersionOf(distribution, undefined)}.`;
+  return `${distribution} has ${minorsOf(distribution).join(', ')}, or a full version such as ${distribution}@v${fullVersionOf(distribution, undefined)}.`;
 }
 
 /** Reads `kind`, `kind@1.34` or `k3s@v1.32.4-rc1+k3s1`. */
@@ -79,12 +77,10 @@ export function resolveTarget(written: string): Target {
 
 /** The catalogue's minor before the newest. */
 export function previousMinor(distribution: DistributionName): string | undefined {
-  return releases.filter((each) => each.distribution === distribution).at(-2)?.minor;
+  return minorsOf(distribution).at(-2);
 }
 
 /** The newest release of each distribution. */
 export function defaultTargets(): Target[] {
-  return distributionNames.map((distribution) =>
-    resolveTarget(`${distribution}@${releases.findLast((each) => each.distribution === distribution)?.minor}`),
-  );
+  return distributionNames.map((distribution) => resolveTarget(`${distribution}@${minorsOf(distribution).at(-1)}`));
 }

@@ -31,12 +31,10 @@ function nameOf(written: string, { image, binaries, upgradeFrom, kubeletVersion 
   const { distribution, wanted } = splitTarget(written);
   const own = (image ?? binaries) !== undefined;
   const release = own ? (wanted ?? 'own') : resolveTarget(written).name.slice(distribution.length + 1);
-  const parts = [
-    ...(upgradeFrom ? [upgradeFrom, 'to'] : []),
-    release,
-    ...(kubeletVersion ? ['kubelet', kubeletVersion] : []),
-  ];
-  return [distribution, ...parts.map((part) => part.replace(/^v/i, '').replace('+', '-'))].join('-');
+  const bare = (version: string): string => version.replace(/^v/i, '').replace('+', '-');
+  const from = upgradeFrom ? [bare(upgradeFrom), 'to'] : [];
+  const kubelet = kubeletVersion ? ['kubelet', bare(kubeletVersion)] : [];
+  return [distribution, ...from, bare(release), ...kubelet].join('-');
 }
 
 function candidateOf(written: string, { entries }: Configuration, flags: TargetFlags): Candidate {
@@ -55,9 +53,8 @@ function requireFlagsFit(candidates: Candidate[], flags: TargetFlags): void {
     const address = ['kubeconfig', 'context', 'nomadAddress'].includes(key);
     const origin = Origin.of(flag);
     if (key !== 'cloudController' && candidates.length > 1) {
-      throw origin.mistake(
-        `This describes one target. Name one of ${candidates.flatMap(({ words }) => words).join(', ')}.`,
-      );
+      const names = candidates.flatMap(({ words }) => words);
+      throw origin.mistake(`This describes one target. Name one of ${names.join(', ')}.`);
     }
     const [{ name, settings } = { settings: {} }] = candidates;
     if (!address || name === undefined) continue;

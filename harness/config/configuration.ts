@@ -33,14 +33,7 @@ export function loadConfiguration(given: string | undefined): Configuration {
   if (file === undefined) return { rerun: [], entries: [], defaults: {}, suites: [] };
   const { data, origin } = readYaml(file, Origin.of(given === undefined ? file : '--config'), READING);
   if (data === null) throw origin.mistake('The file is empty. Start it with "targets:", or remove it.');
-  const {
-    targets = [],
-    suites = [],
-    csi,
-    registry,
-    imagePullSecrets,
-    timeouts,
-  } = validated(configurationSchema, data, origin);
+  const { targets = [], suites = [], $schema: _, ...defaults } = validated(configurationSchema, data, origin);
 
   const entries = targets.map((entry, index) => ({ entry, origin: origin.at('targets', index) }));
   // Some file systems do not tell "Staging" from "staging", and the two would share a results folder.
@@ -54,7 +47,7 @@ export function loadConfiguration(given: string | undefined): Configuration {
   return {
     rerun: given === undefined ? [] : ['--config', given],
     entries,
-    defaults: { csi, registry, imagePullSecrets, timeouts },
+    defaults,
     suites: [...new Set(suites.map((folder, index) => origin.at('suites', index).path(folder, 'folder')))],
   };
 }

@@ -75,14 +75,9 @@ const COUNTERPARTS: Record<string, (keyof Settings)[]> = {
   upgradeFrom: ['hooks'],
 };
 
-export function targetTypeOf({
-  kubeconfig,
-  context,
-  nomadAddress,
-  distribution,
-}: Settings): TargetTypeName | undefined {
-  if (kubeconfig !== undefined || context !== undefined) return 'external-kubernetes';
-  return nomadAddress === undefined ? distribution : 'external-nomad';
+export function targetTypeOf(settings: Settings): TargetTypeName | undefined {
+  if (settings.kubeconfig !== undefined || settings.context !== undefined) return 'external-kubernetes';
+  return settings.nomadAddress === undefined ? settings.distribution : 'external-nomad';
 }
 
 function wrongTypeMessage(fits: readonly TargetTypeName[], typeName: TargetTypeName, fix = 'Remove it.'): string {

@@ -11,19 +11,11 @@ function inAnyCase(words: readonly string[]): Schema {
   return { pattern: `^(${words.join('|').replaceAll(/[a-z]/g, either)})$` };
 }
 
-function refusing(
-  fits: Record<string, readonly TargetTypeName[]>,
-  typeName: TargetTypeName,
-  rule: Schema | false,
-): Record<string, Schema | false> {
-  return Object.fromEntries(
-    Object.entries(fits).flatMap(([key, typeNames]) => (typeNames.includes(typeName) ? [] : [[key, rule]])),
-  );
-}
-
 function ofType(typeName: TargetTypeName, marks: Schema): Schema {
-  const args = { properties: refusing(ARG_FITS, typeName, { type: 'array', maxItems: 0 }) };
-  return { allOf: [marks, { properties: { args, ...refusing(KEY_FITS, typeName, false) } }] };
+  const refusing = (fits: Record<string, readonly TargetTypeName[]>, rule: Schema | false): Schema['properties'] =>
+    Object.fromEntries(Object.entries(fits).flatMap(([key, names]) => (names.includes(typeName) ? [] : [[key, rule]])));
+  const args = { properties: refusing(ARG_FITS, { type: 'array', maxItems: 0 }) };
+  return { allOf: [marks, { properties: { args, ...refusing(KEY_FITS, false) } }] };
 }
 
 const target: Schema = {

@@ -18,10 +18,8 @@ export function keyName(keys: KeyPath): string {
 }
 
 export function absolute(directory: string, written: string): string {
-  return resolve(
-    directory,
-    written.replace(/^~(?=\/|$)/, () => homedir()),
-  );
+  const expanded = written.replace(/^~(?=\/|$)/, () => homedir());
+  return resolve(directory, expanded);
 }
 
 export function statsOf(path: string): Stats | undefined {

@@ -25,14 +25,13 @@ function valuesFile(written: string, origin: Origin): string {
 }
 
 function cloudControllerOf(source: Settings['cloudController'], origin: Origin): Subject['cloudController'] {
-  return (
-    source && {
-      ...source,
-      chart: source.chart && origin.at('chart').path(source.chart, 'file or folder'),
-      values: source.values.map((path, index) => valuesFile(path, origin.at('values', index))),
-      manifests: paths(source.manifests, origin.at('manifests')),
-    }
-  );
+  if (!source) return undefined;
+  return {
+    ...source,
+    chart: source.chart && origin.at('chart').path(source.chart, 'file or folder'),
+    values: source.values.map((path, index) => valuesFile(path, origin.at('values', index))),
+    manifests: paths(source.manifests, origin.at('manifests')),
+  };
 }
 
 function filesOf({ files = {}, agentConfig = [] }: Settings, origin: Origin): Target['files'] {
@@ -95,10 +94,8 @@ function addressOf(settings: Settings, origin: Origin): { address: Address; name
 function programOf(program: string, origin: Origin): string {
   if (/^[^/]*\s/.test(program)) throw origin.mistake('No shell reads a hook. Write it as a list: [program, argument].');
   if (program.includes('/')) return origin.path(program, 'program');
-  if (
-    splitPaths(process.env.PATH ?? '').some((folder) => statsOf(resolve(origin.directory, folder, program))?.isFile())
-  )
-    return program;
+  const folders = splitPaths(process.env.PATH ?? '');
+  if (folders.some((folder) => statsOf(resolve(origin.directory, folder, program))?.isFile())) return program;
   throw origin.mistake(`There is no program ${program} in PATH. For one beside this file, write ./${program}.`);
 }
 
@@ -106,8 +103,7 @@ function hooksOf({ hooks = {} }: Settings, origin: Origin): ExternalTarget['hook
   const found: ExternalTarget['hooks'] = {};
   for (const name of hookNames) {
     const [program, ...args] = hooks[name] ?? [];
-    if (program === undefined) continue;
-    found[name] = [programOf(program, origin.at('hooks', name)), ...args];
+    if (program !== undefined) found[name] = [programOf(program, origin.at('hooks', name)), ...args];
   }
   return found;
 }

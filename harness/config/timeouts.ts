@@ -17,25 +17,16 @@ const duration = z
 const NO_SCALE = 'Write a number from 0.1 to 100, such as 2 or 1.5.';
 
 // The loader reads a number as text. An editor sees a number.
+const writtenScale = z.string().regex(/^[\d.]+$/, NO_SCALE);
 const scale = z
-  .union([
-    z.number(),
-    z
-      .string()
-      .regex(/^[\d.]+$/, NO_SCALE)
-      .transform(Number),
-  ])
+  .union([z.number(), writtenScale.transform(Number)])
   .refine((factor) => factor >= 0.1 && factor <= 100, NO_SCALE);
 
+const limits = Object.fromEntries(
+  Object.entries(TIMEOUTS).map(([name, [seconds, what]]) => [name, duration.describe(`${what} Default: ${seconds}s.`)]),
+);
+
 export const timeoutsSchema: z.ZodType<Timeouts> = z
-  .strictObject({
-    scale: scale.describe('Multiplies every time limit, also those that are set here.'),
-    ...Object.fromEntries(
-      Object.entries(TIMEOUTS).map(([name, [seconds, what]]) => [
-        name,
-        duration.describe(`${what} Default: ${seconds}s.`),
-      ]),
-    ),
-  })
+  .strictObject({ scale: scale.describe('Multiplies every time limit, also those that are set here.'), ...limits })
   .partial()
   .describe('Time limits, by name.');

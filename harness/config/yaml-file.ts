@@ -3,7 +3,7 @@ import { isAlias, isMap, isNode, isPair, isScalar, isSeq, visit, type Document }
 import { BoundedYaml, type Limits } from './bounded-yaml.ts';
 import { absolute, keyName, Origin, type KeyPath } from './origin.ts';
 
-export interface YamlFile {
+interface YamlFile {
   data: unknown;
   /** Names the file, the line and the key. */
   origin: Origin;
