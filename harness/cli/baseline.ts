@@ -19,10 +19,7 @@ function blockedLines({ target, checks }: Results): string[] {
 const ABOUT_BLOCKED =
   'With this baseline those checks run. Run again with it, and record what they find: one that is still blocked ends in an error.';
 
-export async function baseline(
-  paths: string[],
-  { out = 'seatrial-baseline.json' }: { out?: string } = {},
-): Promise<number> {
+export async function baseline(paths: string[], { out = 'seatrial-baseline.json' }: { out?: string }): Promise<number> {
   const results = await readResults(paths);
   // A file that is no baseline is refused here, and so is never overwritten.
   const earlier = existsSync(out) ? await readBaseline(out) : undefined;
@@ -32,9 +29,8 @@ export async function baseline(
   }
   const recorded = recordBaseline(results, earlier);
   await writeWhole(out, serialize(recorded));
-  const errors = results.flatMap(({ checks }) =>
-    checks.filter(({ outcome, blockedBy }) => outcome === 'error' && !blockedBy?.length),
-  ).length;
+  const all = results.flatMap(({ checks }) => checks);
+  const errors = all.filter(({ outcome, blockedBy }) => outcome === 'error' && !blockedBy?.length).length;
   const blocked = results.flatMap(blockedLines);
   const lines = [
     ...recorded.targets.flatMap(({ name, knownFailures, passed }) => [

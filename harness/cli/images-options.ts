@@ -34,6 +34,7 @@ async function requireWritable(file: string): Promise<void> {
 
 /** Refuses a mistake before anything is built. */
 export async function requireValid(written: string[], options: ImagesOptions): Promise<void> {
+  architectureIn(options.platform);
   const given = (...names: (keyof ImagesOptions)[]): string[] =>
     names.filter((name) => options[name] !== undefined).map((name) => `--${name}`);
   const jobs = given('save', 'load', 'push', 'json');

@@ -2,7 +2,6 @@ import { chooseTargets, type Choice } from '../config/choice.ts';
 import { isExternal, type AnyTarget } from '../config/target.ts';
 import { cachePath, withScratch } from '../containers/cache.ts';
 import { viewOf, type Engine } from '../containers/engine.ts';
-import type { Architecture } from '../containers/info.ts';
 import { loadBundle, writeBundle, type BundleIndex, type BundleItem } from '../containers/images/bundle.ts';
 import { imageItems, neededTools, sourcesKey, type Tool } from '../distributions/bundle-items.ts';
 import { ImageUnavailable } from '../containers/images/image.ts';
@@ -30,12 +29,9 @@ interface ImageRequest {
   ownOnly: boolean;
 }
 
-async function requestOf(
-  opened: Engine,
-  choice: Choice,
-  architecture: Architecture | undefined,
-  options: ImagesOptions,
-): Promise<ImageRequest> {
+async function requestOf(session: Session, choice: Choice, options: ImagesOptions): Promise<ImageRequest> {
+  const opened = await session.engine();
+  const architecture = architectureIn(options.platform);
   const platform = viewOf(opened, { architecture: architecture ?? opened.architecture });
   const targets: ImageRequest['targets'] = [];
   for (const target of choice.targets) {
@@ -50,18 +46,12 @@ async function requestOf(
     }
   }
   if (targets.length === 0) throw new Error('No target has a source on this machine.');
-  const tools = neededTools(
-    platform,
-    targets.map(({ target }) => target),
-    { forLinux: architecture !== undefined },
-  );
+  const served = targets.map(({ target }) => target);
+  const tools = neededTools(platform, served, { forLinux: architecture !== undefined });
   return { engine: platform, targets, tools, ownOnly: options.own === true };
 }
 
-async function list(
-  { engine: platform, targets, tools, ownOnly }: ImageRequest,
-  { json }: ImagesOptions,
-): Promise<void> {
+async function list({ engine: platform, targets, tools, ownOnly }: ImageRequest, json = false): Promise<void> {
   const users = new Map<string, string[]>();
   for (const { target, engine } of targets) {
     for (const reference of new Set((await neededReferences(engine, target)).map(qualified))) {
@@ -129,7 +119,6 @@ async function load(file: string, session: Session): Promise<void> {
 
 export async function images(written: string[], flags: ImagesOptions): Promise<number> {
   const options = { ...flags, push: flags.push?.replace(/\/$/, '') };
-  const architecture = architectureIn(options.platform);
   await requireValid(written, options);
   if (options.load !== undefined) {
     await using session = new Session();
@@ -141,11 +130,11 @@ export async function images(written: string[], flags: ImagesOptions): Promise<n
     // Scripts read the list, so all else goes to the other stream.
     const say = (line: string): void => console.error(printable(line));
     await using session = new Session({ engineProgress: { task: (_title, work) => work(), say } });
-    await list(await requestOf(await session.engine(), choice, architecture, options), options);
+    await list(await requestOf(session, choice, options), options.json);
     return 0;
   }
   await using session = new Session();
-  const request = await requestOf(await session.engine(), choice, architecture, options);
+  const request = await requestOf(session, choice, options);
   if (options.push !== undefined) await pushTo(options.push, request, session);
   if (options.save !== undefined) await save(options.save, request, session);
   return 0;

@@ -9,10 +9,8 @@ interface Item {
 }
 
 async function targets(config: string | undefined): Promise<Item[]> {
-  const { entries } =
-    configurationFile(config) === undefined
-      ? { entries: [] }
-      : (await import('../config/configuration.ts')).loadConfiguration(config);
+  const hasFile = configurationFile(config) !== undefined;
+  const entries = hasFile ? (await import('../config/configuration.ts')).loadConfiguration(config).entries : [];
   const own = entries.map(({ entry, origin }) => {
     const { name, distribution, version, image, binaries } = entry;
     const what = [distribution ?? 'an external cluster', version, image, binaries].filter((part) => part !== undefined);

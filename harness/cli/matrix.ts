@@ -5,14 +5,14 @@ import { writeMatrix } from '../report/store.ts';
 import { oneLine, printable } from '../report/text.ts';
 import { summary } from '../report/verdict.ts';
 
-export interface MatrixOptions {
-  out?: string;
+interface MatrixOptions {
+  out: string;
   /** Names of targets that must have results. */
   expect?: string[];
 }
 
 /** Failed checks do not make this command fail: their runs did that. Missing results have no run to do it. */
-export async function matrix(paths: string[], { out = 'results', expect = [] }: MatrixOptions = {}): Promise<number> {
+export async function matrix(paths: string[], { out, expect = [] }: MatrixOptions): Promise<number> {
   const { results, missing } = await gatherResults(paths);
   if (results.length === 0 && expect.length === 0) throw noResults(missing);
   const listed = new Set([...results.map(({ target }) => target.name), ...missing.map(({ name }) => name)]);

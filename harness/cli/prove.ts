@@ -61,10 +61,8 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   await preflight(targets ?? []);
 
   // Loaded only now, so that a mistake is reported at once.
-  const [{ Session }, { ownChecks, prove: proveAll }] = await Promise.all([
-    import('./session.ts'),
-    import('../run/prove.ts'),
-  ]);
+  const { Session } = await import('./session.ts');
+  const { ownChecks, prove: proveAll } = await import('../run/prove.ts');
   // A control shows nothing of a few checks that never meet it. With --only or --skip, it has to be named.
   const takesControls = named || (selection.only.length === 0 && selection.skip.length === 0);
   const attempts = pairings.flatMap(({ change, chosen }): Attempt[] => {

@@ -10,10 +10,8 @@ export interface CheckingOptions extends FlagValues<typeof CHECKING_FLAGS> {
 }
 
 /** A glob that matches nothing is a typing mistake, and would silently check less or more than was meant. */
-export function selectionOf(
-  { only = [], skip = [], require = [], quick = false }: CheckingOptions,
-  checks: Check[],
-): Selection {
+export function selectionOf(options: CheckingOptions, checks: Check[]): Selection {
+  const { only = [], skip = [], require = [], quick = false } = options;
   for (const [flag, globs] of Object.entries({ only, skip, require })) {
     const unmatched = globs.find((glob) => !checks.some(({ id }) => matcher([glob])(id)));
     if (unmatched !== undefined) {

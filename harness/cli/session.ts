@@ -51,10 +51,8 @@ export class Session implements AsyncDisposable {
     this.logs = new DebugLogs(verbose ? (text) => this.terminal.say(text) : undefined);
     setDebugLog(this.logs.writeToAll);
     setTimeouts({ scale });
-    debug(
-      'run',
-      `seatrial ${version}, Node ${process.version}, ${process.platform} ${process.arch}: ${process.argv.slice(2).join(' ')}`,
-    );
+    const { platform, arch, argv } = process;
+    debug('run', `seatrial ${version}, Node ${process.version}, ${platform} ${arch}: ${argv.slice(2).join(' ')}`);
     this.#engineProgress = engineProgress ?? this.terminal.progress();
     // Every command under way listens to it.
     setMaxListeners(0, this.signal);

@@ -5,10 +5,8 @@ import { howToReach } from './reach.ts';
 export async function up(written: string, options: { config?: string }): Promise<number> {
   const targets = chooseTargets([written], options).targets.map((target) => requireStarted(target, '`up`'));
   await preflight(targets);
-  const [{ Session }, { startCluster }] = await Promise.all([
-    import('./session.ts'),
-    import('../distributions/start.ts'),
-  ]);
+  const { Session } = await import('./session.ts');
+  const { startCluster } = await import('../distributions/start.ts');
   await using session = new Session();
   const { terminal, signal } = session;
   await session.prepareFor(targets);
