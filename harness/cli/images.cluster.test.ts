@@ -66,14 +66,10 @@ async function startRegistry() {
     auth: { htpasswd: { realm: 'test', path: join(cwd, 'htpasswd') } },
   };
   write('registry.yml', config);
-  const server = execa(join(root, 'usr/bin/docker-registry'), ['serve', 'registry.yml'], {
-    cwd,
-    reject: false,
-    stdio: 'ignore',
-  });
-  await waitFor('the registry to answer', () => fetch(`http://${address}/v2/`).catch(notYetAfter), {
-    limit: 'engineRequest',
-  });
+  const program = join(root, 'usr/bin/docker-registry');
+  const server = execa(program, ['serve', 'registry.yml'], { cwd, reject: false, stdio: 'ignore' });
+  const ask = () => fetch(`http://${address}/v2/`).catch(notYetAfter);
+  await waitFor('the registry to answer', ask, { limit: 'engineRequest' });
   return { address, stop: () => server.kill() && server };
 }
 

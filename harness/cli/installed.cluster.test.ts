@@ -53,11 +53,8 @@ test("a user's compiler accepts the manual's checks, and refuses a wrong one", a
   write('wrong.ts', EXAMPLE.replace("['csi']", "['cis']").replace('await volumes.create()', intoOwn));
   const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--types', 'node', '--pretty', 'false'];
   const tsc = resolve('node_modules/.bin/tsc');
-  const { stdout } = await execa(tsc, [...flags, 'checks/example.ts', 'checks/quota.ts', 'wrong.ts'], {
-    cwd,
-    reject: false,
-    lines: true,
-  });
+  const files = ['checks/example.ts', 'checks/quota.ts', 'wrong.ts'];
+  const { stdout } = await execa(tsc, [...flags, ...files], { cwd, reject: false, lines: true });
   expect(stdout.filter((line) => !line.startsWith(' '))).toEqual([
     expect.stringMatching(/^wrong\.ts.*"cis"/),
     expect.stringMatching(/^wrong\.ts.*'OwnVolume'/),

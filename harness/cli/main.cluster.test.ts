@@ -107,29 +107,20 @@ describe('one fault of each founding report', () => {
 });
 
 describe('run --control', () => {
+  const runWith = (control, ...args) => seatrial('run', ...args, `--control=${control}`);
   const troubled = (path) => resultsIn(path).checks.filter(({ outcome }) => ['failed', 'error'].includes(outcome));
 
   test('passes node identity under pod policies, with a quota of four pods', async () => {
+    const quota = { metadata: { namespace: 'seatrial', name: 'small' }, spec: { hard: { pods: '4' } } };
     const objects = [
       { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'seatrial' } },
-      {
-        apiVersion: 'v1',
-        kind: 'ResourceQuota',
-        metadata: { namespace: 'seatrial', name: 'small' },
-        spec: { hard: { pods: '4' } },
-      },
+      { apiVersion: 'v1', kind: 'ResourceQuota', ...quota },
     ];
     write('quota.yaml', objects.map((object) => JSON.stringify(object)).join('\n---\n'));
     const target = { name: 'small', distribution: 'kind', manifests: ['./quota.yaml'] };
     write('small.yaml', { targets: [target] });
 
-    const { exitCode } = await seatrial(
-      'run',
-      '--config=small.yaml',
-      '--control=pod-policies',
-      '--only=node-auth',
-      '--out=small',
-    );
+    const { exitCode } = await runWith('pod-policies', '--config=small.yaml', '--only=node-auth', '--out=small');
 
     expect(troubled('small/small')).toEqual([]);
     expect(checkIn('small/small', 'node-auth/nodes-can-manage-their-own-objects').outcome).toBe('passed');
@@ -139,13 +130,7 @@ describe('run --control', () => {
   test('reaches Nomad through an unreliable front end, and leaves nothing', async () => {
     const id = 'attach/data-survives-a-new-workload';
 
-    const { exitCode } = await seatrial(
-      'run',
-      'nomad',
-      '--control=nomad-unreliable-front-end',
-      `--only=${id}`,
-      '--out=front',
-    );
+    const { exitCode } = await runWith('nomad-unreliable-front-end', 'nomad', `--only=${id}`, '--out=front');
 
     const { target, leftovers } = resultsIn('front/nomad-1.11');
     expect(checkIn('front/nomad-1.11', id).outcome).toBe('passed');

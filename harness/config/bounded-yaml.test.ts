@@ -11,11 +11,10 @@ import { UsageError } from '../process/usage-error.ts';
 const { path: folder, write } = testFolder();
 
 const OBJECT = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\n';
-const bomb = (refer: (alias: string) => string) =>
-  [
-    'a0: &a0 { x: y }',
-    ...Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} ${refer(`*a${n},`.repeat(9))}`),
-  ].join('\n');
+function bomb(open: string, close: string) {
+  const levels = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} ${open}${`*a${n},`.repeat(9)}${close}`);
+  return ['a0: &a0 { x: y }', ...levels].join('\n');
+}
 execFileSync('mkfifo', [join(folder, 'pipe')]);
 truncateSync(write('huge', ''), 2 ** 32);
 
@@ -35,20 +34,8 @@ describe.each<[string, (path: string) => unknown]>([
     [write('binary', Buffer.from([0x1f, 0x8b, 0])), /not UTF-8/],
     [write('brackets', `a: ${'['.repeat(60_000)}`), /:1: .*limit of \d+ levels/],
     [write('dashes', '- '.repeat(30_000)), /:1: .*limit of \d+ levels/],
-    [
-      write(
-        'bomb',
-        bomb((aliases) => `[${aliases}]`),
-      ),
-      /more than 4 MiB/,
-    ],
-    [
-      write(
-        'merge-bomb',
-        bomb((aliases) => `{ <<: [${aliases}] }`),
-      ),
-      /more than 4 MiB/,
-    ],
+    [write('bomb', bomb('[', ']')), /more than 4 MiB/],
+    [write('merge-bomb', bomb('{ <<: [', '] }')), /more than 4 MiB/],
     [write('cycle', '&a { apiVersion: v1, kind: List, items: [*a] }'), /inside its own anchor/],
     [write('aliases', `a: &a 1\nb: [${'*a,'.repeat(1001)}]`), /:2: There are more than \d+ aliases/],
   ])('%s is refused by name', (path, why) => {
@@ -74,14 +61,13 @@ test.each(['\r\n', '\r'])('manifests may end their lines with %j', (end) => {
 });
 
 test('a folder of manifests that links to itself is read once', () => {
-  mkdirSync(join(folder, 'loop'));
   write('loop/a.yaml', OBJECT);
   symlinkSync('.', join(folder, 'loop/b.yaml'));
   expect(readManifests(join(folder, 'loop'), Origin.of('manifests'))).toHaveLength(1);
 });
 
 test('a folder of manifests that is only linked to is not left out', () => {
-  for (const name of ['release', 'roles']) mkdirSync(join(folder, name));
+  mkdirSync(join(folder, 'release'));
   write('roles/a.yaml', OBJECT);
   symlinkSync('../roles', join(folder, 'release/rbac'));
   const read = readManifests(join(folder, 'release'), Origin.of('manifests'));

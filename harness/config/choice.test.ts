@@ -22,6 +22,7 @@ afterEach(() => vi.unstubAllEnvs());
 afterAll(() => process.chdir(start));
 
 const config = 'ci/seatrial.yaml';
+const rerun = `rc --config ${config} --image node.tar --chart chart --values one --values two --chart-namespace ccm`;
 const only = (written, flags) => {
   const { targets } = chooseTargets(written, flags);
   expect(targets).toHaveLength(1);
@@ -69,10 +70,7 @@ test.each([
     {
       image: inFolder('node.tar'),
       cloudController: { chart: inFolder('chart'), values: [inFolder('one'), inFolder('two')], modes: ['shared'] },
-      rerun:
-        `rc --config ${config} --image node.tar --chart chart --values one --values two --chart-namespace ccm`.split(
-          ' ',
-        ),
+      rerun: rerun.split(' '),
     },
   ],
   [

@@ -8,11 +8,7 @@ import { chooseTargets } from './choice.ts';
 import { jsonSchema } from './json-schema.ts';
 import { UsageError } from '../process/usage-error.ts';
 
-const {
-  path: folder,
-  at: inFolder,
-  write,
-} = testFolder({
+const folder = testFolder({
   'config.yaml': 'token: x\n',
   'values.yaml': '',
   'addons/a.yaml': '{ apiVersion: v1, kind: Namespace, metadata: { name: a } }',
@@ -26,6 +22,7 @@ const {
   'staging.yaml': 'contexts: [{ name: staging }, { name: 2024 }]\ncurrent-context: staging\n',
   'load.sh': '#!/bin/sh\n',
 });
+const { at: inFolder, write } = folder;
 
 const load = (text, written = []) => chooseTargets(written, { config: write('seatrial.yaml', text) });
 /** A file with one target, whose given lines start at line 3. */
@@ -84,7 +81,7 @@ test('every key reaches its target, with paths relative to the file', () => {
         ownStorage: ['fast'],
         disposable: true,
         hooks: { loadImages: [inFolder('load.sh'), '--all'], stopNode: ['sh', 'stop.sh'] },
-        directory: folder,
+        directory: folder.path,
         csiDriver: 'witness',
         registry: 'localhost:5000',
       },

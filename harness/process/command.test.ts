@@ -12,6 +12,9 @@ const STUBBORN = `sh -c 'trap "" TERM; echo $$; exec sleep 600' & wait`;
 
 const hasEnded = (pid) => expect.poll(() => identify(Number(pid)).started, { timeout: 30_000 }).toBe('ended');
 
+const withLimit = (script, limitMs) =>
+  withTimeouts({ hook: limitMs }, () => attempt('sh', ['-c', script], { limit: 'hook' }));
+
 /** A process that leads a group, as under a terminal, and runs `script` as a command. It handles SIGINT. */
 function commander(script) {
   const program = `
@@ -35,20 +38,14 @@ test('a file is read as input', async () => {
 });
 
 test('a command that is out of time fails, and nothing of it is left', async () => {
-  const { exitCode, stdout, failure } = await withTimeouts({ hook: 2000 }, () =>
-    attempt('sh', ['-c', STUBBORN], { limit: 'hook' }),
-  );
-  expect({ exitCode, failure }).toEqual({
-    exitCode: undefined,
-    failure: expect.stringContaining('within 2 s (timeouts.hook)'),
-  });
+  const { exitCode, stdout, failure } = await withLimit(STUBBORN, 2000);
+  expect(exitCode).toBeUndefined();
+  expect(failure).toContain('within 2 s (timeouts.hook)');
   await hasEnded(stdout);
 });
 
 test('it fails even if it then exits with 0', async () => {
-  const { exitCode } = await withTimeouts({ hook: 1000 }, () =>
-    attempt('sh', ['-c', 'trap "exit 0" TERM; sleep 600 & wait'], { limit: 'hook' }),
-  );
+  const { exitCode } = await withLimit('trap "exit 0" TERM; sleep 600 & wait', 1000);
   expect(exitCode).toBeUndefined();
 });
 

@@ -7,6 +7,7 @@ import { exitCode, summary } from './verdict.ts';
 const candidate = (...checks: CheckResult[]) => run('k3s@1.35.0', checks, { name: 'candidate' });
 const good = check('a/good', 'passed');
 const bad = failed('a/bad', 'lists-pods');
+const upstream: CheckResult = { ...failed('a/upstream', 'bug'), outcome: 'known-failure' };
 const entry = { check: 'a/bad', finding: 'lists-pods', reason: 'On purpose.' };
 const baseline: Baseline = { format: 1, targets: [{ name: 'candidate', knownFailures: [entry], passed: ['a/good'] }] };
 
@@ -83,7 +84,6 @@ describe('applying a baseline', () => {
   });
 
   test('a bug that the suite knows stays known beside a baseline that lacks it', () => {
-    const upstream: CheckResult = { ...failed('a/upstream', 'bug'), outcome: 'known-failure' };
     expect(applyBaseline(candidate(good, bad, upstream), baseline).checks[2]).toEqual(upstream);
   });
 
@@ -132,14 +132,9 @@ describe('a check that an accepted failure blocks', () => {
 
 describe('recording a baseline', () => {
   test('holds failures and passes, but no error and no bug that the suite knows', () => {
-    const upstream: CheckResult = { ...failed('a/upstream', 'bug'), outcome: 'known-failure' };
-    expect(recordBaseline([candidate(good, bad, upstream, check('a/e', 'error')), notRun]).targets).toEqual([
-      {
-        name: 'candidate',
-        knownFailures: [{ ...entry, reason: 'Seen on k3s 1.35.0. About lists-pods.' }],
-        passed: ['a/good'],
-      },
-    ]);
+    const { targets } = recordBaseline([candidate(good, bad, upstream, check('a/e', 'error')), notRun]);
+    const knownFailures = [{ ...entry, reason: 'Seen on k3s 1.35.0. About lists-pods.' }];
+    expect(targets).toEqual([{ name: 'candidate', knownFailures, passed: ['a/good'] }]);
   });
 
   test('keeps reasons, from the earlier file or from the results', () => {

@@ -31,11 +31,8 @@ test('a cause is given once, without its facts, under all the checks that it tou
   const blocked = (id: string) => check(id, 'skipped', { blockedBy: ['a/x'], message: `Waited for ${id}.` });
   const before = run('kind@1.33.1', [passed, check('a/y', 'passed'), check('a/z', 'passed')]);
   const after = run('kind@1.34.3', [{ ...failed('a/x', 'k'), message: 'Facts.' }, blocked('a/y'), blocked('a/z')]);
-  expect(
-    diffText(compareRuns([before], [after]))
-      .split('\n')
-      .slice(1),
-  ).toEqual([
+  const [, ...lines] = diffText(compareRuns([before], [after])).split('\n');
+  expect(lines).toEqual([
     '  New failures (1)',
     '    a/x: passed → failed',
     '      About k.',

@@ -83,18 +83,15 @@ test("a run's files are all green exactly when it exits 0, and hold a failure ex
     }));
   const seen = new Set<string>();
   // An interruption, or trouble with the engine's removal, changes an exit code of 0 after the last check.
-  const property = fc.property(
-    fc.array(anyTarget, { minLength: 1, maxLength: 3 }),
-    fc.constantFrom(0, 0, 2, 3),
-    (all, late) => {
-      const end = { verdict: overallVerdict(all.map(verdictOf)), exitCode: exitCode(all) || late };
-      const files = all.map((results) => junit(results, end)).join('');
-      expect(/<(failure|error) /.test(files)).toBe(end.exitCode !== 0);
-      expect(/ (failures|errors)="[1-9]/.test(files)).toBe(end.exitCode !== 0);
-      expect(files.includes('<failure ')).toBe(end.exitCode === 1);
-      seen.add(`${end.verdict} ${end.exitCode}`);
-    },
-  );
+  const anyLateCode = fc.constantFrom(0, 0, 2, 3);
+  const property = fc.property(fc.array(anyTarget, { minLength: 1, maxLength: 3 }), anyLateCode, (all, late) => {
+    const end = { verdict: overallVerdict(all.map(verdictOf)), exitCode: exitCode(all) || late };
+    const files = all.map((results) => junit(results, end)).join('');
+    expect(/<(failure|error) /.test(files)).toBe(end.exitCode !== 0);
+    expect(/ (failures|errors)="[1-9]/.test(files)).toBe(end.exitCode !== 0);
+    expect(files.includes('<failure ')).toBe(end.exitCode === 1);
+    seen.add(`${end.verdict} ${end.exitCode}`);
+  });
   fc.assert(property, { seed: 732, numRuns: 400 });
   expect([...seen].toSorted()).toEqual([
     'conforming 0',

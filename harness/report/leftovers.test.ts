@@ -23,10 +23,8 @@ test.each<[string, (results: Results) => string]>([
 });
 
 test('matrix.json has them with their target', () => {
-  expect(buildMatrix([untidy], [{ name: 'lost', reason: '' }]).targets).toMatchObject([
-    { leftovers },
-    { leftovers: [] },
-  ]);
+  const { targets } = buildMatrix([untidy], [{ name: 'lost', reason: '' }]);
+  expect(targets).toMatchObject([{ leftovers }, { leftovers: [] }]);
 });
 
 test('they leave the exit code and JUnit green', () => {

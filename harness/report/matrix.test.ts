@@ -23,11 +23,8 @@ describe('columns', () => {
 
   test('of variants follow the plain releases of their distribution', () => {
     const skewed = one('kind@1.33.0', 'passed', { name: 'skewed', kubeletVersion: '1.31.0' });
-    expect(labels(one('nomad@1.3.0', 'passed'), skewed, one('kind@1.34.0', 'passed'))).toEqual([
-      'kind-1.34',
-      'skewed',
-      'nomad-1.3',
-    ]);
+    const runs = [one('nomad@1.3.0', 'passed'), skewed, one('kind@1.34.0', 'passed')];
+    expect(labels(...runs)).toEqual(['kind-1.34', 'skewed', 'nomad-1.3']);
   });
 
   test('of one name are told apart', () => {
@@ -49,14 +46,9 @@ describe('columns', () => {
 
 describe('a change of behaviour', () => {
   test('is put at the first release that showed it, past one that could not tell', () => {
-    expect(
-      changes(
-        one('kind@1.34.0', 'passed'),
-        one('kind@1.30.0', 'known-failure'),
-        one('kind@1.31.0', 'error'),
-        one('kind@1.32.0', 'passed'),
-      ),
-    ).toEqual(['kind 1.32.0: passed (known-failure on kind 1.30.0)']);
+    const earlier = [one('kind@1.30.0', 'known-failure'), one('kind@1.31.0', 'error')];
+    const found = changes(one('kind@1.34.0', 'passed'), ...earlier, one('kind@1.32.0', 'passed'));
+    expect(found).toEqual(['kind 1.32.0: passed (known-failure on kind 1.30.0)']);
   });
 
   test.each([
@@ -143,15 +135,9 @@ describe('matrix.md', () => {
     expect(page).toContain('| Check | kind-1.31 (f) |\n| --- | --- |\n| n/id | **✗ failed** (1) |');
   });
 
-  const fleet = (targets: number) =>
-    Array.from({ length: targets }, (_, minor) =>
-      run(
-        `kind@1.${minor}.0`,
-        Array.from({ length: 150 }, (__, n) =>
-          check(`a/${n}`, 'failed', { message: `${minor} ${n} ${'é'.repeat(200)}` }),
-        ),
-      ),
-    );
+  const wordy = (minor: number) =>
+    Array.from({ length: 150 }, (_, n) => check(`a/${n}`, 'failed', { message: `${minor} ${n} ${'é'.repeat(200)}` }));
+  const fleet = (length: number) => Array.from({ length }, (_, minor) => run(`kind@1.${minor}.0`, wordy(minor)));
 
   test('fits a job summary, and keeps every verdict', () => {
     const page = matrixMarkdown(buildMatrix(fleet(60)));

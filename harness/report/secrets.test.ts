@@ -99,20 +99,11 @@ test('the search that tests use sees each kind of secret until it is redacted', 
 });
 
 test('no free text of the results keeps a secret', () => {
-  const filled = (text) => ({
-    ...run(
-      'kind@1.34.3',
-      [
-        check('a/one', 'failed', {
-          message: text,
-          advice: [text],
-          findings: [{ key: text, summary: text, facts: { seen: text }, fix: text }],
-        }),
-      ],
-      { settings: [text] },
-    ),
-    notRun: text,
-  });
+  function filled(text) {
+    const findings = [{ key: text, summary: text, facts: { seen: text }, fix: text }];
+    const checks = [check('a/one', 'failed', { message: text, advice: [text], findings })];
+    return { ...run('kind@1.34.3', checks, { settings: [text] }), notRun: text };
+  }
   expect(withoutSecrets(filled(jwt))).toEqual(filled('[redacted]'));
 });
 

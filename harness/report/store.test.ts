@@ -13,23 +13,22 @@ import { finishJunit, removeEarlierResults, writeMatrix, writeResults } from './
 import { folderOf } from './target-folder.ts';
 import { exitCode } from './verdict.ts';
 
-let root: string;
-let write: TestFolder['write'];
-const at = (path: string) => join(root, path);
-const read = (path: string) => readFile(at(path), 'utf8');
+let folder: TestFolder;
+const at = (path: string) => folder.at(path);
+const read = (path: string) => folder.read(path);
 const sample = (name: string) => join(import.meta.dirname, 'samples/format-1', name);
 const green = run('kind@1.34.3', [check('a/one', 'passed'), check('a/two', 'passed')]);
 const red = run('kind@1.34.3', [failed('a/one', 'k'), check('a/two', 'passed')]);
-const put = (path: string, content: string | Uint8Array = 'text') => write(path, content);
+const put = (path: string, content: string | Uint8Array = 'text') => folder.write(path, content);
 
-async function filesIn(folder: string) {
-  const entries = await readdir(at(folder), { recursive: true, withFileTypes: true });
+async function filesIn(path: string) {
+  const entries = await readdir(at(path), { recursive: true, withFileTypes: true });
   const files = entries.filter((entry) => !entry.isDirectory() && entry.name !== '.seatrial-files');
-  return files.map((entry) => relative(at(folder), join(entry.parentPath, entry.name))).toSorted();
+  return files.map((entry) => relative(at(path), join(entry.parentPath, entry.name))).toSorted();
 }
 
 beforeEach(() => {
-  ({ path: root, write } = testFolder());
+  folder = testFolder();
   vi.spyOn(console, 'log').mockReturnValue();
   vi.spyOn(console, 'error').mockReturnValue();
 });
@@ -40,7 +39,7 @@ describe('writing', () => {
     await symlink(put('private.txt'), at('stage/a/one/link'));
     await writeResults(at('out'), red, at('stage'));
     expect(await filesIn('out/kind-1.34')).toEqual(['evidence/a/one/log.txt', 'junit.xml', 'results.json']);
-    expect(await read('out/kind-1.34/evidence/a/one/log.txt')).toBe('joined with --token=[redacted]');
+    expect(read('out/kind-1.34/evidence/a/one/log.txt')).toBe('joined with --token=[redacted]');
     const [stored] = await readResults([at('out')]);
     expect(stored?.checks.map(({ evidence }) => evidence)).toEqual(['evidence/a/one', undefined]);
   });
@@ -52,12 +51,8 @@ describe('writing', () => {
     put('out/kind-1.34/notes.txt');
     put('out/kind-1.34/evidence/a/two/mine.txt');
     await writeResults(at('out'), green);
-    expect(await filesIn('out/kind-1.34')).toEqual([
-      'evidence/a/two/mine.txt',
-      'junit.xml',
-      'notes.txt',
-      'results.json',
-    ]);
+    const left = await filesIn('out/kind-1.34');
+    expect(left).toEqual(['evidence/a/two/mine.txt', 'junit.xml', 'notes.txt', 'results.json']);
     expect(await readdir(at('out/kind-1.34/evidence/a'))).toEqual(['two']);
     expect(await readResults([at('out')])).toEqual([green]);
   });
@@ -66,7 +61,7 @@ describe('writing', () => {
     put('out/kind-1.34/results.json', 'theirs');
     put('out/kind-1.34/evidence/a/one/old.txt');
     await writeResults(at('out'), green);
-    expect(await read('out/kind-1.34/results.json.kept-1')).toBe('theirs');
+    expect(read('out/kind-1.34/results.json.kept-1')).toBe('theirs');
     expect(await filesIn('out/kind-1.34')).toContain('evidence.kept-1/a/one/old.txt');
   });
 
@@ -83,8 +78,8 @@ describe('writing', () => {
     const other = run('nomad@1.11.0', []);
     put('stage/a/one/log.txt');
     put('out/kind-1.34/notes.txt');
-    for (const results of [red, other])
-      await writeResults(at('out'), results, results === red ? at('stage') : undefined);
+    await writeResults(at('out'), red, at('stage'));
+    await writeResults(at('out'), other);
     await writeMatrix(at('out'), [red, other]);
     await removeEarlierResults(at('out'), ['kind-1.34']);
     expect(await filesIn('out')).toEqual(['kind-1.34/notes.txt', 'nomad-1.11/junit.xml', 'nomad-1.11/results.json']);
@@ -99,7 +94,7 @@ describe('writing', () => {
     put('out/kind-1.34/debug.log', 'current');
     await writeResults(at('out'), green);
     expect(await filesIn('out/kind-1.34')).toEqual(['debug.log', 'junit.xml', 'results.json']);
-    expect(await read('out/kind-1.34/debug.log')).toBe('current');
+    expect(read('out/kind-1.34/debug.log')).toBe('current');
   });
 
   test('a debug log in a folder that seatrial never wrote to is set aside', async () => {
@@ -113,17 +108,17 @@ describe('writing', () => {
     await writeResults(at('out'), green, at('stage'));
     await writeResults(at('out'), notRun);
     await finishJunit(at('out'), [green, notRun], 0);
-    expect(await read('out/k3s-1.34/junit.xml')).toContain('<skipped message="not run');
-    expect(await read('out/kind-1.34/junit.xml')).not.toContain('<error');
+    expect(read('out/k3s-1.34/junit.xml')).toContain('<skipped message="not run');
+    expect(read('out/kind-1.34/junit.xml')).not.toContain('<error');
     await finishJunit(at('out'), [green, notRun], 3);
-    expect(await read('out/kind-1.34/junit.xml')).toMatch(/evidence\/a\/one[^]*<error message="No check failed, but/);
+    expect(read('out/kind-1.34/junit.xml')).toMatch(/evidence\/a\/one[^]*<error message="No check failed, but/);
   });
 
   test('the end of a run leaves alone results that were lost, or that another run has replaced', async () => {
     await writeResults(at('out'), { ...green, startedAt: 'later' });
     await finishJunit(at('out'), [{ ...green, startedAt: 'earlier' }, notRun], 3);
     expect(await filesIn('out')).toEqual(['kind-1.34/junit.xml', 'kind-1.34/results.json']);
-    expect(await read('out/kind-1.34/junit.xml')).not.toContain('<error');
+    expect(read('out/kind-1.34/junit.xml')).not.toContain('<error');
   });
 
   test("removes a killed run's draft, and not that of a run under way", async () => {
@@ -136,9 +131,7 @@ describe('writing', () => {
 
   test('of matrices that are written at once, one stands whole', async () => {
     await Promise.all(['p', 'q', 'r'].map((id) => writeMatrix(at('out'), [run('kind@1', [], { name: `name-${id}` })])));
-    const names = await Promise.all(
-      (await filesIn('out')).map(async (file) => /name-./.exec(await read(`out/${file}`))?.[0]),
-    );
+    const names = (await filesIn('out')).map((file) => /name-./.exec(read(`out/${file}`))?.[0]);
     expect(names).toEqual(Array(3).fill(expect.stringMatching(names[0] ?? 'none')));
   });
 
@@ -146,7 +139,7 @@ describe('writing', () => {
     put('out/mine.txt');
     put('out/kind-1.34/.seatrial-files', '["../mine.txt"]');
     await writeResults(at('out'), green);
-    expect(await read('out/mine.txt')).toBe('text');
+    expect(read('out/mine.txt')).toBe('text');
   });
 
   test('a write that fails leaves the earlier run as it was', async () => {
@@ -164,7 +157,7 @@ describe('writing', () => {
     await Promise.all(['p', 'q', 'r'].map(write));
     const id = (await readResults([at('out')]))[0]?.checks[0]?.id ?? 'none';
     expect(await filesIn('out/kind-1.34')).toEqual([`evidence/${id}/log.txt`, 'junit.xml', 'results.json']);
-    expect(await read('out/kind-1.34/junit.xml')).toContain(`"${id}"`);
+    expect(read('out/kind-1.34/junit.xml')).toContain(`"${id}"`);
   });
 
   test.each(['../x', '..', '/etc', 'matrix.md', ''])('a target named "%s" stays in its folder', async (name) => {
@@ -226,7 +219,7 @@ describe('format 1', () => {
     expect(await matrix([path], { out: at('out') })).toBe(0);
     expect(await filesIn('out')).toEqual(['matrix.html', 'matrix.json', 'matrix.md']);
     expect(await baseline([path], { out: at('b.json') })).toBe(0);
-    expect(await read('b.json')).toContain('attach/controller-creates-the-attachment');
+    expect(read('b.json')).toContain('attach/controller-creates-the-attachment');
     expect(await diff(path, path)).toBe(name === 'full.json' ? 3 : 0);
   });
 
@@ -246,7 +239,7 @@ describe('commands', () => {
     await mkdir(at('in/empty'));
     put('in/cut-off/junit.xml');
     expect(await matrix([at('in'), at('lost/results.json')], { out: at('out'), expect: ['kind-1.34', 'k3s'] })).toBe(3);
-    const page = await read('out/matrix.md');
+    const page = read('out/matrix.md');
     for (const name of ['empty', 'cut-off', 'lost', 'k3s']) expect(page).toContain(`| ${name} | ? missing |`);
     expect(page).toContain('# seatrial: could not tell');
   });
@@ -255,7 +248,7 @@ describe('commands', () => {
     put('out/matrix.json', '{ "os": ["linux"] }');
     for (const _ of [1, 2]) await matrix([sample('full.json')], { out: at('out') });
     expect(await filesIn('out')).toEqual(['matrix.html', 'matrix.json', 'matrix.json.kept-1', 'matrix.md']);
-    expect(await read('out/matrix.json.kept-1')).toBe('{ "os": ["linux"] }');
+    expect(read('out/matrix.json.kept-1')).toBe('{ "os": ["linux"] }');
   });
 
   test('matrix refuses to have no results, or nowhere to write', async () => {
@@ -275,13 +268,13 @@ describe('commands', () => {
   test('baseline writes through a link', async () => {
     await symlink(put('shared.json', '{ "format": 1, "targets": [] }'), at('b.json'));
     await baseline([sample('full.json')], { out: at('b.json') });
-    expect(await read('shared.json')).toContain('knownFailures');
+    expect(read('shared.json')).toContain('knownFailures');
   });
 
   test('baseline overwrites no other file, and records nothing from an empty run', async () => {
     await expect(baseline([sample('full.json')], { out: put('notes.txt') })).rejects.toThrow('notes.txt');
     await writeResults(at('in'), run('kind@1.34.3', [check('a/one', 'error')]));
     expect(await baseline([at('in')], { out: at('b.json') })).toBe(3);
-    expect((await readdir(root)).toSorted()).toEqual(['in', 'notes.txt']);
+    expect((await readdir(folder.path)).toSorted()).toEqual(['in', 'notes.txt']);
   });
 });

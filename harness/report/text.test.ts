@@ -38,24 +38,9 @@ function forAwkwardText(predicate: (text: string) => void, numRuns = 300) {
 /** Results with the text in every field. Letters around it keep the fields from being empty. */
 function filledWith(text: string): Results[] {
   const any = `x${text}x`;
-  const target = {
-    name: any,
-    distribution: any,
-    version: any,
-    csiDriver: any,
-    fault: any,
-    control: any,
-    architecture: any,
-  };
-  const variant = {
-    ...target,
-    distribution: `y${any}`,
-    name: `y${any}`,
-    fault: undefined,
-    control: undefined,
-    upgradedFrom: any,
-    kubeletVersion: any,
-  };
+  const release = { name: any, distribution: any, version: any, csiDriver: any, architecture: any };
+  const target = { ...release, fault: any, control: any };
+  const variant = { ...release, distribution: `y${any}`, name: `y${any}`, upgradedFrom: any, kubeletVersion: any };
   const details = { message: any, title: any, advice: [any], evidence: any, blockedBy: [any], required: true };
   const findings = [{ key: any, summary: any, fix: any }];
   const area = any.replaceAll('/', '');

@@ -1,23 +1,23 @@
 import { expect, test } from 'vitest';
+import { check, notSelected } from '../report/samples/runs.ts';
 import { judgeControl } from './control-proof.ts';
 
 const control = {
   exceptions: [{ checks: ['a/joins'], outcome: 'skipped', reason: /certificate/ }],
   tookEffect: ({ settings }) => settings.length > 0,
 };
-const result = (id, outcome, more = {}) => ({ id, outcome, message: '', ...more });
-const known = (key) => result('a/bug', 'known-failure', { findings: [{ key }] });
+const known = (key) => check('a/bug', 'known-failure', { findings: [{ key }] });
 const healthy = [
-  result('a/plain', 'passed'),
-  result('a/joins', 'passed'),
+  check('a/plain', 'passed'),
+  check('a/joins', 'passed'),
   known('old'),
-  result('a/own', 'skipped', { leftOut: 'not-selected' }),
+  check('a/own', 'skipped', notSelected),
 ];
 const sound = [
   healthy[0],
-  result('a/joins', 'skipped', { message: 'No certificate arrives.' }),
+  check('a/joins', 'skipped', { message: 'No certificate arrives.' }),
   known('old'),
-  result('a/own', 'passed'),
+  check('a/own', 'passed'),
 ];
 const judged = (changed, more = {}) =>
   judgeControl(control, healthy, {
@@ -31,11 +31,11 @@ test('a control passes when it keeps every outcome but those that it declares', 
 });
 
 test.each([
-  ...['failed', 'error', 'skipped', 'unsupported'].map((outcome) => result('a/plain', outcome)),
-  ...['failed', 'skipped'].map((outcome) => result('a/own', outcome)),
-  result('a/joins', 'passed'),
-  result('a/joins', 'skipped', { message: 'Another reason.' }),
-  result('a/joins', 'skipped', { message: 'Blocked: certificate', blockedBy: ['a/plain'] }),
+  ...['failed', 'error', 'skipped', 'unsupported'].map((outcome) => check('a/plain', outcome)),
+  ...['failed', 'skipped'].map((outcome) => check('a/own', outcome)),
+  check('a/joins', 'passed'),
+  check('a/joins', 'skipped', { message: 'Another reason.' }),
+  check('a/joins', 'skipped', { message: 'Blocked: certificate', blockedBy: ['a/plain'] }),
   known('another finding'),
 ])('it does not pass with %j', (changed) => {
   expect(judged(changed).objections).toEqual([expect.stringContaining(changed.id)]);
