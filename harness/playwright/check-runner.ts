@@ -9,7 +9,7 @@ import { debug, debugError } from '../process/debug-log.ts';
 import { limitMs, limitText } from '../process/timeouts.ts';
 import type { CheckResult } from '../report/results.ts';
 import { EVIDENCE, evidencePathOf, folderOf } from '../report/target-folder.ts';
-import type { Assignment } from './assignment.ts';
+import type { Assignment } from './input.ts';
 import type { Command } from './channel.ts';
 import type { MakeFixtures } from './fixtures.ts';
 import { collectingSoftFailures } from './soft-assertions.ts';

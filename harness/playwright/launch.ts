@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { ASSIGNMENT_VARIABLE, type Assignment } from './assignment.ts';
+import { ASSIGNMENT_VARIABLE, type Assignment } from './input.ts';
 import { serveWorkers, type Command } from './channel.ts';
 
 export interface Launch {

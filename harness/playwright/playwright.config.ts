@@ -1,5 +1,5 @@
 import type { PlaywrightTestConfig } from '@playwright/test';
-import { readAssignment } from './assignment.ts';
+import { readAssignment } from './input.ts';
 
 const { outputDirectory } = readAssignment();
 

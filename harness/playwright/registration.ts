@@ -4,7 +4,7 @@ import { fixturesFor, type MakeFixtures } from './fixtures.ts';
 import { areaOf, type Check } from '../sdk/check.ts';
 import { setDebugLog } from '../process/debug-log.ts';
 import { setTimeouts } from '../process/timeouts.ts';
-import { readAssignment } from './assignment.ts';
+import { readAssignment } from './input.ts';
 import { connectToCommand } from './channel.ts';
 import { attributeSoftFailures } from './soft-assertions.ts';
 import { CheckRunner } from './check-runner.ts';
