@@ -1,11 +1,15 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { matcher } from '../sdk/selection.ts';
 import type { CheckResult, Outcome, Results } from '../report/results.ts';
 import { finishJunit, removeEarlierResults, writeMatrix } from '../report/store.ts';
+import { folderOf, REPORTS } from '../report/target-folder.ts';
 import { oneLine } from '../report/text.ts';
 import { exitCode, markRequired, summary } from '../report/verdict.ts';
-import { runOneTarget, type Surroundings, type TargetRun } from '../run/run-target.ts';
+import { isFailedOrError } from '../run/outcome.ts';
+import { runOneTarget } from '../run/run-target.ts';
+import type { RunContext, TargetRun } from '../run/target-run.ts';
 import { howToReach } from './reach.ts';
 import type { CheckingOptions } from './selection-options.ts';
 import { seconds, type Terminal } from './terminal.ts';
@@ -22,7 +26,7 @@ const COLOURS = {
 
 function printResult(terminal: Terminal, target: Results['target'], result: CheckResult): void {
   const { id, outcome, message, durationMs, advice = [] } = result;
-  const trouble = outcome === 'failed' || outcome === 'error';
+  const trouble = isFailedOrError(result);
   const indent = (text: string): string => text.replaceAll(/^(?=.)/gm, '  ');
   const lines = [
     `${id}   ${target.distribution} ${target.version}   ${seconds(durationMs)}`,
@@ -53,13 +57,14 @@ export async function runTargets(
   await using session = new Session(options);
   const { terminal } = session;
   const kept: string[] = [];
-  const around: Surroundings = {
+  const context: RunContext = {
     engine: session.engine,
     signal: session.signal,
     out,
     progressOf: (name) => terminal.progress(name),
     debugLogOf: (name) => session.logs.open(out, name),
     onResult: (target, result) => printResult(terminal, target, result),
+    onReporterOutput: (text) => terminal.relay(text),
     onTrouble: session.onTrouble,
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
     review: (results) => markRequired(accept(results), requiredOn(results, require)),
@@ -70,12 +75,17 @@ export async function runTargets(
     out,
     targetRuns.map(({ target }) => target.name),
   );
-  const all = await pLimit(options.jobs ?? jobsThatFit).map(targetRuns, (targetRun) => runOneTarget(targetRun, around));
+  const all = await pLimit(options.jobs ?? jobsThatFit).map(targetRuns, (targetRun) =>
+    runOneTarget(targetRun, context),
+  );
   const matrix = await writeMatrix(out, all).then(
     () => ['', `The matrix: ${join(out, 'matrix.html')}, .md and .json`],
     session.onTrouble,
   );
-  terminal.say(['', summary(all), ...(matrix ?? [])].join('\n'));
+  const reports = all
+    .map(({ target }) => join(out, folderOf(target.name), REPORTS, 'html', 'index.html'))
+    .flatMap((file) => (existsSync(file) ? `Playwright's report: ${file}` : []));
+  terminal.say(['', summary(all), ...(matrix ?? []), ...reports].join('\n'));
   for (const lines of kept) terminal.reveal(lines);
   const code = await session.finish(exitCode(all));
   await finishJunit(out, all, code);

@@ -8,6 +8,7 @@ import type { Fault } from '../sdk/fault.ts';
 import { makeOutputFolder } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
 import { loadChecks } from '../playwright/load-checks.ts';
+import { chooseReporters } from '../playwright/user-reporters.ts';
 import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 
@@ -38,6 +39,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     );
   }
   const accept = await acceptance(options.baseline);
+  const reporters = await chooseReporters(options.reporter);
   await preflight(targets);
   await makeOutputFolder(out);
 
@@ -51,6 +53,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
     selection,
     concurrency,
     keep,
+    reporters,
   }));
   return (await import('./run-targets.ts')).runTargets(targetRuns, accept, options);
 }

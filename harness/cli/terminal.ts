@@ -31,6 +31,11 @@ export class Terminal implements Disposable {
     this.#print(printable(text));
   }
 
+  /** For the output of Playwright's reporters, whose commands to a CI runner are meant. */
+  relay(text: string): void {
+    if (text.trim() !== '') this.#print(redact(text).trimEnd());
+  }
+
   progress(subject?: string): Progress {
     const about = (text: string): string => (subject === undefined ? text : `${subject}: ${text}`);
     return {

@@ -99,6 +99,11 @@ export const RUN_FLAGS = {
   fault: { value: 'id', help: 'break the cluster in a known way first' },
   control: { value: 'id', conflicts: 'fault', help: 'make the cluster unusual but healthy first' },
   baseline: { value: 'file', help: 'accept the failures that this file records' },
+  reporter: {
+    value: 'name',
+    repeats: true,
+    help: 'also run this Playwright reporter: html, list, github, blob or a path',
+  },
   keep: { help: 'leave the clusters running' },
 } satisfies Record<string, Flag>;
 

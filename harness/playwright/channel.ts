@@ -2,28 +2,49 @@ import { once } from 'node:events';
 import { Agent, createServer, request, type IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { z } from 'zod';
-import type { Machines } from '../sdk/connection.ts';
+import { connectionSchema, type Connection, type Machines } from '../sdk/connection.ts';
 import type { Upgrade } from '../sdk/fixtures.ts';
 import { NoVerdict } from '../sdk/verdict.ts';
 import type { LogWriter } from '../process/debug-log.ts';
-import { checkResultSchema, type CheckResult } from '../report/results.ts';
+import { messageOf } from '../process/errors.ts';
+import { checkResultSchema } from '../report/results.ts';
 
-/** What a worker can ask of the command that started it. The command owns the cluster, since workers get replaced. */
+/** The name of the attachment in which a check's step hands its result and evidence to our reporter. */
+export const RESULT_ATTACHMENT = 'seatrial-result';
+
+export const checkReportSchema = z.object({
+  result: checkResultSchema,
+  /** The files' names and texts. */
+  evidence: z.array(z.tuple([z.string(), z.string()])),
+});
+export type CheckReport = z.infer<typeof checkReportSchema>;
+
+/** What Playwright's processes can ask of the command. The command owns the cluster, since workers get replaced. */
 export interface Command {
   machines: Machines;
-  report(result: CheckResult): Promise<void>;
+  /** Unless `isEarly`, it first waits for the upgrade, if the cluster gets one. */
+  connection(isEarly: boolean): Promise<Connection>;
+  upgrade(): Promise<Upgrade>;
   /** The checks that depend on one that has failed. */
   blocked(): Promise<string[]>;
-  upgrade(): Promise<Upgrade>;
-  /** Only the command knows all the secrets that an entry must be cleared of. */
+  /** Takes what a check observed. */
+  report(report: CheckReport): Promise<void>;
+  /** Those of these checks that have no result will get none. */
+  abandon(ids: string[], reason: string): Promise<void>;
+  /** Waits until the check's outcome is decided. The answer is redacted. */
+  decided(id: string): Promise<CheckReport>;
+  /** Takes what the checks print. */
+  print(text: string): Promise<void>;
   log: LogWriter;
 }
 
 const questionSchema = z.discriminatedUnion('ask', [
   z.object({ ask: z.literal('exec'), node: z.string(), command: z.array(z.string()), input: z.string().optional() }),
   z.object({ ask: z.enum(['restartAgent', 'stopNode', 'resumeNode', 'agentLog']), node: z.string() }),
-  z.object({ ask: z.literal('report'), result: checkResultSchema }),
-  z.object({ ask: z.literal('log'), entries: z.string() }),
+  z.object({ ask: z.literal('connection'), isEarly: z.boolean() }),
+  z.object({ ask: z.literal('report'), report: checkReportSchema }),
+  z.object({ ask: z.literal('abandon'), ids: z.array(z.string()), reason: z.string() }),
+  z.object({ ask: z.enum(['decided', 'print', 'log']), text: z.string() }),
   z.object({ ask: z.enum(['blocked', 'upgrade']) }),
 ]);
 type Question = z.infer<typeof questionSchema>;
@@ -41,10 +62,16 @@ function answer(command: Command, question: Question): Promise<unknown> {
   switch (question.ask) {
     case 'exec':
       return command.machines.exec(question.node, question.command, question.input);
+    case 'connection':
+      return command.connection(question.isEarly);
     case 'report':
-      return command.report(question.result);
+      return command.report(question.report);
+    case 'abandon':
+      return command.abandon(question.ids, question.reason);
+    case 'decided':
+    case 'print':
     case 'log':
-      return Promise.resolve(command.log(question.entries));
+      return Promise.resolve(command[question.ask](question.text));
     case 'blocked':
     case 'upgrade':
       return command[question.ask]();
@@ -53,12 +80,12 @@ function answer(command: Command, question: Question): Promise<unknown> {
   }
 }
 
-export async function serveWorkers(socket: string, command: Command): Promise<Disposable> {
+export async function serveCommand(socket: string, command: Command): Promise<Disposable> {
   const server = createServer((incoming, response) => {
     void json(incoming)
       .then(async (body) => ({ answer: await answer(command, questionSchema.parse(body)) }))
       .catch((error: unknown) => ({
-        error: error instanceof Error ? error.message : String(error),
+        error: messageOf(error),
         outcome: error instanceof NoVerdict ? error.outcome : undefined,
       }))
       .then((reply) => response.end(JSON.stringify(reply)));
@@ -67,13 +94,16 @@ export async function serveWorkers(socket: string, command: Command): Promise<Di
   return { [Symbol.dispose]: () => server.close().closeAllConnections() };
 }
 
-export function connectToCommand(socketPath: string): Command {
+/** Entries of the log are sent in batches. `sendLog` sends the last one, before a process ends. */
+export function connectToCommand(socketPath: string): Command & { sendLog(): Promise<void> } {
   // A Unix socket refuses a connection at once when its backlog is full, as it is while the command waits for a core.
-  const agent = new Agent({ maxSockets: 48 });
+  const shared = new Agent({ maxSockets: 48 });
+  // Checks that wait for another's outcome must not take the sockets that it needs to end.
+  const waiting = new Agent({ maxSockets: 16 });
   // Every wait of every check asks this once a second.
   let latest: { at: number; blocked: Promise<string[]> } | undefined;
 
-  async function ask(question: Question): Promise<unknown> {
+  async function ask(question: Question, agent = shared): Promise<unknown> {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request({ socketPath, method: 'POST', agent }, resolve).on('error', reject).end(JSON.stringify(question));
     });
@@ -87,9 +117,10 @@ export function connectToCommand(socketPath: string): Command {
   }
   const unsent: string[] = [];
   async function sendLog(): Promise<void> {
-    if (unsent.length > 0) await tell({ ask: 'log', entries: unsent.splice(0).join('\n') });
+    if (unsent.length > 0) await tell({ ask: 'log', text: unsent.splice(0).join('\n') });
   }
   return {
+    sendLog,
     log(entry) {
       // A command that has gone takes no entries.
       if (unsent.push(entry) === 1) setTimeout(() => void sendLog().catch(() => {}), 250);
@@ -101,10 +132,14 @@ export function connectToCommand(socketPath: string): Command {
       resumeNode: (node) => tell({ ask: 'resumeNode', node }),
       agentLog: async (node) => z.string().parse(await ask({ ask: 'agentLog', node })),
     },
-    async report(result) {
-      await sendLog();
-      await tell({ ask: 'report', result });
+    connection: async (isEarly) => connectionSchema.parse(await ask({ ask: 'connection', isEarly })),
+    report: (report) => tell({ ask: 'report', report }),
+    abandon: (ids, reason) => tell({ ask: 'abandon', ids, reason }),
+    print: (text) => tell({ ask: 'print', text }),
+    async decided(id) {
+      const report = checkReportSchema.parse(await ask({ ask: 'decided', text: id }, waiting));
       latest = undefined;
+      return report;
     },
     blocked() {
       if (!latest || performance.now() - latest.at > 500) {

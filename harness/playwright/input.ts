@@ -1,13 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
-import { connectionSchema } from '../sdk/connection.ts';
 import { deploymentSchema } from '../sdk/deployment.ts';
+import { testGroupSchema } from './test-plan.ts';
 
-export const ASSIGNMENT_VARIABLE = 'SEATRIAL_ASSIGNMENT';
+export const INPUT_VARIABLE = 'SEATRIAL_PLAYWRIGHT_INPUT';
 
-const assignmentSchema = z.object({
-  connection: connectionSchema,
+const inputSchema = z.object({
+  /** The target's name. */
+  target: z.string(),
   deployment: deploymentSchema,
+  groups: z.array(testGroupSchema),
   /** The ids of the checks to run. */
   checks: z.array(z.string()),
   /** The folders of the user's own checks. */
@@ -15,18 +17,21 @@ const assignmentSchema = z.object({
   /** Checks at once. Default: all. */
   concurrency: z.number().optional(),
   timeouts: z.record(z.string(), z.number()),
-  /** The Unix socket on which the command answers its workers. */
+  /** The Unix socket on which the command answers. */
   socket: z.string(),
-  evidenceDirectory: z.string(),
+  /** The user's reporters: names of Playwright's, and absolute paths. */
+  reporters: z.array(z.string()),
+  /** Where those write. */
+  reportsDirectory: z.string(),
   /** Playwright empties its output folder, so it gets one of its own. */
   outputDirectory: z.string(),
 });
 
-/** All that a Playwright process is told. */
-export type Assignment = z.infer<typeof assignmentSchema>;
+/** What the command writes to a file for Playwright's processes. */
+export type Input = z.infer<typeof inputSchema>;
 
-export function readAssignment(): Assignment {
-  const path = process.env[ASSIGNMENT_VARIABLE];
+export function readInput(): Input {
+  const path = process.env[INPUT_VARIABLE];
   if (path === undefined) throw new Error('Checks are started by `seatrial run`, which owns the cluster.');
-  return assignmentSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
+  return inputSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
 }

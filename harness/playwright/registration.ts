@@ -1,57 +1,60 @@
 import { expect, test as base } from '@playwright/test';
-import pLimit from 'p-limit';
-import { fixturesFor, type MakeFixtures } from './fixtures.ts';
-import { areaOf, type Check } from '../sdk/check.ts';
+import type { Check } from '../sdk/check.ts';
 import { setDebugLog } from '../process/debug-log.ts';
 import { setTimeouts } from '../process/timeouts.ts';
-import { readAssignment } from './input.ts';
 import { connectToCommand } from './channel.ts';
-import { attributeSoftFailures } from './soft-assertions.ts';
 import { CheckRunner } from './check-runner.ts';
-import { loadChecks } from './load-checks.ts';
+import type { MakeFixtures } from './fixtures.ts';
+import { readInput } from './input.ts';
+import { attributeSoftFailures } from './soft-assertions.ts';
+import { runSteps } from './steps.ts';
+import type { TestGroup } from './test-plan.ts';
+import { printThroughPipes, sendHeartbeats } from './workers.ts';
 
-const assignment = readAssignment();
-const command = connectToCommand(assignment.socket);
-setTimeouts(assignment.timeouts);
+const input = readInput();
+const command = connectToCommand(input.socket);
+setTimeouts(input.timeouts);
 setDebugLog(command.log);
+printThroughPipes();
 
-const test = base.extend<{ runner: CheckRunner }, { makeFixtures: MakeFixtures }>({
-  makeFixtures: [
-    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-    async ({}, use) => use(await fixturesFor({ ...assignment, machines: command.machines })),
-    { scope: 'worker' },
-  ],
-  runner: async ({ makeFixtures }, use, info) => {
-    attributeSoftFailures(info);
-    await using runner = new CheckRunner({ assignment, makeFixtures, command, expect });
-    await use(runner);
-  },
-});
-
-/** One Playwright test, with a concurrent step and a result for each check. */
-function register(title: string, checks: Check[]): void {
-  if (checks.length === 0) return;
-  test(title, async ({ runner }) => {
-    const limit = pLimit(assignment.concurrency ?? Infinity);
-    await limit.map(checks, (check) => test.step(check.id, () => runner.run(check), { location: check.location }));
+/** Playwright gives tests with different worker fixtures different workers, so each call gets its own. */
+function register({ isEarly, isBuiltIn, tests }: TestGroup): void {
+  const test = base.extend<{ runner: CheckRunner }, { checks: Check[]; makeFixtures: MakeFixtures }>({
+    // Imported only here, since Playwright's main process reads this file too.
+    checks: [
+      // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+      async ({}, use) => use(await (await import('./load-checks.ts')).loadChecks(isBuiltIn ? [] : input.suites)),
+      { scope: 'worker' },
+    ],
+    makeFixtures: [
+      // oxlint-disable-next-line no-empty-pattern -- As above.
+      async ({}, use) => {
+        const connection = await command.connection(isEarly);
+        const { fixturesFor } = await import('./fixtures.ts');
+        await use(await fixturesFor({ connection, deployment: input.deployment, machines: command.machines }));
+        await command.sendLog();
+      },
+      { scope: 'worker' },
+    ],
+    runner: async ({ makeFixtures }, use, info) => {
+      attributeSoftFailures(info);
+      await using runner = new CheckRunner({ input, makeFixtures, command, expect });
+      await use(runner);
+    },
   });
+  // The upgrade waits for every check that needs it, so one that waited for its turn would hang them all.
+  const concurrency = isEarly ? undefined : input.concurrency;
+  for (const planned of tests) {
+    if (planned.runs.length > 0) {
+      test(planned.title, ({ checks, runner }) => {
+        sendHeartbeats();
+        return runSteps(planned, { checks, command, runner, concurrency });
+      });
+    } else {
+      // After a failure this is in a new worker, which need not load the platform's client.
+      test(planned.title, ({ checks }) => runSteps(planned, { checks, command }));
+    }
+  }
 }
 
-const builtIn = new Set(await loadChecks([]));
-const assigned = (await loadChecks(assignment.suites)).filter(({ id }) => assignment.checks.includes(id));
-const peaceful = assigned.filter(({ disruptive }) => !disruptive);
-const own = peaceful.filter((check) => !builtIn.has(check));
-
-// One worker runs these in turn. Another would cost seconds of CPU and a second set of watches, and a step costs nothing.
-register(
-  'built-in checks',
-  peaceful.filter((check) => builtIn.has(check)),
-);
-// Apart, so that a user's check that takes its process down takes only its own area along.
-for (const area of new Set(own.map(({ id }) => areaOf(id)))) {
-  register(
-    area,
-    own.filter(({ id }) => areaOf(id) === area),
-  );
-}
-for (const check of assigned.filter(({ disruptive }) => disruptive)) register(check.id, [check]);
+for (const group of input.groups) register(group);

@@ -5,7 +5,7 @@ const failedOfCheck = new AsyncLocalStorage<string[]>();
 
 /**
  * `expect.soft` throws nothing. It adds to the errors of the Playwright test, which all the checks of that test share.
- * This gives each such error to the check, or the scene, in which it arose.
+ * This gives each such error to the check, or the shared observation, in which it arose.
  */
 export function attributeSoftFailures({ errors }: TestInfo): void {
   const push = errors.push.bind(errors);

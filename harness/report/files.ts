@@ -69,7 +69,7 @@ export class Drafts implements AsyncDisposable {
   }
 
   /** Returns the draft's path. */
-  async add(content: string): Promise<string> {
+  async add(content: string | Buffer): Promise<string> {
     const path = join(this.#folder, `.seatrial-${randomUUID()}`);
     this.#paths.push(path);
     await writeFile(path, content);

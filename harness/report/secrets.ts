@@ -62,6 +62,11 @@ export function holdSecret(value: string): void {
   for (const form of [secret, ...encoded]) held.add(form);
 }
 
+/** For another process that has to redact. */
+export function heldSecrets(): string[] {
+  return [...held];
+}
+
 /** A sample password such as "openstack" is also a part of names that a diagnosis needs. */
 function holdUnlessAWord(label: string, value: string): void {
   if (/token/i.test(label) || !/^[a-z]{1,11}$/.test(value)) holdSecret(value);

@@ -8,7 +8,16 @@ import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix, type Matrix, type Missing } from './matrix.ts';
 import { type Results, resultsSchema } from './results.ts';
 import { redact } from './secrets.ts';
-import { EVIDENCE, evidencePathOf, folderOf, JUNIT, replaceRun, resetFolder, RESULTS } from './target-folder.ts';
+import {
+  EVIDENCE,
+  evidencePathOf,
+  folderOf,
+  JUNIT,
+  replaceRun,
+  REPORTS,
+  resetFolder,
+  RESULTS,
+} from './target-folder.ts';
 import { overallVerdict, verdictOf } from './verdict.ts';
 
 /** Each with the way in which ours begins: a matrix.json may well be the user's own. */
@@ -34,11 +43,12 @@ export async function removeEarlierResults(outDirectory: string, targetNames: st
 }
 
 /** The regular files under `source`, by the paths that they get under `relative`. Links are not followed. */
-async function evidenceIn(source: string, relative: string): Promise<{ from: string; to: string }[]> {
+async function filesIn(source: string | undefined, relative: string): Promise<{ from: string; to: string }[]> {
+  if (source === undefined || !existsSync(source)) return [];
   const files = [];
   for (const entry of await readdir(source, { withFileTypes: true })) {
     const [from, to] = [join(source, entry.name), `${relative}/${entry.name}`];
-    if (entry.isDirectory()) files.push(...(await evidenceIn(from, to)));
+    if (entry.isDirectory()) files.push(...(await filesIn(from, to)));
     if (entry.isFile()) files.push({ from, to });
   }
   return files;
@@ -54,16 +64,23 @@ function withEvidence(results: Results, files: string[]): Results {
 }
 
 /** Writes one target's folder, whole or not at all. All evidence passes through here, and is redacted on the way. */
-export async function writeResults(outDirectory: string, results: Results, evidenceDirectory?: string): Promise<void> {
+export async function writeResults(
+  outDirectory: string,
+  results: Results,
+  evidenceDirectory?: string,
+  reportsDirectory?: string,
+): Promise<void> {
   // Loaded here so that `matrix` starts sooner.
   const { junit } = await import('./junit.ts');
   const folder = join(outDirectory, folderOf(results.target.name));
   await writingTo(folder, async () => {
-    const hasEvidence = evidenceDirectory !== undefined && existsSync(evidenceDirectory);
-    const evidence = hasEvidence ? await evidenceIn(evidenceDirectory, EVIDENCE) : [];
+    const evidence = await filesIn(evidenceDirectory, EVIDENCE);
     await using drafts = await Drafts.in(folder);
     const files = new Map<string, string>();
     for (const { from, to } of evidence) files.set(to, await drafts.add(redact(await readFile(from, 'utf8'))));
+    // The reporters were given nothing but redacted text.
+    for (const { from, to } of await filesIn(reportsDirectory, REPORTS))
+      files.set(to, await drafts.add(await readFile(from)));
     const stored = withEvidence(results, [...files.keys()]);
     files.set(JUNIT, await drafts.add(junit(stored)));
     files.set(RESULTS, await drafts.add(serialize(stored)));

@@ -1,11 +1,21 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DependencyTracker } from './dependency-tracker.ts';
+import { decideOutcome } from './outcome.ts';
+import { prerequisitesOf } from './prerequisites.ts';
 
 const checks = [{ id: 'root' }, { id: 'middle', dependsOn: ['root'] }, { id: 'leaf', dependsOn: ['middle'] }];
 
+function trackerOf(running, isAccepted) {
+  return new DependencyTracker(
+    new Map(running.map((id) => [id, prerequisitesOf(id, checks).filter((other) => running.includes(other))])),
+    (observed, failedPrerequisites) => decideOutcome({}, observed, { isAccepted, failedPrerequisites }),
+    () => {},
+  );
+}
+
 function settle(outcomes, running = Object.keys(outcomes)) {
-  const tracker = new DependencyTracker(checks, running, () => {});
+  const tracker = trackerOf(running);
   for (const [id, outcome] of Object.entries(outcomes)) tracker.add({ id, outcome, message: 'Own.', durationMs: 1 });
   const results = tracker.close('No result.');
   return Object.fromEntries(results.map(({ id, outcome, blockedBy = [] }) => [id, [outcome, ...blockedBy].join(' ')]));
@@ -49,15 +59,10 @@ test('the order in which checks end changes nothing, and a failure never disappe
 });
 
 test('a failure that the baseline accepts blocks nothing', () => {
-  const tracker = new DependencyTracker(
-    checks,
-    ['root', 'middle', 'leaf'],
-    () => {},
-    ({ id }) => id === 'root',
-  );
+  const tracker = trackerOf(['root', 'middle', 'leaf'], ({ id }) => id === 'root');
   tracker.add({ id: 'root', outcome: 'failed', message: '' });
   expect(tracker.blocked()).toEqual([]);
   tracker.add({ id: 'middle', outcome: 'error', message: '' });
   tracker.add({ id: 'leaf', outcome: 'failed', message: '' });
-  expect(tracker.close('').map(({ outcome }) => outcome)).toEqual(['failed', 'error', 'failed']);
+  expect(tracker.close('').map(({ outcome }) => outcome)).toEqual(['known-failure', 'error', 'failed']);
 });

@@ -1,7 +1,8 @@
 import { expect as playwrightExpect } from '@playwright/test';
 import { expect, test } from 'vitest';
 import { Failure, NoVerdict } from '../sdk/verdict.ts';
-import { judge } from './outcome.ts';
+import { observationOf } from './observation.ts';
+import { decideOutcome } from './outcome.ts';
 
 const check = {
   id: 'area/promise',
@@ -10,6 +11,7 @@ const check = {
 };
 const on = (version, platform = 'kubernetes') => ({ platform, version });
 const failure = (...keys) => new Failure(keys.map((key) => ({ key, summary: `${key}.` })));
+const decided = (thrown, release, more) => decideOutcome(check, observationOf(check, thrown), { release, ...more });
 
 test.each([
   ['1.31.4', ['known'], 'known-failure'],
@@ -20,22 +22,22 @@ test.each([
   ['1.31.4', ['known', 'other'], 'failed'],
   ['unknown', ['known'], 'failed'],
 ])('on %s the findings %j are %s', (version, keys, outcome) => {
-  expect(judge(check, failure(...keys), on(version)).outcome).toBe(outcome);
+  expect(decided(failure(...keys), on(version)).outcome).toBe(outcome);
 });
 
 test("one platform's bug is no excuse for the other", () => {
-  expect(judge(check, failure('known'), on('1.11.3', 'nomad')).outcome).toBe('failed');
+  expect(decided(failure('known'), on('1.11.3', 'nomad')).outcome).toBe('failed');
 });
 
 test.each([new TypeError('a bug in the check'), new Error('ECONNREFUSED'), 'text'])(
   '%s never fails a cluster',
   (thrown) => {
-    expect(judge(check, thrown, on('1.34.3')).outcome).toBe('error');
+    expect(decided(thrown, on('1.34.3')).outcome).toBe('error');
   },
 );
 
 test('no verdict keeps its reason', () => {
-  expect(judge(check, new NoVerdict('unsupported', 'Seen.'), on('1.34.3'))).toEqual({
+  expect(decided(new NoVerdict('unsupported', 'Seen.'), on('1.34.3'))).toEqual({
     outcome: 'unsupported',
     message: 'Seen.',
   });
@@ -43,7 +45,7 @@ test('no verdict keeps its reason', () => {
 
 test('a diagnosis lists the facts and the fix, and each cause once', () => {
   const finding = { key: 'k', summary: 'It broke.', facts: { who: 'me', request: 'one\ntwo' } };
-  expect(judge(check, new Failure([finding, { ...finding, facts: {} }]), on('1.34.3')).message).toBe(
+  expect(decided(new Failure([finding, { ...finding, facts: {} }]), on('1.34.3')).message).toBe(
     'It broke.\nwho       me\nrequest   one\n          two\nfix       The general fix.',
   );
 });
@@ -54,7 +56,7 @@ test('a failed expectation fails the check, with a key that tells it from anothe
       playwrightExpect(seen).toBe('right');
       return undefined;
     } catch (thrown) {
-      const { outcome, findings } = judge(check, thrown, on('1.34.3'));
+      const { outcome, findings } = decided(thrown, on('1.34.3'));
       expect(outcome).toBe('failed');
       return findings[0].key;
     }
@@ -65,5 +67,21 @@ test('a failed expectation fails the check, with a key that tells it from anothe
 
 test("a wait that names no fix does not get the check's", () => {
   const finding = { key: 'FailedMount: odd', summary: 'It never mounted.', facts: { waited: '20 s' } };
-  expect(judge(check, new Failure([finding]), on('1.34.3')).message).toBe('It never mounted.\nwaited    20 s');
+  expect(decided(new Failure([finding]), on('1.34.3')).message).toBe('It never mounted.\nwaited    20 s');
+});
+
+test.each([
+  [failure('known'), false, 'known-failure'],
+  [failure('other'), true, 'known-failure'],
+  [failure('other'), false, 'skipped'],
+  [new Error('No answer.'), true, 'skipped'],
+  [new NoVerdict('unsupported', 'Seen.'), true, 'unsupported'],
+])('a known bug and the baseline come before blocking: %s, accepted: %s, is %s', (thrown, accepts, outcome) => {
+  const more = { isAccepted: () => accepts, failedPrerequisites: ['area/root'] };
+  expect(decided(thrown, on('1.31.4'), more).outcome).toBe(outcome);
+});
+
+test('the baseline is asked about a failure that is only partly a known bug', () => {
+  const isAccepted = ({ findings }) => findings[0].facts.known !== undefined;
+  expect(decided(failure('known', 'other'), on('1.31.4'), { isAccepted }).outcome).toBe('known-failure');
 });

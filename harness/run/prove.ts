@@ -12,7 +12,8 @@ import { isFault } from './change-choice.ts';
 import { judgeControl, type ControlProof } from './control-proof.ts';
 import { planChecks } from './plan.ts';
 import { judgeProof, type Proof } from './proof.ts';
-import { runOneTarget, type Surroundings, type TargetRun } from './run-target.ts';
+import { runOneTarget } from './run-target.ts';
+import type { RunContext, TargetRun } from './target-run.ts';
 
 export interface Attempt {
   change: Fault | Control;
@@ -50,13 +51,13 @@ const isSound = (results: Results): boolean =>
   !couldNotTell(results) && results.checks.every(({ outcome }) => outcome !== 'failed');
 
 /** Each fault and control gets a cluster of its own: grants, tokens and decisions are cached, so undoing one cannot be trusted. */
-export async function prove(attempts: Attempt[], options: ProveOptions, around: Surroundings): Promise<Proven[]> {
+export async function prove(attempts: Attempt[], options: ProveOptions, context: RunContext): Promise<Proven[]> {
   const { selection, concurrency } = options;
   const limit = pLimit(options.jobs);
 
   async function stored(targetRun: TargetRun & { target: Target }): Promise<Results | undefined> {
     if (!options.resume) return undefined;
-    const [results] = await readResults([join(around.out, folderOf(targetRun.target.name))]).catch(() => []);
+    const [results] = await readResults([join(context.out, folderOf(targetRun.target.name))]).catch(() => []);
     const ran = results?.checks.filter(({ leftOut }) => leftOut === undefined).map(({ id }) => id) ?? [];
     const target = (targetRun.change ?? targetRun.control)?.target?.(targetRun.target) ?? targetRun.target;
     return planChecks(allChecks, target, targetRun.selection).run.every(({ id }) => ran.includes(id))
@@ -71,7 +72,7 @@ export async function prove(attempts: Attempt[], options: ProveOptions, around: 
     const earlier = await stored(targetRun);
     return earlier && (await willDo(earlier))
       ? earlier
-      : limit(() => runOneTarget({ ...targetRun, concurrency }, around));
+      : limit(() => runOneTarget({ ...targetRun, concurrency }, context));
   }
 
   const healthyRuns = new Map<string, Promise<Results>>();

@@ -2,29 +2,33 @@ import type { ClusterContext } from '../sdk/cluster-context.ts';
 import type { Check } from '../sdk/check.ts';
 import type { Deployment } from '../sdk/deployment.ts';
 import type { Upgrade } from '../sdk/fixtures.ts';
-import { attempt } from '../process/command.ts';
 import { messageOf } from '../process/errors.ts';
 import type { Progress } from '../process/progress.ts';
 import { unlessAborted } from '../process/waiting.ts';
 import type { Change } from '../sdk/fault.ts';
-import { currentDebugLog } from '../process/debug-log.ts';
+import { currentDebugLog, debug } from '../process/debug-log.ts';
 import { currentTimeouts } from '../process/timeouts.ts';
-import type { CheckResult } from '../report/results.ts';
+import { isFailing, type CheckResult } from '../report/results.ts';
+import { counted } from '../report/text.ts';
+import type { Command } from '../playwright/channel.ts';
+import type { Input } from '../playwright/input.ts';
 import { runPlaywright } from '../playwright/launch.ts';
 import { fixturesForChange } from '../playwright/fixtures.ts';
 import { loadChecks } from '../playwright/load-checks.ts';
+import { planTests } from '../playwright/test-plan.ts';
 import { planDeployment } from './deployment.ts';
-import { blocked, DependencyTracker } from './dependency-tracker.ts';
-import type { Programs } from './programs.ts';
 import type { HealthGuard } from './health-guard.ts';
+import { blocked, decideOutcome } from './outcome.ts';
+import type { Programs } from './programs.ts';
+import { ResultCollector } from './result-collector.ts';
 
 /** Says why a cluster's nodes never became ready. It needs no pod. */
 const READINESS = 'node-auth/nodes-register';
 
 export interface CheckRun extends HealthGuard {
   checks: Check[];
-  /** The folders of the user's own checks. */
-  suites: string[];
+  /** What goes to Playwright as it is. */
+  settings: Pick<Input, 'target' | 'suites' | 'concurrency' | 'reporters' | 'reportsDirectory'>;
   programs: Programs;
   change?: Change;
   install: (context: ClusterContext) => Promise<void>;
@@ -34,12 +38,12 @@ export interface CheckRun extends HealthGuard {
   progress: Progress;
   /** Aborted at an interruption, and when the cluster has died. Its reason says which. */
   signal: AbortSignal;
+  /** The result as it will be stored: redacted, and with the baseline applied. */
+  asStored: (result: CheckResult) => CheckResult;
   onResult: (result: CheckResult) => void;
-  /** Whether the baseline accepts this failure. */
-  isAccepted: (result: CheckResult) => boolean;
-  /** Checks at once. Default: all. */
-  concurrency?: number | undefined;
   onUpgraded: (upgrade: Upgrade) => void;
+  /** Takes what the user's reporters printed. */
+  onReporterOutput: (text: string) => void;
 }
 
 /** Upgrades the cluster at the first call. */
@@ -60,56 +64,77 @@ function upgradeOnce(
     }));
 }
 
-interface Round {
-  ids: string[];
-  deployment: Deployment;
-  upgrade: () => Promise<Upgrade>;
-  /** The cluster's version, where it is no longer the one that it started with. */
-  version?: string;
-}
+const isEarly = ({ needs }: Check): boolean => needs.includes('upgrade');
 
-async function runChecks(work: CheckRun, { ids, deployment, upgrade, version }: Round): Promise<CheckResult[]> {
-  const { cluster, directory, evidenceDirectory, suites, signal, concurrency } = work;
-  const connection = { ...cluster.connection, ...(version !== undefined && { version }) };
-  // The summary names the cause of a broken run once.
-  const tracker = new DependencyTracker(
-    await loadChecks(suites),
-    ids,
-    (result) => {
-      if (!signal.aborted) work.onResult(result);
+/** With `upgrades`, the cluster is upgraded after the checks that need `upgrade`, if none of them has asked for it. */
+async function runChecks(work: CheckRun, deployment: Deployment, upgrades: boolean): Promise<CheckResult[]> {
+  const { cluster, checks, settings, progress, signal, asStored } = work;
+  const upgrade = upgradeOnce(work, deployment);
+  const [before, after] = [{ ...cluster.connection }, { ...cluster.connection }];
+  const groups = planTests(checks, await loadChecks([]));
+  const results = new ResultCollector({
+    ...work,
+    groups,
+    allChecks: await loadChecks(settings.suites),
+    decide(observed, failedPrerequisites) {
+      const check = checks.find(({ id }) => id === observed.id);
+      return decideOutcome(check ?? {}, observed, {
+        release: check && isEarly(check) ? before : after,
+        isAccepted: (failure) => asStored(failure).outcome === 'known-failure',
+        failedPrerequisites,
+      });
     },
-    work.isAccepted,
-  );
-  async function report(result: CheckResult): Promise<void> {
-    const confirmed = await work.confirm(result);
-    if (confirmed) tracker.add(confirmed);
+    onResult(result) {
+      // The summary names the cause of a broken run once.
+      if (!signal.aborted) work.onResult(asStored(result));
+    },
+  });
+  async function endEarlyRound(): Promise<void> {
+    try {
+      if (upgrades) after.version = (await unlessAborted(signal, upgrade())).to;
+    } catch (error) {
+      const late = checks.filter((check) => !isEarly(check)).map(({ id }) => id);
+      results.abandon(late, messageOf(error));
+      throw error;
+    }
   }
-  const reason = await runPlaywright(
-    { connection, deployment, checks: ids, suites, evidenceDirectory, concurrency, timeouts: currentTimeouts() },
-    {
-      machines: cluster,
-      report,
-      blocked: () => Promise.resolve(tracker.blocked()),
-      upgrade,
-      log: currentDebugLog() ?? (() => {}),
+  const command: Command = {
+    machines: cluster,
+    upgrade,
+    connection: async (early) => (early ? before : endEarlyRound().then(() => after)),
+    blocked: async () => results.blocked(),
+    report: (report) => results.report(report),
+    abandon: async (ids, reason) => results.abandon(ids, reason),
+    decided: (id) => results.decided(id).then(({ result, evidence }) => ({ result: asStored(result), evidence })),
+    async print(text) {
+      debug('check', `printed: ${text}`);
+      progress.say(text.trimEnd());
     },
-    { directory, node: (args, env) => attempt(process.execPath, args, { env, signal }) },
-  ).then((output) => `The check left no result. Playwright said:\n${output}`, messageOf);
-  return tracker.close(reason);
+    log: currentDebugLog() ?? (() => {}),
+  };
+  const input = { ...settings, deployment, groups, checks: checks.map(({ id }) => id), timeouts: currentTimeouts() };
+  const reason = await runPlaywright(input, command, work).then(({ stdout, stderr, failure }) => {
+    if (settings.reporters.length > 0) work.onReporterOutput(`${stdout}${stderr}`);
+    return `The check left no result. Playwright said:\n${stderr.slice(-3000).trim() || failure}`;
+  }, messageOf);
+  const all = results.close(reason);
+  // A failure has been reported already, as a task of its own.
+  if (!signal.aborted) await endEarlyRound().catch(() => {});
+  return all;
 }
 
 async function runReadinessCheck(work: CheckRun, seen: string): Promise<CheckResult[]> {
   const { connection } = work.cluster;
-  const round = { ids: [READINESS], deployment: planDeployment(new Set(), connection, 'witness') };
-  const onKubernetes = connection.platform === 'kubernetes';
-  const [verdict] = onKubernetes
-    ? await runChecks(work, { ...round, upgrade: upgradeOnce(work, round.deployment) })
-    : [];
-  if (verdict?.outcome !== 'failed') throw new Error(`The cluster never became ready: ${seen}`);
+  const checks = (await loadChecks([])).filter(({ id }) => id === READINESS);
+  const deployment = planDeployment(new Set(), connection, 'witness');
+  const [result] = connection.platform === 'kubernetes' ? await runChecks({ ...work, checks }, deployment, false) : [];
+  if (!result || !isFailing(result)) throw new Error(`The cluster never became ready: ${seen}`);
   const others = work.checks.filter(({ id }) => id !== READINESS);
   return [
-    verdict,
-    ...others.map(({ id }) => blocked({ id, outcome: 'skipped', message: '', durationMs: 0 }, [READINESS])),
+    result,
+    ...others.map(({ id }) =>
+      blocked<CheckResult>({ id, outcome: 'skipped', message: '', durationMs: 0 }, [READINESS]),
+    ),
   ];
 }
 
@@ -128,23 +153,10 @@ export async function runChecksOn(work: CheckRun): Promise<CheckResult[]> {
     await unlessAborted(signal, applying);
   }
   await unlessAborted(signal, work.install(context));
+  signal.throwIfAborted();
+  if (checks.length === 0) return [];
 
-  const upgrade = upgradeOnce(work, deployment);
-  const run = async (some: Check[], version?: string): Promise<CheckResult[]> => {
-    if (some.length === 0) return [];
-    signal.throwIfAborted();
-    const round = { ids: some.map(({ id }) => id), deployment, upgrade, version };
-    return progress.task(`Run ${some.length} check${some.length === 1 ? '' : 's'}`, () => runChecks(work, round));
-  };
-  const early = checks.filter(({ needs }) => needs.includes('upgrade'));
-  const late = checks.filter((check) => !early.includes(check));
   // The results are the new release's, so a cluster of ours is upgraded even if no check asks. A user's is not.
-  if (early.length === 0 && (!cluster.connection.capabilities.temporary || !cluster.upgrade)) return run(late);
-  const first = await run(early);
-  const rest = await unlessAborted(signal, upgrade())
-    .then(({ to }) => run(late, to))
-    .catch((error: unknown) =>
-      late.map(({ id }): CheckResult => ({ id, outcome: 'error', message: messageOf(error), durationMs: 0 })),
-    );
-  return [...first, ...rest];
+  const upgrades = checks.some(isEarly) || (cluster.connection.capabilities.temporary && cluster.upgrade !== undefined);
+  return progress.task(`Run ${counted(checks.length, 'check')}`, () => runChecks(work, deployment, upgrades));
 }

@@ -34,7 +34,7 @@ const boolean = z
 const artifactName = line.refine((value) => /^(\w[\w.+@-]{0,199})?$/.test(value), 'may hold letters, digits and .+@-_');
 
 /** Flags of `run` that the action does not have. */
-const NOT_IN_ACTION = ['jobs', 'keep'];
+const NOT_IN_ACTION = ['jobs', 'keep', 'reporter'];
 /** The reusable workflow takes no secrets, so it reaches no external cluster. Nor does it change a cluster. */
 const NOT_IN_WORKFLOW = ['kubeconfig', 'context', 'nomad-address', 'disposable', 'fault', 'control'];
 /** These say what is under test. */

@@ -2,7 +2,8 @@ import { expect as playwrightExpect } from '@playwright/test';
 import { describe, expect, it } from 'vitest';
 import { NotShipped } from './fixtures/setup.ts';
 import { fail, skip, type CloudController, type Fixtures } from '../../index.ts';
-import { judge } from '../../harness/run/outcome.ts';
+import { observationOf } from '../../harness/run/observation.ts';
+import { decideOutcome } from '../../harness/run/outcome.ts';
 import { cloud } from './index.ts';
 
 const { checks } = cloud;
@@ -60,7 +61,8 @@ async function resultOf(name: string, change: Partial<CloudController> | Error, 
   } as Fixtures;
   return check.run(fixtures).then(
     (message) => ({ outcome: 'passed', message }),
-    (thrown: unknown) => judge(check, thrown, { platform: 'kubernetes', version: '1.34.0' }),
+    (thrown: unknown) =>
+      decideOutcome(check, observationOf(check, thrown), { release: { platform: 'kubernetes', version: '1.34.0' } }),
   );
 }
 

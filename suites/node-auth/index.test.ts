@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { Attempt, Finding, Fixtures, Kubelet, NodeAction } from '../../index.ts';
-import { judge } from '../../harness/run/outcome.ts';
+import { observationOf } from '../../harness/run/observation.ts';
+import { decideOutcome } from '../../harness/run/outcome.ts';
 import { nodeAuth } from './index.ts';
 
 const { checks } = nodeAuth;
@@ -18,7 +19,8 @@ function judged(promise: string, stubs: object) {
   } as unknown as Fixtures;
   return check.run(fixtures).then(
     () => ({ outcome: 'passed', findings: [] }),
-    (thrown: unknown) => judge(check, thrown, { platform: 'kubernetes', version: '1.32.3' }),
+    (thrown: unknown) =>
+      decideOutcome(check, observationOf(check, thrown), { release: { platform: 'kubernetes', version: '1.32.3' } }),
   );
 }
 

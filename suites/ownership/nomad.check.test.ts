@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { judge } from '../../harness/run/outcome.ts';
+import { observationOf } from '../../harness/run/observation.ts';
+import { decideOutcome } from '../../harness/run/outcome.ts';
 import { nomadOwnershipChecks } from './nomad.check.ts';
 
 const named = (name) => nomadOwnershipChecks.find(({ id }) => id.includes(name));
@@ -16,7 +17,9 @@ async function ending(name, fixtures, version = '1.11.3') {
   return check.run({ hostVolumes: { create: done }, volumes: { create: done }, ...fixtures }).then(
     () => 'passed',
     (thrown) => {
-      const { outcome, findings } = judge(check, thrown, { platform: 'nomad', version });
+      const { outcome, findings } = decideOutcome(check, observationOf(check, thrown), {
+        release: { platform: 'nomad', version },
+      });
       return [outcome, findings?.[0].key].join(' ').trim();
     },
   );

@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { planTests } from './test-plan.ts';
+
+const check = (id, more) => ({ id, needs: [], ...more });
+const builtIn = [
+  check('a/one'),
+  check('a/stop', { disruptive: true }),
+  check('b/one'),
+  check('up/one', { needs: ['upgrade'] }),
+];
+const titles = (checks) => planTests(checks, builtIn).map(({ tests }) => tests.map(({ title }) => title));
+
+test("the built-in suites run during the first one's test, and share a worker with their disruptive checks", () => {
+  expect(planTests(builtIn.slice(0, 3), builtIn).map(({ tests }) => tests)).toEqual([
+    [
+      { title: 'a', runs: ['a/one', 'b/one'], steps: ['a/one'] },
+      { title: 'b', runs: [], steps: ['b/one'] },
+      { title: 'a/stop', runs: ['a/stop'], steps: ['a/stop'] },
+    ],
+  ]);
+});
+
+test("the upgrade comes first, the disruptive checks last, and each of the user's tests has a worker and a title of its own", () => {
+  const own = [
+    check('my/stop', { disruptive: true }),
+    check('my/one'),
+    check('a/mine'),
+    check('my/up', { needs: ['upgrade'] }),
+  ];
+  expect(titles([...builtIn, ...own])).toEqual([
+    ['up'],
+    ['my'],
+    ['a', 'b'],
+    ['my (2)'],
+    ['a (2)'],
+    ['a/stop'],
+    ['my/stop'],
+  ]);
+});
