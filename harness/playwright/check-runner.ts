@@ -1,12 +1,12 @@
 import type { Expect } from '@playwright/test';
 import type { Check } from '../sdk/check.ts';
-import type { Fixtures } from '../sdk/fixtures.ts';
+import type { Fixtures, Upgrade } from '../sdk/fixtures.ts';
 import { Scope } from '../sdk/scope.ts';
 import { observationOf } from '../run/observation.ts';
 import type { Observation } from '../run/outcome.ts';
 import { debug, debugError } from '../process/debug-log.ts';
 import { messageOf } from '../process/errors.ts';
-import { within } from '../process/waiting.ts';
+import { notYet, waitFor, within } from '../process/waiting.ts';
 import type { CheckReport, Command } from './channel.ts';
 import type { MakeFixtures } from './fixtures.ts';
 import type { Input } from './input.ts';
@@ -17,6 +17,8 @@ interface Parts {
   makeFixtures: MakeFixtures;
   command: Command;
   expect: Expect;
+  /** The ids of this test's checks that need `upgrade`. */
+  needUpgrade: string[];
 }
 
 /** What a check, or an observation that checks share through `once`, has gathered. */
@@ -27,6 +29,8 @@ interface Gathered {
   soft: string[];
   /** That of the shared observations that it used. */
   used: Gathered[];
+  /** It has called `upgrade` or has ended, so it is done with the old release. */
+  isReadyForUpgrade?: boolean;
 }
 
 function withUsed(own: Gathered): Gathered[] {
@@ -59,6 +63,7 @@ export class CheckRunner implements AsyncDisposable {
   /** Playwright ends a test at an unhandled error, while its checks go on. What they see from then on does not count. */
   isClosed = false;
   readonly #parts: Parts;
+  readonly #started = new Map<string, Gathered>();
   readonly #shared = new Map<unknown, { gathered: Gathered; seen: Promise<unknown>; users: Set<string> }>();
 
   constructor(parts: Parts) {
@@ -70,11 +75,13 @@ export class CheckRunner implements AsyncDisposable {
     const start = performance.now();
     debug('check', `${id}: started`);
     const own = this.#gatherFor(new Set([id]));
+    this.#started.set(id, own);
     const observed = await this.#observe(check, own);
     const durationMs = Math.round(performance.now() - start);
     const all = withUsed(own);
     const evidence = await evidenceOf(all, observed.outcome !== 'failed' && observed.outcome !== 'error');
     const leftovers = await cleanUp(own);
+    own.isReadyForUpgrade = true;
     const advice = [...all.flatMap((one) => one.advice), ...leftovers.map((why) => `Clean-up failed: ${why}`)];
     const csiDriver = [...new Set(all.flatMap(({ scope }) => [...scope.drivers]))].sort().join(', ') || undefined;
     debug('check', `${id}: ${observed.outcome} (${durationMs} ms): ${observed.message}`);
@@ -115,14 +122,28 @@ export class CheckRunner implements AsyncDisposable {
   }
 
   #fixtures(id: string, gathered: Gathered): Fixtures {
-    const { input, makeFixtures, command, expect } = this.#parts;
+    const { input, makeFixtures, expect } = this.#parts;
     return makeFixtures(gathered.scope, {
       expect,
       advise: (text) => void gathered.advice.push(text),
       selected: (other) => input.checks.includes(other),
-      upgrade: () => command.upgrade(),
+      upgrade: () => this.#upgrade(gathered),
       once: (observe) => this.#once(id, gathered, observe),
     });
+  }
+
+  async #upgrade(caller: Gathered): Promise<Upgrade> {
+    caller.isReadyForUpgrade = true;
+    const isReady = (id: string): boolean => {
+      const own = this.#started.get(id);
+      return own !== undefined && withUsed(own).some(({ isReadyForUpgrade }) => isReadyForUpgrade);
+    };
+    const look = (): unknown => {
+      const busy = this.#parts.needUpgrade.filter((id) => !isReady(id));
+      return busy.length === 0 || notYet(busy.join(', '));
+    };
+    await waitFor('the other checks to be done with the old release', look, { limit: 'check' });
+    return this.#parts.command.upgrade();
   }
 
   #once<T>(id: string, user: Gathered, observe: (fixtures: Fixtures) => Promise<T>): Promise<T> {

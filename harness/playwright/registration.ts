@@ -38,7 +38,8 @@ function register({ isEarly, isBuiltIn, tests }: TestGroup): void {
     ],
     runner: async ({ makeFixtures }, use, info) => {
       attributeSoftFailures(info);
-      await using runner = new CheckRunner({ input, makeFixtures, command, expect });
+      const { runs = [] } = tests.find(({ title }) => title === info.title) ?? {};
+      await using runner = new CheckRunner({ input, makeFixtures, command, expect, needUpgrade: isEarly ? runs : [] });
       await use(runner);
     },
   });

@@ -81,14 +81,21 @@ test.concurrent('an upgrade that fails is the error of each check that was to fo
   ]);
 }, 120_000);
 
-test.concurrent('the checks that need the upgrade run together whatever --concurrency is, since they wait for each other', async () => {
+test.concurrent('the upgrade waits until each check that needs it has asked or has ended, whatever --concurrency is', async () => {
   const checks = `${PREAMBLE}
-    let arrived = 0;
-    const meet = async () => { for (arrived++; arrived < 2; ) await pause(); };
-    export default ['my/one', 'my/two'].map((id) => declare(id, meet, { needs: ['upgrade'] }));`;
-  const targets = [{ ...settings({ check: '20s' }).targets[0], hooks: { upgrade: ['touch', 'upgraded'] } }];
+    import { existsSync } from 'node:fs';
+    const onTheOldRelease = async (ms) => { await pause(ms); if (existsSync('upgraded')) throw new Error('Too early.'); };
+    const shared = async ({ upgrade }) => { await onTheOldRelease(1000); await upgrade(); };
+    const early = (id, run) => declare(id, run, { needs: ['upgrade'] });
+    export default [
+      early('my/asks', async ({ upgrade }) => void (await upgrade())),
+      early('my/shares', ({ once }) => once(shared)),
+      early('my/shares-too', ({ once }) => once(shared)),
+      early('my/ends', () => onTheOldRelease(2000)),
+    ];`;
+  const targets = [{ ...settings({ check: '30s' }).targets[0], hooks: { upgrade: ['touch', 'upgraded'] } }];
   using lab = await testProject({ 'checks/mine.js': checks, 'seatrial.yaml': { suites: 'checks', targets } });
   await lab.run('--only=my', '--concurrency=1');
-  expect(outcomes(lab.results())).toEqual({ 'my/one': 'passed', 'my/two': 'passed' });
+  expect(Object.values(outcomes(lab.results()))).toEqual(Array(4).fill('passed'));
   expect(lab.results().target).toMatchObject({ version: '1.35.0', upgradedFrom: '1.34.0' });
 }, 120_000);
