@@ -65,8 +65,7 @@ export async function runSteps({ runs, steps }: PlannedTest, parts: Parts): Prom
   const others = runs.filter((id) => !steps.includes(id));
   const [ended] = await Promise.all([
     stepsFor(steps),
-    others.length > 0 &&
-      test.step('Run the other built-in suites, whose tests show the outcomes', () => stepsFor(others)),
+    others.length > 0 && test.step('Run the other suites, whose tests show the outcomes', () => stepsFor(others)),
   ]);
   if (runner?.isClosed) return;
   // A soft assertion has failed the test already, even if its failure is a known one. Only the steps count.

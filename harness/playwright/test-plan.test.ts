@@ -28,12 +28,15 @@ test("the upgrade comes first, the disruptive checks last, and each of the user'
     check('my/up', { needs: ['upgrade'] }),
   ];
   expect(titles([...builtIn, ...own])).toEqual([
-    ['up'],
-    ['my'],
+    ['up', 'my'],
     ['a', 'b'],
     ['my (2)'],
     ['a (2)'],
     ['a/stop'],
     ['my/stop'],
   ]);
+  expect(planTests([...builtIn, ...own], builtIn)[0]).toMatchObject({
+    isBuiltIn: false,
+    tests: [{ runs: ['up/one', 'my/up'] }, {}],
+  });
 });

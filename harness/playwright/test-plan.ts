@@ -24,30 +24,32 @@ const idsOf = (checks: Check[]): string[] => checks.map(({ id }) => id);
 const byArea = (checks: Check[]): [string, Check[]][] => [...groupBy(checks, ({ id }) => areaOf(id))];
 
 function groupsOf(checks: Check[], builtIn: Check[], isEarly: boolean): TestGroup[] {
+  const areBuiltIn = (some: Check[]): boolean => some.every((check) => builtIn.includes(check));
   const alone = (title: string, some: Check[]): TestGroup => ({
     isEarly,
-    isBuiltIn: some.every((check) => builtIn.includes(check)),
+    isBuiltIn: areBuiltIn(some),
     tests: [{ title, runs: idsOf(some), steps: idsOf(some) }],
   });
-  const harmless = checks.filter(({ disruptive }) => !disruptive);
-  const ours = harmless.filter((check) => builtIn.includes(check));
+  // There is one upgrade, and every check that needs it must have seen the old release first.
+  const together = checks.filter((check) => isEarly || (!check.disruptive && builtIn.includes(check)));
+  const others = checks.filter((check) => !together.includes(check));
   // A worker runs one test at a time, and a worker for each suite costs more than 5% of a run. So the built-in suites
   // all run during the first one's test, and the steps of the others show what came of their checks.
-  const shared = byArea(ours).map(([title, some], index) => ({
+  const shared = byArea(together).map(([title, some], index) => ({
     title,
-    runs: index === 0 ? idsOf(ours) : [],
+    runs: index === 0 ? idsOf(together) : [],
     steps: idsOf(some),
   }));
   return [
-    ...(shared.length > 0 ? [{ isEarly, isBuiltIn: true, tests: shared }] : []),
-    ...byArea(harmless.filter((check) => !ours.includes(check))).map(([area, some]) => alone(area, some)),
-    ...checks.filter(({ disruptive }) => disruptive).map((check) => alone(check.id, [check])),
+    ...(shared.length > 0 ? [{ isEarly, isBuiltIn: areBuiltIn(together), tests: shared }] : []),
+    ...byArea(others.filter(({ disruptive }) => !disruptive)).map(([area, some]) => alone(area, some)),
+    ...others.filter(({ disruptive }) => disruptive).map((check) => alone(check.id, [check])),
   ];
 }
 
 /**
- * The tests in the order in which they run: built-in suites, the user's, then each disruptive check, and all that first
- * for the checks that need `upgrade`. A user's test gets a worker of its own, since what it leaves running may crash later.
+ * The tests in the order in which they run: all checks that need `upgrade`, the built-in suites, the user's, then each
+ * disruptive check. A user's test gets a worker of its own, since what it leaves running may crash later.
  */
 export function planTests(checks: Check[], builtIn: Check[]): TestGroup[] {
   const groups: TestGroup[] = [];
