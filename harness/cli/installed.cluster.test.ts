@@ -20,6 +20,22 @@ export default [
   }),
   check({ ...info, id: 'acme/by-expectation' }, async ({ once, expect }) => expect(await once(owner)).toBe(4242)),
 ];`;
+const REBOOTS = `import { check, entryOf } from 'seatrial';
+const info = { title: 'A node reboots', why: 'Nodes do.', fix: 'Boot it.', needs: ['csi'], disruptive: true };
+const BEFORE = \`mkdir -p /mnt/memory && mount -t tmpfs memory /mnt/memory && touch /mnt/memory/file &&
+  truncate -s 1M /var/lib/acme.img && losetup --find /var/lib/acme.img\`;
+const AFTER = 'ls -A /mnt/memory; losetup --associated /var/lib/acme.img; ls /dev/loop63';
+export default [
+  check({ ...info, id: 'acme/reboot-of-a-worker' }, async ({ nodes, volumes, workloads, expect }) => {
+    const node = nodes.first;
+    await nodes.run(node, ['sh', '-ec', BEFORE]);
+    await nodes.reboot(node);
+    expect(await nodes.run(node, ['sh', '-ec', AFTER])).toBe('/dev/loop63\\n');
+    const mounts = { data: await volumes.create() };
+    entryOf(await workloads.run({ node, mounts, steps: { list: { op: 'list', path: 'data' } } }), 'list');
+  }),
+  check({ ...info, id: 'acme/reboot-of-the-control-plane' }, ({ nodes }) => nodes.reboot('control-plane')),
+];`;
 
 let packed;
 
@@ -41,6 +57,7 @@ beforeAll(async () => {
   write('checks/example.ts', EXAMPLE);
   write('checks/quota.ts', QUOTA);
   write('checks/failing.js', FAILING);
+  write('checks/reboots.js', REBOOTS);
 });
 
 test('the package holds every fixture, and the JSON Schema', async () => {
@@ -85,6 +102,8 @@ describe('a run from the package', () => {
       'acme/root-can-write': { outcome: 'passed', message: expect.stringContaining('Written on') },
       'acme/by-finding': { outcome: 'failed', message: expect.stringContaining('It belongs to 0.') },
       'acme/by-expectation': { outcome: 'failed', message: expect.stringContaining('4242') },
+      'acme/reboot-of-a-worker': { outcome: 'passed' },
+      'acme/reboot-of-the-control-plane': { outcome: 'skipped', message: expect.stringContaining('published port') },
     });
   });
 

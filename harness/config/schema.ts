@@ -41,6 +41,7 @@ const namespace = z.string().regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'A na
 const HOOKS: Record<HookName, string> = {
   loadImages: "Puts seatrial's images on the nodes.",
   restartKubelet: "Restarts a node's kubelet or Nomad agent.",
+  rebootNode: 'Reboots a node.',
   stopNode: 'Stops a node.',
   resumeNode: 'Brings back a node that stopNode stopped.',
   upgrade: 'Upgrades the cluster in place.',

@@ -83,6 +83,7 @@ export interface Target extends Subject, Build {
 export const hookNames = [
   'loadImages',
   'restartKubelet',
+  'rebootNode',
   'stopNode',
   'resumeNode',
   'upgrade',

@@ -118,6 +118,11 @@ export class Container {
     await this.#call('unpause', (container) => container.unpause(), limit);
   }
 
+  /** Gives its processes no time to end by themselves. */
+  async restart(): Promise<void> {
+    await this.#call('restart', (container) => container.restart({ t: 0 }), 'engineStart');
+  }
+
   /** With its anonymous volumes, and also while it runs. */
   async remove(): Promise<void> {
     await this.#call('remove', (container) => container.remove({ force: true, v: true }), 'engineRequest');

@@ -12,8 +12,12 @@ const quickly = { limit: 'engineRequest' } as const;
 const isNode = ({ name }: { name: string }): boolean => /-(control-plane|worker\d*)$/.test(name);
 
 /** Loop devices belong to the machine, and outlive the container that attached them. */
+export function detachLoopsScript(): Promise<string> {
+  return readFile(fixturePath('images', 'detach-loops.sh'), 'utf8');
+}
+
 async function detachLoopDevices(address: EngineAddress, name: string, image: string): Promise<void> {
-  const script = await readFile(fixturePath('images', 'detach-loops.sh'), 'utf8');
+  const script = await detachLoopsScript();
   const container = new Container({ address }, name);
   await container.unpause(quickly.limit).catch(() => {});
   if ((await container.exec(['sh', '-c', script], quickly)).exitCode === 0) return;

@@ -3,12 +3,14 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CommandResult, Machines } from '../sdk/connection.ts';
 import type { Container } from '../containers/container.ts';
+import { detachLoopsScript } from '../containers/removal.ts';
+import { skip } from '../sdk/verdict.ts';
 import { lastLines, together } from '../process/command.ts';
 import { messageOf } from '../process/errors.ts';
 import { notYet, notYetAfter, waitFor, type NotYet } from '../process/waiting.ts';
 import { cachedArchive, saveImages } from '../containers/images/store.ts';
 import type { Cluster } from './cluster.ts';
-import type { Infrastructure } from './infrastructure.ts';
+import { sharedDirectory, type Infrastructure } from './infrastructure.ts';
 import { nodeProbe } from './node-health.ts';
 
 /** What to run in a node for each job. */
@@ -33,12 +35,22 @@ export function httpProbe(url: string): string[] {
   return ['busybox', 'wget', '-q', '-Y', 'off', '-O', '/dev/null', url];
 }
 
+/**
+ * A container's /dev is a copy, in which loop devices that the kernel adds later would not appear. A rootless engine may
+ * refuse. Only the raw block checks mind, and they then say what they lack.
+ */
+export async function addLoopDevices(machines: Pick<Machines, 'exec'>, node: string): Promise<void> {
+  const script = 'for n in $(seq 0 63); do [ -e /dev/loop$n ] || mknod -m 660 /dev/loop$n b 7 $n; done';
+  await machines.exec(node, ['sh', '-c', script]);
+}
+
 export type NodeAccess = Machines & Pick<Cluster, 'loadImages' | 'healthProbes'>;
 
 export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeAccess {
   const { engine, signal } = infra;
   const names = infra.nodes.map(({ name }) => name);
   const stopped = new Set<string>();
+  const probe = nodeProbe(infra, stopped);
 
   function containerOf(name: string): Container {
     const node = infra.nodes.find((each) => each.name === name);
@@ -60,18 +72,33 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeA
 
   const agentLog = async (node: string): Promise<string> => containerOf(node).output(commands.agentLog);
 
+  const agentServes = async (node: string): Promise<true | NotYet> =>
+    (await exec(node, commands.agentHealth)).exitCode === 0 || notYet(lastLines(await agentLog(node), 5));
+
+  async function resumeNode(node: string): Promise<void> {
+    if (stopped.has(node)) await containerOf(node).unpause();
+    stopped.delete(node);
+  }
+
   return {
-    healthProbes: [nodeProbe(infra, stopped)],
+    healthProbes: [probe],
     exec,
     agentLog,
+    resumeNode,
     async restartAgent(node) {
       await containerOf(node).output(commands.restartAgent);
-      await waitFor(
-        `the agent on ${node} to serve again`,
-        async () =>
-          (await exec(node, commands.agentHealth)).exitCode === 0 || notYet(lastLines(await agentLog(node), 5)),
-        { limit: 'agentRestart', signal },
-      );
+      await waitFor(`the agent on ${node} to serve again`, () => agentServes(node), { limit: 'agentRestart', signal });
+    },
+    async rebootNode(node) {
+      if (node === infra.controlPlane.name) {
+        skip(`${node} cannot be rebooted: its API's published port, and what it holds in memory, would be lost.`);
+      }
+      await resumeNode(node);
+      await containerOf(node).output(['sh', '-c', await detachLoopsScript(), 'sh', sharedDirectory]);
+      await probe.excusing(node, () => containerOf(node).restart());
+      // A node that is booting may not yet run commands.
+      await waitFor(`${node} to boot`, () => agentServes(node).catch(notYetAfter), { limit: 'clusterStart', signal });
+      await addLoopDevices({ exec }, node);
     },
     async stopNode(node) {
       stopped.add(node);
@@ -88,10 +115,6 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeA
             .then(() => true, retry),
         { limit: 'agentRestart', signal },
       );
-    },
-    async resumeNode(node) {
-      await containerOf(node).unpause();
-      stopped.delete(node);
     },
     async loadImages(images, nodes = names) {
       const targets = nodes.map(containerOf);

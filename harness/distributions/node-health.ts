@@ -14,13 +14,22 @@ export function whyStopped(
   return now.paused && !mayBePaused ? 'its container is paused' : undefined;
 }
 
+interface NodeProbe extends HealthProbe {
+  /** While `reboot` runs the node may be down, and afterwards it has a new start. */
+  excusing(node: string, reboot: () => Promise<void>): Promise<void>;
+}
+
+const REBOOTING = 'rebooting';
+
 /** Whether the nodes live. `stopped` holds those that the run itself has paused. */
-export function nodeProbe({ engine: { address }, nodes }: Infrastructure, stopped: ReadonlySet<string>): HealthProbe {
+export function nodeProbe({ engine: { address }, nodes }: Infrastructure, stopped: ReadonlySet<string>): NodeProbe {
   const starts = new Map<string, string>();
   async function lookAt({ name: node, container }: NodeSpec): Promise<string | undefined> {
-    const wasStopped = stopped.has(node);
+    const [wasStopped, knownStart] = [stopped.has(node), starts.get(node)];
     const now = await containerState(address.host, container);
-    const startedAt = starts.get(node) ?? now?.startedAt ?? '';
+    // The answer may be from within a reboot that began or ended while it was on its way.
+    if (knownStart === REBOOTING || starts.get(node) !== knownStart) return undefined;
+    const startedAt = knownStart ?? now?.startedAt ?? '';
     starts.set(node, startedAt);
     const why = whyStopped(now, startedAt, wasStopped || stopped.has(node));
     return why && `The node ${node} has stopped: ${why}.`;
@@ -28,5 +37,9 @@ export function nodeProbe({ engine: { address }, nodes }: Infrastructure, stoppe
   return {
     of: `The engine at ${address.host}`,
     look: async () => (await Promise.all(nodes.map(lookAt))).find(Boolean),
+    excusing(node, reboot) {
+      starts.set(node, REBOOTING);
+      return reboot().finally(() => starts.delete(node));
+    },
   };
 }

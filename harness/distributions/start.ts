@@ -5,10 +5,8 @@ import type { Progress } from '../process/progress.ts';
 import { imagesIn, nodeImages } from './node-images.ts';
 import type { Cluster, ImageDestination } from './cluster.ts';
 import { createInfrastructure } from './infrastructure.ts';
+import { addLoopDevices } from './machines.ts';
 import { capabilitiesOf, distributionOf } from './registry.ts';
-
-/** A container's /dev is a copy, in which loop devices that the kernel adds later would not appear. */
-const ADD_LOOP_DEVICES = 'for n in $(seq 0 63); do [ -e /dev/loop$n ] || mknod -m 660 /dev/loop$n b 7 $n; done';
 
 interface StartOptions {
   engine: Engine;
@@ -36,12 +34,8 @@ export async function startCluster(
     const dispose = async (): Promise<void> => (engine.kept ? undefined : infra.remove());
     try {
       const { machines, ...started } = await start(infra, images);
-      // A rootless engine may refuse. Only the raw block checks mind, and they then say what they lack.
-      if (started.notReady === undefined) {
-        await Promise.all(
-          started.connection.nodes.map(({ name }) => machines.exec(name, ['sh', '-c', ADD_LOOP_DEVICES])),
-        );
-      }
+      if (started.notReady === undefined)
+        await Promise.all(infra.nodes.map(({ name }) => addLoopDevices(machines, name)));
       const healthProbes = [...machines.healthProbes, ...infra.healthProbes];
       return { ...started, ...machines, healthProbes, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
     } catch (error) {

@@ -40,7 +40,7 @@ export interface Command {
 
 const questionSchema = z.discriminatedUnion('ask', [
   z.object({ ask: z.literal('exec'), node: z.string(), command: z.array(z.string()), input: z.string().optional() }),
-  z.object({ ask: z.enum(['restartAgent', 'stopNode', 'resumeNode', 'agentLog']), node: z.string() }),
+  z.object({ ask: z.enum(['restartAgent', 'rebootNode', 'stopNode', 'resumeNode', 'agentLog']), node: z.string() }),
   z.object({ ask: z.literal('connection'), isEarly: z.boolean() }),
   z.object({ ask: z.literal('report'), report: checkReportSchema }),
   z.object({ ask: z.literal('abandon'), ids: z.array(z.string()), reason: z.string() }),
@@ -128,6 +128,7 @@ export function connectToCommand(socketPath: string): Command & { sendLog(): Pro
     machines: {
       exec: async (node, command, input) => commandResultSchema.parse(await ask({ ask: 'exec', node, command, input })),
       restartAgent: (node) => tell({ ask: 'restartAgent', node }),
+      rebootNode: (node) => tell({ ask: 'rebootNode', node }),
       stopNode: (node) => tell({ ask: 'stopNode', node }),
       resumeNode: (node) => tell({ ask: 'resumeNode', node }),
       agentLog: async (node) => z.string().parse(await ask({ ask: 'agentLog', node })),

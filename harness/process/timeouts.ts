@@ -47,7 +47,7 @@ export const TIMEOUTS = {
   connect: [30, 'Each of the first requests to an external cluster, with the start of its credential plugin.'],
   health: [20, 'How long the API, the engine or a node may give no answer. After twice this time the run ends.'],
 
-  clusterStart: [300, "Each stage of a cluster's start or upgrade."],
+  clusterStart: [300, "Each stage of a cluster's start or upgrade, and a node's boot after a reboot."],
   agentRestart: [90, 'A restart of a kubelet or of a Nomad agent, or the stop of a node.'],
   nodeCommand: [300, 'One command on a node.'],
   hook: [900, 'One run of a hook.'],

@@ -77,9 +77,9 @@ test('a node that runs no workload is involved only where it is named', () => {
   expect(involves({ ...failed, id: 'node-auth/nodes-hold-nothing-harmful' }, 'a', connection)).toBe(false);
 });
 
-test('a node that a check has stopped is no trouble', async () => {
-  const { state, confirm, cluster } = await external({ stopNode: async () => {} });
-  await cluster.stopNode('one');
+test.each(['stopNode', 'rebootNode'])('a node is no trouble after a check has called %s', async (method) => {
+  const { state, confirm, cluster } = await external({ [method]: async () => {} });
+  await cluster[method]('one');
   state.client = 'down';
   expect(await confirm(failed)).toEqual(failed);
 });

@@ -6,7 +6,7 @@ import { nodeLossReader, involves } from './lost-nodes.ts';
 
 /** Keeps a cluster that has died from being judged. What the run itself does to the cluster is no death. */
 export interface HealthGuard {
-  /** The same cluster. Restarts, stops and upgrades must go through this one. */
+  /** The same cluster. Restarts, reboots, stops and upgrades must go through this one. */
   cluster: Cluster;
   /** While `work` runs, the API may be away. */
   excusing: <T>(work: () => Promise<T>) => Promise<T>;
@@ -52,6 +52,7 @@ export async function guardHealth(cluster: Cluster, monitor: HealthMonitor): Pro
     cluster: {
       ...cluster,
       restartAgent: (node) => disturb([node], () => cluster.restartAgent(node)),
+      rebootNode: (node) => disturb([node], () => cluster.rebootNode(node)),
       stopNode: (node) => disturb([node], () => cluster.stopNode(node)),
       upgrade: upgrade && (() => disturb([...undisturbed], upgrade)),
     },

@@ -95,6 +95,8 @@ export interface Machines {
   exec(node: string, command: string[], input?: string): Promise<CommandResult>;
   /** Restarts the kubelet, or the Nomad client, and leaves its workloads running. */
   restartAgent(node: string): Promise<void>;
+  /** Ends every process and mount of the node, and starts it again. Skips the check if the cluster would not survive it. */
+  rebootNode(node: string): Promise<void>;
   /** Freezes every process of the node: to the cluster, it is dead. */
   stopNode(node: string): Promise<void>;
   resumeNode(node: string): Promise<void>;

@@ -22,6 +22,13 @@ export interface Nodes {
   agentLog(node: string): Promise<string>;
   /** Restarts the kubelet or the Nomad client, and waits until it is back. */
   restartAgent(node: string): Promise<void>;
+  /**
+   * Reboots the node, and waits until its kubelet or Nomad client is back. Pods may still be starting. On Nomad,
+   * seatrial's plugins are healthy again, and its workloads there have failed, since they are never restarted.
+   * A node that seatrial started loses every process and mount at once, and keeps its files and the machine's boot id.
+   * Such a control-plane node skips the check: its API's published port, and what it holds in memory, would be lost.
+   */
+  reboot(node: string): Promise<void>;
   /** Kills the node, as far as the cluster can tell. It comes back when the check ends. */
   stop(node: string): Promise<void>;
   /** Tells the cluster that a dead node will not come back. `unsupported` on Nomad. */

@@ -83,6 +83,7 @@ export async function connectToCluster(
     images: [],
     exec: (node, command, input) => machines.exec(node, command, input),
     restartAgent: (node) => machines.restartAgent(node),
+    rebootNode: (node) => machines.rebootNode(node),
     stopNode: (node) => machines.stopNode(node),
     resumeNode: (node) => machines.resumeNode(node),
     agentLog: (node) => machines.agentLog(node),

@@ -26,6 +26,10 @@ export class Hooks implements Machines {
     return this.run('restartKubelet', [node]);
   }
 
+  rebootNode(node: string): Promise<void> {
+    return this.run('rebootNode', [node]);
+  }
+
   stopNode(node: string): Promise<void> {
     if (this.#target.hooks.stopNode) this.#stopped.add(node);
     return this.run('stopNode', [node]);

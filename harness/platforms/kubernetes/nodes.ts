@@ -30,6 +30,14 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
     return reply.body;
   }
 
+  async function heartbeatAfter(node: string, before: string | undefined): Promise<void> {
+    await scope.waitFor(
+      `the kubelet of ${node} to come back`,
+      async () => (await lastHeartbeat(node)) !== before || notYet('it has not renewed its lease'),
+      { intervalMs: 250 },
+    );
+  }
+
   return {
     ...commonNodes(cluster),
 
@@ -46,11 +54,18 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
     async restartAgent(node) {
       const before = await lastHeartbeat(node);
       await machines.restartAgent(node);
-      await scope.waitFor(
-        `the kubelet of ${node} to come back`,
-        async () => (await lastHeartbeat(node)) !== before || notYet('it has not renewed its lease'),
-        { intervalMs: 250 },
-      );
+      await heartbeatAfter(node, before);
+    },
+
+    async reboot(node) {
+      await machines.rebootNode(node);
+      // Read only now: the old kubelet may have renewed its lease while the node went down.
+      await heartbeatAfter(node, await lastHeartbeat(node));
+      await scope.waitFor(`${node} to be ready`, async () => {
+        const { status } = await api.read<V1Node>(`/api/v1/nodes/${node}`);
+        const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+        return ready?.status === 'True' || notYet(ready?.message ?? 'it has reported nothing');
+      });
     },
 
     async stop(node) {

@@ -4,6 +4,7 @@ import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { skip, unsupported } from '../../sdk/verdict.ts';
 import { POLLING, type NomadCluster } from './cluster.ts';
+import { RunningPlugin } from './plugin.ts';
 
 /** Waits until the client is ready, and the servers can reach it. */
 export async function clientIsReady({ api }: NomadCluster, scope: Scope, name: string): Promise<void> {
@@ -26,6 +27,13 @@ export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
       }
       await machines.restartAgent(node);
       await clientIsReady(cluster, scope, node);
+    },
+    async reboot(node) {
+      await machines.rebootNode(node);
+      await clientIsReady(cluster, scope, node);
+      for (const driver of cluster.deployment.drivers.filter((one) => one.nodes.includes(node))) {
+        await new RunningPlugin(cluster, scope, driver).replaceAfterReboot(node);
+      }
     },
     async stop(node) {
       scope.defer(() => machines.resumeNode(node));

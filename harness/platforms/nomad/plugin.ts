@@ -1,12 +1,12 @@
-import { driverName, type Driver } from '../../sdk/deployment.ts';
+import { driverName, stateDirectory, type Driver } from '../../sdk/deployment.ts';
 import { notYet, type NotYet } from '../../process/waiting.ts';
-import type { Scope, Diagnosis } from '../../sdk/scope.ts';
+import { uniqueName, type Scope, type Diagnosis } from '../../sdk/scope.ts';
 import { failOn, skip } from '../../sdk/verdict.ts';
 import { hasEnded, PLUGIN_TASK, pluginSchema, type Plugin } from './objects.ts';
 import { describeAllocations, healthyNodes, taskFailures, unhealthyPlugin, unplacedJob } from './diagnosis/stalls.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { haveEnded, Job } from './job.ts';
-import { pluginJobId } from './plugin-job.ts';
+import { pluginJob, pluginJobId } from './plugin-job.ts';
 import { POLLING, requireInService, type NomadCluster } from './cluster.ts';
 
 export function pluginPath(id: string): string {
@@ -69,6 +69,22 @@ export class RunningPlugin {
     const ended = async (): Promise<unknown> =>
       haveEnded((await this.#job.allocations()).filter(({ ID }) => ID === old.ID));
     await this.#scope.waitFor(`the plugin on ${node} to stop`, ended, POLLING);
+    await this.healthy();
+  }
+
+  /** Our jobs are never restarted or rescheduled, but Nomad does replace the allocation of a group that has changed. */
+  async replaceAfterReboot(node: string): Promise<void> {
+    const { deployment, connection } = this.#cluster;
+    const old = (await this.#job.allocations()).filter(({ NodeName }) => NodeName === node).map(({ ID }) => ID);
+    const spec = pluginJob(deployment, this.#driver, stateDirectory(connection.sharedDirectory, this.#driver));
+    const Meta = { boot: uniqueName() };
+    const TaskGroups = spec.TaskGroups.map((group) => (group.node === node ? { ...group, Meta } : group));
+    await this.#job.submit({ ...spec, TaskGroups });
+    const replaced = async (): Promise<unknown> => {
+      const left = (await this.#job.allocations()).filter((one) => old.includes(one.ID) && one.DesiredStatus === 'run');
+      return left.length === 0 || notYet(describeAllocations(left));
+    };
+    await this.#scope.waitFor(`the plugin on ${node} to be replaced`, replaced, POLLING);
     await this.healthy();
   }
 

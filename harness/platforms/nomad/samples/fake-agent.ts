@@ -31,6 +31,7 @@ const noMachine = (): Promise<never> => Promise.reject(new Error('The fake agent
 const machines: Machines = {
   exec: noMachine,
   restartAgent: noMachine,
+  rebootNode: noMachine,
   stopNode: noMachine,
   resumeNode: noMachine,
   agentLog: noMachine,
