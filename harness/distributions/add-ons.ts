@@ -3,6 +3,8 @@ import { Origin } from '../config/origin.ts';
 import { lastLines } from '../process/command.ts';
 import type { Infrastructure } from './infrastructure.ts';
 
+const APPLY = ['apply', '--server-side', '--force-conflicts', '--filename=-'];
+
 /** Other objects cannot be made before these. */
 const FIRST = ['CustomResourceDefinition', 'Namespace'];
 
@@ -36,19 +38,12 @@ export function passes(complaint: string, files: ManifestFile[]): boolean {
 export function addOns(infra: Infrastructure, kubeconfig: string): () => Promise<string | undefined> {
   const files = infra.target.manifests.flatMap((path) => readManifests(path, Origin.of('manifests')));
   const left = inOrderOfApplying(files);
-  const apply = [
-    'kubectl',
-    `--kubeconfig=${kubeconfig}`,
-    'apply',
-    '--server-side',
-    '--force-conflicts',
-    '--filename=-',
-  ];
+  const kubectl = ['kubectl', `--kubeconfig=${kubeconfig}`, ...APPLY];
   const controlPlane = infra.containerOf(infra.controlPlane);
   return async () => {
     for (let next = left[0]; next !== undefined; left.shift(), next = left[0]) {
       const input = next.objects.map((object) => JSON.stringify(object)).join('\n');
-      const { stderr, failure } = await controlPlane.exec(apply, { input, limit: 'nodeCommand' });
+      const { stderr, failure } = await controlPlane.exec(kubectl, { input, limit: 'nodeCommand' });
       if (failure === '') continue;
       const complaint = `${next.path} could not be applied: ${lastLines(stderr || failure, 10).slice(0, 2000)}`;
       if (passes(stderr, files)) return complaint;

@@ -55,16 +55,13 @@ export type StartedCluster = Pick<Cluster, 'connection' | 'settings' | 'notReady
 
 /** The containers have the names that kind would give them. */
 export function nodeSpecs(name: string, workers: number): [NodeSpec, ...NodeSpec[]] {
-  return [
-    { name: 'control-plane', role: 'control-plane', container: `${name}-control-plane` },
-    ...Array.from({ length: workers }, (_, index): NodeSpec => {
-      return {
-        name: `worker-${index + 1}`,
-        role: 'worker',
-        container: `${name}-worker${index === 0 ? '' : index + 1}`,
-      };
-    }),
-  ];
+  const worker = (_: unknown, index: number): NodeSpec => ({
+    name: `worker-${index + 1}`,
+    role: 'worker',
+    container: `${name}-worker${index === 0 ? '' : index + 1}`,
+  });
+  const controlPlane: NodeSpec = { name: 'control-plane', role: 'control-plane', container: `${name}-control-plane` };
+  return [controlPlane, ...Array.from({ length: workers }, worker)];
 }
 
 export async function createInfrastructure(

@@ -10,13 +10,13 @@ import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
-import { type Infrastructure, type NodeSpec } from './infrastructure.ts';
+import type { Infrastructure, NodeSpec } from './infrastructure.ts';
 
 /** How far the program that sets the cluster up has come. */
 export type Installation = { state: 'running'; doing: string } | { state: 'done' } | { state: 'failed'; why: string };
 
-function unreadyNodes(expected: string[], nodes: V1Node[]): string | undefined {
-  const problems = expected.flatMap((name) => {
+function unreadyNodes(expected: NodeSpec[], nodes: V1Node[]): string | undefined {
+  const problems = expected.flatMap(({ name }) => {
     const node = nodes.find(({ metadata }) => metadata?.name === name);
     if (node === undefined) return [`${name} has not registered`];
     const ready = node.status?.conditions?.find(({ type }) => type === 'Ready');
@@ -79,10 +79,9 @@ export async function awaitKubernetes(
   const api = new Api(kubeconfig);
   const auditLog = await streamAuditLog(infra);
 
-  const names = infra.nodes.map(({ name }) => name);
   let registered: V1Node[] = [];
   const lookAtNodes = (): Promise<string | undefined> =>
-    listNodes(infra, api).then((items) => unreadyNodes(names, (registered = items)), messageOf);
+    listNodes(infra, api).then((items) => unreadyNodes(infra.nodes, (registered = items)), messageOf);
   const lookForTrouble = atMostEvery(
     3,
     async () => (await crashLoop(infra)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
@@ -137,10 +136,7 @@ export async function awaitUpgrade(
     const versionOf = ({ name }: NodeSpec): string | undefined => kubeletVersionOf(name, nodes);
     const behind = infra.nodes.find((node) => (wanted(node) ?? versionOf(node)) !== versionOf(node));
     if (behind) return `${behind.name} reports ${versionOf(behind) ?? 'nothing'}, and not ${wanted(behind)}`;
-    return unreadyNodes(
-      infra.nodes.map(({ name }) => name),
-      nodes,
-    );
+    return unreadyNodes(infra.nodes, nodes);
   };
   await waitFor('the nodes to be ready after the upgrade', () => lookAtNodes().then(notYetIf, notYetAfter), {
     limit: 'clusterStart',

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { KubernetesConnection, Machines } from '../../sdk/connection.ts';
 import { docker } from '../../containers/client.ts';
 import { together } from '../../process/command.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
@@ -13,7 +12,7 @@ import { audit } from '../audit-stream.ts';
 import { k3sCommand, k3sSettings, mirrorConfig, registriesFile } from './config.ts';
 import { awaitKubernetes, awaitUpgrade } from '../kubernetes-start.ts';
 import { httpProbe, machinesOf, supervised } from '../machines.ts';
-import { startNode, type NodeDefinition, type StartedNode } from '../node-container.ts';
+import { startNode, type NodeDefinition } from '../node-container.ts';
 import { swapPrograms } from '../program-swap.ts';
 import type { Infrastructure, NodeSpec, StartedCluster } from '../infrastructure.ts';
 
@@ -33,23 +32,6 @@ async function offlineFiles(infra: Infrastructure, pause: Image): Promise<NodeDe
     [`${agentDirectory}/images/seatrial-pause.tar`]: await readFile(archive),
     [`${agentDirectory}/etc/containerd/config.toml.tmpl`]: await readFile(fixturePath('images', 'k3s-containerd.tmpl')),
   };
-}
-
-async function upgrade(
-  infra: Infrastructure,
-  { connection, machines }: { connection: KubernetesConnection; machines: Machines },
-  nodes: StartedNode[],
-  { image, path }: { image: Image; path: string },
-): Promise<string> {
-  for (const node of nodes) {
-    await swapPrograms(infra, node, image, path);
-    await machines.restartAgent(node.name);
-  }
-  const said = await infra.containerOf(infra.controlPlane).output(['k3s', '--version']);
-  const version = /\bversion v(\S+)/.exec(said)?.[1];
-  return awaitUpgrade(infra, connection, ({ name }) =>
-    nodes.some((node) => node.name === name) ? version : undefined,
-  );
 }
 
 export async function startK3s(infra: Infrastructure, images: NodeImages): Promise<StartedCluster> {
@@ -78,16 +60,20 @@ export async function startK3s(infra: Infrastructure, images: NodeImages): Promi
       return startNode(infra, node, { ...definition, image: skewed(node) ?? image, command });
     }),
   );
-  const started = {
-    ...(await awaitKubernetes(infra, '/etc/rancher/k3s/k3s.yaml')),
-    machines: machinesOf(infra, commands),
-  };
-  const current = nodes.filter((node) => skewed(node) === undefined);
-  // In rancher/k3s, the programs that a packaged k3s would unpack lie beside it.
-  const path = target.binaries === undefined ? '/bin/.' : ownK3s;
-  return {
-    ...started,
-    settings: k3sSettings({ assembled: image.origin === 'assembled', offline: pause !== undefined, mirror }),
-    upgrade: next && (() => upgrade(infra, started, current, { image: next, path })),
-  };
+  const started = await awaitKubernetes(infra, '/etc/rancher/k3s/k3s.yaml');
+  const machines = machinesOf(infra, commands);
+
+  async function upgradeTo(newer: Image): Promise<string> {
+    for (const node of nodes.filter((each) => skewed(each) === undefined)) {
+      // In rancher/k3s, the programs that a packaged k3s would unpack lie beside it.
+      await swapPrograms(infra, node, newer, target.binaries === undefined ? '/bin/.' : ownK3s);
+      await machines.restartAgent(node.name);
+    }
+    const said = await infra.containerOf(infra.controlPlane).output(['k3s', '--version']);
+    const version = /\bversion v(\S+)/.exec(said)?.[1];
+    return awaitUpgrade(infra, started.connection, (node) => (skewed(node) === undefined ? version : undefined));
+  }
+
+  const settings = k3sSettings({ assembled: image.origin === 'assembled', offline: pause !== undefined, mirror });
+  return { ...started, machines, settings, upgrade: next && (() => upgradeTo(next)) };
 }

@@ -12,7 +12,7 @@ import { httpProbe, machinesOf, supervised } from '../machines.ts';
 import { startNode, type StartedNode } from '../node-container.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { swapPrograms } from '../program-swap.ts';
-import { type Infrastructure, type StartedCluster, type NodeSpec } from '../infrastructure.ts';
+import type { Infrastructure, NodeSpec, StartedCluster } from '../infrastructure.ts';
 
 const apiPort = 4646;
 
@@ -55,11 +55,11 @@ const agentSchema = z.object({ member: z.object({ Tags: z.object({ build: z.stri
 
 /** With `version`, a client is ready only once it has registered as that. */
 export function unreadyClients(
-  expected: string[],
+  expected: Pick<NodeSpec, 'name'>[],
   nodes: z.infer<typeof nodesSchema>,
   version?: string,
 ): string | undefined {
-  const problems = expected.flatMap((name) => {
+  const problems = expected.flatMap(({ name }) => {
     const node = nodes.find(({ Name }) => Name === name);
     if (node?.Status !== 'ready') return [`${name} is ${node?.Status ?? 'not registered'}`];
     if (version !== undefined && node.Version !== version) return [`${name} runs ${node.Version}, not ${version}`];
@@ -121,15 +121,10 @@ export async function startNomad(
   }
   const serverVersion = async (): Promise<string> => agentSchema.parse(await read('agent/self')).member.Tags.build;
   const waitForClients = (nodes: NodeSpec[], upgraded = false): Promise<true> =>
-    waitOn(nodes, "Nomad's clients to be ready", async () =>
-      notYetIf(
-        unreadyClients(
-          nodes.map(({ name }) => name),
-          nodesSchema.parse(await read('nodes', POLL)),
-          upgraded ? await serverVersion() : undefined,
-        ),
-      ),
-    );
+    waitOn(nodes, "Nomad's clients to be ready", async () => {
+      const listed = nodesSchema.parse(await read('nodes', POLL));
+      return notYetIf(unreadyClients(nodes, listed, upgraded ? await serverVersion() : undefined));
+    });
   // A client that comes before the server has its signing key is refused, and then waits 15 to 30 seconds.
   await waitForClients([controlPlane]);
   const join = [`-servers=${controlPlane.container}:4647`, ...target.args.agent];
