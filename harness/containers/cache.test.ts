@@ -3,14 +3,13 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
-import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
+import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { testFolder } from '../../scripts/test-folder.ts';
 import { cached, cachePath } from './cache.ts';
 import { emptyCache, sweep } from './leftovers.ts';
 import { beginRun, recordedRuns, saveRun } from './runs.ts';
 
 beforeEach(() => void vi.stubEnv('SEATRIAL_CACHE', testFolder().path));
-afterEach(() => vi.unstubAllEnvs());
 
 describe('cached', () => {
   it('builds once for callers that come together, and not again', async () => {

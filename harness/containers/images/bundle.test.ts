@@ -1,21 +1,19 @@
 import { createHash } from 'node:crypto';
-import { mkdir, readdir, readFile, readlink, stat, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, readFile, readlink, stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { pack, type Headers } from 'tar-stream';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { testFolder } from '../../../scripts/test-folder.ts';
+import { beforeEach, expect, test, vi } from 'vitest';
+import { testFolder, type TestFolder } from '../../../scripts/test-folder.ts';
 import { UsageError } from '../../process/usage-error.ts';
 import { cachePath, entriesOf } from '../cache.ts';
 import { loadBundle, writeBundle } from './bundle.ts';
 
-let home: string;
+let at: TestFolder['at'], write: TestFolder['write'];
 beforeEach(async () => {
-  home = testFolder().path;
-  vi.stubEnv('SEATRIAL_CACHE', join(home, 'cache'));
-  await mkdir(join(home, 'outside'));
+  ({ at, write } = testFolder());
+  vi.stubEnv('SEATRIAL_CACHE', at('cache'));
+  await mkdir(at('outside'));
 });
-afterEach(() => vi.unstubAllEnvs());
 
 type Entry = [Headers, (string | Buffer)?];
 
@@ -34,17 +32,14 @@ function indexOf(name: string, content: Buffer | string, kind = 'program', forma
   return [{ name: 'seatrial.json' }, JSON.stringify({ format, ...about, items })];
 }
 
-async function load(archive: Buffer | string) {
-  await writeFile(join(home, 'in.tar'), archive);
-  return loadBundle(join(home, 'in.tar'));
-}
+const load = (archive: Buffer | string) => loadBundle(write('in.tar', archive));
 
 async function expectRefusal(archive: Buffer | string, words: string | RegExp) {
   const error = await load(archive).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(UsageError);
-  expect(error.message).toContain(join(home, 'in.tar'));
+  expect(error.message).toContain(at('in.tar'));
   expect(error.message).toMatch(words);
-  for (const folder of [cachePath('built'), cachePath('partial'), join(home, 'outside')]) {
+  for (const folder of [cachePath('built'), cachePath('partial'), at('outside')]) {
     expect(await entriesOf(folder)).toEqual([]);
   }
 }
@@ -52,13 +47,11 @@ async function expectRefusal(archive: Buffer | string, words: string | RegExp) {
 async function saved(): Promise<Buffer> {
   const folder = await tar([{ name: 'usr/bin/a' }, 'a'], [{ name: 'bin', type: 'symlink', linkname: 'usr/bin' }]);
   const contents = { program: 'the program', image: 'x'.repeat(3000), folder };
-  const bundleItems = [];
-  for (const [kind, content] of Object.entries(contents)) {
-    await writeFile(join(home, kind), content);
-    bundleItems.push({ name: `${kind}-1`, title: `the ${kind}`, kind, file: join(home, kind) });
-  }
-  await writeBundle(join(home, 'out.tar'), about, bundleItems);
-  return readFile(join(home, 'out.tar'));
+  const bundleItems = Object.entries(contents).map(([kind, content]) => {
+    return { name: `${kind}-1`, title: `the ${kind}`, kind, file: write(kind, content) };
+  });
+  await writeBundle(at('out.tar'), about, bundleItems);
+  return readFile(at('out.tar'));
 }
 
 test('what is saved is loaded, also twice', async () => {
@@ -89,16 +82,16 @@ test('other files are refused', async () => {
   await expectRefusal(await tar([{ name: 'manifest.json' }, '[]']), 'not written by');
   await expectRefusal(await tar([{ name: 'seatrial.json' }, '{']), 'not written by');
   await expectRefusal(await tar(indexOf('a', 'a', 'program', 2), [{ name: 'a' }, 'a']), 'format 2');
-  await expect(loadBundle(home)).rejects.toThrow('is not a file');
-  await expect(loadBundle(join(home, 'missing'))).rejects.toThrow(UsageError);
+  await expect(loadBundle(at('.'))).rejects.toThrow('is not a file');
+  await expect(loadBundle(at('missing'))).rejects.toThrow(UsageError);
 });
 
 test('no name leads out of the cache', async () => {
-  for (const name of ['../../../outside/a', join(home, 'outside/a'), '..']) {
+  for (const name of ['../../../outside/a', at('outside/a'), '..']) {
     await expectRefusal(await tar(indexOf(name, 'a'), [{ name }, 'a']), 'index that is not valid');
     await expectRefusal(await tar(indexOf('a', 'a'), [{ name }, 'a']), 'does not list');
   }
-  const link: Entry = [{ name: 'a', type: 'symlink', linkname: join(home, 'outside') }];
+  const link: Entry = [{ name: 'a', type: 'symlink', linkname: at('outside') }];
   await expectRefusal(await tar(indexOf('a', ''), link), 'does not list');
   for (const folder of [await tar(link, [{ name: 'a/b' }, 'b']), await tar([{ name: '../../../../outside/b' }, 'b'])]) {
     await expectRefusal(await tar(indexOf('f', folder, 'folder'), [{ name: 'f' }, folder]), 'cannot be unpacked');

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
 import { condaPackages } from './conda.ts';
 
@@ -10,7 +10,6 @@ test.each([
   [`warning  libmamba Subdir conda-forge/linux-64 not loaded!\n${ABSENT}`, 'Error'],
   ['CondaHTTPError: HTTP 503 SERVICE UNAVAILABLE', 'Error'],
 ])('only a channel that was read can lack a package: %j is %s', async (words, name) => {
-  onTestFinished(() => void vi.unstubAllEnvs());
   const client = '#!/bin/sh\n[ "$1" = --version ] && exit\necho "$WORDS" >&2\nexit 1\n';
   const folder = testFolder({ micromamba: client }).path;
   vi.stubEnv('PATH', folder).stubEnv('SEATRIAL_CACHE', folder).stubEnv('WORDS', words);

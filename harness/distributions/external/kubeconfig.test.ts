@@ -1,10 +1,9 @@
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
 import { stringify } from 'yaml';
 import { chooseContext } from './kubeconfig.ts';
 
-const { path: root, write } = testFolder();
+const { at, write } = testFolder();
 const file = (name, content) => write(name, typeof content === 'string' ? content : stringify(content));
 
 file('one/ca.crt', '');
@@ -28,15 +27,15 @@ const two = file('two/config', {
 test('the first file that has a name decides, and paths go by the file that holds them', () => {
   const { name, server, document } = chooseContext([one, two], 'a');
   expect([name, server]).toEqual(['a', 'https://127.0.0.1:1']);
-  expect(document.clusters[0].cluster['certificate-authority']).toBe(join(root, 'one/ca.crt'));
+  expect(document.clusters[0].cluster['certificate-authority']).toBe(at('one/ca.crt'));
   const { command, env } = document.users[0].user.exec;
-  expect(command).toBe(join(root, 'two/login'));
+  expect(command).toBe(at('two/login'));
   expect(JSON.parse(env[0].value)).toMatchObject({ kind: 'ExecCredential', spec: { interactive: false } });
 });
 
 test('only the chosen context is copied', () => {
   const { document } = chooseContext([one, two], 'b');
-  expect(document.users).toMatchObject([{ user: { tokenFile: join(root, 'two/token') } }]);
+  expect(document.users).toMatchObject([{ user: { tokenFile: at('two/token') } }]);
   expect(document.contexts).toMatchObject([{ context: { namespace: 'mine' } }]);
 });
 

@@ -11,6 +11,7 @@ import { openEngine } from '../../../dist/harness/containers/engine.js';
 import { fixturesForChange } from '../../../dist/harness/playwright/fixtures.js';
 import { judgeControl } from '../../../dist/harness/run/control-proof.js';
 import { dockerLines } from '../../../dist/harness/containers/client.js';
+import { runOn } from '../../../dist/harness/platforms/node-command.js';
 import { flavours } from '../../../dist/harness/distributions/kind/config.js';
 
 const KUBELET = '/var/lib/theirs/kubelet';
@@ -36,12 +37,10 @@ const KINDS =
 const { path: cwd, write, resultsIn, seatrial } = testFolder();
 let engine, cluster, before, images;
 
-async function kubectl(...args) {
+function kubectl(...args) {
   const input = typeof args.at(-1) === 'object' ? JSON.stringify(args.pop()) : undefined;
   const command = ['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', ...args];
-  const { exitCode, stdout, stderr } = await cluster.exec('control-plane', command, input);
-  if (exitCode !== 0) throw new Error(stderr);
-  return stdout;
+  return runOn(cluster, 'control-plane', command, input);
 }
 
 const inventory = async () => [
@@ -236,13 +235,8 @@ describe('a cluster that seatrial did not start', () => {
     images = seen.images.map(({ reference }) => reference);
     expect(exitCode).toBe(0);
     expect(await inventory()).toEqual(before);
-    const { stdout } = await cluster.exec('worker-1', [
-      'find',
-      '/var/lib/seatrial',
-      `${KUBELET}/plugins`,
-      '-maxdepth',
-      '2',
-    ]);
+    const folders = ['/var/lib/seatrial', `${KUBELET}/plugins`];
+    const { stdout } = await cluster.exec('worker-1', ['find', ...folders, '-maxdepth', '2']);
     expect(stdout).not.toMatch(/seatrial-st|witness\.seatrial\.test$/m);
   });
 

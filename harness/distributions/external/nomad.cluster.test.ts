@@ -25,9 +25,7 @@ const OWN_CHECKS = [
 const { path: cwd, write, resultsIn, seatrial: start } = testFolder();
 let engine, cluster, api, address, teamToken, deployment;
 
-async function onNode(node, ...command) {
-  return runOn(cluster, node, command);
-}
+const onNode = (node, ...command) => runOn(cluster, node, command);
 
 async function loadImages(progress) {
   const images = await programImages(engine, ['probe', 'witness'], progress);

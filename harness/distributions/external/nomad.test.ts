@@ -1,10 +1,9 @@
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
 import { chooseClients, describeClientsLeftOut } from './nomad-client-choice.ts';
 import { endpointOf } from './nomad-environment.ts';
 
-const { path: folder, write } = testFolder();
+const { path: folder, at, write } = testFolder();
 const PEM = '-----BEGIN CERTIFICATE-----\n';
 const [pem, notes] = [write('ca.pem', PEM), write('notes.txt', 'none')];
 const secure = { url: 'https://nomad.test:4646' };
@@ -38,7 +37,7 @@ test.each([
 });
 
 test.each([
-  [{ NOMAD_CACERT: join(folder, 'absent') }, /NOMAD_CACERT cannot be read/],
+  [{ NOMAD_CACERT: at('absent') }, /NOMAD_CACERT cannot be read/],
   [{ NOMAD_CACERT: notes }, /nothing in PEM form/],
   [{ NOMAD_CLIENT_CERT: pem }, /go together/],
   [{ NOMAD_CLIENT_CERT: pem, NOMAD_CLIENT_KEY: pem }, /no certificate and its key/],

@@ -1,5 +1,3 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
 import { releaseForTheRest, stampedVersion } from './binaries.ts';
@@ -8,7 +6,7 @@ import { ownPrograms } from '../own-programs.ts';
 import { requireUsableBinaries } from '../usable-binaries.ts';
 import { kubernetesPrograms } from './releases.ts';
 
-const root = testFolder().path;
+const { write } = testFolder();
 
 function elf(machine, body = '') {
   const header = Buffer.alloc(20);
@@ -40,16 +38,17 @@ it.each([
 });
 
 it('refuses early only what fits neither architecture', async () => {
-  for (const machine of [62, 183, 21]) writeFileSync(join(root, `kubelet-${machine}`), elf(machine));
   const check = (machine) =>
-    requireUsableBinaries({ distribution: 'kind', upgradeFrom: { binaries: join(root, `kubelet-${machine}`) } });
+    requireUsableBinaries({
+      distribution: 'kind',
+      upgradeFrom: { binaries: write(`kubelet-${machine}`, elf(machine)) },
+    });
   await expect(Promise.all([check(62), check(183)])).resolves.toHaveLength(2);
   await expect(check(21)).rejects.toThrow('is built for ppc64le');
 });
 
 it("refuses the other architecture once the engine's is known", async () => {
-  const binaries = join(root, 'kubelet-arm');
-  writeFileSync(binaries, elf(183));
+  const binaries = write('kubelet-arm', elf(183));
   await expect(requireUsableBinaries({ distribution: 'kind', binaries }, 'amd64')).rejects.toThrow('built for arm64');
 });
 
