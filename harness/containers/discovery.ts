@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { EngineAddress } from './client.ts';
 import { attempt, succeeds } from '../process/command.ts';
 import { messageOf } from '../process/errors.ts';
-import { engineInfo, type EngineInfo } from './info.ts';
+import { engineInfo } from './info.ts';
 
-export interface HostSettings {
+interface HostSettings {
   env: Record<string, string | undefined>;
   home: string;
   /** The address in Docker's current context. */
@@ -15,7 +15,7 @@ export interface HostSettings {
   podmanMachine: string | undefined;
 }
 
-export interface EngineLocation {
+interface EngineLocation {
   host: string;
   source: string;
   /** The user named this one: if it is dead, no other may stand in. */
@@ -63,14 +63,8 @@ async function clientFor({ host, source }: EngineLocation): Promise<EngineAddres
   throw new Error(`An engine answers at ${host} (${source}), but neither docker nor podman is on PATH.`);
 }
 
-export interface Found {
-  address: EngineAddress;
-  info: EngineInfo;
-  source: string;
-}
-
 /** The user's engine, if there is one, and what was wrong with those that were passed over. */
-export async function findEngine(): Promise<{ found?: Found; passedOver: string[] }> {
+export async function findEngine(): Promise<{ found?: EngineAddress; passedOver: string[] }> {
   const [contextHost, podmanMachine] = await Promise.all([
     answer('docker', ['context', 'inspect', '--format', '{{.Endpoints.docker.Host}}']),
     answer('podman', ['machine', 'inspect', '--format', '{{.ConnectionInfo.PodmanSocket.Path}}']),
@@ -80,9 +74,7 @@ export async function findEngine(): Promise<{ found?: Found; passedOver: string[
     const { host, source, named } = location;
     if (!named && host.startsWith('unix://') && !existsSync(host.slice('unix://'.length))) continue;
     const info = isLocal(host) ? await engineInfo(host).catch(messageOf) : 'it is not on this machine';
-    if (typeof info !== 'string') {
-      return { found: { address: { host, client: await clientFor(location), env: {} }, info, source }, passedOver };
-    }
+    if (typeof info !== 'string') return { found: { host, client: await clientFor(location), env: {} }, passedOver };
     const problem = `The engine at ${host} (${source}) cannot be used: ${info}.`;
     if (named) throw new Error(`${problem} Start it, or unset ${source}.`);
     passedOver.push(problem);

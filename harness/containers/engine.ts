@@ -31,7 +31,7 @@ export interface Engine extends AsyncDisposable {
   readonly signal?: AbortSignal;
   /** Whether it is alive, and has free disk space. */
   readonly healthProbes: HealthProbe[];
-  readonly kept: boolean;
+  isKept(): boolean;
   /** From now on, disposal leaves the engine and its clusters running, until `seatrial clean`. */
   keep(): void;
   /** The creation of a container was broken off. It may yet appear, so the next run or `clean` has to look again. */
@@ -49,13 +49,7 @@ export function viewOf(
   engine: Engine,
   overrides: Partial<Pick<Engine, 'architecture' | 'registry' | 'signal'>>,
 ): Engine {
-  return {
-    ...engine,
-    ...overrides,
-    get kept() {
-      return engine.kept;
-    },
-  };
+  return { ...engine, ...overrides };
 }
 
 function noEngineAdvice(obstacle: string, passedOver: string[]): string {
@@ -69,9 +63,9 @@ function noEngineAdvice(obstacle: string, passedOver: string[]): string {
 async function connect(run: Run, progress: Progress, signal?: AbortSignal): Promise<EngineAddress> {
   const { found, passedOver } = await unlessAborted(signal, findEngine());
   if (found !== undefined) {
-    run.address = found.address;
+    run.address = found;
     saveRun(run);
-    return found.address;
+    return found;
   }
   const obstacle = await privateEngineObstacle();
   if (obstacle !== undefined) throw new Error(noEngineAdvice(obstacle, passedOver));
@@ -116,9 +110,7 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
       workDirectory: runDirectory(run),
       signal,
       healthProbes: healthProbesOf(address, info, keeper !== undefined),
-      get kept() {
-        return run.kept;
-      },
+      isKept: () => run.kept,
       keep() {
         run.kept = true;
         saveRun(run);

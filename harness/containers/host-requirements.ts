@@ -9,7 +9,7 @@ export interface Judgment {
   text: string;
 }
 
-export interface KernelFacts {
+interface KernelFacts {
   inotifyInstances: number;
   inotifyWatches: number;
   loopControl: boolean;

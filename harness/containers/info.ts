@@ -59,25 +59,16 @@ export async function isListening(host: string): Promise<boolean> {
   }
 }
 
+/** Not dockerode's own type: this file's declarations reach users, who have no types for it. */
 export interface ContainerState {
-  running: boolean;
-  paused: boolean;
-  startedAt: string;
-  exitCode: number;
-  outOfMemory: boolean;
+  Running: boolean;
+  Paused: boolean;
+  StartedAt: string;
+  ExitCode: number;
+  OOMKilled: boolean;
 }
 
 /** Undefined if there is no such container. */
 export async function containerState(host: string, name: string): Promise<ContainerState | undefined> {
-  const found = await apiOf(host).getContainer(name).inspect().catch(ifAbsent);
-  if (found === undefined) return undefined;
-  const { Running, Paused, StartedAt, ExitCode, OOMKilled } = found.State;
-  // To Podman, a paused container does not run.
-  return {
-    running: Running || Paused,
-    paused: Paused,
-    startedAt: StartedAt,
-    exitCode: ExitCode,
-    outOfMemory: OOMKilled,
-  };
+  return (await apiOf(host).getContainer(name).inspect().catch(ifAbsent))?.State;
 }

@@ -34,7 +34,7 @@ async function sweepUnrecorded(): Promise<void> {
   }
 }
 
-export interface Swept {
+interface Swept {
   removed: string[];
   problems: string[];
 }

@@ -4,15 +4,16 @@ import { expect, onTestFinished, test } from 'vitest';
 import { testFolder } from '../../scripts/test-folder.ts';
 import { nodeProbe, whyStopped } from './node-health.ts';
 
-const well = { running: true, paused: false, startedAt: 'first', exitCode: 0, outOfMemory: false };
+const well = { Running: true, Paused: false, StartedAt: 'first', ExitCode: 0, OOMKilled: false };
 
 test.each([
   [well, false, undefined],
-  [{ ...well, paused: true }, true, undefined],
-  [{ ...well, paused: true }, false, 'its container is paused'],
-  [{ ...well, startedAt: 'second' }, false, 'its container has been restarted'],
+  [{ ...well, Paused: true }, true, undefined],
+  [{ ...well, Running: false, Paused: true }, true, undefined],
+  [{ ...well, Paused: true }, false, 'its container is paused'],
+  [{ ...well, StartedAt: 'second' }, false, 'its container has been restarted'],
   [
-    { ...well, running: false, exitCode: 137, outOfMemory: true },
+    { ...well, Running: false, ExitCode: 137, OOMKilled: true },
     true,
     'its container exited with code 137, out of memory',
   ],

@@ -9,9 +9,11 @@ export function whyStopped(
   mayBePaused: boolean,
 ): string | undefined {
   if (now === undefined) return 'its container has been removed';
-  if (!now.running) return `its container exited with code ${now.exitCode}${now.outOfMemory ? ', out of memory' : ''}`;
-  if (now.startedAt !== startedAt) return 'its container has been restarted';
-  return now.paused && !mayBePaused ? 'its container is paused' : undefined;
+  const { Running, Paused, StartedAt, ExitCode, OOMKilled } = now;
+  // To Podman, a paused container does not run.
+  if (!Running && !Paused) return `its container exited with code ${ExitCode}${OOMKilled ? ', out of memory' : ''}`;
+  if (StartedAt !== startedAt) return 'its container has been restarted';
+  return Paused && !mayBePaused ? 'its container is paused' : undefined;
 }
 
 interface NodeProbe extends HealthProbe {
@@ -29,7 +31,7 @@ export function nodeProbe({ engine: { address }, nodes }: Infrastructure, stoppe
     const now = await containerState(address.host, container);
     // The answer may be from within a reboot that began or ended while it was on its way.
     if (knownStart === REBOOTING || starts.get(node) !== knownStart) return undefined;
-    const startedAt = knownStart ?? now?.startedAt ?? '';
+    const startedAt = knownStart ?? now?.StartedAt ?? '';
     starts.set(node, startedAt);
     const why = whyStopped(now, startedAt, wasStopped || stopped.has(node));
     return why && `The node ${node} has stopped: ${why}.`;

@@ -31,7 +31,7 @@ export async function startCluster(
   return progress.task(`Start ${target.name}`, async () => {
     const infra = await createInfrastructure(engine, target, capabilitiesOf(target), signal);
     infra.onServing = (machines) => onServing?.({ ...infra.connection, ...machines });
-    const dispose = async (): Promise<void> => (engine.kept ? undefined : infra.remove());
+    const dispose = async (): Promise<void> => (engine.isKept() ? undefined : infra.remove());
     try {
       const { machines, ...started } = await start(infra, images);
       if (started.notReady === undefined)

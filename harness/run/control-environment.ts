@@ -1,6 +1,6 @@
 import { KubeConfig } from '@kubernetes/client-node';
 import type { Connection } from '../sdk/connection.ts';
-import type { Address, ExternalTarget, Target } from '../config/target.ts';
+import type { Address, Target } from '../config/target.ts';
 import type { Control, Route } from '../sdk/control.ts';
 import { unlessAborted } from '../process/waiting.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
@@ -47,14 +47,7 @@ export async function externalControlEnvironment(
     const connection = { ...cluster.connection, ...route?.connection };
     const { sharedDirectory } = connection;
     const address = addressOf(connection);
-    const externalTarget: ExternalTarget = {
-      ...target,
-      address,
-      disposable: true,
-      sharedDirectory,
-      hooks: {},
-      directory,
-    };
+    const externalTarget = { ...target, address, disposable: true, sharedDirectory, hooks: {}, directory };
     const external = await externalEnvironment(externalTarget, request, {
       cluster,
       delivery: fromEngine(throughRegistry(await request.engine(), target.registry), target, progress),

@@ -102,12 +102,8 @@ export async function externalEnvironment(
   try {
     const delivery = started?.delivery ?? forExternal(target, cluster, request);
     const kubeletDirectory = target.kubeletDirectory ?? cluster.kubeletDirectory;
-    programs = await gatherPrograms(
-      { ...target, kubeletDirectory },
-      request,
-      delivery,
-      await chooseMainDriver(needs, delivery),
-    );
+    const main = await chooseMainDriver(needs, delivery);
+    programs = await gatherPrograms({ ...target, kubeletDirectory }, request, delivery, main);
     const installer = await installerOf({ connection, machines: cluster, deployment: programs.plan(connection) });
     const made = bullets(installer.planned(needs));
     progress.say(`Checking ${title}, version ${connection.version}. This run creates, and then removes:${made}`);

@@ -6,11 +6,11 @@ import type { ExternalTarget, Subject } from '../config/target.ts';
 import type { Engine } from '../containers/engine.ts';
 import { architectureOf } from '../containers/info.ts';
 import type { Progress } from '../process/progress.ts';
-import { hostpathImages } from '../containers/images/hostpath.ts';
+import { together } from '../process/command.ts';
 import { ImageUnavailable, type Image, type ProgramName } from '../containers/images/image.ts';
-import { programImages, pushedReference } from '../containers/images/programs.ts';
+import { builtPrograms, programImages, pushedReference } from '../containers/images/programs.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
-import { saveImages } from '../containers/images/store.ts';
+import { officialImage, saveImages } from '../containers/images/store.ts';
 
 /** Where the programs' images come from, and how they reach the nodes. */
 export interface ImageDelivery {
@@ -25,11 +25,13 @@ export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Pro
   return {
     async hasHostpath() {
       if (csiDriver === 'witness') return false;
-      const found = (await hostpathImages(engine)) !== undefined;
+      // They are never built: they are pulled, loaded, or in the engine already.
+      const wanted = [officialPrograms['csi-hostpath'], officialPrograms['csi-registrar']];
+      const images = await together(wanted.map((name) => officialImage(engine, name)));
+      const found = images.every((image) => typeof image === 'object');
       if (found || csiDriver === 'auto') return found;
-      const wanted = `${officialPrograms['csi-hostpath']} and ${officialPrograms['csi-registrar']}`;
       throw new ImageUnavailable(
-        `csi.driver is hostpath, and ${wanted} can be neither pulled nor found in the engine.`,
+        `csi.driver is hostpath, and ${wanted.join(' and ')} can be neither pulled nor found in the engine.`,
       );
     },
     images: (names) => programImages(engine, names, progress),
@@ -43,10 +45,8 @@ export function fromEngine(engine: Engine, { csiDriver }: Subject, progress: Pro
 function fromRegistry(registry: string, { csiDriver }: Subject, architecture: string): ImageDelivery {
   const image = async (name: ProgramName): Promise<[ProgramName, Image]> => {
     const reference = await pushedReference(name, registry, architectureOf(architecture));
-    return [
-      name,
-      { reference, id: '', origin: name === 'csi-hostpath' || name === 'csi-registrar' ? 'official' : 'assembled' },
-    ];
+    const isBuilt = builtPrograms.includes(name);
+    return [name, { reference, id: '', origin: isBuilt ? 'assembled' : 'official' }];
   };
   return {
     hasHostpath: () => Promise.resolve(csiDriver === 'hostpath'),

@@ -7,7 +7,7 @@ import { NomadAgent } from '../platforms/nomad/agent.ts';
 import type { CheckResult } from '../report/results.ts';
 
 /** What has become of a node since the run chose it. Undefined while it is in service, or if that cannot be read. */
-export type NodeLossReader = (node: string) => Promise<string | undefined>;
+type NodeLossReader = (node: string) => Promise<string | undefined>;
 
 async function onKubernetes({ kubeconfig }: KubernetesConnection): Promise<NodeLossReader> {
   const [{ Api, statusOf }, { isLeaving }] = await Promise.all([

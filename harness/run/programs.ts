@@ -3,7 +3,7 @@ import type { Connection } from '../sdk/connection.ts';
 import type { Deployment, Driver } from '../sdk/deployment.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
 import type { Cluster, ImageDestination } from '../distributions/cluster.ts';
-import { type AnyTarget } from '../config/target.ts';
+import type { AnyTarget } from '../config/target.ts';
 import type { Progress } from '../process/progress.ts';
 import type { Change } from '../sdk/fault.ts';
 import { helmProgram } from '../containers/images/helm.ts';
@@ -59,10 +59,7 @@ export async function gatherPrograms(
     return change?.deployment?.(healthy, inOrderOfUse(layout.nodes).first) ?? healthy;
   };
   const place = (layout: Layout): Map<ProgramName, string[]> =>
-    placePrograms(needs, deploymentOn(layout), {
-      ...layout,
-      platform: platformFor(target),
-    });
+    placePrograms(needs, deploymentOn(layout), { ...layout, platform: platformFor(target) });
 
   // Which programs are needed does not depend on the nodes.
   const anywhere: Layout = { nodes: [{ name: 'any', role: 'worker' }], capabilities: { sharedDirectory: true } };

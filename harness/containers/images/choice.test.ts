@@ -1,13 +1,12 @@
 // Which image a run uses, against an engine that lives in memory.
 import { mkdir, writeFile } from 'node:fs/promises';
-import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { testFolder } from '../../../scripts/test-folder.ts';
 import { officialNodeImage, resolveTarget } from '../../config/catalogue.ts';
 import { cachePath } from '../cache.ts';
 import type { Engine } from '../engine.ts';
 import { setTimeouts } from '../../process/timeouts.ts';
 import { forExternal, fromEngine } from '../../run/image-delivery.ts';
-import { hostpathImages } from './hostpath.ts';
 import { ImageUnavailable } from './image.ts';
 import { officialPrograms } from './official.ts';
 import { programImages, programReference, programSource } from './programs.ts';
@@ -70,7 +69,6 @@ beforeEach(async () => {
   vi.stubEnv('SEATRIAL_CACHE', testFolder().path);
   for (const name of ['SEATRIAL_IMAGES', 'SEATRIAL_PREBUILT', 'SEATRIAL_OFFLINE']) vi.stubEnv(name, undefined);
 });
-afterEach(() => vi.unstubAllEnvs());
 
 const [kind, k3s, nomad] = [resolveTarget('kind@1.31'), resolveTarget('k3s'), resolveTarget('nomad')];
 const kindImage = qualified(officialNodeImage(kind) ?? '');
@@ -142,7 +140,7 @@ describe('a pull that fails', () => {
     const engine = engineWith();
     await expect(sourceOf(engine, k3s)).rejects.toThrow(ImageUnavailable);
     expect(await sourceOf(engine, kind)).toBe('assembled');
-    expect(await hostpathImages(engine)).toBeUndefined();
+    expect(await fromEngine(engine, subject('auto'), progress).hasHostpath()).toBe(false);
     expect(await lackOf(engine, 'a:1')).toContain(words);
   });
 

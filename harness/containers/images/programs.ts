@@ -20,7 +20,7 @@ const goPackages: Partial<Record<ProgramName, string>> = {
   'csi-provisioner': 'github.com/kubernetes-csi/external-provisioner/v6/cmd/csi-provisioner',
 };
 
-export const builtPrograms = ['probe', 'witness', 'cloud-controller', 'csi-attacher', 'csi-provisioner'] as const;
+export const builtPrograms: ProgramName[] = ['probe', 'witness', 'cloud-controller', 'csi-attacher', 'csi-provisioner'];
 
 function goProgram(name: ProgramName): GoProgram | undefined {
   const goPackage = goPackages[name];

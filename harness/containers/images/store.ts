@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../../process/usage-error.ts';
 import { cached, cachePath, contentKey } from '../cache.ts';
@@ -10,7 +10,7 @@ import { findEngine } from '../discovery.ts';
 import type { Engine } from '../engine.ts';
 import { messageOf } from '../../process/errors.ts';
 import type { Architecture } from '../info.ts';
-import { writeImages, type ImageDefinition } from './archive.ts';
+import { writeImages, writeLayer, type Contents, type ImageDefinition } from './archive.ts';
 import { imageIds, inspectImage, removeImage, tagImage } from './engine-images.ts';
 import type { Image } from './image.ts';
 import { inRegistry, isOwn, ownReference, ownRepository, qualified, withoutDigest } from './references.ts';
@@ -228,11 +228,17 @@ export async function withContainer<T>(
   }
 }
 
+/** By way of a layer, which sets their mode: a program that comes from a CI artifact has lost it. */
+export async function copyInto(engine: Engine, container: string, contents: Contents): Promise<void> {
+  const inputFile = await writeLayer(join(engine.workDirectory, container), contents, engine.signal);
+  await docker(engine, ['cp', '-', `${container}:/`], { inputFile }).finally(() => rm(inputFile));
+}
+
 /** Removes seatrial's own images from the user's engine, and returns their names. Pulled images stay. */
 export async function removeAssembledImages(): Promise<string[]> {
-  const { found } = await findEngine();
-  if (found === undefined) return [];
-  const ours = [...(await imageIds(found)).keys()].filter(isOwn);
-  for (const reference of ours) await removeImage(found, reference);
+  const { found: address } = await findEngine();
+  if (address === undefined) return [];
+  const ours = [...(await imageIds({ address })).keys()].filter(isOwn);
+  for (const reference of ours) await removeImage({ address }, reference);
   return ours;
 }

@@ -28,7 +28,7 @@ type File = z.infer<typeof fileSchema> & { origin: Origin };
 type User = z.infer<typeof userSchema>;
 
 /** One context of a user's kubeconfig, whole in itself and valid from any folder. */
-export interface ChosenContext {
+interface ChosenContext {
   name: string;
   server: string;
   /** As a kubeconfig file holds it. */

@@ -14,7 +14,7 @@ const CONTROL_PLANE = [
 const LEAVING =
   /^(ToBeDeletedByClusterAutoscaler|karpenter\.sh\/disrupt(ed|ion)|node\.kubernetes\.io\/out-of-service)$/;
 
-export interface NodeChoice {
+interface NodeChoice {
   /** The best place for a workload first. */
   nodes: ClusterNode[];
   architecture: string;

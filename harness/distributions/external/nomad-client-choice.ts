@@ -15,9 +15,9 @@ export const listedClientSchema = z.object({
     .record(z.string(), z.object({ Healthy: z.boolean(), Attributes: z.record(z.string(), z.string()).nullish() }))
     .nullish(),
 });
-export type ListedClient = z.infer<typeof listedClientSchema>;
+type ListedClient = z.infer<typeof listedClientSchema>;
 
-export interface Criteria {
+interface Criteria {
   /** Patterns with `*`, as in a job. None means any. */
   datacenters: string[];
   /** For each of the user's plugins, the ids of the clients that it is healthy on. */

@@ -82,11 +82,8 @@ export async function connectToNomad(
 
   const all = await read('nodes', z.array(listedClientSchema), nodeRight);
   const namespaces = await read('namespaces', z.array(z.object({ Name: z.string() })), 'rights in a namespace');
-  requireAmong(
-    namespace,
-    namespaces.map(({ Name }) => Name),
-    'namespace',
-  );
+  const visible = namespaces.map(({ Name }) => Name);
+  requireAmong(namespace, visible, 'namespace');
   // It is by this list that the run finds what it has to remove.
   await read('jobs', z.unknown(), `list-jobs in the namespace ${namespace}`, { prefix: 'seatrial-' });
   const { datacenters } = address;

@@ -6,13 +6,13 @@ import { docker } from '../../containers/client.ts';
 import { debianRootKey } from '../../containers/private-engine/debian.ts';
 import type { Engine } from '../../containers/engine.ts';
 import type { Progress } from '../../process/progress.ts';
-import { writeLayer, writePartOfLayer } from '../../containers/images/archive.ts';
+import { writeLayer, writePartOfLayer, type Contents } from '../../containers/images/archive.ts';
 import { baseLayer, requireBase } from '../../containers/images/base.ts';
 import { requireImage } from '../../containers/images/engine-images.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { ownPrograms, type OwnProgram } from '../own-programs.ts';
 import { loopbackPort, ownReference } from '../../containers/images/references.ts';
-import { assembledImage, findImage, officialImage, withContainer } from '../../containers/images/store.ts';
+import { assembledImage, copyInto, findImage, officialImage, withContainer } from '../../containers/images/store.ts';
 import type { ImageBuilder } from '../distribution.ts';
 import { minorOf } from '../release.ts';
 import { officialK3sImage, releases } from './releases.ts';
@@ -30,16 +30,13 @@ export function nearestK3sImage(version: string): string {
   return officialK3sImage(nearest.version);
 }
 
-function k3sLayer(path: string, { file }: OwnProgram, { signal }: Engine): Promise<string> {
-  return writeLayer(path, { [ownK3s.slice(1)]: { file } }, signal);
-}
+const contentsOf = ({ file }: OwnProgram): Contents => ({ [ownK3s.slice(1)]: { file } });
 
 async function onOfficialImage(engine: Engine, official: Image, k3s: OwnProgram): Promise<Image> {
   const reference = ownReference('k3s-node', contentKey(official.id, k3s.digest));
   if ((await findImage(engine, reference, 'own')) === undefined) {
     await withContainer(engine, [official.reference], async (container) => {
-      const inputFile = await k3sLayer(join(engine.workDirectory, `${container}.tar`), k3s, engine);
-      await docker(engine, ['cp', '-', `${container}:/`], { inputFile });
+      await copyInto(engine, container, contentsOf(k3s));
       await docker(engine, ['commit', container, reference]);
     });
   }
@@ -60,7 +57,7 @@ async function k3sNodeFromBinaries(
   const tag = contentKey(debianRootKey(engine.architecture), k3s.digest);
   return assembledImage(engine, 'k3s-node', tag, async (scratch) => {
     await requireBase(engine);
-    const layer = await k3sLayer(join(scratch, 'node'), k3s, engine);
+    const layer = await writeLayer(join(scratch, 'node'), contentsOf(k3s), engine.signal);
     // containerd's overlay storage cannot lie on the container's own.
     return { layers: [await baseLayer(engine, progress), layer], volumes: ['/var/lib'] };
   });

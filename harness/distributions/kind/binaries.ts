@@ -1,21 +1,20 @@
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UNKNOWN_VERSION, type Build } from '../../config/target.ts';
 import { UsageError } from '../../process/usage-error.ts';
 import { contentKey } from '../../containers/cache.ts';
-import { docker, tryDocker } from '../../containers/client.ts';
+import { tryDocker } from '../../containers/client.ts';
 import { lastLines } from '../../process/command.ts';
 import { debianRootKey } from '../../containers/private-engine/debian.ts';
 import type { Engine } from '../../containers/engine.ts';
 import type { Progress } from '../../process/progress.ts';
-import { writeLayer, writePartOfLayer } from '../../containers/images/archive.ts';
+import { writePartOfLayer } from '../../containers/images/archive.ts';
 import { baseLayer, requireBase } from '../../containers/images/base.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { assembleKindNode, podRuntime } from './image.ts';
 import { kubernetesPrograms, releases } from './releases.ts';
 import { ownPrograms, type OwnProgram } from '../own-programs.ts';
 import { minorOf, packagedVersion } from '../release.ts';
-import { assembledImage, withContainer } from '../../containers/images/store.ts';
+import { assembledImage, copyInto, withContainer } from '../../containers/images/store.ts';
 
 const VERSION_ARGS: Record<string, string[]> = {
   kubeadm: ['version', '-o', 'short'],
@@ -37,9 +36,7 @@ async function versionOf(engine: Engine, { name, file }: OwnProgram, progress: P
   });
   const create = ['--network=none', reference, `/${name}`, ...(VERSION_ARGS[name] ?? ['--version'])];
   const { stdout, stderr } = await withContainer(engine, create, async (container) => {
-    // By way of a layer, since a program that comes from a CI artifact has lost its mode.
-    const inputFile = await writeLayer(join(engine.workDirectory, container), { [name]: { file } }, engine.signal);
-    await docker(engine, ['cp', '-', `${container}:/`], { inputFile }).finally(() => rm(inputFile));
+    await copyInto(engine, container, { [name]: { file } });
     return tryDocker(engine, ['start', '--attach', container], { limit: 'engineStart' });
   });
   const version = stampedVersion(stdout);

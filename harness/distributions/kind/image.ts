@@ -51,7 +51,7 @@ const environment = ['GOGC=400'];
 const layout = 2;
 
 /** What a node has in place of one packaged release. */
-export interface Substitutes {
+interface Substitutes {
   programs: OwnProgram[];
   /** The release that the other programs come from, if any are left. */
   rest?: string;

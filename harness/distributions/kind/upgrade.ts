@@ -9,7 +9,7 @@ import { awaitUpgrade } from '../kubernetes-start.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { sharedDirectory, type Infrastructure, type NodeSpec } from '../infrastructure.ts';
 
-export interface KindUpgrade {
+interface KindUpgrade {
   from: KindRelease;
   to: KindRelease;
   /** The workers' kubelets are of a third release, and stay so. */
