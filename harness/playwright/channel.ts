@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { Agent, createServer, request, type IncomingMessage } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { z } from 'zod';
-import { connectionSchema, type Connection, type Machines } from '../sdk/connection.ts';
+import type { Connection, Machines } from '../sdk/connection.ts';
 import type { Upgrade } from '../sdk/fixtures.ts';
 import { NoVerdict } from '../sdk/verdict.ts';
 import type { LogWriter } from '../process/debug-log.ts';
@@ -38,52 +38,22 @@ export interface Command {
   log: LogWriter;
 }
 
-const questionSchema = z.discriminatedUnion('ask', [
-  z.object({ ask: z.literal('exec'), node: z.string(), command: z.array(z.string()), input: z.string().optional() }),
-  z.object({ ask: z.enum(['restartAgent', 'rebootNode', 'stopNode', 'resumeNode', 'agentLog']), node: z.string() }),
-  z.object({ ask: z.literal('connection'), isEarly: z.boolean() }),
-  z.object({ ask: z.literal('report'), report: checkReportSchema }),
-  z.object({ ask: z.literal('abandon'), ids: z.array(z.string()), reason: z.string() }),
-  z.object({ ask: z.enum(['decided', 'print', 'log']), text: z.string() }),
-  z.object({ ask: z.enum(['blocked', 'upgrade']) }),
-]);
-type Question = z.infer<typeof questionSchema>;
-
-const replySchema = z.object({
-  answer: z.unknown().optional(),
-  error: z.string().optional(),
-  outcome: z.enum(['skipped', 'unsupported']).optional(),
-});
-const idsSchema = z.array(z.string());
-const upgradeSchema = z.object({ from: z.string(), to: z.string() });
-const commandResultSchema = z.object({ exitCode: z.number(), stdout: z.string(), stderr: z.string() });
-
-function answer(command: Command, question: Question): Promise<unknown> {
-  switch (question.ask) {
-    case 'exec':
-      return command.machines.exec(question.node, question.command, question.input);
-    case 'connection':
-      return command.connection(question.isEarly);
-    case 'report':
-      return command.report(question.report);
-    case 'abandon':
-      return command.abandon(question.ids, question.reason);
-    case 'decided':
-    case 'print':
-    case 'log':
-      return Promise.resolve(command[question.ask](question.text));
-    case 'blocked':
-    case 'upgrade':
-      return command[question.ask]();
-    default:
-      return command.machines[question.ask](question.node);
-  }
-}
+/** The methods that cross the socket. Both ends are this module, so their arguments and answers need no schema. */
+type Methods = Machines & Omit<Command, 'machines'>;
 
 export async function serveCommand(socket: string, command: Command): Promise<Disposable> {
   const server = createServer((incoming, response) => {
-    void json(incoming)
-      .then(async (body) => ({ answer: await answer(command, questionSchema.parse(body)) }))
+    const name = incoming.url?.slice(1) ?? '';
+    const owner = name in command ? command : command.machines;
+    void text(incoming)
+      .then(async (body) => {
+        // JSON has turned each absent argument into null.
+        const args = z
+          .array(z.unknown())
+          .parse(JSON.parse(body))
+          .map((argument) => argument ?? undefined);
+        return { answer: await Reflect.apply(Reflect.get(owner, name), owner, args) };
+      })
       .catch((error: unknown) => ({
         error: messageOf(error),
         outcome: error instanceof NoVerdict ? error.outcome : undefined,
@@ -103,21 +73,24 @@ export function connectToCommand(socketPath: string): Command & { sendLog(): Pro
   // Every wait of every check asks this once a second.
   let latest: { at: number; blocked: Promise<string[]> } | undefined;
 
-  async function ask(question: Question, agent = shared): Promise<unknown> {
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request({ socketPath, method: 'POST', agent }, resolve).on('error', reject).end(JSON.stringify(question));
-    });
-    const reply = replySchema.parse(await json(response));
-    if (reply.error !== undefined)
-      throw reply.outcome ? new NoVerdict(reply.outcome, reply.error) : new Error(reply.error);
-    return reply.answer;
-  }
-  async function tell(question: Question): Promise<void> {
-    await ask(question);
+  function remote<Name extends keyof Methods>(
+    name: Name,
+    agent = shared,
+  ): (...args: Parameters<Methods[Name]>) => Promise<Awaited<ReturnType<Methods[Name]>>> {
+    return async (...args) => {
+      const response = await new Promise<IncomingMessage>((resolve, reject) => {
+        request({ socketPath, path: `/${name}`, method: 'POST', agent }, resolve)
+          .on('error', reject)
+          .end(JSON.stringify(args));
+      });
+      const { answer, error, outcome } = JSON.parse(await text(response));
+      if (error !== undefined) throw outcome ? new NoVerdict(outcome, error) : new Error(error);
+      return answer;
+    };
   }
   const unsent: string[] = [];
   async function sendLog(): Promise<void> {
-    if (unsent.length > 0) await tell({ ask: 'log', text: unsent.splice(0).join('\n') });
+    if (unsent.length > 0) await remote('log')(unsent.splice(0).join('\n'));
   }
   return {
     sendLog,
@@ -126,28 +99,23 @@ export function connectToCommand(socketPath: string): Command & { sendLog(): Pro
       if (unsent.push(entry) === 1) setTimeout(() => void sendLog().catch(() => {}), 250);
     },
     machines: {
-      exec: async (node, command, input) => commandResultSchema.parse(await ask({ ask: 'exec', node, command, input })),
-      restartAgent: (node) => tell({ ask: 'restartAgent', node }),
-      rebootNode: (node) => tell({ ask: 'rebootNode', node }),
-      stopNode: (node) => tell({ ask: 'stopNode', node }),
-      resumeNode: (node) => tell({ ask: 'resumeNode', node }),
-      agentLog: async (node) => z.string().parse(await ask({ ask: 'agentLog', node })),
+      exec: remote('exec'),
+      restartAgent: remote('restartAgent'),
+      rebootNode: remote('rebootNode'),
+      stopNode: remote('stopNode'),
+      resumeNode: remote('resumeNode'),
+      agentLog: remote('agentLog'),
     },
-    connection: async (isEarly) => connectionSchema.parse(await ask({ ask: 'connection', isEarly })),
-    report: (report) => tell({ ask: 'report', report }),
-    abandon: (ids, reason) => tell({ ask: 'abandon', ids, reason }),
-    print: (text) => tell({ ask: 'print', text }),
-    async decided(id) {
-      const report = checkReportSchema.parse(await ask({ ask: 'decided', text: id }, waiting));
-      latest = undefined;
-      return report;
-    },
+    connection: remote('connection'),
+    upgrade: remote('upgrade'),
+    report: remote('report'),
+    abandon: remote('abandon'),
+    print: remote('print'),
+    decided: (id) => remote('decided', waiting)(id).finally(() => (latest = undefined)),
     blocked() {
-      if (!latest || performance.now() - latest.at > 500) {
-        latest = { at: performance.now(), blocked: ask({ ask: 'blocked' }).then((ids) => idsSchema.parse(ids)) };
-      }
+      if (!latest || performance.now() - latest.at > 500)
+        latest = { at: performance.now(), blocked: remote('blocked')() };
       return latest.blocked;
     },
-    upgrade: async () => upgradeSchema.parse(await ask({ ask: 'upgrade' })),
   };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { resultOf } from '../../scripts/check-outcome.ts';
 import { acl } from './index.ts';
 import { allBut, RIGHTS } from './rights.ts';
 
@@ -20,11 +21,8 @@ async function findings(name, allows, more = {}) {
     enforced: true,
     ...more,
   });
-  const check = checks.find(({ id }) => id === `acl/${name}`);
-  return check.run({ acl: { attempt } }).then(
-    () => [],
-    (thrown) => thrown.findings,
-  );
+  const { outcome, findings } = await resultOf(`acl/${name}`, { acl: { attempt } });
+  return outcome === 'passed' ? [] : findings;
 }
 const keys = async (...args) => (await findings(...args)).map(({ key }) => key);
 const names = checks.map(({ id }) => id.slice('acl/'.length));

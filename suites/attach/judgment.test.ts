@@ -1,8 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { outcomeAndKeys } from '../../scripts/check-outcome.ts';
 import { CONTENT } from './data.ts';
-import { attach } from './index.ts';
 
-const { checks } = attach;
 const nothing = async () => {};
 const report = (results = {}) => ({
   node: 'worker',
@@ -12,7 +11,6 @@ const report = (results = {}) => ({
 /** The keys of the findings when the check is shown a cluster that behaves like this. */
 async function findings(id, { volumes, refusal, readOnlyWrite = {}, creator }) {
   const fixtures = {
-    once: (observe) => observe(fixtures),
     attachments: { provoke: async () => ({ name: 'csi-1' }), creator: async () => creator },
     nodes: { first: 'worker', second: 'server', stop: nothing, declareOutOfService: nothing },
     volumes: { create: async (request) => ({ name: 'v', request }), released: nothing, delete: nothing, ...volumes },
@@ -26,13 +24,9 @@ async function findings(id, { volumes, refusal, readOnlyWrite = {}, creator }) {
       }),
     },
   };
-  return checks
-    .find((check) => check.id === `attach/${id}`)
-    .run(fixtures)
-    .then(
-      () => [],
-      (thrown) => thrown.findings.map(({ key }) => key),
-    );
+  const [outcome, ...keys] = await outcomeAndKeys(`attach/${id}`, fixtures);
+  expect(outcome).toBe(keys.length > 0 ? 'failed' : 'passed');
+  return keys;
 }
 
 test.each([

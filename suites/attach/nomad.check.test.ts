@@ -1,13 +1,7 @@
 import { expect, test } from 'vitest';
-import { nomadAttachChecks } from './nomad.check.ts';
+import { endingOf } from '../../scripts/check-outcome.ts';
 
-const [claimsAreReleased, perAllocation] = nomadAttachChecks;
 const done = async () => {};
-const ending = (check, fixtures) =>
-  check.run(fixtures).then(
-    () => 'passed',
-    (thrown) => thrown.findings[0].key,
-  );
 
 test.each([
   [['worker'], [], 'passed'],
@@ -21,7 +15,7 @@ test.each([
     workloads: { submit: async () => ({ running: done, abandon: done }) },
     volumes: { create: done, released: done, attachedTo: async () => attached },
   };
-  expect(await ending(claimsAreReleased, fixtures)).toBe(expected);
+  expect(await endingOf('attach/claims-are-released-when-a-job-stops', fixtures)).toBe(expected);
 });
 
 test.each([
@@ -33,5 +27,5 @@ test.each([
     jobs: { runPerAllocation: async () => ({ volumes: [0, 1], reports: [{ result: () => ({}) }] }) },
     volumes: { stored: async (index) => stored[index] },
   };
-  expect(await ending(perAllocation, fixtures)).toBe(expected);
+  expect(await endingOf('attach/each-allocation-gets-its-own-volume', fixtures)).toBe(expected);
 });

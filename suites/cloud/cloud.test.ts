@@ -1,12 +1,9 @@
 import { expect as playwrightExpect } from '@playwright/test';
 import { describe, expect, it } from 'vitest';
+import { resultOf as resultOfCheck } from '../../scripts/check-outcome.ts';
 import { NotShipped } from './fixtures/setup.ts';
-import { fail, skip, type CloudController, type Fixtures } from '../../index.ts';
-import { observationOf } from '../../harness/run/observation.ts';
-import { decideOutcome } from '../../harness/run/outcome.ts';
-import { cloud } from './index.ts';
+import { fail, skip, type CloudController } from '../../index.ts';
 
-const { checks } = cloud;
 const balancer = { id: 'a1', address: '203.0.113.1', ports: [80] };
 const refusal = { key: 'refused: someone patch events', summary: 'Refused.', facts: { request: 'patch events' } };
 const done = async () => {};
@@ -50,20 +47,11 @@ const healthy: CloudController = {
 
 /** Runs one check alone, on a controller that differs from a healthy one in this way. */
 async function resultOf(name: string, change: Partial<CloudController> | Error, advice: string[] = []) {
-  const check = checks.find(({ id }) => id === `cloud/${name}-with-shared-credentials`);
-  if (!check) throw new Error(`There is no check ${name}.`);
-  const fixtures = {
+  return resultOfCheck(`cloud/${name}-with-shared-credentials`, {
     cloud: { install: (_, use) => (change instanceof Error ? Promise.reject(change) : use({ ...healthy, ...change })) },
     expect: playwrightExpect,
     advise: (text) => void advice.push(text),
-    selected: (id) => id === check.id,
-    once: (observe) => observe(fixtures),
-  } as Fixtures;
-  return check.run(fixtures).then(
-    (message) => ({ outcome: 'passed', message }),
-    (thrown: unknown) =>
-      decideOutcome(check, observationOf(check, thrown), { release: { platform: 'kubernetes', version: '1.34.0' } }),
-  );
+  });
 }
 
 const outcomeOf = async (...args: Parameters<typeof resultOf>) => (await resultOf(...args)).outcome;

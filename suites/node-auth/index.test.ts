@@ -1,33 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import type { Attempt, Finding, Fixtures, Kubelet, NodeAction } from '../../index.ts';
-import { observationOf } from '../../harness/run/observation.ts';
-import { decideOutcome } from '../../harness/run/outcome.ts';
-import { nodeAuth } from './index.ts';
+import { outcomeAndKeys, resultOf } from '../../scripts/check-outcome.ts';
+import type { Attempt, Finding, Kubelet, NodeAction } from '../../index.ts';
 
-const { checks } = nodeAuth;
 const kubelet = { node: 'a', user: 'system:node:a', groups: ['system:nodes'] };
 const SERVED = { status: 200, message: '' };
 const UNAUTHORIZED = { status: 403, message: 'forbidden: User "system:node:a" cannot get resource "secrets"' };
 
-function judged(promise: string, stubs: object) {
-  const check = checks.find(({ id }) => id === `node-auth/${promise}`);
-  if (!check) throw new Error(`There is no check ${promise}.`);
-  const fixtures = {
-    advise: () => {},
-    ...stubs,
-    once: (observe: (all: Fixtures) => unknown) => observe(fixtures),
-  } as unknown as Fixtures;
-  return check.run(fixtures).then(
-    () => ({ outcome: 'passed', findings: [] }),
-    (thrown: unknown) =>
-      decideOutcome(check, observationOf(check, thrown), { release: { platform: 'kubernetes', version: '1.32.3' } }),
-  );
-}
-
-async function outcomeOf(promise: string, stubs: object) {
-  const { outcome, findings = [] } = await judged(promise, stubs);
-  return [outcome, ...findings.map(({ key }) => key)];
-}
+const outcomeOf = (promise: string, stubs: object) => outcomeAndKeys(`node-auth/${promise}`, stubs);
 
 interface Cluster {
   answers?: Partial<Record<NodeAction, Pick<Attempt, 'status' | 'message' | 'refusedByPolicy'>>>;
@@ -222,5 +201,7 @@ test.each([
     nodes: ['a'],
     askThroughApiServer: async (node: string) => ({ node, outcome: 'unreachable', message }),
   };
-  expect((await judged('api-server-reaches-kubelets', { kubelets })).findings?.[0]?.fix ?? 'none').toMatch(fix);
+  expect((await resultOf('node-auth/api-server-reaches-kubelets', { kubelets })).findings?.[0]?.fix ?? 'none').toMatch(
+    fix,
+  );
 });

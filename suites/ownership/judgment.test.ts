@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { resultOf } from '../../scripts/check-outcome.ts';
 import { cases } from './fsgroup-cases.ts';
 import { ownership } from './index.ts';
 import { kindOf, reowned } from './reowning.ts';
@@ -14,11 +15,8 @@ const POLICIES = { 'csi-policy-file': 'File', 'csi-policy-none': 'None' };
 
 /** How the check ends on a kubelet that does `mount` to every volume of a pod that is not the seeding one. */
 async function ending(name, mount, { writeError, hasFsGroup = true } = {}) {
-  const id = `ownership/${name}`;
   let made = 0;
   const fixtures = {
-    once: (observe) => observe(fixtures),
-    selected: (other) => other === id,
     volumes: {
       create: async (request = {}) => ({ name: `v${++made}`, request }),
       declared: async ({ request }) => ({ driver: 'disk', fsType: 'ext4', fsGroupPolicy: POLICIES[request.driver] }),
@@ -33,13 +31,8 @@ async function ending(name, mount, { writeError, hasFsGroup = true } = {}) {
       }),
     },
   };
-  return checks
-    .find((check) => check.id === id)
-    .run(fixtures)
-    .then(
-      () => 'passed',
-      (thrown) => thrown.outcome ?? thrown.findings?.[0].key ?? thrown.message,
-    );
+  const { outcome, findings, message } = await resultOf(`ownership/${name}`, fixtures);
+  return findings?.[0].key ?? (outcome === 'error' ? message : outcome);
 }
 
 const untouched = (listing) => listing;

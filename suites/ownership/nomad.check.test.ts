@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { observationOf } from '../../harness/run/observation.ts';
-import { decideOutcome } from '../../harness/run/outcome.ts';
+import { outcomeAndKeys } from '../../scripts/check-outcome.ts';
 import { nomadOwnershipChecks } from './nomad.check.ts';
 
 const named = (name) => nomadOwnershipChecks.find(({ id }) => id.includes(name));
@@ -13,16 +12,8 @@ function report(root, results = {}, uidMap = '0 0 4294967295') {
 }
 
 async function ending(name, fixtures, version = '1.11.3') {
-  const check = named(name);
-  return check.run({ hostVolumes: { create: done }, volumes: { create: done }, ...fixtures }).then(
-    () => 'passed',
-    (thrown) => {
-      const { outcome, findings } = decideOutcome(check, observationOf(check, thrown), {
-        release: { platform: 'nomad', version },
-      });
-      return [outcome, findings?.[0].key].join(' ').trim();
-    },
-  );
+  const stubs = { hostVolumes: { create: done }, volumes: { create: done }, ...fixtures };
+  return (await outcomeAndKeys(named(name).id, stubs, version)).join(' ');
 }
 
 test.each([

@@ -1,20 +1,10 @@
 import { expect, test } from 'vitest';
-import { Failure, NoVerdict } from '../../harness/sdk/index.ts';
+import { endingOf } from '../../scripts/check-outcome.ts';
+import { Failure } from '../../harness/sdk/index.ts';
 import { CONTENT } from '../attach/data.ts';
 import { mountedVolumeChecks } from './mounted-volume.check.ts';
-import { nodesKeepTheirIdentity } from './node-identity.check.ts';
 
 const failure = (key) => new Failure([{ key, summary: key }]);
-
-async function ending(work) {
-  try {
-    await work();
-    return 'passed';
-  } catch (error) {
-    if (error instanceof Failure) return error.findings[0].key;
-    return error instanceof NoVerdict ? error.outcome : 'error';
-  }
-}
 
 const file = { uid: 1500, gid: 2000, mode: 0o644 };
 const report = (changes = {}) => {
@@ -58,9 +48,9 @@ test.each([
     next: report(),
     ...changes,
   };
-  expect(
-    await Promise.all(mountedVolumeChecks.map((check) => ending(() => check.run({ once: async () => seen })))),
-  ).toEqual(expected);
+  expect(await Promise.all(mountedVolumeChecks.map(({ id }) => endingOf(id, { once: async () => seen })))).toEqual(
+    expected,
+  );
 });
 
 const kubelet = { node: 'a', user: 'system:node:a', groups: ['a', 'b'] };
@@ -82,6 +72,6 @@ test.each([
   "a kubelet's identity, when %s",
   async (_, { upgrade = async () => ({ from: '1', to: '2' }), ...change }, expected) => {
     const kubelets = { ready: async () => [], identities: async () => [kubelet], ...becomes({}), ...change };
-    expect(await ending(() => nodesKeepTheirIdentity.run({ kubelets, upgrade }))).toBe(expected);
+    expect(await endingOf('upgrade/nodes-keep-their-identity', { kubelets, upgrade })).toBe(expected);
   },
 );
