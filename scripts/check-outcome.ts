@@ -1,5 +1,5 @@
 // For tests: runs one check on stubs of its fixtures, and decides its outcome as a run would.
-import { observationOf } from '../harness/run/observation.ts';
+import { observationOf } from '../harness/playwright/observation.ts';
 import { decideOutcome, type Observation } from '../harness/run/outcome.ts';
 import { platformOf } from '../harness/sdk/check.ts';
 import type { Fixtures } from '../harness/sdk/index.ts';

@@ -2,7 +2,7 @@ import type { Expect } from '@playwright/test';
 import type { Check } from '../sdk/check.ts';
 import type { Fixtures, Upgrade } from '../sdk/fixtures.ts';
 import { Scope } from '../sdk/scope.ts';
-import { observationOf } from '../run/observation.ts';
+import { observationOf } from './observation.ts';
 import type { Observation } from '../run/outcome.ts';
 import { debug, debugError } from '../process/debug-log.ts';
 import { messageOf } from '../process/errors.ts';

@@ -1,7 +1,7 @@
 import { expect as playwrightExpect } from '@playwright/test';
 import { expect, test } from 'vitest';
 import { Failure, NoVerdict } from '../sdk/verdict.ts';
-import { observationOf } from './observation.ts';
+import { observationOf } from '../playwright/observation.ts';
 import { decideOutcome } from './outcome.ts';
 
 const check = {

@@ -4,7 +4,7 @@ import type { Finding } from '../sdk/finding.ts';
 import { withoutGeneratedNames } from '../sdk/scope.ts';
 import { Failure, NoVerdict } from '../sdk/verdict.ts';
 import { messageOf } from '../process/errors.ts';
-import { describeFindings, type Observation } from './outcome.ts';
+import { describeFindings, type Observation } from '../run/outcome.ts';
 
 /** Playwright's words for an assertion that never got its value, because getting it threw something else. */
 function isAboutAnError(text: string): boolean {
