@@ -1,6 +1,7 @@
 // For tests: runs one check on stubs of its fixtures, and decides its outcome as a run would.
 import { observationOf } from '../harness/playwright/observation.ts';
-import { decideOutcome, type Observation } from '../harness/run/outcome.ts';
+import type { Observation } from '../harness/report/results.ts';
+import { decideOutcome } from '../harness/run/outcome.ts';
 import { platformOf } from '../harness/sdk/check.ts';
 import type { Fixtures } from '../harness/sdk/index.ts';
 import { allChecks } from '../suites/index.ts';

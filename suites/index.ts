@@ -1,4 +1,4 @@
-import type { Check, Control, Fault, FixtureDefinitions, Suite } from '../harness/sdk/index.ts';
+import type { Check, Control, Fault, FixtureDefinitions, Fixtures, Suite } from '../harness/sdk/index.ts';
 import { acl } from './acl/index.ts';
 import { attach } from './attach/index.ts';
 import { cloud } from './cloud/index.ts';
@@ -13,7 +13,9 @@ const suites: Suite[] = [attach, ownership, nodeAuth, cloud, acl, upgrade];
 
 export const allChecks: Check[] = suites.flatMap(({ checks }) => checks);
 
-export const allFixtures: FixtureDefinitions = Object.assign({}, ...suites.map(({ fixtures }) => fixtures));
+export function fixturesOn(platform: Fixtures['cluster']['platform']): FixtureDefinitions {
+  return Object.assign({}, ...suites.map(({ fixtures }) => fixtures?.[platform]));
+}
 
 export const allFaults: Fault[] = suites.flatMap(({ faults }) => faults);
 

@@ -19,6 +19,7 @@ export default [
   mine('to-pass-trouble', ({ expect }) => expect(trouble).toPass({ timeout: 200 })),
   mine('to-pass', ({ expect }) => expect(() => expect(1).toBe(2)).toPass({ timeout: 200 })),
   mine('bug', async () => process.env.MY_TOKEN.length.no.such),
+  mine('spread', async (fixtures) => ['attachments', 'acl'].filter((name) => name in { ...fixtures }).join()),
   mine('leak', async () => process.env.MY_TOKEN),
   mine('hang', () => new Promise(() => {})),
   mine('bad-advice', async ({ advise }) => advise(1n)),
@@ -99,4 +100,8 @@ test('what could not be removed is in the results, in JUnit and on the terminal'
   expect(results.leftovers).toEqual([{ object, reason: 'It is protected.' }]);
   expect(stored('junit.xml')).toContain(object);
   expect(ran.stdout).toContain(`${object}: It is protected.`);
+});
+
+test("a copy of the fixtures holds those of the platform's suites", () => {
+  expect(resultOf('spread')).toMatchObject({ outcome: 'passed', message: 'attachments' });
 });

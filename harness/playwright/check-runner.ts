@@ -3,7 +3,7 @@ import type { Check } from '../sdk/check.ts';
 import type { Fixtures, Upgrade } from '../sdk/fixtures.ts';
 import { Scope } from '../sdk/scope.ts';
 import { observationOf } from './observation.ts';
-import type { Observation } from '../run/outcome.ts';
+import type { Observation } from '../report/results.ts';
 import { debug, debugError } from '../process/debug-log.ts';
 import { messageOf } from '../process/errors.ts';
 import { notYet, waitFor, within } from '../process/waiting.ts';

@@ -1,8 +1,8 @@
-import { allFixtures } from '../../suites/index.ts';
+import { fixturesOn } from '../../suites/index.ts';
 import { debug } from '../process/debug-log.ts';
 import { allLimitsMs } from '../process/timeouts.ts';
 import type { ClusterContext, FixtureFactory } from '../sdk/cluster-context.ts';
-import type { FixtureDefinitions, Fixtures } from '../sdk/fixtures.ts';
+import type { Fixtures } from '../sdk/fixtures.ts';
 import { Scope } from '../sdk/scope.ts';
 
 /** The fixtures that come from whoever runs the check. */
@@ -18,21 +18,19 @@ async function platformFixtures({ connection, ...rest }: ClusterContext): Promis
 }
 
 /** So that a check may take a method from its fixture: `const { get } = kube`. */
-function withBoundMethods<T>(fixture: T): T {
-  if (typeof fixture !== 'object' || fixture === null || Array.isArray(fixture)) return fixture;
+function bindMethods(fixture: unknown): void {
+  if (typeof fixture !== 'object' || fixture === null || Array.isArray(fixture)) return;
   const prototype: object = Object.getPrototypeOf(fixture);
-  if (prototype === Object.prototype) return fixture;
+  if (prototype === Object.prototype) return;
   for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
     if (typeof value === 'function' && name !== 'constructor') Reflect.set(fixture, name, value.bind(fixture));
   }
-  return fixture;
 }
 
 export async function fixturesFor(context: ClusterContext): Promise<MakeFixtures> {
   const { connection, deployment } = context;
   const { platform, version, nodes, capabilities, sharedDirectory } = connection;
   const ofPlatform = await platformFixtures(context);
-  const definitions = new Map<PropertyKey, FixtureDefinitions[keyof Fixtures]>(Object.entries(allFixtures));
 
   return function make(scope, ofRunner) {
     const made: Partial<Fixtures> = {
@@ -50,16 +48,15 @@ export async function fixturesFor(context: ClusterContext): Promise<MakeFixtures
       ...ofPlatform(scope),
       ...ofRunner,
     };
-    Object.values(made).forEach(withBoundMethods);
-    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- The proxy makes any that is absent, or throws.
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- The proxy throws for any that is absent.
     const fixtures = new Proxy(made as Fixtures, {
       get(target, name): unknown {
-        const define = definitions.get(name);
-        if (define && !(name in target)) Reflect.set(target, name, withBoundMethods(define(fixtures)));
         if (typeof name === 'symbol' || name === 'then' || name in target) return Reflect.get(target, name);
         throw new Error(`There is no fixture "${name}" on ${platform}: name the platform in the check's needs.`);
       },
     });
+    for (const [name, define] of Object.entries(fixturesOn(platform))) Reflect.set(made, name, define(fixtures));
+    Object.values(made).forEach(bindMethods);
     return fixtures;
   };
 }

@@ -4,7 +4,8 @@ import type { Finding } from '../sdk/finding.ts';
 import { withoutGeneratedNames } from '../sdk/scope.ts';
 import { Failure, NoVerdict } from '../sdk/verdict.ts';
 import { messageOf } from '../process/errors.ts';
-import { describeFindings, type Observation } from '../run/outcome.ts';
+import { describeFindings } from '../report/diagnosis-text.ts';
+import type { Observation } from '../report/results.ts';
 
 /** Playwright's words for an assertion that never got its value, because getting it threw something else. */
 function isAboutAnError(text: string): boolean {

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { Check } from '../sdk/check.ts';
 import { diagnosisOf, shortReasonOf } from '../report/diagnosis-text.ts';
 import { oneLine } from '../report/text.ts';
-import { isFailedOrError } from '../run/outcome.ts';
+import { isFailedOrError } from '../report/results.ts';
 import { RESULT_ATTACHMENT, type Command } from './channel.ts';
 import type { CheckRunner } from './check-runner.ts';
 import type { PlannedTest } from './test-plan.ts';

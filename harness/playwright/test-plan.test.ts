@@ -40,3 +40,8 @@ test("the upgrade comes first, the disruptive checks last, and each of the user'
     tests: [{ runs: ['up/one', 'my/up'] }, {}],
   });
 });
+
+test('a disruptive check that needs the upgrade runs alone, after the others that need it', () => {
+  const own = check('my/stop', { disruptive: true, needs: ['upgrade'] });
+  expect(titles([own, ...builtIn]).slice(0, 2)).toEqual([['up'], ['my/stop']]);
+});

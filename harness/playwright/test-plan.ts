@@ -31,7 +31,7 @@ function groupsOf(checks: Check[], builtIn: Check[], isEarly: boolean): TestGrou
     tests: [{ title, runs: idsOf(some), steps: idsOf(some) }],
   });
   // There is one upgrade, and every check that needs it must have seen the old release first.
-  const together = checks.filter((check) => isEarly || (!check.disruptive && builtIn.includes(check)));
+  const together = checks.filter((check) => !check.disruptive && (isEarly || builtIn.includes(check)));
   const others = checks.filter((check) => !together.includes(check));
   // A worker runs one test at a time, and a worker for each suite costs more than 5% of a run. So the built-in suites
   // all run during the first one's test, and the steps of the others show what came of their checks.

@@ -1,7 +1,17 @@
+import type { Finding } from '../sdk/finding.ts';
+import { labelled } from './labelled.ts';
 import { type CheckResult, findingsOf } from './results.ts';
 import { plain } from './text.ts';
 
 const joined = (lines: (string | false | undefined)[]): string => plain(lines.filter(Boolean).join('\n'));
+
+export function describeFindings(findings: Finding[]): string {
+  const described = findings.map(({ summary, facts = {}, fix }) => {
+    const lines = Object.entries({ ...facts, ...(fix !== undefined && { fix }) });
+    return [summary, ...lines.map(([label, text]) => labelled(label, text))].join('\n');
+  });
+  return described.join('\n\n');
+}
 
 /** Why a check came out as it did: its message, then what the baseline says of it. */
 export function reasonOf(check: CheckResult): string {

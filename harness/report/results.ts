@@ -105,3 +105,11 @@ export function findingsOf(check: CheckResult): Finding[] {
 export function keysOf(check: CheckResult): Set<string> {
   return new Set(findingsOf(check).map(({ key }) => key));
 }
+
+/** What a check itself saw. */
+export type Observation = Pick<CheckResult, 'outcome' | 'message' | 'findings' | 'blockedBy'>;
+
+/** The outcomes that fail a step, and that the failure of a prerequisite explains. */
+export function isFailedOrError({ outcome }: Observation): boolean {
+  return outcome === 'failed' || outcome === 'error';
+}

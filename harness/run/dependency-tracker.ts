@@ -1,5 +1,4 @@
-import type { CheckResult } from '../report/results.ts';
-import { isFailedOrError } from './outcome.ts';
+import { isFailedOrError, type CheckResult } from '../report/results.ts';
 
 export type Decide = (observed: CheckResult, failedPrerequisites: string[]) => CheckResult;
 

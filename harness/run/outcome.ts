@@ -1,12 +1,8 @@
 import semver from 'semver';
 import type { CheckInfo, KnownBug } from '../sdk/check.ts';
 import type { Platform } from '../sdk/connection.ts';
-import type { Finding } from '../sdk/finding.ts';
-import { labelled } from '../report/labelled.ts';
-import type { CheckResult } from '../report/results.ts';
-
-/** What a check itself saw. */
-export type Observation = Pick<CheckResult, 'outcome' | 'message' | 'findings' | 'blockedBy'>;
+import { describeFindings } from '../report/diagnosis-text.ts';
+import { isFailedOrError, type Observation } from '../report/results.ts';
 
 interface Release {
   platform: Platform;
@@ -20,19 +16,6 @@ interface Circumstances<Result> {
   isAccepted?: (failure: Result) => boolean;
   /** The checks that this one depends on whose outcome is `failed`. */
   failedPrerequisites?: string[];
-}
-
-/** The outcomes that fail a step, and that the failure of a prerequisite explains. */
-export function isFailedOrError({ outcome }: Observation): boolean {
-  return outcome === 'failed' || outcome === 'error';
-}
-
-export function describeFindings(findings: Finding[]): string {
-  const described = findings.map(({ summary, facts = {}, fix }) => {
-    const lines = Object.entries({ ...facts, ...(fix !== undefined && { fix }) });
-    return [summary, ...lines.map(([label, text]) => labelled(label, text))].join('\n');
-  });
-  return described.join('\n\n');
 }
 
 function hasBug({ platform, version, kubeletVersion = version }: Release, bug: KnownBug): boolean {

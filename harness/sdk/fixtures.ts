@@ -73,5 +73,5 @@ export interface Fixtures {
   upgrade: () => Promise<Upgrade>;
 }
 
-/** How a suite makes its fixtures from the others. Each is made when a check first asks for it. */
+/** How a suite makes its fixtures from the others. They are made for every check, so making one must cost nothing. */
 export type FixtureDefinitions = { [Name in keyof Fixtures]?: (fixtures: Fixtures) => Fixtures[Name] };

@@ -13,6 +13,6 @@ declare module '../../harness/sdk/index.ts' {
 
 export const acl: Suite = {
   checks: [...capabilities, ...outsiders],
-  fixtures: { acl: (fixtures) => new Acl(fixtures) },
+  fixtures: { nomad: { acl: (fixtures) => new Acl(fixtures) } },
   faults: aclFaults,
 };

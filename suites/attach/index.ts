@@ -44,7 +44,7 @@ const checks = [
 
 export const attach: Suite = {
   checks,
-  fixtures: { attachments: (fixtures) => new Attachments(fixtures) },
+  fixtures: { kubernetes: { attachments: (fixtures) => new Attachments(fixtures) } },
   faults: [...identityFaults, ...storageFaults],
   controls: [slowDisk],
 };

@@ -14,6 +14,6 @@ const modes = ['shared', 'controller'] as const;
 
 export const cloud: Suite = {
   checks: [...modes.flatMap(insideKubeSystem), ...modes.map(outsideKubeSystem)],
-  fixtures: { cloud: (fixtures) => new Cloud(fixtures) },
+  fixtures: { kubernetes: { cloud: (fixtures) => new Cloud(fixtures) } },
   faults: cloudFaults,
 };

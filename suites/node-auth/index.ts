@@ -53,10 +53,12 @@ const checks = [
 export const nodeAuth: Suite = {
   checks,
   fixtures: {
-    kubelets: (fixtures) => new Kubelets(fixtures),
-    nodeAccess: (fixtures) => ({ arrange: (kubelets) => arrangeNodeAccess(fixtures, kubelets) }),
-    grants: (fixtures) => new Grants(fixtures),
-    bootstrap: (fixtures) => new Bootstrap(fixtures),
+    kubernetes: {
+      kubelets: (fixtures) => new Kubelets(fixtures),
+      nodeAccess: (fixtures) => ({ arrange: (kubelets) => arrangeNodeAccess(fixtures, kubelets) }),
+      grants: (fixtures) => new Grants(fixtures),
+      bootstrap: (fixtures) => new Bootstrap(fixtures),
+    },
   },
   faults: [...nodeAuthFaults, ...likenessFaults],
   controls: nodeAuthControls,

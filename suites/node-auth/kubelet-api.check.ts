@@ -2,6 +2,7 @@ import { check, failOn, type Finding } from '../../harness/sdk/index.ts';
 import type { KubeletAnswer } from './diagnosis/kubelet-answers.ts';
 import type { Kubelets } from './fixtures/kubelets.ts';
 import { nodesRegister, requestsAreAuthorized } from './identity.check.ts';
+import { nodesCanRead } from './own-work.check.ts';
 
 const REFERENCE = 'https://kubernetes.io/docs/reference/access-authn-authz/kubelet-authn-authz/';
 const DEFAULT_READ_ONLY_PORT = 10255;
@@ -165,7 +166,7 @@ export const kubeletAuthorizes = check(
     fix: 'Set authorization.mode: Webhook (--authorization-mode=Webhook).',
     reference: REFERENCE,
     needs: ['kubernetes', 'kubelet-api'],
-    dependsOn: [requestsAreAuthorized.id, apiServerReachesKubelets.id],
+    dependsOn: [requestsAreAuthorized.id, nodesCanRead.id, apiServerReachesKubelets.id],
   },
   async ({ kubelets }) => {
     const answers = await askEach(kubelets, 'account with no role');

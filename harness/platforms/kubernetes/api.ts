@@ -13,7 +13,12 @@ export { messageOf, statusOf };
 interface Options {
   /** Default: the kubeconfig's. */
   as?: Credentials;
+}
+
+interface ApplyOptions extends Options {
   dryRun?: boolean;
+  /** Called unless the object was there before this call. */
+  onCreated?: () => void;
 }
 
 /**
@@ -39,9 +44,9 @@ export class Api {
     return this.#send('GET', path, undefined);
   }
 
-  async podLog(pod: { namespace?: string; name?: string }, query: Query = {}): Promise<string> {
+  async podLog(pod: { namespace?: string; name?: string }, query: Query = {}, { as }: Options = {}): Promise<string> {
     const request = jsonRequest('GET', pathOf('v1', ['namespaces', pod.namespace, 'pods', pod.name, 'log'], query));
-    return requireServed(request, await this.transport.send(request)).text;
+    return requireServed(request, await this.transport.send(request, as), as).text;
   }
 
   async serves(apiVersion: string, kind: string): Promise<boolean> {
@@ -74,18 +79,29 @@ export class Api {
    * Creates the object with our labels, and waits for room in a quota as a controller does. One that this run has made
    * already is patched. A server-side apply would take over somebody else's object, and old releases lack it.
    */
-  async apply<T extends Manifest>(object: T, { as, dryRun }: Options = {}): Promise<T & KubernetesObject> {
+  async apply<T extends Manifest>(
+    object: T,
+    { as, dryRun, onCreated }: ApplyOptions = {},
+  ): Promise<T & KubernetesObject> {
     const whole = isPod(object) ? withPodDefaults(object, this.#podDefaults) : object;
     const labels = { ...this.labels, ...whole.metadata?.labels };
     const labelled = { ...whole, metadata: { ...whole.metadata, labels } };
     const collection = { ...referenceTo(object), name: undefined };
     const path = await this.#pathOf(collection, { dryRun: dryRun ? 'All' : undefined });
     const create = async (waitedMs: number): Promise<(T & KubernetesObject) | NotYet> => {
+      const request = jsonRequest('POST', path, labelled);
+      const response = await this.transport.send(request, as);
+      if (response.status === 409 && !dryRun) {
+        const updated = await this.#update(labelled, as);
+        if (response.wasResent) onCreated?.();
+        return updated;
+      }
       try {
-        return await this.#send<T & KubernetesObject>('POST', path, as, labelled);
+        const { text } = requireServed(request, response, as);
+        onCreated?.();
+        return JSON.parse(text);
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
-        if (error.status === 409 && !dryRun) return this.#update(labelled, as);
         if (waitsForQuota(error.answer) && waitedMs < limitMs('wait')) return notYet(error.answer);
         throw error.about(`Could not create ${titleOf(object)}`, policyAdvice(error.answer));
       }
@@ -144,6 +160,6 @@ export class Api {
 
   async #send<T>(method: HttpMethod, path: string, as: Credentials | undefined, content?: object): Promise<T> {
     const request = jsonRequest(method, path, content);
-    return JSON.parse(requireServed(request, await this.transport.send(request, as)).text);
+    return JSON.parse(requireServed(request, await this.transport.send(request, as), as).text);
   }
 }

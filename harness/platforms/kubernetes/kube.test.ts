@@ -40,8 +40,8 @@ test('every field is sent as it was written', async () => {
 });
 
 test.each([
-  ["this run's is patched", OF_THIS_RUN, /^applied$/, ['POST', 'PATCH', 'DELETE']],
-  ["this run's from a chart is patched", { ...OF_THIS_RUN, ...OF_A_CHART }, /^applied$/, ['POST', 'PATCH', 'DELETE']],
+  ["this run's is patched, and left to whoever made it", OF_THIS_RUN, /^applied$/, ['POST', 'PATCH']],
+  ["this run's from a chart is patched", { ...OF_THIS_RUN, ...OF_A_CHART }, /^applied$/, ['POST', 'PATCH']],
   ["somebody else's is neither changed nor deleted", {}, /seatrial did not make it/, ['POST']],
 ])('of objects that are there already, %s', async (_, labels, ending, methods) => {
   const { kube, writes } = await kubeWith({
@@ -51,6 +51,27 @@ test.each([
   });
   expect(await kube.apply(map).then(() => 'applied', String)).toMatch(ending);
   expect((await writes()).map((request) => request.split(' ')[0])).toEqual(methods);
+});
+
+test('an object whose creation arrived twice is deleted', async () => {
+  const answers = [refusal(504, 'timeout'), refusal(409, 'already exists')];
+  const { kube, writes } = await kubeWith({
+    'POST /configmaps': () => answers.shift(),
+    'GET /configmaps/a': () => [200, { metadata: { labels: OF_THIS_RUN } }],
+    'PATCH /configmaps/a': echo,
+  });
+  await kube.apply(map);
+  expect((await writes()).at(-1)).toBe('DELETE /api/v1/namespaces/run/configmaps/a');
+});
+
+test("a refusal of somebody else's token is an ApiError that does not blame the kubeconfig", async () => {
+  const refuse = () => refusal(401, 'Unauthorized');
+  const { kube } = await kubeWith({ 'GET /configmaps/a': refuse, 'GET /pods/a/log': refuse, 'POST /token': refuse });
+  const holder = kube.as({ token: 'expired' });
+  for (const request of [() => holder.get(reference), () => holder.logs('a'), () => holder.createToken('a')]) {
+    await expect(request()).rejects.toMatchObject({ name: 'ApiError', status: 401, answer: 'Unauthorized' });
+  }
+  await expect(holder.watch(reference)).rejects.toThrow('Only the administrator can watch');
 });
 
 test('an absent object is undefined, and a misspelt kind or a refusal is an error', async () => {

@@ -56,7 +56,7 @@ export class Kube {
     this.#client = new RawClient(cluster.api, as);
   }
 
-  /** The administrator's kubeconfig, for the clients of @kubernetes/client-node. What those make is not removed. */
+  /** The administrator's kubeconfig, also after `as`, for the clients of @kubernetes/client-node. What those make is not removed. */
   get config(): KubeConfig {
     const config = new KubeConfig();
     config.loadFromFile(this.#cluster.connection.kubeconfig);
@@ -73,7 +73,7 @@ export class Kube {
   }
 
   /**
-   * Creates the object, or patches it if this run has made it. It never takes over somebody else's. The object is
+   * Creates the object, or patches it if this run has made it. It never takes over somebody else's. What it created is
    * deleted when the check ends. With `keep` it stays until the run ends, and then goes if it is in the run's namespace
    * or of a kind that seatrial makes itself.
    */
@@ -83,9 +83,11 @@ export class Kube {
   ): Promise<T & KubernetesObject> {
     const { api } = this.#cluster;
     const placed = await this.#placed(object);
-    const applying = api.apply(placed, { ...(await this.#sender()), dryRun });
-    // After a refusal the name may be somebody else's.
-    if (!keep && !dryRun) this.#scope.defer(async () => (await applying.catch(() => false)) && api.remove(placed));
+    let isCreated = false;
+    const applying = api.apply(placed, { ...(await this.#sender()), dryRun, onCreated: () => (isCreated = true) });
+    // Deferred at once: the check may end while the request is under way.
+    if (!keep && !dryRun)
+      this.#scope.defer(async () => (await applying.catch(() => false)) && isCreated && api.remove(placed));
     return applying;
   }
 
@@ -113,8 +115,9 @@ export class Kube {
     return this.#cluster.api.serves(apiVersion, kind);
   }
 
-  /** A cache for waits, filled by the administrator. Before a wait fails, the objects are read again directly. */
+  /** A cache for waits. It is the administrator's, so after `as` it throws. Before a wait fails, the objects are read again directly. */
   async watch<Kind extends string>(selector: Omit<Selector<Kind>, 'fields'>): Promise<Watch<Kind>> {
+    if (this.#as !== 'administrator') throw new Error('Only the administrator can watch. After `as`, use `list`.');
     const { api, informers } = this.#cluster;
     const start = async (): Promise<Informer<ObjectOf<Kind>>> =>
       Informer.start(api.transport, { ...selector, plural: (await api.resourceOf(selector)).name });
@@ -163,9 +166,7 @@ export class Kube {
   /** The last lines of the log of a pod. */
   async logs(name: string, { namespace = this.namespace, container = '', lines = 500 } = {}): Promise<string> {
     const query = { tailLines: String(lines), ...(container && { container }) };
-    const reply = await this.call({ ...permissionTo('get', 'pods/log'), namespace, name, query });
-    if (reply.status >= 300) throw new Error(`Could not ${reply.request}: ${reply.message}`);
-    return reply.body;
+    return this.#cluster.api.podLog({ namespace, name }, query, await this.#sender());
   }
 
   /** The pod with the labels and resources that `apply` would give it, by the target's `podDefaults`. */

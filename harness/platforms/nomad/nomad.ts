@@ -24,19 +24,22 @@ const objectSchema = z.looseObject({});
 export class Nomad {
   /** Where the checks' jobs and volumes are. */
   readonly namespace: string;
+  /** What `apply` puts in the `Meta` of every job. */
+  readonly meta: Record<string, string>;
   /** What another client needs in order to act as the run does. What that makes is not removed. */
   readonly config: Pick<NomadConnection, 'address' | 'token' | 'region' | 'tls'>;
   readonly #cluster: NomadCluster;
   readonly #api: Api;
   readonly #scope: Scope;
   readonly #as: NomadIdentity | undefined;
-  readonly #made = new Set<string>();
+  #made = new Set<string>();
   #proof: Promise<void> | undefined;
 
   constructor(cluster: NomadCluster, scope: Scope, as?: NomadIdentity) {
     const { address, token, region, tls } = cluster.connection;
     this.namespace = cluster.api.namespace;
     this.config = { address, token, region, tls };
+    this.meta = { 'managed-by': 'seatrial', 'seatrial-run': cluster.api.run };
     this.#cluster = cluster;
     this.#api = cluster.api;
     this.#scope = scope;
@@ -45,15 +48,16 @@ export class Nomad {
 
   /** The same API for another token, or for none. Where a proxy changes the token, the first request skips the check. */
   as(who: NomadIdentity): Nomad {
-    return new Nomad(this.#cluster, this.#scope, who);
+    const other = new Nomad(this.#cluster, this.#scope, who);
+    other.#made = this.#made;
+    return other;
   }
 
   /** Submits a job, written as in the JSON API. It is stopped and purged when the check ends. */
   async apply(job: { ID: string; Meta?: Record<string, string> } & NomadObject): Promise<void> {
-    const Meta = { ...job.Meta, 'managed-by': 'seatrial', 'seatrial-run': this.#api.run };
     await this.#claim(`job/${job.ID}`);
     new Job(this.#api, job.ID).keepEvidence(this.#scope);
-    await this.write('jobs', { Job: { ...job, Meta } });
+    await this.write('jobs', { Job: { ...job, Meta: { ...job.Meta, ...this.meta } } });
   }
 
   /** Writes any other object at its own path, such as `acl/policy/NAME`. It is deleted when the check ends. */

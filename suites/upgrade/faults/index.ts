@@ -57,7 +57,7 @@ export const upgradeFaults: Fault[] = [
       }
     },
     breaks: ['upgrade/data-survives', 'upgrade/ownership-is-kept'],
-    names: [/Data was lost/, /before .*report\.txt 1500:/, /seen .*ledger\.txt 0:0/],
+    names: [/Data was lost/, /before .*report\.txt 1500:/, /seen .*report\.txt 0:0/],
     causes: [/^data-lost$/, /^ownership-changed$/],
   },
   {

@@ -4,7 +4,7 @@ import type { HttpMethod } from '../../../process/http.ts';
 import { isWebPage } from '../../../process/http-response.ts';
 import { isServed, type Reply } from './answer.ts';
 import type { Api } from '../api.ts';
-import { requireServed, messageIn } from '../client/errors.ts';
+import { ApiError, requireServed, messageIn } from '../client/errors.ts';
 import { jsonRequest, type Credentials } from '../client/transport.ts';
 
 export interface Decision {
@@ -47,7 +47,8 @@ export class RawClient {
   /** For a request that only arranges or observes: when it is not served, there is nothing to judge. */
   async read<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
     const reply = await this.call(call);
-    if (!isServed(reply)) throw new Error(`Could not ${reply.request}: ${reply.status} ${reply.message}`);
+    if (!isServed(reply))
+      throw new ApiError(`Could not ${reply.request} (${reply.status})`, reply.status, reply.message);
     return schema.parse(JSON.parse(reply.body));
   }
 

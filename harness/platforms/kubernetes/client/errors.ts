@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { messageOf as plainMessageOf } from '../../../process/errors.ts';
 import { isWebPage, plainWords, type HttpResponse } from '../../../process/http-response.ts';
+import type { Credentials } from './transport.ts';
 
 const statusSchema = z.object({ message: z.string().min(1) });
 
@@ -33,10 +34,16 @@ export class ApiError extends Error {
 }
 
 /** A login page comes with the status 200. */
-export function requireServed(request: { method: string; path: string }, response: HttpResponse): HttpResponse {
+export function requireServed(
+  request: { method: string; path: string },
+  response: HttpResponse,
+  as: Credentials = 'administrator',
+): HttpResponse {
   const { status } = response;
   if (status < 300 && !isWebPage(response)) return response;
-  const answer = status === 401 ? "the kubeconfig's credentials are not accepted (401)" : messageIn(response);
+  const isKubeconfigs = as === 'administrator' || (typeof as === 'object' && 'impersonate' in as);
+  const answer =
+    status === 401 && isKubeconfigs ? "the kubeconfig's credentials are not accepted (401)" : messageIn(response);
   throw new ApiError(`The request ${request.method} ${request.path.split('?')[0]} failed`, status, answer);
 }
 

@@ -28,6 +28,8 @@ interface ApiRequest {
   body?: string | undefined;
 }
 
+type ApiResponse = HttpResponse & { wasResent: boolean };
+
 export function jsonRequest(method: HttpMethod, path: string, content?: object, patch = 'merge'): ApiRequest {
   const type = method === 'PATCH' ? `application/${patch}-patch+json` : 'application/json';
   const headers = { accept: 'application/json, */*', 'content-type': type };
@@ -111,17 +113,22 @@ export class Transport {
 
   /**
    * Returns any answer. Every request is sent again after trouble in transit: all that seatrial creates has a name, so a
-   * creation that arrives twice is answered with 409.
+   * creation that arrives twice is answered with 409. `wasResent` tells that this may be such an answer.
    */
-  async send({ method, path, headers, body }: ApiRequest, as: Credentials = 'administrator'): Promise<HttpResponse> {
-    const { access, onUnauthorized } = this.#sender(as, headers);
-    const request = { method, url: this.server + path, body, access, onUnauthorized, isTransient };
-    return this.#limit(() => send({ ...request, limit: 'request', repeatable: true })).catch((cause: unknown) => {
-      if (!(cause instanceof NoAnswer)) throw cause;
-      const proxy = this.#cluster.proxyUrl && ` through the proxy ${new URL(this.#cluster.proxyUrl).host}`;
-      const why = cause.message.replace(/\.$/, '');
-      throw new Error(`Could not reach ${this.server}${proxy ?? ''} for ${method} ${path}: ${why}.`, { cause });
-    });
+  async send({ method, path, headers, body }: ApiRequest, as: Credentials = 'administrator'): Promise<ApiResponse> {
+    const sender = this.#sender(as, headers);
+    let sendings = 0;
+    const access = (): Promise<Access> => (sendings++, sender.access());
+    const request = { method, url: this.server + path, body, ...sender, access, isTransient };
+    const response = await this.#limit(() => send({ ...request, limit: 'request', repeatable: true })).catch(
+      (cause: unknown) => {
+        if (!(cause instanceof NoAnswer)) throw cause;
+        const proxy = this.#cluster.proxyUrl && ` through the proxy ${new URL(this.#cluster.proxyUrl).host}`;
+        const why = cause.message.replace(/\.$/, '');
+        throw new Error(`Could not reach ${this.server}${proxy ?? ''} for ${method} ${path}: ${why}.`, { cause });
+      },
+    );
+    return { ...response, wasResent: sendings > 1 };
   }
 
   /** The body of a watch. */
