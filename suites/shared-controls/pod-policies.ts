@@ -39,7 +39,9 @@ function policy(name: string, expression: string): Manifest[] {
 async function enforcePodPolicies({ kube, waitFor }: Fixtures, label: string, pods: number): Promise<void> {
   const { namespace } = kube;
   const metadata = { namespace, name: 'policies' };
-  await kube.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  const kind = { apiVersion: 'v1', kind: 'Namespace' };
+  // The target's manifests may have made it.
+  if (!(await kube.get({ ...kind, name: namespace }))) await kube.apply({ ...kind, metadata: { name: namespace } });
   await kube.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
 
   const amounts = { cpu: '1m', memory: '16Mi' };

@@ -17,6 +17,8 @@ interface Options {
 
 interface ApplyOptions extends Options {
   dryRun?: boolean;
+  /** Patches an object of that name whoever made it. Default: on a temporary cluster. */
+  takeOver?: boolean;
   /** Called unless the object was there before this call. */
   onCreated?: () => void;
 }
@@ -32,10 +34,12 @@ export class Api {
   /** By API version. */
   readonly #resources = new Map<string, V1APIResource[]>();
   readonly #podDefaults: PodDefaults | undefined;
+  readonly #isTemporary: boolean;
 
-  constructor(kubeconfig: string, run?: string, podDefaults?: PodDefaults) {
+  constructor(kubeconfig: string, run?: string, podDefaults?: PodDefaults, isTemporary = false) {
     this.labels = { ...OURS, ...(run !== undefined && { [RUN_LABEL]: run }) };
     this.#podDefaults = podDefaults;
+    this.#isTemporary = isTemporary;
     this.transport = Transport.of(kubeconfig);
   }
 
@@ -77,11 +81,11 @@ export class Api {
 
   /**
    * Creates the object with our labels, and waits for room in a quota as a controller does. One that this run has made
-   * already is patched. A server-side apply would take over somebody else's object, and old releases lack it.
+   * already is patched. A server-side apply would always take over somebody else's object, and old releases lack it.
    */
   async apply<T extends Manifest>(
     object: T,
-    { as, dryRun, onCreated }: ApplyOptions = {},
+    { as, dryRun, takeOver = this.#isTemporary, onCreated }: ApplyOptions = {},
   ): Promise<T & KubernetesObject> {
     const whole = isPod(object) ? withPodDefaults(object, this.#podDefaults) : object;
     const labels = { ...this.labels, ...whole.metadata?.labels };
@@ -92,7 +96,7 @@ export class Api {
       const request = jsonRequest('POST', path, labelled);
       const response = await this.transport.send(request, as);
       if (response.status === 409 && !dryRun) {
-        const updated = await this.#update(labelled, as);
+        const updated = await this.#update(labelled, as, takeOver);
         if (response.wasResent) onCreated?.();
         return updated;
       }
@@ -130,12 +134,16 @@ export class Api {
     await this.#send('DELETE', await this.#pathOf(referenceTo(object), query), options.as).catch(unlessGone);
   }
 
-  async #update<T extends Manifest>(object: T, as: Credentials | undefined): Promise<T & KubernetesObject> {
+  async #update<T extends Manifest>(
+    object: T,
+    as: Credentials | undefined,
+    takeOver: boolean,
+  ): Promise<T & KubernetesObject> {
     const there = await this.get(object);
     if (!there) throw new Error(`${titleOf(object)} was there already, and has been deleted since.`);
     // Only this label tells: a manifest may set `managed-by` itself, as a chart's does.
     const maker = there.metadata?.labels?.[RUN_LABEL];
-    if (maker === undefined || maker !== this.labels[RUN_LABEL]) {
+    if (!takeOver && (maker === undefined || maker !== this.labels[RUN_LABEL])) {
       const whose = maker === undefined ? 'seatrial did not make it' : `it belongs to another run, ${maker}`;
       throw new Error(`${object.kind} ${object.metadata?.name} is there already, and ${whose}.`);
     }

@@ -23,7 +23,7 @@ export function openCluster(context: ClusterContext<KubernetesConnection>): Kube
   const { kubeconfig, auditLog, run } = context.connection;
   return {
     ...context,
-    api: new Api(kubeconfig, run, context.deployment.podDefaults),
+    api: new Api(kubeconfig, run, context.deployment.podDefaults, context.connection.capabilities.temporary),
     namespace: run,
     informers: new Map(),
     audit: auditLog === undefined ? undefined : new AuditLog(auditLog),

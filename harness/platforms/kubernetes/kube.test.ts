@@ -11,7 +11,13 @@ const OF_A_CHART = { 'app.kubernetes.io/managed-by': 'Helm' };
 async function kubeWith(routes) {
   const api = await fakeApi(routes);
   onTestFinished(() => api[Symbol.dispose]());
-  const connection = { platform: 'kubernetes', kubeconfig: api.kubeconfig, nodes: [{ name: 'a' }], run: 'run' };
+  const connection = {
+    platform: 'kubernetes',
+    kubeconfig: api.kubeconfig,
+    nodes: [{ name: 'a' }],
+    run: 'run',
+    capabilities: { temporary: true },
+  };
   const scope = new Scope();
   const { kube } = (await fixturesFor({ connection, deployment: {} }))(scope, {});
   const writes = async () => (await scope.close(), api.requests.filter((request) => !request.startsWith('GET')));

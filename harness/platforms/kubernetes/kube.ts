@@ -84,7 +84,8 @@ export class Kube {
     const { api } = this.#cluster;
     const placed = await this.#placed(object);
     let isCreated = false;
-    const applying = api.apply(placed, { ...(await this.#sender()), dryRun, onCreated: () => (isCreated = true) });
+    const options = { ...(await this.#sender()), dryRun, takeOver: false, onCreated: () => (isCreated = true) };
+    const applying = api.apply(placed, options);
     // Deferred at once: the check may end while the request is under way.
     if (!keep && !dryRun)
       this.#scope.defer(async () => (await applying.catch(() => false)) && isCreated && api.remove(placed));
