@@ -21,6 +21,11 @@ export const TIMEOUTS = {
   stalledStep: [30, 'How long a step may wait before a missing permission or a broken pod of its driver is blamed.'],
   otherVolumes: [20, "A late step is not blamed while another check's volume or pod has advanced within this time."],
 
+  settling: [
+    15,
+    "How long a workload's crash, taint or missing Secret must last after all else has come up, before it counts as a cause.",
+  ],
+
   refusal: [2.5, 'How long the API server must keep refusing a request before that counts as a cause.'],
   nodeAuthorizer: [30, 'The same for a refusal by the Node authorizer, which learns of new pods with a delay.'],
   apiServerCache: [60, "The API server's noticing of a new pod, token, role or admission rule."],
