@@ -1,8 +1,7 @@
 import type { V1PodSpec } from '@kubernetes/client-node';
 import type { Finding } from '../../../sdk/finding.ts';
 import type { Refusal } from '../access/refusals.ts';
-
-export type DriverRole = 'attacher' | 'provisioner';
+import { hasRole, isPlugin, isUnknownSidecar, roleOf, type SidecarRole } from './sidecar-roles.ts';
 
 /** A pod that may be a part of a storage driver, or a workload that has no pod because its pods are refused. */
 export interface DriverPod {
@@ -14,19 +13,13 @@ export interface DriverPod {
   /** Why it does not run, where that will not end by itself. Without `containers`, none of them runs. */
   problem?: { kind: 'keeps exiting' | 'is refused'; seen: string; containers?: string[] } | undefined;
   /** What its sidecars need, and an access review denies. */
-  denials: { role: DriverRole; refusal: Refusal }[];
+  denials: { role: SidecarRole; refusal: Refusal }[];
 }
-
-export function hasRole({ containers }: V1PodSpec, role: DriverRole): boolean {
-  return containers.some(({ name, image }) => `${name} ${image?.split('/').at(-1)}`.includes(role));
-}
-
-const SIDECAR = /attacher|provisioner|registrar|resizer|snapshotter|liveness|health-monitor|rbac-proxy/;
 
 /** What the parts of one driver have in common: the plugin's image, or the folder of its socket. */
 function traitsOf({ containers, volumes = [] }: V1PodSpec): string[] {
   return [
-    ...containers.flatMap(({ name, image = '' }) => (SIDECAR.test(`${name} ${image}`) ? [] : image)),
+    ...containers.filter(isPlugin).flatMap(({ image }) => image ?? []),
     ...volumes.flatMap(({ hostPath }) => /\/plugins\/[^/]+/.exec(hostPath?.path ?? '')?.[0] ?? []),
   ];
 }
@@ -51,35 +44,41 @@ export function podsOfDriver(pods: readonly DriverPod[], driver: string, allDriv
   return [...naming, ...related.filter((pod) => ![driver, ...allDrivers].some((one) => names(pod, one)))];
 }
 
-/**
- * Whether the driver provably runs no attacher: its provisioner is a pod here, so its controller is not hosted elsewhere,
- * and every attacher in the cluster belongs to another driver.
- */
-export function hasNoAttacher(pods: readonly DriverPod[], driver: string, allDrivers: string[]): boolean {
+/** Whether no pod of the cluster can be this sidecar of the driver: each one that there is belongs to another driver. */
+export function lacksSidecar(
+  pods: readonly DriverPod[],
+  driver: string,
+  allDrivers: string[],
+  role: SidecarRole,
+): boolean {
   const own = podsOfDriver(pods, driver, allDrivers);
   const others = allDrivers.filter((one) => one !== driver).flatMap((one) => podsOfDriver(pods, one, allDrivers));
-  const attachers = pods.filter(({ spec }) => hasRole(spec, 'attacher'));
+  return pods
+    .filter(({ spec }) => hasRole(spec, role) || spec.containers.some(isUnknownSidecar))
+    .every((pod) => others.includes(pod) && !own.includes(pod));
+}
+
+/** Whether the driver provably runs no attacher. Its provisioner is a pod here, so its controller is not hosted elsewhere. */
+export function hasNoAttacher(pods: readonly DriverPod[], driver: string, allDrivers: string[]): boolean {
   return (
-    own.some(({ spec }) => hasRole(spec, 'provisioner')) &&
-    attachers.every((pod) => others.includes(pod) && !own.includes(pod))
+    podsOfDriver(pods, driver, allDrivers).some(({ spec }) => hasRole(spec, 'provisioner')) &&
+    lacksSidecar(pods, driver, allDrivers, 'attacher')
   );
 }
 
 /** Whether the role's own container is down, or the plugin that it calls. Another sidecar's problem does not stop it. */
-function isDown({ spec, problem }: DriverPod, role: DriverRole): boolean {
+function isDown({ spec, problem }: DriverPod, role: SidecarRole): boolean {
   if (!problem) return false;
   return spec.containers
     .filter(({ name }) => problem.containers?.includes(name) ?? true)
-    .some(
-      (one) => hasRole({ containers: [one] }, role) || !SIDECAR.test(`${one.name} ${one.image?.split('/').at(-1)}`),
-    );
+    .some((one) => roleOf(one) === role || isPlugin(one));
 }
 
 /**
  * What the driver's pods that have this role are not allowed, unless one of them is denied nothing: the others may serve
  * another cluster with other credentials, as those of a hosted control plane do.
  */
-export function deniedToRole(own: DriverPod[], role: DriverRole): Refusal[] {
+export function deniedToRole(own: DriverPod[], role: SidecarRole): Refusal[] {
   const ofEach = own
     .filter(({ spec }) => hasRole(spec, role))
     .map(({ denials }) => denials.flatMap((denial) => (denial.role === role ? denial.refusal : [])));
@@ -87,7 +86,7 @@ export function deniedToRole(own: DriverPod[], role: DriverRole): Refusal[] {
 }
 
 /** The finding, if none of the driver's pods that have this role can run. */
-export function brokenRole(own: DriverPod[], role: DriverRole, driver: string, effect: string): Finding | undefined {
+export function brokenRole(own: DriverPod[], role: SidecarRole, driver: string, effect: string): Finding | undefined {
   const pods = own.filter(({ spec }) => hasRole(spec, role));
   const [{ title, problem } = {}] = pods;
   if (!problem || !pods.every((pod) => isDown(pod, role))) return undefined;

@@ -5,7 +5,8 @@ import { limitMs } from '../../../process/timeouts.ts';
 import type { AuditEntry } from '../access/audit-entry.ts';
 import { refusalIn } from '../access/forbidden.ts';
 import { isPending, isQuotaRefusal } from '../../csi-answers.ts';
-import { brokenRole, deniedToRole, podsOfDriver, type DriverPod, type DriverRole } from './driver-pods.ts';
+import { brokenRole, deniedToRole, podsOfDriver, type DriverPod } from './driver-pods.ts';
+import type { SidecarRole } from './sidecar-roles.ts';
 import { isHostLimit, rejectHostLimit } from '../../host-limits.ts';
 import { isLasting, refusalFinding, standingRefusals, type Refusal } from '../access/refusals.ts';
 import { accountIn } from '../access/service-account.ts';
@@ -22,7 +23,7 @@ export interface Stall {
   /** The resources that whoever takes this step must be able to list and watch. */
   watches?: string[];
   /** Which component takes this step. Absent for the scheduler and the kubelet. */
-  component?: DriverRole | 'controller' | undefined;
+  component?: SidecarRole | 'controller' | undefined;
   /** The driver or provisioner of the volume, where it is known. */
   driver?: string | undefined;
   waitedMs: number;

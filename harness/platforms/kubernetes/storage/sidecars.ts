@@ -8,7 +8,8 @@ import type {
 } from '@kubernetes/client-node';
 import { permissionTo, type Permission } from '../access/bindings.ts';
 import { refusalIn } from '../access/forbidden.ts';
-import { hasRole, type DriverPod, type DriverRole } from '../diagnosis/driver-pods.ts';
+import type { DriverPod } from '../diagnosis/driver-pods.ts';
+import { hasRole, isStockSidecar, roleOf, SIDECAR_ROLES, type SidecarRole } from '../diagnosis/sidecar-roles.ts';
 import type { Refusal } from '../access/refusals.ts';
 import { accountIdentity, accountIn } from '../access/service-account.ts';
 import { describePod, type Controllers } from '../diagnosis/storage-state.ts';
@@ -19,7 +20,7 @@ import { isPolicyRefusal } from '../pod-defaults.ts';
 const ATTACHMENTS = 'volumeattachments.storage.k8s.io';
 
 /** What no release of each CSI sidecar can do without. */
-const NEEDS: Record<DriverRole, Permission[]> = {
+const NEEDS: Record<SidecarRole, Permission[]> = {
   attacher: [
     permissionTo('list', ATTACHMENTS),
     permissionTo('list', 'persistentvolumes'),
@@ -32,9 +33,19 @@ const NEEDS: Record<DriverRole, Permission[]> = {
     permissionTo('list', 'storageclasses.storage.k8s.io'),
     permissionTo('create', 'persistentvolumes'),
   ],
+  resizer: [
+    permissionTo('list', 'persistentvolumeclaims'),
+    permissionTo('list', 'persistentvolumes'),
+    permissionTo('patch', 'persistentvolumes'),
+    permissionTo('patch', 'persistentvolumeclaims/status'),
+  ],
+  snapshotter: [permissionTo('list', 'volumesnapshotcontents.snapshot.storage.k8s.io')],
+  'snapshot-controller': [
+    permissionTo('list', 'volumesnapshots.snapshot.storage.k8s.io'),
+    permissionTo('create', 'volumesnapshotcontents.snapshot.storage.k8s.io'),
+  ],
 };
 
-const ROLES = ['attacher', 'provisioner'] as const;
 const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 const EXITS_THAT_MAKE_A_LOOP = 3;
 
@@ -88,7 +99,7 @@ async function refusedWorkloads(api: Api, pods: V1Pod[]): Promise<DriverPod[]> {
 
 async function withDenials(api: Api, pods: DriverPod[]): Promise<DriverPod[]> {
   const reviews = new Map<string, Promise<DriverPod['denials']>>();
-  function deniedTo(user: string, role: DriverRole): Promise<DriverPod['denials']> {
+  function deniedTo(user: string, role: SidecarRole): Promise<DriverPod['denials']> {
     const review =
       reviews.get(`${user} ${role}`) ??
       Promise.all(NEEDS[role].map((permission) => reviewAccess(api, user, permission))).then((refusals) =>
@@ -99,7 +110,9 @@ async function withDenials(api: Api, pods: DriverPod[]): Promise<DriverPod[]> {
   }
   return Promise.all(
     pods.map(async (pod) => {
-      const sidecars = ROLES.filter((role) => pod.spec.containers.some(({ image }) => image?.includes(`csi-${role}`)));
+      const sidecars = SIDECAR_ROLES.filter((role) =>
+        pod.spec.containers.some((one) => roleOf(one) === role && isStockSidecar(one)),
+      );
       return { ...pod, denials: (await Promise.all(sidecars.map((role) => deniedTo(pod.user, role)))).flat() };
     }),
   );
@@ -121,7 +134,7 @@ async function deniedToControllerManager(api: Api, pods: V1Pod[]): Promise<Refus
 
 function mayBeOfADriver({ spec }: DriverPod): boolean {
   return (
-    ROLES.some((role) => hasRole(spec, role)) ||
+    SIDECAR_ROLES.some((role) => hasRole(spec, role)) ||
     (spec.volumes ?? []).some(({ hostPath }) => hostPath?.path.includes('/plugins'))
   );
 }
