@@ -16,7 +16,7 @@ export type Seed = Record<string, Partial<Entry> & { type: Entry['type']; target
 export type Step =
   | { op: 'write'; path: string; content: string }
   | { op: 'read'; path: string; length?: number }
-  | { op: 'list' | 'remove'; path: string }
+  | { op: 'list' | 'remove' | 'stat'; path: string }
   | { op: 'seed'; path: string; entries: Seed }
   | { op: 'chown'; path: string; uid: number; gid: number };
 
@@ -26,6 +26,10 @@ const resultSchema = z.object({
   /** Of an HTTP answer. */
   status: z.number().optional(),
   entries: z.record(z.string(), entrySchema).optional(),
+  /** Of `stat`: the size of a block device, or the total size of the file system. */
+  bytes: z.number().optional(),
+  /** Of `stat` on a file system: the options of its mount and superblock. With `ro` in either, there is no `rw`. */
+  mountOptions: z.array(z.string()).optional(),
 });
 export type StepResult = z.infer<typeof resultSchema>;
 
