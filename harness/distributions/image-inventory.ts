@@ -5,7 +5,7 @@ import type { Engine } from '../containers/engine.ts';
 import type { Architecture } from '../containers/info.ts';
 import type { Progress } from '../process/progress.ts';
 import { ImageUnavailable, type Image, type ProgramName } from '../containers/images/image.ts';
-import { programImages, programReference, programSource } from '../containers/images/programs.ts';
+import { kubernetesPrograms, programImages, programReference, programSource } from '../containers/images/programs.ts';
 import { isOwn, qualified, withoutDigest } from '../containers/images/references.ts';
 import { imagesIn, nodeImages, nodeReferences } from './node-images.ts';
 import { lackOf } from '../containers/images/store.ts';
@@ -37,11 +37,10 @@ async function hostpathPrograms(engine: Engine, { csiDriver }: AnyTarget): Promi
 
 /** The programs behind all checks of a target, whichever of them a run then selects. */
 async function programsOf(engine: Engine, target: AnyTarget): Promise<ProgramName[]> {
-  const kubernetes = ['cloud-controller', 'csi-attacher', 'csi-provisioner'] as const;
   return [
     'probe',
     'witness',
-    ...(platformFor(target) === 'kubernetes' ? kubernetes : []),
+    ...(platformFor(target) === 'kubernetes' ? kubernetesPrograms : []),
     ...(await hostpathPrograms(engine, target)),
   ];
 }

@@ -16,6 +16,9 @@ export type ProgramName =
   | 'cloud-controller'
   | 'csi-attacher'
   | 'csi-provisioner'
+  | 'csi-resizer'
+  | 'csi-snapshotter'
+  | 'snapshot-controller'
   | 'csi-hostpath'
   | 'csi-registrar';
 

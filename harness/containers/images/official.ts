@@ -4,6 +4,9 @@ export const officialPrograms = {
   'csi-registrar': 'registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.17.0',
   'csi-attacher': 'registry.k8s.io/sig-storage/csi-attacher:v4.12.0',
   'csi-provisioner': 'registry.k8s.io/sig-storage/csi-provisioner:v6.3.0',
+  'csi-resizer': 'registry.k8s.io/sig-storage/csi-resizer:v2.2.0',
+  'csi-snapshotter': 'registry.k8s.io/sig-storage/csi-snapshotter:v8.6.0',
+  'snapshot-controller': 'registry.k8s.io/sig-storage/snapshot-controller:v8.6.0',
 } as const;
 
 /** The images that seatrial builds in or on, where there is a registry. */

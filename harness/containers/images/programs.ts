@@ -18,9 +18,22 @@ const goPackages: Partial<Record<ProgramName, string>> = {
   'cloud-controller': './cmd/cloud-controller',
   'csi-attacher': 'github.com/kubernetes-csi/external-attacher/v4/cmd/csi-attacher',
   'csi-provisioner': 'github.com/kubernetes-csi/external-provisioner/v6/cmd/csi-provisioner',
+  'csi-resizer': 'github.com/kubernetes-csi/external-resizer/v2/cmd/csi-resizer',
+  'csi-snapshotter': 'github.com/kubernetes-csi/external-snapshotter/v8/cmd/csi-snapshotter',
+  'snapshot-controller': 'github.com/kubernetes-csi/external-snapshotter/v8/cmd/snapshot-controller',
 };
 
-export const builtPrograms: ProgramName[] = ['probe', 'witness', 'cloud-controller', 'csi-attacher', 'csi-provisioner'];
+/** Those that have a use only on Kubernetes. */
+export const kubernetesPrograms: ProgramName[] = [
+  'cloud-controller',
+  'csi-attacher',
+  'csi-provisioner',
+  'csi-resizer',
+  'csi-snapshotter',
+  'snapshot-controller',
+];
+
+export const builtPrograms: ProgramName[] = ['probe', 'witness', ...kubernetesPrograms];
 
 function goProgram(name: ProgramName): GoProgram | undefined {
   const goPackage = goPackages[name];
