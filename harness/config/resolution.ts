@@ -112,12 +112,16 @@ function hooksOf({ hooks = {} }: Settings, origin: Origin): ExternalTarget['hook
 export function targetOf(settings: Settings & { name?: string }, origin: Origin, rerun: string[]): AnyTarget {
   const { name, distribution, kubeletVersion, upgradeFrom } = settings;
   const storage = settings.storageClasses ?? settings.csiPlugins ?? [];
+  const ownSettings = Object.fromEntries(
+    storage.flatMap(({ name: own, size: _size, ...rest }) => (Object.keys(rest).length > 0 ? [[own, rest]] : [])),
+  );
   const subject: Omit<Subject, 'name'> = {
     rerun,
     csiDriver: settings.csi?.driver ?? 'auto',
     kubeletDirectory: settings.kubeletDirectory,
     ownStorage: [...new Set(storage.map((one) => one.name))],
     ownSizes: Object.fromEntries(storage.flatMap((one) => (one.size === undefined ? [] : [[one.name, one.size]]))),
+    ...(Object.keys(ownSettings).length > 0 && { ownSettings }),
     podDefaults: settings.podDefaults,
     nodeIdentities: settings.nodeIdentities,
     timeouts: settings.timeouts,

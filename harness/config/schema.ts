@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { distributionNames } from '../distributions/registry.ts';
 import { cloudSourceSchema } from '../sdk/cloud-source.ts';
+import { ownSettingsSchema, type OwnSettings } from '../sdk/own-storage.ts';
 import { EMPTY } from './origin.ts';
 import { FOLDER_NAME, hookNames, type HookName } from './target.ts';
 import { timeoutsSchema } from './timeouts.ts';
@@ -54,17 +55,26 @@ const command = list(z.string()).refine(([program = '']) => program !== '', 'Nam
 export const REGISTRY =
   /^(?=localhost(\/|$)|[^/]*[.:])([a-z\d]([a-z\d.-]*[a-z\d])?|\[[\da-f:]+\])(:\d{1,5})?(\/[a-z\d]+(([._]|__|-+)[a-z\d]+)*)*\/?$/;
 
-/** A name, or a name with the size to ask for. */
-function storage(size: z.ZodString): z.ZodType<{ name: string; size?: string }[]> {
+/** A name, or a name with the size to ask for and the platform's further settings. */
+function storage(size: z.ZodString, more: z.ZodRawShape): z.ZodType<({ name: string; size?: string } & OwnSettings)[]> {
+  const { accessModes, volumeModes } = ownSettingsSchema.shape;
   const sized = size.optional().describe('The size of the volumes to ask for. Default: 1 GiB.');
-  return list(z.union([text.transform((name) => ({ name })), z.strictObject({ name: text, size: sized })]));
+  return list(
+    z.union([
+      text.transform((name) => ({ name })),
+      z.strictObject({ name: text, size: sized, accessModes, volumeModes, ...more }),
+    ]),
+  );
 }
+const { snapshotClass, clone, parameters, secrets } = ownSettingsSchema.shape;
 
 const labelKey = z
   .string()
   .regex(/^([a-z\d]([a-z\d.-]*[a-z\d])?\/)?[A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?$/, 'Kubernetes takes no such key.');
 // The loader reads a number as text, and a label may well be `true`.
 const scalar = z.union([z.string(), z.union([z.number(), z.boolean()]).transform(String)]);
+const textsOf = ({ description = '' }: z.ZodType): z.ZodType =>
+  z.record(z.string(), scalar).describe(description).optional();
 const labelValue = scalar.refine(
   (value) => /^([A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?)?$/.test(value),
   "A label's value has up to 63 of A-Z a-z 0-9 . _ -, and starts and ends with a letter or a digit.",
@@ -165,12 +175,14 @@ export const settingsSchema = z
     kubeletDirectory: nodePath.describe(
       "The kubelet's root directory, if it is not /var/lib/kubelet and seatrial cannot ask the kubelet.",
     ),
-    storageClasses: storage(z.string().regex(/^(?!0+\D)\d+(\.\d+)?[MGT]i?$/, 'Write a size such as 10Gi.')).describe(
-      'Your StorageClasses to check. Each is a name, or a map with a `name` and a size.',
-    ),
-    csiPlugins: storage(z.string().regex(/^(?!0+\D)\d+(\.\d+)? ?[MGT]i?B?$/, 'Write a size such as 10GiB.')).describe(
-      'Your Nomad CSI plugins to check. Each is a name, or a map with a `name` and a size.',
-    ),
+    storageClasses: storage(z.string().regex(/^(?!0+\D)\d+(\.\d+)?[MGT]i?$/, 'Write a size such as 10Gi.'), {
+      snapshotClass,
+      clone,
+    }).describe('Your StorageClasses to check. Each is a name, or a map with a `name` and what it promises.'),
+    csiPlugins: storage(z.string().regex(/^(?!0+\D)\d+(\.\d+)? ?[MGT]i?B?$/, 'Write a size such as 10GiB.'), {
+      parameters: textsOf(parameters),
+      secrets: textsOf(secrets),
+    }).describe('Your Nomad CSI plugins to check. Each is a name, or a map with a `name` and what it promises.'),
     podDefaults: z
       .strictObject({
         labels: z.record(labelKey, labelValue).describe('Added to the labels of every pod.'),

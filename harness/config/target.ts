@@ -1,3 +1,4 @@
+import type { OwnSettings } from '../sdk/own-storage.ts';
 import type { DistributionName } from '../distributions/registry.ts';
 import type { CloudSource } from '../sdk/cloud-source.ts';
 import type { PodDefaults } from '../sdk/deployment.ts';
@@ -50,6 +51,8 @@ export interface Subject {
   ownStorage: string[];
   /** The size to ask for, by the name of one of those. */
   ownSizes?: Record<string, string>;
+  /** What else it says of one of those, by its name. */
+  ownSettings?: Record<string, OwnSettings>;
   podDefaults?: PodDefaults;
   /** Further credentials that every node holds. */
   nodeIdentities?: Identity[];

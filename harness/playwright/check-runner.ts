@@ -1,6 +1,7 @@
 import type { Expect } from '@playwright/test';
 import type { Check } from '../sdk/check.ts';
 import type { Fixtures, Upgrade } from '../sdk/fixtures.ts';
+import { verdictOfParts, type Part } from '../sdk/parts.ts';
 import { Scope } from '../sdk/scope.ts';
 import { observationOf } from './observation.ts';
 import type { Observation } from '../report/results.ts';
@@ -29,6 +30,7 @@ interface Gathered {
   soft: string[];
   /** That of the shared observations that it used. */
   used: Gathered[];
+  parts?: Part[];
   /** It has called `upgrade` or has ended, so it is done with the old release. */
   isReadyForUpgrade?: boolean;
 }
@@ -85,8 +87,9 @@ export class CheckRunner implements AsyncDisposable {
     const advice = [...all.flatMap((one) => one.advice), ...leftovers.map((why) => `Clean-up failed: ${why}`)];
     const csiDriver = [...new Set(all.flatMap(({ scope }) => [...scope.drivers]))].sort().join(', ') || undefined;
     debug('check', `${id}: ${observed.outcome} (${durationMs} ms): ${observed.message}`);
+    const parts = own.parts?.map(({ name, outcome, message }) => ({ name, outcome, message }));
     return {
-      result: { id, ...observed, durationMs, advice: advice.length > 0 ? advice : undefined, csiDriver },
+      result: { id, ...observed, durationMs, advice: advice.length > 0 ? advice : undefined, csiDriver, parts },
       evidence,
     };
   }
@@ -111,7 +114,7 @@ export class CheckRunner implements AsyncDisposable {
     try {
       // They run one by one, so each would wait out the same cause again.
       if (check.disruptive && (await this.#areBlocked(check.id))) throw new Error('It was not started.');
-      const running = collectingSoftFailures(own.soft, () => check.run(this.#fixtures(check.id, own)));
+      const running = collectingSoftFailures(own.soft, () => check.run(this.#fixtures(check, own)));
       const message = await unlessHung('the check to end', running);
       return soft().length === 0 ? { outcome: 'passed', message } : observationOf(check, undefined, soft());
     } catch (thrown) {
@@ -121,14 +124,24 @@ export class CheckRunner implements AsyncDisposable {
     }
   }
 
-  #fixtures(id: string, gathered: Gathered): Fixtures {
+  #fixtures(check: Check, gathered: Gathered): Fixtures {
     const { input, makeFixtures, expect } = this.#parts;
     return makeFixtures(gathered.scope, {
       expect,
       advise: (text) => void gathered.advice.push(text),
       selected: (other) => input.checks.includes(other),
       upgrade: () => this.#upgrade(gathered),
-      once: (observe) => this.#once(id, gathered, observe),
+      once: (observe) => this.#once(check, gathered, observe),
+      async parts(names, judge) {
+        const observe = async (name: string): Promise<Part> => {
+          try {
+            return { name, outcome: 'passed', message: await judge(name) };
+          } catch (thrown) {
+            return { name, ...observationOf(check, thrown ?? String(thrown)) };
+          }
+        };
+        return verdictOfParts((gathered.parts = await Promise.all(names.map(observe))));
+      },
     });
   }
 
@@ -146,16 +159,16 @@ export class CheckRunner implements AsyncDisposable {
     return this.#parts.command.upgrade();
   }
 
-  #once<T>(id: string, user: Gathered, observe: (fixtures: Fixtures) => Promise<T>): Promise<T> {
+  #once<T>(check: Check, user: Gathered, observe: (fixtures: Fixtures) => Promise<T>): Promise<T> {
     let shared = this.#shared.get(observe);
     if (!shared) {
       const users = new Set<string>();
       const gathered = this.#gatherFor(users);
-      const seen = collectingSoftFailures(gathered.soft, async () => observe(this.#fixtures(id, gathered)));
+      const seen = collectingSoftFailures(gathered.soft, async () => observe(this.#fixtures(check, gathered)));
       shared = { gathered, users, seen };
       this.#shared.set(observe, shared);
     }
-    shared.users.add(id);
+    shared.users.add(check.id);
     user.used.push(shared.gathered);
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- Stored under the very function that made it.
     return shared.seen as Promise<T>;

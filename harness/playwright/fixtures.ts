@@ -6,7 +6,7 @@ import type { Fixtures } from '../sdk/fixtures.ts';
 import { Scope } from '../sdk/scope.ts';
 
 /** The fixtures that come from whoever runs the check. */
-export type RunnerFixtures = Partial<Pick<Fixtures, 'expect' | 'advise' | 'once' | 'selected' | 'upgrade'>>;
+export type RunnerFixtures = Partial<Pick<Fixtures, 'expect' | 'advise' | 'once' | 'parts' | 'selected' | 'upgrade'>>;
 
 export type MakeFixtures = (scope: Scope, ofRunner: RunnerFixtures) => Fixtures;
 

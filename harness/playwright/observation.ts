@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { CheckInfo } from '../sdk/check.ts';
 import type { Finding } from '../sdk/finding.ts';
 import { withoutGeneratedNames } from '../sdk/scope.ts';
-import { Failure, NoVerdict } from '../sdk/verdict.ts';
+import { Blocked, Failure, NoVerdict } from '../sdk/verdict.ts';
 import { messageOf } from '../process/errors.ts';
 import { describeFindings } from '../report/diagnosis-text.ts';
 import type { Observation } from '../report/results.ts';
@@ -38,7 +38,10 @@ export function observationOf(check: CheckInfo, thrown: unknown, soft: string[] 
     (one, index, all) => all.findIndex(({ key }) => key === one.key) === index,
   );
   if (found.length === 0) {
-    if (thrown instanceof NoVerdict && soft.length === 0) return { outcome: thrown.outcome, message: thrown.message };
+    if (thrown instanceof NoVerdict && soft.length === 0) {
+      const { outcome, message } = thrown;
+      return { outcome, message, ...(thrown instanceof Blocked && { blockedBy: thrown.by }) };
+    }
     return { outcome: 'error', message: softly[0] ?? messageOf(thrown) };
   }
   const findings = found.map((finding) => {

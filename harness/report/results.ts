@@ -16,6 +16,10 @@ export const checkResultSchema = z.object({
     .array(findingSchema)
     .optional()
     .describe('Each cause: a `key` that is the same in every run, a `summary`, `facts` and a `fix`.'),
+  parts: z
+    .array(z.object({ name: z.string(), outcome: z.enum(outcomes), message: z.string() }))
+    .optional()
+    .describe('The `name`, `outcome` and `message` of each StorageClass or plugin, before any baseline is applied.'),
   advice: z.array(z.string()).optional().describe('Remarks that do not change the outcome.'),
   evidence: z.string().optional().describe('The evidence folder, relative to the folder of results.json.'),
   csiDriver: z.string().optional().describe('The CSI driver that this check used.'),

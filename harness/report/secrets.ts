@@ -129,6 +129,7 @@ export function withoutSecrets(results: Results): Results {
       ...check,
       message: redact(check.message),
       findings: check.findings?.map(redactFinding),
+      parts: check.parts?.map((part) => ({ ...part, message: redact(part.message) })),
       advice: check.advice?.map(redact),
     })),
   };

@@ -18,7 +18,7 @@ import { holdSecret } from '../report/secrets.ts';
 import { EVIDENCE, REPORTS } from '../report/target-folder.ts';
 import { externalEnvironment, startEnvironment, type Environment, type EnvironmentRequest } from './environment.ts';
 import { guardHealth } from './health-guard.ts';
-import { fitPlan, planChecks } from './plan.ts';
+import { fitPlan, needsOf, planChecks } from './plan.ts';
 import { runChecksOn } from './run-checks.ts';
 import { describeCluster, describeTarget, inOrder, reviewed, withEvidenceAndRerun } from './target-results.ts';
 import type { RunContext, TargetRun } from './target-run.ts';
@@ -98,9 +98,15 @@ export async function checkTarget(
     if (notRun !== undefined) return { notRun, checks: [] };
 
     const onKept = keep ? (kept: Connection) => context.onKept?.(target.name, kept) : undefined;
-    const needs = new Set(plan.run.flatMap((check) => check.needs));
+    const needs = needsOf(plan.run, target);
     const common = { change, directory, progress, signal };
-    const environment = await openEnvironment(target, targetRun, { ...common, needs, engine, onKept });
+    const environment = await openEnvironment(target, targetRun, {
+      ...common,
+      checks: plan.run,
+      needs,
+      engine,
+      onKept,
+    });
     made.environment = environment;
     const { connection } = environment.cluster;
     if (connection.platform === 'nomad') holdSecret(connection.token);

@@ -16,7 +16,18 @@ const TRAITS: Record<DriverProfile, Partial<Driver>> = {
   witness: { attach: true, attacher: true },
   'witness-mount-group': { args: ['--mount-group'] },
   'witness-limited': { args: ['--max-volumes=1'] },
+  'witness-storage': { args: ['--clone'], mountOptions: ['noatime'] },
+  'witness-topology': { args: ['--topology'], lateBinding: true },
 };
+const ON_TWO_NODES = ['witness', 'witness-storage', 'witness-topology'];
+
+/** The sidecars for these are built and deployed only when a chosen check needs them. */
+function withFeatures(driver: Driver, needs: Set<Need>): Driver {
+  if (!driver.profiles.includes('witness-storage')) return driver;
+  const [expansion, snapshots] = [needs.has('expansion'), needs.has('snapshots')];
+  const args = [...driver.args, ...(expansion ? ['--expand=online'] : []), ...(snapshots ? ['--snapshots'] : [])];
+  return { ...driver, args, expansion, resizer: expansion, snapshots, snapshotter: snapshots };
+}
 
 /** The healthy deployment for what the chosen checks need, and no more. Its images are filled in when they are loaded. */
 export function planDeployment(
@@ -35,17 +46,19 @@ export function planDeployment(
       ...plainDriver(id, first),
       program,
       // csi-hostpath attaches on one node only. witness's controller is on the node that no check kills.
-      ...(id === 'witness' && spans && { nodes: [...new Set([second, first])] }),
+      ...(ON_TWO_NODES.includes(id) && spans && { nodes: [...new Set([second, first])] }),
       ...TRAITS[profile],
       profiles: [...(drivers.get(id)?.profiles ?? []), profile],
     });
   }
   return {
     images: {},
-    drivers: [...drivers.values()],
+    drivers: [...drivers.values()].map((driver) => withFeatures(driver, needs)),
+    snapshotController: needs.has('snapshots'),
     imagePullSecrets: subject.imagePullSecrets ?? [],
     ownStorage: subject.ownStorage ?? [],
     ownSizes: subject.ownSizes ?? {},
+    ownSettings: subject.ownSettings,
     podDefaults: subject.podDefaults,
     nodeIdentities: subject.nodeIdentities ?? [],
     cloudController: subject.cloudController,
@@ -55,6 +68,9 @@ export function planDeployment(
     cloudChart: { path: fixturePath('chart'), values: {} },
   };
 }
+
+/** These bring the probe along, as every driver does. */
+export const PROBE_NEEDS: Need[] = ['probe', 'own-storage', 'storage', 'kubelet-api'];
 
 /** The nodes on which each program runs. */
 export function placePrograms(
@@ -66,8 +82,7 @@ export function placePrograms(
   const place = (program: ProgramName, nodes: string[]): void =>
     void places.set(program, [...new Set([...(places.get(program) ?? []), ...nodes])]);
   const everywhere = cluster.nodes.map(({ name }) => name);
-  if (needs.has('probe') || needs.has('own-storage') || needs.has('kubelet-api') || deployment.drivers.length > 0)
-    place('probe', everywhere);
+  if (PROBE_NEEDS.some((need) => needs.has(need)) || deployment.drivers.length > 0) place('probe', everywhere);
   if (needs.has('cloud')) place('cloud-controller', [inOrderOfUse(cluster.nodes).first]);
   for (const driver of deployment.drivers) {
     place(driver.program, driver.nodes);

@@ -1,5 +1,5 @@
 import type { Installer, Leftover, ClusterContext } from '../sdk/cluster-context.ts';
-import type { Need } from '../sdk/check.ts';
+import type { CheckInfo, Need } from '../sdk/check.ts';
 import type { Connection } from '../sdk/connection.ts';
 import type { Cluster, ImageDestination } from '../distributions/cluster.ts';
 import type { ControlCluster } from '../distributions/external/connect.ts';
@@ -17,6 +17,7 @@ import { debugError } from '../process/debug-log.ts';
 import type { Results } from '../report/results.ts';
 import { apiProbe } from './api-health.ts';
 import { installerOf } from './installer.ts';
+import { plannedVolumes } from './planned-volumes.ts';
 import { chooseMainDriver, gatherPrograms, type Programs } from './programs.ts';
 import { forExternal, fromEngine, type ImageDelivery } from './image-delivery.ts';
 
@@ -34,6 +35,7 @@ export interface Environment {
 }
 
 export interface EnvironmentRequest {
+  checks: CheckInfo[];
   needs: Set<Need>;
   change?: Change;
   /** Opened only if it is needed. */
@@ -104,8 +106,9 @@ export async function externalEnvironment(
     const kubeletDirectory = target.kubeletDirectory ?? cluster.kubeletDirectory;
     const main = await chooseMainDriver(needs, delivery);
     programs = await gatherPrograms({ ...target, kubeletDirectory }, request, delivery, main);
-    const installer = await installerOf({ connection, machines: cluster, deployment: programs.plan(connection) });
-    const made = bullets(installer.planned(needs));
+    const deployment = programs.plan(connection);
+    const installer = await installerOf({ connection, machines: cluster, deployment });
+    const made = bullets([...installer.planned(needs), ...plannedVolumes(request.checks, connection, deployment)]);
     progress.say(`Checking ${title}, version ${connection.version}. This run creates, and then removes:${made}`);
   } catch (error) {
     await cluster[Symbol.asyncDispose]();

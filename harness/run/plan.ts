@@ -5,6 +5,7 @@ import { driverProfiles } from '../sdk/volumes.ts';
 import type { AnyTarget } from '../config/target.ts';
 import { capabilitiesOf, platformFor, takesImages, whyNoUpgrade } from '../distributions/registry.ts';
 import type { CheckResult } from '../report/results.ts';
+import { PROBE_NEEDS } from './deployment.ts';
 
 export interface Plan {
   run: Check[];
@@ -39,7 +40,7 @@ function notPossible(check: Check, target: AnyTarget): string | undefined {
   const { disposable, sharedDirectory } = capabilitiesOf(target);
   const harm = disposable ? undefined : intrusion(check);
   if (harm !== undefined) return `It ${harm}, and the cluster is not marked as disposable.`;
-  if (needsAny(check, ...driverProfiles, 'probe', 'kubelet-api', 'own-storage', 'cloud') && !takesImages(target)) {
+  if (needsAny(check, ...driverProfiles, ...PROBE_NEEDS, 'cloud') && !takesImages(target)) {
     return "It needs seatrial's images. Set `registry` after `seatrial images --push`, or give the hook `loadImages`.";
   }
   if (needsAny(check, 'witness') && needsAny(check, 'second-node') && !sharedDirectory) {
@@ -70,6 +71,15 @@ export function planChecks(checks: Check[], target: AnyTarget, selection: Select
     }
   }
   return plan;
+}
+
+/** All that the checks need. Only a disposable cluster gets seatrial's drivers beside the user's storage. */
+export function needsOf(checks: Check[], target: AnyTarget): Set<Need> {
+  const needs = new Set(checks.flatMap((check) => check.needs));
+  if (!capabilitiesOf(target).disposable) return needs;
+  if (needs.has('storage')) needs.add('witness-storage');
+  if (needs.has('topology') && platformFor(target) === 'kubernetes') needs.add('witness-topology');
+  return needs;
 }
 
 /** Leaves out what the cluster turns out to be too small for. */

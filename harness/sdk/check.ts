@@ -7,6 +7,9 @@ import { driverProfiles } from './volumes.ts';
  * What a check can need: a platform, if it is a promise of only one; a driver or a program that seatrial installs; or
  * - `second-node`;
  * - `own-storage`: the StorageClasses or CSI plugins that the target names;
+ * - `storage`: those, the default StorageClass and, on a disposable cluster, the driver `witness-storage`;
+ * - `expansion`, `snapshots`: the sidecars for that, beside `witness-storage`;
+ * - `topology`: the driver `witness-topology`, on a disposable cluster;
  * - `kubelet-api`: a probe pod on each node, which calls its kubelet;
  * - `disposable`: permission to make cluster-wide changes or credentials;
  * - `upgrade`: a cluster that is still to be upgraded. Such checks run before all others.
@@ -19,6 +22,10 @@ export const allNeeds = [
   'cloud',
   'second-node',
   'own-storage',
+  'storage',
+  'expansion',
+  'snapshots',
+  'topology',
   'kubelet-api',
   'disposable',
   'upgrade',
@@ -49,6 +56,8 @@ export interface CheckInfo {
   needs: Need[];
   /** When this check cannot finish and one of these has failed, it is skipped and names that failure. */
   dependsOn?: string[];
+  /** The most volumes that it makes of each of the user's classes or plugins. An external cluster's owner is told the sum. */
+  volumes?: number | 'one for each node';
   /** Restarts or stops something. Runs last and alone. */
   disruptive?: boolean;
   knownBugs?: KnownBug[];

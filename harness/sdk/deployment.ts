@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { cloudSourceSchema } from './cloud-source.ts';
+import { ownSettingsSchema } from './own-storage.ts';
 import { driverProfiles, type DriverProfile } from './volumes.ts';
 
 const driverSchema = z.object({
@@ -13,6 +14,14 @@ const driverSchema = z.object({
   attach: z.boolean(),
   /** Kubernetes: whether the attacher is deployed. */
   attacher: z.boolean(),
+  /** Whether it promises expansion, and on Kubernetes whether the resizer is deployed. */
+  expansion: z.boolean().optional(),
+  resizer: z.boolean().optional(),
+  /** Whether it promises snapshots, and on Kubernetes whether the snapshotter is deployed. */
+  snapshots: z.boolean().optional(),
+  snapshotter: z.boolean().optional(),
+  lateBinding: z.boolean().optional(),
+  mountOptions: z.array(z.string()).optional(),
   fsGroupPolicy: z.enum(['File', 'None']).optional(),
   /** More flags for the program. */
   args: z.array(z.string()),
@@ -43,6 +52,10 @@ export const deploymentSchema = z.object({
   ownStorage: z.array(z.string()),
   /** The size to ask for, by the name of one of those, as the user wrote it. */
   ownSizes: texts,
+  /** What else the target says of one of those, by its name. */
+  ownSettings: z.record(z.string(), ownSettingsSchema).optional(),
+  /** Kubernetes: whether a cluster that has no snapshot CRDs gets the snapshot controller along with them. */
+  snapshotController: z.boolean().optional(),
   podDefaults: podDefaultsSchema.optional(),
   /** Further credentials that every node holds. */
   nodeIdentities: z.array(z.object({ user: z.string(), groups: z.array(z.string()) })),

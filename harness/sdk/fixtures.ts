@@ -67,6 +67,11 @@ export interface Fixtures {
    * makes stays until the suite ends, and its evidence and advice go to each of those checks.
    */
   once: <T>(observe: (fixtures: Fixtures) => Promise<T>) => Promise<T>;
+  /**
+   * Judges each StorageClass or plugin by itself, side by side. Each gets an outcome of its own in the results and the
+   * matrix, and begins the keys of its findings. Return what this returns: it passes if one passed and none fell short.
+   */
+  parts: (names: string[], judge: (name: string) => Promise<string>) => Promise<string>;
   /** Whether the check of that id is part of this run. */
   selected: (id: string) => boolean;
   /** Upgrades the cluster in place, when every check that needs `upgrade` has called this or has ended. */

@@ -3,7 +3,7 @@
 // Checks and their outcomes
 export { check, table, type Check, type CheckInfo, type KnownBug, type Need } from './check.ts';
 export type { Finding } from './finding.ts';
-export { fail, failOn, Failure, NoVerdict, skip, unsupported } from './verdict.ts';
+export { Blocked, fail, failOn, Failure, NoVerdict, skip, unsupported } from './verdict.ts';
 export type { FixtureDefinitions, Fixtures, Upgrade } from './fixtures.ts';
 export { withoutGeneratedNames, type Diagnosis, type WaitOptions } from './scope.ts';
 export { notYet, type NotYet, type Pending } from '../process/waiting.ts';
@@ -19,7 +19,10 @@ export type {
   Declaration,
   DriverCall,
   DriverProfile,
+  Expansion,
+  Offer,
   OwnVolume,
+  Snapshot,
   Volume,
   VolumeRequest,
   Volumes,

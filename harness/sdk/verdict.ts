@@ -22,6 +22,16 @@ export class NoVerdict extends Error {
   }
 }
 
+/** The check has no verdict because of the failure of other checks, which report the cause. */
+export class Blocked extends NoVerdict {
+  readonly by: string[];
+
+  constructor(by: string[], detail = '') {
+    super('skipped', `Blocked by the failure of ${by.join(', ')}.\n${detail}`.trim());
+    this.by = by;
+  }
+}
+
 export function fail(finding: Finding, ...more: Finding[]): never {
   throw new Failure([finding, ...more]);
 }

@@ -2,7 +2,6 @@ import { check, fail, skip, unsupported, writeError } from '../../harness/sdk/in
 import type { Fixtures, WorkloadRequest } from '../../harness/sdk/index.ts';
 import { FS_GROUP, USER } from '../ownership/reowning.ts';
 import { read, requireData, write } from './data.ts';
-import { onEachOwn } from './each-own.ts';
 
 /** Root where nothing hands a volume to a group. Elsewhere not, since the cluster may admit no root. */
 function writer({ workloads }: Fixtures): Pick<WorkloadRequest, 'user' | 'fsGroup'> {
@@ -17,9 +16,10 @@ export const ownStorageAttaches = check(
     fix: "Deploy the driver's attacher with the roles that it needs, or declare that the driver does not attach.",
     reference: 'https://github.com/rook/rook/issues/3744',
     needs: ['own-storage'],
+    volumes: 1,
   },
   (fixtures) =>
-    onEachOwn(fixtures, async (own) => {
+    fixtures.parts(fixtures.ownStorage, async (own) => {
       const { volumes, workloads } = fixtures;
       const volume = await volumes.create({ own });
       const workload = await workloads.submit({ ...writer(fixtures), mounts: { data: volume }, steps: {} });
@@ -50,9 +50,10 @@ export const ownStorageKeepsData = check(
     fix: "Let the driver's mounts reach the node. On Kubernetes, mount the kubelet's directory with mountPropagation: Bidirectional.",
     reference: 'https://github.com/rancher/rke/issues/765',
     needs: ['own-storage'],
+    volumes: 1,
   },
   (fixtures) =>
-    onEachOwn(fixtures, async (own) => {
+    fixtures.parts(fixtures.ownStorage, async (own) => {
       const { volumes, workloads } = fixtures;
       const volume = await volumes.create({ own });
       const common = { ...writer(fixtures), mounts: { data: volume } };

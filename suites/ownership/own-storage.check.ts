@@ -1,6 +1,5 @@
 import { check, entryOf, fail, ownerAndMode, unsupported, writeError } from '../../harness/sdk/index.ts';
 import type { Declaration, Entry, Fixtures, Volume } from '../../harness/sdk/index.ts';
-import { onEachOwn } from '../attach/each-own.ts';
 import { writeAsUser } from './non-root.check.ts';
 import { DEFAULT_POLICY, FS_GROUP, missingFsType, USER } from './reowning.ts';
 
@@ -69,9 +68,10 @@ export const ownStorageIsWritable = check(
     fix: 'Make new volumes writable for all (0777), or serve them in a way that fsGroup applies to.',
     reference: 'https://github.com/kubernetes/cloud-provider-openstack/issues/1362',
     needs: ['own-storage'],
+    volumes: 1,
   },
   (fixtures) =>
-    onEachOwn(fixtures, async (own) => {
+    fixtures.parts(fixtures.ownStorage, async (own) => {
       const { volume, declared, root, error } = await triedOn(fixtures, own);
 
       if (error === undefined) return `user ${USER} wrote to it. Its root is ${ownerAndMode(root)}.`;
@@ -94,9 +94,10 @@ export const ownStorageGetsTheGroup = check(
     why: 'Charts rely on the declared policy, and a volume that keeps its group locks their pods out.',
     fix: 'Let the driver or the kubelet change the group, or declare fsGroupPolicy: None in the CSIDriver.',
     needs: ['kubernetes', 'own-storage'],
+    volumes: 1,
   },
   (fixtures) =>
-    onEachOwn(fixtures, async (own) => {
+    fixtures.parts(fixtures.ownStorage, async (own) => {
       const { declared, root } = await triedOn(fixtures, own);
 
       const [promised, why] = promiseOf(declared);

@@ -7,8 +7,15 @@ import { Scope } from '../../sdk/scope.ts';
 import { debugError } from '../../process/debug-log.ts';
 import { messageOf, type Api } from './api.ts';
 import { RUN_LABEL } from './pod-defaults.ts';
-import { driverObjects, PLUGIN_ACCOUNT, sidecarsOf, socketDirectory } from './storage/csi-driver.ts';
+import {
+  driverObjects,
+  PLUGIN_ACCOUNT,
+  sidecarsOf,
+  snapshotController,
+  socketDirectory,
+} from './storage/csi-driver.ts';
 import { privilegedSccAccess, serviceAccount, sidecarAccess } from './storage/csi-rbac.ts';
+import { installSnapshotDefinitions, SNAPSHOT_API, snapshotClass } from './storage/snapshot-api.ts';
 import { onNodeFile } from './node-debug-pod.ts';
 import { OtherRuns } from './clean-up/other-runs.ts';
 import { copyPullSecrets } from './pull-secrets.ts';
@@ -32,7 +39,20 @@ async function applyAll(api: Api, objects: KubernetesObject[]): Promise<void> {
   await Promise.all(applying);
 }
 
-/** It waits for nothing: a driver that never comes up is a verdict, for a check to give. */
+/** Installs the snapshot CRDs if a driver of ours needs them and the cluster has none. Returns what else it takes. */
+async function forSnapshots(cluster: KubernetesCluster): Promise<KubernetesObject[]> {
+  const { api, deployment } = cluster;
+  const drivers = deployment.drivers.filter(({ snapshots }) => snapshots);
+  if (drivers.length === 0) return [];
+  const isOurs = await installSnapshotDefinitions(api);
+  if (!(await api.serves(SNAPSHOT_API, 'VolumeSnapshotClass'))) return [];
+  const classes = drivers.map(snapshotClass);
+  if (!isOurs || !deployment.snapshotController) return classes;
+  await applyAll(api, sidecarAccess('snapshot-controller'));
+  return [...classes, snapshotController(cluster)];
+}
+
+/** It waits for no pod: a driver that never comes up is a verdict, for a check to give. */
 async function install(cluster: KubernetesCluster): Promise<void> {
   const { api, deployment } = cluster;
   const { drivers } = deployment;
@@ -50,12 +70,12 @@ async function install(cluster: KubernetesCluster): Promise<void> {
       sidecarAccess(sidecar, sidecar === 'csi-attacher' ? deployment.attacherLacks : []),
     ),
   ]);
-  const objects = drivers.flatMap((driver) => driverObjects(driver, cluster));
+  const objects = [...(await forSnapshots(cluster)), ...drivers.flatMap((driver) => driverObjects(driver, cluster))];
   await applyAll(api, objects);
 }
 
 function planned({ namespace: name, connection, deployment }: KubernetesCluster, needs: Set<Need>): string[] {
-  const { drivers, ownStorage, ownSizes } = deployment;
+  const { drivers } = deployment;
   const when = (condition: boolean, line: string): string[] => (condition ? [line] : []);
   return [
     `the namespace ${name}, with a Lease, pods, claims, accounts, Secrets and ConfigMaps`,
@@ -67,12 +87,12 @@ function planned({ namespace: name, connection, deployment }: KubernetesCluster,
     ...when(connection.nodes.length === 1, 'a Node with no machine, to stand for "another node"'),
     ...when(needs.has('probe'), 'a volume of 1 GiB from the default StorageClass'),
     ...when(
-      needs.has('own-storage'),
-      `volumes from ${ownStorage.map((one) => `${one} (${ownSizes[one] ?? '1Gi'} each)`).join(', ')}`,
-    ),
-    ...when(
       drivers.length > 0,
       `privileged CSI drivers in ${DRIVER_NAMESPACE}, with their classes and roles: ${drivers.map(driverName).join(', ')}`,
+    ),
+    ...when(
+      drivers.some(({ snapshots }) => snapshots),
+      'the snapshot CRDs and their controller, unless the cluster has the CRDs',
     ),
     ...when(needs.has('disposable'), 'a bootstrap token, and certificates for a made-up node that last ten minutes'),
     ...when(needs.has('cloud'), 'a cloud controller with its accounts and roles, and Services and Nodes for it'),

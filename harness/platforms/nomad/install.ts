@@ -9,7 +9,6 @@ import { pluginJob, pluginJobId } from './plugin-job.ts';
 import { pluginPath } from './plugin.ts';
 import { removeAbandonedRuns, removeRun } from './removal.ts';
 import { openCluster, type NomadCluster } from './cluster.ts';
-import { ownSize } from './volume-spec.ts';
 
 /** Plugins belong to no namespace, so two runs would serve each other's volumes. */
 async function requireFreeNames({ api, deployment }: NomadCluster): Promise<void> {
@@ -22,11 +21,9 @@ async function requireFreeNames({ api, deployment }: NomadCluster): Promise<void
 }
 
 function planned({ api, prefix, connection, deployment }: NomadCluster, needs: Set<Need>): string[] {
-  const { drivers, ownStorage } = deployment;
+  const { drivers } = deployment;
   const lines = [`jobs in the namespace ${api.namespace}. Every name begins with ${prefix}`];
   if (needs.has('probe')) lines.push('a dynamic host volume');
-  if (needs.has('own-storage'))
-    lines.push(...ownStorage.map((own) => `volumes of ${ownSize(deployment, own)} from ${own}`));
   if (drivers.length > 0) {
     lines.push(
       `privileged CSI plugins, with volumes in ${connection.sharedDirectory}: ${drivers.map(driverName).join(', ')}`,

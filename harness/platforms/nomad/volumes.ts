@@ -78,6 +78,30 @@ export class NomadVolumes implements Volumes {
     return volume;
   }
 
+  offer(): never {
+    unsupported('seatrial does not read what a Nomad plugin offers.');
+  }
+
+  async usableOn(volume: Volume): Promise<string[]> {
+    return this.nodesOf(volume);
+  }
+
+  capacity(): never {
+    unsupported('seatrial does not read the size of a Nomad volume.');
+  }
+
+  expand(): never {
+    unsupported('seatrial does not expand Nomad volumes.');
+  }
+
+  snapshot(): never {
+    unsupported('seatrial takes no snapshots on Nomad.');
+  }
+
+  deleteSnapshot(): never {
+    unsupported('seatrial takes no snapshots on Nomad.');
+  }
+
   async declared(volume: Volume): Promise<Declaration> {
     const { PluginID, MountOptions } = await this.#read(volume);
     const plugin = await this.#cluster.api.find(pluginPath(PluginID), pluginSchema);

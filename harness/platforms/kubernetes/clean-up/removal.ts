@@ -5,6 +5,8 @@ import { notYet, waitFor, type NotYet } from '../../../process/waiting.ts';
 import { messageOf, statusOf, type Api } from '../api.ts';
 import { titleOf, type Selector } from '../objects.ts';
 import { RUN_LABEL } from '../pod-defaults.ts';
+import { SNAPSHOT_API } from '../storage/snapshot-api.ts';
+import { removeSnapshot } from '../storage/snapshots.ts';
 
 const RUN_NAME = /^seatrial-st[0-9a-f]{8}$/;
 const VOLUMES = { apiVersion: 'v1', kind: 'PersistentVolume' };
@@ -18,6 +20,8 @@ const KINDS = Object.entries({
   'coordination.k8s.io/v1': ['Lease'],
   'storage.k8s.io/v1': ['StorageClass', 'CSIDriver', 'VolumeAttachment'],
   'rbac.authorization.k8s.io/v1': ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'],
+  [SNAPSHOT_API]: ['VolumeSnapshotClass'],
+  'apiextensions.k8s.io/v1': ['CustomResourceDefinition'],
   'certificates.k8s.io/v1': ['CertificateSigningRequest'],
   'admissionregistration.k8s.io/v1': [
     'ValidatingAdmissionPolicy',
@@ -183,6 +187,7 @@ export async function removeRun(
       taints(api, run),
       objects('v1', 'Service', labelled),
       objects('v1', 'Pod', { namespace: run }),
+      { ...objects(SNAPSHOT_API, 'VolumeSnapshot', { namespace: run }), remove: (one) => removeSnapshot(api, one) },
       objects('v1', 'PersistentVolumeClaim', { namespace: run }),
       provisionedVolumes(api, run),
     ],

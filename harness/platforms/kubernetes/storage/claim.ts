@@ -4,6 +4,7 @@ import type { DriverProfile, VolumeRequest } from '../../../sdk/volumes.ts';
 import type { Mount } from '../../../sdk/workloads.ts';
 import type { TimeoutName } from '../../../process/timeouts.ts';
 import { className } from './csi-driver.ts';
+import { SNAPSHOT_GROUP } from './snapshot-api.ts';
 
 /** Undefined for a volume of a class that is not ours. */
 export function ourProfile({ driver = 'csi', own }: VolumeRequest): DriverProfile | undefined {
@@ -21,12 +22,18 @@ export function claimSpec(
   deployment: Deployment,
   theirClass = request.own,
 ): V1PersistentVolumeClaimSpec {
-  const { own, access = 'ReadWriteOnce', fsType = 'ext4', block, size } = request;
+  const { own, access = 'ReadWriteOnce', fsType = 'ext4', block, size, from } = request;
   const ours = ourProfile(request);
   return {
     accessModes: [access].flat(),
     volumeMode: block ? 'Block' : 'Filesystem',
     storageClassName: ours ? className(driverFor(deployment, ours), fsType) : own,
+    ...(from && {
+      dataSource:
+        'of' in from
+          ? { apiGroup: SNAPSHOT_GROUP, kind: 'VolumeSnapshot', name: from.name }
+          : { kind: 'PersistentVolumeClaim', name: from.name },
+    }),
     resources: { requests: { storage: size ?? (ours ? '4Mi' : (deployment.ownSizes[theirClass ?? ''] ?? '1Gi')) } },
   };
 }

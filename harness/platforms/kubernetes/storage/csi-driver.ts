@@ -2,6 +2,7 @@ import type * as k8s from '@kubernetes/client-node';
 import type { ClusterContext } from '../../../sdk/cluster-context.ts';
 import type { KubernetesConnection } from '../../../sdk/connection.ts';
 import { driverName, GOGC, imageOf, stateDirectory, type Deployment, type Driver } from '../../../sdk/deployment.ts';
+import { inOrderOfUse } from '../../../sdk/nodes.ts';
 import { driverArgs } from '../../driver-storage.ts';
 import { DEFAULT_CLASS } from '../diagnosis/storage-classes.ts';
 import type { Sidecar } from './csi-rbac.ts';
@@ -17,13 +18,20 @@ export const FS_TYPE_PARAMETER = 'csi.storage.k8s.io/fstype';
 
 const SOCKET = '/csi/csi.sock';
 const SOCKET_MOUNT = { name: 'socket', mountPath: '/csi' };
+/** The default of five requests a second would take most of a run for the ownership table alone. */
+const FAST = ['--kube-api-qps=100', '--kube-api-burst=200'];
 
 export function className(driver: Driver, fsType: 'ext4' | 'none'): string {
   return `seatrial-${driver.id}${fsType === 'none' ? '-no-fstype' : ''}`;
 }
 
 export function sidecarsOf(driver: Driver): Sidecar[] {
-  return driver.attacher ? ['csi-provisioner', 'csi-attacher'] : ['csi-provisioner'];
+  const optional = [
+    driver.attacher && 'csi-attacher',
+    driver.resizer && 'csi-resizer',
+    driver.snapshotter && 'csi-snapshotter',
+  ] as const;
+  return ['csi-provisioner', ...optional.flatMap((sidecar) => sidecar || [])];
 }
 
 function hostPath(name: string, path: string): k8s.V1Volume {
@@ -90,8 +98,7 @@ function pluginPod(driver: Driver, deployment: Deployment, node: string, sharedD
 }
 
 function sidecarPod(driver: Driver, deployment: Deployment, sidecar: Sidecar): k8s.V1PodSpec {
-  // The default of five requests a second would take most of a run for the ownership table alone.
-  const args = [`--csi-address=${SOCKET}`, '--kube-api-qps=100', '--kube-api-burst=200'];
+  const args = [`--csi-address=${SOCKET}`, ...FAST];
   return {
     serviceAccountName: sidecar,
     containers: [container(deployment, sidecar, args)],
@@ -101,10 +108,10 @@ function sidecarPod(driver: Driver, deployment: Deployment, sidecar: Sidecar): k
 
 function deploymentOf(
   { deployment, connection }: ClusterContext<KubernetesConnection>,
-  { driver, node, part, name }: { driver: Driver; node: string; part: string; name: string },
+  { id, node, part, name }: { id: string; node: string; part: string; name: string },
   pod: k8s.V1PodSpec,
 ): k8s.V1Deployment {
-  const labels = { [DRIVER_LABEL]: driver.id, [PART_LABEL]: part, 'seatrial.test/instance': name };
+  const labels = { [DRIVER_LABEL]: id, [PART_LABEL]: part, 'seatrial.test/instance': name };
   const placed = { ...onNode(node, connection.taints), imagePullSecrets: pullSecrets(deployment) };
   return {
     apiVersion: 'apps/v1',
@@ -131,11 +138,30 @@ function storageClass(driver: Driver, fsType: 'ext4' | 'none'): k8s.V1StorageCla
       annotations: typed && driver.defaultClass ? { [DEFAULT_CLASS]: 'true' } : {},
     },
     provisioner: driverName(driver),
+    allowVolumeExpansion: driver.expansion,
+    mountOptions: driver.mountOptions,
+    volumeBindingMode: driver.lateBinding ? 'WaitForFirstConsumer' : undefined,
     parameters: {
       ...driver.parameters,
       ...(typed && driver.fsType !== undefined && { [FS_TYPE_PARAMETER]: driver.fsType }),
     },
   };
+}
+
+/** One for the whole cluster, so it is no part of a driver. */
+export function snapshotController(cluster: ClusterContext<KubernetesConnection>): k8s.V1Deployment {
+  const name = 'snapshot-controller';
+  const {
+    volumeMounts: _socket,
+    securityContext: _privileged,
+    ...controller
+  } = container(cluster.deployment, name, FAST);
+  const node = inOrderOfUse(cluster.connection.nodes).second;
+  return deploymentOf(
+    cluster,
+    { id: name, node, part: name, name },
+    { serviceAccountName: name, containers: [controller] },
+  );
 }
 
 /** A driver's objects. Each sidecar is a pod of its own, so that it runs with its own account. */
@@ -159,11 +185,15 @@ export function driverObjects(driver: Driver, cluster: ClusterContext<Kubernetes
   const [controllerNode = ''] = driver.nodes;
   const plugins = driver.nodes.map((node, index) => {
     const pod = pluginPod(driver, deployment, node, connection.sharedDirectory);
-    return deploymentOf(cluster, { driver, node, part: 'plugin', name: `${driver.id}-${index}` }, pod);
+    return deploymentOf(cluster, { id: driver.id, node, part: 'plugin', name: `${driver.id}-${index}` }, pod);
   });
   const sidecars = sidecarsOf(driver).map((sidecar) => {
     const pod = sidecarPod(driver, deployment, sidecar);
-    return deploymentOf(cluster, { driver, node: controllerNode, part: sidecar, name: `${driver.id}-${sidecar}` }, pod);
+    return deploymentOf(
+      cluster,
+      { id: driver.id, node: controllerNode, part: sidecar, name: `${driver.id}-${sidecar}` },
+      pod,
+    );
   });
   return [declaration, storageClass(driver, 'ext4'), storageClass(driver, 'none'), ...plugins, ...sidecars];
 }

@@ -5,14 +5,29 @@ import { filesByShell } from '../../node-files.ts';
 import { notYet } from '../../../process/waiting.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import { unsupported } from '../../../sdk/verdict.ts';
-import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../../../sdk/volumes.ts';
+import type {
+  Declaration,
+  DriverCall,
+  DriverProfile,
+  Expansion,
+  Offer,
+  Snapshot,
+  Volume,
+  VolumeRequest,
+  Volumes,
+} from '../../../sdk/volumes.ts';
 import { isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
 import { csiSourceOf, defaultClassOf } from '../diagnosis/storage-classes.ts';
 import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-steps.ts';
 import { attachmentsOf, usesOnNodes, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from '../api.ts';
 import { claimSpec, limitFor, ourProfile } from './claim.ts';
-import { FS_TYPE_PARAMETER } from './csi-driver.ts';
+import { className, FS_TYPE_PARAMETER } from './csi-driver.ts';
+import { bytesIn, expand } from './expansion.ts';
+import { offerOf } from './offer.ts';
+import { restartOwnPlugin } from './own-plugin.ts';
+import { Snapshots } from './snapshots.ts';
+import { isInReach } from './topology.ts';
 import { restartPlugin, waitForDriver } from './drivers.ts';
 import { filesByPod } from '../node-debug-pod.ts';
 import type { KubernetesCluster } from '../cluster.ts';
@@ -30,6 +45,7 @@ export class KubernetesVolumes implements Volumes {
   readonly #cluster: KubernetesCluster;
   readonly #view: StorageView;
   readonly #scope: Scope;
+  readonly #snapshots: Snapshots;
   /** By claim. Kept so that a volume can still be looked for after its deletion. */
   readonly #bound = new Map<string, V1PersistentVolume>();
 
@@ -37,6 +53,7 @@ export class KubernetesVolumes implements Volumes {
     this.#cluster = cluster;
     this.#view = view;
     this.#scope = scope;
+    this.#snapshots = new Snapshots(cluster, view, scope);
   }
 
   async registered(profile: DriverProfile): Promise<string[]> {
@@ -47,19 +64,21 @@ export class KubernetesVolumes implements Volumes {
   }
 
   async create(request: VolumeRequest = {}): Promise<Volume> {
-    const { own, lifetime = 'persistent', parameters } = request;
+    const { own, lifetime = 'persistent', parameters, from } = request;
     if (parameters) unsupported('Kubernetes passes parameters by StorageClass, not by volume.');
     const ours = ourProfile(request);
     if (ours) await this.registered(ours);
-    const theirClass = ours ? undefined : await this.#requireClass(own);
+    const theirClass = ours ? undefined : (await this.#requireClass(own)).metadata?.name;
     const volume = { name: this.#scope.nextName(), request };
     if (lifetime !== 'persistent') return volume;
 
     const claim = claimNamed(this.#cluster, volume.name);
+    // A driver may have made the source larger than was asked.
+    const size = request.size ?? (from && String(await this.capacity('of' in from ? from.of : from)));
     // In a temporary cluster it goes with the cluster, which spares a dozen requests for each.
     if (!this.#cluster.connection.capabilities.temporary) this.#scope.defer(() => this.#cluster.api.remove(claim));
     await this.#cluster.api
-      .apply({ ...claim, spec: claimSpec(request, this.#cluster.deployment, theirClass) })
+      .apply({ ...claim, spec: claimSpec({ ...request, size }, this.#cluster.deployment, theirClass) })
       .catch((error: unknown) => {
         const message = messageOf(error);
         if (statusOf(error) === 422 && message.includes('accessModes')) unsupported(`The API server says: ${message}`);
@@ -69,8 +88,41 @@ export class KubernetesVolumes implements Volumes {
         );
       });
     // A class that is not ours may wait for its first consumer.
-    if (ours) await this.#volumeOf(volume);
+    if (ours && !this.#driverOf(volume).lateBinding) await this.#volumeOf(volume);
     return volume;
+  }
+
+  async offer(request: Pick<VolumeRequest, 'driver' | 'own'>): Promise<Offer> {
+    const profile = ourProfile(request);
+    if (profile) await this.registered(profile);
+    const ours = profile && driverFor(this.#cluster.deployment, profile);
+    const storageClass = await this.#requireClass(ours ? className(ours, 'ext4') : request.own);
+    return offerOf(this.#cluster, this.#view, this.#scope, storageClass, ours);
+  }
+
+  async usableOn(volume: Volume): Promise<string[]> {
+    const bound = await this.#volumeOf(volume);
+    const { nodes: served } = await this.offer(volume.request);
+    const { nodes } = await this.#view();
+    return served.filter((name) => nodes.some((node) => node.metadata?.name === name && isInReach(bound, node)));
+  }
+
+  async capacity(volume: Volume): Promise<number> {
+    await this.#volumeOf(volume);
+    const claim = await this.#cluster.api.get<V1PersistentVolumeClaim>(claimNamed(this.#cluster, volume.name));
+    return bytesIn(claim?.status?.capacity);
+  }
+
+  async expand(volume: Volume, bytes: number): Promise<Expansion> {
+    return expand(this.#cluster, this.#view, this.#scope, { volume, bound: await this.#volumeOf(volume), bytes });
+  }
+
+  async snapshot(volume: Volume): Promise<Snapshot> {
+    return this.#snapshots.take(volume, await this.#source(volume));
+  }
+
+  async deleteSnapshot(snapshot: Snapshot): Promise<void> {
+    return this.#snapshots.delete(snapshot, (await this.#source(snapshot.of)).driver);
   }
 
   async declared(volume: Volume): Promise<Declaration> {
@@ -103,6 +155,16 @@ export class KubernetesVolumes implements Volumes {
 
   async delete(volume: Volume): Promise<void> {
     const { metadata } = await this.#volumeOf(volume);
+    // One that somebody made by hand is theirs, and keeps its policy.
+    if (metadata?.annotations?.['pv.kubernetes.io/provisioned-by'] !== undefined) {
+      const spec = { persistentVolumeReclaimPolicy: 'Delete' };
+      await this.#cluster.api.merge({
+        apiVersion: 'v1',
+        kind: 'PersistentVolume',
+        metadata: { name: metadata.name },
+        spec,
+      });
+    }
     await this.#cluster.api.remove(claimNamed(this.#cluster, volume.name));
     const look = async (): Promise<unknown> => {
       const left = named((await this.#view()).volumes, metadata?.name);
@@ -116,7 +178,10 @@ export class KubernetesVolumes implements Volumes {
 
   async remains(volume: Volume): Promise<string[]> {
     const bound = await this.#volumeOf(volume);
-    const onNodes = await this.#storage(volume).remains(await this.#handle(volume), bound.metadata?.name ?? '');
+    const name = bound.metadata?.name ?? '';
+    const onNodes = ourProfile(volume.request)
+      ? await this.#storage(volume).remains(await this.#handle(volume), name)
+      : await this.#mountsOf(name);
     return [...usesOnNodes(await this.#view('attachments', 'nodes'), bound), ...onNodes];
   }
 
@@ -128,8 +193,21 @@ export class KubernetesVolumes implements Volumes {
     return this.#storage(volume).calls(await this.#handle(volume));
   }
 
-  restartDriver(volume: Volume, node: string): Promise<void> {
-    return restartPlugin(this.#cluster, this.#view, this.#scope, this.#driverOf(volume), node);
+  async restartDriver(volume: Volume, node: string): Promise<void> {
+    const { driver } = await this.#source(volume);
+    if (driver === NOT_CSI) unsupported('it is not a CSI volume, so no plugin serves it on the node.');
+    const deployed = this.#cluster.deployment.drivers.find((one) => driverName(one) === driver);
+    return deployed
+      ? restartPlugin(this.#cluster, this.#view, this.#scope, deployed, node)
+      : restartOwnPlugin(this.#cluster.api, this.#view, this.#scope, driver, node);
+  }
+
+  /** None where no command can be run on the nodes. */
+  async #mountsOf(name: string): Promise<string[]> {
+    const { machines, connection } = this.#cluster;
+    const nodes = connection.capabilities.exec ? connection.nodes : [];
+    const mounts = await Promise.all(nodes.map((node) => filesByShell(machines).read(node.name, '/proc/1/mountinfo')));
+    return nodes.flatMap((node, index) => (mounts[index]?.includes(name) ? `a mount on ${node.name}` : []));
   }
 
   async #source(volume: Volume): Promise<Declaration> {
@@ -146,15 +224,15 @@ export class KubernetesVolumes implements Volumes {
     return { driver: provisioner, storageClass: name, fsType: parameters?.[FS_TYPE_PARAMETER] };
   }
 
-  /** The class of that name, or else the default one. Returns its name. */
-  async #requireClass(name: string | undefined): Promise<string | undefined> {
+  /** The class of that name, or else the default one. */
+  async #requireClass(name: string | undefined): Promise<V1StorageClass> {
     keepStorageEvidence(this.#cluster, this.#view, this.#scope);
     const items = await this.#cluster.api.list<V1StorageClass>(CLASS);
     if (name !== undefined) {
       const wanted = named(items, name);
       const known = items.map(({ metadata }) => metadata?.name).join(', ') || 'none';
       if (!wanted) throw new Error(`The cluster has no StorageClass ${JSON.stringify(name)}. It has: ${known}.`);
-      if (wanted.provisioner !== NO_PROVISIONER) return name;
+      if (wanted.provisioner !== NO_PROVISIONER) return wanted;
       throw new Error(`The StorageClass ${name} makes no volumes, and seatrial does not take one that is there.`);
     }
     const found = defaultClassOf(items);
@@ -162,7 +240,7 @@ export class KubernetesVolumes implements Volumes {
     if (found.provisioner === NO_PROVISIONER) {
       unsupported(`The default StorageClass, ${found.metadata?.name}, makes no volumes.`);
     }
-    return found.metadata?.name;
+    return found;
   }
 
   async #volumeOf({ name, request }: Volume): Promise<V1PersistentVolume> {

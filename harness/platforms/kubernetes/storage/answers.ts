@@ -1,0 +1,27 @@
+import { limitMs } from '../../../process/timeouts.ts';
+import { withoutGeneratedNames, type Diagnosis } from '../../../sdk/scope.ts';
+import { isPending, isQuotaRefusal } from '../../csi-answers.ts';
+import { rejectHostLimit } from '../../host-limits.ts';
+import { FINAL, LATENESS } from '../diagnosis/stall.ts';
+
+/** Two controllers wrote one object at once. The loser tries again. */
+const CONFLICT = /the object has been modified/;
+
+export function mayPass(answer: string): boolean {
+  return isPending(answer) || isQuotaRefusal(answer) || LATENESS.test(answer) || CONFLICT.test(answer);
+}
+
+/** A driver's error as the cause of a step that has not happened. Only one that no later try can change ends the wait early. */
+export function lastingAnswer(
+  step: { key: string; effect: string },
+  answer: string | undefined,
+  waitedMs: number,
+): Diagnosis[] {
+  if (answer === undefined) return [];
+  rejectHostLimit(answer);
+  const finding = {
+    key: `${step.key}: ${withoutGeneratedNames(answer)}`,
+    summary: `${step.effect}: ${answer.replace(/\.?$/, '.')}`,
+  };
+  return [{ finding, unproven: mayPass(answer), certain: FINAL.test(answer) && waitedMs >= limitMs('stalledStep') }];
+}

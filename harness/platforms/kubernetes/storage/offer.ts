@@ -1,0 +1,63 @@
+import type { V1DaemonSet, V1StorageClass } from '@kubernetes/client-node';
+import { limitMs } from '../../../process/timeouts.ts';
+import { accessModes, type OwnSettings } from '../../../sdk/own-storage.ts';
+import type { Scope } from '../../../sdk/scope.ts';
+import type { Offer } from '../../../sdk/volumes.ts';
+import type { KubernetesCluster } from '../cluster.ts';
+import { isRegistered } from '../diagnosis/driver-registration.ts';
+import { named, type StorageState } from '../diagnosis/storage-state.ts';
+import { snapshotClassOf } from './snapshots.ts';
+import { isAllowed } from './topology.ts';
+import type { StorageView } from './view.ts';
+
+const WITNESS: OwnSettings = { accessModes: [...accessModes], volumeModes: ['Filesystem', 'Block'] };
+
+function nodesServed(state: StorageState, storageClass: V1StorageClass, names: string[]): string[] {
+  const driver = storageClass.provisioner;
+  const isCsi =
+    named(state.csiDrivers, driver) ??
+    state.nodes.some(({ metadata }) => isRegistered(state, driver, metadata?.name ?? ''));
+  return names.filter((name) => {
+    const node = named(state.nodes, name);
+    return node && isAllowed(storageClass, node) && (!isCsi || isRegistered(state, driver, name));
+  });
+}
+
+function isStartingAPlugin({ spec, status }: V1DaemonSet): boolean {
+  const registers = spec?.template.spec?.volumes?.some(({ hostPath }) => hostPath?.path.includes('/plugins_registry'));
+  return Boolean(registers) && (status?.numberReady ?? 0) < (status?.desiredNumberScheduled ?? 0);
+}
+
+/** What a class promises. A driver of ours has no settings in the target, so its flags speak for it. */
+export async function offerOf(
+  cluster: KubernetesCluster,
+  view: StorageView,
+  scope: Scope,
+  storageClass: V1StorageClass,
+  ours?: { args: string[] },
+): Promise<Offer> {
+  const { api, connection, deployment } = cluster;
+  const name = storageClass.metadata?.name ?? '';
+  const settings = ours ? { ...WITNESS, clone: ours.args.includes('--clone') } : deployment.ownSettings?.[name];
+  const all = connection.nodes.map((node) => node.name);
+  const start = performance.now();
+  // A driver that is still rolling out would otherwise serve other nodes in each run.
+  const look = async (): Promise<string[] | undefined> => {
+    const served = nodesServed(await view('csiNodes', 'csiDrivers', 'nodes'), storageClass, all);
+    if (ours || served.length === all.length || performance.now() - start >= limitMs('stalledStep')) return served;
+    const sets = await api.list<V1DaemonSet>({ apiVersion: 'apps/v1', kind: 'DaemonSet' });
+    return sets.some(isStartingAPlugin) ? undefined : served;
+  };
+  return {
+    name,
+    driver: storageClass.provisioner,
+    accessModes: settings?.accessModes ?? ['ReadWriteOnce'],
+    block: settings?.volumeModes?.includes('Block') ?? false,
+    lateBinding: storageClass.volumeBindingMode === 'WaitForFirstConsumer',
+    mountOptions: storageClass.mountOptions ?? [],
+    expansion: storageClass.allowVolumeExpansion ?? false,
+    snapshots: (await snapshotClassOf(cluster, name, storageClass.provisioner)) !== undefined,
+    clone: settings?.clone ?? false,
+    nodes: await scope.waitFor(`the node plugins of ${name} to start`, look, { intervalMs: 1000 }),
+  };
+}
