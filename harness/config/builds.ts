@@ -71,6 +71,14 @@ function imageOf(image: string, origin: Origin): string {
   throw origin.mistake(`${JSON.stringify(image)} is neither an image's name nor an archive. ${hint}`);
 }
 
+/** A name gets the tag that it stands for: without one, an engine saves every tag. */
+export function addOnImageOf(written: string, origin: Origin): string {
+  const image = imageOf(written, origin);
+  if (isArchive(written, origin.directory)) return image;
+  if (image.includes('@')) throw origin.mistake('An image loses its digest on the way to the nodes. Name it by a tag.');
+  return /:[^/]+$/.test(image) ? image : `${image}:latest`;
+}
+
 export function buildOf(distribution: DistributionName, entry: BuildEntry, origin: Origin): Build {
   const { version, image, binaries } = entry;
   return {

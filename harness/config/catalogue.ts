@@ -68,8 +68,9 @@ export function resolveTarget(written: string): Target {
     distribution,
     version,
     workers: 1,
-    args: { apiServer: [], controllerManager: [], kubelet: [], server: [], agent: [] },
+    args: { apiServer: [], controllerManager: [], scheduler: [], kubelet: [], server: [], agent: [] },
     files: {},
+    images: [],
     manifests: [],
     agentConfig: [],
   };

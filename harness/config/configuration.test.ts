@@ -104,6 +104,10 @@ test.each([
   [kind('version: 1.32', 'kubeletVersion: 1.30'), { kubeletVersion: { version: '1.30.13' } }],
   [kind('version: 1.31', 'upgradeFrom: { version: 1.30 }'), { upgradeFrom: { version: '1.30.13' } }],
   [kind('upgradeFrom: { image: node.tar }'), { upgradeFrom: { version: 'unknown', image: inFolder('node.tar') } }],
+  [
+    kind('images: [node.tar, example/driver:rc1, localhost:5000/driver]'),
+    { images: [inFolder('node.tar'), 'example/driver:rc1', 'localhost:5000/driver:latest'] },
+  ],
   [kind('binaries: ./addons'), { version: 'unknown', binaries: inFolder('addons') }],
   [kind('version: 1.40', 'image: next:rc1'), { version: 'unknown', written: 'kind@1.40', image: 'next:rc1' }],
   [

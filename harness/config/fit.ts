@@ -33,6 +33,7 @@ export const KEY_FITS: Record<keyof Settings, readonly TargetTypeName[]> = {
   workers: STARTED,
   args: STARTED,
   files: STARTED,
+  images: STARTED,
   upgradeFrom: STARTED,
   manifests: takingKey('manifests'),
   kubeletVersion: takingKey('kubeletVersion'),
@@ -61,6 +62,7 @@ export const KEY_FITS: Record<keyof Settings, readonly TargetTypeName[]> = {
 export const ARG_FITS: Record<keyof ComponentArgs, readonly TargetTypeName[]> = {
   apiServer: takingArg('apiServer'),
   controllerManager: takingArg('controllerManager'),
+  scheduler: takingArg('scheduler'),
   kubelet: takingArg('kubelet'),
   server: takingArg('server'),
   agent: takingArg('agent'),

@@ -1,6 +1,6 @@
 import { basename, extname, resolve } from 'node:path';
 import { BoundedYaml, MANIFEST_LIMITS, SETTINGS_LIMITS } from './bounded-yaml.ts';
-import { buildOf } from './builds.ts';
+import { addOnImageOf, buildOf } from './builds.ts';
 import { resolveTarget } from './catalogue.ts';
 import { kindConfigSchema, type KindConfig } from './kind-config.ts';
 import { kubeconfigOf, splitPaths } from './kubeconfig.ts';
@@ -151,6 +151,7 @@ export function targetOf(settings: Settings & { name?: string }, origin: Origin,
     workers: workersOf(settings, kindConfig, origin) ?? stock.workers,
     args: { ...stock.args, ...settings.args },
     files: filesOf(settings, origin),
+    images: [...new Set(settings.images?.map((image, index) => addOnImageOf(image, origin.at('images', index))))],
     manifests: manifestsOf(settings, origin.at('manifests')),
     kindConfig,
     agentConfig: settings.agentConfig?.filter((item) => typeof item !== 'string') ?? [],

@@ -124,6 +124,7 @@ export const settingsSchema = z
       .strictObject({
         apiServer: componentFlags.describe('Flags of kube-apiserver.'),
         controllerManager: componentFlags.describe('Flags of kube-controller-manager.'),
+        scheduler: componentFlags.describe('Flags of kube-scheduler.'),
         kubelet: componentFlags.describe('Flags of every kubelet.'),
         server: list(text).describe("Arguments of `k3s server`, or of Nomad's server."),
         agent: list(text).describe("Arguments of `k3s agent`, or of Nomad's clients."),
@@ -135,6 +136,9 @@ export const settingsSchema = z
       .describe(
         'Text files to put on every node before it starts. The key is the path on the node, and the value is the path here.',
       ),
+    images: list(text).describe(
+      "Your add-ons' images, each a name or the path of an archive. They are put on every node before any add-on.",
+    ),
     manifests: list(text).describe('Files or folders of manifests, applied before any check.'),
     kindConfig: z
       .union([text, inline])

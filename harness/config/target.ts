@@ -20,6 +20,7 @@ export const FOLDER_NAME = /^(?!matrix\.(md|json|html)$)\w[\w.+@-]{0,99}$/;
 export interface ComponentArgs {
   apiServer: string[];
   controllerManager: string[];
+  scheduler: string[];
   kubelet: string[];
   /** k3s server, or Nomad's dev agent. */
   server: string[];
@@ -71,6 +72,8 @@ export interface Target extends Subject, Build {
   args: ComponentArgs;
   /** Files to put on every node before it starts: content by absolute path. */
   files: Record<string, string>;
+  /** For the add-ons: each the absolute path of an archive, or a name with a tag. */
+  images: string[];
   /** Kubernetes: files or folders of manifests, applied before any check. */
   manifests: string[];
   /** kind only: the user's kind configuration, which seatrial's own is merged into. */
@@ -126,7 +129,7 @@ export function isExternal(target: AnyTarget): target is ExternalTarget {
 /** Whether it is a release as its makers ship it, with nothing of the user's in it. */
 export function isStock(target: AnyTarget): boolean {
   if (isExternal(target) || target.image !== undefined || target.binaries !== undefined) return false;
-  const { args, files, manifests, kindConfig, agentConfig } = target;
-  const changes = [...Object.values(args), Object.keys(files), manifests, agentConfig];
+  const { args, files, images, manifests, kindConfig, agentConfig } = target;
+  const changes = [...Object.values(args), Object.keys(files), images, manifests, agentConfig];
   return kindConfig === undefined && changes.every((list: unknown[]) => list.length === 0);
 }

@@ -7,6 +7,7 @@ import type { Progress } from '../process/progress.ts';
 import { ImageUnavailable, type Image, type ProgramName } from '../containers/images/image.ts';
 import { kubernetesPrograms, programImages, programReference, programSource } from '../containers/images/programs.ts';
 import { isOwn, qualified, withoutDigest } from '../containers/images/references.ts';
+import { addOnImageNames, addOnImages } from './add-on-images.ts';
 import { imagesIn, nodeImages, nodeReferences } from './node-images.ts';
 import { lackOf } from '../containers/images/store.ts';
 import { platformFor } from './registry.ts';
@@ -49,7 +50,7 @@ async function programsOf(engine: Engine, target: AnyTarget): Promise<ProgramNam
 export async function neededReferences(engine: Engine, target: AnyTarget): Promise<string[]> {
   const nodes = isExternal(target) ? [] : await nodeReferences(engine, target);
   const programs = await together((await programsOf(engine, target)).map((name) => programSource(engine, name)));
-  return [...nodes, ...programs];
+  return [...nodes, ...programs, ...(isExternal(target) ? [] : addOnImageNames(target))];
 }
 
 async function nodesOf(engine: Engine, target: Target, { progress, ownOnly }: Gathering): Promise<Needed[]> {
@@ -63,11 +64,16 @@ async function nodesOf(engine: Engine, target: Target, { progress, ownOnly }: Ga
   }));
 }
 
-/** Those images, pulled or built, and the nodes of the user's own builds. */
+/** Those images, pulled or built, with the nodes of the user's own builds. */
 export async function gatherImages(engine: Engine, target: AnyTarget, gathering: Gathering): Promise<Needed[]> {
   const nodes = isExternal(target) ? [] : await nodesOf(engine, target, gathering);
   const programs = await programImages(engine, await programsOf(engine, target), gathering.progress);
-  return [...nodes, ...[...programs].map(([program, image]) => ({ program, image }))];
+  const addOns = isExternal(target) || gathering.ownOnly ? [] : await addOnImages(engine, target);
+  return [
+    ...nodes,
+    ...[...programs].map(([program, image]) => ({ program, image })),
+    ...addOns.map((image) => ({ image, isCandidate: true })),
+  ];
 }
 
 /** The name by which a run asks for an image, whichever registry it came through. */

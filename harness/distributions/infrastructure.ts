@@ -8,6 +8,7 @@ import { callEngine } from '../containers/api.ts';
 import { Container } from '../containers/container.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
+import type { Image } from '../containers/images/image.ts';
 import type { HealthProbe } from '../process/health-monitor.ts';
 import type { PortForward } from '../containers/private-engine/port-forward.ts';
 import { removeNamed } from '../containers/removal.ts';
@@ -38,6 +39,8 @@ export interface Infrastructure {
   readonly nodes: NodeSpec[];
   /** A start adds those that the cluster's verdicts will rest on. */
   readonly healthProbes: HealthProbe[];
+  /** Those of the target's `images` that it gives by name. */
+  addOnImages: Image[];
   containerOf(node: NodeSpec): Container;
   /** The port on this machine's loopback that leads to a published port of the control plane. */
   forwardPort(port: number): Promise<number>;
@@ -91,6 +94,7 @@ export async function createInfrastructure(
     controlPlane: nodes[0],
     nodes,
     healthProbes: [],
+    addOnImages: [],
     containerOf,
     async forwardPort(port) {
       const forward = await engine.forwardPort(await containerOf(nodes[0]).publishedPort(port));

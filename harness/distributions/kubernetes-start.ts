@@ -6,11 +6,13 @@ import { inOrderOfUse } from '../sdk/nodes.ts';
 import { messageOf } from '../process/errors.ts';
 import { atMostEvery, TimeoutError, notYet, notYetAfter, notYetIf, waitFor, within } from '../process/waiting.ts';
 import { Api } from '../platforms/kubernetes/api.ts';
+import { loadAddOnImages } from './add-on-images.ts';
 import { addOns } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
 import type { Infrastructure, NodeSpec } from './infrastructure.ts';
+import type { NodeAccess } from './machines.ts';
 
 /** How far the program that sets the cluster up has come. */
 export type Installation = { state: 'running'; doing: string } | { state: 'done' } | { state: 'failed'; why: string };
@@ -68,6 +70,7 @@ function kubeletVersionOf(name: string | undefined, nodes: V1Node[]): string | u
 /** Follows a kind or k3s cluster until its nodes are ready, or until it is plain that they will not be. */
 export async function awaitKubernetes(
   infra: Infrastructure,
+  machines: NodeAccess,
   adminKubeconfig: string,
   installation: () => Installation = () => ({ state: 'done' }),
   onServing?: () => void,
@@ -91,6 +94,7 @@ export async function awaitKubernetes(
 
   let notReady: string | undefined;
   let serving = false;
+  let hasImages = target.images.length === 0;
   await waitFor(
     'the nodes to be ready',
     async () => {
@@ -102,6 +106,13 @@ export async function awaitKubernetes(
       notReady = now.state === 'failed' ? ((await crashLoop(infra)) ?? now.why) : await lookForTrouble();
       if (notReady !== undefined) return true;
       if (now.state === 'running') return notYet(now.doing);
+      if (!hasImages) {
+        // A node that has registered has a container runtime.
+        const unready = await lookAtNodes();
+        if (registered.length < infra.nodes.length) return notYet(unready ?? 'the nodes have not registered');
+        await loadAddOnImages(infra, machines);
+        hasImages = true;
+      }
       return notYetIf((await applyManifests()) ?? (await lookAtNodes()));
     },
     { limit: 'clusterStart', signal },

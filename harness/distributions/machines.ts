@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import type { CommandResult, Machines } from '../sdk/connection.ts';
 import type { Container } from '../containers/container.ts';
 import { detachLoopsScript } from '../containers/removal.ts';
@@ -44,7 +45,10 @@ export async function addLoopDevices(machines: Pick<Machines, 'exec'>, node: str
   await machines.exec(node, ['sh', '-c', script]);
 }
 
-export type NodeAccess = Machines & Pick<Cluster, 'loadImages' | 'healthProbes'>;
+export interface NodeAccess extends Machines, Pick<Cluster, 'loadImages' | 'healthProbes'> {
+  /** Puts the images of an archive on every node. */
+  loadArchive(path: string): Promise<void>;
+}
 
 export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeAccess {
   const { engine, signal } = infra;
@@ -74,6 +78,17 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeA
 
   const agentServes = async (node: string): Promise<true | NotYet> =>
     (await exec(node, commands.agentHealth)).exitCode === 0 || notYet(lastLines(await agentLog(node), 5));
+
+  // One at a time on each node: imports that share a layer lock each other.
+  const queues = new Map(names.map((name) => [name, pLimit(1)]));
+  async function load(archives: string[], nodes: string[]): Promise<void> {
+    const intoNode = async (node: string): Promise<void> => {
+      const container = containerOf(node);
+      for (const inputFile of archives)
+        await queues.get(node)?.(() => container.output(commands.loadImages, { inputFile }));
+    };
+    await together(nodes.map(intoNode));
+  }
 
   async function resumeNode(node: string): Promise<void> {
     if (stopped.has(node)) await containerOf(node).unpause();
@@ -116,22 +131,18 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeA
         { limit: 'agentRestart', signal },
       );
     },
+    loadArchive: (path) => load([path], names),
     async loadImages(images, nodes = names) {
-      const targets = nodes.map(containerOf);
-      if (images.length === 0 || targets.length === 0) return;
+      if (images.length === 0 || nodes.length === 0) return;
       const archives = images.flatMap((image) => cachedArchive(image) ?? []);
       const toSave = images.filter((image) => cachedArchive(image) === undefined);
       const saved = join(infra.directory, `images-${randomUUID()}.tar`);
-      const load = async (container: Container): Promise<void> => {
-        // One at a time: imports that share a layer lock each other.
-        for (const inputFile of archives) await container.output(commands.loadImages, { inputFile });
-      };
       try {
         if (toSave.length > 0) {
           await saveImages({ address: engine.address, signal }, toSave, saved);
           archives.push(saved);
         }
-        await together(targets.map(load));
+        await load(archives, nodes);
       } finally {
         await rm(saved, { force: true });
       }

@@ -2,6 +2,7 @@ import type { Target } from '../config/target.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
 import type { Progress } from '../process/progress.ts';
+import { addOnImages } from './add-on-images.ts';
 import { imagesIn, nodeImages } from './node-images.ts';
 import type { Cluster, ImageDestination } from './cluster.ts';
 import { createInfrastructure } from './infrastructure.ts';
@@ -23,13 +24,15 @@ export async function startCluster(
   { engine, progress, signal, after, onServing }: StartOptions,
 ): Promise<Cluster> {
   const distribution = distributionOf(target.distribution);
-  const [images, start] = await together([
+  const [images, start, named] = await together([
     nodeImages(engine, target, progress),
     distribution.loadStart(engine, progress),
+    addOnImages(engine, target),
     after,
   ]);
   return progress.task(`Start ${target.name}`, async () => {
     const infra = await createInfrastructure(engine, target, capabilitiesOf(target), signal);
+    infra.addOnImages = named;
     infra.onServing = (machines) => onServing?.({ ...infra.connection, ...machines });
     const dispose = async (): Promise<void> => (engine.isKept() ? undefined : infra.remove());
     try {
@@ -37,7 +40,13 @@ export async function startCluster(
       if (started.notReady === undefined)
         await Promise.all(infra.nodes.map(({ name }) => addLoopDevices(machines, name)));
       const healthProbes = [...machines.healthProbes, ...infra.healthProbes];
-      return { ...started, ...machines, healthProbes, images: imagesIn(images), [Symbol.asyncDispose]: dispose };
+      return {
+        ...started,
+        ...machines,
+        healthProbes,
+        images: [...imagesIn(images), ...named],
+        [Symbol.asyncDispose]: dispose,
+      };
     } catch (error) {
       // The first failure is the cause. What stays goes with the engine.
       await dispose().catch(() => {});

@@ -8,6 +8,7 @@ it("gives each component's flags to the nodes that run it", () => {
   const args = {
     apiServer: ['--a=1'],
     controllerManager: ['--c=1'],
+    scheduler: ['--s=1'],
     kubelet: ['--k=1'],
     server: ['--s'],
     agent: ['--g'],
@@ -21,6 +22,7 @@ it("gives each component's flags to the nodes that run it", () => {
       'server',
       '--kube-apiserver-arg=a=1',
       '--kube-controller-manager-arg=c=1',
+      '--kube-scheduler-arg=s=1',
       '--kubelet-arg=k=1',
       '--s',
     ]),

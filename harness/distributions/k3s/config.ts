@@ -27,6 +27,7 @@ export function k3sCommand({ args }: Target, node: NodeSpec, server: string, pau
     ...offline(...pulledAddOns.map((name) => `--disable=${name}`), '--system-default-registry=localhost'),
     ...passOn('kube-apiserver-arg', [...args.apiServer, ...auditArgs]),
     ...passOn('kube-controller-manager-arg', args.controllerManager),
+    ...passOn('kube-scheduler-arg', args.scheduler),
     ...agent,
     ...args.server,
   ];

@@ -6,7 +6,7 @@ export const k3s: Distribution = {
   title: 'k3s',
   platform: 'kubernetes',
   keys: ['manifests', 'kubeletVersion'],
-  args: ['apiServer', 'controllerManager', 'kubelet', 'server', 'agent'],
+  args: ['apiServer', 'controllerManager', 'scheduler', 'kubelet', 'server', 'agent'],
   releases,
   parseVersion(written) {
     // Image tags write the "+" as "-".

@@ -60,8 +60,8 @@ export async function startK3s(infra: Infrastructure, images: NodeImages): Promi
       return startNode(infra, node, { ...definition, image: skewed(node) ?? image, command });
     }),
   );
-  const started = await awaitKubernetes(infra, '/etc/rancher/k3s/k3s.yaml');
   const machines = machinesOf(infra, commands);
+  const started = await awaitKubernetes(infra, machines, '/etc/rancher/k3s/k3s.yaml');
 
   async function upgradeTo(newer: Image): Promise<string> {
     for (const node of nodes.filter((each) => skewed(each) === undefined)) {

@@ -116,12 +116,13 @@ it("adds to the phases that the user's patch skips", () => {
 
 it("does not lose kind's feature gates to a flag", () => {
   const changes = {
-    ...withArgs({ apiServer: ['--feature-gates=B=false'] }),
+    ...withArgs({ apiServer: ['--feature-gates=B=false'], scheduler: ['--profiling=false'] }),
     kindConfig: { featureGates: { A: true } },
   };
-  const { apiServer, controllerManager } = patched(configOf('official', changes), 'ClusterConfiguration');
+  const { apiServer, controllerManager, scheduler } = patched(configOf('official', changes), 'ClusterConfiguration');
   expect(apiServer.extraArgs['feature-gates']).toBe('A=true,B=false');
   expect(controllerManager.extraArgs).toEqual({});
+  expect(scheduler.extraArgs).toEqual({ profiling: 'false' });
 });
 
 it('neither makes nor reports a setting on which the target has its own word', () => {

@@ -114,13 +114,14 @@ function withGates({ featureGates = {}, runtimeConfig = {} }: KindConfig, args: 
 
 /** No patch names an apiVersion: kind skips one whose version is not the one that it chose. */
 function lastPatches(target: Target, theirs: KindConfig, flavour: Flavour): Patch[] {
-  const { apiServer, controllerManager, kubelet } = target.args;
+  const { apiServer, controllerManager, scheduler, kubelet } = target.args;
   const nodeRegistration = { kubeletExtraArgs: flagMap(kubelet) };
   return [
     {
       kind: 'ClusterConfiguration',
       apiServer: { extraArgs: flagMap([...withGates(theirs, apiServer), ...auditArgs]) },
       controllerManager: { extraArgs: flagMap(withGates(theirs, controllerManager)) },
+      scheduler: { extraArgs: flagMap(withGates(theirs, scheduler)) },
     },
     { kind: 'InitConfiguration', nodeRegistration },
     { kind: 'JoinConfiguration', nodeRegistration },

@@ -6,7 +6,7 @@ export const kind: Distribution = {
   title: 'kind',
   platform: 'kubernetes',
   keys: ['manifests', 'kubeletVersion', 'kindConfig'],
-  args: ['apiServer', 'controllerManager', 'kubelet'],
+  args: ['apiServer', 'controllerManager', 'scheduler', 'kubelet'],
   releases,
   parseVersion,
   officialImage: officialKindImage,

@@ -91,6 +91,7 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
   try {
     const started = await awaitKubernetes(
       infra,
+      machines,
       '/etc/kubernetes/admin.conf',
       () => installation,
       () => infra.onServing?.(machines),

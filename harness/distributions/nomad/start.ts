@@ -7,6 +7,7 @@ import { together } from '../../process/command.ts';
 import { atMostEvery, notYetAfter, notYetIf, waitFor, type Pending } from '../../process/waiting.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { nomadProgram } from './image.ts';
+import { loadAddOnImages } from '../add-on-images.ts';
 import type { NodeImages } from '../distribution.ts';
 import { httpProbe, machinesOf, supervised } from '../machines.ts';
 import { startNode, type StartedNode } from '../node-container.ts';
@@ -132,6 +133,7 @@ export async function startNomad(
   await waitForClients(infra.nodes);
 
   const machines = machinesOf(infra, commands);
+  await loadAddOnImages(infra, machines);
   async function upgradeTo(newer: Image): Promise<string> {
     for (const node of [server, ...workers]) {
       await swapPrograms(infra, node, newer, nomadProgram);
