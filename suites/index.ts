@@ -7,9 +7,11 @@ import { ownership } from './ownership/index.ts';
 import { accessControls } from './shared-controls/kubernetes-access.ts';
 import { nomadControls } from './shared-controls/nomad.ts';
 import { policyControls } from './shared-controls/pod-policies.ts';
+import { storage } from './storage/index.ts';
 import { upgrade } from './upgrade/index.ts';
 
-const suites: Suite[] = [attach, ownership, nodeAuth, cloud, acl, upgrade];
+// `attach` comes after the other areas that disrupt, since its last check kills a node.
+const suites: Suite[] = [storage, attach, ownership, nodeAuth, cloud, acl, upgrade];
 
 export const allChecks: Check[] = suites.flatMap(({ checks }) => checks);
 

@@ -54,7 +54,12 @@ function accept(check: CheckResult, entries: Entry[]): CheckResult {
     .map(({ finding, reason }) => ({ finding, reason }));
   if (accepted.length === 0) return check;
   const known = new Set(accepted.map(({ finding }) => finding)).size === keys.size;
-  return { ...check, accepted, outcome: known ? 'known-failure' : check.outcome };
+  if (!known) return { ...check, accepted };
+  // One class's accepted failure says nothing of another, of which the check could not tell.
+  const unclear = (check.parts ?? []).filter(({ outcome }) => outcome === 'error');
+  if (unclear.length === 0) return { ...check, accepted, outcome: 'known-failure' };
+  const message = unclear.map((part) => `${part.name}: ${part.message}`).join('\n');
+  return { ...check, accepted, outcome: 'error', message, findings: undefined };
 }
 
 /** Accepting a failure says nothing of the checks that it blocked. If they stayed skipped, the gate would pass unseen. */

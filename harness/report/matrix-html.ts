@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { groupBy } from './grouping.ts';
 import { script, style } from './matrix-page.ts';
 import { headline, LEFTOVERS, leftoversIn, type SharedCause, sharedCausesIn } from './matrix-overview.ts';
-import { type Cell, type Column, hasChecks, marks, type Matrix, type Row } from './matrix.ts';
+import { type Cell, type Column, hasChecks, marks, type Matrix, type Row, withParts } from './matrix.ts';
 import { DRIVER_CAVEAT, type ChangeGroup, groupChanges } from './releases.ts';
 import { outcomes } from './results.ts';
 import { counted, oneLine, plain } from './text.ts';
@@ -98,7 +98,7 @@ export function matrixHtml(matrix: Matrix): string {
   const { verdict, targets, checks } = matrix;
   const columns = targets.filter(hasChecks);
   const inTable = targets.map(hasChecks);
-  const areas = groupBy(checks, ({ area }) => area);
+  const areas = groupBy(checks.flatMap(withParts), ({ area }) => area);
 
   // Many cells share a diagnosis, so each text is stored once and a cell holds its number.
   const diagnoses = new Map<string, number>();

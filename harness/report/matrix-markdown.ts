@@ -1,7 +1,7 @@
 import { groupBy } from './grouping.ts';
 import { mark, Reasons, section, table, text } from './markdown.ts';
 import { headline, LEFTOVERS, leftoversIn, sharedCausesIn } from './matrix-overview.ts';
-import { type Cell, type Column, hasChecks, marks, type Matrix, needsReason, type Row } from './matrix.ts';
+import { type Cell, type Column, hasChecks, marks, type Matrix, needsReason, type Row, withParts } from './matrix.ts';
 import { DRIVER_CAVEAT, groupChanges } from './releases.ts';
 import { counted, plain, someOf } from './text.ts';
 
@@ -94,7 +94,7 @@ function area(rows: Row[], targets: Column[], { reasonLength }: Detail): string[
 
 function page(matrix: Matrix, detail: Detail): string[] {
   const { verdict, targets, checks } = matrix;
-  const areas = detail.tables ? [...groupBy(checks, (row) => row.area)] : [];
+  const areas = detail.tables ? [...groupBy(checks.flatMap(withParts), (row) => row.area)] : [];
   return [
     `# seatrial: ${marks[verdict].word}`,
     '',

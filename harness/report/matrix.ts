@@ -57,6 +57,8 @@ export interface Row {
   changes: Change[];
   /** One for each target, in their order. */
   cells: Cell[];
+  /** Where the check judged several StorageClasses or plugins, the cells of each. */
+  parts?: { name: string; cells: Cell[] }[];
 }
 
 export interface Matrix {
@@ -170,6 +172,36 @@ function cellOf(check: CheckResult | undefined, column: Column): Cell {
   };
 }
 
+function partCell(check: CheckResult | undefined, name: string, whole: Cell): Cell {
+  if (!check?.parts) return whole;
+  const part = check.parts.find((one) => one.name === name);
+  if (!part) return { outcome: 'not-run', reason: `This target has no ${name}.` };
+  if (part.outcome !== 'failed' && part.outcome !== 'error') return { outcome: part.outcome, reason: part.message };
+  // A known bug, the baseline, a failed prerequisite and a lost node are applied to the check as a whole.
+  if (check.outcome === 'skipped' || (check.outcome === 'error' && !check.accepted)) return whole;
+  const accepted = new Set(check.accepted?.map(({ finding }) => finding));
+  const isNew =
+    check.outcome === 'failed' && check.findings?.some(({ key }) => key.startsWith(`${name}: `) && !accepted.has(key));
+  return { outcome: part.outcome === 'failed' && !isNew ? 'known-failure' : part.outcome, reason: part.message };
+}
+
+function partsOf(checks: (CheckResult | undefined)[], cells: Cell[]): Row['parts'] {
+  const names = [...new Set(checks.flatMap((check) => check?.parts ?? []).map(({ name }) => name))];
+  if (names.length < 2) return undefined;
+  return names.map((name) => ({ name, cells: cells.map((whole, index) => partCell(checks[index], name, whole)) }));
+}
+
+/** The row, and below it one for each of its StorageClasses or plugins. */
+export function withParts(row: Row): Row[] {
+  const parts = (row.parts ?? []).map(({ name, cells }) => ({
+    ...row,
+    id: `${row.id} (${name})`,
+    title: undefined,
+    cells,
+  }));
+  return [row, ...parts];
+}
+
 /** Changes between releases, then other disagreements, then what else is not green. */
 function rankOf({ changes, differs, cells }: Row): number {
   if (changes.length > 0) return 0;
@@ -191,13 +223,16 @@ export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix
     .map(([id, seen]): Row => {
       const byColumn = new Map(seen.map(({ column, check }) => [column, check]));
       const observed = seen.filter(({ check }) => wasObserved(check));
+      const checks = targets.map((_, index) => byColumn.get(index));
+      const cells = targets.map((column, index) => cellOf(checks[index], column));
       return {
         id,
         area: areaOf(id),
         title: seen.findLast(({ check }) => check.title)?.check.title,
         differs: new Set(observed.map(({ check }) => check.outcome)).size > 1,
         changes: changesIn(observed),
-        cells: targets.map((column, index) => cellOf(byColumn.get(index), column)),
+        cells,
+        parts: partsOf(checks, cells),
       };
     });
   const ranked = rows.map((row) => ({ row, rank: rankOf(row) })).toSorted((a, b) => a.rank - b.rank);

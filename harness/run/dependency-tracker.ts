@@ -1,4 +1,5 @@
-import { isFailedOrError, type CheckResult } from '../report/results.ts';
+import type { CheckResult } from '../report/results.ts';
+import { mayBeBlocked } from './outcome.ts';
 
 export type Decide = (observed: CheckResult, failedPrerequisites: string[]) => CheckResult;
 
@@ -28,7 +29,7 @@ export class DependencyTracker {
   /** Of a check's results the first stands. */
   add(observed: CheckResult): void {
     if (this.#settled.has(observed.id) || this.#held.has(observed.id)) return;
-    if (isFailedOrError(this.#decide(observed, []))) this.#held.set(observed.id, observed);
+    if (mayBeBlocked(this.#decide(observed, []))) this.#held.set(observed.id, observed);
     else this.#settle(observed);
     for (let next = this.#nextToSettle(); next; next = this.#nextToSettle()) this.#settle(next);
   }

@@ -89,6 +89,10 @@ export function placePrograms(
     if (cluster.platform !== 'kubernetes') continue;
     place('csi-provisioner', driver.nodes.slice(0, 1));
     if (driver.attacher) place('csi-attacher', driver.nodes.slice(0, 1));
+    if (driver.resizer) place('csi-resizer', driver.nodes.slice(0, 1));
+    if (driver.snapshotter) place('csi-snapshotter', driver.nodes.slice(0, 1));
+    if (driver.snapshots && deployment.snapshotController)
+      place('snapshot-controller', [inOrderOfUse(cluster.nodes).second]);
     if (driver.program === 'csi-hostpath') place('csi-registrar', driver.nodes);
   }
   return places;

@@ -44,6 +44,11 @@ export function blocked<Result extends Observation>(result: Result, blockedBy: s
   return { ...result, outcome: 'skipped', findings: undefined, blockedBy, message };
 }
 
+/** Whether the failure of a prerequisite would explain the result. */
+export function mayBeBlocked(result: Observation): boolean {
+  return isFailedOrError(result) || result.blockedBy !== undefined;
+}
+
 /** The one place where an outcome is decided: observation, then known bug, then baseline, then blocking. */
 export function decideOutcome<Result extends Observation>(
   { knownBugs = [] }: Pick<CheckInfo, 'knownBugs'>,
@@ -55,5 +60,7 @@ export function decideOutcome<Result extends Observation>(
     knownBugs.filter((bug) => hasBug(release, bug)),
   );
   if (result.outcome === 'failed' && isAccepted?.(result)) return { ...result, outcome: 'known-failure' };
-  return isFailedOrError(result) && failedPrerequisites.length > 0 ? blocked(result, failedPrerequisites) : result;
+  if (!mayBeBlocked(result) || failedPrerequisites.length === 0) return result;
+  // The check that it took for the cause is itself blocked by these.
+  return blocked(result.blockedBy ? { ...result, message: '' } : result, failedPrerequisites);
 }

@@ -60,7 +60,9 @@ export function judgeProof(fault: Fault, { healthy, control = healthy, faulty }:
   for (const result of others.filter((one) => !blocked.includes(one) && !isExcepted(one, fault.exceptions))) {
     const before = healthy.find(({ id }) => id === result.id);
     // A fault may bring what a check needs, and the healthy target lacks: a class to judge, a release to upgrade from.
-    const kept = before?.leftOut === 'not-selected' ? result.outcome !== 'failed' : result.outcome === before?.outcome;
+    const isNew = before?.outcome === 'unsupported' && result.outcome === 'passed';
+    const kept =
+      before?.leftOut === 'not-selected' ? result.outcome !== 'failed' : isNew || result.outcome === before?.outcome;
     if (result.outcome === 'error' || !kept) {
       objections.push(`${result.id} was ${before?.outcome ?? 'absent'}, and with the fault is ${brief(result)}.`);
     }

@@ -1,34 +1,8 @@
-import { check, fail, Failure, unsupported, type Fixtures, type Volume } from '../../harness/sdk/index.ts';
-import { FILE, read, requireData, requireWritten, write } from './data.ts';
+import { check, fail, Failure, unsupported } from '../../harness/sdk/index.ts';
+import { outlivesARestart } from '../storage/promises.ts';
+import { ourDriver } from '../storage/storage.ts';
+import { read, requireData, requireWritten, write } from './data.ts';
 import { VOLUMES_WORK } from './prerequisites.ts';
-
-const LATER = 'written after the restart';
-
-/** Restarts something under a workload that holds a volume with data. The volume must go on working, and be released. */
-async function underMountedVolume(
-  { volumes, workloads }: Pick<Fixtures, 'volumes' | 'workloads'>,
-  what: string,
-  restart: (volume: Volume) => Promise<void>,
-): Promise<string> {
-  const volume = await volumes.create({ driver: 'witness' });
-  const mounts = { data: volume };
-  requireWritten(await workloads.run({ mounts, steps: { write } }));
-  const holder = await workloads.submit({
-    mounts,
-    steps: { read, write: { op: 'write', path: 'data/later.txt', content: LATER } },
-  });
-  await holder.running();
-
-  await restart(volume);
-
-  const seen = await holder.finish();
-  requireData(seen.result('read'), `after a restart of ${what}`);
-  requireWritten(seen);
-  const stored = await volumes.stored(volume, 'later.txt');
-  requireData({ content: stored }, `in the driver's storage, after a restart of ${what}`, LATER);
-  await volumes.released(volume);
-  return `After a restart of ${what}, the workload read ${FILE} and wrote, and the volume was released.`;
-}
 
 export const driverRestart = check(
   {
@@ -40,8 +14,10 @@ export const driverRestart = check(
     dependsOn: VOLUMES_WORK,
     disruptive: true,
   },
-  ({ volumes, workloads, nodes }) =>
-    underMountedVolume({ volumes, workloads }, 'the driver', (volume) => volumes.restartDriver(volume, nodes.first)),
+  (fixtures) =>
+    outlivesARestart(fixtures, ourDriver(fixtures, 'witness'), 'the driver', (volume, node) =>
+      fixtures.volumes.restartDriver(volume, node),
+    ),
 );
 
 export const agentRestart = check(
@@ -63,8 +39,10 @@ export const agentRestart = check(
     dependsOn: VOLUMES_WORK,
     disruptive: true,
   },
-  ({ volumes, workloads, nodes }) =>
-    underMountedVolume({ volumes, workloads }, "the node's agent", () => nodes.restartAgent(nodes.first)),
+  (fixtures) =>
+    outlivesARestart(fixtures, ourDriver(fixtures, 'witness'), "the node's agent", (_volume, node) =>
+      fixtures.nodes.restartAgent(node),
+    ),
 );
 
 export const deadNode = check(

@@ -1,5 +1,7 @@
-import { check, fail, succeeded, type DriverCall } from '../../harness/sdk/index.ts';
-import { CONTENT, FILE, read, requireData, requireWritten, write } from './data.ts';
+import { check, fail, type DriverCall } from '../../harness/sdk/index.ts';
+import { isADeviceThatKeepsItsBytes, refusesWritesWhenReadOnly } from '../storage/promises.ts';
+import { ourDriver } from '../storage/storage.ts';
+import { FILE, read, requireData, requireWritten, write } from './data.ts';
 import { ATTACHMENT_WORKS, VOLUMES_WORK } from './prerequisites.ts';
 
 export const dataSurvives = check(
@@ -133,24 +135,7 @@ export const readOnly = check(
     dependsOn: VOLUMES_WORK,
     onlyAPatchBreaks: 'The platform makes the mount read-only in the container, whatever the driver does.',
   },
-  async ({ volumes, workloads }) => {
-    const volume = await volumes.create();
-    requireWritten(await workloads.run({ mounts: { data: volume }, steps: { write } }));
-    await volumes.released(volume);
-
-    const reader = await workloads.run({ mounts: { data: { volume, readOnly: true } }, steps: { read, write } });
-
-    requireData(reader.result('read'), 'for a read-only workload');
-    const { error } = reader.result('write');
-    if (error !== 'EROFS') {
-      fail({
-        key: 'read-only-volume-is-writable',
-        summary: 'A volume that was asked for read-only is not mounted so.',
-        facts: { expected: 'EROFS', seen: error ?? 'the write went through' },
-      });
-    }
-    return 'Root could read it, and its write got EROFS.';
-  },
+  (fixtures) => refusesWritesWhenReadOnly(fixtures, ourDriver(fixtures, 'csi')),
 );
 
 export const rawBlock = check(
@@ -162,25 +147,5 @@ export const rawBlock = check(
     needs: ['csi'],
     dependsOn: VOLUMES_WORK,
   },
-  async ({ volumes, workloads }) => {
-    const mounts = { disk: await volumes.create({ block: true }) };
-    const first = await workloads.run({
-      mounts,
-      steps: { list: { op: 'list', path: 'disk' }, write: { op: 'write', path: 'disk', content: CONTENT } },
-    });
-    const type = succeeded(first, 'list').entries?.['.']?.type;
-    if (type !== 'block') {
-      fail({ key: 'not-a-device', summary: `A block volume reached the workload as a ${type}, not as a device.` });
-    }
-    requireWritten(first);
-    await volumes.released(mounts.disk);
-
-    const second = await workloads.run({
-      mounts,
-      steps: { read: { op: 'read', path: 'disk', length: CONTENT.length } },
-    });
-
-    requireData(second.result('read'), 'on the device, for the next workload');
-    return 'The bytes were on the device after a detach and a new attach.';
-  },
+  (fixtures) => isADeviceThatKeepsItsBytes(fixtures, ourDriver(fixtures, 'csi')),
 );

@@ -6,6 +6,8 @@ export function withoutSecondNode(...more: string[]): Exception {
     'attach/volume-moves-to-another-node',
     'attach/single-node-volume-is-refused-a-second-node',
     'attach/multi-writer-volume-is-shared-across-nodes',
+    'storage/volume-moves-to-another-node',
+    'storage/read-*-many-*',
     ...more,
   ];
   return { checks, outcome: 'skipped', reason: /takes two nodes/ };

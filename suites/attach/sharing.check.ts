@@ -1,28 +1,7 @@
-import { check, fail } from '../../harness/sdk/index.ts';
-import type { Finding, Fixtures, Volume, WorkloadRequest } from '../../harness/sdk/index.ts';
-import { read, requireData, requireWritten, write } from './data.ts';
+import { check, type Volume } from '../../harness/sdk/index.ts';
+import { followsItsWorkload, isSharedAcrossNodes, refusesASecondWriter, takeTurns } from '../storage/promises.ts';
+import { ourDriver } from '../storage/storage.ts';
 import { VOLUMES_WORK } from './prerequisites.ts';
-
-/**
- * Holds `held`, and requires that `second` is refused meanwhile and runs afterwards. The last part shows that it was
- * the volume that kept it out. Returns the platform's words for the refusal.
- */
-async function takeTurns(
-  { workloads }: Pick<Fixtures, 'workloads'>,
-  held: Volume,
-  second: WorkloadRequest,
-  ifAdmitted: Finding,
-): Promise<string> {
-  const holder = await workloads.submit({ mounts: { data: held }, steps: { write } });
-  await holder.running();
-
-  const rival = await workloads.submit(second);
-  const refusal = (await rival.refusal()) ?? fail(ifAdmitted);
-
-  requireWritten(await holder.finish());
-  requireWritten(await rival.finish());
-  return `Refused until the first had ended: ${refusal}`;
-}
 
 export const moves = check(
   {
@@ -33,16 +12,7 @@ export const moves = check(
     needs: ['witness', 'second-node'],
     dependsOn: VOLUMES_WORK,
   },
-  async ({ volumes, workloads, nodes }) => {
-    const mounts = { data: await volumes.create({ driver: 'witness' }) };
-    const first = await workloads.run({ mounts, steps: { write }, node: nodes.first });
-    requireWritten(first);
-
-    const second = await workloads.run({ mounts, steps: { read }, node: nodes.second });
-
-    requireData(second.result('read'), 'on the other node');
-    return `Written on ${first.node} and read on ${second.node}.`;
-  },
+  (fixtures) => followsItsWorkload(fixtures, ourDriver(fixtures, 'witness')),
 );
 
 export const secondNode = check(
@@ -60,8 +30,8 @@ export const secondNode = check(
 
     return takeTurns(
       { workloads },
-      volume,
-      { mounts: { data: volume }, steps: { write }, node: nodes.second },
+      { mounts: { data: volume } },
+      { mounts: { data: volume }, node: nodes.second },
       { key: 'second-node-admitted', summary: 'A single-node volume was mounted on two nodes at once.' },
     );
   },
@@ -77,16 +47,7 @@ export const secondWriter = check(
     dependsOn: VOLUMES_WORK,
     onlyAPatchBreaks: 'The kubelet refuses it even when the scheduler does not, and Nomad has no setting for it.',
   },
-  async ({ volumes, workloads }) => {
-    const volume = await volumes.create({ access: 'ReadWriteOncePod' });
-
-    return takeTurns(
-      { workloads },
-      volume,
-      { mounts: { data: volume }, steps: { write } },
-      { key: 'second-writer-admitted', summary: 'A single-writer volume was mounted by two workloads at once.' },
-    );
-  },
+  (fixtures) => refusesASecondWriter(fixtures, ourDriver(fixtures, 'csi')),
 );
 
 export const nodeLimit = check(
@@ -104,8 +65,8 @@ export const nodeLimit = check(
 
     return takeTurns(
       { workloads },
-      one,
-      { mounts: { data: another }, steps: { write } },
+      { mounts: { data: one } },
+      { mounts: { data: another } },
       {
         key: 'volume-limit-exceeded',
         summary: 'A node was given more volumes than its limit.',
@@ -124,26 +85,5 @@ export const multiWriter = check(
     needs: ['witness', 'second-node'],
     dependsOn: VOLUMES_WORK,
   },
-  async ({ volumes, workloads, nodes }) => {
-    const mounts = { data: await volumes.create({ driver: 'witness', access: 'ReadWriteMany' }) };
-    const [one, other] = await Promise.all([
-      workloads.submit({ mounts, steps: { write }, node: nodes.first }),
-      workloads.submit({ mounts, steps: { read, write }, node: nodes.second }),
-    ]);
-    const refusal = (await one.refusal()) ?? (await other.refusal());
-    if (refusal !== undefined) {
-      fail({
-        key: 'multi-writer-refused',
-        summary: 'A multi-writer volume was refused a second node.',
-        facts: { refusal },
-      });
-    }
-
-    requireWritten(await one.finish());
-    const seen = await other.finish();
-
-    requireData(seen.result('read'), 'on the other node that had the volume mounted');
-    requireWritten(seen);
-    return `Mounted on ${nodes.first} and ${nodes.second} at once, and written from both.`;
-  },
+  (fixtures) => isSharedAcrossNodes(fixtures, ourDriver(fixtures, 'witness')),
 );

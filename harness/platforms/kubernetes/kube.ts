@@ -13,6 +13,7 @@ import { Informer } from './client/informer.ts';
 import type { Credentials, KeyPair } from './client/transport.ts';
 import { WORKLOAD_ACCOUNT, type KubernetesCluster } from './cluster.ts';
 import { whyPodWaits } from './diagnosis/pod-start.ts';
+import { whySidecarIsSilent } from './diagnosis/sidecar-trouble.ts';
 import { whyClaimWaits } from './diagnosis/volume-steps.ts';
 import { askFromNode } from './node-debug-pod.ts';
 import { referenceTo, type Manifest, type ObjectOf, type Reference, type Selector } from './objects.ts';
@@ -186,9 +187,16 @@ export class Kube {
     return askFromNode(this.#cluster, this.#scope, { node, url, withToken });
   }
 
-  /** For the `diagnose` of a wait: why a pod or a claim in `namespace` is pending. Its events become evidence. */
-  whyPending(kind: 'Pod' | 'PersistentVolumeClaim', name: string): (waitedMs: number) => Promise<Diagnosis[]> {
+  /** For the `diagnose` of a wait: why a pod, a claim or a snapshot with no status in `namespace` is pending. Its events become evidence. */
+  whyPending(
+    kind: 'Pod' | 'PersistentVolumeClaim' | 'VolumeSnapshot',
+    name: string,
+  ): (waitedMs: number) => Promise<Diagnosis[]> {
     keepStorageEvidence(this.#cluster, this.#view, this.#scope);
+    if (kind === 'VolumeSnapshot') {
+      return async (waitedMs) =>
+        whySidecarIsSilent(await this.#view.withControllers(), '', 'snapshot-controller', waitedMs);
+    }
     return async (waitedMs) => (kind === 'Pod' ? whyPodWaits : whyClaimWaits)(await this.#view(), name, waitedMs);
   }
 

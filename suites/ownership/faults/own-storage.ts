@@ -8,6 +8,7 @@ const CLASSES: Record<string, [right: Partial<Driver>, wrong: Partial<Driver>]> 
   unpropagated: [{ parameters: { mode: '0777' } }, { mountPropagation: false }],
   untyped: [{}, { fsType: undefined }],
   ungrouped: [{ args: ['--mount-group'] }, { args: ['--mount-group', '--defect=ignore-mount-group'] }],
+  forgetful: [{}, { args: ['--defect=wipe-on-registration'] }],
 };
 
 /** Deploys drivers that stand for a user's own, and names their classes in the target. */
@@ -28,15 +29,22 @@ function withOwnClasses(broken: boolean): Change {
 export const ownClassesMisdeployed: Fault = {
   id: 'own-classes-misdeployed',
   title:
-    "Of four classes of the user's own, one has no attacher, one no mount propagation, one no fsType, and one ignores the group.",
+    "Of five classes of the user's own, one has no attacher, one no mount propagation, one no fsType, one ignores the group, and one empties its volumes when it registers.",
   distributions: ['kind', 'k3s'],
   ...withOwnClasses(true),
   control: withOwnClasses(false),
-  breaks: ['*/own-storage-*'],
+  breaks: [
+    '*/own-storage-*',
+    'storage/volume-is-provisioned-and-mounted',
+    'storage/volume-keeps-its-data',
+    'storage/fsgroup-*',
+    'storage/mounted-volume-survives-*',
+  ],
   names: [/no attacher/, /Data was lost/, /fstype in the StorageClass seatrial-untyped/, /was not applied/],
   causes: [
     /^seatrial-unattached: no-attacher$/,
     /^seatrial-unpropagated: (data-lost|fsgroup-not-applied|root-only: .*)$/,
+    /^seatrial-forgetful: data-lost$/,
     /^seatrial-untyped: class-without-fstype$/,
     /^seatrial-ungrouped: (fsgroup-not-applied|root-only: 0:0 755)$/,
   ],

@@ -1,0 +1,100 @@
+import { check, fail, unsupported, type Fixtures } from '../../harness/sdk/index.ts';
+import { requireWritten, write } from '../attach/data.ts';
+import { onEachStorage, type OfferedStorage } from './each-storage.ts';
+import { CLUSTER_WORKS } from './prerequisites.ts';
+import { followsItsWorkload } from './promises.ts';
+
+/** Has a workload on the node write to a new volume. False if the volume was made elsewhere, as it may be without late binding. */
+async function servesNode({ volumes, workloads }: Fixtures, storage: OfferedStorage, node: string): Promise<boolean> {
+  const { volume, use } = await storage.create();
+  if (!storage.offer.lateBinding && !(await volumes.usableOn(volume)).includes(node)) return false;
+  const workload = await workloads.submit({ ...use, node, steps: { write } });
+  const usable = await volumes.usableOn(volume);
+  if (!usable.includes(node)) {
+    fail({
+      key: 'volume-in-wrong-topology',
+      summary: 'A class that binds late made a volume that the node of its first pod cannot use.',
+      facts: {
+        expected: `a volume for ${node}`,
+        seen: `a volume for ${usable.join(', ') || "none of the run's nodes"}`,
+      },
+      fix: 'Have the driver make each volume in the topology that CreateVolume prefers, and report that topology.',
+    });
+  }
+  requireWritten(await workload.finish());
+  return true;
+}
+
+export const servesEveryNode = check(
+  {
+    id: 'storage/every-node-is-served',
+    title: 'A workload can write to a new volume on every node that its class or plugin should serve',
+    why: 'A node that lacks a kernel module, a tool or a route fails only the workloads that happen to land there.',
+    fix: "Compare the node with one that works, and read the log of the driver's plugin on it.",
+    needs: ['storage', 'topology'],
+    volumes: 'one for each node',
+    dependsOn: CLUSTER_WORKS,
+  },
+  onEachStorage(
+    async (fixtures, storage) => {
+      const { name, nodes } = storage.offer;
+      const served: string[] = [];
+      const all = fixtures.cluster.nodes;
+      // Only a CSI driver says which nodes it serves. Another provisioner is held to the workers.
+      const wanted = all.filter(
+        (node) => nodes.includes(node.name) && (storage.isCsi || node.role === 'worker' || all.length === 1),
+      );
+
+      for (const node of wanted) if (await servesNode(fixtures, storage, node.name)) served.push(node.name);
+
+      const others = all.map((node) => node.name).filter((node) => !served.includes(node));
+      if (served.length === 0)
+        unsupported('its volumes were made where none of the nodes that were tried can use them.');
+      if (others.length > 0 && !storage.isOurs) {
+        fixtures.advise(
+          `${name} was not tried on ${others.join(', ')}: its driver is not registered there, or its volumes are made elsewhere.`,
+        );
+      }
+      return `written on ${served.join(', ')}.`;
+    },
+    ['witness-storage', 'witness-topology'],
+  ),
+);
+
+export const bindsLate = check(
+  {
+    id: 'storage/late-binding-follows-the-pod',
+    title: "A class that waits for the first consumer makes each volume where its pod's node can use it",
+    why: 'A volume in another zone or on another node keeps its pod Pending for ever.',
+    fix: 'Have the provisioner wait for the node that the scheduler selects, and pass its topology to the driver.',
+    needs: ['kubernetes', 'storage', 'topology'],
+    volumes: 1,
+    dependsOn: CLUSTER_WORKS,
+  },
+  onEachStorage(
+    async (fixtures, storage) => {
+      const { lateBinding, nodes } = storage.offer;
+      if (!lateBinding) unsupported('it binds at once (volumeBindingMode: Immediate).');
+      // The last, since a driver that ignores the request tends to take the first.
+      const node = (storage.isCsi ? nodes.at(-1) : undefined) ?? fixtures.nodes.first;
+
+      await servesNode(fixtures, storage, node);
+
+      return `a pod on ${node} got a volume that it can use there.`;
+    },
+    ['witness-topology'],
+  ),
+);
+
+export const moves = check(
+  {
+    id: 'storage/volume-moves-to-another-node',
+    title: 'A volume of each class or plugin follows its workload to another node of its topology, with its data',
+    why: 'Every drain and every rescheduling moves volumes.',
+    fix: 'See that the driver reaches the same storage from both nodes. If it cannot, have it report a topology for each volume.',
+    needs: ['storage', 'second-node'],
+    volumes: 1,
+    dependsOn: CLUSTER_WORKS,
+  },
+  onEachStorage(followsItsWorkload),
+);

@@ -1,0 +1,7 @@
+import { VOLUMES_WORK } from '../attach/prerequisites.ts';
+
+export const MOUNTS = 'storage/volume-is-provisioned-and-mounted';
+export const KEEPS_DATA = 'storage/volume-keeps-its-data';
+
+/** Not those two: they hold up only the class that fails them. */
+export const CLUSTER_WORKS = [...VOLUMES_WORK];
