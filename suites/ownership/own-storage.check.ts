@@ -1,22 +1,30 @@
 import { check, entryOf, fail, ownerAndMode, unsupported, writeError } from '../../harness/sdk/index.ts';
-import type { Declaration, Entry, Fixtures, Volume } from '../../harness/sdk/index.ts';
+import type { Access, Declaration, Entry, Fixtures, Volume } from '../../harness/sdk/index.ts';
 import { writeAsUser } from './non-root.check.ts';
 import { DEFAULT_POLICY, FS_GROUP, missingFsType, USER } from './reowning.ts';
 
 interface Tried {
   volume: Volume;
+  isShared: boolean;
   declared: Declaration;
   root: Entry;
   error: string | undefined;
 }
 
+function promises({ deployment }: Fixtures, own: string, access: Access): boolean {
+  return (deployment.ownSettings?.[own]?.accessModes ?? ['ReadWriteOnce']).includes(access);
+}
+
+async function tryToWrite({ volumes, workloads }: Fixtures, own: string, isShared: boolean): Promise<Tried> {
+  const volume = await volumes.create({ own, ...(isShared && { access: 'ReadWriteMany' }) });
+  const seen = await writeAsUser({ workloads }, volume);
+  return { ...seen, volume, isShared, declared: await volumes.declared(volume) };
+}
+
 /** The scene of both checks: for each class or plugin, a new volume and one try to write to it. */
-function tryEach({ ownStorage, volumes, workloads }: Fixtures): Promise<Map<string, PromiseSettledResult<Tried>>> {
-  async function attempt(own: string): Promise<Tried> {
-    const volume = await volumes.create({ own });
-    const seen = await writeAsUser({ workloads }, volume);
-    return { ...seen, volume, declared: await volumes.declared(volume) };
-  }
+function tryEach(fixtures: Fixtures): Promise<Map<string, PromiseSettledResult<Tried>>> {
+  const { ownStorage } = fixtures;
+  const attempt = (own: string): Promise<Tried> => tryToWrite(fixtures, own, !promises(fixtures, own, 'ReadWriteOnce'));
   return Promise.allSettled(ownStorage.map(attempt)).then(
     (all) => new Map(all.map((tried, index) => [ownStorage[index] ?? '', tried])),
   );
@@ -28,18 +36,27 @@ async function triedOn({ once }: Fixtures, own: string): Promise<Tried> {
   return tried.value;
 }
 
-/** Whether the kubelet is to give a ReadWriteOnce volume the pod's group, and what says so. */
-export function promiseOf({ attaches, fsGroupPolicy = DEFAULT_POLICY, fsType }: Declaration): [boolean, string] {
+/** Whether the kubelet is to give the volume the pod's group, and what says so. */
+export function promiseOf(
+  { attaches, fsGroupPolicy = DEFAULT_POLICY, fsType }: Declaration,
+  isShared = false,
+): [boolean, string] {
   if (attaches === undefined) return [false, 'it is not a CSI volume'];
   if (fsGroupPolicy !== DEFAULT_POLICY) return [fsGroupPolicy === 'File', `fsGroupPolicy ${fsGroupPolicy}`];
+  if (isShared) return [false, 'the default fsGroupPolicy, which skips a ReadWriteMany volume'];
   return [Boolean(fsType), `the default fsGroupPolicy, and ${fsType ? `fsType ${fsType}` : 'no fsType'}`];
 }
 
-function causeOf(declared: Declaration, root: Entry): { key: string; fix?: string } {
-  const { attaches, fsGroupPolicy = DEFAULT_POLICY, fsType } = declared;
-  if (attaches === undefined || fsGroupPolicy !== DEFAULT_POLICY || fsType)
-    return { key: `root-only: ${ownerAndMode(root)}` };
-  return missingFsType(declared);
+export function causeOf({ declared, root, isShared }: Omit<Tried, 'volume'>): { key: string; fix?: string } {
+  const { driver, attaches, fsGroupPolicy = DEFAULT_POLICY, fsType } = declared;
+  const isDefault = attaches !== undefined && fsGroupPolicy === DEFAULT_POLICY;
+  if (isDefault && isShared) {
+    return {
+      key: 'shared-volume-without-fsgroup',
+      fix: `Set fsGroupPolicy: File in the CSIDriver ${driver}, or make its ReadWriteMany volumes writable for all (0777).`,
+    };
+  }
+  return isDefault && !fsType ? missingFsType(declared) : { key: `root-only: ${ownerAndMode(root)}` };
 }
 
 /** Nomad's way, for want of fsGroup. */
@@ -68,21 +85,26 @@ export const ownStorageIsWritable = check(
     fix: 'Make new volumes writable for all (0777), or serve them in a way that fsGroup applies to.',
     reference: 'https://github.com/kubernetes/cloud-provider-openstack/issues/1362',
     needs: ['own-storage'],
-    volumes: 1,
+    volumes: 2,
   },
   (fixtures) =>
     fixtures.parts(fixtures.ownStorage, async (own) => {
-      const { volume, declared, root, error } = await triedOn(fixtures, own);
+      const first = await triedOn(fixtures, own);
+      // fsGroup treats the two kinds differently.
+      const hasBoth = fixtures.workloads.hasFsGroup && !first.isShared && promises(fixtures, own, 'ReadWriteMany');
+      const tried = hasBoth && first.error === undefined ? await tryToWrite(fixtures, own, true) : first;
 
-      if (error === undefined) return `user ${USER} wrote to it. Its root is ${ownerAndMode(root)}.`;
+      const { volume, isShared, declared, root, error } = tried;
+      if (error === undefined)
+        return `user ${USER} wrote to it${hasBoth ? ', and to a ReadWriteMany one' : ''}. Its root is ${ownerAndMode(root)}.`;
       if (!fixtures.workloads.hasFsGroup) return writeAfterHandOver(fixtures, volume);
       return fail({
-        summary: 'A non-root pod cannot write to a new volume.',
+        summary: `A non-root pod cannot write to a new ${isShared ? 'ReadWriteMany ' : ''}volume.`,
         facts: {
           seen: `user ${USER} with fsGroup ${FS_GROUP} got ${error}; owner and mode ${ownerAndMode(root)}`,
-          declared: `${declared.driver}: ${promiseOf(declared)[1]}`,
+          declared: `${declared.driver}: ${promiseOf(declared, isShared)[1]}`,
         },
-        ...causeOf(declared, root),
+        ...causeOf(tried),
       });
     }),
 );
@@ -98,9 +120,9 @@ export const ownStorageGetsTheGroup = check(
   },
   (fixtures) =>
     fixtures.parts(fixtures.ownStorage, async (own) => {
-      const { declared, root } = await triedOn(fixtures, own);
+      const { declared, root, isShared } = await triedOn(fixtures, own);
 
-      const [promised, why] = promiseOf(declared);
+      const [promised, why] = promiseOf(declared, isShared);
       const seen = `its root is ${ownerAndMode(root)}`;
       if (!promised) unsupported(`${seen}, and no group is promised: ${why}.`);
       if (root.gid !== FS_GROUP) {

@@ -1,5 +1,5 @@
 // The promises that the `attach` area tries on seatrial's drivers, and the `storage` area on every class and plugin.
-import { fail, skip, succeeded } from '../../harness/sdk/index.ts';
+import { fail, skip, succeeded, writeError } from '../../harness/sdk/index.ts';
 import type { Finding, Fixtures, Volume, WorkloadRequest } from '../../harness/sdk/index.ts';
 import { CONTENT, FILE, read, requireData, requireWritten, write } from '../attach/data.ts';
 import type { Placed, Storage } from './storage.ts';
@@ -86,7 +86,10 @@ export async function isSharedAcrossNodes({ workloads }: Fixtures, storage: Stor
     });
   }
 
-  requireWritten(await one.finish());
+  const first = await one.finish();
+  if (placed.use.user && writeError(first, 'write') === 'EACCES')
+    skip('a non-root workload cannot write to a ReadWriteMany volume: see the ownership area.');
+  requireWritten(first);
   const seen = await other.finish();
 
   requireData(seen.result('read'), 'on the other node that had the volume mounted');

@@ -22,7 +22,15 @@ export function claimSpec(
   deployment: Deployment,
   theirClass = request.own,
 ): V1PersistentVolumeClaimSpec {
-  const { own, access = 'ReadWriteOnce', fsType = 'ext4', block, size, from } = request;
+  const isOnlyShared = deployment.ownSettings?.[theirClass ?? '']?.accessModes?.includes('ReadWriteOnce') === false;
+  const {
+    own,
+    access = isOnlyShared ? 'ReadWriteMany' : 'ReadWriteOnce',
+    fsType = 'ext4',
+    block,
+    size,
+    from,
+  } = request;
   const ours = ourProfile(request);
   return {
     accessModes: [access].flat(),
