@@ -19,6 +19,7 @@ export const TIMEOUTS = {
   attacher: [40, "An attacher's first change to a new VolumeAttachment."],
   volumeStep: [90, "One step in the life of a volume of seatrial's own drivers, such as attaching or deleting it."],
   stalledStep: [30, 'How long a step may wait before a missing permission or a broken pod of its driver is blamed.'],
+  driverLog: [5, "One read of the log of a driver's container, for a diagnosis or as evidence."],
   otherVolumes: [20, "A late step is not blamed while another check's volume or pod has advanced within this time."],
 
   settling: [

@@ -44,7 +44,14 @@ export { answerIn, isServed, recognitionText } from '../platforms/kubernetes/acc
 export type { Answer, Recognition, Reply } from '../platforms/kubernetes/access/answer.ts';
 export type { Call, Decision } from '../platforms/kubernetes/access/raw-client.ts';
 export type { KeyPair } from '../platforms/kubernetes/client/transport.ts';
-export { covers, isSubject, permissionText, permissionTo } from '../platforms/kubernetes/access/bindings.ts';
+export {
+  allows,
+  covers,
+  isSubject,
+  permissionText,
+  permissionTo,
+  resolveRbac,
+} from '../platforms/kubernetes/access/bindings.ts';
 export type { Identity, Permission, RoleBinding, Rule, Subject } from '../platforms/kubernetes/access/bindings.ts';
 export { accountIdentity, accountIn } from '../platforms/kubernetes/access/service-account.ts';
 export { SIGNING_REQUESTS, signingRequest } from '../platforms/kubernetes/access/signing-request.ts';

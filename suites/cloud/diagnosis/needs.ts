@@ -1,4 +1,4 @@
-import { accountIdentity, covers, isSubject, permissionText, permissionTo } from '../../../harness/sdk/index.ts';
+import { accountIdentity, allows, isSubject, permissionText, permissionTo } from '../../../harness/sdk/index.ts';
 import type { CloudLoop, CloudNeed, Identity, Permission, RoleBinding } from '../../../harness/sdk/index.ts';
 import type { Credentials } from '../fixtures/setup.ts';
 
@@ -125,14 +125,6 @@ export function requirementsOf(behaviour: Behaviour, credentials: Credentials, p
 }
 
 /** Whether the binding's role allows it, whoever is bound. */
-export function allows({ namespace, rules }: RoleBinding, permission: Permission): boolean {
-  if (namespace !== undefined && namespace !== permission.namespace) return false;
-  return rules.some(
-    (rule) =>
-      covers(rule, permission) && (!rule.resourceNames?.length || rule.resourceNames.includes(permission.name ?? '')),
-  );
-}
-
 export function isGranted({ who, permission }: Requirement, bindings: RoleBinding[]): boolean {
   return bindings.some((one) => one.subjects.some((subject) => isSubject(subject, who)) && allows(one, permission));
 }

@@ -1,5 +1,6 @@
 import {
   accountIn,
+  allows,
   isSubject,
   refusalFinding,
   requestIn,
@@ -7,7 +8,7 @@ import {
   withoutGeneratedNames,
 } from '../../../harness/sdk/index.ts';
 import type { Finding, RefusedRequest, RoleBinding } from '../../../harness/sdk/index.ts';
-import { accountActor, allows, REVIEWS, type Requirement } from './needs.ts';
+import { accountActor, REVIEWS, type Requirement } from './needs.ts';
 
 /** What the API server's message says about a refusal. Only an authorizer's names the request. */
 export interface CloudRefusal {

@@ -27,6 +27,47 @@ export interface RoleBinding {
   rules: Rule[];
 }
 
+/** A Role, or with no namespace a ClusterRole. */
+export interface Role {
+  kind: string;
+  name: string;
+  namespace?: string | undefined;
+  rules: Rule[];
+}
+
+interface Listed {
+  kind?: string;
+  metadata?: { name?: string; namespace?: string };
+}
+
+/** Roles and bindings as the API lists them. A binding whose role does not exist has no rules. */
+export function resolveRbac(
+  listedBindings: (Listed & { roleRef: RoleBinding['role']; subjects?: Subject[] })[],
+  listedRoles: (Listed & { rules?: Rule[] })[],
+): { bindings: RoleBinding[]; roles: Role[] } {
+  const roles = listedRoles.map(({ kind = '', metadata: { name = '', namespace } = {}, rules }) => ({
+    kind,
+    name,
+    namespace,
+    rules: rules ?? [],
+  }));
+  const bindings = listedBindings.map(({ metadata: { name = '', namespace } = {}, roleRef, subjects = [] }) => {
+    const role = { kind: roleRef.kind, name: roleRef.name };
+    return {
+      name,
+      namespace,
+      role,
+      subjects: subjects.map((one) => ({ kind: one.kind, name: one.name, namespace: one.namespace ?? namespace })),
+      rules: roles.find((one) => binds({ role, namespace }, one))?.rules ?? [],
+    };
+  });
+  return { bindings, roles };
+}
+
+export function binds({ role, namespace }: Pick<RoleBinding, 'role' | 'namespace'>, one: Role): boolean {
+  return role.kind === one.kind && role.name === one.name && (one.kind !== 'Role' || one.namespace === namespace);
+}
+
 /** A request, as an authorizer sees it. */
 export interface Permission {
   verb: string;
@@ -53,6 +94,14 @@ export function covers(rule: Rule, { verb, apiGroup, resource, subresource }: Pe
   const has = (list: string[] = [], ...wanted: string[]): boolean => ['*', ...wanted].some((one) => list.includes(one));
   const spellings = subresource === undefined ? [resource] : [`${resource}/${subresource}`, `*/${subresource}`];
   return has(rule.verbs, verb) && has(rule.apiGroups, apiGroup) && has(rule.resources, ...spellings);
+}
+
+export function allows({ namespace, rules }: Pick<Role, 'namespace' | 'rules'>, permission: Permission): boolean {
+  if (namespace !== undefined && namespace !== permission.namespace) return false;
+  return rules.some(
+    (rule) =>
+      covers(rule, permission) && (!rule.resourceNames?.length || rule.resourceNames.includes(permission.name ?? '')),
+  );
 }
 
 /** `get secrets kube-system/name`, or `list secrets in kube-system`. */

@@ -31,18 +31,27 @@ export function roleAndBinding(
   ];
 }
 
+function ruleFor({ verb, apiGroup, resource, subresource, resourceNames }: Request): V1PolicyRule {
+  const resources = [subresource ? `${resource}/${subresource}` : resource];
+  return { apiGroups: [apiGroup], resources, resourceNames, verbs: [verb] };
+}
+
+/** The rule that allows this one request, as an item of a role's `rules`. */
+export function ruleText(request: Request): string {
+  return `- ${stringify(ruleFor(request), { collectionStyle: 'flow', lineWidth: 0 }).trimEnd()}`;
+}
+
 /** A role and binding that allow this one request, as YAML that is ready to apply. */
-export function leastRule({ user, verb, apiGroup, resource, subresource, namespace, resourceNames }: Request): string {
+export function leastRule(request: Request): string {
+  const { user, verb, resource, subresource, namespace } = request;
   const account = accountIn(user);
   const local = namespace !== undefined && LOCAL_RESOURCES.has(resource);
   const name = [account?.name ?? user, verb, resource, subresource ?? []]
     .flat()
     .join('-')
     .replaceAll(/[^\w.:-]/g, '-');
-  const resources = [subresource ? `${resource}/${subresource}` : resource];
-  const rule = { apiGroups: [apiGroup], resources, resourceNames, verbs: [verb] };
   const subject = account ? { kind: 'ServiceAccount', ...account } : { apiGroup: RBAC, kind: 'User', name: user };
-  return roleAndBinding(local ? { name, namespace } : { name }, [rule], subject)
+  return roleAndBinding(local ? { name, namespace } : { name }, [ruleFor(request)], subject)
     .map((object) => stringify(object, { lineWidth: 0 }))
     .join('---\n')
     .trimEnd();

@@ -75,7 +75,8 @@ function isControllersWork({ verb, resource }: Refusal): boolean {
   return resource === 'volumeattachments' && (verb === 'create' || verb === 'delete');
 }
 
-function fixFor(refusal: Refusal): string {
+/** The fix where a role would not help, or would be unsafe. */
+function otherFix(refusal: Refusal): string | undefined {
   if (refusal.byAdmission) return 'An admission plugin or policy refuses this, so no role would help: see its message.';
   if (isControllersWork(refusal) && refusal.user !== ATTACH_DETACH_CONTROLLER) return GIVE_THE_CONTROLLER_CREDENTIALS;
   if (refusal.user.startsWith('system:node:') || refusal.groups.includes('system:nodes')) {
@@ -86,7 +87,11 @@ function fixFor(refusal: Refusal): string {
     );
   }
   if (refusal.user === 'system:anonymous') return 'Give the client credentials. Grant nothing to anonymous requests.';
-  return `Grant it this, and no more:\n${leastRule(refusal)}`;
+  return undefined;
+}
+
+export function isMendedByARole(refusal: Refusal): boolean {
+  return otherFix(refusal) === undefined;
 }
 
 /** `effect` says what did not happen: "The volume was never attached". */
@@ -104,6 +109,6 @@ export function refusalFinding(refusal: Refusal, effect: string): Finding {
       ...(refusal.namespace !== undefined && { namespace: refusal.namespace }),
       ...(refusal.message !== '' && { answer: refusal.message }),
     },
-    fix: fixFor(refusal),
+    fix: otherFix(refusal) ?? `Grant it this, and no more:\n${leastRule(refusal)}`,
   };
 }

@@ -1,31 +1,40 @@
-import type { V1PodSpec } from '@kubernetes/client-node';
+import type { V1Container, V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import type { Finding } from '../../../sdk/finding.ts';
+import { rejectHostLimit } from '../../host-limits.ts';
 import type { Refusal } from '../access/refusals.ts';
-import { hasRole, isPlugin, isUnknownSidecar, roleOf, type SidecarRole } from './sidecar-roles.ts';
+import type { Need } from './sidecar-needs.ts';
+import { hasRole, isPlugin, isUnknownSidecar, type SidecarRole } from './sidecar-roles.ts';
+import type { StartProblem } from './workload-start.ts';
 
-/** A pod that may be a part of a storage driver, or a workload that has no pod because its pods are refused. */
+/** With the last lines that a container wrote before it exited. */
+export type Problem = StartProblem & { log?: string };
+
+/** A pod that may be a part of a storage driver, or such a workload that has no pod. */
 export interface DriverPod {
-  /** `Pod storage/csi-controller-0`. */
+  /** Its workload, as in `DaemonSet storage/csi-node`, or else the pod itself. */
   title: string;
+  pod?: V1Pod | undefined;
   /** Its service account, as a user. */
   user: string;
   spec: V1PodSpec;
-  /** Why it does not run, where that will not end by itself. Without `containers`, none of them runs. */
-  problem?: { kind: 'keeps exiting' | 'is refused'; seen: string; containers?: string[] } | undefined;
+  /** Why it does not run, or why some of its containers do not. */
+  problems: Problem[];
   /** What its sidecars need, and an access review denies. */
-  denials: { role: SidecarRole; refusal: Refusal }[];
+  denials: (Pick<Need, 'role' | 'work'> & { refusal: Refusal })[];
+}
+
+function socketFoldersOf({ volumes = [] }: V1PodSpec): string[] {
+  // Every driver stages its volumes under plugins/kubernetes.io.
+  return volumes.flatMap(({ hostPath }) => /\/plugins\/(?!kubernetes\.io)[^/]+/.exec(hostPath?.path ?? '')?.[0] ?? []);
 }
 
 /** What the parts of one driver have in common: the plugin's image, or the folder of its socket. */
-function traitsOf({ containers, volumes = [] }: V1PodSpec): string[] {
-  return [
-    ...containers.filter(isPlugin).flatMap(({ image }) => image ?? []),
-    ...volumes.flatMap(({ hostPath }) => /\/plugins\/[^/]+/.exec(hostPath?.path ?? '')?.[0] ?? []),
-  ];
+function traitsOf(spec: V1PodSpec): string[] {
+  return [...spec.containers.filter(isPlugin).flatMap(({ image }) => image ?? []), ...socketFoldersOf(spec)];
 }
 
 /** A whole name: `disk.example.com` is not in `fast-disk.example.com`. */
-function names({ spec }: DriverPod, driver: string): boolean {
+function names({ spec }: Pick<DriverPod, 'spec'>, driver: string): boolean {
   const words = JSON.stringify(spec).split(/[^\w./-]/);
   if (words.some((word) => `/${word}/`.includes(`/${driver}/`))) return true;
   // A provisioner that is no CSI driver has its name built in, as rancher.io/local-path does.
@@ -37,11 +46,26 @@ function names({ spec }: DriverPod, driver: string): boolean {
  * The pods of one driver: those that name it, and those that name no driver and share an image or a socket with one of
  * these. Nothing else tells. A pod that cannot be placed belongs to no driver, and is never blamed.
  */
-export function podsOfDriver(pods: readonly DriverPod[], driver: string, allDrivers: string[]): DriverPod[] {
+export function podsOfDriver<T extends Pick<DriverPod, 'spec'>>(
+  pods: readonly T[],
+  driver: string,
+  allDrivers: string[],
+): T[] {
   const naming = pods.filter((pod) => names(pod, driver));
   const traits = new Set(naming.flatMap(({ spec }) => traitsOf(spec)));
   const related = pods.filter((pod) => traitsOf(pod.spec).some((trait) => traits.has(trait)));
   return [...naming, ...related.filter((pod) => ![driver, ...allDrivers].some((one) => names(pod, one)))];
+}
+
+/** The pods whose plugin a sidecar calls, if it has none beside it: they share its socket on the node. */
+export function calleesOf({ spec }: DriverPod, own: DriverPod[]): DriverPod[] {
+  if (spec.containers.some(isPlugin)) return [];
+  return own.filter(
+    ({ spec: other, pod }) =>
+      other.containers.some(isPlugin) &&
+      (!pod || other.nodeName === spec.nodeName) &&
+      socketFoldersOf(other).some((folder) => socketFoldersOf(spec).includes(folder)),
+  );
 }
 
 /** Whether no pod of the cluster can be this sidecar of the driver: each one that there is belongs to another driver. */
@@ -66,37 +90,36 @@ export function hasNoAttacher(pods: readonly DriverPod[], driver: string, allDri
   );
 }
 
-/** Whether the role's own container is down, or the plugin that it calls. Another sidecar's problem does not stop it. */
-function isDown({ spec, problem }: DriverPod, role: SidecarRole): boolean {
-  if (!problem) return false;
-  return spec.containers
-    .filter(({ name }) => problem.containers?.includes(name) ?? true)
-    .some((one) => roleOf(one) === role || isPlugin(one));
+/** What keeps such a container of the pod from running. Another container's problem does not, but an init container's does. */
+export function problemOf({ spec, problems }: DriverPod, isWanted: (one: V1Container) => boolean): Problem | undefined {
+  if (!spec.containers.some(isWanted)) return undefined;
+  const wanted = problems.filter(({ container }) =>
+    spec.containers.every((one) => one.name !== container || isWanted(one)),
+  );
+  return wanted.find(({ certain }) => certain) ?? wanted[0];
 }
 
-/**
- * What the driver's pods that have this role are not allowed, unless one of them is denied nothing: the others may serve
- * another cluster with other credentials, as those of a hosted control plane do.
- */
-export function deniedToRole(own: DriverPod[], role: SidecarRole): Refusal[] {
-  const ofEach = own
-    .filter(({ spec }) => hasRole(spec, role))
-    .map(({ denials }) => denials.flatMap((denial) => (denial.role === role ? denial.refusal : [])));
-  return ofEach.every(({ length }) => length > 0) ? ofEach.flat() : [];
-}
+const KEYS: Partial<Record<Problem['kind'], string>> = { crash: 'keeps exiting', refused: 'is refused' };
 
-/** The finding, if none of the driver's pods that have this role can run. */
-export function brokenRole(own: DriverPod[], role: SidecarRole, driver: string, effect: string): Finding | undefined {
-  const pods = own.filter(({ spec }) => hasRole(spec, role));
-  const [{ title, problem } = {}] = pods;
-  if (!problem || !pods.every((pod) => isDown(pod, role))) return undefined;
+/** Undefined while the problem may still pass. It throws where the machine or its network is at fault. */
+export function problemFinding(
+  { title, pod }: DriverPod,
+  { kind, key, says, seen, certain, fix, log, container }: Problem,
+  { part, driver, effect }: { part: string; driver: string | undefined; effect: string },
+): Finding | undefined {
+  if (!certain) return undefined;
+  const who = `the ${part}${driver === undefined ? '' : ` of ${driver}`}`;
+  const name = pod && `${pod.metadata?.namespace}/${pod.metadata?.name}`;
+  if (kind === 'registry') throw new Error(`${effect}: ${who}, the pod ${name}, ${says}. ${fix} (${seen})`);
+  if (kind === 'crash') rejectHostLimit(`${seen} ${log ?? ''}`.trim());
   return {
-    key: `${role} ${problem.kind}`,
-    summary: `${effect}: the ${role} of ${driver} ${problem.kind === 'is refused' ? 'has no pod, since its pods are refused' : problem.kind}.`,
-    facts: { [role]: title ?? '', seen: problem.seen },
+    key: `${part} ${KEYS[kind] ?? `cannot start: ${key}`}`,
+    summary: `${effect}: ${who}, ${title}, ${says}.`,
+    facts: { workload: title, ...(name && { pod: name }), seen, ...(log && { log }) },
     fix:
-      problem.kind === 'is refused'
-        ? `Let the policy that is named above admit the pods of ${title}.`
-        : `Read the log of ${title}: kubectl logs --previous --all-containers.`,
+      fix ??
+      (kind === 'crash'
+        ? `Read its whole log: kubectl logs -n ${name?.replace('/', ' ')} -c ${container} --previous.`
+        : undefined),
   };
 }

@@ -1,14 +1,11 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { Diagnosis } from '../../../sdk/scope.ts';
 import { limitMs } from '../../../process/timeouts.ts';
+import { isRegistered } from './node-plugin.ts';
 import { rejectMissingImage } from './pod-start.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
 import { diagnoseStall } from './stall.ts';
-import { ageMs, describePod, named, type StorageState } from './storage-state.ts';
-
-export function isRegistered({ csiNodes }: StorageState, driver: string, node: string): boolean {
-  return named(csiNodes, node)?.spec.drivers?.some(({ name }) => name === driver) ?? false;
-}
+import { ageMs, describePod, type StorageState } from './storage-state.ts';
 
 export function whyDriverWaits(
   state: StorageState,

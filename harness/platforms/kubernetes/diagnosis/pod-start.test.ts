@@ -68,7 +68,7 @@ test('an attacher that cannot list is named in place of "no attacher"', () => {
   const attachments = [attachment(45)];
   const audit = refused('attacher', 'list', { resource: 'volumeattachments' });
   const spec = { containers: [{ name: 'csi-attacher', args: [`--csi-address=/plugins/${DISK}/csi.sock`] }] };
-  const controllers = { pods: [{ user: 'attacher', spec, denials: [] }] };
+  const controllers = { pods: [{ user: 'attacher', spec, denials: [], problems: [] }] };
   expect(certain({ attachments }, 45_000)).toEqual(['no-attacher']);
   expect(certain({ attachments, audit, controllers }, 45_000)).toEqual(['refused: attacher list volumeattachments']);
 });

@@ -3,6 +3,7 @@ import type { Finding } from '../../../sdk/finding.ts';
 import type { Diagnosis } from '../../../sdk/scope.ts';
 import { workloadWasStopped } from '../../../sdk/workloads.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
+import { isRegistered, whyNodePluginFails } from './node-plugin.ts';
 import { diagnoseStall } from './stall.ts';
 import { csiSourceOf } from './storage-classes.ts';
 import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
@@ -45,15 +46,23 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   const volumes = claims.flatMap((claim) => volumeOfClaim(state, claim) ?? []);
   const scheduled = pod.status.conditions?.find(({ type }) => type === 'PodScheduled')?.lastTransitionTime;
   const onNodeMs = ageMs(state, scheduled ?? pod.metadata?.creationTimestamp, waitedMs);
+  const effect = 'The volume was never mounted';
+  const csiDrivers = volumes.flatMap((volume) => csiSourceOf(volume)?.driver ?? []);
+  const ofNodePlugin = (driver: string): Diagnosis[] => whyNodePluginFails(state, { driver, node, effect }, onNodeMs);
+  // Nothing can be attached to a node that does not know the driver.
+  const unregistered = csiDrivers.filter((driver) => !isRegistered(state, driver, node)).flatMap(ofNodePlugin);
+  if (unregistered.length > 0) return unregistered;
   for (const volume of volumes) {
     const causes = whyNotAttached(state, volume, { node, pod: name }, onNodeMs);
     if (causes) return causes;
   }
+  const down = csiDrivers.flatMap(ofNodePlugin);
+  if (down.length > 0) return down;
   const names = [name, ...claims, ...volumes.map(({ metadata }) => metadata?.name)];
   // Where one of its volumes is another's, that one may be what it waits for.
   const drivers = volumes.map((volume) => csiSourceOf(volume)?.driver ?? volume.spec?.storageClassName);
   const driver = drivers.find((one) => !state.ourDrivers.includes(one ?? '')) ?? drivers[0];
-  return diagnoseStall(state, { effect: 'The volume was never mounted', waitedMs, names, driver, overdue: false });
+  return diagnoseStall(state, { effect, waitedMs, names, driver, overdue: false });
 }
 
 /** A pod of higher priority, or a drain, may end any pod. That says nothing of the volume. */

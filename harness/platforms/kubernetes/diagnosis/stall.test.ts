@@ -39,6 +39,7 @@ function driverPods(name, { sidecars = ['provisioner', 'attacher'], ...more } = 
     user: `system:serviceaccount:storage:${name}`,
     spec,
     denials: [],
+    problems: [],
   });
   return [
     pod('node', {
@@ -53,6 +54,7 @@ function driverPods(name, { sidecars = ['provisioner', 'attacher'], ...more } = 
     },
   ];
 }
+const crash = (container) => ({ kind: 'crash', says: 'keeps exiting', seen: '', certain: true, container });
 const controllers = (...pods) => ({ controllers: { pods: pods.flat(), controllerManagerDenials: [] } });
 
 /** The keys with which a wait would fail: now, or with `atLimit` when its time is up. */
@@ -148,8 +150,8 @@ const deniedPods = driverPods('nfs', { denials: [{ role: 'provisioner', refusal 
 
 test.each([
   ['works', {}, []],
-  ['keeps exiting', { problem: { kind: 'keeps exiting', seen: 'unknown flag' } }, ['provisioner keeps exiting']],
-  ['is refused', { problem: { kind: 'is refused', seen: 'violates PodSecurity' } }, ['provisioner is refused']],
+  ['keeps exiting', { problems: [crash('provisioner')] }, ['provisioner keeps exiting']],
+  ['is refused', { problems: [{ kind: 'refused', certain: true }] }, ['provisioner is refused']],
 ])("another driver's missing role is not the cause when this provisioner %s", (_, more, causes) => {
   expect(ofClaim({ ...UNBOUND, ...controllers(deniedPods, driverPods('disk', more)) }, 100)).toEqual(causes);
 });
@@ -176,12 +178,12 @@ test("the refusal that a claim's event quotes is its cause", () => {
 });
 
 test('one replica that keeps exiting beside one that runs is no cause', () => {
-  const crashing = driverPods('disk', { problem: { kind: 'keeps exiting', seen: '' } });
+  const crashing = driverPods('disk', { problems: [crash('provisioner')] });
   expect(ofClaim(controllers(crashing, driverPods('disk')), 100)).toEqual([]);
 });
 
 test('a healthy driver of the same image, which only its class names, does not clear a broken one', () => {
-  const [, crashing] = driverPods('disk', { problem: { kind: 'keeps exiting', seen: '' } });
+  const [, crashing] = driverPods('disk', { problems: [crash('provisioner')] });
   const [, other] = driverPods('disk');
   crashing.spec.containers[0].args = [`--name=${DISK}`];
   other.spec.containers[0].args = ['--name=other.acme.test'];
@@ -193,7 +195,7 @@ const exiting = (...containers) =>
   controllers(
     driverPods('disk', {
       sidecars: ['provisioner', 'attacher', 'snapshotter'],
-      problem: { kind: 'keeps exiting', seen: '', containers },
+      problems: containers.map(crash),
     }),
   );
 

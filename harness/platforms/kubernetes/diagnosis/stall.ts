@@ -5,12 +5,15 @@ import { limitMs } from '../../../process/timeouts.ts';
 import type { AuditEntry } from '../access/audit-entry.ts';
 import { refusalIn } from '../access/forbidden.ts';
 import { isPending, isQuotaRefusal } from '../../csi-answers.ts';
-import { brokenRole, deniedToRole, podsOfDriver, type DriverPod } from './driver-pods.ts';
+import type { DriverPod } from './driver-pods.ts';
+import type { Work } from './sidecar-needs.ts';
+import { brokenRole, deniedToRole } from './sidecar-trouble.ts';
 import type { SidecarRole } from './sidecar-roles.ts';
 import { isHostLimit, rejectHostLimit } from '../../host-limits.ts';
-import { isLasting, refusalFinding, standingRefusals, type Refusal } from '../access/refusals.ts';
+import { refusalFindings } from '../access/near-miss.ts';
+import { isLasting, standingRefusals, type Refusal } from '../access/refusals.ts';
 import { accountIn } from '../access/service-account.ts';
-import { driverNames, type StorageState } from './storage-state.ts';
+import { ageMs, driverPodsOf, type StorageState } from './storage-state.ts';
 
 /** The step of a volume's life that has not happened yet. */
 export interface Stall {
@@ -24,6 +27,7 @@ export interface Stall {
   watches?: string[];
   /** Which component takes this step. Absent for the scheduler and the kubelet. */
   component?: SidecarRole | 'controller' | undefined;
+  work?: Work;
   /** The driver or provisioner of the volume, where it is known. */
   driver?: string | undefined;
   waitedMs: number;
@@ -42,9 +46,17 @@ const LAG = /no relationship found|timed out|deadline exceeded|failed to sync|no
 export const LATENESS = /timed out|time-?out|deadline exceeded/i;
 /** What no later try can change. */
 export const FINAL =
-  /InvalidArgument|Unimplemented|PermissionDenied|Unauthenticated|forbidden|denied (the )?request|executable file not found|wrong fs type|bad option/;
+  /InvalidArgument|Unimplemented|code = (AlreadyExists|OutOfRange)|PermissionDenied|Unauthenticated|forbidden|denied (the )?request|executable file not found|wrong fs type|bad option/;
 
-const VOLUME_WARNINGS = ['ProvisioningFailed', 'FailedAttachVolume', 'FailedMount', 'FailedMapVolume'];
+const VOLUME_WARNINGS = [
+  'ProvisioningFailed',
+  'FailedAttachVolume',
+  'FailedMount',
+  'FailedMapVolume',
+  'VolumeFailedDelete',
+];
+/** The provisioner says so until the volume is detached, and has not called the driver. */
+const STILL_ATTACHED = /is still attached to node/;
 
 /** The accounts of the controller manager that have a part in a volume's life. */
 const VOLUME_CONTROLLERS =
@@ -81,36 +93,52 @@ export function warningsAbout({ events }: StorageState, names: Stall['names']): 
     .filter(
       ({ involvedObject, reason = '' }) => names.includes(involvedObject.name) && VOLUME_WARNINGS.includes(reason),
     )
+    .filter(({ message = '' }) => !STILL_ATTACHED.test(message))
     .toSorted((one, other) => timeOf(other) - timeOf(one));
 }
 
-function diagnoseWarning(warning: CoreV1Event, effect: string, isOurs: boolean): Diagnosis {
+function diagnoseWarning(state: StorageState, stall: Stall, warning: CoreV1Event): Diagnosis[] {
+  const { effect, driver, waitedMs } = stall;
   const { reason, message = '', count = 1, source } = warning;
   rejectHostLimit(message);
   // Retries back off from half a second, so the sixth comes after 15 s and the eighth after a minute.
   const lags = LAG.test(message);
   const refusal = refusalIn(message);
-  if (refusal) return { certain: count >= (lags ? 8 : 4), finding: refusalFinding({ ...refusal, count }, effect) };
+  if (refusal) {
+    const findings = refusalFindings([{ ...refusal, count }], effect, state.controllers?.rbac);
+    return findings.map((finding) => ({ certain: count >= (lags ? 8 : 4), finding }));
+  }
+  const isOurs = driver === undefined || state.ourDrivers.includes(driver);
   const unproven = !isOurs && (LATENESS.test(message) || isQuotaRefusal(message));
-  return {
-    // A cloud's disk may give errors for minutes, and then work.
-    certain: count >= (lags ? 8 : 6) && (isOurs || FINAL.test(message)),
-    unproven,
-    finding: {
-      key: `${reason}: ${withoutGeneratedNames(message)}`,
-      summary: `${effect}: ${source?.component ?? 'the cluster'} kept reporting ${reason}${unproven ? ` (${message})` : ''}.`,
-      facts: { event: `${message} (${count} times)` },
-    },
+  // A cloud's disk may give errors for minutes, and then work.
+  const hasLasted = message.includes('rpc error') && waitedMs >= limitMs('volume') / 2;
+  const isRepeated = count >= (lags ? 8 : 6) && (isOurs || hasLasted || FINAL.test(message));
+  const finding = {
+    key: `${reason}: ${withoutGeneratedNames(message)}`,
+    summary: `${effect}: ${source?.component?.split('_')[0] ?? 'the cluster'} ${count > 2 ? 'kept reporting' : 'reported'} ${reason}${unproven ? ` (${message})` : ''}.`,
+    facts: { ...(!isOurs && { driver }), event: `${message} (${count === 1 ? 'once' : `${count} times`})` },
   };
+  return [{ certain: isRepeated || isGivenUp(state, stall, warning), unproven, finding }];
+}
+
+/** After this answer, a recent provisioner tries again only every five minutes. */
+function isGivenUp(state: StorageState, { waitedMs }: Stall, warning: CoreV1Event): boolean {
+  const isInfeasible = warning.reason === 'ProvisioningFailed' && warning.message?.includes('code = InvalidArgument');
+  const since = warning.firstTimestamp ?? warning.eventTime;
+  return Boolean(isInfeasible) && ageMs(state, since ?? undefined, waitedMs) >= limitMs('stalledStep');
 }
 
 /** What the component that takes the step is not allowed, by access reviews. */
-function deniedTo({ controllers }: StorageState, { component, watches = [] }: Stall, own: DriverPod[]): Refusal[] {
+function deniedTo(
+  { controllers }: StorageState,
+  { component, work, watches = [] }: Stall,
+  own: DriverPod[],
+): Refusal[] {
   if (component === 'controller') {
     const denials = controllers?.controllerManagerDenials ?? [];
     return denials.filter(({ user, resource }) => watches.includes(resource) && isOfKubernetes(user));
   }
-  return component ? deniedToRole(own, component) : [];
+  return component ? deniedToRole(own, component, work) : [];
 }
 
 /**
@@ -120,20 +148,21 @@ function deniedTo({ controllers }: StorageState, { component, watches = [] }: St
 export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
   const { effect, names, component, driver, overdue, otherwise, waitedMs } = stall;
   const certainly = (finding: Finding): Diagnosis => ({ certain: true, finding });
-  const own = driver === undefined ? [] : podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
+  const refused = (all: Refusal[]): Diagnosis[] => refusalFindings(all, effect, state.controllers?.rbac).map(certainly);
+  const own = driverPodsOf(state, driver);
   // One that ended before the wait began is history: a kubelet is anonymous, and refused, until it has its certificate.
   const refusals = standingRefusals(state.audit.filter((entry) => concerns(entry, stall, own))).filter(
     (one) => isLasting(one) && (one.lastAt ?? 0) >= state.now - waitedMs,
   );
-  if (refusals.length > 0) return refusals.map((one) => certainly(refusalFinding(one, effect)));
+  if (refusals.length > 0) return refused(refusals);
 
   const warnings = warningsAbout(state, names);
   // The kubelet's and the controller's own time-outs say nothing of what the driver does.
   const latest = warnings.find(({ message = '' }) => isPending(message) || !LAG.test(message));
   const answer = stall.answer ?? latest?.message ?? '';
   const isLate = waitedMs >= limitMs('stalledStep');
-  const broken =
-    isLate && driver && component && component !== 'controller' && brokenRole(own, component, driver, effect);
+  const down = component && component !== 'controller' && brokenRole(own, component, { driver, effect });
+  const broken = isLate && down;
   // A plugin that keeps exiting is Unavailable too.
   if (isPending(answer) && !broken) {
     const finding = { key: 'pending', summary: `${effect}: the driver's last answer was to try again (${answer}).` };
@@ -142,14 +171,12 @@ export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
 
   // A provisioner tries again after 15 s at the soonest, so its second refusal has lasted long enough.
   const quoted = isLate && (latest?.count ?? 1) > 1 ? refusalIn(latest?.message ?? '') : undefined;
-  if (quoted) return [certainly(refusalFinding({ ...quoted, count: latest?.count ?? 1 }, effect))];
+  if (quoted) return refused([{ ...quoted, count: latest?.count ?? 1 }]);
   const denials = isLate ? deniedTo(state, stall, own) : [];
-  if (denials.length > 0) return denials.map((refusal) => certainly(refusalFinding(refusal, effect)));
-  if (broken) {
-    rejectHostLimit(broken.facts?.['seen'] ?? '');
-    // Baselines know the stall by its own key.
-    return [certainly({ ...broken, key: otherwise?.key ?? broken.key })];
-  }
+  if (denials.length > 0) return refused(denials);
+  // Baselines know the stall by its own key.
+  if (broken) return [certainly({ ...broken, key: otherwise?.key ?? broken.key })];
+  if (latest && isGivenUp(state, stall, latest)) return diagnoseWarning(state, stall, latest);
 
   const [mostFrequent] = warnings
     // A loop device that is taken may be free at the next try.
@@ -157,8 +184,8 @@ export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
     .toSorted((one, other) => (other.count ?? 1) - (one.count ?? 1));
   // On a starved cluster a step waits in line behind those of other checks. While they move, lateness proves nothing.
   const isMoving = state.now - (state.movedAt ?? -Infinity) < limitMs('otherVolumes');
-  const isOurs = driver === undefined || state.ourDrivers.includes(driver);
   if (mostFrequent)
-    return isMoving && LAG.test(mostFrequent.message ?? '') ? [] : [diagnoseWarning(mostFrequent, effect, isOurs)];
-  return otherwise && overdue && !isMoving ? [{ certain: true, unproven: !stall.proven, finding: otherwise }] : [];
+    return isMoving && LAG.test(mostFrequent.message ?? '') ? [] : diagnoseWarning(state, stall, mostFrequent);
+  const isInLine = isMoving && !FINAL.test(answer);
+  return otherwise && overdue && !isInLine ? [{ certain: true, unproven: !stall.proven, finding: otherwise }] : [];
 }

@@ -1,6 +1,7 @@
 import type * as k8s from '@kubernetes/client-node';
 import type { AuditEntry } from '../access/audit-entry.ts';
-import type { DriverPod } from './driver-pods.ts';
+import type { Rbac } from '../access/near-miss.ts';
+import { podsOfDriver, type DriverPod } from './driver-pods.ts';
 import type { Refusal } from '../access/refusals.ts';
 
 /** The components that provision and attach volumes. */
@@ -8,6 +9,10 @@ export interface Controllers {
   pods: DriverPod[];
   /** What the StorageClasses name. A driver need not have a CSIDriver, or be registered on any node. */
   provisioners?: string[];
+  /** Absent where the user may not read it. */
+  rbac?: Rbac | undefined;
+  /** The warnings about PersistentVolumes, which are in no namespace of ours. */
+  volumeWarnings?: k8s.CoreV1Event[];
   /** Looked for where there is no audit log. */
   controllerManagerDenials: Refusal[];
 }
@@ -33,6 +38,7 @@ export interface StorageState {
   /** Whether seatrial started the cluster. Lateness alone is a verdict only on what seatrial deployed. */
   isExclusive: boolean;
   ourDrivers: string[];
+  kubeletDirectory?: string;
 }
 
 export function named<T extends k8s.KubernetesObject>(objects: readonly T[], name: string | undefined): T | undefined {
@@ -43,6 +49,18 @@ export function driverNames({ csiDrivers, csiNodes, controllers }: StorageState)
   const registered = csiNodes.flatMap(({ spec }) => spec.drivers ?? []).map(({ name }) => name);
   const declared = csiDrivers.flatMap(({ metadata }) => metadata?.name ?? []);
   return [...new Set([...declared, ...registered, ...(controllers?.provisioners ?? [])])];
+}
+
+export function driverPodsOf(state: StorageState, driver: string | undefined): DriverPod[] {
+  return driver === undefined ? [] : podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
+}
+
+export function provisionerOf(claim: k8s.V1PersistentVolumeClaim | undefined): string | undefined {
+  const annotations = claim?.metadata?.annotations ?? {};
+  return (
+    annotations['volume.kubernetes.io/storage-provisioner'] ??
+    annotations['volume.beta.kubernetes.io/storage-provisioner']
+  );
 }
 
 const STEPS = new Set(['ProvisioningSucceeded', 'SuccessfulAttachVolume', 'Started']);
@@ -110,7 +128,7 @@ export function relatedTo(
     objectRef?.apiGroup === 'storage.k8s.io' || (objectRef?.resource?.startsWith('persistentvolume') ?? false);
   return {
     objects: [...objects, ...state.nodes, ...state.csiNodes, ...state.csiDrivers],
-    events: state.events.filter(({ involvedObject }) => ours(involvedObject.name)),
+    events: state.events.filter(({ involvedObject }) => ours(involvedObject.name) || names.has(involvedObject.name)),
     audit: state.audit.filter((entry) => {
       const name = entry.objectRef?.name;
       if (name === undefined) return entry.responseStatus?.code === 403 && concernsStorage(entry);

@@ -6,19 +6,27 @@ import { isQuotaRefusal, isSizeRefusal, sizeAdvice } from '../../csi-answers.ts'
 import { hasNoAttacher } from './driver-pods.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
 import { FINAL, LATENESS, diagnoseStall, warningsAbout } from './stall.ts';
+import { isRegistered, whyNodePluginFails } from './node-plugin.ts';
+import { WITHOUT } from './sidecar-trouble.ts';
 import { csiSourceOf } from './storage-classes.ts';
-import { ageMs, attachmentsOf, driverNames, named, nameOnNodes, type StorageState } from './storage-state.ts';
+import {
+  ageMs,
+  attachmentsOf,
+  driverNames,
+  named,
+  nameOnNodes,
+  provisionerOf,
+  type StorageState,
+} from './storage-state.ts';
 
 const CONTROLLER_MANAGED = 'volumes.kubernetes.io/controller-managed-attach-detach';
 const NEVER_ATTACHED = 'The volume was never attached';
+const NO_TOPOLOGY = /accessibility requirements|topology|CSINode/i;
 const ATTACHER_WATCHES = ['volumeattachments', 'persistentvolumes', 'csinodes'];
 
 export function whyClaimWaits(state: StorageState, name: string, waitedMs: number): Diagnosis[] {
   const claim = named(state.claims, name);
-  const annotations = claim?.metadata?.annotations ?? {};
-  const driver =
-    annotations['volume.kubernetes.io/storage-provisioner'] ??
-    annotations['volume.beta.kubernetes.io/storage-provisioner'];
+  const driver = provisionerOf(claim);
   const ofSize = warningsAbout(state, [name]).find(({ message = '' }) => isSizeRefusal(message));
   if (ofSize && driver !== undefined && !state.ourDrivers.includes(driver)) {
     const { storageClassName = '', resources } = claim?.spec ?? {};
@@ -26,8 +34,19 @@ export function whyClaimWaits(state: StorageState, name: string, waitedMs: numbe
       `The StorageClass ${storageClassName} makes no volume of ${resources?.requests?.['storage']}: ${ofSize.message}. ${sizeAdvice('storageClasses', storageClassName)}`,
     );
   }
+  const effect = 'The claim never got a volume';
+  // A provisioner learns the topology from the nodes that have registered its driver.
+  if (driver !== undefined && NO_TOPOLOGY.test(warningsAbout(state, [name])[0]?.message ?? '')) {
+    const selected = claim?.metadata?.annotations?.['volume.kubernetes.io/selected-node'];
+    const nodes = selected === undefined ? state.nodes.flatMap(({ metadata }) => metadata?.name ?? []) : [selected];
+    const causes = nodes.some((node) => isRegistered(state, driver, node))
+      ? []
+      : nodes.flatMap((node) => whyNodePluginFails(state, { driver, node, effect }, waitedMs));
+    const cause = causes.find(({ finding }) => finding.key !== 'driver-not-on-node') ?? causes[0];
+    if (cause) return [cause];
+  }
   return diagnoseStall(state, {
-    effect: 'The claim never got a volume',
+    effect,
     waitedMs,
     names: [name, `pvc-${claim?.metadata?.uid}`],
     request: 'create persistentvolumes',
@@ -49,8 +68,8 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
   const { metadata, spec, status } = attachment;
   const error = status?.attachError?.message;
   const untouched = error === undefined && (metadata?.finalizers ?? []).length === 0;
-  const overdue =
-    ageMs(state, metadata?.creationTimestamp, waitedMs) >= (untouched ? limitMs('attacher') : limitMs('volumeStep'));
+  const limit = untouched ? 'attacher' : FINAL.test(error ?? '') ? 'stalledStep' : 'volumeStep';
+  const overdue = ageMs(state, metadata?.creationTimestamp, waitedMs) >= limitMs(limit);
   const facts = { waiting: `VolumeAttachment ${metadata?.name}`, driver: spec.attacher, node: spec.nodeName };
   if (overdue && error !== undefined) rejectHostLimit(error);
   return diagnoseStall(state, {
@@ -71,7 +90,7 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
           key: 'no-attacher',
           summary: `${NEVER_ATTACHED}: its VolumeAttachment exists, and no attacher has touched it.`,
           facts,
-          fix: 'Deploy external-attacher with the driver. If it has nothing to attach, set attachRequired: false in its CSIDriver.',
+          fix: WITHOUT.attacher,
         }
       : {
           key: `attach-error: ${withoutGeneratedNames(error ?? 'none')}`,
@@ -152,6 +171,8 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
     effect,
     waitedMs,
     names: [attachment?.metadata?.name],
+    component: attachment?.metadata?.deletionTimestamp ? 'attacher' : undefined,
+    work: 'remove',
     driver,
     answer: error,
     proven: step.proven || isLastingError(error, waitedMs),
@@ -168,11 +189,16 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
 export function whyVolumeIsKept(state: StorageState, name: string, waitedMs: number): Diagnosis[] {
   const volume = named(state.volumes, name);
   const { metadata, status } = volume ?? {};
-  const driver = volume && csiSourceOf(volume)?.driver;
+  const driver = (volume && csiSourceOf(volume)?.driver) ?? metadata?.annotations?.['pv.kubernetes.io/provisioned-by'];
+  // The provisioner waits for that.
+  const causes = volume && attachmentsOf(state, volume).length > 0 ? whyVolumeStays(state, volume, waitedMs) : [];
+  if (causes.some(({ certain, unproven }) => certain && !unproven)) return causes;
   return diagnoseStall(state, {
     effect: 'The volume was never deleted',
     waitedMs,
     names: [name],
+    component: 'provisioner',
+    work: 'remove',
     driver,
     proven: state.ourDrivers.includes(driver ?? ''),
     overdue: waitedMs >= limitMs('volumeStep'),

@@ -2,12 +2,12 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { driverName, type Driver } from '../../../sdk/deployment.ts';
 import { notYet } from '../../../process/waiting.ts';
 import type { Diagnosis, Scope } from '../../../sdk/scope.ts';
-import type { Api } from '../api.ts';
-import { podsOfDriver } from '../diagnosis/driver-pods.ts';
-import { isRegistered, whyDriverWaits } from '../diagnosis/driver-registration.ts';
-import { describePod, driverNames, named, type StorageState } from '../diagnosis/storage-state.ts';
+import { whyDriverWaits } from '../diagnosis/driver-registration.ts';
+import { isRegistered } from '../diagnosis/node-plugin.ts';
+import { describePod, driverPodsOf, named, type StorageState } from '../diagnosis/storage-state.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { DRIVER_LABEL, PART_LABEL, sidecarsOf } from './csi-driver.ts';
+import { logsOf } from './driver-evidence.ts';
 import { DRIVER_NAMESPACE, type KubernetesCluster } from '../cluster.ts';
 import type { StorageView } from './view.ts';
 import { policyAdvice, waitsForQuota } from '../pod-defaults.ts';
@@ -24,22 +24,12 @@ function isUp(pod: V1Pod): boolean {
 
 /** A policy that keeps our driver out says nothing of whether drivers work. */
 function rejectRefusedPods(state: StorageState, driver: string): void {
-  const pods = podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
-  const { title, problem } = pods.find((pod) => pod.problem?.kind === 'is refused') ?? {};
+  const { title, problems: [problem] = [] } =
+    driverPodsOf(state, driver).find(({ problems }) => problems[0]?.kind === 'refused') ?? {};
   if (!problem || waitsForQuota(problem.seen)) return;
   throw new Error(
     `The pods of ${title} are refused: ${problem.seen.replace(/\.?$/, '.')}${policyAdvice(problem.seen)}`,
   );
-}
-
-async function logsOf(api: Api, pods: V1Pod[]): Promise<string> {
-  const logs = pods.flatMap(({ metadata = {}, spec }) =>
-    (spec?.containers ?? []).map(async ({ name: container }) => {
-      const log = await api.podLog(metadata, { container, tailLines: 200 }).catch(() => 'The log could not be read.');
-      return `==> ${metadata.name} ${container}\n${log}`;
-    }),
-  );
-  return (await Promise.all(logs)).join('\n');
 }
 
 /** Waits until all pods of a driver of ours run, and every kubelet of its nodes has registered it. */

@@ -4,7 +4,7 @@ import { accessModes, type OwnSettings } from '../../../sdk/own-storage.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import type { Offer } from '../../../sdk/volumes.ts';
 import type { KubernetesCluster } from '../cluster.ts';
-import { isRegistered } from '../diagnosis/driver-registration.ts';
+import { isRegistered } from '../diagnosis/node-plugin.ts';
 import { named, type StorageState } from '../diagnosis/storage-state.ts';
 import { snapshotClassOf } from './snapshots.ts';
 import { isAllowed } from './topology.ts';

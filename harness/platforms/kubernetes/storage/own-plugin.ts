@@ -4,7 +4,7 @@ import type { Scope } from '../../../sdk/scope.ts';
 import { skip, unsupported } from '../../../sdk/verdict.ts';
 import type { Api } from '../api.ts';
 import { podsOfDriver } from '../diagnosis/driver-pods.ts';
-import { isRegistered } from '../diagnosis/driver-registration.ts';
+import { isRegistered } from '../diagnosis/node-plugin.ts';
 import { describePod, driverNames } from '../diagnosis/storage-state.ts';
 import { titleOf } from '../objects.ts';
 import type { StorageView } from './view.ts';
@@ -25,9 +25,7 @@ export async function restartOwnPlugin(
   const registering = (await pods(undefined, `spec.nodeName=${node}`)).filter(({ spec }) =>
     spec?.volumes?.some(({ hostPath }) => hostPath?.path.includes('/plugins_registry')),
   );
-  const candidates = registering.flatMap((pod) =>
-    pod.spec ? { title: titleOf(pod), user: '', spec: pod.spec, denials: [] } : [],
-  );
+  const candidates = registering.flatMap((pod) => (pod.spec ? { title: titleOf(pod), spec: pod.spec } : []));
   const [found] = podsOfDriver(candidates, driver, driverNames(await view()));
   const old = registering.find((pod) => titleOf(pod) === found?.title);
   if (!old) unsupported(`no pod on ${node} was found to be the node plugin of ${driver}.`);

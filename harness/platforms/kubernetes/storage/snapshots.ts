@@ -99,7 +99,7 @@ export class Snapshots {
       const fields = `involvedObject.name=${content},reason=SnapshotDeleteError`;
       const events = await api.list<{ message?: string }>({ apiVersion: 'v1', kind: 'Event', fields });
       const step = { key: 'snapshot-not-deleted', effect: 'A snapshot was never deleted' };
-      const trouble = whySidecarIsSilent(await this.#view.withControllers(), driver, 'snapshotter', waitedMs);
+      const trouble = whySidecarIsSilent(await this.#view.withControllers(), driver, 'snapshotter', waitedMs, 'remove');
       return [...trouble, ...lastingAnswer(step, events.at(-1)?.message, waitedMs)];
     };
     const options = { limit: limitFor(of.request), intervalMs: 500, diagnose };

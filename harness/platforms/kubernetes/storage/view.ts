@@ -2,9 +2,10 @@ import type * as k8s from '@kubernetes/client-node';
 import { driverName } from '../../../sdk/deployment.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import { isOurOwn } from '../access/audit-entry.ts';
-import { relatedTo, stepsTaken, type Controllers, type StorageState } from '../diagnosis/storage-state.ts';
+import { named, relatedTo, stepsTaken, type Controllers, type StorageState } from '../diagnosis/storage-state.ts';
 import { debugError } from '../../../process/debug-log.ts';
 import { Informer } from '../client/informer.ts';
+import { keepDriverEvidence } from './driver-evidence.ts';
 import { findControllers } from './sidecars.ts';
 import { DRIVER_NAMESPACE, type KubernetesCluster } from '../cluster.ts';
 
@@ -31,7 +32,7 @@ export interface StorageView {
 
 type Informers = { [Name in Kind]: Informer<StorageState[Name][number]> };
 
-/** How often the drivers' pods are looked at, while some pod or claim has been pending for as long. */
+/** How often the drivers' pods are looked at, while some pod, claim or volume has been waiting for as long. */
 const CONTROLLERS_EVERY_MS = 15_000;
 
 async function startInformers({ api, namespace }: KubernetesCluster): Promise<Informers> {
@@ -103,7 +104,9 @@ export class StorageCache {
 
   #findControllers(unlessWithinMs: number): Promise<void> {
     if (performance.now() - this.#search.at < unlessWithinMs) return this.#search.done;
-    const done = findControllers(this.#cluster.api, this.#cluster.audit !== undefined)
+    const { api, audit } = this.#cluster;
+    const done = this.#started()
+      .then(({ nodes }) => findControllers(api, nodes.list(), audit !== undefined))
       // It only adds to a diagnosis, so a user who may not read these gets one without.
       .catch((error: unknown): undefined => {
         debugError("the search for the drivers' pods", error);
@@ -116,8 +119,7 @@ export class StorageCache {
     return done;
   }
 
-  #hasLongBeenPending({ metadata, status }: k8s.V1Pod | k8s.V1PersistentVolumeClaim): boolean {
-    if (status?.phase !== 'Pending') return false;
+  #hasLongBeenPending({ metadata }: k8s.KubernetesObject): boolean {
     const since = this.#pendingSince.get(metadata?.uid) ?? performance.now();
     this.#pendingSince.set(metadata?.uid, since);
     return performance.now() - since > CONTROLLERS_EVERY_MS;
@@ -128,7 +130,19 @@ export class StorageCache {
     const informers = await this.#started();
     const refusals = (await audit?.sinceRefusal()) ?? [];
     const [pods, claims, events] = [informers.pods.list(), informers.claims.list(), informers.events.list()];
-    if ([...pods, ...claims].filter((one) => this.#hasLongBeenPending(one)).length > 0) {
+    const volumes = informers.volumes.list();
+    const attachments = informers.attachments.list();
+    const ours = volumes.filter(({ spec }) => spec?.claimRef?.namespace === this.#cluster.namespace);
+    const waiting = [
+      ...[...pods, ...claims].filter(({ status }) => status?.phase === 'Pending'),
+      ...ours.filter(
+        ({ spec, status }) => status?.phase !== 'Bound' && spec?.persistentVolumeReclaimPolicy === 'Delete',
+      ),
+      ...attachments.filter(
+        ({ metadata, spec }) => metadata?.deletionTimestamp && named(ours, spec.source.persistentVolumeName),
+      ),
+    ];
+    if (waiting.filter((one) => this.#hasLongBeenPending(one)).length > 0) {
       void this.#findControllers(CONTROLLERS_EVERY_MS);
     }
     const steps = stepsTaken(events);
@@ -138,15 +152,16 @@ export class StorageCache {
       movedAt: this.#moved.at,
       isExclusive: connection.capabilities.exclusive,
       ourDrivers: deployment.drivers.filter(({ profiles }) => profiles.length > 0).map(driverName),
+      kubeletDirectory: deployment.kubeletDirectory,
       controllers: this.#controllers,
       audit: refusals,
       pods,
       claims,
-      events,
+      events: [...events, ...(this.#controllers?.volumeWarnings ?? [])],
       driverPods: informers.driverPods.list(),
-      volumes: informers.volumes.list(),
+      volumes,
       nodes: informers.nodes.list(),
-      attachments: informers.attachments.list(),
+      attachments,
       csiNodes: informers.csiNodes.list(),
       csiDrivers: informers.csiDrivers.list(),
     };
@@ -160,6 +175,7 @@ export function keepStorageEvidence(cluster: KubernetesCluster, view: StorageVie
   scope.attach('objects.json', async () => (await related()).objects);
   scope.attach('events.json', async () => (await related()).events);
   scope.attach('audit.json', async () => (await related()).audit.filter((entry) => !isOurOwn(entry)));
+  keepDriverEvidence(cluster, () => view.withControllers(), scope);
   // A shared cluster's kubelets also log about other people's workloads.
   if (!cluster.connection.capabilities.exclusive) return;
   for (const { name } of cluster.connection.nodes)

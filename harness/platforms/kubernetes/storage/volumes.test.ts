@@ -47,7 +47,7 @@ test("a policy that refuses our driver's pods is an error that says what to exem
   const seen = "ValidatingAdmissionPolicy 'no-privileges' denied request";
   const spec = { containers: [{ name: 'plugin', args: ['--name=witness.seatrial.test'] }] };
   const pods = [
-    { title: 'Deployment seatrial-system/plugin', spec, problem: { kind: 'is refused', seen }, denials: [] },
+    { title: 'Deployment seatrial-system/plugin', spec, problems: [{ kind: 'refused', seen }], denials: [] },
   ];
   setTimeouts({ stalledStep: 0 });
   const volumes = new KubernetesVolumes(clusterAt(api), viewOf({ controllers: { pods } }), new Scope());
