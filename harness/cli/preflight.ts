@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { isExternal, type AnyTarget } from '../config/target.ts';
-import { holdSecretsIn } from '../report/secrets.ts';
+import { holdSecret, holdSecretsIn } from '../report/secrets.ts';
 
 /** The user's own text that a cluster, a hook or helm is given, and may repeat in an error or a log. */
 function settingsOf(target: AnyTarget): string[] {
@@ -17,6 +17,7 @@ function settingsOf(target: AnyTarget): string[] {
 export async function preflight(targets: AnyTarget[]): Promise<void> {
   for (const target of targets) {
     for (const text of settingsOf(target)) holdSecretsIn(text);
+    for (const { secrets = {} } of Object.values(target.ownSettings ?? {})) Object.values(secrets).forEach(holdSecret);
     if (!isExternal(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
       await (await import('../distributions/usable-binaries.ts')).requireUsableBinaries(target);
     }

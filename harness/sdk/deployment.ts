@@ -29,6 +29,10 @@ const driverSchema = z.object({
   parameters: z.record(z.string(), z.string()),
   fsType: z.string().optional(),
   mountPropagation: z.boolean(),
+  /** Nomad: whether its controller is an unprivileged task of its own. */
+  separateController: z.boolean().optional(),
+  /** Nomad: the type of its tasks that do not opt out of user remapping. */
+  lacksUsernsMode: z.enum(['monolith', 'controller', 'node']).optional(),
   defaultClass: z.boolean(),
 });
 export type Driver = z.infer<typeof driverSchema>;

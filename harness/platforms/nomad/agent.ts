@@ -76,7 +76,10 @@ export class NomadAgent {
     let copies = 0;
     const access = (): Access => {
       copies++;
-      return { agent: this.#connections, headers: token === '' ? {} : { 'x-nomad-token': token } };
+      return {
+        agent: this.#connections,
+        headers: { ...request.headers, ...(token !== '' && { 'x-nomad-token': token }) },
+      };
     };
 
     const response = await this.#limit(() =>

@@ -3,9 +3,18 @@ import type { Machines, NomadConnection } from '../../sdk/connection.ts';
 import { inOrderOfUse } from '../../sdk/nodes.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import type { Volume } from '../../sdk/volumes.ts';
-import { outOfService } from './objects.ts';
+import { outOfService, pluginPath, pluginSchema, type Client, type Plugin } from './objects.ts';
+import type { Provider } from './volume-spec.ts';
 import type { TimeoutName } from '../../process/timeouts.ts';
 import { Api } from './api.ts';
+
+/** What is known of a volume or a snapshot. Nomad forgets the first when it is deleted, and never knows the second. */
+export interface Created {
+  /** The plugin's id for it. */
+  handle: string;
+  /** What it was made with. Its `bytes` are the size that it has. */
+  provider: Provider;
+}
 
 /** One for each process, shared by its checks. */
 export interface NomadCluster extends ClusterContext<NomadConnection> {
@@ -16,8 +25,10 @@ export interface NomadCluster extends ClusterContext<NomadConnection> {
   prefix: string;
   /** The node for each volume of the user's plugins, by its name. */
   volumeNodes: Map<string, string>;
-  /** The plugin's id for each volume, by Nomad's. Nomad forgets it when the volume is deleted. */
-  handles: Map<string, string>;
+  /** By name. */
+  created: Map<string, Created>;
+  /** Whether a client's Docker daemon remaps users, where that has been looked into. */
+  remapping: Map<string, boolean>;
   /** The id of each job that was stopped, with its volumes. */
   stopped: Map<string, Volume[]>;
 }
@@ -39,7 +50,16 @@ function withCachedCommands(machines: Machines): Machines {
 export function openCluster(context: ClusterContext<NomadConnection>): NomadCluster {
   const prefix = context.connection.run;
   const [api, cachedMachines] = [new Api(context.connection), withCachedCommands(context.machines)];
-  return { ...context, api, cachedMachines, prefix, volumeNodes: new Map(), handles: new Map(), stopped: new Map() };
+  return {
+    ...context,
+    api,
+    cachedMachines,
+    prefix,
+    volumeNodes: new Map(),
+    created: new Map(),
+    remapping: new Map(),
+    stopped: new Map(),
+  };
 }
 
 export function newName({ prefix }: NomadCluster, scope: Scope): string {
@@ -49,6 +69,25 @@ export function newName({ prefix }: NomadCluster, scope: Scope): string {
 /** Where a job with these volumes runs unless it is told otherwise. */
 export function nodeFor({ volumeNodes, connection }: NomadCluster, volumes: Volume[]): string {
   return volumes.map(({ name }) => volumeNodes.get(name)).find(Boolean) ?? inOrderOfUse(connection.nodes).first;
+}
+
+export function created(cluster: NomadCluster, name: string): Created {
+  const found = cluster.created.get(name);
+  if (found === undefined) throw new Error(`${name} was not made by the fixture volumes, or has been deleted.`);
+  return found;
+}
+
+export async function readPlugin({ api }: NomadCluster, id: string): Promise<Plugin> {
+  const plugin = await api.find(pluginPath(id), pluginSchema);
+  if (!plugin) throw new Error(`Nomad has no CSI plugin "${id}".`);
+  return plugin;
+}
+
+export async function clientsInService({ api, connection }: NomadCluster): Promise<Client[]> {
+  const listed = await Promise.all(connection.nodes.map(({ name }) => api.findClient(name)));
+  const clients = listed.flatMap((client) => (client && outOfService(client) === undefined ? client : []));
+  if (clients.length === 0) throw new Error('None of the clients that the run chose is still in service.');
+  return clients;
 }
 
 export function isOwn({ request }: Volume): boolean {

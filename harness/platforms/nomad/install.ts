@@ -2,11 +2,10 @@ import type { Installer, Leftover, ClusterContext } from '../../sdk/cluster-cont
 import type { Need } from '../../sdk/check.ts';
 import type { NomadConnection } from '../../sdk/connection.ts';
 import { driverName, stateDirectory } from '../../sdk/deployment.ts';
-import { pluginSchema } from './objects.ts';
+import { pluginPath, pluginSchema } from './objects.ts';
 import { Job } from './job.ts';
 import { RunLease } from './lease.ts';
 import { pluginJob, pluginJobId } from './plugin-job.ts';
-import { pluginPath } from './plugin.ts';
 import { removeAbandonedRuns, removeRun } from './removal.ts';
 import { openCluster, type NomadCluster } from './cluster.ts';
 

@@ -1,4 +1,5 @@
 import { notYet, type NotYet } from '../../process/waiting.ts';
+import type { Deployment } from '../../sdk/deployment.ts';
 import { Scope } from '../../sdk/scope.ts';
 import { describeAllocations, NODE_ID } from './diagnosis/stalls.ts';
 import { allocationSchema, evaluationSchema, hasEnded, listOf } from './objects.ts';
@@ -35,6 +36,12 @@ export function dockerTask(name: string, config: object, { logs }: { logs: boole
     // Collecting a task's log takes two more Nomad processes.
     LogConfig: { MaxFiles: 1, MaxFileSizeMB: 1, Disabled: !logs },
   };
+}
+
+/** A job that runs nothing, and only holds its `Meta`. Nomad collects an idle batch job, and keeps a service. */
+export function idleJob({ images }: Deployment, node: string, Meta: Record<string, string>): JobSpec {
+  const Tasks = [dockerTask('idle', { image: images['probe'] ?? 'seatrial:unused' }, { logs: false })];
+  return { Type: 'service', TaskGroups: [{ node, Name: 'idle', Count: 0, Update: { MaxParallel: 0 }, Tasks }], Meta };
 }
 
 /** `clients` has the client of each group. */

@@ -6,7 +6,7 @@ import { leaseJobSchema, remainingMs, type LeaseJob } from './runs.ts';
 import { debug, debugError } from '../../process/debug-log.ts';
 import { limitMs, limitText } from '../../process/timeouts.ts';
 import type { Api } from './api.ts';
-import { dockerTask, jobOf } from './job.ts';
+import { idleJob, jobOf } from './job.ts';
 import { POLLING, type NomadCluster } from './cluster.ts';
 
 const RENEWALS_PER_LEASE = 4;
@@ -34,8 +34,6 @@ export class RunLease {
     const { api, prefix, connection, deployment } = this.#cluster;
     // Read once: the lease must outlast the client that its job names.
     const client = await api.client(inOrderOfUse(connection.nodes).first);
-    const Tasks = [dockerTask('lease', { image: deployment.images['probe'] ?? 'seatrial:unused' }, { logs: false })];
-    const TaskGroups = [{ node: client.Name, Name: 'lease', Count: 0, Update: { MaxParallel: 0 }, Tasks }];
     const facts = {
       process: thisProcess(),
       directory: posix.dirname(connection.sharedDirectory),
@@ -44,9 +42,9 @@ export class RunLease {
     };
     let renewals = 0;
     const renew = (): Promise<unknown> => {
-      // Nomad ignores a submission that changes nothing. It collects an idle batch job, and keeps a service.
+      // Nomad ignores a submission that changes nothing.
       const Meta = { ...facts, renewals: String(renewals++) };
-      const Job = jobOf(prefix, { Type: 'service', TaskGroups, Meta }, [client], prefix);
+      const Job = jobOf(prefix, idleJob(deployment, client.Name, Meta), [client], prefix);
       return api.require({ method: 'PUT', path: 'jobs', body: { Job } });
     };
     await renew();

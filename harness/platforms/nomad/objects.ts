@@ -50,12 +50,23 @@ export const evaluationSchema = z.object({
 });
 export type Evaluation = z.infer<typeof evaluationSchema>;
 
+const topologySchema = z.object({ Segments: mapOf(z.string()) });
+const controllerSchema = z
+  .object({
+    SupportsAttachDetach: z.boolean(),
+    SupportsCreateDelete: z.boolean(),
+    SupportsCreateDeleteSnapshot: z.boolean(),
+    SupportsClone: z.boolean(),
+    SupportsExpand: z.boolean(),
+  })
+  .partial();
+
 const instanceSchema = z.object({
   AllocID: z.string(),
   Healthy: z.boolean(),
   HealthDescription: z.string(),
-  NodeInfo: z.object({ AccessibleTopology: z.object({ Segments: mapOf(z.string()) }).nullish() }).nullish(),
-  ControllerInfo: z.object({ SupportsAttachDetach: z.boolean(), SupportsCreateDelete: z.boolean() }).nullish(),
+  NodeInfo: z.object({ AccessibleTopology: topologySchema.nullish() }).nullish(),
+  ControllerInfo: controllerSchema.nullish(),
 });
 
 export const pluginSchema = z.object({
@@ -65,19 +76,27 @@ export const pluginSchema = z.object({
   /** Both by the id of the client. */
   Controllers: mapOf(instanceSchema),
   Nodes: mapOf(instanceSchema),
+  /** Both by namespace, and then by the job's id. */
+  ControllerJobs: mapOf(mapOf(z.unknown())),
+  NodeJobs: mapOf(mapOf(z.unknown())),
+  Allocations: listOf(z.object({ Namespace: z.string(), JobID: z.string() })),
 });
 export type Plugin = z.infer<typeof pluginSchema>;
 
-export function controllersCan(
-  plugin: Plugin | undefined,
-  what: 'SupportsAttachDetach' | 'SupportsCreateDelete',
-): boolean {
+export function pluginPath(id: string): string {
+  return `plugin/csi/${encodeURIComponent(id)}`;
+}
+
+export function controllersCan(plugin: Plugin | undefined, what: keyof z.infer<typeof controllerSchema>): boolean {
   return Object.values(plugin?.Controllers ?? {}).some(({ ControllerInfo }) => ControllerInfo?.[what] === true);
 }
 
 export const volumeSchema = z.object({
   ExternalID: z.string(),
   PluginID: z.string(),
+  /** In bytes. 0 if the plugin does not say. */
+  Capacity: z.number().default(0),
+  Topologies: listOf(topologySchema.nullable()),
   MountOptions: z.object({ FSType: z.string() }).nullish(),
   ReadAllocs: mapOf(z.unknown()),
   WriteAllocs: mapOf(z.unknown()),

@@ -2,16 +2,12 @@ import { driverName, stateDirectory, type Driver } from '../../sdk/deployment.ts
 import { notYet, type NotYet } from '../../process/waiting.ts';
 import { uniqueName, type Scope, type Diagnosis } from '../../sdk/scope.ts';
 import { failOn, skip } from '../../sdk/verdict.ts';
-import { hasEnded, PLUGIN_TASK, pluginSchema, type Plugin } from './objects.ts';
+import { hasEnded, PLUGIN_TASK, pluginPath, pluginSchema, type Plugin } from './objects.ts';
 import { describeAllocations, healthyNodes, taskFailures, unhealthyPlugin, unplacedJob } from './diagnosis/stalls.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { haveEnded, Job } from './job.ts';
 import { pluginJob, pluginJobId } from './plugin-job.ts';
 import { POLLING, requireInService, type NomadCluster } from './cluster.ts';
-
-export function pluginPath(id: string): string {
-  return `plugin/csi/${encodeURIComponent(id)}`;
-}
 
 /** One of our drivers, as Nomad runs it. */
 export class RunningPlugin {

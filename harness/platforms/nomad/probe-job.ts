@@ -32,14 +32,15 @@ export interface ProbeJob extends ProbeTask {
 
 export function probeJob(image: string, job: ProbeJob): JobSpec {
   const volumes = Object.entries(job.volumes);
+  // Nomad mounts a block volume's device, and does not add it to the devices that the container may open.
+  const privileged = volumes.some(([, { AttachmentMode }]) => AttachmentMode === 'block-device');
   const task = (name: string, flags: string[], { steps, user, group, supplementalGroups }: ProbeTask): object => {
     const config = {
       image,
       args: [...flags, encodeSteps(steps)],
-      // Nomad mounts a block volume's device, and does not add it to the devices that the container may open.
-      privileged: volumes.some(([, { AttachmentMode }]) => AttachmentMode === 'block-device'),
+      privileged,
       ...(job.nodeDirectory !== undefined && { volumes: [`${job.nodeDirectory}:${MOUNT_ROOT}/node`] }),
-      ...(job.hostUsers && { userns_mode: 'host' }),
+      ...((privileged || job.hostUsers) && { userns_mode: 'host' }),
       ...(supplementalGroups && { group_add: supplementalGroups.map(String) }),
     };
     return {

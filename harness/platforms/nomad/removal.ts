@@ -11,6 +11,7 @@ import { Job } from './job.ts';
 import { findLease, takeOver, type RunLease } from './lease.ts';
 import { isPluginJob } from './plugin-job.ts';
 import { requireInService, type NomadCluster } from './cluster.ts';
+import { isSnapshotRecord, removeRecordedSnapshot } from './snapshots.ts';
 import { deleteWhenUnclaimed } from './volumes.ts';
 import { NomadWorkload } from './workload.ts';
 
@@ -86,12 +87,19 @@ class Removal {
     const { api } = this.#cluster;
     const isPlugin = (id: string): boolean => isPluginJob(this.#run, id);
     const withState = new Set<string>();
-    const isWorkload = (id: string): boolean => !isPlugin(id);
+    const isWorkload = (id: string): boolean => !isPlugin(id) && !isSnapshotRecord(id);
     await this.each('job', (id) => new Job(api, id).remove(), isWorkload);
+    const snapshotsAreGone = await this.each(
+      'job',
+      (id) => removeRecordedSnapshot(this.#cluster, id),
+      isSnapshotRecord,
+    );
     const volumesAreGone = await this.each('volume', (id) => deleteWhenUnclaimed(api, id));
     await this.each('host volume', (id) => api.remove(`volume/host/${id}`));
     async function removePlugin(id: string): Promise<void> {
-      if (!volumesAreGone) throw new Error('It was left running, since only it can delete the volumes that are left.');
+      if (!volumesAreGone || !snapshotsAreGone) {
+        throw new Error('It was left running, since only it can delete the volumes or snapshots that are left.');
+      }
       const job = new Job(api, id);
       const started = (await job.allocations()).filter(({ TaskStates }) =>
         Object.values(TaskStates).some(({ StartedAt }) => StartedAt),

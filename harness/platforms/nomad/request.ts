@@ -6,6 +6,8 @@ export interface Request {
   path: string;
   query?: Record<string, string>;
   body?: unknown;
+  /** No message or log shows them, or the body. */
+  headers?: Record<string, string>;
   /** Default: `nomadRequest`. */
   limit?: TimeoutName;
   /**

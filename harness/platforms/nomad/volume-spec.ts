@@ -1,4 +1,5 @@
 import { driverName, type Deployment, type Driver } from '../../sdk/deployment.ts';
+import type { OwnSettings } from '../../sdk/own-storage.ts';
 import { unsupported } from '../../sdk/verdict.ts';
 import type { Access, Volume, VolumeRequest } from '../../sdk/volumes.ts';
 import type { Mount } from '../../sdk/workloads.ts';
@@ -18,8 +19,13 @@ export function ownSize({ ownSizes }: Deployment, plugin: string): string {
   return new Map(Object.entries(ownSizes)).get(plugin) ?? DEFAULT_OWN_SIZE;
 }
 
+export function settingsOf({ ownSettings = {} }: Deployment, plugin: string): OwnSettings {
+  return new Map(Object.entries(ownSettings)).get(plugin) ?? {};
+}
+
 /** A size as Nomad's volume files write it: `10GiB` counts in powers of 1024, and `10GB` in powers of 1000. */
 export function bytesOf(size: string): number {
+  if (/^\d+$/.test(size)) return Number(size);
   const [, amount, unit = '', binary] = /^([\d.]+) ?([MGT])(i?)B?$/.exec(size) ?? [];
   if (amount === undefined) throw new Error(`"${size}" is no size such as 10GiB.`);
   return Math.ceil(Number(amount) * (binary ? 1024 : 1000) ** ('MGT'.indexOf(unit) + 2));
@@ -49,35 +55,57 @@ function capability(access: Access, { block }: VolumeRequest): { AccessMode: str
 
 /** What a volume's specification takes from its plugin. */
 export interface Provider {
-  fields: object;
+  plugin: string;
+  bytes: number;
+  /** Whether the plugin may round the size up. */
+  roundsUp?: boolean;
+  /** Where it must put the volume. */
+  topology?: Record<string, string>;
   parameters?: Record<string, string>;
-  fsType?: string | undefined;
+  secrets?: Record<string, string>;
+  fsType?: string;
+  mountFlags?: string[];
 }
 
 export function ourProvider(driver: Driver, size?: string): Provider {
-  const bytes = size === undefined ? BYTES : bytesOf(size);
-  const fields = { PluginID: driverName(driver), RequestedCapacityMin: bytes, RequestedCapacityMax: bytes };
-  return { fields, parameters: driver.parameters, fsType: driver.fsType };
+  const { parameters, fsType, mountOptions: mountFlags } = driver;
+  return {
+    plugin: driverName(driver),
+    bytes: size === undefined ? BYTES : bytesOf(size),
+    parameters,
+    fsType,
+    mountFlags,
+  };
 }
 
-/** The user's plugin, which may round the size up, and must put the volume where its jobs will run. */
-export function ownProvider(PluginID: string, Segments: Record<string, string>, size: string): Provider {
-  const where = Object.keys(Segments).length > 0 && { RequestedTopologies: { Required: [{ Segments }] } };
-  return { fields: { PluginID, RequestedCapacityMin: bytesOf(size), ...where } };
+export function ownProvider(
+  deployment: Deployment,
+  plugin: string,
+  topology: Record<string, string>,
+  size?: string,
+): Provider {
+  const { parameters, secrets } = settingsOf(deployment, plugin);
+  return { plugin, bytes: bytesOf(size ?? ownSize(deployment, plugin)), roundsUp: true, topology, parameters, secrets };
 }
 
-/** What creating or registering a volume sends. */
+/** What creating, registering or expanding a volume sends. */
 export function volumeSpec({ name, request }: Volume, Namespace: string, provider: Provider): object {
   const fsType = request.block || request.fsType === 'none' ? undefined : (request.fsType ?? provider.fsType);
+  const { plugin, bytes, roundsUp, topology: Segments = {}, secrets } = provider;
+  const flags = request.block ? undefined : provider.mountFlags;
   return {
-    ...provider.fields,
+    PluginID: plugin,
+    RequestedCapacityMin: bytes,
+    ...(!roundsUp && { RequestedCapacityMax: bytes }),
+    ...(Object.keys(Segments).length > 0 && { RequestedTopologies: { Required: [{ Segments }] } }),
+    Secrets: secrets,
     ID: name,
     // The plugin sees the name, and need not take the brackets of a per_alloc id.
     Name: name.replace(/\[(\d+)\]$/, '-$1'),
     Namespace,
     RequestedCapabilities: accessOf(request).map((access) => capability(access, request)),
     Parameters: { ...provider.parameters, ...request.parameters },
-    ...(fsType !== undefined && { MountOptions: { FSType: fsType } }),
+    ...((fsType ?? flags) !== undefined && { MountOptions: { FSType: fsType, MountFlags: flags } }),
   };
 }
 

@@ -1,21 +1,26 @@
-import { driverFor, type Driver } from '../../sdk/deployment.ts';
+import { driverFor, driverName, type Driver } from '../../sdk/deployment.ts';
 import { DriverStorage } from '../driver-storage.ts';
 import { filesByShell } from '../node-files.ts';
 import { describeAnswer, type Answer, type Request } from './request.ts';
-import { notYet, type NotYet } from '../../process/waiting.ts';
+import { notYet } from '../../process/waiting.ts';
 import { Scope, type Diagnosis, type WaitOptions } from '../../sdk/scope.ts';
-import { fail, skip, unsupported } from '../../sdk/verdict.ts';
-import type { Declaration, DriverCall, DriverProfile, Volume, VolumeRequest, Volumes } from '../../sdk/volumes.ts';
-import { isPending, isSizeRefusal, sizeAdvice } from '../csi-answers.ts';
-import { rejectHostLimit } from '../host-limits.ts';
-import { claimsOn, controllersCan, pluginSchema, volumeSchema, type CsiVolume } from './objects.ts';
+import { skip, unsupported } from '../../sdk/verdict.ts';
+import type { Declaration, DriverCall, DriverProfile, Expansion, Offer } from '../../sdk/volumes.ts';
+import type { Snapshot, Volume, VolumeRequest, Volumes } from '../../sdk/volumes.ts';
+import { isSizeRefusal, sizeAdvice } from '../csi-answers.ts';
+import { claimsOn, controllersCan, pluginPath, pluginSchema, volumeSchema, type CsiVolume } from './objects.ts';
 import { attachedNodes, describeAllocations, isVerdict, refusedCalls, staleClaims } from './diagnosis/stalls.ts';
 import type { TimeoutName } from '../../process/timeouts.ts';
 import { unexpected, type Api } from './api.ts';
-import { placementOf } from './own-plugin.ts';
-import { pluginPath, RunningPlugin } from './plugin.ts';
-import { isOwn, limitFor, newName, POLLING, requireInService, type NomadCluster } from './cluster.ts';
-import { ourProvider, ownProvider, ownSize, volumePath, volumeSpec, type Provider } from './volume-spec.ts';
+import { expand } from './expansion.ts';
+import { offerOf, promisesOf, reaches } from './offer.ts';
+import { OwnPlugin } from './own-plugin.ts';
+import { RunningPlugin } from './plugin.ts';
+import { failCall, sendUntilFinal } from './plugin-calls.ts';
+import { clientsInService, created, isOwn, limitFor, newName, POLLING } from './cluster.ts';
+import { readPlugin, requireInService, type NomadCluster } from './cluster.ts';
+import { deleteSnapshot, takeSnapshot } from './snapshots.ts';
+import { ourProvider, ownProvider, ownSize, settingsOf, volumePath, volumeSpec, type Provider } from './volume-spec.ts';
 
 async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOptions): Promise<void> {
   const look = async (): Promise<unknown> => {
@@ -23,19 +28,6 @@ async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOpti
     return !seen || claimsOn(seen).length === 0 || notYet(`claimed by ${describeAllocations(seen.Allocations)}`);
   };
   await scope.waitFor(`the claims on ${name} to be released`, look, options);
-}
-
-/** Nomad passes a plugin's "still at work" on to its caller. CSI has the caller ask again, until there is a result. */
-function sendUntilFinal(api: Api, scope: Scope, request: Request, limit: TimeoutName): Promise<Answer> {
-  let resent = false;
-  const ask = async (): Promise<Answer | NotYet> => {
-    const answer = await api.send({ ...request, limit });
-    const result = { ...answer, resent: resent || answer.resent === true };
-    resent = true;
-    return answer.status === 500 && isPending(answer.text) ? notYet(answer.text) : result;
-  };
-  const what = `the plugin to finish ${request.method} /v1/${request.path}`;
-  return scope.waitFor(what, ask, { intervalMs: 4 * POLLING.intervalMs, limit });
 }
 
 /** For a clean-up: the volume need not exist. */
@@ -64,42 +56,63 @@ export class NomadVolumes implements Volumes {
     if ((request.lifetime ?? 'persistent') !== 'persistent')
       unsupported('A Nomad job can only name a CSI volume that exists.');
     const volume = { name, request };
-    const provider = await this.#provider(volume);
+    const { from } = request;
+    const source = from && created(this.#cluster, from.name);
+    const asked = await this.#provider(volume);
+    // A plugin may have made the source larger than was asked.
+    const provider = { ...asked, bytes: Math.max(asked.bytes, source?.provider.bytes ?? 0) };
     this.#scope.attach(`volume-${name}.json`, () => this.#cluster.api.dump(volumePath(name)));
     const { api, connection } = this.#cluster;
     // In a temporary cluster it goes with the cluster.
     if (!connection.capabilities.temporary) {
       this.#scope.defer(() => deleteWhenUnclaimed(api, name, isOwn(volume) ? 'volume' : 'cleanUp'));
     }
-    const body = { Volumes: [volumeSpec(volume, this.#cluster.api.namespace, provider)] };
+    const content = from && { ['of' in from ? 'SnapshotID' : 'CloneID']: source?.handle };
+    const body = { Volumes: [{ ...volumeSpec(volume, api.namespace, provider), ...content }] };
     await this.#requireSuccess('create', volume, { method: 'PUT', path: `${volumePath(name)}/create`, body });
-    this.#cluster.handles.set(name, (await this.#read(volume)).ExternalID);
+    const { ExternalID: handle, Capacity } = await this.#read(volume);
+    this.#cluster.created.set(name, { handle, provider: { ...provider, bytes: Capacity || provider.bytes } });
     if (this.#isWitnessed(volume)) this.#scope.attach(`volume-${name}-calls.json`, () => this.calls(volume));
     return volume;
   }
 
-  offer(): never {
-    unsupported('seatrial does not read what a Nomad plugin offers.');
+  async offer(request: Pick<VolumeRequest, 'driver' | 'own'>): Promise<Offer> {
+    const { deployment, connection } = this.#cluster;
+    const { own } = request;
+    await (own === undefined ? this.#plugin(request).healthy() : this.#own(own).rolledOut());
+    const id = own ?? driverName(this.#driver(request));
+    const promises = own === undefined ? promisesOf(this.#driver(request)) : settingsOf(deployment, own);
+    const [plugin, clients] = await Promise.all([readPlugin(this.#cluster, id), clientsInService(this.#cluster)]);
+    return offerOf(id, plugin, promises, connection.version, clients);
   }
 
   async usableOn(volume: Volume): Promise<string[]> {
-    return this.nodesOf(volume);
+    const seen = await this.#read(volume);
+    const plugin = await readPlugin(this.#cluster, seen.PluginID);
+    const clients = await clientsInService(this.#cluster);
+    return clients.filter((client) => reaches(plugin, client, seen)).map(({ Name }) => Name);
   }
 
-  capacity(): never {
-    unsupported('seatrial does not read the size of a Nomad volume.');
+  /** CSI lets a plugin leave the size out. It is then the one that was asked for. */
+  async capacity(volume: Volume): Promise<number> {
+    return (await this.#read(volume)).Capacity || created(this.#cluster, volume.name).provider.bytes;
   }
 
-  expand(): never {
-    unsupported('seatrial does not expand Nomad volumes.');
+  async expand(volume: Volume, bytes: number): Promise<Expansion> {
+    await expand(this.#cluster, this.#scope, volume, bytes);
+    return { finished: () => Promise.resolve() };
   }
 
-  snapshot(): never {
-    unsupported('seatrial takes no snapshots on Nomad.');
+  async snapshot(volume: Volume): Promise<Snapshot> {
+    const { plugin } = created(this.#cluster, volume.name).provider;
+    if (!controllersCan(await readPlugin(this.#cluster, plugin), 'SupportsCreateDeleteSnapshot')) {
+      unsupported(`The plugin ${plugin} declares no snapshots.`);
+    }
+    return takeSnapshot(this.#cluster, this.#scope, volume);
   }
 
-  deleteSnapshot(): never {
-    unsupported('seatrial takes no snapshots on Nomad.');
+  deleteSnapshot(snapshot: Snapshot): Promise<void> {
+    return deleteSnapshot(this.#cluster, this.#scope, snapshot);
   }
 
   async declared(volume: Volume): Promise<Declaration> {
@@ -139,7 +152,9 @@ export class NomadVolumes implements Volumes {
   }
 
   async remains(volume: Volume): Promise<string[]> {
-    const stored = await this.#storage(volume).remains(this.handle(volume), volume.name);
+    const stored = isOwn(volume)
+      ? await this.#mountsOf(volume)
+      : await this.#storage(volume).remains(this.handle(volume), volume.name);
     const known = await this.#cluster.api.find(volumePath(volume.name), volumeSchema);
     return known ? [...stored, "Nomad's record of it"] : stored;
   }
@@ -157,28 +172,39 @@ export class NomadVolumes implements Volumes {
     return this.#isWitnessed(volume) ? refusedCalls(await this.calls(volume)) : [];
   }
 
+  /** Why the user's plugin does not run, where the volume is wanted on that node. */
+  async pluginFailures({ request: { own } }: Volume, node: string): Promise<Diagnosis[]> {
+    return own === undefined ? [] : this.#own(own).failures([await this.#cluster.api.client(node)]);
+  }
+
   /** The chosen clients that serve the volume. */
   nodesOf({ name, request }: Volume): string[] {
     const placedOn = this.#cluster.volumeNodes.get(name);
     return placedOn === undefined ? this.#driver(request).nodes : [placedOn];
   }
 
-  restartDriver(volume: Volume, node: string): Promise<void> {
-    return this.#plugin(volume.request).replace(node);
+  restartDriver({ request }: Volume, node: string): Promise<void> {
+    return request.own === undefined ? this.#plugin(request).replace(node) : this.#own(request.own).restart(node);
   }
 
   handle({ name }: Volume): string {
-    const handle = this.#cluster.handles.get(name);
-    if (handle === undefined) throw new Error(`The volume ${name} was not made by volumes.create.`);
-    return handle;
+    return created(this.#cluster, name).handle;
+  }
+
+  /** None where no command can be run on the nodes. */
+  async #mountsOf({ name }: Volume): Promise<string[]> {
+    const { machines, connection } = this.#cluster;
+    const nodes = connection.capabilities.exec ? connection.nodes : [];
+    const mounts = await Promise.all(nodes.map((node) => filesByShell(machines).read(node.name, '/proc/1/mountinfo')));
+    return nodes.flatMap((node, index) => (mounts[index]?.includes(`/${name}/`) ? `a mount on ${node.name}` : []));
   }
 
   /** Waits until the volume's plugin is healthy. */
   async #provider({ name, request }: Volume): Promise<Provider> {
     if (request.own !== undefined) {
-      const { node, topology } = await placementOf(this.#cluster, this.#scope, request.own);
+      const { node, topology } = await this.#own(request.own).placement();
       this.#cluster.volumeNodes.set(name, node);
-      return ownProvider(request.own, topology, request.size ?? ownSize(this.#cluster.deployment, request.own));
+      return ownProvider(this.#cluster.deployment, request.own, topology, request.size);
     }
     const driver = this.#driver(request);
     this.#scope.drivers.add(driver.program);
@@ -193,26 +219,36 @@ export class NomadVolumes implements Volumes {
   }
 
   async #requireSuccess(verb: 'create' | 'delete', volume: Volume, request: Request): Promise<void> {
-    const { api, deployment } = this.#cluster;
+    const { api } = this.#cluster;
     const answer = await sendUntilFinal(api, this.#scope, request, limitFor([volume]));
     if (answer.status === 200) return;
     if (answer.resent && (await api.exists(volumePath(volume.name))) === (verb === 'create')) return;
-    if (!isVerdict(answer)) throw unexpected(request, answer);
-    const { own } = volume.request;
-    if (verb === 'create' && own !== undefined) {
-      const refusal = `it makes no volume of ${volume.request.size ?? ownSize(deployment, own)}`;
-      if (isSizeRefusal(answer.text)) throw new Error(`${refusal}. ${sizeAdvice('csiPlugins', own)} (${answer.text})`);
-      if (/InvalidArgument|Unauthenticated/.test(answer.text)) {
-        skip(`${refusal} without parameters or secrets: ${describeAnswer(request, answer)}`);
-      }
-    }
-    rejectHostLimit(answer.text);
-    await requireInService(this.#cluster, this.nodesOf(volume));
-    fail({
-      key: `volume: cannot ${verb}`,
-      summary: `Nomad could not ${verb} a volume of a healthy plugin.`,
-      facts: { answer: describeAnswer(request, answer), see: "the plugin's log and the server's in the evidence" },
-    });
+    const { own, from } = volume.request;
+    if (verb === 'delete') return this.#fail(verb, volume, request, answer);
+    if (from) return this.#fail('of' in from ? 'restore' : 'clone', volume, request, answer);
+    if (own !== undefined && isVerdict(answer)) this.#rejectWrongSettings(own, volume, request, answer);
+    return this.#fail(verb, volume, request, answer);
+  }
+
+  /** A plugin that refuses the target's size, parameters or secrets is not at fault. */
+  #rejectWrongSettings(own: string, { request: { size } }: Volume, request: Request, answer: Answer): void {
+    const { deployment } = this.#cluster;
+    const refusal = `it makes no volume of ${size ?? ownSize(deployment, own)}`;
+    if (isSizeRefusal(answer.text)) throw new Error(`${refusal}. ${sizeAdvice('csiPlugins', own)} (${answer.text})`);
+    const tookThem = [...this.#cluster.created.values()].some(({ provider }) => provider.plugin === own);
+    if (tookThem || !/InvalidArgument|Unauthenticated|PermissionDenied/.test(answer.text)) return;
+    const { parameters, secrets } = settingsOf(deployment, own);
+    const exchange = describeAnswer(request, answer);
+    if (parameters ?? secrets) throw new Error(`${refusal} with the parameters and secrets of csiPlugins: ${exchange}`);
+    skip(`${refusal} without parameters or secrets, which csiPlugins can give: ${exchange}`);
+  }
+
+  #fail(verb: string, volume: Volume, request: Request, answer: Answer): Promise<never> {
+    return failCall(this.#cluster, { object: 'volume', verb, request, answer, nodes: this.nodesOf(volume) });
+  }
+
+  #own(id: string): OwnPlugin {
+    return new OwnPlugin(this.#cluster, this.#scope, id);
   }
 
   #read({ name }: Volume): Promise<CsiVolume> {
@@ -220,7 +256,7 @@ export class NomadVolumes implements Volumes {
   }
 
   #driver({ driver = 'csi', own }: VolumeRequest): Driver {
-    if (own !== undefined) skip(`seatrial does not look into the plugin ${own}, or restart it.`);
+    if (own !== undefined) skip(`seatrial does not look into the plugin ${own}.`);
     if (driver === 'cluster-default') unsupported('Nomad has no default storage: every volume names its plugin.');
     return driverFor(this.#cluster.deployment, driver);
   }

@@ -180,8 +180,13 @@ export class NomadWorkload implements Workload {
     if (allocations.length < (this.#spec.count ?? 1)) {
       if (waitedMs >= limitMs('nomadReport')) await this.#requireClients();
       const evaluations = await this.#job.evaluations();
+      const reasons = placementFailures(evaluations);
       // Nomad does not wake a blocked evaluation when a claim is released. Its operators ask for a new one.
-      if (placementFailures(evaluations).some((reason) => reason.includes('CSI'))) await this.#job.evaluate();
+      if (reasons.some((reason) => reason.includes('CSI'))) await this.#job.evaluate();
+      const volumes = new NomadVolumes(this.#cluster, this.#scope);
+      const waiting = reasons.some((reason) => reason.includes('CSI plugin')) ? this.#volumes : [];
+      const failures = (await Promise.all(waiting.map((one) => volumes.pluginFailures(one, this.#spec.node)))).flat();
+      if (failures.length > 0) return failures;
       return unplacedJob(evaluations, waitedMs, this.#volumes.some(isOwn));
     }
     // Reading the plugin's record costs a command on the node.

@@ -8,6 +8,7 @@ import { isPending, isQuotaRefusal } from '../../csi-answers.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
 import { claimsOn, hasEnded, PLUGIN_TASK } from '../objects.ts';
 import type { Allocation, CsiVolume, Evaluation, Plugin, TaskEvent } from '../objects.ts';
+import { PRIVILEGED_IS_REFUSED, USERNS_FIX } from './remapping.ts';
 
 /** Our jobs name their node, so a constraint on this filters out every other one. */
 export const NODE_ID = '${node.unique.id}';
@@ -83,7 +84,7 @@ export function pendingSetUp({ TaskStates }: Allocation): string | undefined {
 }
 
 /** Its client missed heartbeats, as a starved one does, or was drained, or a job of higher priority took its place. */
-function wasDisplaced({ ClientStatus, DesiredStatus, DesiredDescription = '' }: Allocation): boolean {
+export function wasDisplaced({ ClientStatus, DesiredStatus, DesiredDescription = '' }: Allocation): boolean {
   // Once it is back, a client stops what the servers gave up, and reports that as complete.
   return ClientStatus === 'lost' || DesiredStatus === 'evict' || /is lost|migrated|tainted/.test(DesiredDescription);
 }
@@ -91,13 +92,14 @@ function wasDisplaced({ ClientStatus, DesiredStatus, DesiredDescription = '' }: 
 /** The codes with which the probe says that its steps are wrong, or that it cannot write its report. */
 const PROBE_ERROR_CODES = [1, 2];
 
-function isFailure({ Type, ExitCode }: TaskEvent): boolean {
+export function isFailure({ Type, ExitCode }: TaskEvent): boolean {
   // The sibling's own events have the cause.
   if (Type === 'Sibling Task Failed') return false;
   return /failure|failed|unhealthy/i.test(Type) || (Type === 'Terminated' && ExitCode !== 0);
 }
 
-function taskFix(message: string): string | undefined {
+export function taskFix(message: string): string | undefined {
+  if (PRIVILEGED_IS_REFUSED.test(message)) return USERNS_FIX;
   if (/privileged/.test(message)) return 'A CSI node plugin must be privileged: set allow_privileged for Docker.';
   if (/volumes are not enabled/.test(message)) return 'Set volumes { enabled = true } for Docker on that client.';
   if (/shared mount/.test(message)) return "Put the client's data_dir on a shared mount: mount --make-rshared.";

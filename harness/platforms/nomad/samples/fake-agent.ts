@@ -11,6 +11,7 @@ export interface Received {
   line: string;
   query: URLSearchParams;
   token: string | undefined;
+  secrets: string | undefined;
   body: string;
 }
 
@@ -59,7 +60,10 @@ export class FakeAgent implements AsyncDisposable {
     void text(request).then((body) => {
       const { pathname, searchParams: query } = new URL(request.url ?? '', this.address);
       const line = `${request.method} ${pathname.replace('/v1/', '')}`;
-      const received = { line, query, token: request.headersDistinct['x-nomad-token']?.[0], body };
+      const [token, secrets] = ['x-nomad-token', 'x-nomad-csi-secrets'].map(
+        (name) => request.headersDistinct[name]?.[0],
+      );
+      const received = { line, query, token, secrets, body };
       this.received.push(received);
       const reply = this.intercept(received, () => this.#serve(received)) ?? this.#serve(received);
       if (reply === 'cut') return void response.destroy();
