@@ -24,6 +24,7 @@ const checkSchema = z.object({
       'No cluster is both. To run on either, leave out kubernetes and nomad.',
     ),
   dependsOn: z.array(z.string()).optional(),
+  volumes: z.union([z.int().nonnegative(), z.literal('one for each node')]).optional(),
   disruptive: z.boolean().optional(),
   knownBugs: z
     .array(

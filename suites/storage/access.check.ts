@@ -1,4 +1,4 @@
-import { check, unsupported, type Access, type Check, type Fixtures } from '../../harness/sdk/index.ts';
+import { check, Failure, skip, unsupported, type Access, type Check, type Fixtures } from '../../harness/sdk/index.ts';
 import { read, requireData, requireWritten, write } from '../attach/data.ts';
 import { onEachStorage, type OfferedStorage } from './each-storage.ts';
 import { CLUSTER_WORKS } from './prerequisites.ts';
@@ -17,11 +17,14 @@ function withAccess(
   promise: (fixtures: Fixtures, storage: OfferedStorage) => Promise<string>,
 ): Check['run'] {
   const request = access === 'ReadWriteMany' ? { access } : undefined;
-  return onEachStorage((fixtures, storage) =>
-    storage.offer.accessModes.includes(access)
-      ? promise(fixtures, storage)
-      : notPromised(fixtures, storage, { mode: access, key: 'accessModes', request }),
-  );
+  return onEachStorage((fixtures, storage) => {
+    if (!storage.offer.accessModes.includes(access))
+      return notPromised(fixtures, storage, { mode: access, key: 'accessModes', request });
+    return promise(fixtures, storage).catch((error: unknown) => {
+      if (!(error instanceof Failure && error.findings[0]?.key === 'write-refused: EACCES')) throw error;
+      return skip(`the workload's user may not write to a ${access} volume, to which fsGroup need not apply.`);
+    });
+  });
 }
 
 export const twoPods = check(

@@ -6,8 +6,8 @@ import { FS_GROUP, USER } from '../ownership/reowning.ts';
 import { KEEPS_DATA, MOUNTS } from './prerequisites.ts';
 import type { Placed, Storage } from './storage.ts';
 
-/** Few enough that no node runs out of attachments, and no namespace out of pods. */
-const CHECKS_AT_ONCE = 6;
+/** For each class of a cluster that others use: few enough that no node runs out of attachments. */
+const CHECKS_AT_ONCE = 8;
 
 type Source = Pick<VolumeRequest, 'driver' | 'own'>;
 type User = Pick<WorkloadRequest, 'user' | 'fsGroup'>;
@@ -32,15 +32,18 @@ function storageOf({ volumes, nodes, cluster }: Fixtures, source: Source, offer:
     isOurs: source.own === undefined,
     async create(request) {
       const volume = await volumes.create({ access, ...request, ...source });
+      // fsGroup applies to no device, and not to every access mode.
+      const needsRoot = request?.block === true || (request?.access ?? access) !== access;
+      const use = { ...(needsRoot && cluster.capabilities.disposable ? {} : user), mounts: { data: volume } };
+      // Its claim is made with its pod.
+      if (request?.lifetime === 'ephemeral' && !offer.lateBinding) return { volume, use };
       // With no node to choose from, the platform places the workload, and the diagnosis says why it cannot start.
       const usable = offer.lateBinding || offer.nodes.length === 0 ? offer.nodes : await volumes.usableOn(volume);
       if (usable.length === 0 && offer.nodes.length > 0)
         skip("a volume was made where none of the run's nodes can use it.");
-      // Most runtimes leave a device to root.
-      const as = request?.block && cluster.capabilities.disposable ? {} : user;
       return {
         volume,
-        use: { ...as, mounts: { data: volume }, node: usable.includes(nodes.first) ? nodes.first : usable[0] },
+        use: { ...use, node: usable.includes(nodes.first) ? nodes.first : usable[0] },
       };
     },
     async otherNode({ volume, use }) {
@@ -83,7 +86,7 @@ function tryFirstVolume(fixtures: Fixtures, source: Source): FirstVolume {
   });
   // Only some checks ask for it.
   keptItsData.catch(() => {});
-  return { source, mounted, keptItsData, inTurn: pLimit(CHECKS_AT_ONCE) };
+  return { source, mounted, keptItsData, inTurn: pLimit(cluster.capabilities.exclusive ? Infinity : CHECKS_AT_ONCE) };
 }
 
 function requireWritable(error: string | undefined): void {
