@@ -31,7 +31,7 @@ const RESTRICTED = {
   ],
 };
 const KINDS =
-  'namespaces,pv,volumeattachments,csidrivers,storageclasses,clusterroles,clusterrolebindings,nodes,' +
+  'namespaces,crds,pv,volumeattachments,csidrivers,storageclasses,clusterroles,clusterrolebindings,nodes,' +
   'validatingadmissionpolicies,validatingadmissionpolicybindings,validatingwebhookconfigurations';
 
 const { path: cwd, write, resultsIn, seatrial } = testFolder();
@@ -224,13 +224,16 @@ describe('a cluster that seatrial did not start', () => {
     const chosen = only(
       'attach/data-lands-*',
       'ownership/non-root-*',
+      'storage/snapshot-is-restored',
+      'storage/retained-*',
       'node-auth/kubelet-refuses-*',
       'node-auth/kubelet-authorizes-*',
     );
-    const { exitCode, checks, target: seen } = await run(['--config', 'theirs.yaml', ...chosen], withEngine());
+    const { exitCode, stdout: said, checks, target: seen } = await run(['--config', 'theirs.yaml', ...chosen], withEngine());
 
     expect(notPassed(checks)).toEqual([]);
-    expect(Object.keys(checks)).toHaveLength(4);
+    expect(Object.keys(checks)).toHaveLength(6);
+    expect(said).toContain('up to 4 volumes of 1Gi from the default StorageClass');
     expect(seen.settings).toContain(`The kubelet of worker-1 has its root directory at ${KUBELET}.`);
     images = seen.images.map(({ reference }) => reference);
     expect(exitCode).toBe(0);
