@@ -1,5 +1,6 @@
 import type { Check, Control, Fault, FixtureDefinitions, Fixtures, Suite } from '../harness/sdk/index.ts';
 import { acl } from './acl/index.ts';
+import { addOns } from './addons/index.ts';
 import { attach } from './attach/index.ts';
 import { cloud } from './cloud/index.ts';
 import { nodeAuth } from './node-auth/index.ts';
@@ -11,7 +12,7 @@ import { storage } from './storage/index.ts';
 import { upgrade } from './upgrade/index.ts';
 
 // `attach` comes after the other areas that disrupt, since its last check kills a node.
-const suites: Suite[] = [storage, attach, ownership, nodeAuth, cloud, acl, upgrade];
+const suites: Suite[] = [storage, attach, ownership, nodeAuth, cloud, addOns, acl, upgrade];
 
 export const allChecks: Check[] = suites.flatMap(({ checks }) => checks);
 

@@ -72,6 +72,8 @@ export function resolveTarget(written: string): Target {
     files: {},
     images: [],
     manifests: [],
+    charts: [],
+    jobs: [],
     agentConfig: [],
   };
 }

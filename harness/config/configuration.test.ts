@@ -20,6 +20,7 @@ const folder = testFolder({
   'kind/cluster.yaml':
     'kind: Cluster\nnodes: [{ extraMounts: [{ hostPath: ./data, containerPath: /d }] }, { role: worker }, { role: worker }]',
   'staging.yaml': 'contexts: [{ name: staging }, { name: 2024 }]\ncurrent-context: staging\n',
+  'CSI_driver-1.2.3.tgz': '',
   'load.sh': '#!/bin/sh\n',
 });
 const { at: inFolder, write } = folder;
@@ -108,6 +109,11 @@ test.each([
     kind('images: [node.tar, example/driver:rc1, localhost:5000/driver]'),
     { images: [inFolder('node.tar'), 'example/driver:rc1', 'localhost:5000/driver:latest'] },
   ],
+  [
+    kind('charts: { chart: CSI_driver-1.2.3.tgz, values: values.yaml }'),
+    { charts: [{ release: 'csi-driver', namespace: 'default', values: [inFolder('values.yaml')] }] },
+  ],
+  [one('distribution: nomad', 'jobs: acl.hcl'), { jobs: [inFolder('acl.hcl')] }],
   [kind('binaries: ./addons'), { version: 'unknown', binaries: inFolder('addons') }],
   [kind('version: 1.40', 'image: next:rc1'), { version: 'unknown', written: 'kind@1.40', image: 'next:rc1' }],
   [
@@ -213,6 +219,10 @@ describe('a mistake names its file, line, key and fix', () => {
     [kind('version: 1.34', 'kubeletVersion: 1.30'), /:5: .*1\.30 is more than 3 minors behind/],
     [kind('version: 1.32', 'kubeletVersion: 1.33'), /:5: .*1\.33 is ahead/],
     [kind('version: 1.34.1', 'kubeletVersion: 1.34.3'), /:5: .*1\.34\.3 is ahead/],
+    [kind(`images: a/b@sha256:${'0'.repeat(64)}`), /:4: .*Name it by a tag/],
+    [kind('charts: { chart: addons }'), /:4: .*has no Chart\.yaml/],
+    [kind('charts: [{ chart: node.tar }, { chart: node.tar }]'), /:4: .*Another chart is the release node-tar/],
+    [kind('jobs: acl.hcl'), /:4: .*or use manifests/],
     [kind('workers: 0', 'kubeletVersion: 1.33'), /:5: .*there are none/],
     [one('distribution: nomad', 'version: 1.9', 'upgradeFrom: 1.11'), /:5: .*1\.11 is ahead/],
     [kind('image: ./nod.tar'), /:4: targets\[0\]\.image: There is no file .*Did you mean node\.tar\?/],

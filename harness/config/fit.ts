@@ -36,6 +36,8 @@ export const KEY_FITS: Record<keyof Settings, readonly TargetTypeName[]> = {
   images: STARTED,
   upgradeFrom: STARTED,
   manifests: takingKey('manifests'),
+  charts: takingKey('charts'),
+  jobs: takingKey('jobs'),
   kubeletVersion: takingKey('kubeletVersion'),
   kindConfig: takingKey('kindConfig'),
   agentConfig: takingKey('agentConfig'),
@@ -74,6 +76,9 @@ const COUNTERPARTS: Record<string, (keyof Settings)[]> = {
   csiPlugins: ['storageClasses'],
   kindConfig: ['agentConfig', 'files'],
   agentConfig: ['kindConfig', 'files'],
+  manifests: ['jobs'],
+  charts: ['jobs'],
+  jobs: ['manifests'],
   upgradeFrom: ['hooks'],
 };
 

@@ -75,7 +75,12 @@ export function documentsIn(text: string, name: string): unknown[] {
   return itemsIn(text, name).map(({ item }) => item);
 }
 
-/** The same for each YAML or JSON file at or below the paths, in order. */
+/** Those of the documents that are Kubernetes objects. */
+export function objectsAmong(documents: unknown[]): ManifestFile['objects'] {
+  return documents.flatMap((document) => objectSchema.safeParse(document).data ?? []);
+}
+
+/** The documents of each YAML or JSON file at or below the paths, in order. */
 export function documentsInFiles(paths: string[], name: string): { file: string; documents: unknown[] }[] {
   const origin = Origin.of(name);
   const files = paths.flatMap((path) => filesIn(path, origin));

@@ -79,6 +79,34 @@ function manifestsOf({ manifests = [] }: Settings, origin: Origin): string[] {
   return found;
 }
 
+function chartsOf({ charts = [] }: Settings, origin: Origin): Target['charts'] {
+  const releases = new Set<string>();
+  return charts.map(({ values, namespace = 'default', ...written }, index) => {
+    const at = origin.at(index);
+    const chart = at.at('chart').path(written.chart, 'file or folder');
+    if (statsOf(chart)?.isDirectory() && !statsOf(resolve(chart, 'Chart.yaml')))
+      throw at.at('chart').mistake(`${chart} has no Chart.yaml.`);
+    const words = basename(chart)
+      .toLowerCase()
+      .replace(/(-v?\d+\.\d+\.\d+.*)?\.(tgz|tar\.gz)$/, '')
+      .slice(0, 53);
+    const release = written.release ?? words.match(/[a-z0-9]+/g)?.join('-') ?? 'add-on';
+    if (releases.has(`${namespace}/${release}`))
+      throw at.mistake(
+        `Another chart is the release ${release} in ${namespace}. Give this one a \`release\` of its own.`,
+      );
+    releases.add(`${namespace}/${release}`);
+    return { chart, namespace, release, values: values.map((path, nth) => valuesFile(path, at.at('values', nth))) };
+  });
+}
+
+function jobFile(written: string, origin: Origin): string {
+  const path = origin.path(written, 'file');
+  // Read now only for its size. Nomad judges the syntax.
+  origin.text(path, MAX_NODE_FILE_KIB);
+  return path;
+}
+
 function addressOf(settings: Settings, origin: Origin): { address: Address; name: string } {
   const { nomadAddress, namespace, datacenters = [] } = settings;
   if (nomadAddress === undefined) {
@@ -153,6 +181,8 @@ export function targetOf(settings: Settings & { name?: string }, origin: Origin,
     files: filesOf(settings, origin),
     images: [...new Set(settings.images?.map((image, index) => addOnImageOf(image, origin.at('images', index))))],
     manifests: manifestsOf(settings, origin.at('manifests')),
+    charts: chartsOf(settings, origin.at('charts')),
+    jobs: settings.jobs?.map((path, index) => jobFile(path, origin.at('jobs', index))) ?? [],
     kindConfig,
     agentConfig: settings.agentConfig?.filter((item) => typeof item !== 'string') ?? [],
     kubeletVersion: kubeletVersion && buildOf(distribution, kubeletVersion, origin.at('kubeletVersion')),

@@ -140,6 +140,19 @@ export const settingsSchema = z
       "Your add-ons' images, each a name or the path of an archive. They are put on every node before any add-on.",
     ),
     manifests: list(text).describe('Files or folders of manifests, applied before any check.'),
+    charts: list(
+      z.strictObject({
+        chart: text.describe('The path of a Helm chart: a folder or an archive.'),
+        values: list(text).default([]).describe("Paths of the chart's values files."),
+        namespace: namespace.optional().describe('The namespace of the release, made if need be. Default: default.'),
+        release: z
+          .string()
+          .regex(/^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$/, 'A release has up to 53 of a-z, 0-9, "." and "-".')
+          .optional()
+          .describe("The name of the release. Default: that of the chart's folder or archive, without its version."),
+      }),
+    ).describe('Helm charts, installed in this order after the manifests.'),
+    jobs: list(text).describe('Files of Nomad jobs, in HCL or JSON, submitted in this order before any check.'),
     kindConfig: z
       .union([text, inline])
       .describe(

@@ -65,6 +65,14 @@ export interface Subject {
   imagePullSecrets: string[];
 }
 
+/** A Helm chart to install. Its paths are absolute. */
+export interface Chart {
+  chart: string;
+  values: string[];
+  namespace: string;
+  release: string;
+}
+
 /** A cluster to start. Faults change one of these; the clusters know no fault. */
 export interface Target extends Subject, Build {
   distribution: DistributionName;
@@ -76,6 +84,10 @@ export interface Target extends Subject, Build {
   images: string[];
   /** Kubernetes: files or folders of manifests, applied before any check. */
   manifests: string[];
+  /** Kubernetes: installed after those. */
+  charts: Chart[];
+  /** Nomad: files of jobs, submitted before any check. */
+  jobs: string[];
   /** kind only: the user's kind configuration, which seatrial's own is merged into. */
   kindConfig?: Record<string, unknown>;
   /** Nomad only: more configuration for every agent, as JSON documents. The user's HCL files are among `files`. */
@@ -126,10 +138,14 @@ export function isExternal(target: AnyTarget): target is ExternalTarget {
   return 'address' in target;
 }
 
+export function hasAddOns(target: AnyTarget): boolean {
+  return !isExternal(target) && [target.manifests, target.charts, target.jobs].some(({ length }) => length > 0);
+}
+
 /** Whether it is a release as its makers ship it, with nothing of the user's in it. */
 export function isStock(target: AnyTarget): boolean {
   if (isExternal(target) || target.image !== undefined || target.binaries !== undefined) return false;
-  const { args, files, images, manifests, kindConfig, agentConfig } = target;
-  const changes = [...Object.values(args), Object.keys(files), images, manifests, agentConfig];
-  return kindConfig === undefined && changes.every((list: unknown[]) => list.length === 0);
+  const { args, files, images, kindConfig, agentConfig } = target;
+  const changes = [...Object.values(args), Object.keys(files), images, agentConfig];
+  return kindConfig === undefined && !hasAddOns(target) && changes.every((list: unknown[]) => list.length === 0);
 }

@@ -1,3 +1,4 @@
+import type { AddOn } from '../sdk/add-ons.ts';
 import type { Capabilities, Connection, Machines } from '../sdk/connection.ts';
 import type { HealthProbe } from '../process/health-monitor.ts';
 import type { Image } from '../containers/images/image.ts';
@@ -9,11 +10,15 @@ export interface Cluster extends Machines, AsyncDisposable {
   readonly images: Image[];
   /** Every setting that seatrial changed in the distribution, in words. */
   readonly settings: string[];
+  /** What the target's manifests, charts and jobs have put into it. */
+  readonly addOns?: AddOn[];
   /**
    * Set when the API answers but the nodes never became ready, to what was last seen. The nodes are still there:
    * the evidence decides whether the cluster or the host is at fault.
    */
   readonly notReady?: string;
+  /** Set with it when the nodes lack a network whose workloads cannot start, to whose those are. */
+  readonly brokenNetwork?: 'own' | 'system';
   /** What shows, beside its API, that it is alive and can be observed. */
   readonly healthProbes: HealthProbe[];
   /** Upgrades it in place, and returns the version that it then reports. Absent where there is nothing to upgrade to. */

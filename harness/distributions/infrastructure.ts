@@ -41,6 +41,8 @@ export interface Infrastructure {
   readonly healthProbes: HealthProbe[];
   /** Those of the target's `images` that it gives by name. */
   addOnImages: Image[];
+  /** The program that installs the target's `charts`. */
+  helm: string;
   containerOf(node: NodeSpec): Container;
   /** The port on this machine's loopback that leads to a published port of the control plane. */
   forwardPort(port: number): Promise<number>;
@@ -50,7 +52,7 @@ export interface Infrastructure {
 }
 
 /** What the start of one distribution gives. */
-export type StartedCluster = Pick<Cluster, 'connection' | 'settings' | 'notReady'> & {
+export type StartedCluster = Pick<Cluster, 'connection' | 'settings' | 'notReady' | 'brokenNetwork' | 'addOns'> & {
   machines: NodeAccess;
   /** With `upgradeFrom`: upgrades in place, and gives the version that the cluster then reports. */
   upgrade?: () => Promise<string>;
@@ -95,6 +97,7 @@ export async function createInfrastructure(
     nodes,
     healthProbes: [],
     addOnImages: [],
+    helm: 'helm',
     containerOf,
     async forwardPort(port) {
       const forward = await engine.forwardPort(await containerOf(nodes[0]).publishedPort(port));

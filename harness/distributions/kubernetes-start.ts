@@ -7,11 +7,12 @@ import { messageOf } from '../process/errors.ts';
 import { atMostEvery, TimeoutError, notYet, notYetAfter, notYetIf, waitFor, within } from '../process/waiting.ts';
 import { Api } from '../platforms/kubernetes/api.ts';
 import { loadAddOnImages } from './add-on-images.ts';
-import { addOns } from './add-ons.ts';
+import { AddOnInstallation } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
+import { brokenNetwork } from './broken-network.ts';
 import { crashLoop } from './node-trouble.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
-import type { Infrastructure, NodeSpec } from './infrastructure.ts';
+import type { Infrastructure, NodeSpec, StartedCluster } from './infrastructure.ts';
 import type { NodeAccess } from './machines.ts';
 
 /** How far the program that sets the cluster up has come. */
@@ -74,7 +75,7 @@ export async function awaitKubernetes(
   adminKubeconfig: string,
   installation: () => Installation = () => ({ state: 'done' }),
   onServing?: () => void,
-): Promise<{ connection: KubernetesConnection; notReady?: string }> {
+): Promise<{ connection: KubernetesConnection } & Pick<StartedCluster, 'addOns' | 'notReady' | 'brokenNetwork'>> {
   const { signal, target } = infra;
   const config = await fetchKubeconfig(infra, adminKubeconfig, installation);
   const kubeconfig = join(infra.directory, 'kubeconfig');
@@ -89,10 +90,15 @@ export async function awaitKubernetes(
     3,
     async () => (await crashLoop(infra)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
   );
-  // Before the nodes are ready: the user's network may be among them.
-  const applyManifests = addOns(infra, adminKubeconfig);
+  const giveUp = new AbortController();
+  const untilGivenUp = AbortSignal.any([giveUp.signal, ...(signal ? [signal] : [])]);
+  const addOns = new AddOnInstallation(infra, api, { here: kubeconfig, onNode: adminKubeconfig }, untilGivenUp);
+  let installing: Promise<unknown> | undefined;
+  let installed: { error?: unknown } | undefined;
+  const lookAtNetwork = atMostEvery(3, async () => brokenNetwork(await addOns.survey()));
 
   let notReady: string | undefined;
+  let network: ReturnType<typeof brokenNetwork>;
   let serving = false;
   let hasImages = target.images.length === 0;
   await waitFor(
@@ -113,13 +119,27 @@ export async function awaitKubernetes(
         await loadAddOnImages(infra, machines);
         hasImages = true;
       }
-      return notYetIf((await applyManifests()) ?? (await lookAtNodes()));
+      // Before the nodes are ready: the user's network may be among them.
+      installing ??= addOns.run().then(
+        () => (installed = {}),
+        (error: unknown) => (installed = { error }),
+      );
+      if (installed && 'error' in installed) throw installed.error;
+      const unready = await lookAtNodes();
+      if (unready !== undefined) network = await lookAtNetwork();
+      notReady = network?.why;
+      return notReady !== undefined || notYetIf(installed && !('error' in installed) ? unready : addOns.doing);
     },
     { limit: 'clusterStart', signal },
-  ).catch((error: unknown) => {
-    if (!(error instanceof TimeoutError)) throw error;
-    notReady = error.message;
-  });
+  )
+    .catch((error: unknown) => {
+      if (!(error instanceof TimeoutError)) throw error;
+      notReady = error.message;
+    })
+    .finally(() => {
+      giveUp.abort();
+      return installing;
+    });
 
   const version = await serverVersion(infra, api).catch((error: unknown) => {
     signal?.throwIfAborted();
@@ -129,7 +149,12 @@ export async function awaitKubernetes(
   // A partial build can skew a cluster too. What an upgrade is about to replace does not count.
   const kubeletVersion = target.kubeletVersion || (seen !== version && !target.upgradeFrom) ? seen : undefined;
   const connection = { ...infra.connection, version, kubeletVersion, kubeconfig, auditLog };
-  return { connection: { platform: 'kubernetes', ...connection }, notReady };
+  return {
+    connection: { platform: 'kubernetes', ...connection },
+    addOns: addOns.addOns,
+    notReady,
+    brokenNetwork: network?.whose,
+  };
 }
 
 /**

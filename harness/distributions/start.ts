@@ -1,6 +1,7 @@
 import type { Target } from '../config/target.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
+import { helmProgram } from '../containers/images/helm.ts';
 import type { Progress } from '../process/progress.ts';
 import { addOnImages } from './add-on-images.ts';
 import { imagesIn, nodeImages } from './node-images.ts';
@@ -24,15 +25,17 @@ export async function startCluster(
   { engine, progress, signal, after, onServing }: StartOptions,
 ): Promise<Cluster> {
   const distribution = distributionOf(target.distribution);
-  const [images, start, named] = await together([
+  const [images, start, named, helm] = await together([
     nodeImages(engine, target, progress),
     distribution.loadStart(engine, progress),
     addOnImages(engine, target),
+    target.charts.length > 0 ? helmProgram(progress, signal) : 'helm',
     after,
   ]);
   return progress.task(`Start ${target.name}`, async () => {
     const infra = await createInfrastructure(engine, target, capabilitiesOf(target), signal);
     infra.addOnImages = named;
+    infra.helm = helm;
     infra.onServing = (machines) => onServing?.({ ...infra.connection, ...machines });
     const dispose = async (): Promise<void> => (engine.isKept() ? undefined : infra.remove());
     try {

@@ -37,10 +37,12 @@ export function observationOf(check: CheckInfo, thrown: unknown, soft: string[] 
   const found = [...softly.flatMap(expectation), ...findingsIn(thrown)].filter(
     (one, index, all) => all.findIndex(({ key }) => key === one.key) === index,
   );
+  const { unstarted } = thrown instanceof Failure || thrown instanceof NoVerdict ? thrown : {};
+  const ofWorkloads = unstarted && { unstarted };
   if (found.length === 0) {
     if (thrown instanceof NoVerdict && soft.length === 0) {
       const { outcome, message } = thrown;
-      return { outcome, message, ...(thrown instanceof Blocked && { blockedBy: thrown.by }) };
+      return { outcome, message, ...ofWorkloads, ...(thrown instanceof Blocked && { blockedBy: thrown.by }) };
     }
     return { outcome: 'error', message: softly[0] ?? messageOf(thrown) };
   }
@@ -50,5 +52,5 @@ export function observationOf(check: CheckInfo, thrown: unknown, soft: string[] 
     const isAnother = finding.facts?.['waited'] ?? finding.facts?.['see'];
     return { ...finding, fix: finding.fix ?? (isAnother ? undefined : check.fix) };
   });
-  return { outcome: 'failed', message: describeFindings(findings), findings };
+  return { outcome: 'failed', message: describeFindings(findings), findings, ...ofWorkloads };
 }

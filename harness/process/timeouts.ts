@@ -9,6 +9,10 @@ export const TIMEOUTS = {
     'A wait on your own storage: for a volume to be provisioned, attached and mounted, released or deleted.',
   ],
   blocked: [20, 'How long a wait goes on after a check that it depends on has failed.'],
+  blockedByWorkload: [
+    60,
+    'How much longer it goes on when that failure is a workload that cannot start, which it may not need.',
+  ],
   cleanUp: [120, 'Each stage of removing what a run made on a cluster that seatrial did not start.'],
   runLease: [
     60,
@@ -24,8 +28,9 @@ export const TIMEOUTS = {
 
   settling: [
     15,
-    "How long a workload's crash, taint or missing Secret must last after all else has come up, before it counts as a cause.",
+    "How long a workload's crash, taint or missing Secret must last after all else has come up, before it counts as a cause. A container that has run this long is up.",
   ],
+  dependency: [90, 'How long the trouble of one workload is put down to another that is still starting.'],
 
   refusal: [2.5, 'How long the API server must keep refusing a request before that counts as a cause.'],
   nodeAuthorizer: [30, 'The same for a refusal by the Node authorizer, which learns of new pods with a delay.'],

@@ -24,6 +24,10 @@ export const checkResultSchema = z.object({
   evidence: z.string().optional().describe('The evidence folder, relative to the folder of results.json.'),
   csiDriver: z.string().optional().describe('The CSI driver that this check used.'),
   blockedBy: z.array(z.string()).optional().describe('The failed checks because of which this one is skipped.'),
+  unstarted: z
+    .array(z.string())
+    .optional()
+    .describe('The workloads, or Nomad plugins, that this check saw unable to start.'),
   leftOut: z.enum(['not-selected', 'other-platform']).optional().describe('Why the check was never started.'),
   required: z.boolean().optional().describe('Whether `--require` matched the check.'),
   accepted: z
@@ -111,7 +115,7 @@ export function keysOf(check: CheckResult): Set<string> {
 }
 
 /** What a check itself saw. */
-export type Observation = Pick<CheckResult, 'outcome' | 'message' | 'findings' | 'blockedBy'>;
+export type Observation = Pick<CheckResult, 'outcome' | 'message' | 'findings' | 'blockedBy' | 'unstarted'>;
 
 /** The outcomes that fail a step, and that the failure of a prerequisite explains. */
 export function isFailedOrError({ outcome }: Observation): boolean {

@@ -9,7 +9,7 @@ const checks = [{ id: 'root' }, { id: 'middle', dependsOn: ['root'] }, { id: 'le
 function trackerOf(running, isAccepted) {
   return new DependencyTracker(
     new Map(running.map((id) => [id, prerequisitesOf(id, checks).filter((other) => running.includes(other))])),
-    (observed, failedPrerequisites) => decideOutcome({}, observed, { isAccepted, failedPrerequisites }),
+    (observed, prerequisites) => decideOutcome({}, observed, { isAccepted, prerequisites }),
     () => {},
   );
 }

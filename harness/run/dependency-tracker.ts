@@ -1,7 +1,8 @@
+import { limitMs } from '../process/timeouts.ts';
 import type { CheckResult } from '../report/results.ts';
 import { mayBeBlocked } from './outcome.ts';
 
-export type Decide = (observed: CheckResult, failedPrerequisites: string[]) => CheckResult;
+export type Decide = (observed: CheckResult, prerequisites: CheckResult[]) => CheckResult;
 
 /**
  * Holds a failure until the checks that it depends on have ended: if one of them failed, that is the cause, and this one
@@ -13,6 +14,7 @@ export class DependencyTracker {
   readonly #onResult: (result: CheckResult) => void;
   readonly #held = new Map<string, CheckResult>();
   readonly #settled = new Map<string, CheckResult>();
+  readonly #settledAt = new Map<string, number>();
 
   /** `prerequisites` has every check that runs, with those of them that it depends on. */
   constructor(prerequisites: Map<string, string[]>, decide: Decide, onResult: (result: CheckResult) => void) {
@@ -21,9 +23,12 @@ export class DependencyTracker {
     this.#onResult = onResult;
   }
 
-  /** The checks that depend on one that has failed. */
+  /** The checks that depend on one that has failed. They may not need a workload that cannot start, so that counts later. */
   blocked(): string[] {
-    return [...this.#prerequisites.keys()].filter((id) => this.#failedPrerequisites(id).length > 0);
+    const blocks = ({ id, outcome, unstarted }: CheckResult): boolean =>
+      outcome === 'failed' &&
+      (!unstarted || Date.now() - (this.#settledAt.get(id) ?? 0) >= limitMs('blockedByWorkload'));
+    return [...this.#prerequisites.keys()].filter((id) => this.#settledPrerequisites(id).some(blocks));
   }
 
   /** Of a check's results the first stands. */
@@ -41,9 +46,10 @@ export class DependencyTracker {
   }
 
   #settle(observed: CheckResult): void {
-    const result = this.#decide(observed, this.#failedPrerequisites(observed.id));
+    const result = this.#decide(observed, this.#settledPrerequisites(observed.id));
     this.#held.delete(result.id);
     this.#settled.set(result.id, result);
+    this.#settledAt.set(result.id, Date.now());
     this.#onResult(result);
   }
 
@@ -53,7 +59,7 @@ export class DependencyTracker {
     );
   }
 
-  #failedPrerequisites(id: string): string[] {
-    return (this.#prerequisites.get(id) ?? []).filter((other) => this.#settled.get(other)?.outcome === 'failed');
+  #settledPrerequisites(id: string): CheckResult[] {
+    return (this.#prerequisites.get(id) ?? []).flatMap((other) => this.#settled.get(other) ?? []);
   }
 }

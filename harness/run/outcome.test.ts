@@ -77,8 +77,20 @@ test.each([
   [new Error('No answer.'), true, 'skipped'],
   [new NoVerdict('unsupported', 'Seen.'), true, 'unsupported'],
 ])('a known bug and the baseline come before blocking: %s, accepted: %s, is %s', (thrown, accepts, outcome) => {
-  const more = { isAccepted: () => accepts, failedPrerequisites: ['area/root'] };
+  const more = { isAccepted: () => accepts, prerequisites: [{ id: 'area/root', outcome: 'failed' }] };
   expect(decided(thrown, on('1.31.4'), more).outcome).toBe(outcome);
+});
+
+test.each([
+  ['failed', failure('storage/driver-0 exits'), 'skipped'],
+  ['failed', new Error('No answer.'), 'skipped'],
+  ['failed', failure('storage/driver-0 exits', 'data-lost'), 'failed'],
+  ['skipped', failure('storage/driver-0 has no image'), 'error'],
+  ['skipped', failure('data-lost'), 'failed'],
+  ['known-failure', failure('storage/driver-0 exits'), 'failed'],
+])('a workload that cannot start (%s) explains only what needs it: %s is %s', (outcome, thrown, expected) => {
+  const prerequisites = [{ id: 'addons/start', outcome, message: 'Why.', unstarted: ['storage/driver'] }];
+  expect(decided(thrown, on('1.34.3'), { prerequisites }).outcome).toBe(expected);
 });
 
 test('the baseline is asked about a failure that is only partly a known bug', () => {

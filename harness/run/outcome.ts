@@ -10,12 +10,14 @@ interface Release {
   kubeletVersion?: string | undefined;
 }
 
+export type Prerequisite = Observation & { id: string };
+
 interface Circumstances<Result> {
   release: Release;
   /** Whether the baseline accepts this failure. */
   isAccepted?: (failure: Result) => boolean;
-  /** The checks that this one depends on whose outcome is `failed`. */
-  failedPrerequisites?: string[];
+  /** The results of the checks that this one depends on. */
+  prerequisites?: Prerequisite[];
 }
 
 function hasBug({ platform, version, kubeletVersion = version }: Release, bug: KnownBug): boolean {
@@ -49,18 +51,42 @@ export function mayBeBlocked(result: Observation): boolean {
   return isFailedOrError(result) || result.blockedBy !== undefined;
 }
 
+/** Workloads that cannot start explain a check that could not finish, and a failure whose every finding names one of them. */
+function explains({ outcome, unstarted }: Prerequisite, result: Observation): boolean {
+  if (unstarted === undefined) return outcome === 'failed';
+  if (outcome !== 'failed' && outcome !== 'skipped') return false;
+  return (result.findings ?? []).every((finding) => unstarted.some((name) => JSON.stringify(finding).includes(name)));
+}
+
+/** The workload lacks its image through no fault of the cluster, so neither is this one. */
+function withoutImage<Result extends Observation>(result: Result, { id, message }: Prerequisite): Result {
+  const own = result.findings?.map(({ summary }) => summary).join('\n') ?? result.message;
+  return {
+    ...result,
+    outcome: 'error',
+    findings: undefined,
+    blockedBy: undefined,
+    message: `${own}\n${id} was skipped: ${message}`,
+  };
+}
+
 /** The one place where an outcome is decided: observation, then known bug, then baseline, then blocking. */
 export function decideOutcome<Result extends Observation>(
   { knownBugs = [] }: Pick<CheckInfo, 'knownBugs'>,
   observed: Result,
-  { release, isAccepted, failedPrerequisites = [] }: Circumstances<Result>,
+  { release, isAccepted, prerequisites = [] }: Circumstances<Result>,
 ): Result {
   const result = withKnownBugs(
     observed,
     knownBugs.filter((bug) => hasBug(release, bug)),
   );
   if (result.outcome === 'failed' && isAccepted?.(result)) return { ...result, outcome: 'known-failure' };
-  if (!mayBeBlocked(result) || failedPrerequisites.length === 0) return result;
+  if (!mayBeBlocked(result)) return result;
+  // Where it has named a cause that stands, it is not the workloads' doing.
+  const hasCause = prerequisites.some((one) => result.blockedBy?.includes(one.id) && one.findings);
+  const causes = prerequisites.filter((one) => !(hasCause && one.unstarted) && explains(one, result));
+  const failed = causes.filter(({ outcome }) => outcome === 'failed').map(({ id }) => id);
   // The check that it took for the cause is itself blocked by these.
-  return blocked(result.blockedBy ? { ...result, message: '' } : result, failedPrerequisites);
+  if (failed.length > 0) return blocked(result.blockedBy ? { ...result, message: '' } : result, failed);
+  return causes[0] ? withoutImage(result, causes[0]) : result;
 }

@@ -2,7 +2,7 @@ import { platformOf, type Check, type Need } from '../sdk/check.ts';
 import type { Connection } from '../sdk/connection.ts';
 import { exclusion, type Selection } from '../sdk/selection.ts';
 import { driverProfiles } from '../sdk/volumes.ts';
-import type { AnyTarget } from '../config/target.ts';
+import { hasAddOns, type AnyTarget } from '../config/target.ts';
 import { capabilitiesOf, platformFor, takesImages, whyNoUpgrade } from '../distributions/registry.ts';
 import type { CheckResult } from '../report/results.ts';
 import { PROBE_NEEDS } from './deployment.ts';
@@ -14,6 +14,7 @@ export interface Plan {
 }
 
 const NAMES = { kubernetes: 'Kubernetes', nomad: 'Nomad' };
+const ADD_ONS = { kubernetes: 'manifests or charts', nomad: 'jobs' };
 const OWN_STORAGE = { kubernetes: 'storageClasses', nomad: 'csiPlugins' };
 
 function needsAny({ needs }: Check, ...wanted: Need[]): boolean {
@@ -25,6 +26,7 @@ function notAskedFor(check: Check, target: AnyTarget): string | undefined {
   if (needsAny(check, 'own-storage') && target.ownStorage.length === 0) {
     return `The target names no ${OWN_STORAGE[platformFor(target)]}.`;
   }
+  if (needsAny(check, 'add-ons') && !hasAddOns(target)) return `The target names no ${ADD_ONS[platformFor(target)]}.`;
   return needsAny(check, 'upgrade') ? whyNoUpgrade(target) : undefined;
 }
 

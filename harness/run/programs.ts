@@ -92,7 +92,7 @@ export async function gatherPrograms(
     async loadInto(cluster) {
       const { connection } = cluster;
       if (!(await preloaded)) await deliver({ ...connection, loadImages: (...what) => cluster.loadImages(...what) });
-      return plan(connection);
+      return { ...plan(connection), addOns: cluster.addOns };
     },
   };
 }

@@ -24,6 +24,8 @@ import { ResultCollector } from './result-collector.ts';
 
 /** Says why a cluster's nodes never became ready. It needs no pod. */
 const READINESS = 'node-auth/nodes-register';
+/** Say so in its place, where the start has seen that the network's workloads cannot start. */
+const WORKLOADS = { own: 'addons/own-workloads-start', system: 'addons/system-workloads-start' };
 
 export interface CheckRun extends HealthGuard {
   checks: Check[];
@@ -76,12 +78,12 @@ async function runChecks(work: CheckRun, deployment: Deployment, upgrades: boole
     ...work,
     groups,
     allChecks: await loadChecks(settings.suites),
-    decide(observed, failedPrerequisites) {
+    decide(observed, prerequisites) {
       const check = checks.find(({ id }) => id === observed.id);
       return decideOutcome(check ?? {}, observed, {
         release: check && isEarly(check) ? before : after,
         isAccepted: (failure) => asStored(failure).outcome === 'known-failure',
-        failedPrerequisites,
+        prerequisites,
       });
     },
     onResult(result) {
@@ -124,17 +126,19 @@ async function runChecks(work: CheckRun, deployment: Deployment, upgrades: boole
 }
 
 async function runReadinessCheck(work: CheckRun, seen: string): Promise<CheckResult[]> {
-  const { connection } = work.cluster;
-  const checks = (await loadChecks([])).filter(({ id }) => id === READINESS);
-  const deployment = planDeployment(new Set(), connection, 'witness');
+  const { connection, addOns, brokenNetwork } = work.cluster;
+  const cause = brokenNetwork ? WORKLOADS[brokenNetwork] : READINESS;
+  const checks = (await loadChecks([])).filter(({ id }) => id === cause);
+  const deployment = { ...planDeployment(new Set(), connection, 'witness'), addOns };
   const [result] = connection.platform === 'kubernetes' ? await runChecks({ ...work, checks }, deployment, false) : [];
-  if (!result || !isFailing(result)) throw new Error(`The cluster never became ready: ${seen}`);
-  const others = work.checks.filter(({ id }) => id !== READINESS);
+  const message = `The cluster never became ready: ${seen}`;
+  const others = work.checks.filter(({ id }) => id !== cause);
+  if (result?.unstarted && result.outcome === 'skipped')
+    return [result, ...others.map(({ id }): CheckResult => ({ id, outcome: 'error', message, durationMs: 0 }))];
+  if (!result || !isFailing(result)) throw new Error(message);
   return [
     result,
-    ...others.map(({ id }) =>
-      blocked<CheckResult>({ id, outcome: 'skipped', message: '', durationMs: 0 }, [READINESS]),
-    ),
+    ...others.map(({ id }) => blocked<CheckResult>({ id, outcome: 'skipped', message: '', durationMs: 0 }, [cause])),
   ];
 }
 

@@ -10,6 +10,7 @@ import { driverProfiles } from './volumes.ts';
  * - `storage`: those, the default StorageClass and, on a disposable cluster, the driver `witness-storage`;
  * - `expansion`, `snapshots`: the sidecars for that, beside `witness-storage`;
  * - `topology`: the driver `witness-topology`, on a disposable cluster;
+ * - `add-ons`: the manifests, charts or jobs that the target names;
  * - `kubelet-api`: a probe pod on each node, which calls its kubelet;
  * - `disposable`: permission to make cluster-wide changes or credentials;
  * - `upgrade`: a cluster that is still to be upgraded. Such checks run before all others.
@@ -26,6 +27,7 @@ export const allNeeds = [
   'expansion',
   'snapshots',
   'topology',
+  'add-ons',
   'kubelet-api',
   'disposable',
   'upgrade',

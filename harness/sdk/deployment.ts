@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { addOnSchema } from './add-ons.ts';
 import { cloudSourceSchema } from './cloud-source.ts';
 import { ownSettingsSchema } from './own-storage.ts';
 import { driverProfiles, type DriverProfile } from './volumes.ts';
@@ -52,6 +53,8 @@ export const deploymentSchema = z.object({
   /** Secrets of the cluster, each `name` or `namespace/name`, with which our images are pulled. */
   imagePullSecrets: z.array(z.string()),
   drivers: z.array(driverSchema),
+  /** What the target's manifests, charts and jobs have put into the cluster. */
+  addOns: z.array(addOnSchema).optional(),
   /** The user's own StorageClasses or CSI plugins. They are there already. */
   ownStorage: z.array(z.string()),
   /** The size to ask for, by the name of one of those, as the user wrote it. */

@@ -67,6 +67,15 @@ export type { Owner } from '../platforms/nomad/host-volumes.ts';
 export { describeAnswer, isDenial, isProxyRefusal } from '../platforms/nomad/request.ts';
 export type { Answer as NomadAnswer, Request as NomadRequest } from '../platforms/nomad/request.ts';
 
+// Add-ons and their workloads
+export { isAmong, type AddOn, type WorkloadName } from './add-ons.ts';
+export { isHostLimit } from '../platforms/host-limits.ts';
+export type { PodsState } from '../platforms/kubernetes/add-ons/health.ts';
+export { surveyWorkloads, type Survey } from '../platforms/kubernetes/add-ons/survey.ts';
+export { judgeJobs, readJobs } from '../platforms/nomad/add-on-jobs.ts';
+export { cannotStart, describeWorkload, isDecided, titleOfWorkload } from '../platforms/workload-state.ts';
+export type { WorkloadState } from '../platforms/workload-state.ts';
+
 // What seatrial deploys
 export { driverFor, driverName, GOGC, imageOf, plainDriver, stateDirectory } from './deployment.ts';
 export type { Deployment, Driver } from './deployment.ts';
@@ -76,4 +85,5 @@ export { cloudLoops, type CloudLoop, type CloudNeed, type CloudSource } from './
 export type { Suite } from './suite.ts';
 export type { Change, Exception, Fault } from './fault.ts';
 export type { Control, ControlRun, Route } from './control.ts';
+export { fixturePath } from '../process/fixture-path.ts';
 export { changeDrivers, withAgentFile, withDefects, withFlags } from './changes.ts';

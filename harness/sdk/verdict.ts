@@ -4,10 +4,13 @@ import type { Finding } from './finding.ts';
 export class Failure extends Error {
   override readonly name = 'Failure';
   readonly findings: Finding[];
+  /** The workloads that cannot start, where that is all that failed. Checks that do not need them are not blocked. */
+  readonly unstarted: string[] | undefined;
 
-  constructor(findings: Finding[]) {
+  constructor(findings: Finding[], unstarted?: string[]) {
     super(findings.map((finding) => finding.summary).join('\n'));
     this.findings = findings;
+    this.unstarted = unstarted;
   }
 }
 
@@ -15,10 +18,13 @@ export class Failure extends Error {
 export class NoVerdict extends Error {
   override readonly name = 'NoVerdict';
   readonly outcome: 'unsupported' | 'skipped';
+  /** The workloads that cannot start here. A check that depends on this one, and needs one of them, cannot tell. */
+  readonly unstarted: string[] | undefined;
 
-  constructor(outcome: 'unsupported' | 'skipped', reason: string) {
+  constructor(outcome: 'unsupported' | 'skipped', reason: string, unstarted?: string[]) {
     super(reason);
     this.outcome = outcome;
+    this.unstarted = unstarted;
   }
 }
 

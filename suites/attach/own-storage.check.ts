@@ -1,5 +1,6 @@
 import { check, fail, skip, unsupported, writeError } from '../../harness/sdk/index.ts';
 import type { Fixtures, WorkloadRequest } from '../../harness/sdk/index.ts';
+import { ADD_ONS_WORK } from '../addons/prerequisites.ts';
 import { FS_GROUP, USER } from '../ownership/reowning.ts';
 import { read, requireData, write } from './data.ts';
 
@@ -16,6 +17,7 @@ export const ownStorageAttaches = check(
     fix: "Deploy the driver's attacher with the roles that it needs, or declare that the driver does not attach.",
     reference: 'https://github.com/rook/rook/issues/3744',
     needs: ['own-storage'],
+    dependsOn: ADD_ONS_WORK,
     volumes: 1,
   },
   (fixtures) =>
@@ -50,6 +52,7 @@ export const ownStorageKeepsData = check(
     fix: "Let the driver's mounts reach the node. On Kubernetes, mount the kubelet's directory with mountPropagation: Bidirectional.",
     reference: 'https://github.com/rancher/rke/issues/765',
     needs: ['own-storage'],
+    dependsOn: ADD_ONS_WORK,
     volumes: 1,
   },
   (fixtures) =>

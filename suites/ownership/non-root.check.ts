@@ -1,5 +1,6 @@
 import { check, entryOf, fail, ownerAndMode, unsupported, writeError } from '../../harness/sdk/index.ts';
 import type { Entry, Fixtures, Volume } from '../../harness/sdk/index.ts';
+import { ADD_ONS_WORK } from '../addons/prerequisites.ts';
 import { VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { FS_GROUP, ownershipFinding, USER } from './reowning.ts';
 
@@ -53,7 +54,7 @@ export const defaultClass = check(
     fix: 'Make new volumes writable for all (0777), or serve them in a way that fsGroup applies to.',
     reference: 'https://github.com/k3s-io/k3s/issues/3785',
     needs: ['kubernetes', 'probe'],
-    dependsOn: VOLUMES_WORK,
+    dependsOn: [...VOLUMES_WORK, ...ADD_ONS_WORK],
   },
   async ({ volumes, workloads }) => {
     const volume = await volumes.create({ driver: 'cluster-default' });

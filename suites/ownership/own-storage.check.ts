@@ -1,5 +1,6 @@
 import { check, entryOf, fail, ownerAndMode, unsupported, writeError } from '../../harness/sdk/index.ts';
 import type { Access, Declaration, Entry, Fixtures, Volume } from '../../harness/sdk/index.ts';
+import { ADD_ONS_WORK } from '../addons/prerequisites.ts';
 import { writeAsUser } from './non-root.check.ts';
 import { DEFAULT_POLICY, FS_GROUP, missingFsType, USER } from './reowning.ts';
 
@@ -85,6 +86,7 @@ export const ownStorageIsWritable = check(
     fix: 'Make new volumes writable for all (0777), or serve them in a way that fsGroup applies to.',
     reference: 'https://github.com/kubernetes/cloud-provider-openstack/issues/1362',
     needs: ['own-storage'],
+    dependsOn: ADD_ONS_WORK,
     volumes: 2,
   },
   (fixtures) =>
@@ -116,6 +118,7 @@ export const ownStorageGetsTheGroup = check(
     why: 'Charts rely on the declared policy, and a volume that keeps its group locks their pods out.',
     fix: 'Let the driver or the kubelet change the group, or declare fsGroupPolicy: None in the CSIDriver.',
     needs: ['kubernetes', 'own-storage'],
+    dependsOn: ADD_ONS_WORK,
     volumes: 1,
   },
   (fixtures) =>

@@ -5,7 +5,7 @@ import { officialK3sImage, releases } from './releases.ts';
 export const k3s: Distribution = {
   title: 'k3s',
   platform: 'kubernetes',
-  keys: ['manifests', 'kubeletVersion'],
+  keys: ['manifests', 'charts', 'kubeletVersion'],
   args: ['apiServer', 'controllerManager', 'scheduler', 'kubelet', 'server', 'agent'],
   releases,
   parseVersion(written) {

@@ -5,7 +5,7 @@ import { kindSource, kubernetesPrograms, officialKindImage, releases } from './r
 export const kind: Distribution = {
   title: 'kind',
   platform: 'kubernetes',
-  keys: ['manifests', 'kubeletVersion', 'kindConfig'],
+  keys: ['manifests', 'charts', 'kubeletVersion', 'kindConfig'],
   args: ['apiServer', 'controllerManager', 'scheduler', 'kubelet'],
   releases,
   parseVersion,

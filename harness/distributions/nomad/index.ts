@@ -5,7 +5,7 @@ import { officialNomadImage, releases } from './releases.ts';
 export const nomad: Distribution = {
   title: 'a Nomad cluster that seatrial starts',
   platform: 'nomad',
-  keys: ['agentConfig'],
+  keys: ['agentConfig', 'jobs'],
   args: ['server', 'agent'],
   releases,
   parseVersion,

@@ -8,6 +8,7 @@ import { atMostEvery, notYetAfter, notYetIf, waitFor, type Pending } from '../..
 import type { Image } from '../../containers/images/image.ts';
 import { nomadProgram } from './image.ts';
 import { loadAddOnImages } from '../add-on-images.ts';
+import { runJobs } from './jobs.ts';
 import type { NodeImages } from '../distribution.ts';
 import { httpProbe, machinesOf, supervised } from '../machines.ts';
 import { startNode, type StartedNode } from '../node-container.ts';
@@ -134,6 +135,7 @@ export async function startNomad(
 
   const machines = machinesOf(infra, commands);
   await loadAddOnImages(infra, machines);
+  const addOns = await runJobs(infra, agent, token);
   async function upgradeTo(newer: Image): Promise<string> {
     for (const node of [server, ...workers]) {
       await swapPrograms(infra, node, newer, nomadProgram);
@@ -145,5 +147,5 @@ export async function startNomad(
 
   const version = await serverVersion();
   const connection = { ...infra.connection, platform: 'nomad' as const, version, address, token };
-  return { connection, machines, settings, upgrade: next && (() => upgradeTo(next)) };
+  return { connection, machines, settings, addOns, upgrade: next && (() => upgradeTo(next)) };
 }

@@ -165,9 +165,12 @@ export class Kube {
     return (await this.#client.read({ ...request, body: { spec: { expirationSeconds } } }, tokenSchema)).status.token;
   }
 
-  /** The last lines of the log of a pod. */
-  async logs(name: string, { namespace = this.namespace, container = '', lines = 500 } = {}): Promise<string> {
-    const query = { tailLines: String(lines), ...(container && { container }) };
+  /** The last lines of the log of a pod, or with `previous` of its container's run before this one. */
+  async logs(
+    name: string,
+    { namespace = this.namespace, container = '', lines = 500, previous = false } = {},
+  ): Promise<string> {
+    const query = { tailLines: String(lines), ...(container && { container }), ...(previous && { previous: 'true' }) };
     return this.#cluster.api.podLog({ namespace, name }, query, await this.#sender());
   }
 

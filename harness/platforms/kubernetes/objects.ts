@@ -21,6 +21,7 @@ interface Kinds {
   PersistentVolume: k8s.V1PersistentVolume;
   PersistentVolumeClaim: k8s.V1PersistentVolumeClaim;
   Pod: k8s.V1Pod;
+  ReplicaSet: k8s.V1ReplicaSet;
   ResourceQuota: k8s.V1ResourceQuota;
   Role: k8s.V1Role;
   RoleBinding: k8s.V1RoleBinding;

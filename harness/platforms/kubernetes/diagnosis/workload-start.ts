@@ -43,7 +43,7 @@ export interface StartProblem {
 /** With the kubelet's back-off, the fourth exit comes half a minute after the first. */
 const EXITS_THAT_MAKE_A_LOOP = 4;
 
-const timeOf = (time: Date | string | null | undefined): number => (time ? new Date(time).getTime() : 0);
+export const timeOf = (time: Date | string | null | undefined): number => (time ? new Date(time).getTime() : 0);
 const lastTimeOf = (event: Event): number =>
   timeOf(event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime);
 
@@ -63,6 +63,14 @@ const NO_SUCH_IMAGE =
 const NO_REGISTRY = /no such host|network is unreachable|connection refused/;
 const NO_ANSWER = /server misbehaving|failure in name resolution|try again|no route to host|dial tcp.*i\/o timeout/i;
 
+/** What a container runtime's words about a failed pull mean. A rate limit or a registry's own failure may pass. */
+export function pullFailure(said: string, attempts: number): Pick<StartProblem, 'kind' | 'certain'> {
+  if (NO_REGISTRY.test(said)) return { kind: 'registry', certain: true };
+  if (NO_ANSWER.test(said)) return { kind: 'registry', certain: attempts > 1 };
+  if (isHostLimit(said)) return { kind: 'host', certain: false };
+  return NO_SUCH_IMAGE.test(said) ? { kind: 'image', certain: true } : { kind: 'late', certain: false };
+}
+
 function imageProblem(pod: Pod, status: ContainerStatus, around: Surroundings): StartProblem | undefined {
   const { reason = '', message = '' } = status.state?.waiting ?? {};
   if (!/^(ErrImagePull|ImagePullBackOff|ErrImageNeverPull|InvalidImageName)$/.test(reason)) return undefined;
@@ -78,24 +86,16 @@ function imageProblem(pod: Pod, status: ContainerStatus, around: Surroundings): 
     const says = `names the image "${image}", which is no valid name`;
     return { ...about, kind: 'image', says, certain: true, fix: "Correct the image's name." };
   }
-  const unanswered = NO_REGISTRY.test(seen) || NO_ANSWER.test(seen);
-  if (reason === 'ErrImageNeverPull' || unanswered) {
-    const attempts = pulls.reduce((sum, { count = 1 }) => sum + count, 0);
-    const always = imagePullPolicy === 'Always' ? ', and give the container `imagePullPolicy: IfNotPresent`' : '';
-    return {
-      ...about,
-      kind: 'registry',
-      says: `needs the image ${image}, which its node ${unanswered ? 'reaches no registry for' : 'lacks and may not pull'}`,
-      certain: !unanswered || NO_REGISTRY.test(seen) || attempts > 1,
-      fix: `Put the image on the nodes with the target's \`images\`${always}.`,
-    };
-  }
-  const says = `cannot pull the image ${image}`;
-  if (isHostLimit(seen)) return { ...about, kind: 'host', says, certain: false };
-  // A rate limit or a registry's own failure may pass.
-  if (!NO_SUCH_IMAGE.test(seen)) return { ...about, kind: 'late', says, certain: false };
+  const always = imagePullPolicy === 'Always' ? ', and give the container `imagePullPolicy: IfNotPresent`' : '';
+  const load = `Put the image on the nodes with the target's \`images\`${always}.`;
+  const needs = `needs the image ${image}, which its node`;
+  if (reason === 'ErrImageNeverPull')
+    return { ...about, kind: 'registry', says: `${needs} lacks and may not pull`, certain: true, fix: load };
+  const attempts = pulls.reduce((sum, { count = 1 }) => sum + count, 0);
+  const failure = { ...about, ...pullFailure(seen, attempts) };
+  if (failure.kind === 'registry') return { ...failure, says: `${needs} reaches no registry for`, fix: load };
   const fix = "Correct the image's name, publish it, or give the pod a pull secret that may read it.";
-  return { ...about, kind: 'image', says, certain: true, fix };
+  return { ...failure, says: `cannot pull the image ${image}`, ...(failure.certain && { fix }) };
 }
 
 const CANNOT_RUN = /exec: .*(executable file not found|no such file or directory|permission denied)|exec format error/;
@@ -115,7 +115,13 @@ function crashProblem(
   // A container that could not be started has no start time.
   const startedAt = timeOf(exit.startedAt) || timeOf(exit.finishedAt);
   const since = earlierFailures > 0 ? undefined : pod.metadata?.creationTimestamp;
-  const isLoop = exits >= EXITS_THAT_MAKE_A_LOOP && outlasts(startedAt, since, around);
+  // It may need a container beside it, whose image took long to pull.
+  const besideAt = (pod.status?.containerStatuses ?? []).map((other) => {
+    if (other.state?.waiting?.reason === 'ContainerCreating') return Infinity;
+    return other.restartCount === 0 ? timeOf(other.state?.running?.startedAt) : 0;
+  });
+  const settledAt = Math.max(around.settledAt ?? 0, ...besideAt);
+  const isLoop = exits >= EXITS_THAT_MAKE_A_LOOP && outlasts(startedAt, since, { ...around, settledAt });
   const isFinal = pod.status?.phase === 'Failed' && !pod.metadata?.ownerReferences?.length;
   const times = exits === 1 ? 'once' : `${exits} times`;
   return {
@@ -244,6 +250,8 @@ export function isReady({ status }: Pod): boolean {
 export function whyPodCannotStart(pod: Pod, around: Surroundings, earlierFailures = 0): StartProblem | undefined {
   if (pod.status?.phase === 'Succeeded' || isReady(pod)) return undefined;
   const statuses = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
+  // A sidecar gives up on its plugin more slowly than the plugin fails.
+  statuses.sort((one, other) => other.restartCount - one.restartCount);
   const ofContainers = [
     statuses.flatMap((status) => imageProblem(pod, status, around) ?? []),
     statuses.flatMap((status) => creationProblem(pod, status, around) ?? []),
