@@ -1,4 +1,5 @@
-import { driverName, plainDriver, type Change, type Control, type Exception } from '../../harness/sdk/index.ts';
+import { driverName, plainDriver } from '../../harness/sdk/index.ts';
+import type { Change, Control, Deployment, Driver, Exception } from '../../harness/sdk/index.ts';
 import { withoutSecondNode } from '../attach/second-node.ts';
 import { frontEndDid } from './kubernetes-access.ts';
 import { behindNomadFrontEnd, type NomadBehaviour } from './nomad-front-end.ts';
@@ -12,14 +13,17 @@ function frontEnd(behaviour: NomadBehaviour): Control['external'] {
   return { route: (fixtures) => behindNomadFrontEnd(fixtures, behaviour) };
 }
 
+type Own = NonNullable<Deployment['ownSettings']>[string] & { size?: string };
+
 /** Deploys a plugin that stands for a user's own, and names it in the target. */
-function withOwnPlugin(id: string, args: string[], size?: string): Change {
+function withOwnPlugin(id: string, driver: Partial<Driver>, { size, ...settings }: Own = {}): Change {
   const name = driverName(plainDriver(id, ''));
+  const ownSizes = size === undefined ? {} : { [name]: size };
   return {
-    target: (target) => ({ ...target, ownStorage: [name], ownSizes: size === undefined ? {} : { [name]: size } }),
+    target: (target) => ({ ...target, ownStorage: [name], ownSizes, ownSettings: { [name]: settings } }),
     deployment: (deployment, node) => ({
       ...deployment,
-      drivers: [...deployment.drivers, { ...plainDriver(id, node), attach: true, args }],
+      drivers: [...deployment.drivers, { ...plainDriver(id, node), attach: true, ...driver }],
     }),
   };
 }
@@ -29,6 +33,25 @@ const REMAPPING_FILES = {
   '/etc/subuid': 'nobody:100000:65536\n',
   '/etc/subgid': 'nobody:100000:65536\n',
 };
+
+export const remapping: NonNullable<Change['target']> = (target) => ({
+  ...target,
+  files: { ...target.files, ...REMAPPING_FILES },
+});
+
+export const SKIPPED_WHEN_REMAPPED: Exception = {
+  checks: [
+    'ownership/prestart-task-hands-the-volume-over',
+    'ownership/two-users-share-a-volume-by-its-group',
+    'ownership/owner-parameters-reach-the-plugin',
+    'ownership/static-host-volume-keeps-its-owner',
+    'ownership/dynamic-host-volume-gets-its-owner',
+  ],
+  outcome: 'skipped',
+  reason: /remaps users/,
+};
+
+const SECRET = 'open=sesame';
 
 export const nomadControls: Control[] = [
   {
@@ -51,7 +74,7 @@ export const nomadControls: Control[] = [
     id: 'nomad-slow-disk',
     title: `A plugin of the user's own takes ${SLOW_ATTACH_S} s to attach a volume, and answers Aborted until then.`,
     distributions: ['nomad'],
-    ...withOwnPlugin('slow', [`--attach-takes=${SLOW_ATTACH_S}s`]),
+    ...withOwnPlugin('slow', { args: [`--attach-takes=${SLOW_ATTACH_S}s`] }),
     tookEffect: ({ checks }) =>
       checks.some(({ id, durationMs }) => id.includes('/own-storage-') && durationMs >= SLOW_ATTACH_S * 1000),
   },
@@ -59,27 +82,32 @@ export const nomadControls: Control[] = [
     id: 'nomad-large-volumes',
     title: "A plugin of the user's own makes no volume below 10 GiB, and the target has that `size`.",
     distributions: ['nomad'],
-    ...withOwnPlugin('large', [`--least-bytes=${10 * 2 ** 30}`], '10GiB'),
+    ...withOwnPlugin('large', { args: [`--least-bytes=${10 * 2 ** 30}`] }, { size: '10GiB' }),
     tookEffect: ({ checks }) => checks.some(({ id }) => id.includes('/own-storage-')),
+  },
+  {
+    id: 'nomad-plugin-with-secrets',
+    title:
+      "A plugin of the user's own has a separate controller, wants a secret, has a topology, and expands only unused volumes.",
+    distributions: ['nomad'],
+    external: {},
+    ...withOwnPlugin(
+      'guarded',
+      {
+        separateController: true,
+        args: [`--require-secret=phrase=${SECRET}`, '--topology', '--expand=offline', '--snapshots', '--clone'],
+      },
+      { secrets: { phrase: SECRET }, volumeModes: ['Filesystem', 'Block'] },
+    ),
+    exceptions: [NO_SECOND_DAEMON],
+    tookEffect: ({ checks }) => checks.some(({ message }) => message.includes('guarded.seatrial.test: the restored')),
   },
   {
     id: 'nomad-userns-remap',
     title: 'The Docker daemon of every client remaps users.',
     distributions: ['nomad'],
-    target: (target) => ({ ...target, files: { ...target.files, ...REMAPPING_FILES } }),
-    exceptions: [
-      {
-        checks: [
-          'ownership/prestart-task-hands-the-volume-over',
-          'ownership/two-users-share-a-volume-by-its-group',
-          'ownership/owner-parameters-reach-the-plugin',
-          'ownership/static-host-volume-keeps-its-owner',
-          'ownership/dynamic-host-volume-gets-its-owner',
-        ],
-        outcome: 'skipped',
-        reason: /remaps users/,
-      },
-    ],
+    target: remapping,
+    exceptions: [SKIPPED_WHEN_REMAPPED],
   },
   {
     id: 'nomad-single-node',
