@@ -3,6 +3,7 @@ import { multiReader, multiWriter, rawBlock, readOnly, singleWriter, twoPods } f
 import { clones, restores, snapshotController } from './copies.check.ts';
 import { offline, online } from './expansion.check.ts';
 import { defectFaults } from './faults/defects.ts';
+import { sixBrokenDrivers } from './faults/drivers.ts';
 import { pluginWithoutUsernsMode } from './faults/user-remapping.ts';
 import { isDeleted, isEphemeral, isMounted, isRetained, keepsData } from './life-cycle.check.ts';
 import { fsGroupAlways, fsGroupOnRootMismatch, mountOptions, subPath } from './mount.check.ts';
@@ -37,5 +38,5 @@ export const storage: Suite = {
     agentRestart,
     driverRestart,
   ],
-  faults: [...defectFaults, pluginWithoutUsernsMode],
+  faults: [...defectFaults, pluginWithoutUsernsMode, sixBrokenDrivers],
 };

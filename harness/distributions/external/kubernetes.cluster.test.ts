@@ -229,7 +229,12 @@ describe('a cluster that seatrial did not start', () => {
       'node-auth/kubelet-refuses-*',
       'node-auth/kubelet-authorizes-*',
     );
-    const { exitCode, stdout: said, checks, target: seen } = await run(['--config', 'theirs.yaml', ...chosen], withEngine());
+    const {
+      exitCode,
+      stdout: said,
+      checks,
+      target: seen,
+    } = await run(['--config', 'theirs.yaml', ...chosen], withEngine());
 
     expect(notPassed(checks)).toEqual([]);
     expect(Object.keys(checks)).toHaveLength(6);
