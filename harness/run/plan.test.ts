@@ -20,13 +20,15 @@ test('a cluster that is not disposable gets no driver, cloud controller, token o
   expect(run.filter(({ id }) => /bootstrap-token|renew-their-certificates/.test(id))).toEqual([]);
 });
 
-test('a disposable cluster with hooks gets every check of its platform', () => {
+test('a disposable cluster with hooks gets every check of its platform, but for that of add-ons', () => {
   const { leftOut } = plan({
     disposable: true,
     sharedDirectory: '/shared',
     hooks: { loadImages: ['true'], upgrade: ['true'] },
   });
-  expect(leftOut.filter((result) => result.leftOut !== 'other-platform')).toEqual([]);
+  expect(leftOut.filter((result) => result.leftOut !== 'other-platform')).toMatchObject([
+    { id: 'addons/own-workloads-start', leftOut: 'not-selected' },
+  ]);
 });
 
 test('without a way for images, the checks that need none still run', () => {
