@@ -17,6 +17,9 @@ test('one class that keeps the promise passes, beside one that makes none', asyn
 
 test('no class hides the failure or the doubt of another', async () => {
   await expect(judged('held', 'unclear', 'bad')).rejects.toMatchObject({ findings: [{ key: 'bad: wrong' }] });
-  await expect(judged('good', 'held', 'unclear')).rejects.toMatchObject({ name: 'Error' });
+  await expect(judged('good', 'held', 'unclear')).rejects.toMatchObject({
+    name: 'Error',
+    message: expect.stringMatching(/^unclear: no answer\n/),
+  });
   await expect(judged('good', 'held')).rejects.toMatchObject({ outcome: 'skipped', by: ['a/b'] });
 });

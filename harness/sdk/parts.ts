@@ -10,6 +10,8 @@ export interface Part {
   blockedBy?: string[] | undefined;
 }
 
+const WORST_FIRST: Part['outcome'][] = ['error', 'skipped', 'passed', 'unsupported'];
+
 /** One part's trouble hides no other's. The whole passes when none fell short and one passed. */
 export function verdictOfParts(parts: Part[]): string {
   failOn(
@@ -17,7 +19,9 @@ export function verdictOfParts(parts: Part[]): string {
       findings.map((one) => ({ ...one, key: `${name}: ${one.key}`, facts: { storage: name, ...one.facts } })),
     ),
   );
-  const text = parts.map(({ name, message }) => `${name}: ${message}`).join('\n');
+  // Reports that have room for one line show the first.
+  const ordered = parts.toSorted((one, other) => WORST_FIRST.indexOf(one.outcome) - WORST_FIRST.indexOf(other.outcome));
+  const text = ordered.map(({ name, message }) => `${name}: ${message}`).join('\n');
   const has = (outcome: Part['outcome']): boolean => parts.some((part) => part.outcome === outcome);
   if (has('error')) throw new Error(text);
   const blockedBy = [...new Set(parts.flatMap((part) => part.blockedBy ?? []))];

@@ -17,7 +17,7 @@ export const restores = check(
     title:
       'A snapshot of each class or plugin that promises them restores what the volume held then, and can be deleted',
     why: 'Backups are made of snapshots, and nobody finds out that one is useless until it is needed.',
-    fix: "Deploy the snapshotter with the driver, and read the driver's log of CreateSnapshot and CreateVolume.",
+    fix: "Read the driver's log of CreateSnapshot and CreateVolume, or do not promise snapshots.",
     needs: ['storage', 'snapshots'],
     volumes: 2,
     dependsOn: [...CLUSTER_WORKS, 'storage/snapshot-controller-works'],

@@ -156,12 +156,15 @@ export function onEachStorage(
   ours?: DriverProfile[],
 ): Check['run'] {
   return onEachFirstVolume(async ({ source, mounted, keptItsData, inTurn }, outer) => {
-    const { offer, isCsi, user, error } = await after(outer, MOUNTS, mounted);
+    // The first two checks leave this driver out, and so report nothing of it.
+    const isReported = source.driver !== 'witness-topology';
+    const { offer, isCsi, user, error } = await (isReported ? after(outer, MOUNTS, mounted) : mounted);
     requireWritable(error);
     try {
       return await inTurn(() => promise(outer, { ...storageOf(outer, source, offer, user), offer, isCsi }));
     } catch (thrown) {
-      if (thrown instanceof Failure && outer.selected(KEEPS_DATA)) await after(outer, KEEPS_DATA, keptItsData);
+      if (thrown instanceof Failure && isReported && outer.selected(KEEPS_DATA))
+        await after(outer, KEEPS_DATA, keptItsData);
       throw thrown;
     }
   }, ours);

@@ -1,4 +1,4 @@
-import { check, fail, unsupported, type Fixtures } from '../../harness/sdk/index.ts';
+import { check, unsupported, type Fixtures } from '../../harness/sdk/index.ts';
 import { requireWritten, write } from '../attach/data.ts';
 import { onEachStorage, type OfferedStorage } from './each-storage.ts';
 import { CLUSTER_WORKS } from './prerequisites.ts';
@@ -8,20 +8,7 @@ import { followsItsWorkload } from './promises.ts';
 async function servesNode({ volumes, workloads }: Fixtures, storage: OfferedStorage, node: string): Promise<boolean> {
   const { volume, use } = await storage.create();
   if (!storage.offer.lateBinding && !(await volumes.usableOn(volume)).includes(node)) return false;
-  const workload = await workloads.submit({ ...use, node, steps: { write } });
-  const usable = await volumes.usableOn(volume);
-  if (!usable.includes(node)) {
-    fail({
-      key: 'volume-in-wrong-topology',
-      summary: 'A class that binds late made a volume that the node of its first pod cannot use.',
-      facts: {
-        expected: `a volume for ${node}`,
-        seen: `a volume for ${usable.join(', ') || "none of the run's nodes"}`,
-      },
-      fix: 'Have the driver make each volume in the topology that CreateVolume prefers, and report that topology.',
-    });
-  }
-  requireWritten(await workload.finish());
+  requireWritten(await workloads.run({ ...use, node, steps: { write } }));
   return true;
 }
 

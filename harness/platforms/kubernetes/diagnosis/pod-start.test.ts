@@ -31,6 +31,23 @@ test('a late step is not blamed while those of other checks are still being take
   expect(certain({ ...noAttach, events: [warning('wrong fs type', 6)], ...lately })).toHaveLength(1);
 });
 
+test('a volume that was made for another node than the one chosen for its pod is named', () => {
+  const [{ claims, volumes }, annotations] = [state(), { 'volume.kubernetes.io/selected-node': 'worker' }];
+  const madeFor = (node, seconds) => {
+    const nodeSelectorTerms = [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] }];
+    const metadata = { ...volumes[0].metadata, creationTimestamp: ago(seconds) };
+    return {
+      pods: [{ ...pod, spec: { ...pod.spec, nodeName: undefined } }],
+      claims: [{ ...claims[0], metadata: { ...claims[0].metadata, annotations } }],
+      volumes: [{ metadata, spec: { ...volumes[0].spec, nodeAffinity: { required: { nodeSelectorTerms } } } }],
+    };
+  };
+
+  expect(certain(madeFor('another', 60), 60_000)).toEqual(['volume-in-wrong-topology']);
+  expect(certain(madeFor('another', 1), 60_000)).toEqual([]);
+  expect(certain(madeFor('worker', 60), 60_000)).toEqual([]);
+});
+
 test("a cluster's clock that is behind ours makes nothing overdue", () => {
   expect(certain({ attachments: [attachment(3600)] }, 2000)).toEqual([]);
 });

@@ -7,7 +7,7 @@ import { isRegistered, whyNodePluginFails } from './node-plugin.ts';
 import { diagnoseStall } from './stall.ts';
 import { csiSourceOf } from './storage-classes.ts';
 import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
-import { whyClaimWaits, whyNotAttached } from './volume-steps.ts';
+import { whyClaimWaits, whyNotAttached, whyOutOfReach } from './volume-steps.ts';
 
 const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
 const DISPLACED = ['PreemptionByScheduler', 'EvictionByEvictionAPI'];
@@ -41,8 +41,11 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   if (unbound !== undefined) return whyClaimWaits(state, unbound, waitedMs);
 
   const node = pod.spec?.nodeName;
-  if (node === undefined)
+  if (node === undefined) {
+    const misplaced = claims.flatMap((claim) => whyOutOfReach(state, claim, waitedMs));
+    if (misplaced.length > 0) return misplaced;
     return diagnoseStall(state, { effect: 'The pod was never scheduled', waitedMs, names: [name], overdue: false });
+  }
   const volumes = claims.flatMap((claim) => volumeOfClaim(state, claim) ?? []);
   const scheduled = pod.status.conditions?.find(({ type }) => type === 'PodScheduled')?.lastTransitionTime;
   const onNodeMs = ageMs(state, scheduled ?? pod.metadata?.creationTimestamp, waitedMs);

@@ -7,6 +7,7 @@ import { hasNoAttacher } from './driver-pods.ts';
 import { rejectHostLimit } from '../../host-limits.ts';
 import { FINAL, LATENESS, diagnoseStall, warningsAbout } from './stall.ts';
 import { isRegistered, whyNodePluginFails } from './node-plugin.ts';
+import { isInReach } from '../storage/topology.ts';
 import { WITHOUT } from './sidecar-trouble.ts';
 import { csiSourceOf } from './storage-classes.ts';
 import {
@@ -16,10 +17,12 @@ import {
   named,
   nameOnNodes,
   provisionerOf,
+  volumeOfClaim,
   type StorageState,
 } from './storage-state.ts';
 
 const CONTROLLER_MANAGED = 'volumes.kubernetes.io/controller-managed-attach-detach';
+const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 const NEVER_ATTACHED = 'The volume was never attached';
 const NO_TOPOLOGY = /accessibility requirements|topology|CSINode/i;
 const ATTACHER_WATCHES = ['volumeattachments', 'persistentvolumes', 'csinodes'];
@@ -37,7 +40,7 @@ export function whyClaimWaits(state: StorageState, name: string, waitedMs: numbe
   const effect = 'The claim never got a volume';
   // A provisioner learns the topology from the nodes that have registered its driver.
   if (driver !== undefined && NO_TOPOLOGY.test(warningsAbout(state, [name])[0]?.message ?? '')) {
-    const selected = claim?.metadata?.annotations?.['volume.kubernetes.io/selected-node'];
+    const selected = claim?.metadata?.annotations?.[SELECTED_NODE];
     const nodes = selected === undefined ? state.nodes.flatMap(({ metadata }) => metadata?.name ?? []) : [selected];
     const causes = nodes.some((node) => isRegistered(state, driver, node))
       ? []
@@ -62,6 +65,22 @@ export function whyClaimWaits(state: StorageState, name: string, waitedMs: numbe
 function isLastingError(error: string | undefined, waitedMs: number): boolean {
   if (error === undefined || LATENESS.test(error) || isQuotaRefusal(error)) return false;
   return FINAL.test(error) || waitedMs >= limitMs('volume') / 2;
+}
+
+/** The cause, if a claim that binds late got a volume which the node that the scheduler chose for it cannot use. */
+export function whyOutOfReach(state: StorageState, claim: string, waitedMs: number): Diagnosis[] {
+  const node = named(state.nodes, named(state.claims, claim)?.metadata?.annotations?.[SELECTED_NODE]);
+  const volume = volumeOfClaim(state, claim);
+  if (!node || !volume || isInReach(volume, node)) return [];
+  const others = state.nodes.filter((other) => isInReach(volume, other)).map(({ metadata }) => metadata?.name);
+  const finding = {
+    key: 'volume-in-wrong-topology',
+    summary: 'A class that binds late made a volume that the node of its first pod cannot use.',
+    facts: { expected: `a volume for ${node.metadata?.name}`, seen: `a volume for ${others.join(', ') || 'no node'}` },
+    fix: 'Have the driver make each volume in the topology that CreateVolume prefers, and report that topology.',
+  };
+  // A node gets the labels of its topology when the driver registers there.
+  return [{ certain: ageMs(state, volume.metadata?.creationTimestamp, waitedMs) >= limitMs('stalledStep'), finding }];
 }
 
 function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment, waitedMs: number): Diagnosis[] {
