@@ -17,6 +17,8 @@ export interface KubernetesCluster extends ClusterContext<KubernetesConnection> 
   audit: AuditLog | undefined;
   /** By selector. */
   informers: Map<string, Promise<unknown>>;
+  /** When each StorageClass was first asked what it offers. Its node plugins get their time to start only once. */
+  firstOffers: Map<string, number>;
 }
 
 export function openCluster(context: ClusterContext<KubernetesConnection>): KubernetesCluster {
@@ -26,6 +28,7 @@ export function openCluster(context: ClusterContext<KubernetesConnection>): Kube
     api: new Api(kubeconfig, run, context.deployment.podDefaults, context.connection.capabilities.temporary),
     namespace: run,
     informers: new Map(),
+    firstOffers: new Map(),
     audit: auditLog === undefined ? undefined : new AuditLog(auditLog),
   };
 }

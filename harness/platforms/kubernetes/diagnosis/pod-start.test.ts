@@ -57,6 +57,14 @@ test('a refused creation ends the wait, whoever was refused', () => {
   expect(certain({ audit })).toEqual(['refused: someone create volumeattachments']);
 });
 
+test("a provisioner's refused change to the volume is not why it is not mounted, and the kubelet's refused read is", () => {
+  const volume = { resource: 'persistentvolumes', name: 'pv' };
+  const [ofSidecar, ofKubelet] = [refused('provisioner', 'patch', volume), refused('system:node:a', 'get', volume)];
+
+  expect(certain({ ...noAttach, audit: ofSidecar })).toEqual([]);
+  expect(certain({ ...noAttach, audit: ofKubelet })).toHaveLength(1);
+});
+
 test('a refusal that ended before the wait began is history', () => {
   const audit = refused('system:anonymous', 'create', { resource: 'volumeattachments' });
   expect(certain({ audit, now: NOW + 20_000 })).toEqual([]);

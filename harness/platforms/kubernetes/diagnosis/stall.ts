@@ -76,6 +76,8 @@ function concerns({ user, verb, objectRef, userAgent }: AuditEntry, stall: Stall
   // Nobody but the attach/detach controller creates attachments, whatever its credentials.
   if (`${verb} ${resource}` === stall.request) return stall.component === 'controller' || isDriver;
   if (name !== undefined) {
+    // A sidecar may be refused a change to the volume at any time. The scheduler and the kubelet do not wait for that.
+    if (!stall.component && resource === 'persistentvolumes') return stall.names.includes(name) && isKubernetes;
     const writesTheVolume = /^(patch|update|delete) (volumeattachments|persistentvolumes)$/.test(`${verb} ${resource}`);
     return stall.names.includes(name) && (isDriver || isKubernetes || writesTheVolume);
   }

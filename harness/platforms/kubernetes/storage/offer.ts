@@ -4,8 +4,9 @@ import { accessModes, type OwnSettings } from '../../../sdk/own-storage.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import type { Offer } from '../../../sdk/volumes.ts';
 import type { KubernetesCluster } from '../cluster.ts';
-import { isRegistered } from '../diagnosis/node-plugin.ts';
-import { named, type StorageState } from '../diagnosis/storage-state.ts';
+import { podsOfDriver } from '../diagnosis/driver-pods.ts';
+import { isNodePlugin, isRegistered } from '../diagnosis/node-plugin.ts';
+import { driverNames, named, type StorageState } from '../diagnosis/storage-state.ts';
 import { snapshotClassOf } from './snapshots.ts';
 import { isAllowed } from './topology.ts';
 import type { StorageView } from './view.ts';
@@ -23,9 +24,13 @@ function nodesServed(state: StorageState, storageClass: V1StorageClass, names: s
   });
 }
 
-function isStartingAPlugin({ spec, status }: V1DaemonSet): boolean {
-  const registers = spec?.template.spec?.volumes?.some(({ hostPath }) => hostPath?.path.includes('/plugins_registry'));
-  return Boolean(registers) && (status?.numberReady ?? 0) < (status?.desiredNumberScheduled ?? 0);
+export function isRollingOut(sets: V1DaemonSet[], driver: string, allDrivers: string[]): boolean {
+  const plugins = sets.flatMap(({ spec: { template: { spec } = {} } = {}, status }) =>
+    spec && isNodePlugin(spec) ? { spec, status } : [],
+  );
+  return podsOfDriver(plugins, driver, allDrivers).some(
+    ({ status }) => (status?.numberReady ?? 0) < (status?.desiredNumberScheduled ?? 0),
+  );
 }
 
 /** What a class promises. A driver of ours has no settings in the target, so its flags speak for it. */
@@ -40,13 +45,15 @@ export async function offerOf(
   const name = storageClass.metadata?.name ?? '';
   const settings = ours ? { ...WITNESS, clone: ours.args.includes('--clone') } : deployment.ownSettings?.[name];
   const all = connection.nodes.map((node) => node.name);
-  const start = performance.now();
+  const start = cluster.firstOffers.get(name) ?? performance.now();
+  cluster.firstOffers.set(name, start);
   // A driver that is still rolling out would otherwise serve other nodes in each run.
   const look = async (): Promise<string[] | undefined> => {
-    const served = nodesServed(await view('csiNodes', 'csiDrivers', 'nodes'), storageClass, all);
+    const state = await view('csiNodes', 'csiDrivers', 'nodes');
+    const served = nodesServed(state, storageClass, all);
     if (ours || served.length === all.length || performance.now() - start >= limitMs('stalledStep')) return served;
     const sets = await api.list<V1DaemonSet>({ apiVersion: 'apps/v1', kind: 'DaemonSet' });
-    return sets.some(isStartingAPlugin) ? undefined : served;
+    return isRollingOut(sets, storageClass.provisioner, driverNames(state)) ? undefined : served;
   };
   return {
     name,
