@@ -22,7 +22,8 @@ export async function expand(cluster: NomadCluster, scope: Scope, volume: Volume
   const { provider } = created(cluster, volume.name);
   const path = volumePath(volume.name);
   const wasInUse = claimsOn(await api.read(path, volumeSchema)).length > 0;
-  const body = { Volumes: [volumeSpec(volume, api.namespace, { ...provider, bytes })] };
+  // Nomad stores absent mount options as empty ones, and would refuse their absence as a change to a volume in use.
+  const body = { Volumes: [{ MountOptions: {}, ...volumeSpec(volume, api.namespace, { ...provider, bytes }) }] };
   const request: Request = { method: 'PUT', path: `${path}/create`, body };
   const answer = await sendUntilFinal(api, scope, request, limitFor([volume]));
   if (answer.status !== 200) {

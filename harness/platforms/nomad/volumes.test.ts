@@ -71,7 +71,7 @@ test('an expansion repeats the secrets and the topology, which Nomad would drop 
   const first = lastSpec();
   expect(first).toMatchObject({ Parameters: SETTINGS.parameters, Secrets: SETTINGS.secrets });
   expect(await ending(volumes.expand(volume, 2 ** 31))).toBe('volume: not expanded');
-  expect(lastSpec()).toEqual({ ...first, RequestedCapacityMin: 2 ** 31 });
+  expect(lastSpec()).toEqual({ ...first, RequestedCapacityMin: 2 ** 31, MountOptions: {} });
 });
 
 test.each([
