@@ -316,10 +316,10 @@ describe('a cluster that seatrial did not start', () => {
     expect(outcome).toBe('failed');
     expect(findings.map(({ key }) => key)).toEqual([
       ...[
+        'create persistentvolumes',
         'list persistentvolumeclaims',
         'list persistentvolumes',
         'list storageclasses.storage.k8s.io',
-        'create persistentvolumes',
       ].map((request) => `unbound: refused: system:serviceaccount:kube-system:unbound ${request}`),
       'crashing: provisioner keeps exiting',
       'refused: provisioner is refused',

@@ -20,6 +20,11 @@ const OWN_CHECKS = [
   'attach/own-storage-attaches-as-declared',
   'attach/own-storage-keeps-its-data',
   'ownership/own-storage-is-writable-without-root',
+  'storage/deleted-volume-leaves-nothing',
+  'storage/every-node-is-served',
+  'storage/read-only-mount-refuses-writes',
+  'storage/volume-is-provisioned-and-mounted',
+  'storage/volume-keeps-its-data',
 ];
 
 const { path: cwd, write, resultsIn, seatrial: start } = testFolder();
