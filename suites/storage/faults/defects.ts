@@ -71,6 +71,18 @@ export const defectFaults: Fault[] = [
     causes: [...CAUSES, /^seatrial-witness-storage: volume: cannot (create|delete)$/],
   },
   {
+    id: 'driver-shares-clones-keeps-snapshots',
+    title: "A driver's clones share their source's data, and it deletes no snapshot.",
+    selfTest: true,
+    distributions: ['kind', 'k3s'],
+    deployment: changeDrivers(['witness-storage'], (driver) =>
+      withDefects(driver, 'linked-clone', 'refuse-snapshot-delete'),
+    ),
+    breaks: ['storage/snapshot-is-restored', 'storage/clone-is-a-copy-of-its-own'],
+    names: [/changed the volume that it was cloned from/, /snapshot was never deleted/],
+    causes: [/^seatrial-witness-storage: (clone-shares-its-source|snapshot-not-deleted\b.*)$/],
+  },
+  {
     id: 'no-resizer-or-snapshot-controller',
     title: 'A class promises expansion with no resizer, and the snapshot CRDs have no controller.',
     distributions: ['kind', 'k3s'],

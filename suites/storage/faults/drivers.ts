@@ -34,8 +34,11 @@ const RIGHT: Settings = {
 
 /** By the name of the driver's class. */
 const MISTAKES: Record<string, Partial<Settings>> = {
+  // As in https://github.com/kubernetes-csi/csi-driver-nfs/issues/721.
   unpatched: { volumeVerbs: [...READ, 'create', 'delete'] },
+  // As in https://github.com/sergelogvinov/proxmox-csi-plugin/issues/241.
   unadmitted: { level: 'baseline' },
+  // As in https://github.com/piraeusdatastore/linstor-csi/issues/178.
   unshared: { fsGroupPolicy: undefined },
   misbound: { subjectNamespace: 'kube-system' },
   misregistered: { announced: 'plugin.sock' },
