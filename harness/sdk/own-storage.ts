@@ -19,9 +19,10 @@ export const ownSettingsSchema = z
       .refine((modes) => modes.includes('Filesystem'), 'Include Filesystem: most checks need it.')
       .describe('The volume modes that it promises. Default: Filesystem.'),
     snapshotClass: z
-      .string()
-      .min(1)
-      .describe("The VolumeSnapshotClass to use. Default: its driver's default one, or its driver's first."),
+      .union([z.string().min(1), z.literal(false)])
+      .describe(
+        "The VolumeSnapshotClass to use, or `false` for no snapshots. Default: its driver's only or default one.",
+      ),
     clone: z.boolean().describe('Whether it promises to clone volumes. Default: no.'),
     parameters: texts.describe('The `parameters` of each volume.'),
     secrets: texts.describe('The `secrets` of each volume. They are redacted in all output.'),

@@ -4,6 +4,7 @@ import { onEachStorage } from './each-storage.ts';
 import { CLUSTER_WORKS } from './prerequisites.ts';
 import { written } from './promises.ts';
 
+const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 const LATER = 'written after the copy was made';
 const overwrite: Step = { op: 'write', path: `data/${FILE}`, content: LATER };
 
@@ -24,7 +25,10 @@ export const restores = check(
   },
   onEachStorage(async (fixtures, storage) => {
     const { volumes, workloads } = fixtures;
-    if (!storage.offer.snapshots) unsupported('it does not promise snapshots.');
+    if (!storage.offer.snapshots)
+      unsupported(
+        `it does not promise snapshots${fixtures.cluster.platform === 'kubernetes' ? ': see `snapshotClass`' : ''}.`,
+      );
     const source = await written(fixtures, storage);
     await volumes.released(source.volume);
     const snapshot = await volumes.snapshot(source.volume);
@@ -97,6 +101,11 @@ export const snapshotController = check(
     const look = async (): Promise<unknown> => (await kube.get({ ...kind, name }))?.['status'];
     const options = { intervalMs: 500, diagnose: kube.whyPending('VolumeSnapshot', name) };
     await waitFor(`the snapshot controller to act on the VolumeSnapshot ${name}`, look, options);
-    return 'It answered a VolumeSnapshot whose class does not exist with an error in its status.';
+    const definition = await kube.get({ ...CRD, name: 'volumesnapshots.snapshot.storage.k8s.io' });
+    const isOurs = definition?.metadata?.labels?.['app.kubernetes.io/managed-by'] === 'seatrial';
+    const who = isOurs
+      ? 'The cluster ships no snapshot controller. The one that seatrial deployed'
+      : "The cluster's controller";
+    return `${who} answered a VolumeSnapshot whose class does not exist with an error in its status.`;
   },
 );

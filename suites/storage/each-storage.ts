@@ -26,7 +26,14 @@ interface FirstVolume {
   inTurn: <T>(work: () => Promise<T>) => Promise<T>;
 }
 
-function storageOf({ volumes, nodes, cluster }: Fixtures, source: Source, offer: Offer, user: User): Storage {
+/** `user` and `node` are those of the first volume's workload. Without them, the platform places a volume that binds late. */
+function storageOf(
+  { volumes, nodes, cluster }: Fixtures,
+  source: Source,
+  offer: Offer,
+  user: User = {},
+  node?: string,
+): Storage {
   const access = offer.accessModes.includes('ReadWriteOnce') ? 'ReadWriteOnce' : 'ReadWriteMany';
   return {
     isOurs: source.own === undefined,
@@ -37,10 +44,11 @@ function storageOf({ volumes, nodes, cluster }: Fixtures, source: Source, offer:
       const use = { ...(needsRoot && cluster.capabilities.disposable ? {} : user), mounts: { data: volume } };
       // Its claim is made with its pod.
       if (request?.lifetime === 'ephemeral' && !offer.lateBinding) return { volume, use };
+      if (offer.lateBinding) return { volume, use: { ...use, node } };
       // With no node to choose from, the platform places the workload, and the diagnosis says why it cannot start.
-      const usable = offer.lateBinding || offer.nodes.length === 0 ? offer.nodes : await volumes.usableOn(volume);
-      if (usable.length === 0 && offer.nodes.length > 0)
-        skip("a volume was made where none of the run's nodes can use it.");
+      if (offer.nodes.length === 0) return { volume, use };
+      const usable = await volumes.usableOn(volume);
+      if (usable.length === 0) skip("a volume was made where none of the run's nodes can use it.");
       return {
         volume,
         use: { ...use, node: usable.includes(nodes.first) ? nodes.first : usable[0] },
@@ -58,7 +66,7 @@ function tryFirstVolume(fixtures: Fixtures, source: Source): FirstVolume {
   async function mount(): FirstVolume['mounted'] {
     // A cluster may admit no root. Whether others can write is for the ownership area to say.
     let user: User = workloads.hasFsGroup ? { user: USER, fsGroup: FS_GROUP } : {};
-    const { volume, use } = await storageOf(fixtures, source, await volumes.offer(source), {}).create();
+    const { volume, use } = await storageOf(fixtures, source, await volumes.offer(source)).create();
     let report = await workloads.run({ ...use, ...user, steps: { write } });
     if (user.user && writeError(report, 'write') !== undefined && cluster.capabilities.disposable) {
       user = {};
@@ -158,10 +166,10 @@ export function onEachStorage(
   return onEachFirstVolume(async ({ source, mounted, keptItsData, inTurn }, outer) => {
     // The first two checks leave this driver out, and so report nothing of it.
     const isReported = source.driver !== 'witness-topology';
-    const { offer, isCsi, user, error } = await (isReported ? after(outer, MOUNTS, mounted) : mounted);
+    const { offer, isCsi, user, use, error } = await (isReported ? after(outer, MOUNTS, mounted) : mounted);
     requireWritable(error);
     try {
-      return await inTurn(() => promise(outer, { ...storageOf(outer, source, offer, user), offer, isCsi }));
+      return await inTurn(() => promise(outer, { ...storageOf(outer, source, offer, user, use.node), offer, isCsi }));
     } catch (thrown) {
       if (thrown instanceof Failure && isReported && outer.selected(KEEPS_DATA))
         await after(outer, KEEPS_DATA, keptItsData);

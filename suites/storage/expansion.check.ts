@@ -6,16 +6,16 @@ import type { Placed } from './storage.ts';
 
 const stat: Step = { op: 'stat', path: 'data' };
 
-/** Compares the sizes that workloads saw. A volume that is a directory of a larger file system shows no size of its own. */
+/** Compares the sizes that workloads saw. A volume that is a directory or a bucket shows no size of its own. */
 export function judgeGrowth(capacity: number, before: number, after: number): string {
-  if (before > capacity * 1.1)
-    return "It is a part of a larger file system, so only the platform's word shows its size.";
+  if (before > capacity * 1.1 || before < capacity * 0.7)
+    return "It is no file system of its own size, so only the platform's word shows that it grew.";
   if (after > before) return `Its file system grew from ${before} to ${after} bytes.`;
   return fail({
     key: 'file-system-did-not-grow',
     summary: 'A volume was reported as expanded, and its file system is as small as before.',
     facts: { seen: `${after} bytes` },
-    fix: 'Have the driver ask for node expansion, and give its node plugin the tool that grows the file system.',
+    fix: 'Have the driver ask for node expansion, and give its node plugin the tool that grows the file system. Nomad expands only a mounted volume on its node, so there the plugin must also grow the file system when it stages it.',
   });
 }
 

@@ -1,15 +1,27 @@
-import { check, unsupported, type Fixtures } from '../../harness/sdk/index.ts';
+import { check, Failure, unsupported, type Fixtures } from '../../harness/sdk/index.ts';
 import { requireWritten, write } from '../attach/data.ts';
 import { onEachStorage, type OfferedStorage } from './each-storage.ts';
 import { CLUSTER_WORKS } from './prerequisites.ts';
 import { followsItsWorkload } from './promises.ts';
 
-/** Has a workload on the node write to a new volume. False if the volume was made elsewhere, as it may be without late binding. */
-async function servesNode({ volumes, workloads }: Fixtures, storage: OfferedStorage, node: string): Promise<boolean> {
+/** Has a workload on the node write to a new volume. False if that is not promised, as when the volume was made elsewhere. */
+async function servesNode(
+  { volumes, workloads, advise }: Fixtures,
+  storage: OfferedStorage,
+  node: string,
+): Promise<boolean> {
   const { volume, use } = await storage.create();
   if (!storage.offer.lateBinding && !(await volumes.usableOn(volume)).includes(node)) return false;
-  requireWritten(await workloads.run({ ...use, node, steps: { write } }));
-  return true;
+  try {
+    requireWritten(await workloads.run({ ...use, node, steps: { write } }));
+    return true;
+  } catch (error) {
+    // A provisioner that is no CSI driver does not declare its nodes, and has already served this class on another.
+    const isUndeclared = !storage.isCsi && storage.offer.lateBinding && node !== use.node;
+    if (!(error instanceof Failure && isUndeclared)) throw error;
+    advise(`${storage.offer.name} does not serve ${node}: ${error.findings[0]?.summary}`);
+    return false;
+  }
 }
 
 export const servesEveryNode = check(
@@ -27,7 +39,7 @@ export const servesEveryNode = check(
       const { name, nodes } = storage.offer;
       const served: string[] = [];
       const all = fixtures.cluster.nodes;
-      // Only a CSI driver says which nodes it serves. Another provisioner is held to the workers.
+      // Only a CSI driver says which nodes it serves. Another provisioner is tried on the workers.
       const wanted = all.filter(
         (node) => nodes.includes(node.name) && (storage.isCsi || node.role === 'worker' || all.length === 1),
       );
@@ -38,9 +50,7 @@ export const servesEveryNode = check(
       if (served.length === 0)
         unsupported('its volumes were made where none of the nodes that were tried can use them.');
       if (others.length > 0 && !storage.isOurs) {
-        fixtures.advise(
-          `${name} was not tried on ${others.join(', ')}: its driver is not registered there, or its volumes are made elsewhere.`,
-        );
+        fixtures.advise(`${name} made no volume on ${others.join(', ')}, and does not declare that it would.`);
       }
       return `written on ${served.join(', ')}.`;
     },
@@ -62,12 +72,14 @@ export const bindsLate = check(
     async (fixtures, storage) => {
       const { lateBinding, nodes } = storage.offer;
       if (!lateBinding) unsupported('it binds at once (volumeBindingMode: Immediate).');
+      const { use } = await storage.create();
       // The last, since a driver that ignores the request tends to take the first.
-      const node = (storage.isCsi ? nodes.at(-1) : undefined) ?? fixtures.nodes.first;
+      const node = (storage.isCsi ? nodes.at(-1) : undefined) ?? use.node;
 
-      await servesNode(fixtures, storage, node);
+      const report = await fixtures.workloads.run({ ...use, node, steps: { write } });
 
-      return `a pod on ${node} got a volume that it can use there.`;
+      requireWritten(report);
+      return `a pod on ${report.node} got a volume that it can use there.`;
     },
     ['witness-topology'],
   ),

@@ -7,6 +7,7 @@ import { RUN_LABEL } from './pod-defaults.ts';
 import { idlePodSpec } from './idle-pod.ts';
 import { kubernetesInstaller } from './install.ts';
 import { RunLease } from './clean-up/run-lease.ts';
+import { installSnapshotDefinitions } from './storage/snapshot-api.ts';
 import { fakeServer } from './samples/fake-api.ts';
 
 const [RUN, OTHER] = ['seatrial-st00000001', 'seatrial-st00000002'];
@@ -214,6 +215,36 @@ test('what stays is a leftover with its reason, and keeps its finalizer', async 
   expect(claim.metadata.finalizers).toEqual(['acme.test/backup']);
   expect(volume.spec.persistentVolumeReclaimPolicy).toBe('Delete');
   expect(handMade.spec.persistentVolumeReclaimPolicy).toBe('Retain');
+});
+
+test("a retained snapshot whose VolumeSnapshot is gone is deleted with its storage, and another's stays", async () => {
+  const content = (name, namespace) => ({
+    kind: 'VolumeSnapshotContent',
+    metadata: { name },
+    spec: { volumeSnapshotRef: { namespace }, deletionPolicy: 'Retain' },
+  });
+  const [ours, theirs] = [content('ours', RUN), content('theirs', 'backups')];
+  const { installed, state } = await cluster([], {
+    ...SERVED,
+    'snapshot.storage.k8s.io/v1': ['VolumeSnapshotContent*'],
+  });
+  const run = await installed();
+  state.objects.push(ours, theirs);
+
+  expect(await run.remove()).toEqual([]);
+
+  expect(state.objects).toEqual([theirs]);
+  expect([ours, theirs].map(({ spec }) => spec.deletionPolicy)).toEqual(['Delete', 'Retain']);
+});
+
+test('a cluster that ships a snapshot controller gets no CRDs, which would mend it', async () => {
+  const served = { ...SERVED, 'apiextensions.k8s.io/v1': ['CustomResourceDefinition*'] };
+  const spec = { template: { spec: { containers: [{ name: 'snapshot-controller', image: 'controller' }] } } };
+  const deployment = { kind: 'Deployment', metadata: { name: 'theirs', namespace: 'kube-system' }, spec };
+  const { api, state } = await cluster([deployment], served);
+
+  expect(await installSnapshotDefinitions(api)).toBe(false);
+  expect(state.objects).toEqual([deployment]);
 });
 
 test("our drivers' pods have the standard labels and resources, and get what SELinux and OpenShift ask for", async () => {

@@ -92,7 +92,7 @@ function planned({ namespace: name, connection, deployment }: KubernetesCluster,
     ),
     ...when(
       drivers.some(({ snapshots }) => snapshots),
-      'the snapshot CRDs and their controller, unless the cluster has the CRDs',
+      'the snapshot CRDs and their controller, unless the cluster has either',
     ),
     ...when(needs.has('disposable'), 'a bootstrap token, and certificates for a made-up node that last ten minutes'),
     ...when(needs.has('cloud'), 'a cloud controller with its accounts and roles, and Services and Nodes for it'),

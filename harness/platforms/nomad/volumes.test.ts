@@ -66,6 +66,12 @@ test.each([
   expect(await volumes.usableOn(volume)).toEqual(nodes);
 });
 
+test('a plugin that promises only ReadWriteMany is asked for no other mode', async () => {
+  cluster.deployment.ownSettings = { theirs: { accessModes: ['ReadWriteMany'] } };
+  await volumes.create(OWN);
+  expect(lastSpec().RequestedCapabilities).toMatchObject([{ AccessMode: 'multi-node-multi-writer' }]);
+});
+
 test('an expansion repeats the secrets and the topology, which Nomad would drop or refuse, and reads the size', async () => {
   const volume = await volumes.create(OWN);
   const first = lastSpec();

@@ -52,7 +52,10 @@ export class NomadVolumes implements Volumes {
     return this.#plugin({ driver: profile }).healthy();
   }
 
-  async create(request: VolumeRequest = {}, name = newName(this.#cluster, this.#scope)): Promise<Volume> {
+  async create(given: VolumeRequest = {}, name = newName(this.#cluster, this.#scope)): Promise<Volume> {
+    const isOnlyShared =
+      settingsOf(this.#cluster.deployment, given.own ?? '').accessModes?.includes('ReadWriteOnce') === false;
+    const request: VolumeRequest = isOnlyShared ? { access: 'ReadWriteMany', ...given } : given;
     if ((request.lifetime ?? 'persistent') !== 'persistent')
       unsupported('A Nomad job can only name a CSI volume that exists.');
     const volume = { name, request };

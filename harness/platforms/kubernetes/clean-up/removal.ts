@@ -6,12 +6,14 @@ import { messageOf, statusOf, type Api } from '../api.ts';
 import { titleOf, type Selector } from '../objects.ts';
 import { RUN_LABEL } from '../pod-defaults.ts';
 import { SNAPSHOT_API } from '../storage/snapshot-api.ts';
-import { removeSnapshot } from '../storage/snapshots.ts';
+import { CONTENT, removeSnapshot, stopRetaining } from '../storage/snapshots.ts';
 
 const RUN_NAME = /^seatrial-st[0-9a-f]{8}$/;
 const VOLUMES = { apiVersion: 'v1', kind: 'PersistentVolume' };
 const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
 const NODES = { apiVersion: 'v1', kind: 'Node' };
+
+type Content = KubernetesObject & { spec?: { volumeSnapshotRef?: { namespace?: string } } };
 
 /** Every kind that a run makes outside its own namespaces. */
 const KINDS = Object.entries({
@@ -34,14 +36,16 @@ const KINDS = Object.entries({
 export async function runsIn(api: Api): Promise<string[]> {
   // What cannot be listed could not be removed either.
   const list = <T extends KubernetesObject>(of: Selector): Promise<T[]> => api.listIfServed<T>(of).catch(() => []);
-  const [volumes, nodes, ...labelled] = await Promise.all([
+  const [volumes, contents, nodes, ...labelled] = await Promise.all([
     list<V1PersistentVolume>(VOLUMES),
+    list<Content>(CONTENT),
     list<V1Node>(NODES),
     ...KINDS.map((kind) => list({ ...kind, labels: RUN_LABEL })),
   ]);
   const names = [
     ...labelled.flat().map(({ metadata }) => metadata?.labels?.[RUN_LABEL]),
     ...volumes.map(({ spec }) => spec?.claimRef?.namespace),
+    ...contents.map(({ spec }) => spec?.volumeSnapshotRef?.namespace),
     ...nodes.flatMap(({ spec }) => spec?.taints ?? []).map(({ value }) => value),
   ];
   return [...new Set(names.flatMap((name = '') => (RUN_NAME.test(name) ? name : [])))];
@@ -125,6 +129,19 @@ function provisionedVolumes(api: Api, run: string): Task {
   };
 }
 
+/** A content outlives its VolumeSnapshot if that was deleted before it named the content, or by somebody else. */
+function snapshotContents(api: Api, run: string): Task {
+  return {
+    title: `The snapshots of ${run}`,
+    find: async () =>
+      (await api.listIfServed<Content>(CONTENT)).filter(({ spec }) => spec?.volumeSnapshotRef?.namespace === run),
+    async remove(content) {
+      await stopRetaining(api, content.metadata?.name);
+      await api.remove(content);
+    },
+  };
+}
+
 /** The controller made these for volumes of ours, which are gone. One that a run made itself has that run's label. */
 function orphanedAttachments(api: Api): Task {
   return {
@@ -188,6 +205,7 @@ export async function removeRun(
       objects('v1', 'Service', labelled),
       objects('v1', 'Pod', { namespace: run }),
       { ...objects(SNAPSHOT_API, 'VolumeSnapshot', { namespace: run }), remove: (one) => removeSnapshot(api, one) },
+      snapshotContents(api, run),
       objects('v1', 'PersistentVolumeClaim', { namespace: run }),
       provisionedVolumes(api, run),
     ],

@@ -1,4 +1,4 @@
-import type { V1Pod } from '@kubernetes/client-node';
+import type { V1EnvVar, V1Pod } from '@kubernetes/client-node';
 import { within } from '../../../process/waiting.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import { refusalIn } from '../access/forbidden.ts';
@@ -52,9 +52,19 @@ export function servingPods(state: StorageState, prefix: string): DriverPod[] {
   return [...new Set([...pods, ...(pods.length > 0 ? shared : [])])];
 }
 
+/** A driver's variables often hold credentials, under any name. Annotations may repeat the whole spec. */
+export function withoutValues(driverPod: DriverPod): unknown {
+  return JSON.parse(JSON.stringify(driverPod), (key, value: unknown) => {
+    if (key === 'annotations' || key === 'managedFields') return undefined;
+    return key === 'env' && Array.isArray(value)
+      ? value.map(({ name, valueFrom }: V1EnvVar) => ({ name, valueFrom }))
+      : value;
+  });
+}
+
 /** Keeps the pods and logs of the user's drivers that the scope's volumes have. */
 export function keepDriverEvidence({ api }: KubernetesCluster, look: () => Promise<StorageState>, scope: Scope): void {
-  scope.attach('driver-pods.json', async () => servingPods(await look(), scope.name));
+  scope.attach('driver-pods.json', async () => servingPods(await look(), scope.name).map(withoutValues));
   scope.attach('drivers.log', async () => {
     const state = await look();
     const names = relatedTo(state, scope.name).objects.flatMap(({ kind = '', metadata }) =>

@@ -1,8 +1,9 @@
 // What seatrial installs so that its own driver can take snapshots.
-import type { KubernetesObject } from '@kubernetes/client-node';
+import type { KubernetesObject, V1Deployment } from '@kubernetes/client-node';
 import { notYet, waitFor } from '../../../process/waiting.ts';
 import { driverName, type Driver } from '../../../sdk/deployment.ts';
 import type { Api } from '../api.ts';
+import { hasRole } from '../diagnosis/sidecar-roles.ts';
 
 export const SNAPSHOT_GROUP = 'snapshot.storage.k8s.io';
 export const SNAPSHOT_API = `${SNAPSHOT_GROUP}/v1`;
@@ -32,11 +33,20 @@ function definition(kind: string, plural: string): KubernetesObject & { spec: ob
   };
 }
 
-/** Returns false where the cluster has definitions of its own, and so is to have its own controller. */
+async function hasAController(api: Api): Promise<boolean> {
+  const lists = ['Deployment', 'StatefulSet'].map((kind) =>
+    api.listIfServed<V1Deployment>({ apiVersion: 'apps/v1', kind }),
+  );
+  const pods = (await Promise.all(lists)).flat().flatMap(({ spec }) => spec?.template.spec ?? []);
+  return pods.some((pod) => hasRole(pod, 'snapshot-controller'));
+}
+
+/** Returns false where the cluster has the definitions or their controller. It is then to have both, and gets no help. */
 export async function installSnapshotDefinitions(api: Api): Promise<boolean> {
   if (!(await api.serves(CRD.apiVersion, CRD.kind))) return false;
   const definitions = Object.entries(PLURALS).map(([kind, plural]) => definition(kind, plural));
   if ((await Promise.all(definitions.map((one) => api.get(one)))).some(Boolean)) return false;
+  if (await hasAController(api)) return false;
   for (const one of definitions) await api.apply(one);
   for (const kind of Object.keys(PLURALS)) {
     const look = async (): Promise<unknown> => (await api.serves(SNAPSHOT_API, kind)) || notYet('it is not served');

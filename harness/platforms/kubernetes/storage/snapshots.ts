@@ -4,6 +4,7 @@ import type { Diagnosis, Scope } from '../../../sdk/scope.ts';
 import { unsupported } from '../../../sdk/verdict.ts';
 import type { Declaration, Snapshot, Volume } from '../../../sdk/volumes.ts';
 import type { Api } from '../api.ts';
+import { unlessGone } from '../client/errors.ts';
 import type { KubernetesCluster } from '../cluster.ts';
 import { whySidecarIsSilent } from '../diagnosis/sidecar-trouble.ts';
 import { lastingAnswer } from './answers.ts';
@@ -12,7 +13,7 @@ import { SNAPSHOT_API } from './snapshot-api.ts';
 import type { StorageView } from './view.ts';
 
 const CLASS = { apiVersion: SNAPSHOT_API, kind: 'VolumeSnapshotClass' };
-const CONTENT = { apiVersion: SNAPSHOT_API, kind: 'VolumeSnapshotContent' };
+export const CONTENT = { apiVersion: SNAPSHOT_API, kind: 'VolumeSnapshotContent' };
 const SNAPSHOT = { apiVersion: SNAPSHOT_API, kind: 'VolumeSnapshot' };
 const IS_DEFAULT = 'snapshot.storage.kubernetes.io/is-default-class';
 
@@ -20,25 +21,29 @@ interface VolumeSnapshot extends KubernetesObject {
   status?: { readyToUse?: boolean; boundVolumeSnapshotContentName?: string; error?: { message?: string } };
 }
 
-/** The class that the target names, or else one for the driver. */
+/** The class that the target names, or else the driver's only or default one. Of several, any may be for other storage. */
 export async function snapshotClassOf(
   { api, deployment }: KubernetesCluster,
   storageClass: string,
   driver: string,
 ): Promise<string | undefined> {
   const wanted = deployment.ownSettings?.[storageClass]?.snapshotClass;
-  if (wanted !== undefined) return wanted;
+  if (wanted !== undefined) return wanted || undefined;
   const all = await api.listIfServed<KubernetesObject & { driver?: string }>(CLASS);
   const own = all.filter((one) => one.driver === driver);
-  return (own.find(({ metadata }) => metadata?.annotations?.[IS_DEFAULT] === 'true') ?? own[0])?.metadata?.name;
+  const chosen = own.length === 1 ? own[0] : own.find(({ metadata }) => metadata?.annotations?.[IS_DEFAULT] === 'true');
+  return chosen?.metadata?.name;
 }
 
-/** Asks for the deletion of a snapshot of ours with its storage, which a class that retains would keep. */
+/** Has the snapshot's storage deleted with it, which a class that retains would keep. */
+export async function stopRetaining(api: Api, name: string | undefined): Promise<void> {
+  await api.merge({ ...CONTENT, metadata: { name }, spec: { deletionPolicy: 'Delete' } }).catch(unlessGone);
+}
+
+/** Asks for the deletion of a snapshot of ours, with its storage. */
 export async function removeSnapshot(api: Api, snapshot: KubernetesObject): Promise<void> {
   const name = (await api.get<VolumeSnapshot>(snapshot))?.status?.boundVolumeSnapshotContentName;
-  if (name !== undefined && (await api.get({ ...CONTENT, name }))) {
-    await api.merge({ ...CONTENT, metadata: { name }, spec: { deletionPolicy: 'Delete' } });
-  }
+  if (name !== undefined) await stopRetaining(api, name);
   await api.remove(snapshot);
 }
 
@@ -56,7 +61,7 @@ export class Snapshots {
   async take(volume: Volume, { driver, storageClass = '' }: Declaration): Promise<Snapshot> {
     const { api } = this.#cluster;
     const className = await snapshotClassOf(this.#cluster, storageClass, driver);
-    if (className === undefined) unsupported(`The cluster has no VolumeSnapshotClass for ${driver}.`);
+    if (className === undefined) unsupported(`No VolumeSnapshotClass is chosen for ${driver}: see \`snapshotClass\`.`);
     if (!(await api.listIfServed(CLASS)).some(({ metadata }) => metadata?.name === className)) {
       throw new Error(`The cluster has no VolumeSnapshotClass ${JSON.stringify(className)}.`);
     }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isAllowed, isInReach } from './topology.ts';
+import { hasCapacity, isAllowed, isInReach } from './topology.ts';
 
 const node = { metadata: { name: 'a', labels: { zone: 'north' } } };
 const pinned = (...nodeSelectorTerms) => ({ spec: { nodeAffinity: { required: { nodeSelectorTerms } } } });
@@ -17,4 +17,12 @@ test.each([
 test('a class serves the nodes of its allowed topologies, or all', () => {
   const only = (zone) => ({ allowedTopologies: [{ matchLabelExpressions: [{ key: 'zone', values: [zone] }] }] });
   expect([{}, only('north'), only('south')].map((one) => isAllowed(one, node))).toEqual([true, true, false]);
+});
+
+test('a node has free storage only where a report for its topology says so', () => {
+  const inZone = { metadata: { labels: { zone: 'a' } } };
+  const report = (zone, capacity) => ({ nodeTopology: { matchLabels: { zone } }, capacity });
+  const cases = [[report('a', '10Gi')], [report('a', '0')], [report('b', '10Gi')], [{ capacity: '10Gi' }], []];
+
+  expect(cases.map((reports) => hasCapacity(reports, inZone))).toEqual([true, false, false, false, false]);
 });

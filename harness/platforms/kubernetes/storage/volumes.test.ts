@@ -2,8 +2,9 @@ import { afterEach, expect, test } from 'vitest';
 import { Scope } from '../../../sdk/scope.ts';
 import { setTimeouts } from '../../../process/timeouts.ts';
 import { planDeployment } from '../../../run/deployment.ts';
-import { fakeApi } from '../samples/fake-api.ts';
+import { discovery, fakeApi } from '../samples/fake-api.ts';
 import { openCluster } from '../cluster.ts';
+import { snapshotClassOf } from './snapshots.ts';
 import { KubernetesVolumes } from './volumes.ts';
 
 afterEach(() => setTimeouts({}));
@@ -14,7 +15,18 @@ function clusterAt({ kubeconfig }) {
 }
 
 function viewOf(more) {
-  const none = ['pods', 'driverPods', 'claims', 'events', 'volumes', 'csiNodes', 'csiDrivers', 'ourDrivers', 'audit'];
+  const none = [
+    'attachments',
+    'pods',
+    'driverPods',
+    'claims',
+    'events',
+    'volumes',
+    'csiNodes',
+    'csiDrivers',
+    'ourDrivers',
+    'audit',
+  ];
   const view = async () => ({ ...Object.fromEntries(none.map((kind) => [kind, []])), ...more });
   return Object.assign(view, { withControllers: view });
 }
@@ -40,6 +52,55 @@ test('a class with an in-tree name is declared by the CSI driver that serves it'
     fsGroupPolicy: 'File',
     attaches: true,
   });
+});
+
+test("no claim is made of a class that has a free volume, which may hold somebody's data", async () => {
+  using api = await fakeApi({
+    'GET /storage.k8s.io/v1$': discovery({ storageclasses: 'StorageClass' }, false),
+    'GET /storageclasses$': () => [200, { items: [{ metadata: { name: 'disks' }, provisioner: 'disk' }] }],
+  });
+  const view = viewOf({ volumes: [{ metadata: { name: 'recovered' }, spec: { storageClassName: 'disks' } }] });
+
+  await expect(new KubernetesVolumes(clusterAt(api), view, new Scope()).create({ own: 'disks' })).rejects.toMatchObject(
+    {
+      outcome: 'skipped',
+      message: expect.stringContaining('free PersistentVolume recovered'),
+    },
+  );
+  expect(api.requests.filter((line) => !line.startsWith('GET'))).toEqual([]);
+});
+
+test('a volume that its provisioner has just removed counts as deleted', async () => {
+  using api = await fakeApi({});
+  const state = {
+    claims: [{ metadata: { name: 'claim' }, spec: { volumeName: 'pv' }, status: { phase: 'Bound' } }],
+    volumes: [{ metadata: { name: 'pv', annotations: { 'pv.kubernetes.io/provisioned-by': 'nfs' } } }],
+  };
+  const [volumes, volume] = [
+    new KubernetesVolumes(clusterAt(api), viewOf(state), new Scope()),
+    { name: 'claim', request: {} },
+  ];
+  await volumes.attachedTo(volume);
+  state.volumes = [];
+
+  await expect(volumes.delete(volume)).resolves.toBeUndefined();
+  expect(api.requests).toContain('PATCH /api/v1/persistentvolumes/pv');
+});
+
+test.each([
+  ['the only one', ['a'], undefined, 'a'],
+  ['the default among several', ['a', 'b*'], undefined, 'b'],
+  ['none among several with no default', ['a', 'b'], undefined, undefined],
+  ['the one that the target names', ['a', 'b*'], 'a', 'a'],
+  ['none if the target says so', ['a*'], false, undefined],
+])('the snapshot class of a driver is %s', async (_, names, snapshotClass, chosen) => {
+  const classes = names.map((name) => {
+    const annotations = { 'snapshot.storage.kubernetes.io/is-default-class': String(name.endsWith('*')) };
+    return { driver: 'disk', metadata: { name: name[0], annotations } };
+  });
+  const cluster = { api: { listIfServed: async () => classes }, deployment: { ownSettings: { c: { snapshotClass } } } };
+
+  expect(await snapshotClassOf(cluster, 'c', 'disk')).toBe(chosen);
 });
 
 test("a policy that refuses our driver's pods is an error that says what to exempt", async () => {

@@ -4,7 +4,7 @@ import { DriverStorage } from '../../driver-storage.ts';
 import { filesByShell } from '../../node-files.ts';
 import { notYet } from '../../../process/waiting.ts';
 import type { Scope } from '../../../sdk/scope.ts';
-import { unsupported } from '../../../sdk/verdict.ts';
+import { skip, unsupported } from '../../../sdk/verdict.ts';
 import type {
   Declaration,
   DriverCall,
@@ -21,6 +21,7 @@ import { csiSourceOf, defaultClassOf } from '../diagnosis/storage-classes.ts';
 import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-steps.ts';
 import { attachmentsOf, usesOnNodes, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from '../api.ts';
+import { unlessGone } from '../client/errors.ts';
 import { claimSpec, limitFor, ourProfile } from './claim.ts';
 import { className, FS_TYPE_PARAMETER } from './csi-driver.ts';
 import { bytesIn, expand } from './expansion.ts';
@@ -69,6 +70,7 @@ export class KubernetesVolumes implements Volumes {
     const ours = ourProfile(request);
     if (ours) await this.registered(ours);
     const theirClass = ours ? undefined : (await this.#requireClass(own)).metadata?.name;
+    if (theirClass !== undefined) await this.#requireNoFreeVolume(theirClass);
     const volume = { name: this.#scope.nextName(), request };
     if (lifetime !== 'persistent') return volume;
 
@@ -157,13 +159,8 @@ export class KubernetesVolumes implements Volumes {
     const { metadata } = await this.#volumeOf(volume);
     // One that somebody made by hand is theirs, and keeps its policy.
     if (metadata?.annotations?.['pv.kubernetes.io/provisioned-by'] !== undefined) {
-      const spec = { persistentVolumeReclaimPolicy: 'Delete' };
-      await this.#cluster.api.merge({
-        apiVersion: 'v1',
-        kind: 'PersistentVolume',
-        metadata: { name: metadata.name },
-        spec,
-      });
+      const header = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: metadata.name } };
+      await this.#cluster.api.merge({ ...header, spec: { persistentVolumeReclaimPolicy: 'Delete' } }).catch(unlessGone);
     }
     await this.#cluster.api.remove(claimNamed(this.#cluster, volume.name));
     const look = async (): Promise<unknown> => {
@@ -241,6 +238,16 @@ export class KubernetesVolumes implements Volumes {
       unsupported(`The default StorageClass, ${found.metadata?.name}, makes no volumes.`);
     }
     return found;
+  }
+
+  /** Kubernetes binds a claim to a free volume before it has a new one made, and that may hold somebody's data. */
+  async #requireNoFreeVolume(storageClass: string): Promise<void> {
+    const { volumes } = await this.#view();
+    const free = volumes.find(({ spec }) => spec?.storageClassName === storageClass && !spec.claimRef);
+    if (!free) return;
+    skip(
+      `a claim of the StorageClass ${storageClass} could be bound to the free PersistentVolume ${free.metadata?.name}, and seatrial writes to no volume that is there.`,
+    );
   }
 
   async #volumeOf({ name, request }: Volume): Promise<V1PersistentVolume> {
