@@ -14,7 +14,7 @@ test("each of a chart's broken workloads is named with its own cause, and none o
 
   const { exitCode } = await seatrial(args, { stdio: 'inherit' });
 
-  const { findings } = checkIn('results/kind-1.34-add-ons-cannot-start', OWN);
+  const { findings } = checkIn('results/kind-1.34', OWN);
   expect(findings.map(({ key }) => key).sort()).toEqual([
     'DaemonSet add-ons-baseline/on-the-host: pods are refused',
     'Deployment add-ons/crashing: container main exits',
@@ -22,11 +22,16 @@ test("each of a chart's broken workloads is named with its own cause, and none o
     expect.stringMatching(/^Job add-ons\/misnamed: image /),
     'StatefulSet add-ons/secretless: no Secret licence',
   ]);
-  expect(checkIn('results/kind-1.34-add-ons-cannot-start', 'addons/system-workloads-start').outcome).toBe('passed');
+  expect(checkIn('results/kind-1.34', 'addons/system-workloads-start').outcome).toBe('passed');
   expect(exitCode).toBe(1);
 });
 
+// On the worker, because the server's own client cannot be restarted.
 const PLUGIN = `job "theirs" {
+  constraint {
+    attribute = "\${node.unique.name}"
+    value     = "worker-1"
+  }
   group "csi" {
     task "plugin" {
       driver = "docker"
