@@ -234,6 +234,7 @@ describe('a cluster that seatrial did not start', () => {
       stdout: said,
       checks,
       target: seen,
+      results,
     } = await run(['--config', 'theirs.yaml', ...chosen], withEngine());
 
     expect(notPassed(checks)).toEqual([]);
@@ -241,7 +242,7 @@ describe('a cluster that seatrial did not start', () => {
     expect(said).toContain('up to 4 volumes of 1Gi from the default StorageClass');
     expect(seen.settings).toContain(`The kubelet of worker-1 has its root directory at ${KUBELET}.`);
     images = seen.images.map(({ reference }) => reference);
-    expect(exitCode).toBe(0);
+    expect([exitCode, results.leftovers]).toEqual([0, undefined]);
     expect(await inventory()).toEqual(before);
     const folders = ['/var/lib/seatrial', `${KUBELET}/plugins`];
     const { stdout } = await cluster.exec('worker-1', ['find', ...folders, '-maxdepth', '2']);

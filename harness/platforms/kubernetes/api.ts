@@ -74,9 +74,10 @@ export class Api {
     return (items ?? []).map((item) => ({ ...item, apiVersion, kind }));
   }
 
-  /** None where this release has no such kind. */
+  /** None where this release has no such kind, or where its definition has been deleted since it was discovered. */
   async listIfServed<T = KubernetesObject>(selector: Selector): Promise<T[]> {
-    return (await this.serves(selector.apiVersion, selector.kind)) ? this.list(selector) : [];
+    if (!(await this.serves(selector.apiVersion, selector.kind))) return [];
+    return (await this.list<T>(selector).catch(unlessGone)) ?? [];
   }
 
   /**

@@ -247,6 +247,17 @@ test('a cluster that ships a snapshot controller gets no CRDs, which would mend 
   expect(state.objects).toEqual([deployment]);
 });
 
+test('a kind whose definition has been deleted has no objects left', async () => {
+  const kind = { apiVersion: 'snapshot.storage.k8s.io/v1', kind: 'VolumeSnapshotClass' };
+  const served = { ...SERVED, [kind.apiVersion]: [`${kind.kind}*`] };
+  const { api } = await cluster([{ ...kind, metadata: { name: 'ours' } }], served);
+  expect(await api.listIfServed(kind)).toHaveLength(1);
+
+  served[kind.apiVersion] = undefined;
+
+  expect(await api.listIfServed(kind)).toEqual([]);
+});
+
 test("our drivers' pods have the standard labels and resources, and get what SELinux and OpenShift ask for", async () => {
   const { installed, state } = await cluster([], {
     ...SERVED,
