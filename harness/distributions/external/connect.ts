@@ -68,7 +68,8 @@ export async function connectToCluster(
   const capabilities = { ...externalCapabilities(target), ...(started && { exec: true }) };
   const common = { run, capabilities, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
   const found = await readFacts({
-    target,
+    // The storage that a control names is deployed by the run, so it is not there yet.
+    target: started ? { ...target, ownStorage: [] } : target,
     common,
     directory,
     signal,
