@@ -4,6 +4,7 @@ import { addOns } from './addons/index.ts';
 import { attach } from './attach/index.ts';
 import { cloud } from './cloud/index.ts';
 import { nodeAuth } from './node-auth/index.ts';
+import { nodes } from './nodes/index.ts';
 import { ownership } from './ownership/index.ts';
 import { accessControls } from './shared-controls/kubernetes-access.ts';
 import { nomadControls } from './shared-controls/nomad.ts';
@@ -11,8 +12,8 @@ import { policyControls } from './shared-controls/pod-policies.ts';
 import { storage } from './storage/index.ts';
 import { upgrade } from './upgrade/index.ts';
 
-// `attach` comes after the other areas that disrupt, since its last check kills a node.
-const suites: Suite[] = [storage, attach, ownership, nodeAuth, cloud, addOns, acl, upgrade];
+// Disruptive checks run in this order: restarts, then the death of a node, and then all else that befalls one.
+const suites: Suite[] = [storage, attach, nodes, ownership, nodeAuth, cloud, addOns, acl, upgrade];
 
 export const allChecks: Check[] = suites.flatMap(({ checks }) => checks);
 

@@ -67,6 +67,7 @@ export function resolveTarget(written: string): Target {
     imagePullSecrets: [],
     distribution,
     version,
+    controlPlanes: 1,
     workers: 1,
     args: { apiServer: [], controllerManager: [], scheduler: [], kubelet: [], server: [], agent: [] },
     files: {},

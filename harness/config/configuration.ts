@@ -9,7 +9,7 @@ import { readYaml, type Reading } from './yaml-file.ts';
 
 const READING: Reading = {
   limits: SETTINGS_LIMITS,
-  isNumber: ([, key = '']) => ['workers', 'kindConfig', 'agentConfig'].includes(key),
+  isNumber: ([, key = '']) => ['workers', 'controlPlanes', 'kindConfig', 'agentConfig'].includes(key),
 };
 
 export interface Configuration {

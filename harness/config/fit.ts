@@ -30,6 +30,7 @@ export const KEY_FITS: Record<keyof Settings, readonly TargetTypeName[]> = {
   version: STARTED,
   image: STARTED,
   binaries: STARTED,
+  controlPlanes: STARTED,
   workers: STARTED,
   args: STARTED,
   files: STARTED,

@@ -44,7 +44,7 @@ export const kindConfigSchema = z.looseObject({
     .array(nodeSchema)
     .refine(
       (nodes) => nodes.filter(({ role }) => role === 'control-plane').length === 1,
-      'seatrial starts exactly one control-plane node.',
+      "List exactly one control-plane node. For three like it, set the target's controlPlanes.",
     )
     .optional(),
   ...patches,

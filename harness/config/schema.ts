@@ -43,6 +43,8 @@ const HOOKS: Record<HookName, string> = {
   loadImages: "Puts seatrial's images on the nodes.",
   restartKubelet: "Restarts a node's kubelet or Nomad agent.",
   rebootNode: 'Reboots a node.',
+  rejoinNode: 'Wipes a node, and has it join again under its name.',
+  rotateCertificates: "Renews the control plane's certificates, and on Kubernetes the key that signs tokens.",
   stopNode: 'Stops a node.',
   resumeNode: 'Brings back a node that stopNode stopped.',
   upgrade: 'Upgrades the cluster in place.',
@@ -115,11 +117,14 @@ export const settingsSchema = z
   .strictObject({
     distribution: z.string().toLowerCase().pipe(z.enum(distributionNames)).describe('The kind of cluster to start.'),
     ...build,
+    controlPlanes: z
+      .literal([1, 3], 'There can be 1 or 3 control planes.')
+      .describe('Control-plane nodes, or Nomad servers: 1 or 3. Three stand behind a load balancer. Default: 1.'),
     workers: z
       .int()
       .min(0, 'There can be 0 to 20 workers.')
       .max(20, 'There can be 0 to 20 workers.')
-      .describe('Nodes besides the control plane, from 0 to 20. Default: those of kindConfig, or 1.'),
+      .describe('Nodes besides the control planes, from 0 to 20. Default: those of kindConfig, or 1.'),
     args: z
       .strictObject({
         apiServer: componentFlags.describe('Flags of kube-apiserver.'),

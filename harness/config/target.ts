@@ -76,6 +76,7 @@ export interface Chart {
 /** A cluster to start. Faults change one of these; the clusters know no fault. */
 export interface Target extends Subject, Build {
   distribution: DistributionName;
+  controlPlanes: 1 | 3;
   workers: number;
   args: ComponentArgs;
   /** Files to put on every node before it starts: content by absolute path. */
@@ -102,6 +103,8 @@ export const hookNames = [
   'loadImages',
   'restartKubelet',
   'rebootNode',
+  'rejoinNode',
+  'rotateCertificates',
   'stopNode',
   'resumeNode',
   'upgrade',

@@ -38,7 +38,7 @@ async function exitCodeOf(exec: Dockerode.Exec, signal: AbortSignal): Promise<nu
 }
 
 /**
- * A container that exists, whether kind or testcontainers made it. The `exec` of testcontainers takes no input, time
+ * A container by its name, whether kind or testcontainers made it. The `exec` of testcontainers takes no input, time
  * limit or signal, so this uses the library beneath it.
  */
 export class Container {
@@ -102,9 +102,34 @@ export class Container {
     return Readable.from(await this.#call(`read ${path} of`, (container) => container.getArchive({ path })));
   }
 
+  /** Makes the folders on the way. Only root may read the file. */
+  async writeFile(path: string, input: string): Promise<void> {
+    await this.output(['sh', '-c', 'mkdir -p "${0%/*}" && umask 077 && cat >"$0"', path], { input });
+  }
+
+  inspect(): Promise<Dockerode.ContainerInspectInfo> {
+    return this.#call('inspect', (container) => container.inspect());
+  }
+
+  /** Its IP address on its only network. */
+  async address(): Promise<string> {
+    const [network] = Object.values((await this.inspect()).NetworkSettings.Networks);
+    if (!network?.IPAddress) throw new Error(`${this.name} has no address.`);
+    return network.IPAddress;
+  }
+
+  /** Creates it under its name, and starts it. */
+  async start(options: Dockerode.ContainerCreateOptions): Promise<void> {
+    const start = async (api: Dockerode): Promise<unknown> =>
+      (await api.createContainer({ ...options, name: this.name })).start();
+    this.#engine.signal?.throwIfAborted();
+    // Not broken off at the signal: a container that appears after the removal would stay.
+    await callEngine({ address: this.#engine.address }, `start ${this.name}`, start, 'engineStart');
+  }
+
   /** The port on the engine's loopback at which one of its ports is published. */
   async publishedPort(port: number): Promise<number> {
-    const { NetworkSettings } = await this.#call('inspect', (container) => container.inspect());
+    const { NetworkSettings } = await this.inspect();
     const [binding] = NetworkSettings.Ports[`${port}/tcp`] ?? [];
     if (binding === undefined) throw new Error(`${this.name} does not publish its port ${port}.`);
     return Number(binding.HostPort);

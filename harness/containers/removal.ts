@@ -9,7 +9,7 @@ import { Container } from './container.ts';
 
 const quickly = { limit: 'engineRequest' } as const;
 
-const isNode = ({ name }: { name: string }): boolean => /-(control-plane|worker\d*)$/.test(name);
+const isNode = ({ name }: { name: string }): boolean => /-(control-plane|worker)\d*$/.test(name);
 
 /** Loop devices belong to the machine, and outlive the container that attached them. */
 export function detachLoopsScript(): Promise<string> {

@@ -10,8 +10,8 @@ import type { Image } from '../containers/images/image.ts';
 import { ownImage } from '../containers/images/own-image.ts';
 import { together } from '../process/command.ts';
 import { messageOf } from '../process/errors.ts';
+import type { ImageLoader } from './image-loading.ts';
 import type { Infrastructure } from './infrastructure.ts';
-import type { NodeAccess } from './machines.ts';
 
 /** Those of the target's `images` that are no archives. */
 export function addOnImageNames({ images }: Target): string[] {
@@ -24,7 +24,7 @@ export function addOnImages(engine: Engine, target: Target): Promise<Image[]> {
 }
 
 /** Not every release of containerd reads gzip. */
-async function loadArchive({ directory, signal }: Infrastructure, machines: NodeAccess, path: string): Promise<void> {
+async function loadArchive({ directory, signal }: Infrastructure, machines: ImageLoader, path: string): Promise<void> {
   const isGzip = (await buffer(createReadStream(path, { end: 1 }))).toString('hex') === '1f8b';
   if (!isGzip) return machines.loadArchive(path);
   const plain = join(directory, 'add-on-images.tar');
@@ -37,7 +37,7 @@ async function loadArchive({ directory, signal }: Infrastructure, machines: Node
 }
 
 /** An archive goes to the nodes as it is, so its images keep their names, and those in the engine keep theirs. */
-export async function loadAddOnImages(infra: Infrastructure, machines: NodeAccess): Promise<void> {
+export async function loadAddOnImages(infra: Infrastructure, machines: ImageLoader): Promise<void> {
   await machines.loadImages(infra.addOnImages);
   for (const archive of infra.target.images.filter((image) => isAbsolute(image))) {
     await loadArchive(infra, machines, archive).catch((cause: unknown) => {

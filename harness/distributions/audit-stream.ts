@@ -3,17 +3,26 @@ import { once } from 'node:events';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { clientEnvironment } from '../containers/client.ts';
-import type { Infrastructure } from './infrastructure.ts';
+import type { Target } from '../config/target.ts';
+import { sharedDirectory, type Infrastructure } from './infrastructure.ts';
 
-/** Paths in the control-plane node. Their folders are mounted into the API server's pod, beside any of the user's. */
-export const audit = { policy: '/etc/seatrial/audit-policy.yaml', log: '/var/log/seatrial/audit.log' };
+type Layout = Pick<Target, 'controlPlanes'>;
+
+/** A path in a control-plane node. Its folder and the log's are mounted into the API server's pod, beside any of the user's. */
+export const AUDIT_POLICY = '/etc/seatrial/audit-policy.yaml';
+
+/** Several API servers append to one file, which keeps their events in order. */
+export function auditLogOf({ controlPlanes }: Layout): string {
+  return controlPlanes > 1 ? `${sharedDirectory}/audit.log` : '/var/log/seatrial/audit.log';
+}
 
 /** They go after the user's flags: verdicts rest on this log. */
-export const auditArgs = [
-  `--audit-policy-file=${audit.policy}`,
-  `--audit-log-path=${audit.log}`,
-  '--audit-log-format=json',
-];
+export function auditArgs(layout: Layout): string[] {
+  // One server's rotation would leave the others writing to the old file.
+  const unrotated = layout.controlPlanes > 1 ? ['--audit-log-maxsize=100000'] : [];
+  const path = auditLogOf(layout);
+  return [`--audit-policy-file=${AUDIT_POLICY}`, `--audit-log-path=${path}`, '--audit-log-format=json', ...unrotated];
+}
 
 export const auditSetting = 'The API server writes an audit log at Metadata level, in place of any other.';
 
@@ -22,11 +31,13 @@ export async function streamAuditLog({
   engine,
   directory,
   controlPlane,
+  target,
   healthProbes,
 }: Infrastructure): Promise<string> {
   const path = join(directory, 'audit.log');
   const file = await open(path, 'w');
-  const follow = spawn(engine.address.client, ['exec', controlPlane.container, 'tail', '-n', '+1', '-F', audit.log], {
+  const tail = ['tail', '-n', '+1', '-F', auditLogOf(target)];
+  const follow = spawn(engine.address.client, ['exec', controlPlane.container, ...tail], {
     detached: true,
     stdio: ['ignore', file.fd, 'ignore'],
     env: { ...process.env, ...clientEnvironment(engine.address) },

@@ -69,6 +69,8 @@ export interface NodeImages {
   /** With `kubeletVersion`: the release that the workers' kubelets come from. An upgrade leaves those alone. */
   kubelets?: Image;
   pause?: Image;
+  /** With several control planes. */
+  loadBalancer?: Image;
 }
 
 /** Starts the nodes and waits for the cluster. The caller removes them, also after a failure. */

@@ -42,6 +42,7 @@ async function programsOf(engine: Engine, target: AnyTarget): Promise<ProgramNam
     'probe',
     'witness',
     ...(platformFor(target) === 'kubernetes' ? kubernetesPrograms : []),
+    ...(!isExternal(target) && target.controlPlanes > 1 ? (['load-balancer'] as const) : []),
     ...(await hostpathPrograms(engine, target)),
   ];
 }
@@ -58,7 +59,7 @@ async function nodesOf(engine: Engine, target: Target, { progress, ownOnly }: Ga
   // That spares the pull of a large official image.
   if (ownOnly && !stock.some(isOwn)) return [];
   const nodes = await nodeImages(engine, target, progress);
-  return imagesIn(nodes).map((image) => ({
+  return imagesIn({ ...nodes, loadBalancer: undefined }).map((image) => ({
     image,
     isCandidate: image !== nodes.pause && !stock.includes(qualified(askedName(image))),
   }));

@@ -26,6 +26,8 @@ export interface Infrastructure {
   readonly engine: Engine;
   readonly target: Target;
   readonly signal: AbortSignal | undefined;
+  /** Aborted with `signal`, and when the cluster is removed. */
+  readonly lifetime: AbortSignal;
   /** The part of the connection that does not depend on the platform, or on what the cluster reports. */
   readonly connection: Pick<Connection, 'run' | 'nodes' | 'sharedDirectory' | 'capabilities'>;
   /** Starts the names of its containers. */
@@ -34,8 +36,11 @@ export interface Infrastructure {
   readonly network: string;
   /** The volume behind `sharedDirectory`. */
   readonly volume: string;
+  /** The first one, if there are several. */
   readonly controlPlane: NodeSpec;
-  /** The control plane first. */
+  /** The container by which the API is reached: the control plane, or the load balancer before several. */
+  readonly endpoint: string;
+  /** The control planes first. */
   readonly nodes: NodeSpec[];
   /** A start adds those that the cluster's verdicts will rest on. */
   readonly healthProbes: HealthProbe[];
@@ -44,8 +49,8 @@ export interface Infrastructure {
   /** The program that installs the target's `charts`. */
   helm: string;
   containerOf(node: NodeSpec): Container;
-  /** The port on this machine's loopback that leads to a published port of the control plane. */
-  forwardPort(port: number): Promise<number>;
+  /** The port on this machine's loopback that leads to a published port of a container. Default: of `endpoint`. */
+  forwardPort(port: number, container?: string): Promise<number>;
   remove(): Promise<void>;
   /** Called where the nodes can take images well before the start has ended. */
   onServing?: (machines: NodeAccess) => void;
@@ -58,15 +63,17 @@ export type StartedCluster = Pick<Cluster, 'connection' | 'settings' | 'notReady
   upgrade?: () => Promise<string>;
 };
 
-/** The containers have the names that kind would give them. */
-export function nodeSpecs(name: string, workers: number): [NodeSpec, ...NodeSpec[]] {
-  const worker = (_: unknown, index: number): NodeSpec => ({
-    name: `worker-${index + 1}`,
-    role: 'worker',
-    container: `${name}-worker${index === 0 ? '' : index + 1}`,
-  });
-  const controlPlane: NodeSpec = { name: 'control-plane', role: 'control-plane', container: `${name}-control-plane` };
-  return [controlPlane, ...Array.from({ length: workers }, worker)];
+/** The node of that number among those of its role. Its container has the name that kind would give it. */
+export function nodeSpec(cluster: string, role: NodeSpec['role'], number: number): NodeSpec {
+  const name = role === 'control-plane' && number === 1 ? role : `${role}-${number}`;
+  return { name, role, container: `${cluster}-${role}${number === 1 ? '' : number}` };
+}
+
+export function nodeSpecs(cluster: string, workers: number, controlPlanes = 1): [NodeSpec, ...NodeSpec[]] {
+  const numbered = (role: NodeSpec['role'], length: number): NodeSpec[] =>
+    Array.from({ length }, (_, index) => nodeSpec(cluster, role, index + 1));
+  const further = numbered('control-plane', controlPlanes).slice(1);
+  return [nodeSpec(cluster, 'control-plane', 1), ...further, ...numbered('worker', workers)];
 }
 
 export async function createInfrastructure(
@@ -76,13 +83,15 @@ export async function createInfrastructure(
   signal: AbortSignal | undefined,
 ): Promise<Infrastructure> {
   const name = `${engine.runName}-${randomBytes(3).toString('hex')}`;
-  const containerOf = (node: NodeSpec): Container => new Container({ address: engine.address, signal }, node.container);
-  const nodes = nodeSpecs(name, target.workers);
+  const named = (container: string): Container => new Container({ address: engine.address, signal }, container);
+  const nodes = nodeSpecs(name, target.workers, target.controlPlanes);
+  const removal = new AbortController();
   const forwards: PortForward[] = [];
   const infra: Infrastructure = {
     engine,
     target,
     signal,
+    lifetime: AbortSignal.any([removal.signal, ...(signal ? [signal] : [])]),
     connection: {
       run: 'seatrial',
       nodes: nodes.map(({ name, role }) => ({ name, role })),
@@ -94,17 +103,19 @@ export async function createInfrastructure(
     network: `${name}-network`,
     volume: `${name}-shared`,
     controlPlane: nodes[0],
+    endpoint: target.controlPlanes > 1 ? `${name}-api` : nodes[0].container,
     nodes,
     healthProbes: [],
     addOnImages: [],
     helm: 'helm',
-    containerOf,
-    async forwardPort(port) {
-      const forward = await engine.forwardPort(await containerOf(nodes[0]).publishedPort(port));
+    containerOf: (node) => named(node.container),
+    async forwardPort(port, container = infra.endpoint) {
+      const forward = await engine.forwardPort(await named(container).publishedPort(port));
       forwards.push(forward);
       return forward.port;
     },
     async remove() {
+      removal.abort(new Error('The cluster has been removed.'));
       for (const forward of forwards.splice(0)) forward.close();
       await removeNamed(engine.address, `${name}-`);
       await rm(infra.directory, { recursive: true, force: true });

@@ -16,7 +16,14 @@ import type { Infrastructure, NodeSpec, StartedCluster } from './infrastructure.
 import type { NodeAccess } from './machines.ts';
 
 /** How far the program that sets the cluster up has come. */
-export type Installation = { state: 'running'; doing: string } | { state: 'done' } | { state: 'failed'; why: string };
+export type Installation = (
+  | { state: 'running'; doing: string }
+  | { state: 'done' }
+  | { state: 'failed'; why: string }
+) & {
+  /** The nodes that have been made, while some have not. */
+  made?: NodeSpec[];
+};
 
 function unreadyNodes(expected: NodeSpec[], nodes: V1Node[]): string | undefined {
   const problems = expected.flatMap(({ name }) => {
@@ -55,6 +62,13 @@ async function fetchKubeconfig(
   return config;
 }
 
+async function apiServersOf(infra: Infrastructure): Promise<Record<string, string>> {
+  const entries = infra.nodes
+    .filter(({ role }) => role === 'control-plane')
+    .map(async ({ name, container }) => [name, `https://127.0.0.1:${await infra.forwardPort(6443, container)}`]);
+  return Object.fromEntries(await Promise.all(entries));
+}
+
 async function listNodes({ signal }: Infrastructure, api: Api): Promise<V1Node[]> {
   return (await within('the list of nodes', { limit: 'health', signal }, api.read<V1NodeList>('/api/v1/nodes'))).items;
 }
@@ -88,7 +102,7 @@ export async function awaitKubernetes(
     listNodes(infra, api).then((items) => unreadyNodes(infra.nodes, (registered = items)), messageOf);
   const lookForTrouble = atMostEvery(
     3,
-    async () => (await crashLoop(infra)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
+    async () => (await crashLoop(infra, installation().made)) ?? refusedKubelet(await readFile(auditLog, 'utf8')),
   );
   const giveUp = new AbortController();
   const untilGivenUp = AbortSignal.any([giveUp.signal, ...(signal ? [signal] : [])]);
@@ -109,7 +123,7 @@ export async function awaitKubernetes(
         onServing?.();
       }
       const now = installation();
-      notReady = now.state === 'failed' ? ((await crashLoop(infra)) ?? now.why) : await lookForTrouble();
+      notReady = now.state === 'failed' ? ((await crashLoop(infra, now.made)) ?? now.why) : await lookForTrouble();
       if (notReady !== undefined) return true;
       if (now.state === 'running') return notYet(now.doing);
       if (!hasImages) {
@@ -148,7 +162,8 @@ export async function awaitKubernetes(
   const seen = kubeletVersionOf(inOrderOfUse(infra.nodes).first, registered);
   // A partial build can skew a cluster too. What an upgrade is about to replace does not count.
   const kubeletVersion = target.kubeletVersion || (seen !== version && !target.upgradeFrom) ? seen : undefined;
-  const connection = { ...infra.connection, version, kubeletVersion, kubeconfig, auditLog };
+  const apiServers = target.controlPlanes > 1 && notReady === undefined ? await apiServersOf(infra) : undefined;
+  const connection = { ...infra.connection, version, kubeletVersion, kubeconfig, auditLog, apiServers };
   return {
     connection: { platform: 'kubernetes', ...connection },
     addOns: addOns.addOns,

@@ -1,7 +1,3 @@
-import { randomUUID } from 'node:crypto';
-import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import pLimit from 'p-limit';
 import type { CommandResult, Machines } from '../sdk/connection.ts';
 import type { Container } from '../containers/container.ts';
 import { detachLoopsScript } from '../containers/removal.ts';
@@ -9,9 +5,11 @@ import { skip } from '../sdk/verdict.ts';
 import { lastLines, together } from '../process/command.ts';
 import { messageOf } from '../process/errors.ts';
 import { notYet, notYetAfter, waitFor, type NotYet } from '../process/waiting.ts';
-import { cachedArchive, saveImages } from '../containers/images/store.ts';
+import type { Image } from '../containers/images/image.ts';
+import { loadAddOnImages } from './add-on-images.ts';
 import type { Cluster } from './cluster.ts';
-import { sharedDirectory, type Infrastructure } from './infrastructure.ts';
+import { imageLoader, type ImageLoader } from './image-loading.ts';
+import { nodeSpec, sharedDirectory, type Infrastructure, type NodeSpec } from './infrastructure.ts';
 import { nodeProbe } from './node-health.ts';
 
 /** What to run in a node for each job. */
@@ -24,6 +22,19 @@ export interface NodeCommands {
   /** Reads an image archive from its input. */
   loadImages: string[];
 }
+
+/** Starts a machine and has it join. Before it joins, it calls `loadImages` with the command that takes an archive there. */
+export type AddMachine = (node: NodeSpec, loadImages: (command: string[]) => Promise<void>) => Promise<void>;
+
+/** What each distribution does in its own way. */
+export interface Procedures {
+  /** Reads all that it takes to make a machine as `node` was made. Skips the check if none could join. */
+  machineLike(node: NodeSpec): Promise<AddMachine>;
+  rotateCertificates(): Promise<void>;
+}
+
+/** While this file is there, `supervise_agent` waits. */
+export const HOLD_FILE = '/seatrial/hold';
 
 /** The commands for an agent that `supervise_agent` in fixtures/images/node.sh keeps running. */
 export const supervised = {
@@ -45,22 +56,22 @@ export async function addLoopDevices(machines: Pick<Machines, 'exec'>, node: str
   await machines.exec(node, ['sh', '-c', script]);
 }
 
-export interface NodeAccess extends Machines, Pick<Cluster, 'loadImages' | 'healthProbes'> {
-  /** Puts the images of an archive on every node. */
-  loadArchive(path: string): Promise<void>;
-}
+export type NodeAccess = Machines & ImageLoader & Pick<Cluster, 'healthProbes'>;
 
-export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeAccess {
-  const { engine, signal } = infra;
-  const names = infra.nodes.map(({ name }) => name);
+export function machinesOf(infra: Infrastructure, commands: NodeCommands, procedures: Procedures): NodeAccess {
+  const signal = infra.lifetime;
+  const added = new Map<string, NodeSpec>();
+  let additions = 0;
+  const replacements = new Map<string, AddMachine>();
   const stopped = new Set<string>();
   const probe = nodeProbe(infra, stopped);
 
-  function containerOf(name: string): Container {
-    const node = infra.nodes.find((each) => each.name === name);
-    if (node !== undefined) return infra.containerOf(node);
-    throw new Error(`The cluster has no node "${name}". It has ${names.join(', ')}.`);
+  function specOf(name: string): NodeSpec {
+    const node = infra.nodes.find((each) => each.name === name) ?? added.get(name);
+    if (node !== undefined) return node;
+    throw new Error(`The cluster has no node "${name}". It has ${infra.nodes.map((each) => each.name).join(', ')}.`);
   }
+  const containerOf = (name: string): Container => infra.containerOf(specOf(name));
 
   async function exec(node: string, command: string[], input?: string): Promise<CommandResult> {
     const { exitCode, stdout, stderr, failure } = await containerOf(node).exec(command, {
@@ -79,15 +90,33 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeA
   const agentServes = async (node: string): Promise<true | NotYet> =>
     (await exec(node, commands.agentHealth)).exitCode === 0 || notYet(lastLines(await agentLog(node), 5));
 
-  // One at a time on each node: imports that share a layer lock each other.
-  const queues = new Map(names.map((name) => [name, pLimit(1)]));
-  async function load(archives: string[], nodes: string[]): Promise<void> {
-    const intoNode = async (node: string): Promise<void> => {
-      const container = containerOf(node);
-      for (const inputFile of archives)
-        await queues.get(node)?.(() => container.output(commands.loadImages, { inputFile }));
+  const loader = imageLoader(infra, infra.nodes, commands.loadImages);
+  const programs = new Map(infra.nodes.map(({ name }) => [name, new Set<Image>()]));
+
+  async function awaitBoot(node: string): Promise<void> {
+    // A node that is booting may not yet run commands.
+    const look = async (): Promise<unknown> => {
+      specOf(node);
+      return agentServes(node).catch(notYetAfter);
     };
-    await together(nodes.map(intoNode));
+    await waitFor(`${node} to boot`, look, { limit: 'clusterStart', signal });
+    await addLoopDevices({ exec }, node);
+  }
+
+  /** With the target's images, and with those of seatrial's programs that all of `like` have. */
+  function bringUp(add: AddMachine, node: NodeSpec, like: NodeSpec[]): Promise<void> {
+    const [first = [], ...others] = like.map(({ name }) => programs.get(name) ?? new Set<Image>());
+    const images = [...first].filter((image) => others.every((held) => held.has(image)));
+    return add(node, async (command) => {
+      const into = imageLoader(infra, [node], command);
+      await loadAddOnImages(infra, into);
+      await into.loadImages(images.filter((image) => !infra.addOnImages.includes(image)));
+    });
+  }
+
+  async function detachLoopDevices(node: string): Promise<void> {
+    await resumeNode(node);
+    await containerOf(node).output(['sh', '-c', await detachLoopsScript(), 'sh', sharedDirectory]);
   }
 
   async function resumeNode(node: string): Promise<void> {
@@ -105,15 +134,12 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeA
       await waitFor(`the agent on ${node} to serve again`, () => agentServes(node), { limit: 'agentRestart', signal });
     },
     async rebootNode(node) {
-      if (node === infra.controlPlane.name) {
+      if (specOf(node).role === 'control-plane') {
         skip(`${node} cannot be rebooted: its API's published port, and what it holds in memory, would be lost.`);
       }
-      await resumeNode(node);
-      await containerOf(node).output(['sh', '-c', await detachLoopsScript(), 'sh', sharedDirectory]);
+      await detachLoopDevices(node);
       await probe.excusing(node, () => containerOf(node).restart());
-      // A node that is booting may not yet run commands.
-      await waitFor(`${node} to boot`, () => agentServes(node).catch(notYetAfter), { limit: 'clusterStart', signal });
-      await addLoopDevices({ exec }, node);
+      await awaitBoot(node);
     },
     async stopNode(node) {
       stopped.add(node);
@@ -131,21 +157,41 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands): NodeA
         { limit: 'agentRestart', signal },
       );
     },
-    loadArchive: (path) => load([path], names),
-    async loadImages(images, nodes = names) {
-      if (images.length === 0 || nodes.length === 0) return;
-      const archives = images.flatMap((image) => cachedArchive(image) ?? []);
-      const toSave = images.filter((image) => cachedArchive(image) === undefined);
-      const saved = join(infra.directory, `images-${randomUUID()}.tar`);
-      try {
-        if (toSave.length > 0) {
-          await saveImages({ address: engine.address, signal }, toSave, saved);
-          archives.push(saved);
-        }
-        await load(archives, nodes);
-      } finally {
-        await rm(saved, { force: true });
-      }
+    async addNode() {
+      const node = nodeSpec(infra.name, 'worker', infra.target.workers + ++additions);
+      const like = infra.nodes.find(({ role }) => role === 'worker') ?? infra.controlPlane;
+      const add = await procedures.machineLike(like);
+      added.set(node.name, node);
+      await bringUp(add, node, infra.nodes);
+      await awaitBoot(node.name);
+      return node.name;
+    },
+    async removeAddedNodes() {
+      const nodes = [...added.values()];
+      added.clear();
+      await together(nodes.map((node) => infra.containerOf(node).remove()));
+      return nodes.map(({ name }) => name);
+    },
+    async prepareRejoin(name) {
+      const node = specOf(name);
+      if (node.role === 'control-plane') skip(`${name} is a control-plane node, and seatrial wipes only workers.`);
+      replacements.set(name, await procedures.machineLike(node));
+    },
+    async rejoinNode(name) {
+      const [node, add] = [specOf(name), replacements.get(name)];
+      if (!add) throw new Error(`The wiping of ${name} has not been prepared.`);
+      await detachLoopDevices(name);
+      await probe.excusing(name, async () => {
+        await containerOf(name).remove();
+        await bringUp(add, node, [node]);
+      });
+      await awaitBoot(name);
+    },
+    rotateCertificates: () => procedures.rotateCertificates(),
+    loadArchive: (path) => loader.loadArchive(path),
+    async loadImages(images, nodes = [...programs.keys()]) {
+      await loader.loadImages(images, nodes);
+      for (const node of nodes) for (const image of images) programs.get(node)?.add(image);
     },
   };
 }

@@ -57,12 +57,32 @@ export interface NodeDefinition {
   environment?: Record<string, string>;
   /** Content by absolute path. */
   files: Record<string, string | Buffer>;
-  /** Published if this is the control plane. */
+  /** Published if this is a control plane. */
   apiPort: number;
 }
 
 export interface StartedNode extends NodeSpec {
   started: StartedTestContainer;
+}
+
+/** Starts the load balancer of a cluster that has several control planes. `healthUrl` is that of one of them. */
+export async function startLoadBalancer(
+  infra: Infrastructure,
+  { reference }: Image,
+  port: number,
+  healthUrl: (host: string) => string,
+): Promise<void> {
+  await within('the engine', { limit: 'engineStart', signal: infra.signal }, requireSameEngine(infra));
+  infra.signal?.throwIfAborted();
+  const servers = infra.nodes.filter(({ role }) => role === 'control-plane');
+  const container = new NodeContainer(reference)
+    .withName(infra.endpoint)
+    .withNetworkMode(infra.network)
+    .withCommand([`:${port}`, ...servers.map((server) => healthUrl(`${server.container}:${port}`))])
+    .withExposedPorts(port)
+    .withAutoCleanup(false)
+    .withWaitStrategy(Wait.forAll([]));
+  await within('the engine to start the load balancer', { limit: 'engineStart' }, container.start());
 }
 
 /** Returns once the container runs. The caller waits for the cluster, through its API. */

@@ -4,6 +4,7 @@ import { requireBase } from '../containers/images/base.ts';
 import { condaClient, noConda } from '../containers/images/conda.ts';
 import { ImageUnavailable, type Image } from '../containers/images/image.ts';
 import { ownImage } from '../containers/images/own-image.ts';
+import { programImages } from '../containers/images/programs.ts';
 import { ownReference } from '../containers/images/references.ts';
 import { lackOf, officialImage, readyImage } from '../containers/images/store.ts';
 import { together } from '../process/command.ts';
@@ -84,10 +85,11 @@ export function nodeImages(engine: Engine, target: Target, progress: Progress): 
     const [own, old, kubelets] = all;
     const nodes = all.filter((image) => image !== undefined);
     const pause = await (await distributionOf(distribution).loadImageBuilder()).pause?.(engine, nodes, progress);
-    return { start: old ?? own, upgrade: old && own, kubelets, pause };
+    const programs = await programImages(engine, target.controlPlanes > 1 ? ['load-balancer'] : [], progress);
+    return { start: old ?? own, upgrade: old && own, kubelets, pause, loadBalancer: programs.get('load-balancer') };
   });
 }
 
-export function imagesIn({ start, upgrade, kubelets, pause }: NodeImages): Image[] {
-  return [start, upgrade, kubelets, pause].filter((image) => image !== undefined);
+export function imagesIn({ start, upgrade, kubelets, pause, loadBalancer }: NodeImages): Image[] {
+  return [start, upgrade, kubelets, pause, loadBalancer].filter((image) => image !== undefined);
 }

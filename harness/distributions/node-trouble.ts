@@ -20,7 +20,7 @@ export function exitLoop(agentLog: string): string | undefined {
 
 // The kubelet numbers a container's logs by its restarts.
 const lookAround = `tail -n 2000 /var/log/agent.log 2>/dev/null
-for log in /var/log/pods/kube-system_*-control-plane_*/*/${exitsThatMakeALoop}.log; do
+for log in /var/log/pods/kube-system_*-control-plane*_*/*/${exitsThatMakeALoop}.log; do
   [ -s "$log" ] && echo "\${log%/*}" && cat "$log"
 done >&2
 true`;

@@ -1,6 +1,7 @@
 import type { ClusterContext } from '../sdk/cluster-context.ts';
 import type { Machines } from '../sdk/connection.ts';
 import { inOrderOfUse, type Nodes } from '../sdk/nodes.ts';
+import { skipWithoutHook } from '../sdk/verdict.ts';
 
 /** Runs a command that must succeed on a node, and returns its output. */
 export async function runOn(machines: Machines, node: string, command: string[], input?: string): Promise<string> {
@@ -10,12 +11,18 @@ export async function runOn(machines: Machines, node: string, command: string[],
 }
 
 /** The part of `nodes` that is the same on both platforms. */
-export function commonNodes(cluster: ClusterContext): Pick<Nodes, 'first' | 'second' | 'exec' | 'run' | 'agentLog'> {
+export function commonNodes(
+  cluster: ClusterContext,
+): Pick<Nodes, 'first' | 'second' | 'exec' | 'run' | 'agentLog' | 'rotateCertificates' | 'requireHook'> {
   const { connection, machines } = cluster;
   return {
     ...inOrderOfUse(connection.nodes),
     exec: (node, command, input) => machines.exec(node, command, input),
     run: (node, command, input) => runOn(machines, node, command, input),
     agentLog: (node) => machines.agentLog(node),
+    rotateCertificates: () => machines.rotateCertificates(),
+    requireHook(name) {
+      if (connection.missingHooks?.includes(name)) skipWithoutHook(name);
+    },
   };
 }

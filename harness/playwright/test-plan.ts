@@ -43,13 +43,18 @@ function groupsOf(checks: Check[], builtIn: Check[], isEarly: boolean): TestGrou
   return [
     ...(shared.length > 0 ? [{ isEarly, isBuiltIn: areBuiltIn(together), tests: shared }] : []),
     ...byArea(others.filter(({ disruptive }) => !disruptive)).map(([area, some]) => alone(area, some)),
-    ...others.filter(({ disruptive }) => disruptive).map((check) => alone(check.id, [check])),
+    ...[
+      ...groupBy(
+        others.filter(({ disruptive }) => disruptive),
+        ({ id, disruption }) => (disruption ? `${areaOf(id)}: ${disruption}` : id),
+      ),
+    ].map(([title, some]) => alone(title, some)),
   ];
 }
 
 /**
  * The tests in the order in which they run: all checks that need `upgrade`, the built-in suites, the user's, then each
- * disruptive check. A user's test gets a worker of its own, since what it leaves running may crash later.
+ * disruption. A user's test gets a worker of its own, since what it leaves running may crash later.
  */
 export function planTests(checks: Check[], builtIn: Check[]): TestGroup[] {
   const groups: TestGroup[] = [];

@@ -44,6 +44,9 @@ export const TIMEOUTS = {
     "A kubelet's answer to a request from its own node, and how long the API server may fail to connect to one.",
   ],
 
+  failover: [90, 'The election of a new leader after a control-plane node is lost.'],
+  apiServerAddress: [5, "The first answer from an API server's own address, which this machine may have no route to."],
+
   nomadReport: [15, "A Nomad client's report of a new driver, plugin or volume to the servers."],
   nomadFingerprint: [45, "Nomad's next health check of a CSI plugin, which it makes every 30 s."],
   nomadMount: [8, "How long a job may wait for its volume before the record of seatrial's plugin is read for a cause."],
@@ -58,7 +61,7 @@ export const TIMEOUTS = {
   connect: [30, 'Each of the first requests to an external cluster, with the start of its credential plugin.'],
   health: [20, 'How long the API, the engine or a node may give no answer. After twice this time the run ends.'],
 
-  clusterStart: [300, "Each stage of a cluster's start or upgrade, and a node's boot after a reboot."],
+  clusterStart: [300, "Each stage of a cluster's start or upgrade, and a node's boot or joining."],
   agentRestart: [90, 'A restart of a kubelet or of a Nomad agent, or the stop of a node.'],
   nodeCommand: [300, 'One command on a node.'],
   hook: [900, 'One run of a hook.'],

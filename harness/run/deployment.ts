@@ -18,6 +18,7 @@ const TRAITS: Record<DriverProfile, Partial<Driver>> = {
   'witness-limited': { args: ['--max-volumes=1'] },
   'witness-storage': { args: ['--clone'], mountOptions: ['noatime'] },
   'witness-topology': { args: ['--topology'], lateBinding: true },
+  'witness-slow': { attach: true, attacher: true, args: ['--attach-blocks=10s'] },
 };
 const ON_TWO_NODES = ['witness', 'witness-storage', 'witness-topology'];
 

@@ -24,7 +24,7 @@ test('a disposable cluster with hooks gets every check of its platform, but for 
   const { leftOut } = plan({
     disposable: true,
     sharedDirectory: '/shared',
-    hooks: { loadImages: ['true'], upgrade: ['true'] },
+    hooks: { loadImages: ['true'], upgrade: ['true'], stopNode: ['true'] },
   });
   expect(leftOut.filter((result) => result.leftOut !== 'other-platform')).toMatchObject([
     { id: 'addons/own-workloads-start', leftOut: 'not-selected' },

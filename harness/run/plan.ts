@@ -2,7 +2,7 @@ import { platformOf, type Check, type Need } from '../sdk/check.ts';
 import type { Connection } from '../sdk/connection.ts';
 import { exclusion, type Selection } from '../sdk/selection.ts';
 import { driverProfiles } from '../sdk/volumes.ts';
-import { hasAddOns, type AnyTarget } from '../config/target.ts';
+import { hasAddOns, isExternal, type AnyTarget } from '../config/target.ts';
 import { capabilitiesOf, platformFor, takesImages, whyNoUpgrade } from '../distributions/registry.ts';
 import type { CheckResult } from '../report/results.ts';
 import { PROBE_NEEDS } from './deployment.ts';
@@ -27,6 +27,10 @@ function notAskedFor(check: Check, target: AnyTarget): string | undefined {
     return `The target names no ${OWN_STORAGE[platformFor(target)]}.`;
   }
   if (needsAny(check, 'add-ons') && !hasAddOns(target)) return `The target names no ${ADD_ONS[platformFor(target)]}.`;
+  if (needsAny(check, 'control-planes')) {
+    if (isExternal(target) && !target.hooks.stopNode) return 'The target has no stopNode hook.';
+    if (!isExternal(target) && target.controlPlanes === 1) return 'The target does not have controlPlanes: 3.';
+  }
   return needsAny(check, 'upgrade') ? whyNoUpgrade(target) : undefined;
 }
 

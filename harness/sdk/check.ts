@@ -6,6 +6,7 @@ import { driverProfiles } from './volumes.ts';
 /**
  * What a check can need: a platform, if it is a promise of only one; a driver or a program that seatrial installs; or
  * - `second-node`;
+ * - `control-planes`: `controlPlanes: 3`, or an external cluster with the hook `stopNode`;
  * - `own-storage`: the StorageClasses or CSI plugins that the target names;
  * - `storage`: those, the default StorageClass and, on a disposable cluster, the driver `witness-storage`;
  * - `expansion`, `snapshots`: the sidecars for that, beside `witness-storage`;
@@ -22,6 +23,7 @@ export const allNeeds = [
   'probe',
   'cloud',
   'second-node',
+  'control-planes',
   'own-storage',
   'storage',
   'expansion',
@@ -62,6 +64,8 @@ export interface CheckInfo {
   volumes?: number | 'one for each node';
   /** Restarts or stops something. Runs last and alone. */
   disruptive?: boolean;
+  /** Disruptive checks with the same word here run together, so that `once` can give them one disruption. */
+  disruption?: string;
   knownBugs?: KnownBug[];
   /** Why no setting can break this promise. Its judgment is tested against a wrong observation instead. */
   onlyAPatchBreaks?: string;

@@ -36,6 +36,8 @@ const common = {
   /** Where our drivers keep their state. */
   sharedDirectory: z.string(),
   capabilities: capabilitiesSchema,
+  /** The hooks that it would take to act on the machines, and that the target lacks. */
+  missingHooks: z.array(z.string()).optional(),
 };
 
 export const connectionSchema = z.discriminatedUnion('platform', [
@@ -48,6 +50,8 @@ export const connectionSchema = z.discriminatedUnion('platform', [
     auditLog: z.string().optional(),
     /** The release of the kubelets that run our workloads, where it may differ from the API server's. */
     kubeletVersion: z.string().optional(),
+    /** The URL of each API server, by its node, where the addresses that they announce cannot be reached from here. */
+    apiServers: z.record(z.string(), z.string()).optional(),
     /** The keys of the NoExecute taints that the owner has put on these nodes. */
     taints: z.array(z.string()).optional(),
   }),
@@ -97,6 +101,16 @@ export interface Machines {
   restartAgent(node: string): Promise<void>;
   /** Ends every process and mount of the node, and starts it again. Skips the check if the cluster would not survive it. */
   rebootNode(node: string): Promise<void>;
+  /** Starts one more worker, has it join, and returns its name. */
+  addNode(): Promise<string>;
+  /** Ends the machines of `addNode`, also one that is still joining. Returns their names. */
+  removeAddedNodes(): Promise<string[]>;
+  /** Changes nothing. Skips the check if the node could not come back from `rejoinNode`. */
+  prepareRejoin(node: string): Promise<void>;
+  /** Replaces the node by an empty machine, which joins under the same name. */
+  rejoinNode(node: string): Promise<void>;
+  /** Renews the control plane's certificates and the key that signs service-account tokens. The authorities stay. */
+  rotateCertificates(): Promise<void>;
   /** Freezes every process of the node: to the cluster, it is dead. */
   stopNode(node: string): Promise<void>;
   resumeNode(node: string): Promise<void>;

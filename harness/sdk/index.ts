@@ -58,7 +58,7 @@ export { SIGNING_REQUESTS, signingRequest } from '../platforms/kubernetes/access
 export type { Applicant, SigningRequest } from '../platforms/kubernetes/access/signing-request.ts';
 export { isOurOwn, wasServed, withoutRenewals, type AuditEntry } from '../platforms/kubernetes/access/audit-entry.ts';
 export { refusalIn, requestIn } from '../platforms/kubernetes/access/forbidden.ts';
-export type { Request as RefusedRequest } from '../platforms/kubernetes/access/least-rule.ts';
+export { leastRule, type Request as RefusedRequest } from '../platforms/kubernetes/access/least-rule.ts';
 export { isLasting, refusalFinding, requestText, standingRefusals } from '../platforms/kubernetes/access/refusals.ts';
 
 // Nomad

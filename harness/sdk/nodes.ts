@@ -29,6 +29,22 @@ export interface Nodes {
    * Such a control-plane node skips the check: its API's published port, and what it holds in memory, would be lost.
    */
   reboot(node: string): Promise<void>;
+  /**
+   * Drains the node, and waits until the run's workloads have left it. It takes new ones again when the check ends.
+   * Returns a sentence for each pod of somebody else's that may not be evicted.
+   */
+  drain(node: string): Promise<string[]>;
+  /** Has a new worker join, and returns its name once it is ready. It is removed when the check ends. */
+  add(): Promise<string>;
+  /**
+   * Deletes the worker from the cluster, replaces its machine by an empty one, and waits until that has joined under the
+   * same name and is ready.
+   */
+  rejoin(node: string): Promise<void>;
+  /** Renews the control plane's certificates, and on Kubernetes rotates the key that signs tokens. Waits for the API. */
+  rotateCertificates(): Promise<void>;
+  /** Skips the check on an external cluster that lacks the hook. Call it before any work that would then be in vain. */
+  requireHook(name: 'rebootNode' | 'rejoinNode' | 'rotateCertificates' | 'stopNode'): void;
   /** Kills the node, as far as the cluster can tell. It comes back when the check ends. */
   stop(node: string): Promise<void>;
   /** Tells the cluster that a dead node will not come back. `unsupported` on Nomad. */

@@ -52,6 +52,10 @@ export function unsupported(seen: string): never {
   throw new NoVerdict('unsupported', seen);
 }
 
+export function skipWithoutHook(name: string): never {
+  skip(`It takes the hook \`${name}\`, and the target has none.`);
+}
+
 /** The promise is not safe to try, or not observable, on this cluster. */
 export function skip(reason: string): never {
   throw new NoVerdict('skipped', reason);

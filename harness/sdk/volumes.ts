@@ -10,6 +10,7 @@ import type { accessModes } from './own-storage.ts';
  * - `witness-limited`: no attachment; one volume to a node.
  * - `witness-storage`: no attachment; on two nodes; offers all that the `storage` area checks.
  * - `witness-topology`: no attachment; on two nodes; binds late, and pins each volume to one of them.
+ * - `witness-slow`: on one node; its first call to attach a volume takes ten seconds, and is recorded when it begins.
  */
 export const driverProfiles = [
   'csi',
@@ -20,6 +21,7 @@ export const driverProfiles = [
   'witness-limited',
   'witness-storage',
   'witness-topology',
+  'witness-slow',
 ] as const;
 export type DriverProfile = (typeof driverProfiles)[number];
 

@@ -21,6 +21,8 @@ export interface WorkloadRequest {
   fsGroup?: number;
   fsGroupChangePolicy?: 'Always' | 'OnRootMismatch';
   supplementalGroups?: number[];
+  /** For `submit`. Kubernetes starts such a workload again after its node's reboot, and Nomad stops it in a drain. */
+  isService?: boolean;
 }
 
 /** A workload that holds its volumes, and runs its steps only when it is told to finish. */

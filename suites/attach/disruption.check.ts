@@ -54,9 +54,9 @@ export const deadNode = check(
     needs: ['kubernetes', 'witness', 'second-node'],
     dependsOn: [...VOLUMES_WORK, 'attach/volume-moves-to-another-node'],
     disruptive: true,
-    onlyAPatchBreaks: 'The feature cannot be turned off from Kubernetes 1.28.',
   },
   async ({ volumes, workloads, nodes }) => {
+    nodes.requireHook('stopNode');
     const volume = await volumes.create({ driver: 'witness' });
     const mounts = { data: volume };
     requireWritten(await workloads.run({ mounts, steps: { write }, node: nodes.first }));

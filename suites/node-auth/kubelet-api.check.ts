@@ -39,7 +39,7 @@ function connectionFix(message: string): string | undefined {
   return CONNECTION_FIXES.find(([words]) => words.test(message))?.[1];
 }
 
-function whyNotRelayed({ node, outcome, message }: KubeletAnswer): Finding[] {
+export function whyNotRelayed({ node, outcome, message }: KubeletAnswer): Finding[] {
   if (outcome === 'served') return [];
   const summary = `The API server cannot get logs from the kubelet of ${node}, or run commands through it.`;
   if (outcome !== 'forbidden') {

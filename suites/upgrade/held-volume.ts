@@ -1,17 +1,11 @@
 import { succeeded } from '../../harness/sdk/index.ts';
-import type { DriverCall, Fixtures, Report, Seed, Step, Upgrade, Volume, Workload } from '../../harness/sdk/index.ts';
-import { CONTENT, FILE, read, requireData, requireWritten } from '../attach/data.ts';
+import type { DriverCall, Fixtures, Report, Step, Upgrade, Volume, Workload } from '../../harness/sdk/index.ts';
+import { read, requireData, requireWritten } from '../attach/data.ts';
+import { list, seed } from '../ownership/owned-files.ts';
 import { FS_GROUP, USER } from '../ownership/reowning.ts';
 import { beforeTheUpgrade, upgradeCluster } from './versions.ts';
 
-/** Anyone may read the data, so that a change of owners is not taken for its loss. */
-const entries: Seed = {
-  [FILE]: { type: 'file', uid: 1500, gid: 2000, mode: 0o644, content: CONTENT },
-  private: { type: 'directory', uid: USER, gid: USER, mode: 0o750 },
-  'private/key.txt': { type: 'file', uid: USER, gid: 2000, mode: 0o600 },
-};
 export const LATER = { file: 'private/later.txt', content: 'written after the upgrade' };
-const list: Step = { op: 'list', path: 'data' };
 const writeTo = (file: string): Step => ({ op: 'write', path: `data/${file}`, content: LATER.content });
 
 /** The steps after the upgrade have all ended. One that threw is the trouble only of the checks that await it. */
@@ -35,7 +29,7 @@ async function mountOnTheOldRelease({
   const volume = await volumes.create({ driver: 'witness' });
   const mounts = { data: volume };
   const asUser = { mounts, user: USER, fsGroup: FS_GROUP };
-  succeeded(await workloads.run({ mounts, steps: { seed: { op: 'seed', path: 'data', entries } } }), 'seed');
+  succeeded(await workloads.run({ mounts, steps: { seed } }), 'seed');
   const before = await workloads.run({ ...asUser, steps: { list, read, write: writeTo('private/earlier.txt') } });
   succeeded(before, 'list');
   requireData(before.result('read'), 'for the next workload');

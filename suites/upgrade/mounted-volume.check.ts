@@ -3,7 +3,6 @@ import {
   fail,
   failOn,
   Failure,
-  ownerAndMode,
   skip,
   succeeded,
   unsupported,
@@ -12,6 +11,7 @@ import {
 } from '../../harness/sdk/index.ts';
 import type { Finding, Need, Report } from '../../harness/sdk/index.ts';
 import { FILE, requireData, requireWritten } from '../attach/data.ts';
+import { ownerChanges } from '../ownership/owned-files.ts';
 import { USER } from '../ownership/reowning.ts';
 import { LATER, volumeHeldThroughTheUpgrade, type HeldVolume } from './held-volume.ts';
 import { newVolumeAttaches } from './new-volume.check.ts';
@@ -34,19 +34,8 @@ async function heldThroughout(seen: HeldVolume): Promise<Report> {
   }
 }
 
-function ownerChanges({ before }: HeldVolume, after: Report, who: string): Finding[] {
-  const now = after.result('list').entries ?? {};
-  const changes = Object.entries(before.result('list').entries ?? {}).flatMap(([path, was]) => {
-    const is = now[path];
-    // A file that is gone has no owner to compare. That is a loss of data.
-    return is === undefined || ownerAndMode(is) === ownerAndMode(was) ? [] : [{ path, was, is }];
-  });
-  if (changes.length === 0) return [];
-  const facts = {
-    before: changes.map(({ path, was }) => `${path} ${ownerAndMode(was)}`).join(', '),
-    seen: changes.map(({ path, is }) => `${path} ${ownerAndMode(is)}`).join(', '),
-  };
-  return [{ key: 'ownership-changed', summary: `After the upgrade, ${who} saw other owners or modes.`, facts }];
+function changedOwners({ before }: HeldVolume, after: Report, who: string): Finding[] {
+  return ownerChanges(before, after, `After the upgrade, ${who} saw other owners or modes.`);
 }
 
 function requireListed({ before }: HeldVolume, after: Report): void {
@@ -112,10 +101,10 @@ const ownershipIsKept = check(
     const seen = await once(volumeHeldThroughTheUpgrade);
 
     const held = await heldThroughout(seen);
-    failOn(ownerChanges(seen, held, 'the workload that ran through it'));
+    failOn(changedOwners(seen, held, 'the workload that ran through it'));
     requireListed(seen, held);
     requireWritten(held);
-    failOn(ownerChanges(seen, await seen.next, 'a new workload'));
+    failOn(changedOwners(seen, await seen.next, 'a new workload'));
     requireListed(seen, await seen.next);
     return `After ${theUpgrade(seen)}, every owner and mode was the same, and user ${USER} could still write.`;
   },

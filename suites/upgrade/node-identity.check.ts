@@ -1,23 +1,7 @@
-import { check, failOn, Failure, skip, type Finding } from '../../harness/sdk/index.ts';
+import { check, failOn, Failure, skip } from '../../harness/sdk/index.ts';
+import { identityChanges } from '../node-auth/diagnosis/identity-change.ts';
 import type { Kubelet } from '../node-auth/diagnosis/kubelet-requests.ts';
 import { beforeTheUpgrade, theUpgrade, upgradeCluster } from './versions.ts';
-
-const described = ({ user, groups, groupsUnknown }: Kubelet): string =>
-  groupsUnknown ? user : `${user}, in ${[...groups].sort().join(', ')}`;
-
-function change(before: Kubelet, after: Kubelet | undefined): Finding[] {
-  if (after === undefined) throw new Error(`The kubelet of ${before.node} was not seen after the upgrade.`);
-  const unknown = before.groupsUnknown === true || after.groupsUnknown === true;
-  if (unknown ? after.user === before.user : described(after) === described(before)) return [];
-  const how = after.user === before.user ? 'other groups' : after.user.replace(/^system:node:.*/, 'system:node:*');
-  return [
-    {
-      key: `kubelet-identity-changed: ${how}`,
-      summary: `Since the upgrade, the kubelet of ${before.node} authenticates as someone else.`,
-      facts: { who: described(after), before: described(before) },
-    },
-  ];
-}
 
 export const nodesKeepTheirIdentity = check(
   {
@@ -44,14 +28,7 @@ export const nodesKeepTheirIdentity = check(
     });
 
     const after = await stillServed();
-    failOn(
-      before.flatMap((kubelet) =>
-        change(
-          kubelet,
-          after.find(({ node }) => node === kubelet.node),
-        ),
-      ),
-    );
+    failOn(identityChanges(before, after, 'the upgrade'));
     const unknown = [...before, ...after].find(({ groupsUnknown }) => groupsUnknown);
     if (unknown)
       skip(`The groups of the kubelet of ${unknown.node} show only in the audit log. Give the hook \`auditLog\`.`);

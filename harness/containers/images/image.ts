@@ -14,6 +14,7 @@ export type ProgramName =
   | 'probe'
   | 'witness'
   | 'cloud-controller'
+  | 'load-balancer'
   | 'csi-attacher'
   | 'csi-provisioner'
   | 'csi-resizer'

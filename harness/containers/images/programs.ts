@@ -16,6 +16,7 @@ const goPackages: Partial<Record<ProgramName, string>> = {
   probe: './cmd/probe',
   witness: './cmd/witness',
   'cloud-controller': './cmd/cloud-controller',
+  'load-balancer': './cmd/load-balancer',
   'csi-attacher': 'github.com/kubernetes-csi/external-attacher/v4/cmd/csi-attacher',
   'csi-provisioner': 'github.com/kubernetes-csi/external-provisioner/v6/cmd/csi-provisioner',
   'csi-resizer': 'github.com/kubernetes-csi/external-resizer/v2/cmd/csi-resizer',
@@ -33,7 +34,7 @@ export const kubernetesPrograms: ProgramName[] = [
   'snapshot-controller',
 ];
 
-export const builtPrograms: ProgramName[] = ['probe', 'witness', ...kubernetesPrograms];
+export const builtPrograms: ProgramName[] = ['probe', 'witness', 'load-balancer', ...kubernetesPrograms];
 
 function goProgram(name: ProgramName): GoProgram | undefined {
   const goPackage = goPackages[name];

@@ -1,6 +1,6 @@
 import type { Connection, Machines } from '../../sdk/connection.ts';
 import { uniqueName } from '../../sdk/scope.ts';
-import type { ExternalTarget } from '../../config/target.ts';
+import { hookNames, type ExternalTarget } from '../../config/target.ts';
 import type { HealthProbe } from '../../process/health-monitor.ts';
 import type { Cluster } from '../cluster.ts';
 import { Hooks } from './hooks.ts';
@@ -30,7 +30,7 @@ export interface ClusterFacts {
 export interface ConnectOptions {
   target: ExternalTarget;
   /** The fields of the connection that do not depend on the platform. */
-  common: Pick<Connection, 'run' | 'sharedDirectory' | 'capabilities'>;
+  common: Pick<Connection, 'run' | 'sharedDirectory' | 'capabilities' | 'missingHooks'>;
   /** A private folder, which outlasts the cluster's disposal. */
   directory: string;
   signal: AbortSignal;
@@ -66,7 +66,8 @@ export async function connectToCluster(
   const { sharedDirectory } = target;
   const run = uniqueName();
   const capabilities = { ...externalCapabilities(target), ...(started && { exec: true }) };
-  const common = { run, capabilities, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
+  const missingHooks = started ? [] : hookNames.filter((name) => !target.hooks[name]);
+  const common = { run, capabilities, missingHooks, sharedDirectory: `${sharedDirectory ?? STATE_DIRECTORY}/${run}` };
   const found = await readFacts({
     // The storage that a control names is deployed by the run, so it is not there yet.
     target: started ? { ...target, ownStorage: [] } : target,
@@ -85,6 +86,11 @@ export async function connectToCluster(
     exec: (node, command, input) => machines.exec(node, command, input),
     restartAgent: (node) => machines.restartAgent(node),
     rebootNode: (node) => machines.rebootNode(node),
+    addNode: () => machines.addNode(),
+    removeAddedNodes: () => machines.removeAddedNodes(),
+    prepareRejoin: (node) => machines.prepareRejoin(node),
+    rejoinNode: (node) => machines.rejoinNode(node),
+    rotateCertificates: () => machines.rotateCertificates(),
     stopNode: (node) => machines.stopNode(node),
     resumeNode: (node) => machines.resumeNode(node),
     agentLog: (node) => machines.agentLog(node),

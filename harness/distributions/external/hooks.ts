@@ -1,5 +1,5 @@
 import type { Machines } from '../../sdk/connection.ts';
-import { skip } from '../../sdk/verdict.ts';
+import { skip, skipWithoutHook } from '../../sdk/verdict.ts';
 import type { HookName, ExternalTarget } from '../../config/target.ts';
 import { attempt, together, type Finished } from '../../process/command.ts';
 
@@ -28,6 +28,28 @@ export class Hooks implements Machines {
 
   rebootNode(node: string): Promise<void> {
     return this.run('rebootNode', [node]);
+  }
+
+  async addNode(): Promise<string> {
+    return skip(
+      'seatrial adds no machine to a cluster that it did not start. The hook `rejoinNode` has one join anew.',
+    );
+  }
+
+  async removeAddedNodes(): Promise<string[]> {
+    return [];
+  }
+
+  async prepareRejoin(): Promise<void> {
+    if (!this.#target.hooks.rejoinNode) skipWithoutHook('rejoinNode');
+  }
+
+  rejoinNode(node: string): Promise<void> {
+    return this.run('rejoinNode', [node]);
+  }
+
+  rotateCertificates(): Promise<void> {
+    return this.run('rotateCertificates', []);
   }
 
   stopNode(node: string): Promise<void> {
@@ -61,7 +83,7 @@ export class Hooks implements Machines {
 
   async #attempt(name: HookName, args: string[], options: { input?: string; signal?: undefined }): Promise<Finished> {
     const [program, ...first] = this.#target.hooks[name] ?? [];
-    if (program === undefined) skip(`It takes the hook \`${name}\`, and the target has none.`);
+    if (program === undefined) skipWithoutHook(name);
     const defaults = { cwd: this.#target.directory, signal: this.#signal, limit: 'hook', isHook: true } as const;
     return attempt(program, [...first, ...args], { ...defaults, ...options });
   }

@@ -4,6 +4,8 @@ import { resolveTarget } from '../../config/catalogue.ts';
 import { k3sCommand, mirrorConfig } from './config.ts';
 import { nodeSpecs } from '../infrastructure.ts';
 
+const servers = { endpoint: 'first', controlPlane: nodeSpecs('run', 0)[0] };
+
 it("gives each component's flags to the nodes that run it", () => {
   const args = {
     apiServer: ['--a=1'],
@@ -14,7 +16,7 @@ it("gives each component's flags to the nodes that run it", () => {
     agent: ['--g'],
   };
   const [server, agent] = nodeSpecs('run', 1).map((node) =>
-    k3sCommand({ ...resolveTarget('k3s'), args }, node, 'first'),
+    k3sCommand({ ...resolveTarget('k3s'), args }, node, servers),
   );
 
   expect(server).toEqual(
@@ -39,13 +41,26 @@ it("gives each component's flags to the nodes that run it", () => {
   ]);
 });
 
+it('has three servers share an etcd, which the first begins', () => {
+  const target = { ...resolveTarget('k3s'), controlPlanes: 3 };
+  const nodes = nodeSpecs('run', 1, 3);
+  const commands = nodes.map((node) => k3sCommand(target, node, { endpoint: 'run-api', controlPlane: nodes[0] }));
+
+  expect(commands.map((words) => words.filter((word) => /^--(cluster-init|server=)/.test(word)).join())).toEqual([
+    '--cluster-init',
+    '--server=https://run-control-plane:6443',
+    '--server=https://run-control-plane:6443',
+    '--server=https://run-api:6443',
+  ]);
+});
+
 it('turns add-ons off only on nodes that have no registry', () => {
-  const [server, agent] = nodeSpecs('run', 1).map((node) => k3sCommand(resolveTarget('k3s'), node, 'first', 'pause:1'));
+  const [server, agent] = nodeSpecs('run', 1).map((node) => k3sCommand(resolveTarget('k3s'), node, servers, 'pause:1'));
 
   expect(server).toEqual(expect.arrayContaining(['--disable=local-storage', '--pause-image=pause:1']));
   expect(agent).toContain('--pause-image=pause:1');
   expect(agent.join()).not.toContain('--disable');
-  expect(k3sCommand(resolveTarget('k3s'), nodeSpecs('run', 0)[0], 'first').join()).not.toMatch(/disable|pause|oom/);
+  expect(k3sCommand(resolveTarget('k3s'), nodeSpecs('run', 0)[0], servers).join()).not.toMatch(/disable|pause|oom/);
 });
 
 it.each([

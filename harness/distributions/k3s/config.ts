@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { Target } from '../../config/target.ts';
 import { auditArgs, auditSetting } from '../audit-stream.ts';
-import type { NodeSpec } from '../infrastructure.ts';
+import type { Infrastructure, NodeSpec } from '../infrastructure.ts';
 
 export const registriesFile = '/etc/rancher/k3s/registries.yaml';
 
@@ -11,21 +11,31 @@ const pulledAddOns = ['coredns', 'local-storage', 'metrics-server', 'traefik'];
 /** The rates are the defaults from 1.27. At the 5 a second of older kubelets, checks that run side by side starve. */
 const kubeletArgs = ['--node-status-update-frequency=1s', '--kube-api-qps=50', '--kube-api-burst=100'];
 
+type Servers = Pick<Infrastructure, 'endpoint' | 'controlPlane'>;
+
 /** `pause` is the name of seatrial's pause image, which only nodes without a registry get. */
-export function k3sCommand({ args }: Target, node: NodeSpec, server: string, pause?: string): string[] {
+export function k3sCommand(
+  target: Target,
+  node: NodeSpec,
+  { endpoint, controlPlane }: Servers,
+  pause?: string,
+): string[] {
+  const { args } = target;
+  const etcd = node === controlPlane ? '--cluster-init' : `--server=https://${controlPlane.container}:6443`;
   const passOn = (flag: string, each: string[]): string[] => each.map((arg) => `--${flag}=${arg.replace(/^--/, '')}`);
   const offline = (...flags: string[]): string[] => (pause === undefined ? [] : flags);
   const agent = [
     ...offline(`--pause-image=${pause}`, '--kube-proxy-arg=oom-score-adj=0', '--kubelet-arg=oom-score-adj=0'),
     ...passOn('kubelet-arg', [...kubeletArgs, ...args.kubelet]),
   ];
-  if (node.role === 'worker') return ['agent', `--server=https://${server}:6443`, ...agent, ...args.agent];
+  if (node.role === 'worker') return ['agent', `--server=https://${endpoint}:6443`, ...agent, ...args.agent];
   return [
     'server',
-    `--tls-san=${server}`,
+    `--tls-san=${endpoint}`,
+    ...(target.controlPlanes > 1 ? [etcd] : []),
     // With localhost as its registry, what k3s still tries to pull is asked of the node alone.
     ...offline(...pulledAddOns.map((name) => `--disable=${name}`), '--system-default-registry=localhost'),
-    ...passOn('kube-apiserver-arg', [...args.apiServer, ...auditArgs]),
+    ...passOn('kube-apiserver-arg', [...args.apiServer, ...auditArgs(target)]),
     ...passOn('kube-controller-manager-arg', args.controllerManager),
     ...passOn('kube-scheduler-arg', args.scheduler),
     ...agent,

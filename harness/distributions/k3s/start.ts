@@ -8,11 +8,14 @@ import type { Image } from '../../containers/images/image.ts';
 import { ownK3s } from './image.ts';
 import type { NodeImages } from '../distribution.ts';
 import { nodeScripts } from '../../containers/images/source-files.ts';
-import { audit } from '../audit-stream.ts';
+import { AUDIT_POLICY, auditLogOf } from '../audit-stream.ts';
 import { k3sCommand, k3sSettings, mirrorConfig, registriesFile } from './config.ts';
 import { awaitKubernetes, awaitUpgrade } from '../kubernetes-start.ts';
-import { httpProbe, machinesOf, supervised } from '../machines.ts';
-import { startNode, type NodeDefinition } from '../node-container.ts';
+import { HOLD_FILE, httpProbe, machinesOf, supervised, type AddMachine } from '../machines.ts';
+import { rotateK3sCertificates } from './rotation.ts';
+import { crashLoop } from '../node-trouble.ts';
+import { notYetIf, waitFor } from '../../process/waiting.ts';
+import { startLoadBalancer, startNode, type NodeDefinition, type StartedNode } from '../node-container.ts';
 import { swapPrograms } from '../program-swap.ts';
 import type { Infrastructure, NodeSpec, StartedCluster } from '../infrastructure.ts';
 
@@ -24,6 +27,19 @@ const commands = {
 };
 
 const agentDirectory = '/var/lib/rancher/k3s/agent';
+
+/** k3s imports these before its kubelet starts. Its containerd does not run until then. */
+const leaveForImport = ['sh', '-c', 'mkdir -p "$0" && cat >"$0/seatrial-$$.tar"', `${agentDirectory}/images`];
+
+/** etcd takes one new member at a time. A server's kubelet starts once it is one. */
+async function awaitServer(infra: Infrastructure, node: NodeSpec): Promise<void> {
+  async function look(): Promise<unknown> {
+    const crash = await crashLoop(infra, [node]);
+    if (crash !== undefined) throw new Error(crash);
+    return notYetIf((await infra.containerOf(node).exec(commands.agentHealth)).failure || undefined);
+  }
+  await waitFor(`the server ${node.name}`, look, { limit: 'clusterStart', signal: infra.signal, intervalMs: 1000 });
+}
 
 async function offlineFiles(infra: Infrastructure, pause: Image): Promise<NodeDefinition['files']> {
   const archive = join(infra.directory, 'pause.tar');
@@ -45,22 +61,38 @@ export async function startK3s(infra: Infrastructure, images: NodeImages): Promi
     environment: { K3S_TOKEN: randomUUID() },
     files: {
       ...Object.fromEntries(scripts),
-      [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml')),
-      // An older API server does not make the log's folder.
-      [audit.log]: '',
+      [AUDIT_POLICY]: await readFile(fixturePath('images', 'audit-policy.yaml')),
       ...(pause && (await offlineFiles(infra, pause))),
       ...(mirror !== undefined && { [registriesFile]: mirrorConfig(mirror) }),
       ...target.files,
     },
     apiPort: 6443,
   };
-  const nodes = await together(
-    infra.nodes.map((node) => {
-      const command = k3sCommand(target, node, infra.controlPlane.container, pause?.reference);
-      return startNode(infra, node, { ...definition, image: skewed(node) ?? image, command });
-    }),
-  );
-  const machines = machinesOf(infra, commands);
+  let current = image;
+  function start(node: NodeSpec, more: NodeDefinition['files'] = {}): Promise<StartedNode> {
+    // An older API server does not make the log's folder, and appends only to a file that is there.
+    const files = { ...definition.files, ...(node === infra.controlPlane && { [auditLogOf(target)]: '' }), ...more };
+    const command = k3sCommand(target, node, infra, pause?.reference);
+    return startNode(infra, node, { ...definition, files, image: skewed(node) ?? current, command });
+  }
+  const nodes: StartedNode[] = [];
+  if (images.loadBalancer) {
+    await startLoadBalancer(infra, images.loadBalancer, 6443, (host) => `https://${host}/readyz`);
+    for (const node of infra.nodes.filter(({ role }) => role === 'control-plane')) {
+      nodes.push(await start(node));
+      await awaitServer(infra, node);
+    }
+  }
+  nodes.push(...(await together(infra.nodes.slice(nodes.length).map((node) => start(node)))));
+  const add: AddMachine = async (node, loadImages) => {
+    await start(node, { [HOLD_FILE]: '' });
+    await loadImages(leaveForImport);
+    await infra.containerOf(node).output(['rm', HOLD_FILE]);
+  };
+  const machines = machinesOf(infra, commands, {
+    machineLike: async () => add,
+    rotateCertificates: (): Promise<void> => rotateK3sCertificates(infra, machines),
+  });
   const started = await awaitKubernetes(infra, machines, '/etc/rancher/k3s/k3s.yaml');
 
   async function upgradeTo(newer: Image): Promise<string> {
@@ -69,6 +101,7 @@ export async function startK3s(infra: Infrastructure, images: NodeImages): Promi
       await swapPrograms(infra, node, newer, target.binaries === undefined ? '/bin/.' : ownK3s);
       await machines.restartAgent(node.name);
     }
+    current = newer;
     const said = await infra.containerOf(infra.controlPlane).output(['k3s', '--version']);
     const version = /\bversion v(\S+)/.exec(said)?.[1];
     return awaitUpgrade(infra, started.connection, (node) => (skewed(node) === undefined ? version : undefined));

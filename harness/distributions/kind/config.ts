@@ -4,7 +4,7 @@ import type { ClusterNode } from '../../sdk/connection.ts';
 import { kindConfigSchema, readPatch, type KindConfig } from '../../config/kind-config.ts';
 import type { Target } from '../../config/target.ts';
 import { UsageError } from '../../process/usage-error.ts';
-import { audit, auditArgs, auditSetting } from '../audit-stream.ts';
+import { AUDIT_POLICY, auditArgs, auditLogOf, auditSetting } from '../audit-stream.ts';
 import type { KindRelease } from './image-contents.ts';
 import { httpProbe, supervised, type NodeCommands } from '../machines.ts';
 
@@ -16,6 +16,8 @@ interface Flavour {
   skipPhases: string[];
   settings: string[];
   commands: NodeCommands;
+  /** Succeeds when a new node is ready for kubeadm. */
+  hasBooted: string[];
 }
 
 const kubeletHealth = 'http://127.0.0.1:10248/healthz';
@@ -34,6 +36,7 @@ export const flavours: Record<KindRelease['flavour'], Flavour> = {
       agentLog: ['journalctl', '--unit', 'kubelet', '--no-pager', '--lines', '2000'],
       loadImages,
     },
+    hasBooted: ['ctr', 'version'],
   },
   assembled: {
     networking: { disableDefaultCNI: true },
@@ -48,6 +51,7 @@ export const flavours: Record<KindRelease['flavour'], Flavour> = {
       'The programs of Kubernetes and containerd run with GOGC=400.',
     ],
     commands: { ...supervised, agentHealth: httpProbe(kubeletHealth), loadImages },
+    hasBooted: ['test', '-e', '/run/agent.pid'],
   },
 };
 
@@ -82,6 +86,10 @@ export function kindSettings(target: Target, flavour: KindRelease['flavour']): s
     ...when(
       Object.keys(target.files).length,
       "The target's files are mounted, read-only, into the control plane's pods too.",
+    ),
+    ...when(
+      target.controlPlanes > 1,
+      "The further control planes are joined with kubeadm after kind's start, behind seatrial's load balancer in place of kind's.",
     ),
     ...when(
       target.kubeletVersion,
@@ -119,7 +127,7 @@ function lastPatches(target: Target, theirs: KindConfig, flavour: Flavour): Patc
   return [
     {
       kind: 'ClusterConfiguration',
-      apiServer: { extraArgs: flagMap([...withGates(theirs, apiServer), ...auditArgs]) },
+      apiServer: { extraArgs: flagMap([...withGates(theirs, apiServer), ...auditArgs(target)]) },
       controllerManager: { extraArgs: flagMap(withGates(theirs, controllerManager)) },
       scheduler: { extraArgs: flagMap(withGates(theirs, scheduler)) },
     },
@@ -144,7 +152,7 @@ function additions(target: Target, theirPatches: string[], flavour: Flavour): Pa
     const files = Object.keys(target.files)
       .filter((path) => !taken.some(({ mountPath }) => mountPath === path))
       .map((path, index) => ({ name: `seatrial-file-${index}`, hostPath: path, mountPath: path, readOnly: true }));
-    const ours = [folder('seatrial-audit-policy', audit.policy), folder('seatrial-audit-log', audit.log)];
+    const ours = [folder('seatrial-audit-policy', AUDIT_POLICY), folder('seatrial-audit-log', auditLogOf(target))];
     return append(`/${component}/extraVolumes`, [...(component === 'apiServer' ? ours : []), ...files]);
   });
   return Object.entries({ ClusterConfiguration: volumes, InitConfiguration: append('/skipPhases', flavour.skipPhases) })
@@ -165,6 +173,7 @@ export function kindConfig(
   target: Target,
   release: Pick<KindRelease, 'image' | 'flavour'>,
   nodes: KindNode[],
+  loadBalancer?: string,
 ): Record<string, unknown> {
   const flavour = flavours[release.flavour];
   const theirs = kindConfigSchema.parse(target.kindConfig ?? {});
@@ -175,6 +184,7 @@ export function kindConfig(
   const lists = Object.fromEntries(components.map((component) => [component, { extraVolumes: [] }]));
   const first = [{ kind: 'ClusterConfiguration', ...lists }, ...speedUpsFor(target).map(({ patch }) => patch)];
   const last = lastPatches(target, theirs, flavour);
+  if (loadBalancer) last.push({ kind: 'ClusterConfiguration', controlPlaneEndpoint: `${loadBalancer}:6443` });
   return {
     ...theirs,
     kind: 'Cluster',

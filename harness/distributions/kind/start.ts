@@ -1,19 +1,23 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../../process/usage-error.ts';
+import { skip } from '../../sdk/verdict.ts';
 import { callEngine } from '../../containers/api.ts';
 import { clientEnvironment } from '../../containers/client.ts';
 import { attempt, together } from '../../process/command.ts';
 import { messageOf } from '../../process/errors.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
 import type { NodeImages } from '../distribution.ts';
-import { audit } from '../audit-stream.ts';
+import { AUDIT_POLICY } from '../audit-stream.ts';
 import { flavours, kindConfig, kindSettings, type KindNode } from './config.ts';
 import { versionConflict, releaseIn, unpack, type KindRelease } from './image-contents.ts';
+import { machineLike, requireKubeadmJoining } from './join.ts';
+import { rotateKubeadmCertificates } from './rotation.ts';
 import { upgradeKind, upgradeSettings } from './upgrade.ts';
 import { machinesOf } from '../machines.ts';
 import { awaitKubernetes, type Installation } from '../kubernetes-start.ts';
-import { sharedDirectory, type Infrastructure, type StartedCluster } from '../infrastructure.ts';
+import { startLoadBalancer } from '../node-container.ts';
+import { sharedDirectory, type Infrastructure, type NodeSpec, type StartedCluster } from '../infrastructure.ts';
 
 interface Releases {
   start: KindRelease;
@@ -32,23 +36,23 @@ async function releasesIn(infra: Infrastructure, images: NodeImages): Promise<Re
   return { start, upgrade, kubelets };
 }
 
+type MountsOf = (node: NodeSpec) => Promise<KindNode['mounts']>;
+
 /** Each node gets its own copy of each file, so that a change on one node stays there. */
-async function mountedNodes(infra: Infrastructure, { start, kubelets }: Releases): Promise<KindNode[]> {
+async function planMounts(infra: Infrastructure, { start, kubelets }: Releases): Promise<MountsOf> {
   const { engine, volume, target } = infra;
   const shared = (await callEngine(engine, `inspect ${volume}`, (api) => api.getVolume(volume).inspect())).Mountpoint;
-  const files = { [audit.policy]: await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8'), ...target.files };
+  const files = { [AUDIT_POLICY]: await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8'), ...target.files };
   const oldKubelet = kubelets && `${shared}/${await unpack(infra, kubelets, 'kubelet')}/kubelet`;
-  return together(
-    infra.nodes.map(async ({ name, role }) => {
-      const mounts: Record<string, string> = { [sharedDirectory]: shared };
-      if (role === 'worker' && oldKubelet !== undefined) mounts[start.kubeletPath] = oldKubelet;
-      for (const [index, [path, content]] of Object.entries(files).entries()) {
-        mounts[path] = join(infra.directory, `${name}-file-${index}`);
-        await writeFile(mounts[path], content, { mode: content.startsWith('#!') ? 0o755 : 0o644 });
-      }
-      return { name, role, mounts };
-    }),
-  );
+  return async ({ name, role }) => {
+    const mounts: Record<string, string> = { [sharedDirectory]: shared };
+    if (role === 'worker' && oldKubelet !== undefined) mounts[start.kubeletPath] = oldKubelet;
+    for (const [index, [path, content]] of Object.entries(files).entries()) {
+      mounts[path] = join(infra.directory, `${name}-file-${index}`);
+      await writeFile(mounts[path], content, { mode: content.startsWith('#!') ? 0o755 : 0o644 });
+    }
+    return mounts;
+  };
 }
 
 /** kind prints all of kubeadm's verbose log and a stack trace. These are the lines that say what went wrong. */
@@ -61,11 +65,26 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
   const { target } = infra;
   const releases = await releasesIn(infra, images);
   const { start } = releases;
-  const config = kindConfig(target, start, await mountedNodes(infra, releases));
-  const machines = machinesOf(infra, flavours[start.flavour].commands);
+  const mountsOf = await planMounts(infra, releases);
+  // With several control planes, kind would want an image of its own for a load balancer.
+  const made = infra.nodes.filter((node) => node.role === 'worker' || node === infra.controlPlane);
+  const further = infra.nodes.filter((node) => !made.includes(node));
+  const nodes = await together(made.map(async (node) => ({ ...node, mounts: await mountsOf(node) })));
+  const config = kindConfig(target, start, nodes, images.loadBalancer && infra.endpoint);
+  if (images.loadBalancer)
+    await startLoadBalancer(infra, images.loadBalancer, 6443, (host) => `https://${host}/readyz`);
+  let current = start;
+  const machines = machinesOf(infra, flavours[start.flavour].commands, {
+    async machineLike(node) {
+      if (current.flavour !== start.flavour) skip('The upgrade went to another kind of node image, which cannot join.');
+      await requireKubeadmJoining(infra);
+      return machineLike(infra, node, current, mountsOf);
+    },
+    rotateCertificates: () => rotateKubeadmCertificates(infra),
+  });
   const kubeconfig = join(infra.directory, 'kind-kubeconfig');
   const giveUp = new AbortController();
-  let installation: Installation = { state: 'running', doing: 'kind is still creating the cluster' };
+  let installation: Installation = { state: 'running', doing: 'kind is still creating the cluster', made };
   const creation = attempt(
     kind,
     ['create', 'cluster', '--retain', '--name', infra.name, '--kubeconfig', kubeconfig, '--config=-'],
@@ -78,14 +97,21 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
         KIND_EXPERIMENTAL_PODMAN_NETWORK: infra.network,
       },
     },
-  ).then(
-    ({ stderr, failure }) => {
-      const why = `kind could not create the cluster:\n${kindErrors(stderr) || failure}`;
-      installation = failure === '' ? { state: 'done' } : { state: 'failed', why };
-    },
-    (error: unknown) => {
-      installation = { state: 'failed', why: messageOf(error) };
-    },
+  ).then(({ stderr, failure }) => {
+    if (failure !== '') throw new Error(`kind could not create the cluster:\n${kindErrors(stderr) || failure}`);
+  });
+  // One after the other: etcd takes one new member at a time.
+  async function joinControlPlanes(): Promise<void> {
+    for (const node of further) {
+      giveUp.signal.throwIfAborted();
+      installation = { state: 'running', doing: `${node.name} is still joining`, made };
+      const add = await machineLike(infra, infra.controlPlane, start, mountsOf);
+      await add(node, async () => void made.push(node));
+    }
+  }
+  void creation.then(joinControlPlanes).then(
+    () => (installation = { state: 'done' }),
+    (error: unknown) => (installation = { state: 'failed', why: messageOf(error), made }),
   );
 
   try {
@@ -94,16 +120,18 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
       machines,
       '/etc/kubernetes/admin.conf',
       () => installation,
-      () => infra.onServing?.(machines),
+      () => further.length === 0 && infra.onServing?.(machines),
     );
     const cluster = { ...started, machines, settings: kindSettings(target, start.flavour) };
     if (releases.upgrade === undefined) return cluster;
     const upgrade = { from: start, to: releases.upgrade, skewed: releases.kubelets !== undefined };
     const settings = [...cluster.settings, ...upgradeSettings(upgrade)];
-    return { ...cluster, settings, upgrade: () => upgradeKind(infra, cluster, upgrade) };
+    const upgradeNow = (): Promise<string> =>
+      upgradeKind(infra, cluster, upgrade).finally(() => (current = upgrade.to));
+    return { ...cluster, settings, upgrade: upgradeNow };
   } finally {
     giveUp.abort();
-    await creation;
+    await creation.catch(() => {});
   }
 }
 

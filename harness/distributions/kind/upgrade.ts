@@ -5,6 +5,7 @@ import { lastLines } from '../../process/command.ts';
 import { notYetIf, waitFor } from '../../process/waiting.ts';
 import { flavours } from './config.ts';
 import { unpack, type KindRelease } from './image-contents.ts';
+import { KUBECTL } from './join.ts';
 import { awaitUpgrade } from '../kubernetes-start.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { sharedDirectory, type Infrastructure, type NodeSpec } from '../infrastructure.ts';
@@ -31,11 +32,15 @@ export function upgradeSettings(releases: Releases): string[] {
 }
 
 /** Like kind at its start, it does without the preflight checks: they pull images that a node does not need. */
-export function upgradeCommand(releases: Releases, role: NodeSpec['role']): string[] {
+export function upgradeCommand(releases: Releases, role: NodeSpec['role'], isFirst = true): string[] {
   if (role === 'worker') return ['kubeadm', 'upgrade', 'node', '--skip-phases=preflight'];
   const { version } = releases.to;
   const all = bringsAddOns(releases);
   const hasPhases = semver.minor(version) >= 32;
+  if (!isFirst) {
+    const phases = `preflight${hasPhases && !all ? ',addon/coredns' : ''}`;
+    return ['kubeadm', 'upgrade', 'node', `--etcd-upgrade=${all}`, `--skip-phases=${phases}`];
+  }
   const skip = hasPhases ? `--skip-phases=preflight${all ? '' : ',addon/coredns'}` : '--ignore-preflight-errors=all';
   return ['kubeadm', 'upgrade', 'apply', `v${version}`, '--force', `--etcd-upgrade=${all}`, skip];
 }
@@ -67,16 +72,12 @@ export function unreadyControlPlane(podList: string): string | undefined {
  * A kubelet of another minor may hash the static pods differently, and then replaces them all a little after its start.
  * Their mirrors in the API would still show the old ones as ready.
  */
-async function awaitControlPlane(
-  { controlPlane: { name }, signal }: Infrastructure,
-  machines: Machines,
-): Promise<void> {
-  const kubectl = ['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf', '--request-timeout=10s'];
+async function awaitControlPlane({ signal }: Infrastructure, machines: Machines, name: string): Promise<void> {
   await waitFor(
     "the control plane's pods under the new kubelet",
     async () => {
       const { exitCode, stdout, stderr } = await machines.exec(name, [
-        ...kubectl,
+        ...KUBECTL,
         'get',
         `--raw=/api/v1/nodes/${name}/proxy/pods`,
       ]);
@@ -109,10 +110,10 @@ export async function upgradeKind(
   const moves = ({ role }: NodeSpec): boolean => role === 'control-plane' || !upgrade.skewed;
   for (const node of infra.nodes.filter(moves)) {
     await run(node, ['sh', '-c', INSTALL, kit, 'kubeadm', 'kubectl']);
-    await run(node, upgradeCommand(upgrade, node.role));
+    await run(node, upgradeCommand(upgrade, node.role, node === infra.controlPlane));
     await run(node, ['sh', '-c', INSTALL, kit, 'kubelet']);
     await machines.restartAgent(node.name);
-    if (node.role === 'control-plane') await awaitControlPlane(infra, machines);
+    if (node.role === 'control-plane') await awaitControlPlane(infra, machines, node.name);
   }
   await run(infra.controlPlane, ['rm', '-r', kit]);
   return awaitUpgrade(infra, connection, (node) => (moves(node) ? upgrade.to.kubeletVersion : undefined));

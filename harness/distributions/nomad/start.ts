@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { NomadAgent } from '../../platforms/nomad/agent.ts';
 import { describeAnswer, type Request } from '../../platforms/nomad/request.ts';
+import { skip } from '../../sdk/verdict.ts';
 import type { Target } from '../../config/target.ts';
 import { together } from '../../process/command.ts';
 import { atMostEvery, notYetAfter, notYetIf, waitFor, type Pending } from '../../process/waiting.ts';
@@ -10,8 +11,8 @@ import { nomadProgram } from './image.ts';
 import { loadAddOnImages } from '../add-on-images.ts';
 import { runJobs } from './jobs.ts';
 import type { NodeImages } from '../distribution.ts';
-import { httpProbe, machinesOf, supervised } from '../machines.ts';
-import { startNode, type StartedNode } from '../node-container.ts';
+import { HOLD_FILE, httpProbe, machinesOf, supervised, type AddMachine } from '../machines.ts';
+import { startLoadBalancer, startNode, type StartedNode } from '../node-container.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { swapPrograms } from '../program-swap.ts';
 import type { Infrastructure, NodeSpec, StartedCluster } from '../infrastructure.ts';
@@ -87,11 +88,13 @@ export async function bootstrap(agent: NomadAgent, secret: string, signal?: Abor
 
 export async function startNomad(
   infra: Infrastructure,
-  { start: image, upgrade: next }: NodeImages,
+  { start: image, upgrade: next, loadBalancer }: NodeImages,
 ): Promise<StartedCluster> {
   const { signal, controlPlane, target } = infra;
-  const start = (node: NodeSpec, command: string[]): Promise<StartedNode> =>
-    startNode(infra, node, { image, command, files: nomadFiles(target), apiPort });
+  const serverNodes = infra.nodes.filter(({ role }) => role === 'control-plane');
+  let current = image;
+  const start = (node: NodeSpec, command: string[], more: Record<string, string> = {}): Promise<StartedNode> =>
+    startNode(infra, node, { image: current, command, files: { ...nomadFiles(target), ...more }, apiPort });
   function waitOn<T>(nodes: NodeSpec[], what: string, look: () => Promise<T>): Promise<Exclude<T, Pending>> {
     const lookForCrashes = atMostEvery(3, () => crashLoop(infra, nodes));
     return waitFor(
@@ -105,15 +108,15 @@ export async function startNomad(
     );
   }
 
+  const peers = loadBalancer ? [`-retry-join=${controlPlane.container}`, '-retry-interval=1s'] : [];
   // A dev agent starts sooner, and forgets everything when it restarts.
-  const server = await start(controlPlane, [
-    ...(next ? ['-server', '-bootstrap-expect=1'] : ['-dev']),
-    ...target.args.server,
-  ]);
+  const mode = next || loadBalancer ? ['-server', `-bootstrap-expect=${serverNodes.length}`, ...peers] : ['-dev'];
+  const servers = await together(serverNodes.map((node) => start(node, [...mode, ...target.args.server])));
+  if (loadBalancer) await startLoadBalancer(infra, loadBalancer, apiPort, (host) => `http://${host}/v1/agent/self`);
   const address = `http://127.0.0.1:${await infra.forwardPort(apiPort)}`;
   const agent = new NomadAgent({ address, token: '' });
   const secret = randomUUID();
-  const token = await waitOn([controlPlane], "Nomad's first token", () => bootstrap(agent, secret, signal));
+  const token = await waitOn(serverNodes, "Nomad's first token", () => bootstrap(agent, secret, signal));
 
   async function read(path: string, options: Partial<Request> = {}): Promise<unknown> {
     const request: Request = { method: 'GET', path, ...options };
@@ -128,20 +131,32 @@ export async function startNomad(
       return notYetIf(unreadyClients(nodes, listed, upgraded ? await serverVersion() : undefined));
     });
   // A client that comes before the server has its signing key is refused, and then waits 15 to 30 seconds.
-  await waitForClients([controlPlane]);
-  const join = [`-servers=${controlPlane.container}:4647`, ...target.args.agent];
-  const workers = await together(infra.nodes.slice(1).map((node) => start(node, join)));
+  await waitForClients(serverNodes);
+  const join = [`-servers=${serverNodes.map(({ container }) => `${container}:4647`).join()}`, ...target.args.agent];
+  const workers = await together(infra.nodes.slice(servers.length).map((node) => start(node, join)));
   await waitForClients(infra.nodes);
 
-  const machines = machinesOf(infra, commands);
+  const add: AddMachine = async (node, loadImages) => {
+    await start(node, join, { [HOLD_FILE]: '' });
+    const docker = async (): Promise<unknown> =>
+      notYetIf((await infra.containerOf(node).exec(['docker', 'version'])).failure || undefined);
+    await waitFor(`the Docker daemon of ${node.name}`, docker, { limit: 'clusterStart', signal: infra.lifetime });
+    await loadImages(commands.loadImages);
+    await infra.containerOf(node).output(['rm', HOLD_FILE]);
+  };
+  const machines = machinesOf(infra, commands, {
+    machineLike: async () => add,
+    rotateCertificates: async () => skip('A Nomad cluster that seatrial starts has no TLS certificates.'),
+  });
   await loadAddOnImages(infra, machines);
   const addOns = await runJobs(infra, agent, token);
   async function upgradeTo(newer: Image): Promise<string> {
-    for (const node of [server, ...workers]) {
+    for (const node of [...servers, ...workers]) {
       await swapPrograms(infra, node, newer, nomadProgram);
       await machines.restartAgent(node.name);
       await waitForClients([node], true);
     }
+    current = newer;
     return serverVersion();
   }
 

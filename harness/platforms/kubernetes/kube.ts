@@ -9,6 +9,8 @@ import type { AuditLog } from './access/audit-log.ts';
 import { permissionTo, type Identity, type Permission } from './access/bindings.ts';
 import { decide, RawClient, type Call, type Decision } from './access/raw-client.ts';
 import { whoAmI, whyNotImpersonated } from './access/who-am-i.ts';
+import type { Api } from './api.ts';
+import { apiServersOf, type ApiServers } from './api-servers.ts';
 import { Informer } from './client/informer.ts';
 import type { Credentials, KeyPair } from './client/transport.ts';
 import { WORKLOAD_ACCOUNT, type KubernetesCluster } from './cluster.ts';
@@ -71,6 +73,13 @@ export class Kube {
   as(who: { user: string; groups?: string[] } | 'anonymous' | { token: string } | KeyPair): Kube {
     const credentials = typeof who === 'object' && 'user' in who ? { impersonate: { groups: [], ...who } } : who;
     return new Kube(this.#cluster, this.#view, this.#scope, credentials);
+  }
+
+  /** The same API at each API server's own address, past any load balancer. None where the cluster shows only one. */
+  async apiServers(): Promise<ApiServers<Kube>> {
+    const at = (api: Api): Kube => new Kube({ ...this.#cluster, api }, this.#view, this.#scope, this.#as);
+    const { reached, unreachable } = await apiServersOf(this.#cluster);
+    return { reached: new Map([...reached].map(([name, api]) => [name, at(api)])), unreachable };
   }
 
   /**

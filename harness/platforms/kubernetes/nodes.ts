@@ -7,7 +7,9 @@ import type { Scope } from '../../sdk/scope.ts';
 import { isServed } from './access/answer.ts';
 import { RawClient } from './access/raw-client.ts';
 import type { KubernetesCluster } from './cluster.ts';
+import { drain } from './drain.ts';
 
+const NODE = { apiVersion: 'v1', kind: 'Node' };
 const OUT_OF_SERVICE: V1Taint = { key: 'node.kubernetes.io/out-of-service', effect: 'NoExecute' };
 
 export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
@@ -38,6 +40,17 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
     );
   }
 
+  async function untilReady(name: string): Promise<void> {
+    const look = async (): Promise<unknown> => {
+      const node = await api.get<V1Node>({ ...NODE, name });
+      const ready = node?.status?.conditions?.find(({ type }) => type === 'Ready');
+      if (ready?.status !== 'True')
+        return notYet(node ? (ready?.message ?? 'it has reported nothing') : 'no such Node');
+      return (await lastHeartbeat(name)) !== undefined || notYet('it has no lease');
+    };
+    await scope.waitFor(`${name} to be ready`, look, { intervalMs: 250 });
+  }
+
   return {
     ...commonNodes(cluster),
 
@@ -61,11 +74,30 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
       await machines.rebootNode(node);
       // Read only now: the old kubelet may have renewed its lease while the node went down.
       await heartbeatAfter(node, await lastHeartbeat(node));
-      await scope.waitFor(`${node} to be ready`, async () => {
-        const { status } = await api.read<V1Node>(`/api/v1/nodes/${node}`);
-        const ready = status?.conditions?.find(({ type }) => type === 'Ready');
-        return ready?.status === 'True' || notYet(ready?.message ?? 'it has reported nothing');
+      await untilReady(node);
+    },
+
+    drain: (node) => drain(cluster, scope, node),
+
+    async add() {
+      scope.defer(async () => {
+        for (const name of await machines.removeAddedNodes()) await api.remove({ ...NODE, name });
       });
+      const node = await machines.addNode();
+      await untilReady(node);
+      return node;
+    },
+
+    async rejoin(name) {
+      await machines.prepareRejoin(name);
+      // A kubelet that runs does not register again. kubeadm and k3s both refuse a name that is taken.
+      await api.remove({ ...NODE, name });
+      await scope.waitFor(`the Node ${name} to be deleted`, async () => {
+        const left = await api.get<V1Node>({ ...NODE, name });
+        return !left || notYet(`it has the finalizers ${left.metadata?.finalizers?.join(', ')}`);
+      });
+      await machines.rejoinNode(name);
+      await untilReady(name);
     },
 
     async stop(node) {

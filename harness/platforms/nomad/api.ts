@@ -32,11 +32,14 @@ export function parsed<T>(request: Request, answer: Answer, schema: z.ZodType<T>
 export class Api extends NomadAgent {
   readonly run: string;
   readonly #clientIds: Map<string, string>;
+  /** A client that has been wiped comes back with another id. */
+  readonly #mayBeReplaced: boolean;
 
   constructor(connection: NomadConnection) {
     super(connection);
     this.run = connection.run;
     this.#clientIds = new Map(Object.entries(connection.clientIds ?? {}));
+    this.#mayBeReplaced = connection.missingHooks?.includes('rejoinNode') === false;
   }
 
   /** Returns the text of a successful answer. */
@@ -78,7 +81,9 @@ export class Api extends NomadAgent {
   /** Several clients may have one name. This is the one that was chosen for the run, or else one that is ready. */
   async findClient(name: string): Promise<Client | undefined> {
     const id = this.#clientIds.get(name);
-    const clients = await this.read('nodes', listOf(clientSchema), id === undefined ? {} : { prefix: id });
+    const chosen = id === undefined ? [] : await this.read('nodes', listOf(clientSchema), { prefix: id });
+    if (chosen.length === 0 && id !== undefined && !this.#mayBeReplaced) return undefined;
+    const clients = chosen.length > 0 ? chosen : await this.read('nodes', listOf(clientSchema));
     const named = clients.filter(({ Name }) => Name === name);
     return named.find(({ Status }) => Status === 'ready') ?? named[0];
   }

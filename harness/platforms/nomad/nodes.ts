@@ -1,9 +1,11 @@
 import type { Nodes } from '../../sdk/nodes.ts';
 import { commonNodes } from '../node-command.ts';
+import { together } from '../../process/command.ts';
 import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { skip, unsupported } from '../../sdk/verdict.ts';
 import { POLLING, type NomadCluster } from './cluster.ts';
+import { changeClient, drain } from './drain.ts';
 import { RunningPlugin } from './plugin.ts';
 
 /** Waits until the client is ready, and the servers can reach it. */
@@ -18,7 +20,13 @@ export async function clientIsReady({ api }: NomadCluster, scope: Scope, name: s
 }
 
 export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
-  const { connection, machines } = cluster;
+  const { api, connection, machines } = cluster;
+  const purge = (id: string): Promise<void> => changeClient(api, { method: 'PUT', path: `node/${id}/purge` });
+  async function isBack(node: string): Promise<void> {
+    await clientIsReady(cluster, scope, node);
+    const drivers = cluster.deployment.drivers.filter((one) => one.nodes.includes(node));
+    await together(drivers.map((driver) => new RunningPlugin(cluster, scope, driver).replaceAfterReboot(node)));
+  }
   return {
     ...commonNodes(cluster),
     async restartAgent(node) {
@@ -30,10 +38,30 @@ export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
     },
     async reboot(node) {
       await machines.rebootNode(node);
+      await isBack(node);
+    },
+    drain: (node) => drain(cluster, scope, node).then(() => []),
+    async add() {
+      scope.defer(async () => {
+        const clients = await Promise.all((await machines.removeAddedNodes()).map((name) => api.findClient(name)));
+        for (const client of clients) if (client) await purge(client.ID);
+      });
+      const node = await machines.addNode();
       await clientIsReady(cluster, scope, node);
-      for (const driver of cluster.deployment.drivers.filter((one) => one.nodes.includes(node))) {
-        await new RunningPlugin(cluster, scope, driver).replaceAfterReboot(node);
-      }
+      const hasDocker = async (): Promise<unknown> =>
+        (await api.client(node)).Drivers?.['docker']?.Healthy || notYet('its Docker driver is not healthy');
+      await scope.waitFor(`the client ${node} to take tasks`, hasDocker, POLLING);
+      return node;
+    },
+    async rejoin(node) {
+      await machines.prepareRejoin(node);
+      const { ID } = await api.client(node);
+      // Changes nothing, and shows before the wiping that the token may change clients.
+      await changeClient(api, { method: 'PUT', path: `node/${ID}/eligibility`, body: { Eligibility: 'eligible' } });
+      await machines.rejoinNode(node);
+      // Only now: a client that runs would register again.
+      await purge(ID);
+      await isBack(node);
     },
     async stop(node) {
       scope.defer(() => machines.resumeNode(node));

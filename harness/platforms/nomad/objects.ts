@@ -117,6 +117,8 @@ export const clientSchema = z.object({
   Status: z.string(),
   SchedulingEligibility: z.string().optional(),
   Drain: z.boolean().optional(),
+  LastDrain: z.object({ Meta: mapOf(z.string()) }).nullish(),
+  Drivers: z.record(z.string(), z.object({ Healthy: z.boolean() })).nullish(),
 });
 export type Client = z.infer<typeof clientSchema>;
 

@@ -81,7 +81,8 @@ export class RunningPlugin {
       return left.length === 0 || notYet(describeAllocations(left));
     };
     await this.#scope.waitFor(`the plugin on ${node} to be replaced`, replaced, POLLING);
-    await this.healthy();
+    // One with no profile is a fault's or a control's, and may never have been healthy.
+    if (this.#driver.profiles.length > 0) await this.healthy();
   }
 
   #read(): Promise<Plugin | undefined> {

@@ -9,6 +9,12 @@ export const REPORT_FILE = 'alloc/data/report';
 /** No such file ever appears, so only a signal ends the hold. */
 const HOLD = '--release=/never';
 
+/** No deployment, and healthy as soon as it runs: a drain moves only what is healthy. Durations are in nanoseconds. */
+const SERVICE = {
+  Update: { MaxParallel: 0 },
+  Migrate: { MaxParallel: 1, HealthCheck: 'task_states', MinHealthyTime: 1e6 },
+};
+
 export interface ProbeTask {
   steps: Record<string, Step>;
   user: number;
@@ -22,6 +28,7 @@ export interface ProbeJob extends ProbeTask {
   volumes: Record<string, GroupVolume>;
   /** Whether it waits for SIGUSR1 before its steps. */
   held?: boolean;
+  isService?: boolean | undefined;
   count?: number;
   /** A directory of the node, which the steps' paths call `node`. */
   nodeDirectory?: string | undefined;
@@ -50,7 +57,9 @@ export function probeJob(image: string, job: ProbeJob): JobSpec {
       VolumeMounts: volumes.map(([Volume]) => ({ Volume, Destination: `${MOUNT_ROOT}/${Volume}` })),
     };
   };
-  const Tasks = [task(PROBE_TASK, [`--report=/${REPORT_FILE}`, ...(job.held ? [HOLD] : [])], job)];
+  const probe = task(PROBE_TASK, [`--report=/${REPORT_FILE}`, ...(job.held ? [HOLD] : [])], job);
+  // In a service, only a task with a lifecycle may end.
+  const Tasks = [job.isService ? { ...probe, Lifecycle: { Hook: 'poststart', Sidecar: false } } : probe];
   // Like a service, it ends by being stopped. Nomad miscounts a node's volumes after an allocation that ends by itself.
   Tasks.push(task('keeper', ['--report=-', HOLD], { steps: {}, user: job.user }));
   if (job.prestart) {
@@ -58,7 +67,9 @@ export function probeJob(image: string, job: ProbeJob): JobSpec {
   }
   const Volumes = Object.fromEntries(volumes.map(([Name, volume]) => [Name, { Name, ...volume }]));
   return {
-    Type: 'batch',
-    TaskGroups: [{ node: job.node, Name: 'probe', Count: job.count ?? 1, Volumes, Tasks }],
+    Type: job.isService ? 'service' : 'batch',
+    TaskGroups: [
+      { node: job.node, Name: 'probe', Count: job.count ?? 1, Volumes, Tasks, ...(job.isService && SERVICE) },
+    ],
   };
 }

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import type { Leftover } from '../../sdk/cluster-context.ts';
 import { succeeded } from '../../sdk/probe.ts';
 import { Scope } from '../../sdk/scope.ts';
-import { listOf } from './objects.ts';
+import { endDrain } from './drain.ts';
+import { clientSchema, listOf } from './objects.ts';
 import { leaseJobSchema, runOf } from './runs.ts';
 import { debugError } from '../../process/debug-log.ts';
 import { messageOf } from '../../process/errors.ts';
@@ -114,6 +115,17 @@ class Removal {
     }
   }
 
+  /** A check that was interrupted leaves its client draining or ineligible. */
+  async drains(): Promise<void> {
+    const { api } = this.#cluster;
+    await this.attempt(`Any drain by ${this.#run}`, async () => {
+      for (const { ID, LastDrain, SchedulingEligibility } of await api.read('nodes', listOf(clientSchema))) {
+        if (SchedulingEligibility === 'ineligible' && LastDrain?.Meta['seatrial-run'] === this.#run)
+          await endDrain(api, ID);
+      }
+    });
+  }
+
   async aclObjects(): Promise<void> {
     const { api } = this.#cluster;
     const rights = await this.attempt(`Any token, policy or namespace named ${this.#run}-*`, async () => {
@@ -135,6 +147,7 @@ class Removal {
 /** Removes all that has the run's name at its beginning, users before what they use. `lease` is for our own run. */
 export async function removeRun(cluster: NomadCluster, run: string, lease?: RunLease): Promise<Leftover[]> {
   const removal = new Removal(cluster, run);
+  await removal.drains();
   await removal.storage();
   await removal.aclObjects();
   await lease?.stopRenewing();

@@ -41,8 +41,8 @@ export function ruleText(request: Request): string {
   return `- ${stringify(ruleFor(request), { collectionStyle: 'flow', lineWidth: 0 }).trimEnd()}`;
 }
 
-/** A role and binding that allow this one request, as YAML that is ready to apply. */
-export function leastRule(request: Request): string {
+/** A role and binding that allow this one request, as YAML that is ready to apply. `user` may name a group. */
+export function leastRule(request: Request, kind: 'User' | 'Group' = 'User'): string {
   const { user, verb, resource, subresource, namespace } = request;
   const account = accountIn(user);
   const local = namespace !== undefined && LOCAL_RESOURCES.has(resource);
@@ -50,7 +50,7 @@ export function leastRule(request: Request): string {
     .flat()
     .join('-')
     .replaceAll(/[^\w.:-]/g, '-');
-  const subject = account ? { kind: 'ServiceAccount', ...account } : { apiGroup: RBAC, kind: 'User', name: user };
+  const subject = account ? { kind: 'ServiceAccount', ...account } : { apiGroup: RBAC, kind, name: user };
   return roleAndBinding(local ? { name, namespace } : { name }, [ruleFor(request)], subject)
     .map((object) => stringify(object, { lineWidth: 0 }))
     .join('---\n')

@@ -4,6 +4,7 @@ import { limitMs, limitText, type TimeoutName } from '../../../process/timeouts.
 import { notYet, waitFor, type NotYet } from '../../../process/waiting.ts';
 import { messageOf, statusOf, type Api } from '../api.ts';
 import { titleOf, type Selector } from '../objects.ts';
+import { DRAINED } from '../drain.ts';
 import { RUN_LABEL } from '../pod-defaults.ts';
 import { SNAPSHOT_API } from '../storage/snapshot-api.ts';
 import { CONTENT, removeSnapshot, stopRetaining } from '../storage/snapshots.ts';
@@ -159,19 +160,22 @@ function orphanedAttachments(api: Api): Task {
   };
 }
 
-/** A check that was interrupted leaves its taint, whose value is the run's name. */
+/** A check that was interrupted leaves its taint, whose value is the run's name, and after a drain its cordon. */
 function taints(api: Api, run: string): Task {
   return {
     title: `The taints of ${run}`,
     find: async () =>
       (await api.listIfServed<V1Node>(NODES))
         .filter(({ spec }) => spec?.taints?.some(({ value }) => value === run))
-        .map((node) => ({ ...node, kind: 'The out-of-service taint of the Node' })),
+        .map((node) => ({ ...node, kind: "seatrial's taint of the Node" })),
     remove: ({ metadata, spec }: V1Node) =>
       api.merge({
         ...NODES,
         metadata: { name: metadata?.name },
-        spec: { taints: spec?.taints?.filter(({ value }) => value !== run) },
+        spec: {
+          taints: spec?.taints?.filter(({ value }) => value !== run),
+          ...(spec?.taints?.some(({ key, value }) => key === DRAINED && value === run) && { unschedulable: false }),
+        },
       }),
   };
 }

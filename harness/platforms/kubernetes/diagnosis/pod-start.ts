@@ -6,7 +6,7 @@ import { rejectHostLimit } from '../../host-limits.ts';
 import { isRegistered, whyNodePluginFails } from './node-plugin.ts';
 import { diagnoseStall } from './stall.ts';
 import { csiSourceOf } from './storage-classes.ts';
-import { ageMs, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
+import { ageMs, containerStateOf, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
 import { whyClaimWaits, whyNotAttached, whyOutOfReach } from './volume-steps.ts';
 
 const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
@@ -32,7 +32,10 @@ export function refusalOf({ events }: StorageState, { metadata, status }: V1Pod)
 /** Follows each of the pod's volumes to the first step that has not happened, and asks why. */
 export function whyPodWaits(state: StorageState, name: string, waitedMs: number): Diagnosis[] {
   const pod = named(state.pods, name);
-  if (pod?.status?.phase !== 'Pending') return [];
+  // After its node's reboot, a pod that waits for its volumes again is still in the phase Running.
+  const container = pod && containerStateOf(pod);
+  const isRestarting = pod?.status?.phase === 'Running' && !container?.running && !container?.terminated;
+  if (!pod?.status || (pod.status.phase !== 'Pending' && !isRestarting)) return [];
   rejectMissingImage(pod);
   const claims = (pod.spec?.volumes ?? []).flatMap((volume) =>
     volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
@@ -48,7 +51,7 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   }
   const volumes = claims.flatMap((claim) => volumeOfClaim(state, claim) ?? []);
   const scheduled = pod.status.conditions?.find(({ type }) => type === 'PodScheduled')?.lastTransitionTime;
-  const onNodeMs = ageMs(state, scheduled ?? pod.metadata?.creationTimestamp, waitedMs);
+  const onNodeMs = isRestarting ? waitedMs : ageMs(state, scheduled ?? pod.metadata?.creationTimestamp, waitedMs);
   const effect = 'The volume was never mounted';
   const csiDrivers = volumes.flatMap((volume) => csiSourceOf(volume)?.driver ?? []);
   const ofNodePlugin = (driver: string): Diagnosis[] => whyNodePluginFails(state, { driver, node, effect }, onNodeMs);
@@ -81,7 +84,7 @@ export function stoppedWorkload(state: StorageState, name: string): Finding[] {
   rejectDisplacement(state, name);
   const pod = named(state.pods, name);
   if (!pod) return [workloadWasStopped(`${name} was deleted`)];
-  const ended = pod.status?.containerStatuses?.[0]?.state?.terminated ?? pod.metadata?.deletionTimestamp;
+  const ended = containerStateOf(pod)?.terminated ?? pod.metadata?.deletionTimestamp;
   if (!ended && pod.status?.phase !== 'Failed') return [];
   rejectHostLimit(describePod(pod));
   return [workloadWasStopped(describePod(pod))];

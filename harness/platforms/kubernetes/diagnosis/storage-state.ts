@@ -101,6 +101,13 @@ export function usesOnNodes(state: StorageState, volume: k8s.V1PersistentVolume)
   ];
 }
 
+/** That of a probe's only container. None while the kubelet is yet to start it again. */
+export function containerStateOf({ spec, status }: k8s.V1Pod): k8s.V1ContainerState | undefined {
+  const state = status?.containerStatuses?.[0]?.state;
+  const isRestarted = spec?.restartPolicy === 'OnFailure' && status?.phase !== 'Failed';
+  return isRestarted && state?.terminated?.exitCode ? undefined : state;
+}
+
 export function describePod({ metadata, status }: k8s.V1Pod): string {
   const unscheduled = status?.conditions?.find((one) => one.type === 'PodScheduled' && one.status === 'False');
   const containers = (status?.containerStatuses ?? []).flatMap(({ state, lastState }) => {

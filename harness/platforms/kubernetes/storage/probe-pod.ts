@@ -49,7 +49,7 @@ export function probePod(
     spec: {
       ...placement(request, connection),
       imagePullSecrets: pullSecrets(deployment),
-      restartPolicy: 'Never',
+      restartPolicy: request.isService ? 'OnFailure' : 'Never',
       terminationGracePeriodSeconds: 2,
       serviceAccountName: WORKLOAD_ACCOUNT,
       automountServiceAccountToken: false,

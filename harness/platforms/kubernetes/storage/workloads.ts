@@ -5,7 +5,7 @@ import type { Scope } from '../../../sdk/scope.ts';
 import { failOn } from '../../../sdk/verdict.ts';
 import { mountOf, type Workload, type WorkloadRequest, type Workloads } from '../../../sdk/workloads.ts';
 import { refusalOf, stoppedWorkload, whyPodWaits } from '../diagnosis/pod-start.ts';
-import { describePod, named, type StorageState } from '../diagnosis/storage-state.ts';
+import { containerStateOf, describePod, named, type StorageState } from '../diagnosis/storage-state.ts';
 import type { TimeoutName } from '../../../process/timeouts.ts';
 import { limitFor } from './claim.ts';
 import { podNamed, probePod, RELEASE_ANNOTATION } from './probe-pod.ts';
@@ -13,7 +13,7 @@ import { type KubernetesCluster } from '../cluster.ts';
 import { keepStorageEvidence, type StorageView } from './view.ts';
 
 function hasStarted(pod: V1Pod): boolean {
-  const state = pod.status?.containerStatuses?.[0]?.state;
+  const state = containerStateOf(pod);
   const ended = state?.terminated;
   if (ended && ended.exitCode !== 0) throw new Error(`The probe did not run: ${describePod(pod)}`);
   if (!ended && pod.status?.phase === 'Failed') throw new Error(`The kubelet rejected the pod: ${describePod(pod)}`);
@@ -78,7 +78,7 @@ export class KubernetesWorkloads implements Workloads {
   async #release(name: string): Promise<void> {
     let saidAt = -Infinity;
     await this.#until(name, 'to run its steps', async (pod) => {
-      if (pod.status?.containerStatuses?.[0]?.state?.terminated) return true;
+      if (containerStateOf(pod)?.terminated) return true;
       if (performance.now() - saidAt < 3000) return undefined;
       saidAt = performance.now();
       const annotations = { [RELEASE_ANNOTATION]: new Date().toISOString() };

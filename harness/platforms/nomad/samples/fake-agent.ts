@@ -32,6 +32,11 @@ const noMachine = (): Promise<never> => Promise.reject(new Error('The fake agent
 const machines: Machines = {
   exec: noMachine,
   restartAgent: noMachine,
+  addNode: noMachine,
+  removeAddedNodes: noMachine,
+  prepareRejoin: noMachine,
+  rejoinNode: noMachine,
+  rotateCertificates: noMachine,
   rebootNode: noMachine,
   stopNode: noMachine,
   resumeNode: noMachine,

@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { request, type RequestOptions } from 'node:https';
+import type { X509Certificate } from 'node:crypto';
+import { TLSSocket } from 'node:tls';
+import type { Fixtures } from '../../../harness/sdk/index.ts';
+
+async function accessTo(fixtures: Fixtures): Promise<{ url: string; options: RequestOptions }> {
+  if (fixtures.cluster.platform === 'nomad') {
+    const { address, tls } = fixtures.nomad.config;
+    return { url: `${address}/v1/status/leader`, options: { ...tls, agent: false } };
+  }
+  const { config } = fixtures.kube;
+  const url = `${config.getCurrentCluster()?.server}/version`;
+  const options: RequestOptions = {};
+  if (url.startsWith('https:')) await config.applyToHTTPSOptions(options);
+  return { url, options };
+}
+
+/** The certificate that the cluster's address shows to a new connection. Undefined where it has no TLS. */
+export async function apiCertificate(fixtures: Fixtures): Promise<X509Certificate | undefined> {
+  const { url, options } = await accessTo(fixtures);
+  if (!url.startsWith('https:')) return undefined;
+  const asking = request(url, { ...options, signal: AbortSignal.timeout(fixtures.timeouts.request) }).end();
+  try {
+    await once(asking, 'response');
+    return asking.socket instanceof TLSSocket ? asking.socket.getPeerX509Certificate() : undefined;
+  } finally {
+    asking.destroy();
+  }
+}
+
+/** Whether it is the cluster's own, and not that of a front end. */
+export function isOfTheControlPlane({ subjectAltName = '' }: X509Certificate): boolean {
+  return /DNS:(kubernetes\.default|(server|client)\.[^,]+\.nomad)\b/.test(subjectAltName);
+}

@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { notYet, skip, unsupported, type Diagnosis, type Fixtures } from '../../../harness/sdk/index.ts';
+
+const LEAST_FOR_A_QUORUM = 3;
+const LEASE = {
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  namespace: 'kube-system',
+  name: 'kube-controller-manager',
+} as const;
+
+/** Who attaches volumes: the controller manager that holds the lease, or the leader of Nomad's servers. */
+export interface Leadership {
+  /** Its node. */
+  leader: string;
+  /** Waits until another has taken over, and returns that one's node. */
+  successor: () => Promise<string>;
+}
+
+function requireQuorum(servers: number): void {
+  if (servers >= LEAST_FOR_A_QUORUM) return;
+  unsupported(`The cluster shows ${servers} control-plane nodes, and takes ${LEAST_FOR_A_QUORUM} to outlive one.`);
+}
+
+/** A holder is its machine's host name, "_" and a random id. `hosts` has the host name of each node. */
+export function nodeOfHolder(holder: string, hosts: Map<string, string>): string | undefined {
+  const short = (name: string): string => name.replace(/[._].*/, '');
+  const [exact] = [...hosts].find(([, host]) => holder.startsWith(`${host}_`)) ?? [];
+  const alike = [...hosts].filter(([, host]) => short(host) === short(holder));
+  return exact ?? (alike.length === 1 ? alike[0]?.[0] : undefined);
+}
+
+async function onKubernetes({ kube, nodes, cluster, waitFor, attach }: Fixtures): Promise<Leadership> {
+  const servers = cluster.nodes.filter(({ role }) => role === 'control-plane').map(({ name }) => name);
+  requireQuorum(servers.length);
+  const hostOf = async (node: string): Promise<[string, string]> => [
+    node,
+    cluster.capabilities.exec ? (await nodes.run(node, ['cat', '/proc/sys/kernel/hostname'])).trim() : node,
+  ];
+  const hosts = new Map(await Promise.all(servers.map(hostOf)));
+  attach('lease.json', () => kube.get(LEASE));
+  const holder = (await kube.get(LEASE))?.spec?.holderIdentity ?? 'nobody';
+  const leader =
+    nodeOfHolder(holder, hosts) ?? skip(`The controller manager's lease is held by ${holder}, which is no node.`);
+
+  async function diagnose(): Promise<Diagnosis[]> {
+    const { holderIdentity, renewTime = '' } = (await kube.get(LEASE).catch(() => undefined))?.spec ?? {};
+    if (holderIdentity !== holder) return [];
+    const finding = {
+      key: 'no-new-leader',
+      summary: `No other controller manager took over from the one on ${leader}, although the API server answers.`,
+      facts: { lease: `kube-system/${LEASE.name}, held by ${holder}, last renewed at ${renewTime}` },
+      fix: 'Run a controller manager on every control-plane node, and have each reach an API server that outlives the others.',
+    };
+    return [{ finding, certain: false }];
+  }
+  async function look(): Promise<string | ReturnType<typeof notYet>> {
+    const now = (await kube.get(LEASE))?.spec?.holderIdentity;
+    return now && now !== holder ? (nodeOfHolder(now, hosts) ?? now) : notYet(`${holder} still holds it`);
+  }
+  const successor = (): Promise<string> =>
+    waitFor('another controller manager to take the lease', () => look().catch((error) => notYet(String(error))), {
+      limit: 'failover',
+      intervalMs: 500,
+      diagnose,
+    });
+  return { leader, successor };
+}
+
+const peersSchema = z.object({
+  Servers: z.array(z.object({ Node: z.string(), Leader: z.boolean(), Voter: z.boolean() })),
+});
+
+async function onNomad({ nomad, waitFor }: Fixtures): Promise<Leadership> {
+  if ((await nomad.rights()) === 'limited') skip("Only a management token may read the servers' Raft configuration.");
+  const peers = async (): Promise<z.infer<typeof peersSchema>['Servers']> =>
+    peersSchema.parse(await nomad.get('operator/raft/configuration')).Servers;
+  // A server is listed as name.region.
+  const leaderOf = async (): Promise<string | undefined> =>
+    (await peers()).find(({ Leader }) => Leader)?.Node.replace(/\.[^.]*$/, '');
+  requireQuorum((await peers()).filter(({ Voter }) => Voter).length);
+  const leader = await waitFor('a leader', leaderOf);
+  async function look(): Promise<string | ReturnType<typeof notYet>> {
+    const now = await leaderOf();
+    return now !== undefined && now !== leader ? now : notYet(`the leader is ${now}`);
+  }
+  const successor = (): Promise<string> =>
+    waitFor('another server to lead', () => look().catch((error) => notYet(String(error))), {
+      limit: 'failover',
+      intervalMs: 500,
+    });
+  return { leader, successor };
+}
+
+export function leadership(fixtures: Fixtures): Promise<Leadership> {
+  return (fixtures.cluster.platform === 'kubernetes' ? onKubernetes : onNomad)(fixtures);
+}

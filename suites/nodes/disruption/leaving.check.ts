@@ -1,0 +1,58 @@
+import { check, notYet } from '../../../harness/sdk/index.ts';
+import { detachFromClient } from './detach.ts';
+import { holdVolume } from './held-volume.ts';
+import { VOLUMES_MOVE } from './prerequisites.ts';
+
+export const drainedNode = check(
+  {
+    id: 'nodes/drained-node-gives-up-its-volume',
+    title: 'A drain takes a workload off its node, and the volume follows it',
+    why: 'Every upgrade and every scale-down drains nodes. One that hangs, or keeps a volume, stops the whole roll-out.',
+    fix: "Let nothing refuse every eviction, and keep the driver's node plugin running until the workloads have gone.",
+    reference: 'https://github.com/hashicorp/nomad/issues/8232',
+    needs: ['witness', 'second-node'],
+    dependsOn: VOLUMES_MOVE,
+    disruptive: true,
+  },
+  async (fixtures) => {
+    const { nodes, advise } = fixtures;
+    const held = await holdVolume(fixtures);
+
+    for (const remark of await nodes.drain(nodes.first)) advise(remark);
+
+    await held.requireKeptOn(nodes.second, `the drain of ${nodes.first}`);
+    return `The drain stopped the workload on ${nodes.first}. One on ${nodes.second} found the same data and owners.`;
+  },
+);
+
+export const lostClient = check(
+  {
+    id: 'nodes/lost-client-gives-up-its-volume',
+    title: 'A volume can be detached from a client that has gone down, and moves to another',
+    why: 'A dead client never unpublishes. Until its claim is released, the job cannot start anywhere else.',
+    fix: "Run the plugin's controller on another client, and have it detach a volume that is still staged.",
+    reference: 'https://github.com/hashicorp/nomad/issues/13416',
+    needs: ['nomad', 'witness', 'second-node'],
+    dependsOn: VOLUMES_MOVE,
+    disruptive: true,
+  },
+  async (fixtures) => {
+    const { nodes, nomad, waitFor } = fixtures;
+    nodes.requireHook('stopNode');
+    const held = await holdVolume(fixtures);
+
+    await nodes.stop(nodes.first);
+    const { ID } = await waitFor(
+      `Nomad to find that ${nodes.first} is down`,
+      () =>
+        nomad
+          .client(nodes.first)
+          .then((client) => (client.Status === 'down' ? client : notYet(`it is ${client.Status}`))),
+      { intervalMs: 500 },
+    );
+    await detachFromClient(fixtures, held.volume, ID);
+
+    await held.requireKeptOn(nodes.second, `the loss of ${nodes.first}`);
+    return `Once ${nodes.first} was down, the volume was detached from it. A job on ${nodes.second} found the same data and owners.`;
+  },
+);

@@ -1,0 +1,5 @@
+import type { Suite } from '../../harness/sdk/index.ts';
+import { disruptionFaults } from './disruption/faults.ts';
+import { disruptionChecks } from './disruption/index.ts';
+
+export const nodes: Suite = { checks: disruptionChecks, faults: disruptionFaults };
