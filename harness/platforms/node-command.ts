@@ -13,16 +13,18 @@ export async function runOn(machines: Machines, node: string, command: string[],
 /** The part of `nodes` that is the same on both platforms. */
 export function commonNodes(
   cluster: ClusterContext,
-): Pick<Nodes, 'first' | 'second' | 'exec' | 'run' | 'agentLog' | 'rotateCertificates' | 'requireHook'> {
+): Pick<Nodes, 'first' | 'second' | 'exec' | 'run' | 'agentLog' | 'rotateCertificates' | 'requireHook' | 'hasHook'> {
   const { connection, machines } = cluster;
+  const hasHook: Nodes['hasHook'] = (name) => !connection.missingHooks?.includes(name);
   return {
+    hasHook,
     ...inOrderOfUse(connection.nodes),
     exec: (node, command, input) => machines.exec(node, command, input),
     run: (node, command, input) => runOn(machines, node, command, input),
     agentLog: (node) => machines.agentLog(node),
     rotateCertificates: () => machines.rotateCertificates(),
     requireHook(name) {
-      if (connection.missingHooks?.includes(name)) skipWithoutHook(name);
+      if (!hasHook(name)) skipWithoutHook(name);
     },
   };
 }

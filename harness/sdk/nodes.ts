@@ -1,3 +1,4 @@
+import type { HookName } from '../config/target.ts';
 import type { ClusterNode, CommandResult } from './connection.ts';
 
 /** A behaviour that older releases lack. */
@@ -44,7 +45,9 @@ export interface Nodes {
   /** Renews the control plane's certificates, and on Kubernetes rotates the key that signs tokens. Waits for the API. */
   rotateCertificates(): Promise<void>;
   /** Skips the check on an external cluster that lacks the hook. Call it before any work that would then be in vain. */
-  requireHook(name: 'rebootNode' | 'rejoinNode' | 'rotateCertificates' | 'stopNode'): void;
+  requireHook(name: HookName): void;
+  /** Always true on a cluster that seatrial started, which needs none. */
+  hasHook(name: HookName): boolean;
   /** Kills the node, as far as the cluster can tell. It comes back when the check ends. */
   stop(node: string): Promise<void>;
   /** Tells the cluster that a dead node will not come back. `unsupported` on Nomad. */

@@ -54,6 +54,7 @@ export const lostLeader = check(
   },
   async (fixtures) => {
     const { nodes, volumes, workloads, waitFor } = fixtures;
+    nodes.requireHook('resumeNode');
     const volume = await volumes.create({ driver: 'witness-slow' });
     const sameIdentity = await noteIdentity(fixtures, nodes.first);
     const { leader, successor } = await leadership(fixtures);

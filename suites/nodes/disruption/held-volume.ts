@@ -2,6 +2,7 @@ import { failOn, succeeded, type Fixtures, type Report, type Step, type Volume }
 import { CONTENT, read, requireData, requireWritten } from '../../attach/data.ts';
 import { list, ownerChanges, seed } from '../../ownership/owned-files.ts';
 import { USER } from '../../ownership/reowning.ts';
+import { requireFirstNode } from './prerequisites.ts';
 
 const LATER = 'private/later.txt';
 const steps: Record<string, Step> = { list, read, write: { op: 'write', path: `data/${LATER}`, content: CONTENT } };
@@ -15,7 +16,9 @@ export interface HeldVolume {
   requireKeptOn(node: string, event: string): Promise<void>;
 }
 
-export async function holdVolume({ volumes, workloads, cluster }: Fixtures): Promise<HeldVolume> {
+export async function holdVolume(fixtures: Fixtures): Promise<HeldVolume> {
+  const { volumes, workloads, cluster } = fixtures;
+  requireFirstNode(fixtures);
   const volume = await volumes.create({ driver: 'witness' });
   const mounts = { data: volume };
   const before = await workloads.run({ mounts, steps: { seed, list } });

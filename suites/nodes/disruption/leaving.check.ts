@@ -39,6 +39,7 @@ export const lostClient = check(
   async (fixtures) => {
     const { nodes, nomad, waitFor } = fixtures;
     nodes.requireHook('stopNode');
+    nodes.requireHook('resumeNode');
     const held = await holdVolume(fixtures);
 
     await nodes.stop(nodes.first);
