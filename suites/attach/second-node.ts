@@ -8,7 +8,9 @@ export function withoutSecondNode(...more: string[]): Exception {
     'attach/multi-writer-volume-is-shared-across-nodes',
     'storage/volume-moves-to-another-node',
     'storage/read-*-many-*',
+    'nodes/{drained,wiped,deleted,rebooted}-node-*',
+    'nodes/lost-client-*',
     ...more,
   ];
-  return { checks, outcome: 'skipped', reason: /takes two nodes/ };
+  return { checks, outcome: 'skipped', reason: /takes two nodes|reboots a worker/ };
 }

@@ -1,5 +1,6 @@
 import type { Suite } from '../../harness/sdk/index.ts';
+import { disruptionControls } from './disruption/controls.ts';
 import { disruptionFaults } from './disruption/faults.ts';
 import { disruptionChecks } from './disruption/index.ts';
 
-export const nodes: Suite = { checks: disruptionChecks, faults: disruptionFaults };
+export const nodes: Suite = { checks: disruptionChecks, faults: disruptionFaults, controls: disruptionControls };

@@ -11,8 +11,12 @@ export function frontEndDid(...actions: string[]): (run: ControlRun) => boolean 
   return ({ settings }) => actions.every((action) => settings.some((line) => line.includes(`, ${action} `)));
 }
 
-const NO_CLIENT_CERTIFICATES: Exception = {
-  checks: ['node-auth/bootstrap-token-joins-a-node', 'node-auth/nodes-renew-their-certificates'],
+const TLS_ENDS_EARLY: Exception = {
+  checks: [
+    'node-auth/bootstrap-token-joins-a-node',
+    'node-auth/nodes-renew-their-certificates',
+    'nodes/certificates-are-renewed',
+  ],
   outcome: 'skipped',
   reason: /certificate/,
 };
@@ -30,7 +34,7 @@ export const accessControls: Control[] = [
       watchesLastMs: 4000,
       silentWatches: /\/(volumeattachments|services)\?/,
     }),
-    exceptions: [NO_CLIENT_CERTIFICATES],
+    exceptions: [TLS_ENDS_EARLY],
     tookEffect: frontEndDid('429', '502', '503', 'reset', 'lost answer', 'cut watch', 'silent watch'),
   },
   {
@@ -39,7 +43,7 @@ export const accessControls: Control[] = [
     distributions: ['kind', 'k3s'],
     external: frontEnd({ dropsImpersonation: true }),
     exceptions: [
-      NO_CLIENT_CERTIFICATES,
+      TLS_ENDS_EARLY,
       { checks: ['node-auth/nodes-{can,cannot,create,get}-*'], outcome: 'skipped', reason: /[Ii]mpersonation/ },
     ],
     tookEffect: frontEndDid('dropped impersonation'),
@@ -49,7 +53,7 @@ export const accessControls: Control[] = [
     title: 'Tokens come from a credential plugin and last six seconds, and the plugin does not say when they expire.',
     distributions: ['kind', 'k3s'],
     external: frontEnd({ tokensLastMs: 6000 }),
-    exceptions: [NO_CLIENT_CERTIFICATES],
+    exceptions: [TLS_ENDS_EARLY],
     tookEffect: frontEndDid('401'),
   },
   {

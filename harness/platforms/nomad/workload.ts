@@ -122,8 +122,9 @@ export class NomadWorkload implements Workload {
   }
 
   /**
-   * Nomad fails an allocation at once when its plugin answers that it is still at work, and an ordinary job is then
-   * rescheduled. Ours never are, since that would hide other failures. So for this one cause a new job is submitted.
+   * Nomad fails an allocation at once when its plugin answers that it is still at work, or when the leader is lost
+   * during its claim, and an ordinary job is then rescheduled. Ours never are, since that would hide other failures. So
+   * for these two causes a new job is submitted.
    */
   async #until<T>(goal: string, look: Look<T>): Promise<T> {
     const limit = limitFor(this.#volumes);
@@ -205,7 +206,12 @@ export class NomadWorkload implements Workload {
 
   async #report({ ID, NodeName }: Allocation): Promise<Report> {
     const query = { path: REPORT_FILE };
-    const encoded = await this.#cluster.api.require({ method: 'GET', path: `client/fs/cat/${ID}`, query });
+    // A file is streamed, so trouble on the way to the client comes as the body of a success.
+    const read = async (): Promise<string | NotYet> => {
+      const text = await this.#cluster.api.require({ method: 'GET', path: `client/fs/cat/${ID}`, query });
+      return /^[\w+/=]+$/.test(text) ? text : notYet(text);
+    };
+    const encoded = await this.#scope.waitFor(`the report of the allocation ${ID}`, read, POLLING);
     return decodeReport(encoded, this.#spec.steps, NodeName);
   }
 }

@@ -2,7 +2,7 @@ import { plainDriver, type Control, type Driver } from '../../../harness/sdk/ind
 import { withoutSecondNode } from '../../attach/second-node.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { group, NODES, READ, rule, tlsBootstrapping } from '../faults/bindings.ts';
-import { misconfigure } from '../faults/misconfiguration.ts';
+import { misconfigure, NO_KUBEADM_JOIN } from '../faults/misconfiguration.ts';
 import { asUser } from './limited-user.ts';
 import { withNodeDeleter } from './node-deleter.ts';
 
@@ -82,6 +82,7 @@ export const nodeAuthControls: Control[] = [
         { name: 'system:talos-nodes', subjects: [NODES], role: [rule(READ, 'endpointslices', 'discovery.k8s.io')] },
       ]);
     }),
+    exceptions: [NO_KUBEADM_JOIN],
   },
   {
     id: 'like-eks',
@@ -100,6 +101,7 @@ export const nodeAuthControls: Control[] = [
         outcome: 'unsupported',
         reason: /another way/,
       },
+      NO_KUBEADM_JOIN,
     ],
   },
   {
@@ -118,6 +120,7 @@ export const nodeAuthControls: Control[] = [
         { name: 'shoot-info-readers', namespace: 'kube-system', subjects: [group('system:authenticated')], role },
       ]);
     }),
+    exceptions: [NO_KUBEADM_JOIN],
   },
   {
     id: 'like-minikube',

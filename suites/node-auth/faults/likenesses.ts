@@ -2,7 +2,7 @@ import type { Fault, Rule } from '../../../harness/sdk/index.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { group, NODES, READ, rule, tlsBootstrapping, type PlannedBinding } from './bindings.ts';
 import { exactlyGranted, type Granted } from './exact-grants.ts';
-import { misconfigure } from './misconfiguration.ts';
+import { misconfigure, NO_KUBEADM_JOIN } from './misconfiguration.ts';
 
 const READS_NODES = 'node-auth/nodes-cannot-read-other-nodes-or-their-pods';
 const READS_CONFIGMAPS = 'node-auth/nodes-cannot-read-unrelated-configmaps';
@@ -68,6 +68,7 @@ export const likenessFaults: Fault[] = [
     id: 'like-k0s',
     title: "A likeness of k0s from 1.35.1: Autopilot's binding lets nodes read all Nodes and pods.",
     distributions: ['kind'],
+    exceptions: [NO_KUBEADM_JOIN],
     apply: likeK0s([
       rule(`${READ} update patch`, 'nodes'),
       rule(`${READ} delete`, 'pods'),
@@ -83,6 +84,7 @@ export const likenessFaults: Fault[] = [
     title:
       "A likeness of k0s before 1.35.1: Autopilot's binding gives nodes every verb on Nodes, pods, namespaces and apps.",
     distributions: ['kind'],
+    exceptions: [NO_KUBEADM_JOIN],
     apply: likeK0s([rule('*', 'nodes pods pods/eviction namespaces'), rule('*', '*', 'apps')]),
     breaks: [READS_NODES, 'node-auth/nodes-cannot-delete-themselves', 'node-auth/nodes-hold-nothing-harmful'],
     ...exactlyGranted(

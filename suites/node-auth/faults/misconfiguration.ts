@@ -1,5 +1,14 @@
 import { isServed, notYet, permissionTo } from '../../../harness/sdk/index.ts';
-import type { Fixtures, Identity, KeyPair, Kube, Permission, Rule, Subject } from '../../../harness/sdk/index.ts';
+import type {
+  Exception,
+  Fixtures,
+  Identity,
+  KeyPair,
+  Kube,
+  Permission,
+  Rule,
+  Subject,
+} from '../../../harness/sdk/index.ts';
 import { CERTIFICATE_ROLES } from '../diagnosis/node-certificates.ts';
 import { identityOf } from '../diagnosis/node-credentials.ts';
 import { KUBEADM_CONFIG } from '../fixtures/bootstrap.ts';
@@ -12,6 +21,13 @@ const ROLE = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole' } as const;
 const BINDING = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding' };
 const KUBELET_KUBECONFIG = '/etc/kubernetes/kubelet.conf';
 const KUBELET_CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem';
+
+/** After `removeKubeadmJoining`. */
+export const NO_KUBEADM_JOIN: Exception = {
+  checks: ['nodes/{new,wiped,deleted}-node-*'],
+  outcome: 'skipped',
+  reason: /another way/,
+};
 
 /** The steps that faults of node identity are made of. Each returns when its effect is in force. */
 export class Misconfiguration {

@@ -57,7 +57,7 @@ export const lostLeader = check(
     nodes.requireHook('resumeNode');
     const volume = await volumes.create({ driver: 'witness-slow' });
     const sameIdentity = await noteIdentity(fixtures, nodes.first);
-    const { leader, successor } = await leadership(fixtures);
+    const { leader, successor, recovery } = await leadership(fixtures);
     if (leader === nodes.first) skip(`The leader, ${leader}, also runs the workload. Add a worker.`);
     const workload = await workloads.submit({ mounts: { data: volume }, steps: { write } });
     await waitFor(
@@ -66,15 +66,20 @@ export const lostLeader = check(
       { intervalMs: 250 },
     );
 
-    await nodes.stop(leader);
+    // The leader comes back as this ends.
+    const { next, who } = await fixtures
+      .scoped(async (inner) => {
+        await inner.nodes.stop(leader);
+        if (has(await volumes.calls(volume), 'NodeStageVolume'))
+          skip(`The volume was attached before ${leader} had stopped.`);
+        const seen = { next: await successor(), who: await sameIdentity(`the loss of ${leader}`) };
+        requireWritten(await workload.finish());
+        requireData({ content: await volumes.stored(volume, FILE) }, "in the driver's storage", CONTENT);
+        await volumes.released(volume);
+        return seen;
+      })
+      .finally(recovery);
 
-    if (has(await volumes.calls(volume), 'NodeStageVolume'))
-      skip(`The volume was attached before ${leader} had stopped.`);
-    const next = await successor();
-    const who = await sameIdentity(`the loss of ${leader}`);
-    requireWritten(await workload.finish());
-    requireData({ content: await volumes.stored(volume, FILE) }, "in the driver's storage", CONTENT);
-    await volumes.released(volume);
     return `${next} took over from ${leader}. ${nodes.first} is still ${who}, and mounted and released the volume.`;
   },
 );

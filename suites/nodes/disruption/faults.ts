@@ -1,6 +1,7 @@
 import { changeDrivers, notYet, permissionTo, withAgentFile, withDefects } from '../../../harness/sdk/index.ts';
 import type { Fault, Fixtures } from '../../../harness/sdk/index.ts';
 import { KUBEADM_GROUP } from '../../node-auth/diagnosis/kubeadm-join.ts';
+import { threeControlPlanes } from './controls.ts';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const PKI = '/etc/kubernetes/pki';
@@ -15,7 +16,6 @@ ${SPOIL_KUBELET_CLIENT}
 sed -i '/END PUBLIC KEY/q' ${PKI}/sa.pub
 `;
 
-const threeControlPlanes: Fault['target'] = (target) => ({ ...target, controlPlanes: 3 });
 const keepsStagedVolumes = changeDrivers(['witness'], (driver) => withDefects(driver, 'refuse-forced-detach'));
 const FORCED_DETACH = 'A driver will not detach a volume from a node that has not unmounted it.';
 

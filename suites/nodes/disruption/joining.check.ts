@@ -1,7 +1,7 @@
 import { check, type Fixtures } from '../../../harness/sdk/index.ts';
 import { written } from '../../storage/promises.ts';
 import { ourDriver } from '../../storage/storage.ts';
-import { detachFromClient } from './detach.ts';
+import { prepareClaimCollection } from './claim-collection.ts';
 import { holdVolume, type HeldVolume } from './held-volume.ts';
 import { noteIdentity, type SameIdentity } from './identity.ts';
 import { NODE_WORKS, VOLUMES_MOVE } from './prerequisites.ts';
@@ -9,7 +9,11 @@ import { rebootedNode } from './reboot.check.ts';
 import { certificatesAreRenewed, signingKeyIsRotated } from './rotation.check.ts';
 import { join } from './under-way.ts';
 
-const JOINING_WORKS = ['node-auth/bootstrap-token-joins-a-node', 'node-auth/kubelet-has-its-own-identity'];
+const JOINING_WORKS = [
+  'node-auth/bootstrap-token-joins-a-node',
+  'node-auth/kubelet-has-its-own-identity',
+  'node-auth/requests-are-authorized',
+];
 
 const namesOf = ({ cluster }: Fixtures): string[] => cluster.nodes.map(({ name }) => name);
 
@@ -38,11 +42,14 @@ export const newNode = check(
 async function wipedUnderAVolume(fixtures: Fixtures): Promise<{ held: HeldVolume; sameIdentity: SameIdentity }> {
   const { nodes } = fixtures;
   nodes.requireHook('rejoinNode');
-  const [held, sameIdentity] = await Promise.all([holdVolume(fixtures), noteIdentity(fixtures, nodes.first)]);
+  const [held, sameIdentity, collectClaims] = await Promise.all([
+    holdVolume(fixtures),
+    noteIdentity(fixtures, nodes.first),
+    prepareClaimCollection(fixtures),
+  ]);
   const others = namesOf(fixtures).filter((name) => name !== nodes.first);
-  const client = fixtures.cluster.platform === 'nomad' ? await fixtures.nomad.client(nodes.first) : undefined;
   await join(fixtures, others, () => nodes.rejoin(nodes.first));
-  if (client) await detachFromClient(fixtures, held.volume, client.ID);
+  await collectClaims(held.volume);
   return { held, sameIdentity };
 }
 

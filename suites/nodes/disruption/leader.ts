@@ -15,6 +15,8 @@ export interface Leadership {
   leader: string;
   /** Waits until another has taken over, and returns that one's node. */
   successor: () => Promise<string>;
+  /** Waits until the old leader, once it runs again, has caught up. */
+  recovery: () => Promise<unknown>;
 }
 
 function requireQuorum(servers: number): void {
@@ -30,7 +32,7 @@ export function nodeOfHolder(holder: string, hosts: Map<string, string>): string
   return exact ?? (alike.length === 1 ? alike[0]?.[0] : undefined);
 }
 
-async function onKubernetes({ kube, nodes, cluster, waitFor, attach }: Fixtures): Promise<Leadership> {
+async function onKubernetes({ kube, kubelets, nodes, cluster, waitFor, attach }: Fixtures): Promise<Leadership> {
   const servers = cluster.nodes.filter(({ role }) => role === 'control-plane').map(({ name }) => name);
   requireQuorum(servers.length);
   const hostOf = async (node: string): Promise<[string, string]> => [
@@ -64,7 +66,8 @@ async function onKubernetes({ kube, nodes, cluster, waitFor, attach }: Fixtures)
       intervalMs: 500,
       diagnose,
     });
-  return { leader, successor };
+  const recovery = (): Promise<unknown> => kubelets.identities().then((known) => kubelets.nextHeartbeats(known));
+  return { leader, successor, recovery };
 }
 
 const peersSchema = z.object({
@@ -89,7 +92,12 @@ async function onNomad({ nomad, waitFor }: Fixtures): Promise<Leadership> {
       limit: 'failover',
       intervalMs: 500,
     });
-  return { leader, successor };
+  async function isHealthy(): Promise<unknown> {
+    const { status, text } = await nomad.send({ method: 'GET', path: 'operator/autopilot/health' });
+    return status === 200 || notYet(text);
+  }
+  const recovery = (): Promise<unknown> => waitFor('every server to be healthy', isHealthy, { intervalMs: 500 });
+  return { leader, successor, recovery };
 }
 
 export function leadership(fixtures: Fixtures): Promise<Leadership> {

@@ -1,5 +1,5 @@
 import { check, notYet } from '../../../harness/sdk/index.ts';
-import { detachFromClient } from './detach.ts';
+import { prepareClaimCollection } from './claim-collection.ts';
 import { holdVolume } from './held-volume.ts';
 import { VOLUMES_MOVE } from './prerequisites.ts';
 
@@ -28,7 +28,7 @@ export const drainedNode = check(
 export const lostClient = check(
   {
     id: 'nodes/lost-client-gives-up-its-volume',
-    title: 'A volume can be detached from a client that has gone down, and moves to another',
+    title: 'A client that has gone down loses its claim, and its volume moves to another',
     why: 'A dead client never unpublishes. Until its claim is released, the job cannot start anywhere else.',
     fix: "Run the plugin's controller on another client, and have it detach a volume that is still staged.",
     reference: 'https://github.com/hashicorp/nomad/issues/13416',
@@ -40,18 +40,15 @@ export const lostClient = check(
     const { nodes, nomad, waitFor } = fixtures;
     nodes.requireHook('stopNode');
     nodes.requireHook('resumeNode');
-    const held = await holdVolume(fixtures);
+    const [held, collectClaims] = await Promise.all([holdVolume(fixtures), prepareClaimCollection(fixtures)]);
 
     await nodes.stop(nodes.first);
-    const { ID } = await waitFor(
+    await waitFor(
       `Nomad to find that ${nodes.first} is down`,
-      () =>
-        nomad
-          .client(nodes.first)
-          .then((client) => (client.Status === 'down' ? client : notYet(`it is ${client.Status}`))),
+      () => nomad.client(nodes.first).then(({ Status }) => Status === 'down' || notYet(`it is ${Status}`)),
       { intervalMs: 500 },
     );
-    await detachFromClient(fixtures, held.volume, ID);
+    await collectClaims(held.volume);
 
     await held.requireKeptOn(nodes.second, `the loss of ${nodes.first}`);
     return `Once ${nodes.first} was down, the volume was detached from it. A job on ${nodes.second} found the same data and owners.`;

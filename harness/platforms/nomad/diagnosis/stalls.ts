@@ -80,7 +80,10 @@ export function pendingSetUp({ TaskStates }: Allocation): string | undefined {
   if (tasks.some(({ StartedAt }) => StartedAt)) return undefined;
   return tasks
     .flatMap(({ Events }) => Events)
-    .find(({ Type, DisplayMessage }) => Type === 'Setup Failure' && isPending(DisplayMessage))?.DisplayMessage;
+    .find(
+      ({ Type, DisplayMessage }) =>
+        Type === 'Setup Failure' && (isPending(DisplayMessage) || isServerUnavailable(DisplayMessage)),
+    )?.DisplayMessage;
 }
 
 /** Its client missed heartbeats, as a starved one does, or was drained, or a job of higher priority took its place. */
