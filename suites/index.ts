@@ -4,6 +4,7 @@ import { addOns } from './addons/index.ts';
 import { attach } from './attach/index.ts';
 import { cloud } from './cloud/index.ts';
 import { nodeAuth } from './node-auth/index.ts';
+import { nodes } from './nodes/index.ts';
 import { ownership } from './ownership/index.ts';
 import { accessControls } from './shared-controls/kubernetes-access.ts';
 import { nomadControls } from './shared-controls/nomad.ts';
@@ -12,7 +13,7 @@ import { storage } from './storage/index.ts';
 import { upgrade } from './upgrade/index.ts';
 
 // `attach` comes after the other areas that disrupt, since its last check kills a node.
-const suites: Suite[] = [storage, attach, ownership, nodeAuth, cloud, addOns, acl, upgrade];
+const suites: Suite[] = [storage, attach, ownership, nodeAuth, nodes, cloud, addOns, acl, upgrade];
 
 export const allChecks: Check[] = suites.flatMap(({ checks }) => checks);
 

@@ -36,6 +36,10 @@ export const TIMEOUTS = {
   nodeAuthorizer: [30, 'The same for a refusal by the Node authorizer, which learns of new pods with a delay.'],
   apiServerCache: [60, "The API server's noticing of a new pod, token, role or admission rule."],
   nodeReady: [20, 'How long a node may be not Ready when it is checked.'],
+  nodeSetUp: [
+    120,
+    'How long after it has joined a node may wait for its cloud controller, or a kubelet for its serving certificate.',
+  ],
   heartbeat: [60, 'The next request of a kubelet, by which its identity is seen.'],
   approver: [30, 'How long a request for a node certificate may stay Pending before a missing binding is blamed.'],
   refusedKubelet: [10, "How long a kubelet's registration must be refused before a cluster's start is given up."],

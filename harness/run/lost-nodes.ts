@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { areaOf } from '../sdk/check.ts';
 import type { Connection, KubernetesConnection, NomadConnection } from '../sdk/connection.ts';
 import { inOrderOfUse } from '../sdk/nodes.ts';
+import { isLeaving } from '../platforms/kubernetes/node-kinds.ts';
 import { NomadAgent } from '../platforms/nomad/agent.ts';
 import type { CheckResult } from '../report/results.ts';
 
@@ -10,10 +11,7 @@ import type { CheckResult } from '../report/results.ts';
 type NodeLossReader = (node: string) => Promise<string | undefined>;
 
 async function onKubernetes({ kubeconfig }: KubernetesConnection): Promise<NodeLossReader> {
-  const [{ Api, statusOf }, { isLeaving }] = await Promise.all([
-    import('../platforms/kubernetes/api.ts'),
-    import('../distributions/external/node-choice.ts'),
-  ]);
+  const { Api, statusOf } = await import('../platforms/kubernetes/api.ts');
   const api = new Api(kubeconfig);
   return (name) =>
     api.read<V1Node>(`/api/v1/nodes/${name}`).then(

@@ -12,7 +12,7 @@ export type { Feature, Nodes } from './nodes.ts';
 
 // Volumes and workloads
 export { entryOf, errorOf, ownerAndMode, succeeded, writeError } from './probe.ts';
-export type { Entry, Listing, Report, Seed, Step, StepResult } from './probe.ts';
+export type { Entry, Listing, ProgramViews, Report, Seed, Step, StepResult } from './probe.ts';
 export { ATTACH_DETACH_CONTROLLER, driverProfiles } from './volumes.ts';
 export type {
   Access,
@@ -35,6 +35,7 @@ export type { Kube, Watch } from '../platforms/kubernetes/kube.ts';
 export type { Manifest, ObjectOf, Reference, Selector } from '../platforms/kubernetes/objects.ts';
 export { ApiError, statusOf } from '../platforms/kubernetes/client/errors.ts';
 export { idlePodSpec } from '../platforms/kubernetes/idle-pod.ts';
+export { isLeaving, isVirtual } from '../platforms/kubernetes/node-kinds.ts';
 export { RESTRICTED } from '../platforms/kubernetes/pod-security.ts';
 export { isPolicyRefusal, policyAdvice, RESOURCES, RUN_LABEL } from '../platforms/kubernetes/pod-defaults.ts';
 export { documentsIn, documentsInFiles } from '../config/manifests.ts';

@@ -20,6 +20,17 @@ export type Step =
   | { op: 'seed'; path: string; entries: Seed }
   | { op: 'chown'; path: string; uid: number; gid: number };
 
+const viewSchema = z.object({
+  folders: z.array(z.string()),
+  /** The file that each name leads to. One that leads to no executable is left out. */
+  found: z.record(z.string(), z.string()),
+  /** The kubelet hands NFS and CIFS mounts to a program with a root of its own. */
+  hasMounter: z.boolean().optional(),
+});
+const viewsSchema = z.partialRecord(z.enum(['init', 'kubelet', 'containerd', 'iscsid']), viewSchema);
+/** The programs that each of a node's processes finds in its own root. One that does not run there is left out. */
+export type ProgramViews = z.infer<typeof viewsSchema>;
+
 const resultSchema = z.object({
   error: z.string().optional(),
   content: z.string().optional(),
@@ -30,6 +41,7 @@ const resultSchema = z.object({
   bytes: z.number().optional(),
   /** Of `stat` on a file system: the options of its mount and superblock. With `ro` in either, there is no `rw`. */
   mountOptions: z.array(z.string()).optional(),
+  views: viewsSchema.optional(),
 });
 export type StepResult = z.infer<typeof resultSchema>;
 

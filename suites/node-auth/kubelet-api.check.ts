@@ -5,6 +5,7 @@ import { nodesRegister, requestsAreAuthorized } from './identity.check.ts';
 import { nodesCanRead } from './own-work.check.ts';
 
 const REFERENCE = 'https://kubernetes.io/docs/reference/access-authn-authz/kubelet-authn-authz/';
+const HAS_CERTIFICATE = 'nodes/kubelets-have-serving-certificates';
 const DEFAULT_READ_ONLY_PORT = 10255;
 
 /** What the API server says of a connection that it could not make, and the fix for it. The first match counts. */
@@ -69,7 +70,12 @@ export const apiServerReachesKubelets = check(
     fix: "Bind the user of the API server's kubelet client certificate to system:kubelet-api-admin.",
     reference: 'https://github.com/kubernetes/kops/issues/5706',
     needs: ['kubernetes'],
-    dependsOn: [nodesRegister.id],
+    dependsOn: [
+      nodesRegister.id,
+      HAS_CERTIFICATE,
+      'nodes/kubelet-certificates-are-valid',
+      'nodes/addresses-are-usable',
+    ],
   },
   async ({ kubelets }) => {
     const asked = kubelets.nodes.flatMap((node) => [
@@ -111,7 +117,7 @@ export const kubeletRefusesAnonymous = check(
     fix: 'Start kubelets from a configuration file: the defaults of their flags leave them open.',
     reference: REFERENCE,
     needs: ['kubernetes', 'kubelet-api'],
-    dependsOn: [nodesRegister.id, requestsAreAuthorized.id],
+    dependsOn: [nodesRegister.id, requestsAreAuthorized.id, HAS_CERTIFICATE],
   },
   async ({ kubelets, advise }) => {
     const secure = await askEach(kubelets, 'anonymous');

@@ -1,4 +1,5 @@
 import type { V1Node } from '@kubernetes/client-node';
+import { isLeaving, isVirtual } from '../../platforms/kubernetes/node-kinds.ts';
 import type { ClusterNode } from '../../sdk/connection.ts';
 import { describeLeftOut } from './left-out.ts';
 
@@ -9,10 +10,6 @@ const CONTROL_PLANE = [
   'node-role.kubernetes.io/master',
   'node.kubernetes.io/microk8s-controlplane',
 ];
-
-/** What the cluster autoscaler and Karpenter put on a node that they are about to remove, and an operator on a dead one. */
-const LEAVING =
-  /^(ToBeDeletedByClusterAutoscaler|karpenter\.sh\/disrupt(ed|ion)|node\.kubernetes\.io\/out-of-service)$/;
 
 interface NodeChoice {
   /** The best place for a workload first. */
@@ -30,19 +27,6 @@ const architectureOf = ({ status }: V1Node): string => status?.nodeInfo?.archite
 
 function roleOf({ metadata }: V1Node): ClusterNode['role'] {
   return CONTROL_PLANE.some((label) => metadata?.labels?.[label] !== undefined) ? 'control-plane' : 'worker';
-}
-
-export function isLeaving({ metadata, spec }: V1Node): boolean {
-  return Boolean(metadata?.deletionTimestamp) || (spec?.taints ?? []).some(({ key }) => LEAVING.test(key));
-}
-
-/** Fargate's nodes run one pod each, and virtual-kubelet's have no machine. */
-function isVirtual({ metadata: { labels = {} } = {}, spec }: V1Node): boolean {
-  return (
-    labels['eks.amazonaws.com/compute-type'] === 'fargate' ||
-    labels['type'] === 'virtual-kubelet' ||
-    (spec?.taints ?? []).some(({ key }) => key === 'virtual-kubelet.io/provider')
-  );
 }
 
 function whyUnusable(node: V1Node): string | undefined {

@@ -18,6 +18,7 @@ import { privilegedSccAccess, serviceAccount, sidecarAccess } from './storage/cs
 import { installSnapshotDefinitions, SNAPSHOT_API, snapshotClass } from './storage/snapshot-api.ts';
 import { onNodeFile } from './node-debug-pod.ts';
 import { OtherRuns } from './clean-up/other-runs.ts';
+import { levelLabels } from './pod-security.ts';
 import { copyPullSecrets } from './pull-secrets.ts';
 import { removeRun } from './clean-up/removal.ts';
 import { ownerAnnotations, RunLease } from './clean-up/run-lease.ts';
@@ -25,10 +26,7 @@ import { DRIVER_NAMESPACE, openCluster, WORKLOAD_ACCOUNT, type KubernetesCluster
 
 /** Without a level, the cluster's own default holds. */
 function namespace(name: string, level: 'baseline' | 'privileged' | undefined): KubernetesObject {
-  const labels: Record<string, string> = level
-    ? // OpenShift would otherwise set the level again, by the SCCs of the namespace's accounts.
-      { 'pod-security.kubernetes.io/enforce': level, 'security.openshift.io/scc.podSecurityLabelSync': 'false' }
-    : {};
+  const labels = level ? levelLabels(level) : {};
   return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels, annotations: ownerAnnotations() } };
 }
 
@@ -93,6 +91,10 @@ function planned({ namespace: name, connection, deployment }: KubernetesCluster,
     ...when(
       drivers.some(({ snapshots }) => snapshots),
       'the snapshot CRDs and their controller, unless the cluster has either',
+    ),
+    ...when(
+      needs.has('disposable') && needs.has('probe'),
+      "where the cluster's volumes call for programs of the nodes, a privileged pod on each that looks for them",
     ),
     ...when(needs.has('disposable'), 'a bootstrap token, and certificates for a made-up node that last ten minutes'),
     ...when(needs.has('cloud'), 'a cloud controller with its accounts and roles, and Services and Nodes for it'),

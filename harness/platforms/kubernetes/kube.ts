@@ -1,7 +1,7 @@
 import { KubeConfig, type KubernetesObject, type V1LocalObjectReference, type V1Pod } from '@kubernetes/client-node';
 import { z } from 'zod';
 import type { HttpMethod } from '../../process/http.ts';
-import type { StepResult } from '../../sdk/probe.ts';
+import type { ProgramViews, StepResult } from '../../sdk/probe.ts';
 import type { Diagnosis, Scope } from '../../sdk/scope.ts';
 import { skip } from '../../sdk/verdict.ts';
 import type { Answer, Recognition, Reply } from './access/answer.ts';
@@ -10,12 +10,13 @@ import { permissionTo, type Identity, type Permission } from './access/bindings.
 import { decide, RawClient, type Call, type Decision } from './access/raw-client.ts';
 import { whoAmI, whyNotImpersonated } from './access/who-am-i.ts';
 import { Informer } from './client/informer.ts';
+import { certificatesThroughPod } from './client/port-forward.ts';
 import type { Credentials, KeyPair } from './client/transport.ts';
 import { WORKLOAD_ACCOUNT, type KubernetesCluster } from './cluster.ts';
 import { whyPodWaits } from './diagnosis/pod-start.ts';
 import { whySidecarIsSilent } from './diagnosis/sidecar-trouble.ts';
 import { whyClaimWaits } from './diagnosis/volume-steps.ts';
-import { askFromNode } from './node-debug-pod.ts';
+import { askFromNode, findPrograms } from './node-debug-pod.ts';
 import { referenceTo, type Manifest, type ObjectOf, type Reference, type Selector } from './objects.ts';
 import { withPodDefaults } from './pod-defaults.ts';
 import { copyPullSecrets, pullSecrets } from './pull-secrets.ts';
@@ -187,7 +188,22 @@ export class Kube {
 
   /** Has a pod on the node ask for a URL, with no credentials or with the token of `serviceAccount`. Needs `probe`. */
   fetchFromNode(node: string, url: string, { withToken = false } = {}): Promise<StepResult> {
-    return askFromNode(this.#cluster, this.#scope, { node, url, withToken });
+    return askFromNode(this.#cluster, this.#scope, { node, step: { op: 'get', path: url }, withToken });
+  }
+
+  /** Has a pod on the node shake hands with `host:port`. `content` is the server's certificates, as PEM. Needs `probe`. */
+  certificatesFromNode(node: string, address: string): Promise<StepResult> {
+    return askFromNode(this.#cluster, this.#scope, { node, step: { op: 'certificates', path: address } });
+  }
+
+  /** The same for a port of a pod that runs, through the administrator's port-forward. It needs no image. */
+  certificatesThroughPod(pod: { namespace: string; name: string }, port: number): Promise<StepResult> {
+    return certificatesThroughPod(this.#cluster.api.transport, pod, port);
+  }
+
+  /** By node, where its processes find programs of these names. It runs none of them. Needs `probe` and `disposable`. */
+  findPrograms(nodes: string[], names: string[]): Promise<Map<string, ProgramViews>> {
+    return findPrograms(this.#cluster, this.#scope, nodes, names);
   }
 
   /** For the `diagnose` of a wait: why a pod, a claim or a snapshot with no status in `namespace` is pending. Its events become evidence. */

@@ -1,14 +1,16 @@
 import type { V1Container, V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import { imageOf } from '../../sdk/deployment.ts';
 import type { NodeFiles } from '../node-files.ts';
-import { decodeResults, type StepResult } from '../../sdk/probe.ts';
+import { decodeResults, type ProgramViews, type StepResult } from '../../sdk/probe.ts';
 import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
+import { skip } from '../../sdk/verdict.ts';
 import { rejectMissingImage } from './diagnosis/pod-start.ts';
 import { describePod } from './diagnosis/storage-state.ts';
 import { PLUGIN_ACCOUNT } from './storage/csi-driver.ts';
-import { RESTRICTED } from './pod-security.ts';
-import { pullSecrets } from './pull-secrets.ts';
+import { serviceAccount } from './storage/csi-rbac.ts';
+import { levelLabels, RESTRICTED } from './pod-security.ts';
+import { copyPullSecrets, pullSecrets } from './pull-secrets.ts';
 import { DRIVER_NAMESPACE, WORKLOAD_ACCOUNT, type KubernetesCluster } from './cluster.ts';
 
 const NOBODY = 65_534;
@@ -59,16 +61,18 @@ async function send({ api, deployment }: KubernetesCluster, scope: Scope, debugP
   return result;
 }
 
-/** Asks for a URL from an ordinary pod on the node, with no credentials or with those of an account that has no role. */
+type NetworkStep = { op: 'get' | 'certificates'; path: string };
+
+/** Calls a server from an ordinary pod on the node, with no credentials or with those of an account that has no role. */
 export function askFromNode(
   cluster: KubernetesCluster,
   scope: Scope,
-  { node, url, withToken }: { node: string; url: string; withToken: boolean },
+  { node, step, withToken = false }: { node: string; step: NetworkStep; withToken?: boolean },
 ): Promise<StepResult> {
   return send(cluster, scope, {
     node,
     namespace: cluster.namespace,
-    step: { op: 'get', path: url, tokenFile: withToken ? OWN_TOKEN : undefined },
+    step: { ...step, tokenFile: withToken ? OWN_TOKEN : undefined },
     pod: {
       serviceAccountName: WORKLOAD_ACCOUNT,
       automountServiceAccountToken: withToken,
@@ -92,6 +96,36 @@ export function onNodeFile(
     pod: { hostPID: true, serviceAccountName: PLUGIN_ACCOUNT, automountServiceAccountToken: false },
     securityContext: { privileged: true },
   });
+}
+
+/** Looks for programs from a privileged pod on each node, in a namespace that lasts as long as the scope. */
+export async function findPrograms(
+  cluster: KubernetesCluster,
+  scope: Scope,
+  nodes: string[],
+  names: string[],
+): Promise<Map<string, ProgramViews>> {
+  const { api, connection } = cluster;
+  if (!connection.capabilities.disposable)
+    skip('It takes a privileged pod, and the cluster is not marked as disposable.');
+  const namespace = scope.nextName();
+  const own = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels: levelLabels('privileged') } };
+  scope.defer(() => api.remove(own));
+  await api.apply(own);
+  await api.apply(serviceAccount(namespace, WORKLOAD_ACCOUNT));
+  await copyPullSecrets(cluster, namespace);
+  const onNode = async (node: string): Promise<[string, ProgramViews]> => {
+    const { views = {}, error } = await send(cluster, scope, {
+      node,
+      namespace,
+      step: { op: 'programs', path: '/proc', names },
+      pod: { hostPID: true, serviceAccountName: WORKLOAD_ACCOUNT, automountServiceAccountToken: false },
+      securityContext: { privileged: true },
+    });
+    if (error !== undefined) throw new Error(`Could not look for programs on ${node}: ${error}`);
+    return [node, views];
+  };
+  return new Map(await Promise.all(nodes.map(onNode)));
 }
 
 export function filesByPod(cluster: KubernetesCluster, scope: Scope): NodeFiles {

@@ -65,7 +65,7 @@ export function whyNotIssued(conditions: Condition[]): Diagnosis {
   return { finding, certain: false, unproven: true };
 }
 
-function certificatesIn(pem: string): X509Certificate[] {
+export function certificatesIn(pem: string): X509Certificate[] {
   const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
   return blocks.map((block) => new X509Certificate(block));
 }

@@ -10,6 +10,8 @@ export interface Applicant {
   signerName: string;
   /** Default: as long as the signer allows. */
   expirationSeconds?: number;
+  /** With these DNS names, it is for a server. */
+  hosts?: string[];
 }
 
 export interface SigningRequest {
@@ -18,14 +20,20 @@ export interface SigningRequest {
   key: string;
 }
 
-/** A new key, and a CertificateSigningRequest for a client certificate with it. */
-export async function signingRequest(name: string, { user, groups = [], ...spec }: Applicant): Promise<SigningRequest> {
+/** A new key, and a CertificateSigningRequest for a certificate with it. */
+export async function signingRequest(
+  name: string,
+  { user, groups = [], hosts, ...spec }: Applicant,
+): Promise<SigningRequest> {
   // Loaded late: every worker imports this file, and one area uses it.
-  const { Pkcs10CertificateRequestGenerator } = await import('@peculiar/x509');
+  const { Pkcs10CertificateRequestGenerator, SubjectAlternativeNameExtension } = await import('@peculiar/x509');
   const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
   const subject: Record<string, string[]>[] = [...groups.map((group) => ({ O: [group] })), { CN: [user] }];
-  const request = await Pkcs10CertificateRequestGenerator.create({ name: subject, keys, signingAlgorithm: algorithm });
+  const extensions = hosts && [new SubjectAlternativeNameExtension(hosts.map((value) => ({ type: 'dns', value })))];
+  const parts = { name: subject, keys, signingAlgorithm: algorithm, extensions };
+  const request = await Pkcs10CertificateRequestGenerator.create(parts);
+  const usages = ['digital signature', hosts ? 'server auth' : 'client auth'];
   return {
     name,
     key: KeyObject.from(keys.privateKey).export({ type: 'pkcs8', format: 'pem' }).toString(),
@@ -33,7 +41,7 @@ export async function signingRequest(name: string, { user, groups = [], ...spec 
       apiVersion: 'certificates.k8s.io/v1',
       kind: 'CertificateSigningRequest',
       metadata: { name, labels: OURS },
-      spec: { ...spec, request: btoa(request.toString('pem')), usages: ['digital signature', 'client auth'] },
+      spec: { ...spec, request: btoa(request.toString('pem')), usages },
     },
   };
 }

@@ -10,6 +10,7 @@ import type { Identity } from '../access/bindings.ts';
 import { NoAnswer, send, stream, type Access, type HttpMethod } from '../../../process/http.ts';
 import type { HttpResponse } from '../../../process/http-response.ts';
 import { proxyFor } from '../../../process/proxy.ts';
+import { limitMs } from '../../../process/timeouts.ts';
 import { UserCredentials, type Credential } from './credentials.ts';
 
 export interface KeyPair {
@@ -137,6 +138,16 @@ export class Transport {
     return stream({ url: this.server + path, access, signal }).on('error', (error: unknown) => {
       if (error instanceof HTTPError && error.response.statusCode === 401) onUnauthorized?.();
     });
+  }
+
+  /** For the library's WebSocket clients: the administrator's way in, with the same proxy, credentials and impersonation. */
+  webSocketConfig(): KubeConfig {
+    const config = new KubeConfig();
+    config.loadFromClusterAndUser(this.#cluster, { name: '' });
+    config.applyToHTTPSOptions = async (options) => {
+      Object.assign(options, await this.#sender('administrator').access(), { handshakeTimeout: limitMs('request') });
+    };
+    return config;
   }
 
   #sender(as: Credentials, headers = {}): { access: () => Promise<Access>; onUnauthorized?: () => void } {
