@@ -4,13 +4,14 @@ import type { Fixtures, Upgrade } from '../sdk/fixtures.ts';
 import { verdictOfParts, type Part } from '../sdk/parts.ts';
 import { Scope } from '../sdk/scope.ts';
 import { observationOf } from './observation.ts';
-import type { Observation } from '../report/results.ts';
+import { isFailedOrError, type Observation } from '../report/results.ts';
 import { debug, debugError } from '../process/debug-log.ts';
 import { messageOf } from '../process/errors.ts';
 import { notYet, waitFor, within } from '../process/waiting.ts';
 import type { CheckReport, Command } from './channel.ts';
 import type { MakeFixtures } from './fixtures.ts';
 import type { Input } from './input.ts';
+import { nodeRecords, withDenials } from './selinux-evidence.ts';
 import { collectingSoftFailures } from './soft-assertions.ts';
 
 interface Parts {
@@ -78,10 +79,16 @@ export class CheckRunner implements AsyncDisposable {
     debug('check', `${id}: started`);
     const own = this.#gatherFor(new Set([id]));
     this.#started.set(id, own);
-    const observed = await this.#observe(check, own);
+    let observed = await this.#observe(check, own);
     const durationMs = Math.round(performance.now() - start);
     const all = withUsed(own);
-    const evidence = await evidenceOf(all, observed.outcome !== 'failed' && observed.outcome !== 'error');
+    const evidence = await evidenceOf(all, !isFailedOrError(observed));
+    // Only a check that keeps a log had something run on a node.
+    if (isFailedOrError(observed) && evidence.some(([file]) => file.endsWith('.log'))) {
+      const startedAt = performance.timeOrigin + start;
+      evidence.push(...(await nodeRecords(this.#fixtures(check, own))));
+      observed = withDenials(observed, evidence, startedAt);
+    }
     const leftovers = await cleanUp(own);
     own.isReadyForUpgrade = true;
     const advice = [...all.flatMap((one) => one.advice), ...leftovers.map((why) => `Clean-up failed: ${why}`)];
