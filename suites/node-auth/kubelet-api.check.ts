@@ -75,6 +75,7 @@ export const apiServerReachesKubelets = check(
       HAS_CERTIFICATE,
       'nodes/kubelet-certificates-are-valid',
       'nodes/addresses-are-usable',
+      'nodes/uninitialized-taint-is-removed',
     ],
   },
   async ({ kubelets }) => {

@@ -27,11 +27,10 @@ export const taintIsRemoved = check(
     }
     const installedAt = before?.pods.map(({ createdAt }) => createdAt).toSorted()[0];
 
-    const finding = { key: 'uninitialized', summary: '' };
     const tainted = await lastingTroubles(fixtures, `the taint ${UNINITIALIZED} to go`, async () =>
       (nodes = await realNodes(fixtures))
         .filter(isUninitialized)
-        .map((node) => ({ node: nameOf(node), since: latest(joinedAt(node), installedAt), finding })),
+        .map((node) => ({ node: nameOf(node), since: latest(joinedAt(node), installedAt) })),
     );
 
     if (tainted.length > 0) {

@@ -9,6 +9,7 @@ import { withDebugLog } from '../../../process/debug-log.ts';
 import { withTimeouts } from '../../../process/timeouts.ts';
 import { Api } from '../api.ts';
 import { RawClient } from '../access/raw-client.ts';
+import { certificatesThroughPod } from './port-forward.ts';
 
 const tls = await loopbackCertificate();
 afterEach(() => vi.unstubAllEnvs());
@@ -222,4 +223,15 @@ test('a server whose certificate is not trusted gets no request', async () => {
   const { read, requests } = await cluster([node], { settings: () => ({ 'certificate-authority-data': undefined }) });
   await expect(read()).rejects.toThrow(/^Could not reach https:\S+ for GET \S+ self.signed certificate/);
   expect(requests).toEqual([]);
+});
+
+test("a port-forward goes as the kubeconfig's user, is sent again after a 503, and returns a refusal", async () => {
+  const user = { token: 'sesame', as: 'admin', 'as-groups': ['owners'] };
+  const { api, requests } = await cluster([page(503), page(403)], { user });
+
+  const seen = await certificatesThroughPod(api.transport, { namespace: 'kube-system', name: 'proxy' }, 10_250);
+
+  expect(seen).toEqual({ error: 'Unexpected server response: 403' });
+  const sent = { authorization: ['Bearer sesame'], 'impersonate-group': ['owners'], upgrade: ['websocket'] };
+  expect(requests).toMatchObject([sent, sent]);
 });
