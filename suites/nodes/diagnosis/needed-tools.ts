@@ -85,8 +85,11 @@ function isWithin(
   return terms.length === 0 || terms.some(matches);
 }
 
+/** The taints of a node's state, such as not-ready or uninitialized, do not keep it for some purpose. */
 const takesAnyPod = ({ spec }: Node): boolean =>
-  (spec?.taints ?? []).every(({ effect }) => effect === 'PreferNoSchedule');
+  (spec?.taints ?? []).every(
+    ({ key, effect }) => effect === 'PreferNoSchedule' || /^node\.(cloudprovider\.)?kubernetes\.io\//.test(key),
+  );
 
 const isTheClusters = ({ metadata }: Volume | StorageClass | Pod): boolean =>
   metadata?.labels?.[RUN_LABEL] === undefined && !metadata?.deletionTimestamp;

@@ -6,7 +6,7 @@ import { sampleNode } from './samples.ts';
 const nodes = [
   sampleNode('server', { taints: ['node-role.kubernetes.io/control-plane'] }),
   sampleNode('a', { labels: { zone: 'a' } }),
-  sampleNode('b'),
+  sampleNode('b', { taints: ['node.cloudprovider.kubernetes.io/uninitialized'] }),
 ];
 const needs = (storage) => neededTools({ nodes, volumes: [], classes: [], csiNodes: [], pods: [], ...storage });
 const brief = (storage) => needs(storage).map(({ node, name, onlyIf }) => `${node} ${name}${onlyIf ? '?' : ''}`);
