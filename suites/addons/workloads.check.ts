@@ -32,7 +32,7 @@ export const systemWorkloadsStart = check(
     why: 'A cluster whose nodes are ready may still have no DNS, no proxy or no scheduler.',
     fix: "Read the workload's log and events in the evidence, and correct how the distribution runs it.",
     needs: ['kubernetes'],
-    dependsOn: [...NODES_WORK, 'nodes/uninitialized-taint-is-removed'],
+    dependsOn: NODES_WORK,
   },
   async (fixtures) => {
     const { cluster, advise } = fixtures;
