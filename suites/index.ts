@@ -13,7 +13,7 @@ import { storage } from './storage/index.ts';
 import { upgrade } from './upgrade/index.ts';
 
 // Disruptive checks run in this order: restarts, then the death of a node, and then all else that befalls one.
-const suites: Suite[] = [storage, attach, nodes, ownership, nodeAuth, cloud, addOns, acl, upgrade];
+const suites: Suite[] = [storage, attach, ownership, nodeAuth, nodes, cloud, addOns, acl, upgrade];
 
 export const allChecks: Check[] = suites.flatMap(({ checks }) => checks);
 
