@@ -48,7 +48,10 @@ export const TIMEOUTS = {
     "A kubelet's answer to a request from its own node, and how long the API server may fail to connect to one.",
   ],
 
-  failover: [90, 'The election of a new leader after a control-plane node is lost.'],
+  failover: [
+    90,
+    'The election of a new leader, and then the next heartbeat of a worker, after a control-plane node is lost.',
+  ],
   apiServerAddress: [5, "The first answer from an API server's own address, which this machine may have no route to."],
 
   nomadReport: [15, "A Nomad client's report of a new driver, plugin or volume to the servers."],

@@ -67,19 +67,20 @@ export const lostLeader = check(
     );
 
     // The leader comes back as this ends.
-    const { next, who } = await fixtures
+    const next = await fixtures
       .scoped(async (inner) => {
         await inner.nodes.stop(leader);
         if (has(await volumes.calls(volume), 'NodeStageVolume'))
           skip(`The volume was attached before ${leader} had stopped.`);
-        const seen = { next: await successor(), who: await sameIdentity(`the loss of ${leader}`) };
+        const elected = await successor();
         requireWritten(await workload.finish());
         requireData({ content: await volumes.stored(volume, FILE) }, "in the driver's storage", CONTENT);
         await volumes.released(volume);
-        return seen;
+        return elected;
       })
       .finally(recovery);
 
+    const who = await sameIdentity(`the loss of ${leader}`);
     return `${next} took over from ${leader}. ${nodes.first} is still ${who}, and mounted and released the volume.`;
   },
 );

@@ -1,7 +1,9 @@
 import { changeDrivers, notYet, permissionTo, withAgentFile, withDefects } from '../../../harness/sdk/index.ts';
 import type { Fault, Fixtures } from '../../../harness/sdk/index.ts';
 import { KUBEADM_GROUP } from '../../node-auth/diagnosis/kubeadm-join.ts';
+import { ipsOf } from '../diagnosis/addresses.ts';
 import { threeControlPlanes } from './controls.ts';
+import { leadership } from './leader.ts';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const PKI = '/etc/kubernetes/pki';
@@ -31,6 +33,19 @@ async function breakFurtherControlPlanes({ nodes, kube, kubelets, waitFor }: Fix
     );
     return answers.every(({ outcome }) => outcome !== 'served') || notYet('the old one');
   });
+}
+
+async function pinKubeletToTheLeader(fixtures: Fixtures): Promise<void> {
+  const { nodes, kube } = fixtures;
+  const { leader } = await leadership(fixtures);
+  const [address] = ipsOf((await kube.get({ apiVersion: 'v1', kind: 'Node', name: leader })) ?? {});
+  await nodes.run(nodes.first, [
+    'sed',
+    '-i',
+    `s|server: .*|server: https://${address}:6443|`,
+    '/etc/kubernetes/kubelet.conf',
+  ]);
+  await nodes.restartAgent(nodes.first);
 }
 
 export const disruptionFaults: Fault[] = [
@@ -114,6 +129,18 @@ export const disruptionFaults: Fault[] = [
       /No other controller manager took over from the one on control-plane\b/,
     ],
     causes: [/^kubelet-api: the API server finds it un/, /^no-new-leader$/],
+  },
+  {
+    id: 'kubelet-knows-one-api-server',
+    title: "Of three control planes, a worker's kubelet has the address of one.",
+    report: 'https://github.com/kubernetes/kubeadm/issues/1955',
+    distributions: ['kind'],
+    target: threeControlPlanes,
+    apply: pinKubeletToTheLeader,
+    control: { target: threeControlPlanes },
+    breaks: ['nodes/attachment-outlives-the-leader'],
+    names: [/the kubelet of worker-1 has reached no API server/],
+    causes: [/^node-cut-off$/],
   },
   {
     id: 'driver-keeps-dead-nodes-volumes',

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { notYet, skip, unsupported, type Diagnosis, type Fixtures } from '../../../harness/sdk/index.ts';
+import { notYet, skip, unsupported, type Diagnosis, type Fixtures, type NotYet } from '../../../harness/sdk/index.ts';
 
 const LEAST_FOR_A_QUORUM = 3;
 const LEASE = {
@@ -9,11 +9,16 @@ const LEASE = {
   name: 'kube-controller-manager',
 } as const;
 
+const FAILOVER = { limit: 'failover', intervalMs: 500 } as const;
+
+/** The API is away until the load balancer and the store have noticed the loss. */
+const failedToAsk = (error: unknown): NotYet => notYet(String(error));
+
 /** Who attaches volumes: the controller manager that holds the lease, or the leader of Nomad's servers. */
 export interface Leadership {
   /** Its node. */
   leader: string;
-  /** Waits until another has taken over, and returns that one's node. */
+  /** Waits until another has taken over, and the first worker has been heard from. Returns that one's node. */
   successor: () => Promise<string>;
   /** Waits until the old leader, once it runs again, has caught up. */
   recovery: () => Promise<unknown>;
@@ -32,7 +37,26 @@ export function nodeOfHolder(holder: string, hosts: Map<string, string>): string
   return exact ?? (alike.length === 1 ? alike[0]?.[0] : undefined);
 }
 
-async function onKubernetes({ kube, kubelets, nodes, cluster, waitFor, attach }: Fixtures): Promise<Leadership> {
+/** By its lease, since the audit log may come from the node that is lost. */
+async function requireHeartbeat({ kube, nodes, waitFor, attach }: Fixtures, node: string, lost: string): Promise<void> {
+  attach(`kubelet-${node}.log`, () => nodes.agentLog(node));
+  const renewal = async (): Promise<string | undefined> =>
+    (await kube.get({ ...LEASE, namespace: 'kube-node-lease', name: node }))?.spec?.renewTime;
+  const last = await renewal();
+  const finding = {
+    key: 'node-cut-off',
+    summary: `Since ${lost} was lost, the kubelet of ${node} has reached no API server, although the others answer.`,
+    facts: { lease: `kube-node-lease/${node}, last renewed at ${last}` },
+    fix: "Give the kubelet the address of a load balancer before all API servers, and not that of one. See its kubeconfig's `server`.",
+  };
+  await waitFor(`the kubelet of ${node} to renew its lease`, async () => (await renewal()) !== last, {
+    ...FAILOVER,
+    diagnose: () => [{ finding, certain: false }],
+  });
+}
+
+async function onKubernetes(fixtures: Fixtures): Promise<Leadership> {
+  const { kube, kubelets, nodes, cluster, waitFor, attach } = fixtures;
   const servers = cluster.nodes.filter(({ role }) => role === 'control-plane').map(({ name }) => name);
   requireQuorum(servers.length);
   const hostOf = async (node: string): Promise<[string, string]> => [
@@ -56,16 +80,16 @@ async function onKubernetes({ kube, kubelets, nodes, cluster, waitFor, attach }:
     };
     return [{ finding, certain: false }];
   }
-  async function look(): Promise<string | ReturnType<typeof notYet>> {
+  async function look(): Promise<string | NotYet> {
     const now = (await kube.get(LEASE))?.spec?.holderIdentity;
     return now && now !== holder ? (nodeOfHolder(now, hosts) ?? now) : notYet(`${holder} still holds it`);
   }
-  const successor = (): Promise<string> =>
-    waitFor('another controller manager to take the lease', () => look().catch((error) => notYet(String(error))), {
-      limit: 'failover',
-      intervalMs: 500,
-      diagnose,
-    });
+  async function successor(): Promise<string> {
+    const what = 'another controller manager to take the lease';
+    const next = await waitFor(what, () => look().catch(failedToAsk), { ...FAILOVER, diagnose });
+    await requireHeartbeat(fixtures, nodes.first, leader);
+    return next;
+  }
   const recovery = (): Promise<unknown> => kubelets.identities().then((known) => kubelets.nextHeartbeats(known));
   return { leader, successor, recovery };
 }
@@ -83,15 +107,11 @@ async function onNomad({ nomad, waitFor }: Fixtures): Promise<Leadership> {
     (await peers()).find(({ Leader }) => Leader)?.Node.replace(/\.[^.]*$/, '');
   requireQuorum((await peers()).filter(({ Voter }) => Voter).length);
   const leader = await waitFor('a leader', leaderOf);
-  async function look(): Promise<string | ReturnType<typeof notYet>> {
+  async function look(): Promise<string | NotYet> {
     const now = await leaderOf();
     return now !== undefined && now !== leader ? now : notYet(`the leader is ${now}`);
   }
-  const successor = (): Promise<string> =>
-    waitFor('another server to lead', () => look().catch((error) => notYet(String(error))), {
-      limit: 'failover',
-      intervalMs: 500,
-    });
+  const successor = (): Promise<string> => waitFor('another server to lead', () => look().catch(failedToAsk), FAILOVER);
   async function isHealthy(): Promise<unknown> {
     const { status, text } = await nomad.send({ method: 'GET', path: 'operator/autopilot/health' });
     return status === 200 || notYet(text);
