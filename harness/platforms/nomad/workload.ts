@@ -113,6 +113,8 @@ export class NomadWorkload implements Workload {
       .filter(([, used]) => used.some((one) => this.#volumes.some(({ name }) => name === one.name)))
       .map(([id]) => new Job(api, id));
     await waitForUnpublish(api, this.#scope, earlier, limitFor(this.#volumes));
+    // Their client may be gone by the time of the next job, and could then not be asked again.
+    for (const { id } of earlier) stopped.delete(id);
     await this.#job.submit(probeJob(imageOf(deployment, 'probe'), this.#spec));
     this.#submitted = true;
   }
