@@ -52,6 +52,7 @@ export const KEY_FITS: Record<keyof Settings, readonly TargetTypeName[]> = {
   kubeletDirectory: KUBERNETES,
   storageClasses: KUBERNETES,
   cloudController: KUBERNETES,
+  installedCloudController: KUBERNETES,
   imagePullSecrets: KUBERNETES,
   csiPlugins: NOMAD,
   podDefaults: KUBERNETES,

@@ -154,6 +154,7 @@ export function targetOf(settings: Settings & { name?: string }, origin: Origin,
     nodeIdentities: settings.nodeIdentities,
     timeouts: settings.timeouts,
     cloudController: cloudControllerOf(settings.cloudController, origin.at('cloudController')),
+    installedCloudController: settings.installedCloudController,
     registry: settings.registry,
     imagePullSecrets: settings.imagePullSecrets ?? [],
   };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { distributionNames } from '../distributions/registry.ts';
-import { cloudSourceSchema } from '../sdk/cloud-source.ts';
+import { cloudSourceSchema, installedCloudSchema } from '../sdk/cloud-source.ts';
 import { ownSettingsSchema, type OwnSettings } from '../sdk/own-storage.ts';
 import { EMPTY } from './origin.ts';
 import { FOLDER_NAME, hookNames, type HookName } from './target.ts';
@@ -224,7 +224,12 @@ export const settingsSchema = z
           .optional()
           .describe('The namespace of the release, and of objects that name none. Default: kube-system.'),
       })
-      .describe("Your cloud controller's chart or manifests, whose RBAC is checked."),
+      .describe("Your cloud controller's chart or manifests, whose RBAC and pod are checked."),
+    installedCloudController: installedCloudSchema
+      .extend({
+        annotations: z.record(labelKey, scalar).optional().describe("The annotations of that load balancer's Service."),
+      })
+      .describe('What to try with the cloud controller that runs in the cluster, and what its provider needs.'),
     ...shared,
   })
   .partial();

@@ -1,6 +1,6 @@
 import type { OwnSettings } from '../sdk/own-storage.ts';
 import type { DistributionName } from '../distributions/registry.ts';
-import type { CloudSource } from '../sdk/cloud-source.ts';
+import type { CloudSource, InstalledCloud } from '../sdk/cloud-source.ts';
 import type { PodDefaults } from '../sdk/deployment.ts';
 import type { Identity } from '../platforms/kubernetes/access/bindings.ts';
 import type { Timeouts } from '../process/timeouts.ts';
@@ -60,6 +60,7 @@ export interface Subject {
   timeouts?: Timeouts;
   /** The user's chart or manifests, in place of ours. */
   cloudController?: CloudSource;
+  installedCloudController?: InstalledCloud;
   /** Where images are pulled from, in place of their makers' registries. */
   registry?: string;
   imagePullSecrets: string[];

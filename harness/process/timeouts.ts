@@ -44,6 +44,9 @@ export const TIMEOUTS = {
     "A kubelet's answer to a request from its own node, and how long the API server may fail to connect to one.",
   ],
 
+  loadBalancer: [600, 'Each step in the life of a real load balancer: its address, a change of port, its deletion.'],
+  loadBalancerNotice: [60, 'The first reaction to a LoadBalancer Service, where no cloud controller was found.'],
+
   nomadReport: [15, "A Nomad client's report of a new driver, plugin or volume to the servers."],
   nomadFingerprint: [45, "Nomad's next health check of a CSI plugin, which it makes every 30 s."],
   nomadMount: [8, "How long a job may wait for its volume before the record of seatrial's plugin is read for a cause."],

@@ -62,6 +62,7 @@ export function planDeployment(
     podDefaults: subject.podDefaults,
     nodeIdentities: subject.nodeIdentities ?? [],
     cloudController: subject.cloudController,
+    installedCloudController: subject.installedCloudController,
     kubeletDirectory: subject.kubeletDirectory ?? '/var/lib/kubelet',
     attacherLacks: [],
     prestartUser: 0,
@@ -83,7 +84,8 @@ export function placePrograms(
     void places.set(program, [...new Set([...(places.get(program) ?? []), ...nodes])]);
   const everywhere = cluster.nodes.map(({ name }) => name);
   if (PROBE_NEEDS.some((need) => needs.has(need)) || deployment.drivers.length > 0) place('probe', everywhere);
-  if (needs.has('cloud')) place('cloud-controller', [inOrderOfUse(cluster.nodes).first]);
+  if (needs.has('cloud') || deployment.installsCloudController)
+    place('cloud-controller', [inOrderOfUse(cluster.nodes).first]);
   for (const driver of deployment.drivers) {
     place(driver.program, driver.nodes);
     if (cluster.platform !== 'kubernetes') continue;

@@ -24,11 +24,20 @@ test('a disposable cluster with hooks gets every check of its platform, but for 
   const { leftOut } = plan({
     disposable: true,
     sharedDirectory: '/shared',
+    installedCloudController: { loadBalancer: true },
     hooks: { loadImages: ['true'], upgrade: ['true'] },
   });
   expect(leftOut.filter((result) => result.leftOut !== 'other-platform')).toMatchObject([
     { id: 'addons/own-workloads-start', leftOut: 'not-selected' },
   ]);
+});
+
+test('a real load balancer takes both a request for it and a disposable cluster', () => {
+  const reason = (more) => plan(more).leftOut.find(({ id }) => id.endsWith('serves-a-load-balancer'));
+  const asked = { installedCloudController: { loadBalancer: true } };
+  expect(reason({ disposable: true })).toMatchObject({ leftOut: 'not-selected' });
+  expect(reason(asked).message).toContain('not marked as disposable');
+  expect(reason({ ...asked, disposable: true })).toBeUndefined();
 });
 
 test('without a way for images, the checks that need none still run', () => {

@@ -26,6 +26,9 @@ function notAskedFor(check: Check, target: AnyTarget): string | undefined {
   if (needsAny(check, 'own-storage') && target.ownStorage.length === 0) {
     return `The target names no ${OWN_STORAGE[platformFor(target)]}.`;
   }
+  if (needsAny(check, 'load-balancer') && !target.installedCloudController?.loadBalancer) {
+    return 'A real load balancer may cost money, and the target does not set installedCloudController.loadBalancer.';
+  }
   if (needsAny(check, 'add-ons') && !hasAddOns(target)) return `The target names no ${ADD_ONS[platformFor(target)]}.`;
   return needsAny(check, 'upgrade') ? whyNoUpgrade(target) : undefined;
 }
@@ -35,6 +38,7 @@ function intrusion(check: Check): string | undefined {
   if (check.disruptive || needsAny(check, 'upgrade')) return 'restarts or stops a part of the cluster';
   if (needsAny(check, ...driverProfiles)) return 'installs a privileged CSI driver';
   if (needsAny(check, 'cloud')) return 'installs a cloud controller';
+  if (needsAny(check, 'load-balancer')) return 'creates a real load balancer';
   return needsAny(check, 'disposable') ? 'makes credentials or changes the whole cluster' : undefined;
 }
 

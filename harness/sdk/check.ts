@@ -11,6 +11,7 @@ import { driverProfiles } from './volumes.ts';
  * - `expansion`, `snapshots`: the sidecars for that, beside `witness-storage`;
  * - `topology`: the driver `witness-topology`, on a disposable cluster;
  * - `add-ons`: the manifests, charts or jobs that the target names;
+ * - `load-balancer`: a real one, which the target must ask for;
  * - `kubelet-api`: a probe pod on each node, which calls its kubelet;
  * - `disposable`: permission to make cluster-wide changes or credentials;
  * - `upgrade`: a cluster that is still to be upgraded. Such checks run before all others.
@@ -21,6 +22,7 @@ export const allNeeds = [
   ...driverProfiles,
   'probe',
   'cloud',
+  'load-balancer',
   'second-node',
   'own-storage',
   'storage',

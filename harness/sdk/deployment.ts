@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { addOnSchema } from './add-ons.ts';
-import { cloudSourceSchema } from './cloud-source.ts';
+import { cloudSourceSchema, installedCloudSchema } from './cloud-source.ts';
 import { ownSettingsSchema } from './own-storage.ts';
 import { driverProfiles, type DriverProfile } from './volumes.ts';
 
@@ -75,6 +75,10 @@ export const deploymentSchema = z.object({
   cloudChart: z.object({ path: z.string(), values: z.record(z.string(), z.unknown()) }),
   /** The user's own, which stands in place of that chart. */
   cloudController: cloudSourceSchema.optional(),
+  /** What the target says of the one that runs in the cluster. */
+  installedCloudController: installedCloudSchema.optional(),
+  /** Whether a fault installs our cloud controller as the cluster's own, and so needs its image. */
+  installsCloudController: z.boolean().optional(),
 });
 
 /** What seatrial puts into a cluster for the chosen checks. Faults change it, so no verdict may depend on it. */

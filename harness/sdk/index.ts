@@ -79,7 +79,7 @@ export type { WorkloadState } from '../platforms/workload-state.ts';
 // What seatrial deploys
 export { driverFor, driverName, GOGC, imageOf, plainDriver, stateDirectory } from './deployment.ts';
 export type { Deployment, Driver } from './deployment.ts';
-export { cloudLoops, type CloudLoop, type CloudNeed, type CloudSource } from './cloud-source.ts';
+export { cloudLoops, type CloudLoop, type CloudNeed, type CloudSource, type InstalledCloud } from './cloud-source.ts';
 
 // Suites, faults and controls
 export type { Suite } from './suite.ts';

@@ -210,6 +210,13 @@ describe("users' cloud controllers, on an external cluster that has one already"
     expect(check(target, id)).toMatchObject({ outcome, message: expect.stringMatching(message) });
   });
 
+  test("judges the chart's pod, and takes neither a stand-in nor a scaled-down controller for an installed one", () => {
+    const result = (id) => resultsIn('results/gap').checks.find((one) => one.id === `cloud/${id}`);
+    expect(result('pod-is-admitted').findings).toMatchObject([{ key: 'pod refused: Pod Security' }]);
+    expect(result('pod-is-scheduled-on-a-new-cluster').message).toContain('uninitialized');
+    expect(result('installed-controller-is-allowed-its-requests').outcome).toBe('unsupported');
+  });
+
   test('holds a provider to its declared needs, and to no others', () => {
     expect(check('declared', 'no-request-is-refused-with-controller').findings).toMatchObject([
       { key: 'refused: system:serviceaccount:kube-system:acme-client get secrets', facts: { namespace: 'acme' } },

@@ -1,4 +1,6 @@
 import type { Fault } from '../../harness/sdk/index.ts';
+import { UNINITIALIZED } from './diagnosis/scheduling.ts';
+import { NOT_READY_REPORT, POD_SECURITY_REPORT } from './pod.check.ts';
 import { OCCM_REPORT } from './scenarios.check.ts';
 
 /** A mistake in our chart, made through its values. In Helm, null removes a value. */
@@ -59,7 +61,7 @@ export const cloudFaults: Fault[] = [
     title: 'The role lacks leases: the pod runs and never leads.',
     report: 'https://github.com/digitalocean/digitalocean-cloud-controller-manager/issues/397',
     ...chartWith({ rules: { kubeSystem: { createLease: null, holdLease: null } } }),
-    breaks: ['cloud/!(metrics-*)'],
+    breaks: ['cloud/!(metrics-*|pod-*|installed-*)'],
     names: [/system:serviceaccount:kube-system:seatrial-cloud-/, /get leases\.coordination\.k8s\.io \(403/],
     causes: [podRefused('(get|create|update) leases.coordination.k8s.io')],
   },
@@ -82,7 +84,7 @@ export const cloudFaults: Fault[] = [
         accounts: { tokens: { resourceNames: ['service-controller', 'cloud-controller-manager'] } },
       },
     }),
-    breaks: ['cloud/!(load-balancer-*|leader-*)'],
+    breaks: ['cloud/!(load-balancer-*|leader-*|pod-*|installed-*)'],
     names: [
       /create events \(403/,
       /create tokenreviews\.authentication\.k8s\.io \(403/,
@@ -95,5 +97,26 @@ export const cloudFaults: Fault[] = [
       podRefused('(create|patch) events|(get|patch|delete) nodes|patch nodes/status'),
       podRefused('create (tokenreviews.authentication.k8s.io|serviceaccounts/token)'),
     ],
+  },
+  {
+    id: 'cloud-pod-waits-for-the-network',
+    title: "The controller's pod does not tolerate a node that is not ready, whose network waits for the controller.",
+    report: NOT_READY_REPORT,
+    ...chartWith({
+      hostNetwork: true,
+      tolerations: [UNINITIALIZED, 'node-role.kubernetes.io/control-plane'].map((key) => ({ key, operator: 'Exists' })),
+    }),
+    breaks: ['cloud/pod-is-scheduled-on-a-new-cluster'],
+    names: [/does not tolerate node\.kubernetes\.io\/not-ready:NoSchedule/],
+    causes: [/^untolerated: node\.kubernetes\.io\/not-ready$/],
+  },
+  {
+    id: 'cloud-pod-breaks-pod-security',
+    title: "The controller's pod uses the host's network, in a namespace that enforces restricted Pod Security.",
+    report: POD_SECURITY_REPORT,
+    ...chartWith({ hostNetwork: true, podSecurity: 'restricted' }),
+    breaks: ['cloud/pod-is-admitted'],
+    names: [/violates PodSecurity "restricted:latest"/, /hostNetwork=true/],
+    causes: [/^pod refused: Pod Security$/],
   },
 ];

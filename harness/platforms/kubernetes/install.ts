@@ -96,6 +96,7 @@ function planned({ namespace: name, connection, deployment }: KubernetesCluster,
     ),
     ...when(needs.has('disposable'), 'a bootstrap token, and certificates for a made-up node that last ten minutes'),
     ...when(needs.has('cloud'), 'a cloud controller with its accounts and roles, and Services and Nodes for it'),
+    ...when(needs.has('load-balancer'), 'a Service with a real load balancer, which may cost money'),
   ];
 }
 

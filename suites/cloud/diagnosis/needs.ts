@@ -1,6 +1,7 @@
 import { accountIdentity, allows, isSubject, permissionText, permissionTo } from '../../../harness/sdk/index.ts';
 import type { CloudLoop, CloudNeed, Identity, Permission, RoleBinding } from '../../../harness/sdk/index.ts';
 import type { Credentials } from '../fixtures/setup.ts';
+import type { ProviderNeed } from '../spec/providers.ts';
 
 /** Someone that a cloud controller acts as. */
 export interface Actor extends Identity {
@@ -19,7 +20,7 @@ export interface Behaviour {
   /** Whether callers of its metrics are meant to get through, and only by a review. */
   checksCallers: boolean;
   clientName: string | undefined;
-  needs: CloudNeed[];
+  needs: ProviderNeed[];
 }
 
 export interface Requirement {
@@ -84,7 +85,8 @@ export function annotates({ needs }: Behaviour): boolean {
 
 /** All that it needs. `present` are the accounts that kube-system has before it starts. */
 export function requirementsOf(behaviour: Behaviour, credentials: Credentials, present: string[]): Requirement[] {
-  const { root, loops, lease, clientName, needs } = behaviour;
+  const { root, loops, lease, clientName } = behaviour;
+  const needs = behaviour.needs.filter(({ byInformer }) => !byInformer);
   const all: Requirement[] = [];
   const need = (who: Actor, requests: string[], where: Partial<Permission> = {}, declared = false): void => {
     for (const [verb = '', resource = ''] of requests.map((request) => request.split(' '))) {
@@ -110,6 +112,8 @@ export function requirementsOf(behaviour: Behaviour, credentials: Credentials, p
       need(root, ['create serviceaccounts/token'], { namespace, name }, name === clientName);
     }
   }
+  const ofInformers = behaviour.needs.filter(({ byInformer }) => byInformer).flatMap(permissionsIn);
+  all.push(...ofInformers.map((permission) => ({ who: root, permission, declared: true })));
   for (const loop of loops) {
     const who = actorFor(LOOPS[loop].account);
     need(root, ['list nodes', 'watch nodes', ...(loop === 'service' ? ['list services', 'watch services'] : [])]);

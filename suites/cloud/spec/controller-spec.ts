@@ -94,9 +94,16 @@ function rootOf({ account, flags }: Workload, bindings: ShippedBinding[]): Actor
 }
 
 export function controllerSpecIn(manifests: ShippedObject[], source: CloudSource): ControllerSpec {
-  const workload = findController(manifests);
+  return controllerSpecOf(findController(manifests), manifests, source);
+}
+
+export function controllerSpecOf(
+  workload: Workload,
+  manifests: ShippedObject[],
+  source: Provider & Pick<CloudSource, 'modes'>,
+): ControllerSpec {
   const { flags, account } = workload;
-  const provider = providerOf(flags.written('cloud-provider'), source);
+  const provider = providerOf(workload.provider, source);
   const credentials = flags.isOn('use-service-account-credentials') ? 'controller' : 'shared';
   const modes = source.modes ?? [credentials];
   if (modes.includes('controller') && provider.needs?.length && provider.clientName === undefined) {
@@ -132,12 +139,12 @@ export function controllerSpecIn(manifests: ShippedObject[], source: CloudSource
         },
     readsAuthorities:
       listener !== 'none' &&
-      !flags.isOn('authentication-skip-lookup') &&
+      !(flags.isOn('authentication-skip-lookup') ?? provider.skipsLookup) &&
       !flags.isOn('authentication-tolerate-lookup-failure') &&
       !flags.written('requestheader-client-ca-file'),
     checksCallers: listener === 'offered' && !openPaths.some((path) => /^(\/metrics\*?|\/?\*)$/.test(path)),
     clientName: provider.clientName,
-    needs: provider.needs ?? [],
+    needs: (provider.needs ?? []).filter(({ loop }) => loop === undefined || off[loop] === undefined),
     flags: [
       ...PLAIN_FLAGS.flatMap((name) => (flags.written(name) ? `--${name}=${flags.written(name)}` : [])),
       ...openPaths.map((path) => `--authorization-always-allow-paths=${path}`),

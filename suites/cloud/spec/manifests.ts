@@ -25,7 +25,7 @@ export function readAs<T>(schema: z.ZodType<T>, manifest: ShippedObject): T {
 }
 
 /** Null is as good as absent. What has no kind is no object: a configuration file in the same folder, say. */
-function manifestOf(item: unknown): ShippedObject | [] {
+export function manifestOf(item: unknown): ShippedObject | [] {
   return manifestSchema.safeParse(JSON.parse(JSON.stringify(item), (_, value) => value ?? undefined)).data ?? [];
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Flags } from './flags.ts';
 import { readAs, titleOf, UnusableSource, type ShippedObject } from './manifests.ts';
+import { providerIn } from './providers.ts';
 import { commandsOf } from './shell-line.ts';
 
 const text = z.coerce.string();
@@ -45,11 +46,22 @@ const podSchema = z.object({
 const templatedSchema = z.object({ spec: z.object({ template: podSchema }) }).transform(({ spec }) => spec.template);
 const TEMPLATED = ['Deployment', 'DaemonSet', 'StatefulSet', 'ReplicaSet'];
 
+const templateSchema = z.object({ metadata: z.looseObject({}).prefault({}), spec: z.looseObject({}) });
+const holderSchema = z.object({ spec: z.object({ template: templateSchema }) }).transform(({ spec }) => spec.template);
+
 /** The container that runs a cloud controller, with what its pod gives it. */
 export interface Workload {
   /** `DaemonSet ccm` */
   title: string;
+  kind: string;
+  name: string;
+  /** Its pod, whole. */
+  template: z.infer<typeof templateSchema>;
+  container: string;
   image: string;
+  /** Empty where the image's entry point is run. */
+  program: string;
+  provider: string | undefined;
   account: { name: string; namespace: string };
   flags: Flags;
   ports: Container['ports'];
@@ -131,10 +143,30 @@ function candidatesIn(manifest: ShippedObject, manifests: ShippedObject[]): { wo
       .toReversed()
       .toSorted((one, other) => other.score - one.score);
     if (!best?.score) return [];
-    const workload = { title, image, account, ports, flags: new Flags(best.words), annotations: metadata.annotations };
+    const flags = new Flags(best.words);
+    const program = best.words.slice(0, 1).find((word) => !word.startsWith('-')) ?? '';
+    const workload: Workload = {
+      title,
+      kind: manifest.kind,
+      name: manifest.metadata.name,
+      template: readAs(isBare ? templateSchema : holderSchema, manifest),
+      container: name,
+      image,
+      program,
+      provider: flags.written('cloud-provider') || providerIn(`${image} ${program}`),
+      account,
+      ports,
+      flags,
+      annotations: metadata.annotations,
+    };
     // A bare Pod beside a DaemonSet is an alternative to it.
     return [{ workload, rank: best.score * 2 + (isBare ? 0 : 1) }];
   });
+}
+
+/** The containers of one object that may be cloud controllers. `manifests` give the values of their variables. */
+export function controllersIn(manifest: ShippedObject, manifests: ShippedObject[]): Workload[] {
+  return candidatesIn(manifest, manifests).map(({ workload }) => workload);
 }
 
 export function findController(manifests: ShippedObject[]): Workload {
