@@ -1,5 +1,6 @@
 import type { Finding } from '../sdk/finding.ts';
 import { withoutGeneratedNames } from '../sdk/scope.ts';
+import { judgedCloudController } from './cloud-controller.ts';
 import { groupBy } from './grouping.ts';
 import { type CheckResult, findingsOf, type Outcome, outcomes, type Results, wasObserved } from './results.ts';
 import { counted, oneLine, printable, someOf } from './text.ts';
@@ -155,6 +156,7 @@ function targetLines(results: Results): string[] {
   return [
     heading,
     `  ${tally(checks) || 'No check applies to this target.'}`,
+    ...judgedCloudController(checks).map((line) => `  ${line}`),
     ...causesOf(checks).flatMap(causeLines),
     ...checksByMessage(gateProblemsOf(results)).flatMap(([message, ids]) => [
       `  GATE    ${oneLine(message)}`,
