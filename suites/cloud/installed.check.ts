@@ -121,8 +121,7 @@ const servesALoadBalancer = check(
     const hasFollowed = await service.changePort(18_081);
     await service.delete();
 
-    if (!hasFollowed)
-      advise('The Service has no events of syncs, so whether the balancer followed its port was not seen.');
+    if (!hasFollowed) advise('No event could show whether the balancer followed its port.');
     if (finalizers.length === 0) advise('No finalizer held the Service, so whether its balancer went was not seen.');
     return [
       `The Service got the address ${addresses.join(', ')}.`,

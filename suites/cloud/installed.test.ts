@@ -205,6 +205,20 @@ describe.concurrent('a real load balancer', () => {
     expect(await seenBy(BALANCER, objects, { denied, kube })).toMatch(seen);
   });
 
+  it.each([
+    ['waits for a new sync', undefined, /^error: .*no new sync/],
+    ['does not wait for one that cannot be recorded', /patch events/, /^passed: .*advice: No event could show/],
+  ])('after a change of port, %s', async (_, denied, seen) => {
+    const objects = [
+      deployment(['--cloud-provider=aws']),
+      ...['EnsuringLoadBalancer', 'EnsuredLoadBalancer'].map((reason) => ({ kind: 'Event', reason })),
+      { kind: 'Service', status: { loadBalancer: { ingress: [{ hostname: 'lb.test' }] } } },
+    ];
+    expect(await seenBy(BALANCER, objects, { denied, kube: { ...kube, delete: async () => objects.pop() } })).toMatch(
+      seen,
+    );
+  });
+
   it('claims no change of port, and no release, that it has not seen', async () => {
     const objects = [{ kind: 'Service', status: { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } } }];
     const seen = await seenBy(BALANCER, objects, { kube: { ...kube, delete: async () => objects.pop() } });

@@ -69,7 +69,9 @@ function isHeldBy(pods: ObjectOf<'Pod'>[], lease: ObjectOf<'Lease'>): boolean {
 /** A provider may build another name in, and then its flags do not tell. */
 function leaseOf({ lease, workload }: ControllerSpec, held: LeaseName[]): LeaseName | undefined {
   if (!lease || workload.flags.written('leader-elect-resource-name')) return lease;
-  const likely = held.filter(({ name }) => /cloud|ccm|cpi/.test(name));
+  const likely = held.filter(
+    ({ name, namespace }) => namespace === lease.namespace && /cloud|ccm|cpi/.test(name) && !name.includes('migration'),
+  );
   return likely.find((one) => leaseText(one) === leaseText(lease)) ?? (likely.length === 1 ? likely[0] : lease);
 }
 

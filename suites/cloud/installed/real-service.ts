@@ -69,7 +69,7 @@ export class RealService {
     const { kube, waitFor } = this.#fixtures;
     const before = await this.#settled();
     await kube.patch({ ...SERVICE, metadata: { name: this.name }, spec: { ports: [{ port }] } });
-    if (before.succeeded === 0) return false;
+    if (before.succeeded === 0 || !(await this.#canRepeatEvents())) return false;
     return waitFor(
       `the load balancer of the Service ${this.name} to follow its port`,
       async () => {
@@ -104,6 +104,16 @@ export class RealService {
       return isSettled ? now : notYet('a sync under way');
     };
     return waitFor(`the syncs of the Service ${this.name} to end`, look, POLLING);
+  }
+
+  /** Otherwise only the first sync is ever recorded. */
+  async #canRepeatEvents(): Promise<boolean> {
+    const { controllers, existing } = this.#survey;
+    const repeats = controllers
+      .map((controller) => installedRequirements(controller, existing))
+      .flatMap(({ certain, possible }) => [...certain, ...possible])
+      .filter(({ permission }) => requestText(permission) === 'patch events');
+    return (await deniedAmong(this.#fixtures.kube, repeats)).length === 0;
   }
 
   #read(): Promise<ObjectOf<'Service'> | undefined> {
