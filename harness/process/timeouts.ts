@@ -53,6 +53,8 @@ export const TIMEOUTS = {
     'The election of a new leader, and then the next heartbeat of a worker, after a control-plane node is lost.',
   ],
   apiServerAddress: [5, "The first answer from an API server's own address, which this machine may have no route to."],
+  loadBalancer: [600, 'Each step in the life of a real load balancer: its address, a change of port, its deletion.'],
+  loadBalancerNotice: [60, 'The first reaction to a LoadBalancer Service, where no cloud controller was found.'],
 
   nomadReport: [15, "A Nomad client's report of a new driver, plugin or volume to the servers."],
   nomadFingerprint: [45, "Nomad's next health check of a CSI plugin, which it makes every 30 s."],
