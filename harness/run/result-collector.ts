@@ -28,7 +28,7 @@ export class ResultCollector {
   /** The checks that depend on one of a later test. Their steps cannot wait for it. */
   readonly #cannotWait = new Set<string>();
   readonly #decided = new Map<string, CheckResult>();
-  readonly #decisions = new EventEmitter();
+  readonly #decisions = new EventEmitter().setMaxListeners(0);
 
   constructor(parts: Parts) {
     this.#parts = parts;

@@ -5,7 +5,7 @@ import { hasCloudProvider, providerIdOf, providerIdTroubles, withoutId } from '.
 import { abridged, findingsOf, isUninitialized, joinedAt, latest, nameOf, namesOf } from './diagnosis/real-nodes.ts';
 import { UNINITIALIZED, type Node } from './diagnosis/real-nodes.ts';
 import { isInstalled, whyUninitialized } from './diagnosis/uninitialized-taint.ts';
-import { controllerLog, installedController } from './fixtures/installed-controller.ts';
+import { controllerLog, nodeInitializer } from './fixtures/node-initializer.ts';
 import { lastingTroubles, realNodes } from './fixtures/lasting-troubles.ts';
 
 export const taintIsRemoved = check(
@@ -20,7 +20,7 @@ export const taintIsRemoved = check(
   },
   async (fixtures) => {
     let nodes = await realNodes(fixtures);
-    const before = nodes.some(isUninitialized) ? await installedController(fixtures) : undefined;
+    const before = nodes.some(isUninitialized) ? await nodeInitializer(fixtures) : undefined;
     if (before && !isInstalled(before) && fixtures.deployment.cloudController) {
       const waiting = `${namesOf(nodes.filter(isUninitialized))} wait for the target's cloudController, which is not installed`;
       unsupported(`The Nodes ${waiting}. seatrial's stand-in for it initializes only Nodes of its own.`);
@@ -34,7 +34,7 @@ export const taintIsRemoved = check(
     );
 
     if (tainted.length > 0) {
-      const controller = await installedController(fixtures);
+      const controller = await nodeInitializer(fixtures);
       const log = await controllerLog(fixtures, controller);
       failOn(findingsOf(tainted.map(({ node }) => ({ node, finding: whyUninitialized(node, controller, log) }))));
     }
@@ -55,7 +55,7 @@ export const providerIdsAreOwn = check(
   },
   async (fixtures) => {
     let nodes = await realNodes(fixtures);
-    const controllers = withoutId(nodes).some(hasCloudProvider) ? (await installedController(fixtures)).pods : [];
+    const controllers = withoutId(nodes).some(hasCloudProvider) ? (await nodeInitializer(fixtures)).pods : [];
     const providers = controllers.flatMap(({ provider }) => provider ?? []);
 
     const troubles = await lastingTroubles(fixtures, 'every node to have a providerID of its own', async () =>

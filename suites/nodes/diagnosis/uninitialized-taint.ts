@@ -3,13 +3,13 @@ import type { ControllerPod } from './controller-pods.ts';
 import { UNINITIALIZED } from './real-nodes.ts';
 
 /** What shows of the cluster's cloud controller. A managed one has a Lease and no pod. */
-export interface InstalledController {
+export interface NodeInitializer {
   pods: ControllerPod[];
   /** `namespace/name`. */
   lease?: string | undefined;
 }
 
-export const isInstalled = ({ pods, lease }: InstalledController): boolean => pods.length > 0 || lease !== undefined;
+export const isInstalled = ({ pods, lease }: NodeInitializer): boolean => pods.length > 0 || lease !== undefined;
 
 /** The last error in a controller's log that names the node. */
 export function complaintAbout(node: string, log: string): string | undefined {
@@ -18,7 +18,7 @@ export function complaintAbout(node: string, log: string): string | undefined {
 }
 
 /** Why the node keeps the taint. Throws where the controller has not had its chance yet. */
-export function whyUninitialized(node: string, { pods, lease }: InstalledController, log = ''): Finding {
+export function whyUninitialized(node: string, { pods, lease }: NodeInitializer, log = ''): Finding {
   const kept = `The Node ${node} keeps the taint ${UNINITIALIZED}`;
   const [pod] = pods;
   if (!pod && lease === undefined) {
