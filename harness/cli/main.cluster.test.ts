@@ -47,7 +47,14 @@ describe('the default run', () => {
 
   test.each([
     ['kind-1.34', []],
-    ['nomad-1.11', [{ id: 'acl/wildcard-listing-hides-other-namespaces', outcome: 'known-failure' }]],
+    [
+      'nomad-1.11',
+      [
+        { id: 'attach/volume-in-use-cannot-be-deleted', outcome: 'known-failure' },
+        { id: 'attach/per-alloc-host-volume-in-use-cannot-be-deleted', outcome: 'known-failure' },
+        { id: 'acl/wildcard-listing-hides-other-namespaces', outcome: 'known-failure' },
+      ],
+    ],
   ])('runs the whole suite on %s', (name, known) => {
     const { target, checks } = resultsIn(`results/${name}`);
     const own = checks.filter(({ leftOut }) => leftOut === undefined);

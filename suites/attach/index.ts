@@ -6,6 +6,7 @@ import { identityFaults } from './faults/identity.ts';
 import { storageFaults } from './faults/storage.ts';
 import { Attachments } from './fixtures/attachments.ts';
 import { callsInOrder, dataLands, dataSurvives, nothingIsLeft, rawBlock, readOnly } from './life-cycle.check.ts';
+import { nomadInUseChecks } from './nomad-in-use.check.ts';
 import { nomadAttachChecks } from './nomad.check.ts';
 import { ownStorageAttaches, ownStorageKeepsData } from './own-storage.check.ts';
 import { moves, multiWriter, nodeLimit, secondNode, secondWriter } from './sharing.check.ts';
@@ -36,6 +37,7 @@ const checks = [
   ownStorageAttaches,
   ownStorageKeepsData,
   ...nomadAttachChecks,
+  ...nomadInUseChecks,
   driverRestart,
   agentRestart,
   // Last, since a node that was dead takes a while to be itself again.

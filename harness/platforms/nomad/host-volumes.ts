@@ -52,12 +52,11 @@ export class HostVolumes {
   }
 
   /** Has the `mkdir` plugin make one, with the owner as its parameters. */
-  async create(owner?: Owner): Promise<DynamicHostVolume> {
+  async create(owner?: Owner, name = newName(this.#cluster, this.#scope)): Promise<DynamicHostVolume> {
     // The policy "write" lets a token make one, and not delete it.
     if (isDenial(await this.#cluster.api.send({ method: 'DELETE', path: `volume/host/${randomUUID()}` }))) {
       skip('The token lacks host-volume-delete, so it could not remove a dynamic host volume that it had made.');
     }
-    const name = newName(this.#cluster, this.#scope);
     const Parameters = owner && { uid: `${owner.uid}`, gid: `${owner.gid}`, mode: `0${owner.mode.toString(8)}` };
     const request = await this.request('create', name, { PluginID: 'mkdir', Parameters });
     const answer = await this.#cluster.api.send(request);

@@ -22,7 +22,7 @@ async function requireFreeNames({ api, deployment }: NomadCluster): Promise<void
 function planned({ api, prefix, connection, deployment }: NomadCluster, needs: Set<Need>): string[] {
   const { drivers } = deployment;
   const lines = [`jobs in the namespace ${api.namespace}. Every name begins with ${prefix}`];
-  if (needs.has('probe')) lines.push('a dynamic host volume');
+  if (needs.has('probe')) lines.push('up to three dynamic host volumes');
   if (drivers.length > 0) {
     lines.push(
       `privileged CSI plugins, with volumes in ${connection.sharedDirectory}: ${drivers.map(driverName).join(', ')}`,

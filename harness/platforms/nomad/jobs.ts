@@ -1,11 +1,13 @@
-import { inOrderOfUse } from '../../sdk/nodes.ts';
-import type { Report, Step } from '../../sdk/probe.ts';
+import { z } from 'zod';
+import { driverFor } from '../../sdk/deployment.ts';
+import { succeeded, type Report, type Step } from '../../sdk/probe.ts';
 import type { Scope } from '../../sdk/scope.ts';
-import { skip } from '../../sdk/verdict.ts';
+import { skip, unsupported } from '../../sdk/verdict.ts';
 import type { DriverProfile, Volume } from '../../sdk/volumes.ts';
 import { newName, nodeFor, type NomadCluster } from './cluster.ts';
 import { ownerIsUnmapped } from './diagnosis/remapping.ts';
 import type { HostVolume } from './host-volumes.ts';
+import { PRESTART_TASK, PROBE_GROUP, PROBE_TASK } from './probe-job.ts';
 import { addRemappedClient, type RemappedClient } from './remapped-client.ts';
 import { groupVolume, type GroupVolume } from './volume-spec.ts';
 import { NomadVolumes } from './volumes.ts';
@@ -24,6 +26,50 @@ export interface JobRequest {
   node?: string;
 }
 
+export interface HoldRequest {
+  /** By the name that the steps' paths begin with. One that is named `…[0]` is mounted through `per_alloc`. */
+  mounts: Record<string, Volume | HostVolume>;
+  /** Run as root before the hold begins. */
+  before: Record<string, Step>;
+  /** Run as root when it ends, through mounts that were there all along. */
+  after: Record<string, Step>;
+  /** Default: `nodes.first`. */
+  node?: string;
+}
+
+/** An allocation that runs, with its volumes mounted. */
+export interface Holder {
+  before: Report;
+  /** Runs the steps `after`, and stops the job. */
+  finish(): Promise<Report>;
+}
+
+/** A task of an allocation that runs. */
+export interface IdentifiedTask {
+  job: string;
+  group: string;
+  task: string;
+  /** Another task of the group. */
+  sibling: string;
+  /** Its workload identity, which is a secret. */
+  token: string;
+  /** Waits until the allocation has ended. */
+  end(): Promise<unknown>;
+}
+
+const WITNESS = { driver: 'witness' } as const;
+const FIRST_INDEX = /\[0\]$/;
+const identitiesSchema = z.object({
+  TaskGroups: z.array(z.object({ Tasks: z.array(z.object({ Identity: z.unknown().optional() })) })),
+});
+
+function requestFor(volume: Volume | HostVolume): GroupVolume {
+  const request: GroupVolume =
+    'hostVolume' in volume ? { Type: 'host', Source: volume.hostVolume } : groupVolume({ volume });
+  if (!FIRST_INDEX.test(request.Source)) return request;
+  return { ...request, Source: request.Source.replace(FIRST_INDEX, ''), PerAlloc: true };
+}
+
 /** What a Nomad job can ask for beyond `Workloads`. */
 export class Jobs {
   readonly #cluster: NomadCluster;
@@ -39,8 +85,7 @@ export class Jobs {
   async run({ volume, prestart, node, ...task }: JobRequest): Promise<Report> {
     const cluster = this.#cluster;
     const used = 'hostVolume' in volume ? [] : [volume];
-    const data: GroupVolume =
-      'hostVolume' in volume ? { Type: 'host', Source: volume.hostVolume } : groupVolume({ volume });
+    const data = requestFor(volume);
     const before = prestart && { steps: prestart, user: cluster.deployment.prestartUser };
     const spec = { ...task, node: node ?? nodeFor(cluster, used), volumes: { data }, prestart: before };
     const report = await (await NomadWorkload.submit(cluster, this.#scope, spec, used)).finish();
@@ -53,24 +98,63 @@ export class Jobs {
     return report;
   }
 
+  /** Starts an allocation that keeps the volumes in use until it is told to finish. */
+  async hold({ mounts, before, after, node }: HoldRequest): Promise<Holder> {
+    const used = Object.values(mounts).filter((volume) => 'request' in volume);
+    const volumes = Object.fromEntries(Object.entries(mounts).map(([name, volume]) => [name, requestFor(volume)]));
+    const tasks = { steps: after, user: 0, prestart: { steps: before, user: 0 }, held: true, hostUsers: true };
+    const spec = { ...tasks, volumes, node: node ?? nodeFor(this.#cluster, used) };
+    const workload = await NomadWorkload.submit(this.#cluster, this.#scope, spec, used);
+    return { before: (await workload.prestarted()).report, finish: () => workload.finish() };
+  }
+
+  /** Starts an allocation with no volume, and has one of its tasks hand over its workload identity. */
+  async identifiedTask(): Promise<IdentifiedTask> {
+    const cluster = this.#cluster;
+    const prestart = {
+      steps: { token: { op: 'read', path: 'secrets/nomad_token' } as const },
+      user: 0,
+      identity: true,
+    };
+    const spec = { node: nodeFor(cluster, []), volumes: {}, steps: {}, user: 0, held: true, prestart };
+    const workload = await NomadWorkload.submit(cluster, this.#scope, spec, []);
+    const { job, report } = await workload.prestarted();
+    const { TaskGroups } = await cluster.api.read(`job/${job}`, identitiesSchema);
+    if (!TaskGroups.some(({ Tasks }) => Tasks.some(({ Identity }) => Identity))) {
+      unsupported("This Nomad gives a task no workload identity: it dropped the job's identity block.");
+    }
+    const token = succeeded(report, 'token').content?.trim() ?? '';
+    const end = (): Promise<unknown> => workload.finish();
+    return { job, group: PROBE_GROUP, task: PRESTART_TASK, sibling: PROBE_TASK, token, end };
+  }
+
   /** The nodes of the allocations that hold a claim on the volume, one for each claim. */
   claims(volume: Volume): Promise<string[]> {
     return this.#volumes.claims(volume);
   }
 
-  /** Makes witness volumes `name[0]`, `name[1]`…, and runs the steps as root in a group of that many with `per_alloc`. */
+  /**
+   * Where a group with `per_alloc` CSI volumes runs. Nomad miscounts the volumes of such a node, and the first node's
+   * limit is under test. So it is another one, if witness runs on another.
+   */
+  perAllocationNode(): string {
+    return driverFor(this.#cluster.deployment, 'witness').nodes[0] ?? nodeFor(this.#cluster, []);
+  }
+
+  /** Makes witness volumes `name[0]`, `name[1]`…. */
+  createPerAllocation(count: number, name = newName(this.#cluster, this.#scope)): Promise<Volume[]> {
+    return Promise.all(Array.from({ length: count }, (_, at) => this.#volumes.create(WITNESS, `${name}[${at}]`)));
+  }
+
+  /** Makes such volumes, and runs the steps as root in a group of that many with `per_alloc`. */
   async runPerAllocation(
     count: number,
     steps: Record<string, Step>,
   ): Promise<{ volumes: Volume[]; reports: Report[] }> {
     const name = newName(this.#cluster, this.#scope);
-    const request = { driver: 'witness' } as const;
-    const volumes = await Promise.all(
-      Array.from({ length: count }, (_, at) => this.#volumes.create(request, `${name}[${at}]`)),
-    );
-    const data = { ...groupVolume({ volume: { name, request } }), PerAlloc: true };
-    // Nomad miscounts the volumes of a node with such a group, and the first node's limit is under test.
-    const node = inOrderOfUse(this.#cluster.connection.nodes).second;
+    const volumes = await this.createPerAllocation(count, name);
+    const data = requestFor({ name: `${name}[0]`, request: WITNESS });
+    const node = this.perAllocationNode();
     const spec = { node, volumes: { data }, steps, user: 0, count, hostUsers: true };
     const workload = await NomadWorkload.submit(this.#cluster, this.#scope, spec, volumes);
     return { volumes, reports: await workload.reports() };

@@ -12,8 +12,11 @@ import { mistakenIdentity, WHO_AM_I } from './who-am-i.ts';
 /** An object of Nomad's API, as JSON. */
 export type NomadObject = Record<string, unknown>;
 
-/** Whom a request is sent as. A token's `AccessorID` lets seatrial see that no proxy replaces it. */
-export type NomadIdentity = 'anonymous' | { SecretID: string; AccessorID: string };
+/**
+ * Whom a request is sent as. A token's `AccessorID` lets seatrial see that no proxy replaces it. A task's or a client's
+ * credential has none: for those, it sees that no proxy adds a token.
+ */
+export type NomadIdentity = 'anonymous' | { SecretID: string; AccessorID?: string };
 
 const objectSchema = z.looseObject({});
 
@@ -93,7 +96,7 @@ export class Nomad {
     const as = this.#as;
     if (as === undefined) return this.#api.send(request);
     const [secret, accessor] = as === 'anonymous' ? [''] : [as.SecretID, as.AccessorID];
-    await (this.#proof ??= this.#api.send(WHO_AM_I, secret).then((answer) => {
+    await (this.#proof ??= this.#api.send(WHO_AM_I, accessor === undefined ? '' : secret).then((answer) => {
       const mistake = mistakenIdentity(answer, accessor);
       if (mistake !== undefined) skip(mistake);
     }));

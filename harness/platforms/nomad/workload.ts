@@ -13,7 +13,7 @@ import { limitMs } from '../../process/timeouts.ts';
 import { unexpected } from './api.ts';
 import { waitForUnpublish } from './unpublish.ts';
 import { Job } from './job.ts';
-import { PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
+import { PRESTART_REPORT_FILE, PROBE_TASK, probeJob, REPORT_FILE, type ProbeJob } from './probe-job.ts';
 import { isOwn, limitFor, newName, POLLING, requireInService, type NomadCluster } from './cluster.ts';
 import { NomadVolumes } from './volumes.ts';
 
@@ -58,6 +58,15 @@ export class NomadWorkload implements Workload {
   async running(): Promise<void> {
     await this.#until('run', (allocations) => this.#all(allocations, isRunning));
     this.#holding = true;
+  }
+
+  /** Waits until it runs, and says what its prestart task saw. */
+  async prestarted(): Promise<{ job: string; report: Report }> {
+    await this.running();
+    const [allocation] = await this.#job.allocations();
+    if (!allocation) throw new Error(`The job ${this.#job.id} has no allocation.`);
+    const report = await this.#report(allocation, PRESTART_REPORT_FILE, this.#spec.prestart?.steps);
+    return { job: this.#job.id, report };
   }
 
   async refusal(): Promise<string | undefined> {
@@ -203,9 +212,9 @@ export class NomadWorkload implements Workload {
     if (answer.status === 403) throw unexpected(request, answer);
   }
 
-  async #report({ ID, NodeName }: Allocation): Promise<Report> {
-    const query = { path: REPORT_FILE };
+  async #report({ ID, NodeName }: Allocation, path = REPORT_FILE, steps = this.#spec.steps): Promise<Report> {
+    const query = { path };
     const encoded = await this.#cluster.api.require({ method: 'GET', path: `client/fs/cat/${ID}`, query });
-    return decodeReport(encoded, this.#spec.steps, NodeName);
+    return decodeReport(encoded, steps, NodeName);
   }
 }
