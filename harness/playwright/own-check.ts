@@ -26,6 +26,7 @@ const checkSchema = z.object({
   dependsOn: z.array(z.string()).optional(),
   volumes: z.union([z.int().nonnegative(), z.literal('one for each node')]).optional(),
   disruptive: z.boolean().optional(),
+  afterAll: z.boolean().optional(),
   knownBugs: z
     .array(
       z.object({

@@ -45,3 +45,10 @@ test('a disruptive check that needs the upgrade runs alone, after the others tha
   const own = check('my/stop', { disruptive: true, needs: ['upgrade'] });
   expect(titles([own, ...builtIn]).slice(0, 2)).toEqual([['up'], ['my/stop']]);
 });
+
+test('a check that looks back runs after all others, in the same worker', () => {
+  const all = [check('a/look-back', { afterAll: true }), ...builtIn.slice(0, 3)];
+  expect(planTests(all, all).map(({ tests }) => tests.map(({ runs }) => runs))).toEqual([
+    [['a/one', 'b/one'], [], ['a/stop'], ['a/look-back']],
+  ]);
+});

@@ -23,7 +23,9 @@ export type TestGroup = z.infer<typeof testGroupSchema>;
 const idsOf = (checks: Check[]): string[] => checks.map(({ id }) => id);
 const byArea = (checks: Check[]): [string, Check[]][] => [...groupBy(checks, ({ id }) => areaOf(id))];
 
-function groupsOf(checks: Check[], builtIn: Check[], isEarly: boolean): TestGroup[] {
+function groupsOf(all: Check[], builtIn: Check[], isEarly: boolean): TestGroup[] {
+  const last = isEarly ? [] : all.filter(({ afterAll }) => afterAll);
+  const checks = all.filter((check) => !last.includes(check));
   const areBuiltIn = (some: Check[]): boolean => some.every((check) => builtIn.includes(check));
   const alone = (title: string, some: Check[]): TestGroup => ({
     isEarly,
@@ -44,12 +46,13 @@ function groupsOf(checks: Check[], builtIn: Check[], isEarly: boolean): TestGrou
     ...(shared.length > 0 ? [{ isEarly, isBuiltIn: areBuiltIn(together), tests: shared }] : []),
     ...byArea(others.filter(({ disruptive }) => !disruptive)).map(([area, some]) => alone(area, some)),
     ...others.filter(({ disruptive }) => disruptive).map((check) => alone(check.id, [check])),
+    ...last.map((check) => alone(check.id, [check])),
   ];
 }
 
 /**
  * The tests in the order in which they run: all checks that need `upgrade`, the built-in suites, the user's, then each
- * disruptive check. A user's test gets a worker of its own, since what it leaves running may crash later.
+ * disruptive check, and those that look back. A user's test gets a worker of its own, since what it leaves running may crash later.
  */
 export function planTests(checks: Check[], builtIn: Check[]): TestGroup[] {
   const groups: TestGroup[] = [];

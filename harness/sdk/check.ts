@@ -62,6 +62,8 @@ export interface CheckInfo {
   volumes?: number | 'one for each node';
   /** Restarts or stops something. Runs last and alone. */
   disruptive?: boolean;
+  /** Looks back at the whole run, so it begins when all other checks have ended, the disruptive ones too. */
+  afterAll?: boolean;
   knownBugs?: KnownBug[];
   /** Why no setting can break this promise. Its judgment is tested against a wrong observation instead. */
   onlyAPatchBreaks?: string;
