@@ -59,11 +59,14 @@ export type { Applicant, SigningRequest } from '../platforms/kubernetes/access/s
 export { isOurOwn, wasServed, withoutRenewals, type AuditEntry } from '../platforms/kubernetes/access/audit-entry.ts';
 export { refusalIn, requestIn } from '../platforms/kubernetes/access/forbidden.ts';
 export type { Request as RefusedRequest } from '../platforms/kubernetes/access/least-rule.ts';
+export { refusalFindings, type Rbac } from '../platforms/kubernetes/access/near-miss.ts';
+export type { Refusal } from '../platforms/kubernetes/access/refusals.ts';
 export { isLasting, refusalFinding, requestText, standingRefusals } from '../platforms/kubernetes/access/refusals.ts';
 
 // Nomad
 export type { Nomad, NomadIdentity, NomadObject } from '../platforms/nomad/nomad.ts';
 export type { Owner } from '../platforms/nomad/host-volumes.ts';
+export type { IdentifiedTask } from '../platforms/nomad/jobs.ts';
 export { describeAnswer, isDenial, isProxyRefusal } from '../platforms/nomad/request.ts';
 export type { Answer as NomadAnswer, Request as NomadRequest } from '../platforms/nomad/request.ts';
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { resultOf } from '../../scripts/check-outcome.ts';
+import { identities } from './identities.check.ts';
 import { acl } from './index.ts';
 import { allBut, RIGHTS } from './rights.ts';
 
@@ -25,7 +26,7 @@ async function findings(name, allows, more = {}) {
   return outcome === 'passed' ? [] : findings;
 }
 const keys = async (...args) => (await findings(...args)).map(({ key }) => key);
-const names = checks.map(({ id }) => id.slice('acl/'.length));
+const names = checks.filter((check) => !identities.includes(check)).map(({ id }) => id.slice('acl/'.length));
 
 test.each(names)('%s passes by the table, and names one cause when ACLs are off', async (name) => {
   expect(await keys(name, byTheTable)).toEqual([]);

@@ -1,10 +1,23 @@
 import type { Finding } from '../../harness/sdk/index.ts';
 import type { AclAttempt } from './fixtures/acl.ts';
-import type { Capability } from './operation.ts';
+import { isCredential, onlyReads, type Capability, type Credential } from './operation.ts';
 import { inWords, RIGHTS } from './rights.ts';
 
 function factsOf({ operation, exchange, rules }: AclAttempt, who: string): Record<string, string> {
   return { who, request: `${operation} (${exchange})`, ...(rules !== undefined && { policy: rules.trim() }) };
+}
+
+function ofCredential(attempt: AclAttempt, { who, sharedPolicies }: Credential): Finding {
+  const may = onlyReads(attempt.operation) ? 'read volumes' : 'change or mount volumes';
+  return {
+    key: `allowed: ${who} may ${may}`,
+    summary: `A request with ${who} was allowed to ${may} that its holder does not use.`,
+    facts: factsOf(attempt, who),
+    fix:
+      sharedPolicies.length > 0
+        ? `Every task of the namespace holds the policy ${sharedPolicies.join(' and ')}. Attach it with -job to the jobs that need it.`
+        : 'No policy grants this: move the servers to a release that refuses it, as stock ones do from 1.8.1.',
+  };
 }
 
 function cause(attempt: AclAttempt, missing: Capability): Finding {
@@ -30,6 +43,7 @@ function cause(attempt: AclAttempt, missing: Capability): Finding {
             'policy = "write". Give it to a token in its place.',
     };
   }
+  if (isCredential(caller)) return ofCredential(attempt, caller);
   if (caller.elsewhere) {
     return {
       key: `allowed: another namespace's token may ${operation}`,

@@ -2,6 +2,7 @@ import type { Suite } from '../../harness/sdk/index.ts';
 import { capabilities } from './capabilities.check.ts';
 import { aclFaults } from './faults.ts';
 import { Acl } from './fixtures/acl.ts';
+import { identities } from './identities.check.ts';
 import { outsiders } from './outsiders.check.ts';
 
 declare module '../../harness/sdk/index.ts' {
@@ -12,7 +13,7 @@ declare module '../../harness/sdk/index.ts' {
 }
 
 export const acl: Suite = {
-  checks: [...capabilities, ...outsiders],
+  checks: [...capabilities, ...outsiders, ...identities],
   fixtures: { nomad: { acl: (fixtures) => new Acl(fixtures) } },
   faults: aclFaults,
 };
