@@ -5,6 +5,7 @@ import { attach } from './attach/index.ts';
 import { cloud } from './cloud/index.ts';
 import { nodeAuth } from './node-auth/index.ts';
 import { ownership } from './ownership/index.ts';
+import { withExternalExceptions } from './shared-controls/external.ts';
 import { accessControls } from './shared-controls/kubernetes-access.ts';
 import { nomadControls } from './shared-controls/nomad.ts';
 import { policyControls } from './shared-controls/pod-policies.ts';
@@ -28,4 +29,4 @@ export const allControls: Control[] = [
   ...policyControls,
   ...suites.flatMap(({ controls = [] }) => controls),
   ...nomadControls,
-];
+].map(withExternalExceptions);

@@ -34,6 +34,10 @@ export const TIMEOUTS = {
 
   refusal: [2.5, 'How long the API server must keep refusing a request before that counts as a cause.'],
   nodeAuthorizer: [30, 'The same for a refusal by the Node authorizer, which learns of new pods with a delay.'],
+  lastingRefusal: [
+    20,
+    'How long a component must keep asking for what it is refused, before that is a finding by itself.',
+  ],
   apiServerCache: [60, "The API server's noticing of a new pod, token, role or admission rule."],
   nodeReady: [20, 'How long a node may be not Ready when it is checked.'],
   heartbeat: [60, 'The next request of a kubelet, by which its identity is seen.'],

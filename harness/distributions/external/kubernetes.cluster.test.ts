@@ -119,7 +119,9 @@ describe('a cluster that seatrial did not start', () => {
     expect(checks['node-auth/kubelet-has-its-own-identity'].message).toContain('system:node:worker-1');
     expect(checks['node-auth/nodes-cannot-read-unrelated-secrets'].outcome).toBe('passed');
     expect(
-      notPassed(checks).filter(({ message }) => !/not marked as disposable|seatrial's images/.test(message)),
+      notPassed(checks).filter(
+        ({ message }) => !/not marked as disposable|seatrial's images|only in the audit log/.test(message),
+      ),
     ).toEqual([]);
     expect(exitCode).toBe(0);
     expect(existsSync(join(cwd, 'cache'))).toBe(false);

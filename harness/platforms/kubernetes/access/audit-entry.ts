@@ -1,6 +1,10 @@
 import { z } from 'zod';
 
-const userSchema = z.object({ username: z.string().default(''), groups: z.array(z.string()).default([]) });
+const userSchema = z.object({
+  username: z.string().default(''),
+  groups: z.array(z.string()).default([]),
+  extra: z.record(z.string(), z.array(z.string()).nullable()).optional(),
+});
 
 export const auditEntrySchema = z.object({
   verb: z.string(),

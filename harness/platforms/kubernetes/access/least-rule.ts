@@ -32,6 +32,7 @@ export function roleAndBinding(
 }
 
 function ruleFor({ verb, apiGroup, resource, subresource, resourceNames }: Request): V1PolicyRule {
+  if (resource.startsWith('/')) return { nonResourceURLs: [resource], verbs: [verb] };
   const resources = [subresource ? `${resource}/${subresource}` : resource];
   return { apiGroups: [apiGroup], resources, resourceNames, verbs: [verb] };
 }
