@@ -5,7 +5,7 @@ import { isFromAComponent } from './components.ts';
 import { componentRefusals } from './refusals.ts';
 
 const DNS = 'system:serviceaccount:kube-system:coredns';
-const LIMITS = { refusal: 2500, lastingRefusal: 20_000, settling: 15_000 };
+const LIMITS = { refusal: 2500, lastingRefusal: 20_000 };
 const BACKING_OFF = [0, 1, 3, 8, 17, 35];
 
 function entry(second, { username = DNS, pod = 'coredns-1', code = 403, message = '', ...more } = {}) {
@@ -33,6 +33,12 @@ test.each([
   [
     'later work that was refused until its object went',
     [entry(0, { code: 200 }), ...at([60, 65, 70, 75, 80])],
+    200,
+    ['lasting'],
+  ],
+  [
+    'a lease that was refused until the node was stopped',
+    at(Array.from({ length: 50 }, (_, n) => 2 * n)),
     200,
     ['lasting'],
   ],

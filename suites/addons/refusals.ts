@@ -12,7 +12,7 @@ export interface ComponentRefusal extends Refusal {
   course: 'lasting' | 'open' | 'passing';
 }
 
-export type Limits = Pick<Fixtures['timeouts'], 'refusal' | 'lastingRefusal' | 'settling'>;
+export type Limits = Pick<Fixtures['timeouts'], 'refusal' | 'lastingRefusal'>;
 
 /** More often than a program tries an optional request, or is restarted in a run. */
 const KEPT_ASKING = 5;
@@ -55,12 +55,13 @@ function courseOf(times: number[], startedAt: number, now: number, limits: Limit
   const [first = now, last = now] = [times[0], times.at(-1)];
   const longestPause = times.reduce((most, time, at) => Math.max(most, time - (times[at - 1] ?? time)), 0);
   const goesOn = now - last <= Math.max(limits.refusal, BACK_OFF * longestPause);
+  // Within this, a client that backs off has been refused often enough, and a program has finished starting.
+  const window = 3 * limits.lastingRefusal;
   if (times.length >= KEPT_ASKING && last - first >= limits.lastingRefusal) {
-    // Later on, a refusal also ends when the object that called for the request is deleted.
-    return goesOn || first - startedAt > limits.settling ? 'lasting' : 'passing';
+    // Later on, a refusal also ends when the object that called for it is deleted, or the program's node is stopped.
+    return goesOn || last - startedAt > window ? 'lasting' : 'passing';
   }
-  // By then a client that backs off has been refused often enough, and for long enough.
-  return goesOn && now - first < 3 * limits.lastingRefusal ? 'open' : 'passing';
+  return goesOn && now - first < window ? 'open' : 'passing';
 }
 
 /** `entries` are the requests of the components, oldest first. `now` is by the clock of the API server. */
