@@ -57,7 +57,7 @@ export const refusalFaults: Fault[] = [
     apply: addEndpointWatcher,
     breaks: ['addons/no-component-is-refused'],
     names: [/system:serviceaccount:kube-system:endpoint-watcher/, /resources:\s+- endpointslices\s+verbs:\s+- list/],
-    causes: [/^refused: \S+:endpoint-watcher (list|watch) endpointslices\.discovery\.k8s\.io$/],
+    causes: [/^refused: \S+:endpoint-watcher list endpointslices\.discovery\.k8s\.io$/],
   },
 ];
 

@@ -4,7 +4,7 @@ import type { AuditEntry, Finding, Fixtures, Kube, Rbac } from '../../harness/sd
 import { ATTACHMENT_WORKS, VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { isFromAComponent } from './components.ts';
 import { ADD_ONS_WORK } from './prerequisites.ts';
-import { componentRefusals, isAboutWhatHasGone, withResourceNames, type ComponentRefusal } from './refusals.ts';
+import { byMissingRule, componentRefusals, isAboutWhatHasGone, type ComponentRefusal } from './refusals.ts';
 
 /** The checks that name a refused request themselves, along with what it held up. */
 const NAME_THEIR_REFUSALS = [
@@ -75,7 +75,7 @@ async function readRbac(kube: Kube): Promise<Rbac> {
 async function findingsOf(kube: Kube, lasting: ComponentRefusal[]): Promise<Finding[]> {
   // Without the roles, the fix is still the least rule.
   const rbac = await readRbac(kube).catch(() => undefined);
-  const findings = refusalFindings(withResourceNames(lasting), 'A component keeps being refused', rbac);
+  const findings = refusalFindings(byMissingRule(lasting), 'A component keeps being refused', rbac);
   return findings
     .filter(({ key }, index) => findings.findIndex((other) => other.key === key) === index)
     .map((finding) => {

@@ -124,6 +124,15 @@ test('a young refusal is followed until it has lasted, and is named with its acc
   ]);
 });
 
+test('the verbs that one rule would grant are one finding', async () => {
+  const { findings } = await judged([
+    BACKING_OFF.flatMap((second) => [entry(second, { verb: 'watch' }), entry(second)]),
+  ]);
+  expect(findings).toMatchObject([
+    { key: expect.stringContaining(' list '), fix: expect.stringMatching(/verbs:\s+- list\s+- watch\n/) },
+  ]);
+});
+
 test('a refusal that the cluster no longer confirms is none', async () => {
   expect((await judged([at(BACKING_OFF)], { allowed: true })).outcome).toBe('passed');
   expect((await judged([at(BACKING_OFF)], { hasAccount: false })).outcome).toBe('passed');

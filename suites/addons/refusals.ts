@@ -97,7 +97,7 @@ export function componentRefusals(entries: AuditEntry[], now: number, limits: Li
 }
 
 /** Limits the rule for each to the objects that its user was refused, where a wider one would hand out credentials. */
-export function withResourceNames(refusals: ComponentRefusal[]): ComponentRefusal[] {
+function withResourceNames(refusals: ComponentRefusal[]): ComponentRefusal[] {
   const kindOf = ({ user, verb, resource, subresource, namespace }: Refusal): string =>
     JSON.stringify([user, verb, resource, subresource, namespace]);
   return refusals.map((refusal) => {
@@ -107,4 +107,17 @@ export function withResourceNames(refusals: ComponentRefusal[]): ComponentRefusa
     const named = names.filter((name) => name !== undefined);
     return named.length < names.length ? refusal : { ...refusal, resourceNames: [...new Set(named)].toSorted() };
   });
+}
+
+/** One refusal for each rule that is missing, under the first of its verbs by name. */
+export function byMissingRule(refusals: ComponentRefusal[]): ComponentRefusal[] {
+  const rules = new Map<string, ComponentRefusal>();
+  for (const refusal of withResourceNames(refusals).toSorted((one, other) => one.verb.localeCompare(other.verb))) {
+    const { user, verb, apiGroup, resource, subresource, namespace, resourceNames } = refusal;
+    const key = JSON.stringify([user, apiGroup, resource, subresource, namespace, resourceNames]);
+    const first = rules.get(key) ?? refusal;
+    const otherVerbs = [...new Set([...(first.otherVerbs ?? []), verb])].filter((one) => one !== first.verb);
+    rules.set(key, { ...first, otherVerbs });
+  }
+  return [...rules.values()];
 }

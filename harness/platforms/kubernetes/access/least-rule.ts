@@ -11,6 +11,8 @@ export interface Request {
   namespace?: string;
   /** Limits the rule to these objects. */
   resourceNames?: string[];
+  /** Further verbs that the same rule is to grant. */
+  otherVerbs?: string[];
 }
 
 /** A controller that is refused these in one namespace needs them in that one only. Others it serves everywhere. */
@@ -31,10 +33,11 @@ export function roleAndBinding(
   ];
 }
 
-function ruleFor({ verb, apiGroup, resource, subresource, resourceNames }: Request): V1PolicyRule {
-  if (resource.startsWith('/')) return { nonResourceURLs: [resource], verbs: [verb] };
+function ruleFor({ verb, apiGroup, resource, subresource, resourceNames, otherVerbs = [] }: Request): V1PolicyRule {
+  const verbs = [verb, ...otherVerbs];
+  if (resource.startsWith('/')) return { nonResourceURLs: [resource], verbs };
   const resources = [subresource ? `${resource}/${subresource}` : resource];
-  return { apiGroups: [apiGroup], resources, resourceNames, verbs: [verb] };
+  return { apiGroups: [apiGroup], resources, resourceNames, verbs };
 }
 
 /** The rule that allows this one request, as an item of a role's `rules`. */

@@ -106,6 +106,7 @@ export function refusalFinding(refusal: Refusal, effect: string): Finding {
       ...(isControllersWork(refusal) && { expected: ATTACH_DETACH_CONTROLLER }),
       request:
         refusal.count === 0 ? request : `${request} (403, ${refusal.count === 1 ? 'once' : `${refusal.count} times`})`,
+      ...(refusal.otherVerbs?.length && { verbs: [refusal.verb, ...refusal.otherVerbs].join(', ') }),
       ...(refusal.namespace !== undefined && { namespace: refusal.namespace }),
       ...(refusal.message !== '' && { answer: refusal.message }),
     },
