@@ -117,6 +117,8 @@ export const nomadControls: Control[] = [
     exceptions: [
       withoutSecondNode(),
       { checks: ['attach/mounted-volume-survives-an-agent-restart'], outcome: 'skipped', reason: /is also a server/ },
+      // A dev agent holds its credentials in memory.
+      { checks: ['acl/client-*'], outcome: 'skipped', reason: /does not keep its/ },
     ],
   },
 ];
