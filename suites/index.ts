@@ -6,6 +6,7 @@ import { cloud } from './cloud/index.ts';
 import { nodeAuth } from './node-auth/index.ts';
 import { nodes } from './nodes/index.ts';
 import { ownership } from './ownership/index.ts';
+import { withExternalExceptions } from './shared-controls/external.ts';
 import { accessControls } from './shared-controls/kubernetes-access.ts';
 import { nomadControls } from './shared-controls/nomad.ts';
 import { policyControls } from './shared-controls/pod-policies.ts';
@@ -29,4 +30,4 @@ export const allControls: Control[] = [
   ...policyControls,
   ...suites.flatMap(({ controls = [] }) => controls),
   ...nomadControls,
-];
+].map(withExternalExceptions);

@@ -68,6 +68,8 @@ export interface CheckInfo {
   disruptive?: boolean;
   /** Disruptive checks with the same word here run together, so that `once` can give them one disruption. */
   disruption?: string;
+  /** Looks back at the whole run, so it begins when all other checks have ended, the disruptive ones too. */
+  afterAll?: boolean;
   knownBugs?: KnownBug[];
   /** Why no setting can break this promise. Its judgment is tested against a wrong observation instead. */
   onlyAPatchBreaks?: string;

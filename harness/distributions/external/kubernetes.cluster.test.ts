@@ -120,7 +120,10 @@ describe('a cluster that seatrial did not start', () => {
     expect(checks['node-auth/nodes-cannot-read-unrelated-secrets'].outcome).toBe('passed');
     expect(
       notPassed(checks).filter(
-        ({ message }) => !/not marked as disposable|seatrial's images|lease of a cloud controller/.test(message),
+        ({ message }) =>
+          !/not marked as disposable|seatrial's images|lease of a cloud controller|only in the audit log|shows one API server/.test(
+            message,
+          ),
       ),
     ).toEqual([]);
     expect(exitCode).toBe(0);
