@@ -27,7 +27,9 @@ test.each(allChecks.filter(({ dependsOn }) => dependsOn))('$id rests on checks t
   expect(ids).toEqual(expect.arrayContaining(check.dependsOn));
   for (const id of prerequisitesOf(check.id, allChecks)) {
     expect(prerequisitesOf(id, allChecks)).not.toContain(check.id);
-    expect(byId(id).disruptive).not.toBe(true);
+    // Disruptive checks run after the others, in the order in which they are listed.
+    const isEarlier = check.disruptive && ids.indexOf(id) < ids.indexOf(check.id);
+    expect([id, Boolean(byId(id).disruptive && !isEarlier)]).toEqual([id, false]);
   }
 });
 

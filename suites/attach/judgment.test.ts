@@ -12,7 +12,7 @@ const report = (results = {}) => ({
 async function findings(id, { volumes, refusal, readOnlyWrite = {}, creator }) {
   const fixtures = {
     attachments: { provoke: async () => ({ name: 'csi-1' }), creator: async () => creator },
-    nodes: { first: 'worker', second: 'server', stop: nothing, declareOutOfService: nothing },
+    nodes: { first: 'worker', second: 'server', requireHook: nothing, stop: nothing, declareOutOfService: nothing },
     volumes: { create: async (request) => ({ name: 'v', request }), released: nothing, delete: nothing, ...volumes },
     workloads: {
       run: async ({ mounts }) => report(mounts.data.readOnly ? { write: readOnlyWrite } : {}),
