@@ -187,6 +187,7 @@ describe('a mistake names its file, line, key and fix', () => {
     [kind('workers: two'), /:4: targets\[0\]\.workers: This must be a whole number, not "two"/],
     [kind('workers: "2"'), /:4: .*Remove the quotes/],
     [kind('workers: .inf'), /:4: targets\[0\]\.workers: This must be a whole number, not Infinity/],
+    [kind('controlPlanes: 2'), /:4: targets\[0\]\.controlPlanes: There can be 1 or 3/],
     [kind('workers: -1'), /:4: targets\[0\]\.workers: There can be 0 to 20/],
     [kind('args:', '  kubelet:', '    - --a=1', '    - b=2'), /:7: targets\[0\]\.args\.kubelet\[1\]: .*--name=value/],
     [kind('args: { server: [--x] }'), /:4: targets\[0\]\.args\.server: This is for k3s or/],

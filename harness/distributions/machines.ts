@@ -42,6 +42,9 @@ export const supervised = {
   agentLog: ['tail', '-n', '2000', '/var/log/agent.log'],
 };
 
+/** A routing rule with which a node sends no packet to any other. */
+const SILENCE = ['pref', '1', 'blackhole'];
+
 /** With no `-T`: a busybox that is built without time-outs crashes at it. */
 export function httpProbe(url: string): string[] {
   return ['busybox', 'wget', '-q', '-Y', 'off', '-O', '/dev/null', url];
@@ -64,6 +67,7 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands, proced
   let additions = 0;
   const replacements = new Map<string, AddMachine>();
   const stopped = new Set<string>();
+  const silenced = new Set<string>();
   const probe = nodeProbe(infra, stopped);
 
   function specOf(name: string): NodeSpec {
@@ -122,6 +126,7 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands, proced
   async function resumeNode(node: string): Promise<void> {
     if (stopped.has(node)) await containerOf(node).unpause();
     stopped.delete(node);
+    if (silenced.delete(node)) await containerOf(node).output(['ip', 'rule', 'del', ...SILENCE]);
   }
 
   return {
@@ -142,6 +147,11 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands, proced
       await awaitBoot(node);
     },
     async stopNode(node) {
+      // The kernel of a frozen server would go on accepting connections, which its clients take for a sign of life.
+      if (specOf(node).role === 'control-plane' && !silenced.has(node)) {
+        await containerOf(node).output(['ip', 'rule', 'add', ...SILENCE]);
+        silenced.add(node);
+      }
       stopped.add(node);
       const retry = (error: unknown): NotYet => {
         // On cgroup v1, runc gives up on a node that keeps starting processes.

@@ -19,6 +19,8 @@ interface StartOptions {
   onServing?: (nodes: ImageDestination) => void;
 }
 
+const THREE_CONTROL_PLANES = "Three control planes stand behind seatrial's load balancer.";
+
 /** A start that fails leaves nothing, unless the engine is kept. */
 export async function startCluster(
   target: Target,
@@ -46,6 +48,7 @@ export async function startCluster(
       return {
         ...started,
         ...machines,
+        settings: [...(images.loadBalancer ? [THREE_CONTROL_PLANES] : []), ...started.settings],
         healthProbes,
         images: [...imagesIn(images), ...named],
         [Symbol.asyncDispose]: dispose,

@@ -52,3 +52,13 @@ test('a check that looks back runs after all others, in the same worker', () => 
     [['a/one', 'b/one'], [], ['a/stop'], ['a/look-back']],
   ]);
 });
+
+test('disruptive checks of one area that name the same disruption are one test', () => {
+  const sharing = (id) => check(id, { disruptive: true, disruption: 'reboot' });
+  const all = [sharing('a/data'), check('a/stop', { disruptive: true }), sharing('a/owners'), sharing('b/data')];
+  expect(planTests(all, all).flatMap(({ tests }) => tests.map(({ runs }) => runs))).toEqual([
+    ['a/data', 'a/owners'],
+    ['a/stop'],
+    ['b/data'],
+  ]);
+});

@@ -9,3 +9,17 @@ test('a reboot runs the hook with the node, and without the hook skips the check
   expect(read('rebooted')).toBe('--hard one\n');
   await expect(reboot({})).rejects.toMatchObject({ outcome: 'skipped', message: expect.stringMatching(/rebootNode/) });
 });
+
+test('a node is wiped, and certificates are renewed, only by their hooks', async () => {
+  const { path: directory, read } = testFolder({ hook: '#!/bin/sh\necho "$@" >>calls\n' });
+  const machines = (hooks) => new Hooks({ directory, hooks }, new AbortController().signal);
+  const given = machines({ rejoinNode: ['./hook', 'wipe'], rotateCertificates: ['./hook', 'renew'] });
+
+  await given.prepareRejoin('one');
+  await given.rejoinNode('one');
+  await given.rotateCertificates();
+
+  expect(read('calls')).toBe('wipe one\nrenew\n');
+  await expect(machines({}).prepareRejoin('one')).rejects.toMatchObject({ outcome: 'skipped' });
+  await expect(given.addNode()).rejects.toMatchObject({ outcome: 'skipped' });
+});

@@ -87,10 +87,7 @@ export function kindSettings(target: Target, flavour: KindRelease['flavour']): s
       Object.keys(target.files).length,
       "The target's files are mounted, read-only, into the control plane's pods too.",
     ),
-    ...when(
-      target.controlPlanes > 1,
-      "The further control planes are joined with kubeadm after kind's start, behind seatrial's load balancer in place of kind's.",
-    ),
+    ...when(target.controlPlanes > 1, 'kind starts one control plane, and kubeadm joins the others.'),
     ...when(
       target.kubeletVersion,
       "Workers have the kubelet of kubeletVersion, and the control plane's kubeadm and kube-proxy.",
