@@ -51,6 +51,6 @@ export const lostClient = check(
     await collectClaims(held.volume);
 
     await held.requireKeptOn(nodes.second, `the loss of ${nodes.first}`);
-    return `Once ${nodes.first} was down, the volume was detached from it. A job on ${nodes.second} found the same data and owners.`;
+    return `Once ${nodes.first} was down, its claim on the volume was released. A job on ${nodes.second} found the same data and owners.`;
   },
 );
