@@ -150,7 +150,7 @@ export const disruptionFaults: Fault[] = [
     deployment: keepsStagedVolumes,
     breaks: ['attach/dead-node-gives-up-its-volume', 'nodes/deleted-node-gives-up-its-volume'],
     names: [/is still staged on worker-1/],
-    causes: [/^detach-unfinished$/],
+    causes: [/^detach-unfinished$/, /^attach-error: .* is attached to worker-1$/],
   },
   {
     id: 'nomad-plugin-keeps-dead-clients-volumes',

@@ -115,6 +115,15 @@ test("an error of another's driver counts once it is final, or has lasted", () =
   expect([ofPod(failing, 120), ofPod(failing, 300)]).toEqual([[], ['attach-error: code = Internal']]);
 });
 
+test("an attachment that waits for another node's detachment names that error too", () => {
+  const leaving = attachment({ attached: true, detachError: { message: 'still staged' } });
+  leaving.spec.nodeName = 'dead';
+  const attachments = [leaving, attachment({ attachError: { message: 'code = Internal' } })];
+  expect(whyPodWaits(state({ attachments }), 'pod', 600_000)).toMatchObject([
+    { finding: { key: 'attach-error: code = Internal', facts: { detachment: 'from dead fails: still staged' } } },
+  ]);
+});
+
 test('errors that the driver has got past are no cause', () => {
   const events = [
     warning('pod', 'FailedMount', 'code = InvalidArgument', 6, 60),

@@ -114,9 +114,20 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
       : {
           key: `attach-error: ${withoutGeneratedNames(error ?? 'none')}`,
           summary: `${NEVER_ATTACHED}: the attacher began and did not finish.`,
-          facts: { ...facts, error: error ?? 'none reported' },
+          facts: {
+            ...facts,
+            error: error ?? 'none reported',
+            ...failingDetachment(state, spec.source.persistentVolumeName),
+          },
         },
   });
+}
+
+/** A volume that one node cannot give up is refused to the next, and only the first error says why. */
+function failingDetachment({ attachments }: StorageState, volume: string | undefined): { detachment?: string } {
+  const { spec, status } =
+    attachments.find((one) => one.spec.source.persistentVolumeName === volume && one.status?.detachError) ?? {};
+  return spec ? { detachment: `from ${spec.nodeName} fails: ${status?.detachError?.message}` } : {};
 }
 
 /** Why the volume is not ready to be mounted on the node; undefined when it is. */
