@@ -39,7 +39,7 @@ export interface Nodes {
   add(): Promise<string>;
   /**
    * Deletes the worker from the cluster, replaces its machine by an empty one, and waits until that has joined under the
-   * same name and is ready.
+   * same name and is ready. The run's workloads on it are lost.
    */
   rejoin(node: string): Promise<void>;
   /** Renews the control plane's certificates, and on Kubernetes rotates the key that signs tokens. Waits for the API. */

@@ -272,6 +272,7 @@ test("our drivers' pods have the standard labels and resources, and get what SEL
       'app.kubernetes.io/name': 'seatrial',
       'app.kubernetes.io/managed-by': 'seatrial',
     });
+    expect(spec.tolerations).toContainEqual({ key: 'node.kubernetes.io/out-of-service', operator: 'Exists' });
     expect(spec.containers).toMatchObject([
       { securityContext: { privileged: true }, resources: { requests: { cpu: '20m' }, limits: { memory: '512Mi' } } },
     ]);

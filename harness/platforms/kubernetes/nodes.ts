@@ -1,4 +1,4 @@
-import type { V1Node, V1Taint } from '@kubernetes/client-node';
+import type { V1Node, V1Pod, V1Taint } from '@kubernetes/client-node';
 import semver from 'semver';
 import type { Nodes } from '../../sdk/nodes.ts';
 import { commonNodes } from '../node-command.ts';
@@ -8,9 +8,10 @@ import { isServed } from './access/answer.ts';
 import { RawClient } from './access/raw-client.ts';
 import type { KubernetesCluster } from './cluster.ts';
 import { drain } from './drain.ts';
+import { OUT_OF_SERVICE_KEY } from './placement.ts';
 
 const NODE = { apiVersion: 'v1', kind: 'Node' };
-const OUT_OF_SERVICE: V1Taint = { key: 'node.kubernetes.io/out-of-service', effect: 'NoExecute' };
+const OUT_OF_SERVICE: V1Taint = { key: OUT_OF_SERVICE_KEY, effect: 'NoExecute' };
 
 export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
   const { api, connection, machines } = cluster;
@@ -49,6 +50,18 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
       return (await lastHeartbeat(name)) !== undefined || notYet('it has no lease');
     };
     await scope.waitFor(`${name} to be ready`, look, { intervalMs: 250 });
+  }
+
+  /**
+   * Kubernetes removes a deleted Node's pods after about a minute. A machine that is back sooner would start them again,
+   * and then unmount their volumes in the old one's place.
+   */
+  async function removeOwnPods(node: string): Promise<void> {
+    const where = { apiVersion: 'v1', kind: 'Pod', namespace: cluster.namespace };
+    const pods = await api.list<V1Pod>({ ...where, fields: `spec.nodeName=${node}` });
+    const lose = ({ metadata }: V1Pod): Promise<void> =>
+      api.remove({ ...where, name: metadata?.name ?? '' }, { gracePeriodSeconds: 0 });
+    await Promise.all(pods.map(lose));
   }
 
   return {
@@ -97,6 +110,7 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
         return !left || notYet(`it has the finalizers ${left.metadata?.finalizers?.join(', ')}`);
       });
       await machines.rejoinNode(name);
+      await removeOwnPods(name);
       await untilReady(name);
     },
 

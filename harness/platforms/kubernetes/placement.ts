@@ -2,6 +2,8 @@ import type { V1NodeSelectorTerm, V1PodSpec, V1Toleration } from '@kubernetes/cl
 
 type Placement = Pick<V1PodSpec, 'affinity' | 'tolerations'>;
 
+export const OUT_OF_SERVICE_KEY = 'node.kubernetes.io/out-of-service';
+
 const term = (node: string): V1NodeSelectorTerm => ({
   matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }],
 });

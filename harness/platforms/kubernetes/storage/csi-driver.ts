@@ -6,7 +6,7 @@ import { inOrderOfUse } from '../../../sdk/nodes.ts';
 import { driverArgs } from '../../driver-storage.ts';
 import { DEFAULT_CLASS } from '../diagnosis/storage-classes.ts';
 import type { Sidecar } from './csi-rbac.ts';
-import { onNode } from '../placement.ts';
+import { onNode, OUT_OF_SERVICE_KEY } from '../placement.ts';
 import { pullSecrets } from '../pull-secrets.ts';
 import { DRIVER_NAMESPACE } from '../cluster.ts';
 import { RESOURCES, withPodDefaults } from '../pod-defaults.ts';
@@ -112,7 +112,9 @@ function deploymentOf(
   pod: k8s.V1PodSpec,
 ): k8s.V1Deployment {
   const labels = { [DRIVER_LABEL]: id, [PART_LABEL]: part, 'seatrial.test/instance': name };
-  const placed = { ...onNode(node, connection.taints), imagePullSecrets: pullSecrets(deployment) };
+  // Evicted from a dead node, a plugin would end only when the node is back, and take its successor's sockets with it.
+  const taints = [...(connection.taints ?? []), OUT_OF_SERVICE_KEY];
+  const placed = { ...onNode(node, taints), imagePullSecrets: pullSecrets(deployment) };
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
