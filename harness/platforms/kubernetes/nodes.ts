@@ -17,7 +17,7 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
   const { api, connection, machines } = cluster;
   async function changeTaints(name: string, change: (taints: V1Taint[]) => V1Taint[]): Promise<void> {
     const taints = change((await api.read<V1Node>(`/api/v1/nodes/${name}`)).spec?.taints ?? []);
-    await api.merge({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { taints } });
+    await api.merge({ ...NODE, metadata: { name }, spec: { taints } });
   }
 
   async function lastHeartbeat(name: string): Promise<string | undefined> {

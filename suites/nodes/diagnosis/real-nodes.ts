@@ -1,4 +1,5 @@
 import { isLeaving, isVirtual, RUN_LABEL, type Finding, type ObjectOf } from '../../../harness/sdk/index.ts';
+import { UNINITIALIZED } from '../../cloud/diagnosis/scheduling.ts';
 
 export type Node = ObjectOf<'Node'>;
 
@@ -10,7 +11,7 @@ export interface Trouble {
   finding: Finding;
 }
 
-export const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
+export { UNINITIALIZED };
 
 export const nameOf = ({ metadata }: Node): string => metadata?.name ?? '';
 export const namesOf = (nodes: Node[]): string => abridged(nodes.map(nameOf));
