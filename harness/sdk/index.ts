@@ -36,6 +36,7 @@ export type { Manifest, ObjectOf, Reference, Selector } from '../platforms/kuber
 export { ApiError, statusOf } from '../platforms/kubernetes/client/errors.ts';
 export { idlePodSpec } from '../platforms/kubernetes/idle-pod.ts';
 export { isLeaving, isVirtual } from '../platforms/kubernetes/node-kinds.ts';
+export { matchesTerms, meetsRequirement, tolerates } from '../platforms/kubernetes/node-selection.ts';
 export { RESTRICTED } from '../platforms/kubernetes/pod-security.ts';
 export { isPolicyRefusal, policyAdvice, RESOURCES, RUN_LABEL } from '../platforms/kubernetes/pod-defaults.ts';
 export { documentsIn, documentsInFiles } from '../config/manifests.ts';

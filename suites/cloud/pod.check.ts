@@ -2,7 +2,7 @@ import { check, fail, failOn, skip, type Fixtures } from '../../harness/sdk/inde
 import { admissionFinding, BY_POD_SECURITY } from './diagnosis/admission.ts';
 import { judgeScheduling } from './diagnosis/scheduling.ts';
 import { admissionOf, refusalAtBaseline } from './fixtures/dry-run.ts';
-import { realNodes } from './fixtures/real-nodes.ts';
+import { clusterNodes } from './fixtures/cluster-nodes.ts';
 import { renderOurs, renderUsers, type Rendered } from './fixtures/rendered.ts';
 import { whyItMayRunElsewhere } from './spec/placement.ts';
 
@@ -30,7 +30,7 @@ const podIsScheduled = check(
     const { kube, deployment, advise } = fixtures;
     const source = deployment.cloudController;
     const { workload, loops } = (await fixtures.once(shippedPod)).spec;
-    const nodes = (await realNodes(kube)).map(({ metadata, spec }) => ({
+    const nodes = (await clusterNodes(kube)).map(({ metadata, spec }) => ({
       name: metadata?.name ?? '',
       labels: metadata?.labels ?? {},
       taints: spec?.taints ?? [],

@@ -1,5 +1,5 @@
 import type { Machines } from '../../sdk/connection.ts';
-import { notYetIf, waitFor } from '../../process/waiting.ts';
+import { awaitInNode } from '../node-wait.ts';
 import type { Infrastructure } from '../infrastructure.ts';
 import { newSigningKey } from '../signing-key.ts';
 
@@ -25,10 +25,10 @@ export async function rotateK3sCertificates(
     const server = infra.containerOf(node);
     await server.output(['k3s', 'certificate', 'rotate']);
     await machines.restartAgent(node.name);
-    await waitFor(
-      `the API server of ${node.name} to serve again`,
-      async () => notYetIf((await server.exec(['kubectl', 'get', '--raw=/readyz'])).failure || undefined),
-      { limit: 'clusterStart', signal: infra.lifetime, intervalMs: 1000 },
-    );
+    await awaitInNode(infra, node, `the API server of ${node.name} to serve again`, [
+      'kubectl',
+      'get',
+      '--raw=/readyz',
+    ]);
   }
 }

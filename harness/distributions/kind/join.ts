@@ -1,7 +1,7 @@
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { lastLines } from '../../process/command.ts';
-import { notYetIf, waitFor } from '../../process/waiting.ts';
+import { awaitInNode } from '../node-wait.ts';
 import { skip } from '../../sdk/verdict.ts';
 import type { Infrastructure, NodeSpec } from '../infrastructure.ts';
 import type { AddMachine } from '../machines.ts';
@@ -83,8 +83,7 @@ export async function machineLike(
       Hostname: node.container,
       HostConfig: { ...HostConfig, Binds, PortBindings },
     });
-    const booting = async (): Promise<unknown> => notYetIf((await container.exec(hasBooted)).failure || undefined);
-    await waitFor(`${node.name} to boot`, booting, { limit: 'clusterStart', signal: infra.lifetime });
+    await awaitInNode(infra, node, `${node.name} to boot`, hasBooted);
     await loadImages(commands.loadImages);
     if (node.role === 'control-plane') await copySharedKeys(infra, node);
     const to = { ...node, address: await container.address() };

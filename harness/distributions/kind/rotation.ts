@@ -1,5 +1,5 @@
 import { together } from '../../process/command.ts';
-import { notYetIf, waitFor } from '../../process/waiting.ts';
+import { awaitInNode } from '../node-wait.ts';
 import type { Infrastructure } from '../infrastructure.ts';
 import { newSigningKey } from '../signing-key.ts';
 import { KUBECTL } from './join.ts';
@@ -28,11 +28,5 @@ export async function rotateKubeadmCertificates(infra: Infrastructure): Promise<
   }
   await together(nodes.map((node) => infra.containerOf(node).output(['sh', '-c', END_CONTROL_PLANE])));
   const ready = [...KUBECTL, '--server=https://127.0.0.1:6443', '--tls-server-name=kubernetes', 'get', '--raw=/readyz'];
-  for (const node of nodes) {
-    await waitFor(
-      `the API server of ${node.name} to serve again`,
-      async () => notYetIf((await infra.containerOf(node).exec(ready)).failure || undefined),
-      { limit: 'clusterStart', signal: infra.lifetime, intervalMs: 1000 },
-    );
-  }
+  for (const node of nodes) await awaitInNode(infra, node, `the API server of ${node.name} to serve again`, ready);
 }

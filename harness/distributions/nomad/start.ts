@@ -13,6 +13,7 @@ import { runJobs } from './jobs.ts';
 import type { NodeImages } from '../distribution.ts';
 import { HOLD_FILE, httpProbe, machinesOf, supervised, type AddMachine } from '../machines.ts';
 import { startLoadBalancer, startNode, type StartedNode } from '../node-container.ts';
+import { awaitInNode } from '../node-wait.ts';
 import { crashLoop } from '../node-trouble.ts';
 import { swapPrograms } from '../program-swap.ts';
 import type { Infrastructure, NodeSpec, StartedCluster } from '../infrastructure.ts';
@@ -138,9 +139,7 @@ export async function startNomad(
 
   const add: AddMachine = async (node, loadImages) => {
     await start(node, join, { [HOLD_FILE]: '' });
-    const docker = async (): Promise<unknown> =>
-      notYetIf((await infra.containerOf(node).exec(['docker', 'version'])).failure || undefined);
-    await waitFor(`the Docker daemon of ${node.name}`, docker, { limit: 'clusterStart', signal: infra.lifetime });
+    await awaitInNode(infra, node, `the Docker daemon of ${node.name}`, ['docker', 'version']);
     await loadImages(commands.loadImages);
     await infra.containerOf(node).output(['rm', HOLD_FILE]);
   };

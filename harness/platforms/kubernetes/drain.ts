@@ -1,4 +1,4 @@
-import type { V1Node, V1Pod } from '@kubernetes/client-node';
+import type { V1Pod, V1Taint } from '@kubernetes/client-node';
 import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { fail, skip } from '../../sdk/verdict.ts';
@@ -7,6 +7,7 @@ import { permissionTo } from './access/bindings.ts';
 import { RawClient } from './access/raw-client.ts';
 import type { Api } from './api.ts';
 import { DRIVER_NAMESPACE, type KubernetesCluster } from './cluster.ts';
+import { changeTaints } from './taints.ts';
 
 /** Beside the cordon. Its value is the run's name, by which the next run finds what a killed one left. */
 export const DRAINED = 'seatrial.test/drained';
@@ -35,11 +36,10 @@ export function requireEvicted({ request, status, message }: Reply, node: string
   throw new Error(`Could not ${request}: ${status} ${message}`);
 }
 
-async function setDrained(api: Api, name: string, run: string | undefined): Promise<void> {
-  const { spec } = await api.read<V1Node>(`/api/v1/nodes/${name}`);
-  const others = (spec?.taints ?? []).filter(({ key }) => key !== DRAINED);
-  const taints = run === undefined ? others : [...others, { key: DRAINED, value: run, effect: 'NoSchedule' }];
-  await api.merge({ apiVersion: 'v1', kind: 'Node', metadata: { name }, spec: { unschedulable: !!run, taints } });
+function setDrained(api: Api, name: string, run: string | undefined): Promise<void> {
+  const own = run === undefined ? [] : [{ key: DRAINED, value: run, effect: 'NoSchedule' }];
+  const change = (taints: V1Taint[]): V1Taint[] => [...taints.filter(({ key }) => key !== DRAINED), ...own];
+  return changeTaints(api, name, change, { unschedulable: run !== undefined });
 }
 
 /** Returns a sentence for each pod of somebody else's that stays. */

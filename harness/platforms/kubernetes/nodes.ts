@@ -9,16 +9,13 @@ import { RawClient } from './access/raw-client.ts';
 import type { KubernetesCluster } from './cluster.ts';
 import { drain } from './drain.ts';
 import { OUT_OF_SERVICE_KEY } from './placement.ts';
+import { changeTaints } from './taints.ts';
 
 const NODE = { apiVersion: 'v1', kind: 'Node' };
 const OUT_OF_SERVICE: V1Taint = { key: OUT_OF_SERVICE_KEY, effect: 'NoExecute' };
 
 export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
   const { api, connection, machines } = cluster;
-  async function changeTaints(name: string, change: (taints: V1Taint[]) => V1Taint[]): Promise<void> {
-    const taints = change((await api.read<V1Node>(`/api/v1/nodes/${name}`)).spec?.taints ?? []);
-    await api.merge({ ...NODE, metadata: { name }, spec: { taints } });
-  }
 
   async function lastHeartbeat(name: string): Promise<string | undefined> {
     const metadata = { namespace: 'kube-node-lease', name };
@@ -120,9 +117,9 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
     },
 
     async declareOutOfService(node) {
-      scope.defer(() => changeTaints(node, (taints) => taints.filter(({ key }) => key !== OUT_OF_SERVICE.key)));
+      scope.defer(() => changeTaints(api, node, (taints) => taints.filter(({ key }) => key !== OUT_OF_SERVICE.key)));
       // The controller ignores the value. It lets the next run find what a killed one left.
-      await changeTaints(node, (taints) => [...taints, { ...OUT_OF_SERVICE, value: connection.run }]);
+      await changeTaints(api, node, (taints) => [...taints, { ...OUT_OF_SERVICE, value: connection.run }]);
     },
   };
 }

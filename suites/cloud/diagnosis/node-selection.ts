@@ -1,3 +1,4 @@
+import { meetsRequirement } from '../../../harness/sdk/index.ts';
 import type { LabelRequirement, Placement } from '../spec/placement.ts';
 
 export interface Taint {
@@ -17,14 +18,6 @@ export function taintText({ key, value, effect }: Taint): string {
   return `${key}${value ? `=${value}` : ''}:${effect}`;
 }
 
-export function tolerates({ tolerations }: Placement, taint: Taint): boolean {
-  return tolerations.some(
-    ({ key, operator, value = '', effect }) =>
-      (!effect || effect === taint.effect) &&
-      (operator === 'Exists' ? !key || key === taint.key : key === taint.key && value === (taint.value ?? '')),
-  );
-}
-
 /** A node must meet every requirement of one of these. Its name counts as the label `metadata.name`. */
 export function alternativesOf({ nodeName, nodeSelector, affinity }: Placement): LabelRequirement[][] {
   const always = Object.entries({ ...nodeSelector, ...(nodeName && { 'metadata.name': nodeName }) }).map(
@@ -39,13 +32,8 @@ export function alternativesOf({ nodeName, nodeSelector, affinity }: Placement):
     .map((term) => [...always, ...term]);
 }
 
-export function meets({ name, labels }: NodeFacts, { key, operator, values }: LabelRequirement): boolean {
-  const value = key === 'metadata.name' ? name : labels[key];
-  if (value === undefined) return operator === 'NotIn' || operator === 'DoesNotExist';
-  if (operator === 'In' || operator === 'NotIn') return values.includes(value) === (operator === 'In');
-  if (operator === 'Gt') return Number(value) > Number(values[0]);
-  if (operator === 'Lt') return Number(value) < Number(values[0]);
-  return operator === 'Exists';
+export function meets({ name, labels }: NodeFacts, requirement: LabelRequirement): boolean {
+  return meetsRequirement(requirement.key === 'metadata.name' ? name : labels[requirement.key], requirement);
 }
 
 export function selectionText(alternatives: LabelRequirement[][]): string {

@@ -1,7 +1,7 @@
-import type { CloudLoop, Finding } from '../../../harness/sdk/index.ts';
+import { tolerates, type CloudLoop, type Finding } from '../../../harness/sdk/index.ts';
 import { placementOf, type LabelRequirement, type Placement } from '../spec/placement.ts';
 import type { Workload } from '../spec/workload.ts';
-import { alternativesOf, meets, selectionText, taintText, tolerates } from './node-selection.ts';
+import { alternativesOf, meets, selectionText, taintText } from './node-selection.ts';
 import type { NodeFacts, Taint } from './node-selection.ts';
 
 export const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';

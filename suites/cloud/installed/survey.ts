@@ -1,7 +1,7 @@
 import { skip, statusOf, wasServed } from '../../../harness/sdk/index.ts';
 import type { Fixtures, Identity, Kube, ObjectOf } from '../../../harness/sdk/index.ts';
 import { RBAC } from '../../node-auth/fixtures/grants.ts';
-import { realNodes } from '../fixtures/real-nodes.ts';
+import { clusterNodes } from '../fixtures/cluster-nodes.ts';
 import { manifestOf } from '../spec/manifests.ts';
 import { candidatesAmong } from './candidates.ts';
 import { leaseText, nameOfLease } from './controller.ts';
@@ -32,7 +32,7 @@ async function read({ kube, cluster, deployment }: Fixtures): Promise<Survey> {
     Promise.all(['Deployment', 'DaemonSet', 'StatefulSet'].map((kind) => kube.list({ apiVersion: 'apps/v1', kind }))),
     inEach('Pod', [KUBE_SYSTEM]),
     kube.list({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', fields: 'metadata.namespace!=kube-node-lease' }),
-    realNodes(kube),
+    clusterNodes(kube),
     kube.list({ apiVersion: `${RBAC}/v1`, kind: 'ClusterRoleBinding' }),
   ]);
   const objects = [...workloads.flat(), ...systemPods].flatMap(manifestOf);

@@ -1,11 +1,10 @@
-import { RUN_LABEL, type ObjectOf, type ProgramViews } from '../../../harness/sdk/index.ts';
+import { matchesTerms, RUN_LABEL, type ObjectOf, type ProgramViews } from '../../../harness/sdk/index.ts';
 import { nameOf, type Node } from './real-nodes.ts';
 
 type Volume = ObjectOf<'PersistentVolume'>;
 type StorageClass = ObjectOf<'StorageClass'>;
 type Pod = ObjectOf<'Pod'>;
 type Sources = Pick<NonNullable<Volume['spec']>, 'nfs' | 'iscsi' | 'fc' | 'flexVolume' | 'mountOptions' | 'volumeMode'>;
-type Requirement = { key: string; operator?: string; values?: string[] };
 
 export interface Tool {
   name: string;
@@ -69,22 +68,6 @@ function toolsOfDriver(driver: string, settings: Record<string, string>, volume?
   ];
 }
 
-function meets(value: string | undefined, { operator = 'In', values = [] }: Requirement): boolean {
-  if (operator === 'Exists' || operator === 'DoesNotExist') return (value !== undefined) === (operator === 'Exists');
-  const isListed = value !== undefined && values.includes(value);
-  return operator === 'NotIn' ? !isListed : operator === 'In' && isListed;
-}
-
-function isWithin(
-  node: Node,
-  terms: { matchExpressions?: Requirement[]; matchFields?: Requirement[] }[] = [],
-): boolean {
-  const matches = ({ matchExpressions = [], matchFields = [] }: (typeof terms)[number]): boolean =>
-    matchExpressions.every((one) => meets(node.metadata?.labels?.[one.key], one)) &&
-    matchFields.every((one) => meets(nameOf(node), one));
-  return terms.length === 0 || terms.some(matches);
-}
-
 /** The taints of a node's state, such as not-ready or uninitialized, do not keep it for some purpose. */
 const takesAnyPod = ({ spec }: Node): boolean =>
   (spec?.taints ?? []).every(
@@ -107,7 +90,7 @@ function neededOn(node: Node, { volumes, classes, csiNodes, pods }: Storage): Ne
 
   const ofVolumes = volumes.filter(isTheClusters).flatMap((volume) => {
     const { metadata, spec = {}, status } = volume;
-    const mayCome = takesAnyPod(node) && isWithin(node, spec.nodeAffinity?.required?.nodeSelectorTerms);
+    const mayCome = takesAnyPod(node) && matchesTerms(node, spec.nodeAffinity?.required?.nodeSelectorTerms);
     const isHere = claims.includes(`${spec.claimRef?.namespace}/${spec.claimRef?.name}`);
     if (!(mayCome || isHere) || /^(Released|Failed)$/.test(status?.phase ?? '')) return [];
     const { driver = '', volumeAttributes = {} } = spec.csi ?? {};
@@ -117,7 +100,7 @@ function neededOn(node: Node, { volumes, classes, csiNodes, pods }: Storage): Ne
   const ofClasses = classes.filter(isTheClusters).flatMap((one) => {
     const { metadata, provisioner, parameters = {}, mountOptions, allowedTopologies = [] } = one;
     const terms = allowedTopologies.map((term) => ({ matchExpressions: term.matchLabelExpressions }));
-    if (!takesAnyPod(node) || !isWithin(node, terms)) return [];
+    if (!takesAnyPod(node) || !matchesTerms(node, terms)) return [];
     return needs(`the StorageClass ${metadata?.name}`, [
       ...(MAKES_NFS.test(provisioner) ? toolsOfKubelet({ nfs: { server: '', path: '' }, mountOptions }) : []),
       ...(MAKES_ISCSI.test(provisioner) ? [ofKubelet('iscsiadm')] : []),

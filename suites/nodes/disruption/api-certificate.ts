@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request, type RequestOptions } from 'node:https';
 import type { X509Certificate } from 'node:crypto';
-import { TLSSocket } from 'node:tls';
+import { TLSSocket, type ConnectionOptions } from 'node:tls';
 import type { Fixtures } from '../../../harness/sdk/index.ts';
 
 async function accessTo(fixtures: Fixtures): Promise<{ url: string; options: RequestOptions }> {
@@ -17,10 +17,13 @@ async function accessTo(fixtures: Fixtures): Promise<{ url: string; options: Req
 }
 
 /** The certificate that the cluster's address shows to a new connection. Undefined where it has no TLS. */
-export async function apiCertificate(fixtures: Fixtures): Promise<X509Certificate | undefined> {
+export async function apiCertificate(
+  fixtures: Fixtures,
+  tls: ConnectionOptions = {},
+): Promise<X509Certificate | undefined> {
   const { url, options } = await accessTo(fixtures);
   if (!url.startsWith('https:')) return undefined;
-  const asking = request(url, { ...options, signal: AbortSignal.timeout(fixtures.timeouts.request) }).end();
+  const asking = request(url, { ...options, ...tls, signal: AbortSignal.timeout(fixtures.timeouts.request) }).end();
   try {
     await once(asking, 'response');
     return asking.socket instanceof TLSSocket ? asking.socket.getPeerX509Certificate() : undefined;
@@ -32,4 +35,10 @@ export async function apiCertificate(fixtures: Fixtures): Promise<X509Certificat
 /** Whether it is the cluster's own, and not that of a front end. */
 export function isOfTheControlPlane({ subjectAltName = '' }: X509Certificate): boolean {
   return /DNS:(kubernetes\.default|(server|client)\.[^,]+\.nomad)\b/.test(subjectAltName);
+}
+
+/** A server that accepts the offer of HTTP/2 does not answer our request, which is HTTP/1.1. */
+export async function declinesHttp2(fixtures: Fixtures): Promise<boolean> {
+  const certificate = await apiCertificate(fixtures, { ALPNProtocols: ['h2', 'http/1.1'] }).catch(() => undefined);
+  return certificate !== undefined && isOfTheControlPlane(certificate);
 }

@@ -1,7 +1,8 @@
-import { check, failOn, notYet, skip, unsupported } from '../../../harness/sdk/index.ts';
-import type { DriverCall, Finding } from '../../../harness/sdk/index.ts';
+import { check, fail, failOn, Failure, notYet, skip, unsupported } from '../../../harness/sdk/index.ts';
+import type { DriverCall, Finding, Fixtures } from '../../../harness/sdk/index.ts';
 import { CONTENT, FILE, requireData, requireWritten, write } from '../../attach/data.ts';
 import { apiServerReachesKubelets, whyNotRelayed } from '../../node-auth/kubelet-api.check.ts';
+import { declinesHttp2 } from './api-certificate.ts';
 import { noteIdentity } from './identity.ts';
 import { leadership } from './leader.ts';
 import { NODE_WORKS } from './prerequisites.ts';
@@ -41,6 +42,19 @@ export const eachApiServer = check(
 
 const has = (calls: DriverCall[], wanted: string): boolean => calls.some(({ method }) => method === wanted);
 
+/** Over HTTP/2, client-go gives up a silent server after 45 s. Over HTTP/1.1, each watch waits for TCP to do so. */
+async function blameHangingWatch(fixtures: Fixtures, lost: string, error: unknown): Promise<never> {
+  const isUnheard =
+    error instanceof Failure && error.findings.some(({ key, facts }) => key === 'detach-unfinished' && !facts?.error);
+  if (!isUnheard || !(await declinesHttp2(fixtures))) throw error;
+  return fail({
+    key: 'api-server-without-http2',
+    summary: `While ${lost} was lost, the attacher did not notice a detachment. The API server offers no HTTP/2, so a watch on a lost server hangs for minutes.`,
+    facts: { see: 'https://github.com/k3s-io/k3s/issues/5148' },
+    fix: 'Serve the API over HTTP/2, whose pings let clients leave a server that does not answer.',
+  });
+}
+
 export const lostLeader = check(
   {
     id: 'nodes/attachment-outlives-the-leader',
@@ -75,7 +89,7 @@ export const lostLeader = check(
         const elected = await successor();
         requireWritten(await workload.finish());
         requireData({ content: await volumes.stored(volume, FILE) }, "in the driver's storage", CONTENT);
-        await volumes.released(volume);
+        await volumes.released(volume).catch((error: unknown) => blameHangingWatch(fixtures, leader, error));
         return elected;
       })
       .finally(recovery);

@@ -5,6 +5,7 @@ import { notYet, waitFor, type NotYet } from '../../../process/waiting.ts';
 import { messageOf, statusOf, type Api } from '../api.ts';
 import { titleOf, type Selector } from '../objects.ts';
 import { DRAINED } from '../drain.ts';
+import { changeTaints } from '../taints.ts';
 import { RUN_LABEL } from '../pod-defaults.ts';
 import { SNAPSHOT_API } from '../storage/snapshot-api.ts';
 import { CONTENT, removeSnapshot, stopRetaining } from '../storage/snapshots.ts';
@@ -168,15 +169,11 @@ function taints(api: Api, run: string): Task {
       (await api.listIfServed<V1Node>(NODES))
         .filter(({ spec }) => spec?.taints?.some(({ value }) => value === run))
         .map((node) => ({ ...node, kind: "seatrial's taint of the Node" })),
-    remove: ({ metadata, spec }: V1Node) =>
-      api.merge({
-        ...NODES,
-        metadata: { name: metadata?.name },
-        spec: {
-          taints: spec?.taints?.filter(({ value }) => value !== run),
-          ...(spec?.taints?.some(({ key, value }) => key === DRAINED && value === run) && { unschedulable: false }),
-        },
-      }),
+    remove({ metadata, spec }: V1Node) {
+      const isCordoned = spec?.taints?.some(({ key, value }) => key === DRAINED && value === run);
+      const uncordon = isCordoned ? { unschedulable: false } : {};
+      return changeTaints(api, metadata?.name ?? '', (all) => all.filter(({ value }) => value !== run), uncordon);
+    },
   };
 }
 

@@ -1,6 +1,7 @@
 import type * as k8s from '@kubernetes/client-node';
 import { limitMs } from '../../../process/timeouts.ts';
 import { isHostLimit } from '../../host-limits.ts';
+import { tolerates } from '../node-selection.ts';
 import type { ObjectOf } from '../objects.ts';
 import { isPolicyRefusal } from '../pod-defaults.ts';
 
@@ -186,15 +187,6 @@ function mountProblem(pod: Pod, around: Surroundings): StartProblem | undefined 
   return problems.at(-1);
 }
 
-function tolerates({ spec }: Pod, taint: Taint): boolean {
-  return (spec?.tolerations ?? []).some(
-    ({ key, operator, value = '', effect }) =>
-      (!effect || effect === taint.effect) &&
-      (!key || key === taint.key) &&
-      (operator === 'Exists' || value === (taint.value ?? '')),
-  );
-}
-
 /** These follow a node's conditions, and go when those do. */
 const OF_A_CONDITION = /^node\.kubernetes\.io\//;
 
@@ -207,7 +199,7 @@ function schedulingProblem(pod: Pod, around: Surroundings): StartProblem | undef
   const barring = around.nodes
     .filter(({ metadata }) => selector.every(([key, value]) => metadata?.labels?.[key] === value))
     .map(({ spec }): Taint[] => spec?.taints ?? [])
-    .map((taints) => taints.filter((taint) => taint.effect !== 'PreferNoSchedule' && !tolerates(pod, taint)));
+    .map((taints) => taints.filter((taint) => taint.effect !== 'PreferNoSchedule' && !tolerates(pod.spec, taint)));
   if (around.nodes.length === 0 || barring.flat().some(({ key }) => OF_A_CONDITION.test(key))) return late;
   const certain = outlasts(around.now, pod.metadata?.creationTimestamp, around);
   if (barring.length === 0) {

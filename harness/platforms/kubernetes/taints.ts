@@ -1,0 +1,22 @@
+import type { V1Node, V1NodeSpec, V1Taint } from '@kubernetes/client-node';
+import { notYet, waitFor } from '../../process/waiting.ts';
+import type { Api } from './api.ts';
+import { statusOf } from './client/errors.ts';
+
+/** The patch names the version that was read, so that a taint which a controller has just set or removed stays so. */
+export async function changeTaints(
+  api: Api,
+  name: string,
+  change: (taints: V1Taint[]) => V1Taint[],
+  more: V1NodeSpec = {},
+): Promise<void> {
+  async function attempt(): Promise<unknown> {
+    const { metadata, spec } = await api.read<V1Node>(`/api/v1/nodes/${name}`);
+    const node = { apiVersion: 'v1', kind: 'Node', metadata: { name, resourceVersion: metadata?.resourceVersion } };
+    return api.merge({ ...node, spec: { ...more, taints: change(spec?.taints ?? []) } }).catch((error: unknown) => {
+      if (statusOf(error) === 409) return notYet('others keep changing the Node');
+      throw error;
+    });
+  }
+  await waitFor(`the taints of ${name} to change`, attempt, { limit: 'request' });
+}
