@@ -35,5 +35,5 @@ test('it gives the commands that make it', () => {
 
 test('a release is not run unless a plain cluster of it was', () => {
   const [line] = /^\*\*Not run.*/m.exec(page);
-  expect(line).toMatch(/`kind@1\.30`, `kind@1\.32`, `kind@1\.33`, `k3s@1\.29`.*`k3s@1\.34`/);
+  expect(line).toMatch(/`kind@1\.30`, `kind@1\.32`, `kind@1\.33`, `kind@1\.35`.*`k3s@1\.29`.*`k3s@1\.34`/);
 });

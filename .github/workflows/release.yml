@@ -17,10 +17,10 @@ jobs:
     with:
       # Named, so that a target whose image cannot be pulled fails the release and is not just "not run".
       targets: >-
-        kind@1.29 kind@1.30 kind@1.31 kind@1.32 kind@1.33 kind@1.34
-        k3s@1.29 k3s@1.30 k3s@1.31 k3s@1.32 k3s@1.33 k3s@1.34
-        nomad@1.3 nomad@1.4 nomad@1.5 nomad@1.6 nomad@1.7 nomad@1.9 nomad@1.11
-        kind-1.33-to-1.34 kind-1.34-kubelet-1.31 k3s-1.33-to-1.34 nomad-1.9-to-1.11
+        kind@1.29 kind@1.30 kind@1.31 kind@1.32 kind@1.33 kind@1.34 kind@1.35 kind@1.36 kind@1.37
+        k3s@1.29 k3s@1.30 k3s@1.31 k3s@1.32 k3s@1.33 k3s@1.34 k3s@1.35 k3s@1.36 k3s@1.37
+        nomad@1.3 nomad@1.4 nomad@1.5 nomad@1.6 nomad@1.7 nomad@1.9 nomad@1.11 nomad@2.0 nomad@2.1
+        kind-1.36-to-1.37 kind-1.37-kubelet-1.34 k3s-1.36-to-1.37 nomad-2.0-to-2.1
       config: .github/release-targets.yaml
       runners: ubuntu-24.04 ubuntu-24.04-arm
 
@@ -48,7 +48,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [kind@1.34, k3s@1.34, nomad@1.11]
+        target: [kind@1.37, k3s@1.37, nomad@2.1]
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

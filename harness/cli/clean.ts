@@ -1,25 +1,34 @@
 import { cachePath } from '../containers/cache.ts';
-import { emptyCache, sweep } from '../containers/leftovers.ts';
-import { removeAssembledImages } from '../containers/images/store.ts';
+import { cacheLimit, diskUsage, sizeText } from '../containers/cache-limit.ts';
+import { findEngine } from '../containers/discovery.ts';
+import { emptyCache, keepCacheWithinLimit, sweep } from '../containers/leftovers.ts';
+import { removeOwnImages } from '../containers/images/engine-images.ts';
 import { printable } from '../report/text.ts';
 
-/** Removes kept clusters and the leftovers of interrupted runs. With `all`, also what was built. */
+/** Removes kept clusters, the leftovers of interrupted runs, and what exceeds the cache's limit. With `all`, all that was built. */
 export async function clean({ all }: { all?: boolean }): Promise<number> {
+  const [limit, before] = [cacheLimit(), await diskUsage(cachePath())];
   const { removed, problems } = await sweep(['dead', 'kept']);
-  for (const name of removed) console.log(`Removed ${name}.`);
-
+  // An engine that is not running keeps its images until the next time.
+  const { found: address } = await findEngine().catch((error: unknown) =>
+    all ? Promise.reject(error) : { found: undefined },
+  );
   if (all) {
     const users = await emptyCache();
     if (users.length > 0) {
       problems.push(`The cache and the images stay, because they are in use by ${users.join(', ')}.`);
     } else {
       console.log(`Emptied ${cachePath()}.`);
-      for (const reference of await removeAssembledImages()) console.log(`Removed ${reference}.`);
+      if (address) removed.push(...(await removeOwnImages(address, () => true)));
     }
-  } else if (removed.length + problems.length === 0) {
-    console.log('Nothing to remove.');
+  } else {
+    removed.push(...(await keepCacheWithinLimit(address, Infinity)));
   }
-
+  for (const name of removed) console.log(`Removed ${name}.`);
+  const after = await diskUsage(cachePath());
+  const freed = all || removed.length > 0 ? `Freed ${sizeText(Math.max(0, before - after))}.` : 'Nothing to remove.';
+  if (problems.length === 0 || removed.length > 0) console.log(freed);
+  console.log(`The cache takes ${sizeText(after)}. Its limit for what was built is ${sizeText(limit)}.`);
   for (const problem of problems) console.error(printable(problem));
   return problems.length === 0 ? 0 : 3;
 }

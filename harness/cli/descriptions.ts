@@ -4,7 +4,7 @@ import type { Platform } from '../sdk/connection.ts';
 import { matcher } from '../sdk/selection.ts';
 import { configurationFile } from '../config/location.ts';
 import type { Control } from '../sdk/control.ts';
-import { usualUpgrade } from '../run/change-choice.ts';
+import { previousMinor, resolveTarget } from '../config/catalogue.ts';
 import type { Fault } from '../sdk/fault.ts';
 
 export interface CheckDescription extends Omit<CheckInfo, 'onlyAPatchBreaks'> {
@@ -47,7 +47,15 @@ const idsMatching = (globs: string[], checks: Check[]): string[] => checks.map((
 export function describeFault(fault: Fault): FaultDescription {
   const { id, title, report, selfTest = false, distributions } = fault;
   const breaks = idsMatching(fault.breaks, allChecks);
-  return { id, title, report, selfTest, distributions, breaks, upgradeFrom: usualUpgrade(fault) };
+  return {
+    id,
+    title,
+    report,
+    selfTest,
+    distributions,
+    breaks,
+    upgradeFrom: fault.upgraded && previousMinor(resolveTarget(distributions[0])),
+  };
 }
 
 export function describeControl({ id, title, distributions, external, exceptions = [] }: Control): ControlDescription {

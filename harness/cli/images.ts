@@ -1,4 +1,4 @@
-import { chooseTargets, type Choice } from '../config/choice.ts';
+import type { Choice } from '../config/choice.ts';
 import { isExternal, type AnyTarget } from '../config/target.ts';
 import { cachePath, withScratch } from '../containers/cache.ts';
 import { viewOf, type Engine } from '../containers/engine.ts';
@@ -14,8 +14,10 @@ import {
 } from '../distributions/image-inventory.ts';
 import { inRegistry, isOwn, qualified } from '../containers/images/references.ts';
 import { push, reachRegistry } from '../containers/images/registry.ts';
+import { sourcesOf } from '../containers/images/sources.ts';
 import { sourceOf } from '../distributions/node-images.ts';
 import { printable, printableJson } from '../report/text.ts';
+import { choose } from './choose.ts';
 import { architectureIn, requireValid, type ImagesOptions } from './images-options.ts';
 import { Session } from './session.ts';
 
@@ -34,11 +36,15 @@ async function requestOf(session: Session, choice: Choice, options: ImagesOption
   const architecture = architectureIn(options.platform);
   const platform = viewOf(opened, { architecture: architecture ?? opened.architecture });
   const targets: ImageRequest['targets'] = [];
-  for (const target of choice.targets) {
+  for (const asked of choice.targets) {
     // A registry that is being filled is not also the source.
-    const engine = viewOf(platform, { registry: target.registry === options.push ? undefined : target.registry });
+    const view = {
+      architecture: platform.architecture,
+      registry: asked.registry === options.push ? undefined : asked.registry,
+    };
+    const [engine, target] = [viewOf(opened, view), await session.withSource(asked, view)];
     try {
-      if (!isExternal(target)) await sourceOf(engine, target);
+      if (!isExternal(target)) await sourceOf(sourcesOf(engine), target);
       targets.push({ target, engine });
     } catch (error) {
       if (!(error instanceof ImageUnavailable && choice.optional)) throw error;
@@ -125,7 +131,7 @@ export async function images(written: string[], flags: ImagesOptions): Promise<n
     await load(options.load, session);
     return 0;
   }
-  const choice = chooseTargets(written, { config: options.config });
+  const choice = await choose(written, { config: options.config });
   if (options.push === undefined && options.save === undefined) {
     // Scripts read the list, so all else goes to the other stream.
     const say = (line: string): void => console.error(printable(line));

@@ -18,7 +18,7 @@ async function targets(config: string | undefined): Promise<Item[]> {
   });
   const stock = releases.map((release) => ({
     id: `${release.distribution}@${release.minor}`,
-    title: `${release.version}${release.packaged === undefined ? '' : `, or ${release.packaged} where it is assembled`}`,
+    title: `${release.version}${(release.packaged ?? release.version) === release.version ? '' : `, or ${release.packaged} where it is assembled`}`,
     distribution: release.distribution,
     version: release.version,
     image: officialNodeImage(release),

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { testFolder } from '../../scripts/test-folder.ts';
+import { resolveTarget } from '../config/catalogue.ts';
 import { leaksUnder } from '../report/samples/leaks.ts';
 import { findFault } from '../run/change-choice.ts';
 import { describeFault } from './descriptions.ts';
@@ -9,6 +10,9 @@ const folder = testFolder();
 const { at, read, write, resultsIn } = folder;
 const seatrial = (...args) => folder.seatrial(args, { stdout: ['pipe', 'inherit'], stderr: 'inherit' });
 const checkIn = (path, id) => resultsIn(path).checks.find((check) => check.id === id);
+
+/** The name of the release that the default run took: the newest that has a source on this machine. */
+const taken = (distribution) => readdirSync(at('results')).find((name) => name.startsWith(`${distribution}-`));
 
 function attempt(look) {
   try {
@@ -41,24 +45,31 @@ describe('the default run', () => {
 
   test('exits 0', () => expect(run.exitCode).toBe(0));
 
+  test('takes the newest kind, or says why it took an older one', () => {
+    const older = `Taking ${taken('kind').replace('-', '@')}, the newest that has a source`;
+    expect(run.stdout.includes(older)).toBe(taken('kind') !== resolveTarget('kind').name);
+  });
+
   test('leaves no process, mount, namespace, cgroup or loop device', () => {
     expect(traces().filter((trace) => !before.includes(trace))).toEqual([]);
   });
 
   test.each([
-    ['kind-1.34', []],
+    ['kind', []],
     [
-      'nomad-1.11',
+      'nomad',
       [
         { id: 'attach/volume-in-use-cannot-be-deleted', outcome: 'known-failure' },
         { id: 'attach/per-alloc-host-volume-in-use-cannot-be-deleted', outcome: 'known-failure' },
         { id: 'acl/wildcard-listing-hides-other-namespaces', outcome: 'known-failure' },
       ],
     ],
-  ])('runs the whole suite on %s', (name, known) => {
+  ])('runs the whole suite on %s', (distribution, known) => {
+    const name = taken(distribution);
     const { target, checks } = resultsIn(`results/${name}`);
     const own = checks.filter(({ leftOut }) => leftOut === undefined);
-    expect(own.filter(({ outcome }) => outcome !== 'passed' && outcome !== 'unsupported')).toMatchObject(known);
+    const expected = known.filter(({ id }) => name === 'nomad-1.11' || !id.includes('per-alloc'));
+    expect(own.filter(({ outcome }) => outcome !== 'passed' && outcome !== 'unsupported')).toMatchObject(expected);
     expect(own.filter(({ outcome }) => outcome === 'unsupported').length).toBeLessThan(own.length / 10);
     expect(checkIn(`results/${name}`, 'attach/data-survives-a-new-workload')).toMatchObject({
       outcome: 'passed',
@@ -69,15 +80,17 @@ describe('the default run', () => {
   });
 
   test('runs k3s, or says why not', () => {
-    const { notRun, checks } = resultsIn('results/k3s-1.34');
+    const { notRun, checks } = resultsIn(`results/${taken('k3s')}`);
     expect(checks.length === 0).toBe(notRun !== undefined);
-    expect(read('results/matrix.md')).toMatch(notRun === undefined ? /k3s-1\.34.*conforming/i : /k3s-1\.34.*not run/i);
+    expect(read('results/matrix.md')).toMatch(
+      notRun === undefined ? /k3s-1\.\d+.*conforming/i : /k3s-1\.\d+.*not run/i,
+    );
   });
 
   test('sees that a non-root workload can write on Kubernetes, and not on Nomad', () => {
     const id = 'ownership/non-root-workload-can-write';
-    expect(checkIn('results/kind-1.34', id).outcome).toBe('passed');
-    expect(checkIn('results/nomad-1.11', id)).toMatchObject({
+    expect(checkIn(`results/${taken('kind')}`, id).outcome).toBe('passed');
+    expect(checkIn(`results/${taken('nomad')}`, id)).toMatchObject({
       outcome: 'unsupported',
       message: expect.stringContaining('0:0 755'),
     });
@@ -103,11 +116,11 @@ describe('one fault of each founding report', () => {
 
   test('a failure names who was refused what, keeps its evidence and says how to run it again', () => {
     const id = 'attach/controller-creates-the-attachment';
-    const { message, evidence } = checkIn('proof/kind-1.34-attach-as-node', id);
+    const { message, evidence } = checkIn(`proof/${taken('kind')}-attach-as-node`, id);
     expect(message).toMatch(/^who +system:node:worker-1$/m);
     expect(message).toMatch(/^request +create volumeattachments\.storage\.k8s\.io \(403, \d+ times\)$/m);
-    expect(message).toContain(`seatrial run kind@1.34 --fault attach-as-node --only ${id}`);
-    expect(read(`proof/kind-1.34-attach-as-node/${evidence}/audit.json`)).toContain('"code": 403');
+    expect(message).toContain(`seatrial run ${taken('kind').replace('-', '@')} --fault attach-as-node --only ${id}`);
+    expect(read(`proof/${taken('kind')}-attach-as-node/${evidence}/audit.json`)).toContain('"code": 403');
   });
 
   test('no result or evidence holds a token or a key', () => expect(leaksUnder(at('proof'))).toEqual([]));
@@ -137,7 +150,7 @@ describe('run --control', () => {
   test('reaches Nomad through an unreliable front end, and leaves nothing', async () => {
     const id = 'attach/data-survives-a-new-workload';
 
-    const { exitCode } = await runWith('nomad-unreliable-front-end', 'nomad', `--only=${id}`, '--out=front');
+    const { exitCode } = await runWith('nomad-unreliable-front-end', 'nomad@1.11', `--only=${id}`, '--out=front');
 
     const { target, leftovers } = resultsIn('front/nomad-1.11');
     expect(checkIn('front/nomad-1.11', id).outcome).toBe('passed');

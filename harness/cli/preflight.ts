@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { isExternal, type AnyTarget } from '../config/target.ts';
+import { buildsOf, isExternal, type AnyTarget } from '../config/target.ts';
 import { holdSecret, holdSecretsIn } from '../report/secrets.ts';
 
 /** The user's own text that a cluster, a hook or helm is given, and may repeat in an error or a log. */
@@ -18,7 +18,7 @@ export async function preflight(targets: AnyTarget[]): Promise<void> {
   for (const target of targets) {
     for (const text of settingsOf(target)) holdSecretsIn(text);
     for (const { secrets = {} } of Object.values(target.ownSettings ?? {})) Object.values(secrets).forEach(holdSecret);
-    if (!isExternal(target) && [target, target.upgradeFrom, target.kubeletVersion].some((build) => build?.binaries)) {
+    if (!isExternal(target) && buildsOf(target).some(({ binaries }) => binaries)) {
       await (await import('../distributions/usable-binaries.ts')).requireUsableBinaries(target);
     }
     const address = isExternal(target) ? target.address : undefined;

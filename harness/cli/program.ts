@@ -93,6 +93,6 @@ program
 
 program
   .command('clean')
-  .description('Remove what seatrial left, and nothing else.')
+  .description("Remove what seatrial left, and what exceeds its cache's limit.")
   .option('--all', 'remove its cache and images too')
   .action(async (options) => exitWith(await (await import('./clean.ts')).clean(options)));

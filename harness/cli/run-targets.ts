@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { requireDistinct } from '../config/choice.ts';
 import { matcher } from '../sdk/selection.ts';
 import { isFailedOrError, type CheckResult, type Outcome, type Results } from '../report/results.ts';
 import { finishJunit, removeEarlierResults, writeMatrix } from '../report/store.ts';
@@ -48,7 +49,7 @@ function requiredOn({ checks }: Results, globs: string[]): (id: string) => boole
 
 /** Runs the targets, prints their results as they come, and returns the exit code. */
 export async function runTargets(
-  targetRuns: TargetRun[],
+  asked: TargetRun[],
   accept: (results: Results) => Results,
   options: CheckingOptions,
 ): Promise<number> {
@@ -68,7 +69,11 @@ export async function runTargets(
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
     review: (results) => markRequired(accept(results), requiredOn(results, require)),
   };
-  const jobsThatFit = await session.prepareFor(targetRuns.map(({ target }) => target));
+  const jobsThatFit = await session.prepareFor(asked.map(({ target }) => target));
+  const targetRuns = await Promise.all(
+    asked.map(async (one) => ({ ...one, target: await session.withSource(one.target) })),
+  );
+  requireDistinct(targetRuns.map(({ target }) => target));
   // Not before: a run that is refused leaves the last one's results alone.
   await removeEarlierResults(
     out,

@@ -1,4 +1,4 @@
-import { chooseTargets, requireStarted, type Choice } from '../config/choice.ts';
+import { requireStarted, type Choice } from '../config/choice.ts';
 import type { FlagValues, RUN_FLAGS } from '../config/flag-table.ts';
 import { isExternal, type AnyTarget } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
@@ -9,6 +9,7 @@ import { makeOutputFolder } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
 import { loadChecks } from '../playwright/load-checks.ts';
 import { chooseReporters } from '../playwright/user-reporters.ts';
+import { choose } from './choose.ts';
 import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
 
@@ -27,7 +28,7 @@ function targetsFor({ targets, optional }: Choice, change: Fault | Control | und
 /** Finds every mistake that it can before it loads what starts a cluster, so that they are reported at once. */
 export async function run(written: string[], options: RunOptions): Promise<number> {
   const { out, keep, concurrency } = options;
-  const choice = chooseTargets(written, options);
+  const choice = await choose(written, options);
   const { optional, suites } = choice;
   const fault = options.fault === undefined ? undefined : findFault(options.fault);
   const control = options.control === undefined ? undefined : findControl(options.control);

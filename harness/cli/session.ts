@@ -1,10 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { inspect } from 'node:util';
-import { isExternal, type AnyTarget } from '../config/target.ts';
+import { isExternal, type AnyTarget, type Target } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
-import { openEngine, type Engine } from '../containers/engine.ts';
+import { cacheLimit } from '../containers/cache-limit.ts';
+import { openEngine, viewOf, type Engine } from '../containers/engine.ts';
 import { messageOf } from '../process/errors.ts';
-import { engineInfo } from '../containers/info.ts';
+import { judgeMachine, kernelFacts } from '../containers/host-requirements.ts';
+import { sourcesOf } from '../containers/images/sources.ts';
+import { newestWithSource } from '../distributions/release-choice.ts';
 import type { Progress } from '../process/progress.ts';
 import { requireUsableBinaries } from '../distributions/usable-binaries.ts';
 import { givenArchives } from '../containers/images/store.ts';
@@ -70,17 +73,38 @@ export class Session implements AsyncDisposable {
   };
 
   /**
-   * Refuses what does not fit the engine, before any cluster starts, and says how many of the targets can run at once.
-   * If the engine cannot be opened, each target reports that for itself.
+   * Refuses what does not fit the engine, and warns as `doctor` does, before any cluster starts. Returns how many of the
+   * targets can run at once. If the engine cannot be opened, each target reports that for itself.
    */
   async prepareFor(targets: AnyTarget[]): Promise<number> {
     const started = targets.flatMap((target) => (isExternal(target) ? [] : target));
     if (started.length === 0) return targets.length;
     await givenArchives();
+    cacheLimit();
     const engine = await this.engine().catch(() => undefined);
     if (engine === undefined) return 1;
     for (const target of started) await requireUsableBinaries(target, engine.architecture);
-    return engineInfo(engine.address.host).then(targetsAtOnce, () => 1);
+    const kernel = await kernelFacts(engine.info);
+    for (const { level, subject, text } of judgeMachine(engine.info, kernel)) {
+      if (level !== 'ok') this.#engineProgress.say(`${level}: ${subject}: ${text}`);
+    }
+    return targetsAtOnce(engine.info, kernel);
+  }
+
+  /** A target with no version becomes the newest release that has a source. Trouble is left for its own run to report. */
+  async withSource<T extends AnyTarget>(target: T, overrides: Parameters<typeof viewOf>[1] = {}): Promise<T | Target> {
+    if (isExternal(target) || !target.olderReleases?.length) return target;
+    const { target: chosen, why } = await this.engine()
+      .then((engine) =>
+        newestWithSource(sourcesOf(viewOf(engine, { registry: target.registry, ...overrides })), target),
+      )
+      .catch(() => ({ target, why: undefined }));
+    if (why !== undefined) {
+      this.#engineProgress.say(
+        `Taking ${chosen.written}, the newest that has a source. ${target.written} has none: ${why}.`,
+      );
+    }
+    return chosen;
   }
 
   /** Removes all, prints the errors, and gives the exit code. That of the results stands only if there are none. */

@@ -1,4 +1,6 @@
-import { fullVersionOf, knownVersions } from './catalogue.ts';
+import { distributionOf } from '../distributions/registry.ts';
+import { isMinor } from '../distributions/release.ts';
+import { fullVersionOf, knownVersions, minorsOf } from './catalogue.ts';
 import { absolute, statsOf, type Origin } from './origin.ts';
 import type { BuildEntry, Settings } from './schema.ts';
 import { MAX_KUBELET_SKEW, UNKNOWN_VERSION, type Build, type DistributionName } from './target.ts';
@@ -20,19 +22,38 @@ function wantedOf({ version }: BuildEntry): string | undefined {
 function versionOf(distribution: DistributionName, entry: BuildEntry, origin: Origin): string {
   if (isOwn(entry) && entry.version === undefined) return UNKNOWN_VERSION;
   // A candidate is often newer than the catalogue.
-  const version = fullVersionOf(distribution, wantedOf(entry)) ?? (isOwn(entry) ? UNKNOWN_VERSION : undefined);
+  const version = fullVersionOf(distribution, wantedOf(entry));
+  if (isOwn(entry) && (version === undefined || isMinor(version))) return UNKNOWN_VERSION;
   if (version !== undefined) return version;
   throw origin.at('version').mistake(`Unknown version ${entry.version}. ${knownVersions(distribution)}`);
 }
 
 /** Major, minor and perhaps patch, as far as the entry tells them. */
-function numbersOf(distribution: DistributionName, entry: BuildEntry): number[] {
-  const known = wantedOf(entry) ?? (isOwn(entry) ? undefined : fullVersionOf(distribution, undefined));
-  return known?.split(/[.+-]/, 3).map(Number) ?? [];
+function numbersOf(entry: BuildEntry = {}): number[] {
+  return wantedOf(entry)?.split(/[.+-]/, 3).map(Number) ?? [];
+}
+
+/** For stock settings with no version: the catalogue's minors that go with their other builds, the newest first. */
+export function minorsFor(settings: Settings): string[] {
+  const { distribution, version, upgradeFrom, kubeletVersion } = settings;
+  if (distribution === undefined || version !== undefined || isOwn(settings)) return [];
+  const all = minorsOf(distribution).toReversed();
+  const isWithin = (minor: string, older: BuildEntry | undefined, most: number): boolean => {
+    const [[major = 0, own = 0], [olderMajor, olderMinor = 0]] = [numbersOf({ version: minor }), numbersOf(older)];
+    const ahead = (major - (olderMajor ?? 0)) * 1000 + own - olderMinor;
+    return olderMajor === undefined || (ahead >= 0 && ahead <= most);
+  };
+  // Kubernetes is upgraded one minor at a time.
+  const longestUpgrade = distributionOf(distribution).platform === 'kubernetes' ? 1 : Infinity;
+  const fitting = all.filter(
+    (minor) => isWithin(minor, upgradeFrom, longestUpgrade) && isWithin(minor, kubeletVersion, MAX_KUBELET_SKEW),
+  );
+  return fitting.length > 0 ? fitting : all.slice(0, 1);
 }
 
 /** What can be said of a target's builds without looking at their files. */
-export function requireSoundBuilds(settings: Settings, origin: Origin): void {
+export function requireSoundBuilds(given: Settings, origin: Origin): void {
+  const settings = { ...given, version: given.version ?? minorsFor(given)[0] };
   const { distribution } = settings;
   if (distribution === undefined) return;
   const requireSound = (entry: BuildEntry, at: Origin): void => {
@@ -50,10 +71,10 @@ export function requireSoundBuilds(settings: Settings, origin: Origin): void {
     if (key === 'kubeletVersion' && settings.workers === 0)
       throw at.mistake('This is for workers, and there are none.');
     requireSound(older, at);
-    const other = numbersOf(distribution, older);
-    const gaps = numbersOf(distribution, settings).map((own, index) => own - (other[index] ?? own));
+    const other = numbersOf(older);
+    const gaps = numbersOf(settings).map((own, index) => own - (other[index] ?? own));
     const [majors = 0, minors = 0] = gaps;
-    const target = `the target's version, ${settings.version ?? fullVersionOf(distribution, undefined)}`;
+    const target = `the target's version, ${settings.version}`;
     if ((gaps.find((gap) => gap !== 0) ?? 0) < 0)
       throw at.mistake(`${older.version} is ahead of ${target}. Name an older release.`);
     if (key === 'kubeletVersion' && (majors > 0 || minors > MAX_KUBELET_SKEW)) {

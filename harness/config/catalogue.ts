@@ -1,5 +1,5 @@
 import { distributionNames, distributionOf, type DistributionName } from '../distributions/registry.ts';
-import { minorOf } from '../distributions/release.ts';
+import { isMinor, minorOf } from '../distributions/release.ts';
 import { didYouMean } from './spelling.ts';
 import type { Target } from './target.ts';
 import { UsageError } from '../process/usage-error.ts';
@@ -13,7 +13,8 @@ export const releases = distributionNames.flatMap((distribution) =>
   })),
 );
 
-const minorsOf = (distribution: DistributionName): string[] =>
+/** The newest is last. */
+export const minorsOf = (distribution: DistributionName): string[] =>
   releases.filter((each) => each.distribution === distribution).map(({ minor }) => minor);
 
 /** Undefined where the makers' image is no node. */
@@ -39,10 +40,11 @@ export function splitTarget(
   throw new UsageError(sentences.filter((sentence) => sentence !== '').join(' '));
 }
 
-/** The full version that a minor stands for, or the newest. A full version need not be in the catalogue. */
+/** The full version that a minor stands for, or the newest. Any other full version or minor stays as it is. */
 export function fullVersionOf(distribution: DistributionName, wanted: string | undefined): string | undefined {
   const minor = wanted ?? minorsOf(distribution).at(-1);
   const listed = releases.findLast((each) => each.distribution === distribution && each.minor === minor);
+  if (!listed && isMinor(wanted ?? '')) return wanted;
   return listed?.version ?? distributionOf(distribution).parseVersion(wanted ?? '');
 }
 
@@ -79,12 +81,20 @@ export function resolveTarget(written: string): Target {
   };
 }
 
-/** The catalogue's minor before the newest. */
-export function previousMinor(distribution: DistributionName): string | undefined {
-  return minorsOf(distribution).at(-2);
+/** The catalogue's minor before this one. */
+export function previousMinor({ distribution, version }: Target): string | undefined {
+  const minors = minorsOf(distribution);
+  return minors[minors.indexOf(minorOf(version)) - 1];
 }
 
 /** The newest release of each distribution. */
 export function defaultTargets(): Target[] {
-  return distributionNames.map((distribution) => resolveTarget(`${distribution}@${minorsOf(distribution).at(-1)}`));
+  return distributionNames.map((distribution) => {
+    const [newest, ...older] = minorsOf(distribution).toReversed();
+    const olderReleases = older.map((minor) => {
+      const { name, version, written } = resolveTarget(`${distribution}@${minor}`);
+      return { name, version, written };
+    });
+    return { ...resolveTarget(`${distribution}@${newest}`), olderReleases };
+  });
 }

@@ -1,4 +1,6 @@
-import { defaultTargets, resolveTarget, splitTarget } from './catalogue.ts';
+import { distributionNames } from '../distributions/registry.ts';
+import { minorsFor } from './builds.ts';
+import { resolveTarget, splitTarget } from './catalogue.ts';
 import { loadConfiguration, requireValidSettings, type Configuration } from './configuration.ts';
 import { KEY_FITS, targetTypeOf } from './fit.ts';
 import type { TargetFlags } from './flag-table.ts';
@@ -20,6 +22,8 @@ export interface Choice {
 
 interface Candidate {
   name?: string;
+  /** It is no entry of the configuration, so its name tells its release. */
+  isStock?: boolean;
   /** How the command line names it. */
   words: string[];
   settings: Settings;
@@ -44,7 +48,17 @@ function candidateOf(written: string, { entries }: Configuration, flags: TargetF
   const { distribution, wanted: version } = splitTarget(written, names);
   const origin = Origin.of(written);
   const name = nameOf(written, flags);
-  return { name, words: [written], settings: validated(settingsSchema, { distribution, version }, origin), origin };
+  const settings = validated(settingsSchema, { distribution, version }, origin);
+  return { name, isStock: true, words: [written], settings, origin };
+}
+
+/** As the first of these minors, with the others to fall back on. With `flags`, its name follows its release. */
+function withReleases(target: Target, minors: string[], flags: TargetFlags | undefined): Target {
+  const [newest, ...olderReleases] = minors.map((minor) => {
+    const { written, version } = resolveTarget(`${target.distribution}@${minor}`);
+    return { name: flags ? nameOf(written, flags) : target.name, version, written };
+  });
+  return newest ? { ...target, ...newest, olderReleases } : target;
 }
 
 function requireFlagsFit(candidates: Candidate[], flags: TargetFlags): void {
@@ -69,6 +83,11 @@ function takesCloudController({ settings }: Candidate): boolean {
   return typeName !== undefined && KEY_FITS.cloudController.includes(typeName);
 }
 
+export function requireDistinct(targets: AnyTarget[]): void {
+  const twice = targets.find(({ name }, index) => targets.findIndex((other) => other.name === name) !== index);
+  if (twice) throw new UsageError(`The target ${twice.name} is named twice.`);
+}
+
 /**
  * The targets that a command line means. With none named: the external cluster that the flags describe, or else all of
  * the configuration's, or else the newest stock releases. The environment alone never selects a cluster.
@@ -81,7 +100,7 @@ export function chooseTargets(
   const { entries, defaults, suites } = configuration;
   const external = written.length === 0 && (flags.kubeconfig ?? flags.context ?? flags.nomadAddress) !== undefined;
   const optional = written.length === 0 && !external && entries.length === 0;
-  const unnamed = optional ? defaultTargets().map((target) => target.written) : entries.map(({ entry }) => entry.name);
+  const unnamed = optional ? distributionNames : entries.map(({ entry }) => entry.name);
   const candidates: Candidate[] = external
     ? [{ words: [], settings: {}, origin: Origin.of('The flags') }]
     : (written.length > 0 ? written : unnamed).map((one) => candidateOf(one, configuration, flags));
@@ -100,10 +119,11 @@ export function chooseTargets(
     const target = targetOf({ ...defaults, ...settings, timeouts, name: candidate.name }, origin, rerun);
     // The current context may be another one by the time of a rerun.
     if (external && flags.kubeconfig && !flags.context) target.rerun.push('--context', target.name);
-    return target;
+    return isExternal(target)
+      ? target
+      : withReleases(target, minorsFor(settings), candidate.isStock ? flags : undefined);
   });
-  const twice = targets.find(({ name }, index) => targets.findIndex((other) => other.name === name) !== index);
-  if (twice) throw new UsageError(`The target ${twice.name} is named twice.`);
+  requireDistinct(targets);
   return { targets, optional, suites };
 }
 

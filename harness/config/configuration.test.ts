@@ -64,7 +64,7 @@ test('every key reaches its target, with paths relative to the file', () => {
         name: 'candidate',
         rerun: ['candidate', '--config', inFolder('seatrial.yaml')],
         distribution: 'k3s',
-        version: '1.34.2+k3s1',
+        version: '1.34.12+k3s1',
         image: 'example/k3s:rc1',
         workers: 2,
         args: { apiServer: ['--v=2'], server: ['--disable', 'traefik'] },
@@ -100,7 +100,7 @@ test.each([
 
 test.each([
   [kind('version: 1.30'), { version: '1.30.13', written: 'kind@1.30' }],
-  [one('distribution: Kind', 'version: v1.34'), { distribution: 'kind', version: '1.34.3' }],
+  [one('distribution: Kind', 'version: v1.34'), { distribution: 'kind', version: '1.34.11' }],
   [one('distribution: k3s', 'version: 1.34.3+k3s1'), { version: '1.34.3+k3s1' }],
   [kind('version: 1.32', 'kubeletVersion: 1.30'), { kubeletVersion: { version: '1.30.13' } }],
   [kind('version: 1.31', 'upgradeFrom: { version: 1.30 }'), { upgradeFrom: { version: '1.30.13' } }],
@@ -156,7 +156,7 @@ test("a file that only another target needs does not stop this one's run", () =>
 test('a file without targets leaves the default ones, and gives them its settings', () => {
   expect(load('registry: localhost:5000')).toMatchObject({
     optional: true,
-    targets: ['kind-1.34', 'k3s-1.34', 'nomad-1.11'].map((name) => ({ name, registry: 'localhost:5000' })),
+    targets: ['kind-1.37', 'k3s-1.37', 'nomad-2.1'].map((name) => ({ name, registry: 'localhost:5000' })),
   });
 });
 
@@ -216,7 +216,7 @@ describe('a mistake names its file, line, key and fix', () => {
     [kind('version: "1.34'), /This is not valid YAML/],
     [kind('workers: 1', 'workers: 2'), /:5: workers: This key is also on line 4/],
     [`${kind()}  - { name: A, distribution: k3s }`, /:4: targets\[1\]\.name: The name A is taken, at .*:2/],
-    [kind('version: 1.3'), /:4: targets\[0\]\.version: Unknown version 1\.3\. kind has 1\.29, 1\.30/],
+    [kind('version: 1.34.3+k3s1'), /:4: targets\[0\]\.version: Unknown version 1\.34\.3\+k3s1\. kind has 1\.29, 1\.30/],
     [kind('version: 1.34', 'kubeletVersion: 1.30'), /:5: .*1\.30 is more than 3 minors behind/],
     [kind('version: 1.32', 'kubeletVersion: 1.33'), /:5: .*1\.33 is ahead/],
     [kind('version: 1.34.1', 'kubeletVersion: 1.34.3'), /:5: .*1\.34\.3 is ahead/],

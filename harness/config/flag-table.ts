@@ -48,7 +48,11 @@ export const CHECKING_FLAGS = {
   only: { value: 'glob', repeats: true, help: 'run only these checks' },
   skip: { value: 'glob', repeats: true, help: 'leave out these checks' },
   quick: { help: 'leave out the disruptive checks' },
-  jobs: { value: 'n', parse: count, help: 'clusters at once (default: as many as fit the cores and the memory)' },
+  jobs: {
+    value: 'n',
+    parse: count,
+    help: 'clusters at once (default: as many as fit the cores, the memory and inotify)',
+  },
   concurrency: { value: 'n', parse: count, help: 'checks at once on one cluster (default: all)' },
   timeoutScale: { value: 'factor', parse: factor, help: 'multiply every time limit' },
   verbose: { help: 'print each command, request and wait, as debug.log has them' },

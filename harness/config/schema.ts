@@ -26,7 +26,7 @@ const writtenVersion = z.union([version, z.number().transform(String)]);
 
 const build = {
   version: writtenVersion.describe(
-    'A minor from `seatrial list targets`, or a full version. Default: the newest, or whatever your image or binaries are.',
+    'A minor or a full version. Default: the newest that has a source, or whatever your image or binaries are.',
   ),
   image: text.describe('A node image: its name, or the path of an archive. A local image is never pulled over.'),
   binaries: text.describe('The path of your k3s or nomad program, or of a folder of Kubernetes programs.'),

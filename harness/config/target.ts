@@ -30,7 +30,7 @@ export interface ComponentArgs {
 
 /** What nodes are made from: a stock release, or the user's image or binaries. */
 export interface Build {
-  /** A full version, without a leading "v": `1.34.3`, `1.34.2+k3s1`. */
+  /** A full version, without a leading "v": `1.34.3`, `1.34.2+k3s1`. A minor only until a registry has been asked for it. */
   version: string;
   /** How the user asked for it: `kind@1.34`. Another patch release stands in only for a minor. */
   written: string;
@@ -98,6 +98,8 @@ export interface Target extends Subject, Build {
   kubeletVersion?: Build;
   /** The cluster starts as this, and is upgraded in place. */
   upgradeFrom?: Build;
+  /** Where it names no version: what it may become on a machine that has no source for the newest. The newest first. */
+  olderReleases?: Pick<Target, 'name' | 'version' | 'written'>[];
 }
 
 export const hookNames = [
@@ -140,6 +142,12 @@ export type AnyTarget = Target | ExternalTarget;
 
 export function isExternal(target: AnyTarget): target is ExternalTarget {
   return 'address' in target;
+}
+
+/** Its own, and those of its `upgradeFrom` and `kubeletVersion`. */
+export function buildsOf(target: AnyTarget): Build[] {
+  if (isExternal(target)) return [];
+  return [target, target.upgradeFrom, target.kubeletVersion].filter((build) => build !== undefined);
 }
 
 export function hasAddOns(target: AnyTarget): boolean {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, utimesSync } from 'node:fs';
 import { mkdir, readdir, rename } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, join, resolve, sep } from 'node:path';
@@ -99,6 +99,17 @@ function explainUnwritable(error: unknown): Error | undefined {
   );
 }
 
+/** The path of a cached file or folder, if it is there. Its time of modification then tells when it was last used. */
+export function markUsed(name: string): string | undefined {
+  const path = cachePath('built', name);
+  try {
+    utimesSync(path, new Date(), new Date());
+  } catch {
+    // It is missing, or the cache is another user's.
+  }
+  return existsSync(path) ? path : undefined;
+}
+
 /** The path of a cached file or folder. If it is missing, `build` makes it at `path`; it appears whole or not at all. */
 export async function cached(
   name: string,
@@ -106,12 +117,12 @@ export async function cached(
   build: (path: string, scratch: string) => Promise<unknown>,
 ): Promise<string> {
   const final = cachePath('built', name);
-  if (existsSync(final)) return final;
+  if (markUsed(name)) return final;
   await withScratch(name, signal, async (scratch) => {
     if (existsSync(final)) return;
     await build(join(scratch, 'result'), scratch);
     // If the lock was lost, another run may have finished first.
     if (!existsSync(final)) await rename(join(scratch, 'result'), final);
   });
-  return final;
+  return markUsed(name) ?? final;
 }

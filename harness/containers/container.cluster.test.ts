@@ -14,7 +14,7 @@ let engine, container;
 beforeAll(async () => {
   const progress = { say: console.log, task: (_, work) => work() };
   engine = await openEngine({ progress });
-  const { start } = await nodeImages(engine, resolveTarget('nomad'), progress);
+  const { start } = await nodeImages(engine, resolveTarget('nomad@1.11'), progress);
   container = new Container(engine, `${engine.runName}-idle`);
   const options = ['--detach', '--network=none', `--name=${container.name}`, '--entrypoint=sh'];
   await docker(engine, ['run', ...options, start.reference, '-c', 'echo first; echo second; exec sleep infinity']);

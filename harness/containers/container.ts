@@ -86,10 +86,15 @@ export class Container {
     return stdout.trim();
   }
 
-  /** The last lines that its first process has printed. */
+  /** The last lines that its first process has printed since its latest start. */
   logs(tail: number): Promise<string> {
     return this.#call('read the log of', async (container) => {
-      const frames = Readable.from([await container.logs({ stdout: true, stderr: true, tail })]);
+      const { Config, State } = await container.inspect();
+      const since = Math.floor(Date.parse(State.StartedAt) / 1000);
+      const printed = await container.logs({ stdout: true, stderr: true, tail, since });
+      // With a terminal, the two streams are one, and have no frames.
+      if (Config.Tty) return printed.toString().replaceAll('\r', '');
+      const frames = Readable.from([printed]);
       const both = new Output();
       container.modem.demuxStream(frames, both, both);
       await finished(frames);

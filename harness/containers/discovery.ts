@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { EngineAddress } from './client.ts';
 import { attempt, succeeds } from '../process/command.ts';
 import { messageOf } from '../process/errors.ts';
-import { engineInfo } from './info.ts';
+import { engineInfo, isPodman } from './info.ts';
 
 interface HostSettings {
   env: Record<string, string | undefined>;
@@ -58,9 +58,10 @@ async function answer(program: string, args: string[]): Promise<string | undefin
 }
 
 async function clientFor({ host, source }: EngineLocation): Promise<EngineAddress['client']> {
-  const clients = host.includes('podman') ? (['podman', 'docker'] as const) : (['docker', 'podman'] as const);
+  // Docker's client can drive Podman, but not the other way round.
+  const clients = (await isPodman(host)) ? (['podman', 'docker'] as const) : (['docker'] as const);
   for (const client of clients) if (await succeeds(client, ['--version'])) return client;
-  throw new Error(`An engine answers at ${host} (${source}), but neither docker nor podman is on PATH.`);
+  throw new Error(`An engine answers at ${host} (${source}), but ${clients[0]} is not on PATH.`);
 }
 
 /** The user's engine, if there is one, and what was wrong with those that were passed over. */

@@ -9,13 +9,14 @@ import type { HealthProbe } from '../process/health-monitor.ts';
 import { privateEngineObstacle, startPrivateEngine } from './private-engine/engine.ts';
 import type { Progress } from '../process/progress.ts';
 import { startPortForward, type PortForward } from './private-engine/port-forward.ts';
-import { emptyRun, removeRun, sweep } from './leftovers.ts';
+import { emptyRun, removeRun, sweep, trimAfter } from './leftovers.ts';
 import { beginRun, runDirectory, saveRun, type Run } from './runs.ts';
 import { unlessAborted } from '../process/waiting.ts';
 
 /** The container engine of one run. Disposing of it removes all that the run made. */
 export interface Engine extends AsyncDisposable {
   readonly address: EngineAddress;
+  readonly info: EngineInfo;
   /** The architecture that images are pulled and built for. */
   readonly architecture: Architecture;
   /** The engine's own, which is another only while images are gathered for another machine. */
@@ -60,15 +61,21 @@ function noEngineAdvice(obstacle: string, passedOver: string[]): string {
   ].join('\n');
 }
 
+/** The user's engine, or none where the private one will do. Throws if neither can be had. Starts nothing. */
+export async function usableEngine(): ReturnType<typeof findEngine> {
+  const { found, passedOver } = await findEngine();
+  const obstacle = found ? undefined : await privateEngineObstacle();
+  if (obstacle !== undefined) throw new Error(noEngineAdvice(obstacle, passedOver));
+  return { found, passedOver };
+}
+
 async function connect(run: Run, progress: Progress, signal?: AbortSignal): Promise<EngineAddress> {
-  const { found, passedOver } = await unlessAborted(signal, findEngine());
+  const { found, passedOver } = await unlessAborted(signal, usableEngine());
   if (found !== undefined) {
     run.address = found;
     saveRun(run);
     return found;
   }
-  const obstacle = await privateEngineObstacle();
-  if (obstacle !== undefined) throw new Error(noEngineAdvice(obstacle, passedOver));
   for (const line of passedOver) progress.say(line);
   progress.say(
     'No container engine was found: seatrial starts a private one, and assembles the images that it is not given.',
@@ -88,6 +95,7 @@ function healthProbesOf({ host }: EngineAddress, info: EngineInfo, isPrivate: bo
 }
 
 export async function openEngine({ progress, signal }: { progress: Progress; signal?: AbortSignal }): Promise<Engine> {
+  const openedAt = Date.now();
   const { removed, problems } = await sweep(['dead'], signal);
   for (const name of removed) progress.say(`Removed what the interrupted run ${name} had left.`);
   for (const problem of problems) progress.say(problem);
@@ -101,8 +109,14 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
     let mayGetLateContainer = false;
     const info = await engineInfo(address.host);
     const architecture = architectureOf(info.machine);
+    async function leave(): Promise<void> {
+      const dropped = signal?.aborted ? [] : await trimAfter(run, openedAt).catch(() => []);
+      if (dropped.length > 0) progress.say(`To keep the cache within its limit, removed ${dropped.join(', ')}.`);
+      await (mayGetLateContainer ? emptyRun : removeRun)(run);
+    }
     return {
       address,
+      info,
       architecture,
       nativeArchitecture: architecture,
       isPrivate: keeper !== undefined,
@@ -130,7 +144,7 @@ export async function openEngine({ progress, signal }: { progress: Progress; sig
         for (const forward of await Promise.allSettled(reverseForwards.values())) {
           if (forward.status === 'fulfilled') forward.value.close();
         }
-        if (!run.kept) await (removal ??= (mayGetLateContainer ? emptyRun : removeRun)(run));
+        if (!run.kept) await (removal ??= leave());
       },
     };
   } catch (error) {

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { freemem } from 'node:os';
 import { hasOurKernel, type EngineInfo } from './info.ts';
 
 export interface Judgment {
@@ -9,7 +10,9 @@ export interface Judgment {
   text: string;
 }
 
-interface KernelFacts {
+export interface KernelFacts {
+  /** The memory that other programs leave. */
+  availableBytes: number;
   inotifyInstances: number;
   inotifyWatches: number;
   loopControl: boolean;
@@ -20,6 +23,7 @@ export async function kernelFacts(info: EngineInfo): Promise<KernelFacts | undef
   if (!hasOurKernel(info)) return undefined;
   const limit = async (name: string): Promise<number> => Number(await readFile(`/proc/sys/fs/inotify/${name}`, 'utf8'));
   return {
+    availableBytes: freemem(),
     inotifyInstances: await limit('max_user_instances'),
     inotifyWatches: await limit('max_user_watches'),
     loopControl: existsSync('/dev/loop-control'),
@@ -38,7 +42,7 @@ function memory({ memoryBytes }: EngineInfo): Assessment {
 function cgroups({ cgroupVersion, rootless }: EngineInfo): Assessment {
   if (cgroupVersion === '2') return ['ok', 'v2'];
   if (rootless) return ['problem', 'v1. A rootless engine can run clusters only on v2.'];
-  return ['ok', 'v1, on which kubelets from 1.35 do not start by default'];
+  return ['ok', 'v1. Kubelets from 1.35 get failCgroupV1: false.'];
 }
 
 function rootless(info: EngineInfo): Assessment {
@@ -56,7 +60,10 @@ function inotify({ inotifyInstances, inotifyWatches }: KernelFacts): Assessment 
     ...(inotifyWatches < 65_536 ? ['fs.inotify.max_user_watches=524288'] : []),
   ];
   if (raise.length === 0) return ['ok', limits];
-  return ['warning', `${limits}. Several clusters at once may run out: sudo sysctl ${raise.join(' ')}`];
+  return [
+    'warning',
+    `${limits}. Fewer clusters start at once, and a large one may run out: sudo sysctl ${raise.join(' ')}`,
+  ];
 }
 
 function loopDevices({ loopControl }: KernelFacts): Assessment {

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { availableParallelism, totalmem } from 'node:os';
 import Dockerode from 'dockerode';
 import { z } from 'zod';
 import { limitMs } from '../process/timeouts.ts';
@@ -21,6 +23,7 @@ const infoSchema = z
     NCPU: z.number().default(1),
     CgroupVersion: z.string().default('1'),
     DockerRootDir: z.string().optional(),
+    RegistryConfig: z.object({ Mirrors: z.array(z.string()).nullish() }).nullish(),
     SecurityOptions: z.array(z.string()).nullish(),
   })
   .transform((info) => ({
@@ -30,6 +33,8 @@ const infoSchema = z
     cores: info.NCPU,
     cgroupVersion: info.CgroupVersion,
     dataDirectory: info.DockerRootDir,
+    /** Of Docker Hub. */
+    mirrors: info.RegistryConfig?.Mirrors ?? [],
     rootless: (info.SecurityOptions ?? []).some((option) => option.includes('rootless')),
   }));
 export type EngineInfo = z.infer<typeof infoSchema>;
@@ -46,6 +51,24 @@ function apiOf(host: string): Dockerode {
 
 export async function engineInfo(host: string): Promise<EngineInfo> {
   return infoSchema.parse(await apiOf(host).info());
+}
+
+/** What the private engine would report. */
+export function infoOfThisMachine(): EngineInfo {
+  return infoSchema.parse({
+    ServerVersion: 'Docker',
+    OperatingSystem: 'this machine',
+    Architecture: process.arch,
+    MemTotal: totalmem(),
+    NCPU: availableParallelism(),
+    CgroupVersion: existsSync('/sys/fs/cgroup/cgroup.controllers') ? '2' : '1',
+  });
+}
+
+/** Podman may serve Docker's socket, so only the engine itself can tell. */
+export async function isPodman(host: string): Promise<boolean> {
+  const { Components } = await apiOf(host).version();
+  return Components?.some(({ Name }) => /podman/i.test(Name)) ?? false;
 }
 
 /** Whether anything still listens at the engine's address. Throws if that gives no answer. */

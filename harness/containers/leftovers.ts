@@ -1,7 +1,10 @@
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { cachePath, entriesOf, locked, sweepLocks } from './cache.ts';
+import { trimCache } from './cache-limit.ts';
+import type { EngineAddress } from './client.ts';
+import { removeOwnImages } from './images/engine-images.ts';
 import { messageOf } from '../process/errors.ts';
 import { sweepFolders } from '../process/owned-folder.ts';
 import { stopPrivateEngine } from './private-engine/engine.ts';
@@ -67,4 +70,30 @@ export async function emptyCache(): Promise<string[]> {
     for (const folder of ['built', 'partial', 'engines']) await rm(cachePath(folder), { recursive: true, force: true });
     return [];
   });
+}
+
+/**
+ * Removes what exceeds the cache's limit, and its copies in the engine, unless a run other than `own` may be using it.
+ * What has been used since `keptSince` stays. Returns the names in the cache.
+ */
+export function keepCacheWithinLimit(
+  address: EngineAddress | undefined,
+  keptSince: number,
+  own?: Run,
+): Promise<string[]> {
+  return locked('sweep', undefined, async () => {
+    if ((await recordedRuns()).some(({ name }) => name !== own?.name)) return [];
+    const dropped = (await trimCache(keptSince)).map(({ name }) => name);
+    // The private engine's store is part of the cache, and may hold what was dropped while another slot was in use.
+    const isUnwanted = (archive: string): boolean =>
+      own?.privateEngine ? !existsSync(cachePath('built', archive)) : dropped.includes(archive);
+    if (address) await removeOwnImages(address, isUnwanted);
+    return dropped;
+  });
+}
+
+/** Only a run that has added to the cache measures it. */
+export async function trimAfter(run: Run, openedAt: number): Promise<string[]> {
+  const hasGrown = (await stat(cachePath('built'))).mtimeMs >= openedAt;
+  return hasGrown ? keepCacheWithinLimit(run.address, openedAt, run) : [];
 }

@@ -46,8 +46,11 @@ export async function removeNamed(address: EngineAddress, prefix: string): Promi
     await Promise.all(containers.filter(isNode).map(({ name, image }) => detachLoopDevices(address, name, image)));
     const first = together(containers.map(({ name }) => new Container({ address }, name).remove()));
     await first.catch(() => {});
-    const namesOf = (objects: { Name: string }[] | null): string[] =>
-      (objects ?? []).map(({ Name }) => Name).filter(isOurs);
+    // On Podman, kind gives a node's /var a random name, and the node's own name as a label.
+    const namesOf = (objects: { Name: string; Labels?: object | null }[] | null): string[] =>
+      (objects ?? [])
+        .filter(({ Name, Labels }) => [Name, ...Object.keys(Labels ?? {})].some(isOurs))
+        .map(({ Name }) => Name);
     return together([
       first,
       ...namesOf(Volumes).map((name) => call(`remove ${name}`, (api) => api.getVolume(name).remove())),

@@ -27,11 +27,13 @@ export interface Distribution extends TargetType {
   /** The newest is last. */
   releases: Release[];
   /** A full version as `releases` spell it, or undefined if this is none. */
-  parseVersion(written: string): string | undefined;
+  parseVersion: (written: string) => string | undefined;
   /** Its makers' image of a version. */
-  officialImage(version: string): string;
+  officialImage: (version: string) => string;
   /** False if that image only holds the program, and a node has to be assembled around it. */
   officialImageIsNode: boolean;
+  /** Its nodes do not start on a rootless engine. */
+  needsRoot: boolean;
   /** The programs that `binaries` may hold. */
   programs: string[];
   /** The programs that its start runs on this machine. `images --save` carries them. */
@@ -56,7 +58,7 @@ export interface ImageBuilder {
   fromBinaries(engine: Engine, build: Build & { binaries: string }, progress: Progress): Promise<Image>;
   /** Absent if the user's image is a node as it is. */
   fromImage?(engine: Engine, image: Image, progress: Progress): Promise<Image>;
-  /** The image of pods' sandboxes, if these nodes neither hold one nor can pull one. */
+  /** The image of pods' sandboxes, if these nodes hold none. */
   pause?(engine: Engine, nodes: Image[], progress: Progress): Promise<Image | undefined>;
 }
 

@@ -9,7 +9,7 @@ import { kubernetesPrograms, programImages, programReference, programSource } fr
 import { isOwn, qualified, withoutDigest } from '../containers/images/references.ts';
 import { addOnImageNames, addOnImages } from './add-on-images.ts';
 import { imagesIn, nodeImages, nodeReferences } from './node-images.ts';
-import { lackOf } from '../containers/images/store.ts';
+import { lackOf } from '../containers/images/sources.ts';
 import { platformFor } from './registry.ts';
 
 /** An image that a run needs. A node's has no program. */

@@ -1,7 +1,9 @@
-import { randomUUID } from 'node:crypto';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { viewOf } from '../containers/engine.ts';
+import type { Image } from '../containers/images/image.ts';
+import { writeProgramArchive } from '../containers/images/program-archive.ts';
+import { ownedFolder } from '../process/owned-folder.ts';
 import { cachedArchive, saveImages } from '../containers/images/store.ts';
 import { together } from '../process/command.ts';
 import type { Cluster } from './cluster.ts';
@@ -11,6 +13,9 @@ export interface ImageLoader extends Pick<Cluster, 'loadImages'> {
   /** Puts the images of an archive on every node. */
   loadArchive(path: string): Promise<void>;
 }
+
+/** These reach the nodes layer for layer. */
+const isUsers = ({ origin }: Image): boolean => origin === 'own';
 
 /** `command` reads an image archive from its input, in a node. */
 export function imageLoader(infra: Infrastructure, nodes: NodeSpec[], command: string[]): ImageLoader {
@@ -31,18 +36,20 @@ export function imageLoader(infra: Infrastructure, nodes: NodeSpec[], command: s
     async loadImages(images, names) {
       const into = nodes.filter(({ name }) => names?.includes(name) ?? true);
       if (images.length === 0 || into.length === 0) return;
+      const uncached = images.filter((image) => cachedArchive(image) === undefined);
+      const [programs, usersOwn] = [uncached.filter((one) => !isUsers(one)), uncached.filter(isUsers)];
+      await using folder = await ownedFolder(infra.directory);
       const archives = images.flatMap((image) => cachedArchive(image) ?? []);
-      const toSave = images.filter((image) => cachedArchive(image) === undefined);
-      const saved = join(infra.directory, `images-${randomUUID()}.tar`);
-      try {
-        if (toSave.length > 0) {
-          await saveImages({ address: engine.address, signal }, toSave, saved);
-          archives.push(saved);
-        }
-        await load(archives, into);
-      } finally {
-        await rm(saved, { force: true });
+      for (const [some, write] of [
+        [programs, writeProgramArchive],
+        [usersOwn, saveImages],
+      ] as const) {
+        if (some.length === 0) continue;
+        const archive = join(folder.path, `${archives.length}.tar`);
+        await write(viewOf(engine, { signal }), some, archive);
+        archives.push(archive);
       }
+      await load(archives, into);
     },
   };
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type Dockerode from 'dockerode';
 import type { Capabilities, Connection, ClusterNode } from '../sdk/connection.ts';
 import type { Target } from '../config/target.ts';
-import { callEngine } from '../containers/api.ts';
+import { callEngine, ifAbsent } from '../containers/api.ts';
 import { Container } from '../containers/container.ts';
 import { together } from '../process/command.ts';
 import type { Engine } from '../containers/engine.ts';
@@ -16,6 +16,8 @@ import type { Cluster } from './cluster.ts';
 import type { NodeAccess } from './machines.ts';
 
 export const sharedDirectory = '/var/lib/seatrial/shared';
+
+const MTU = 'com.docker.network.driver.mtu';
 
 export interface NodeSpec extends ClusterNode {
   container: string;
@@ -124,8 +126,12 @@ export async function createInfrastructure(
   signal?.throwIfAborted();
   await mkdir(infra.directory);
   // Not broken off at the signal: what appears after the removal would stay.
-  const create = (api: Dockerode): Promise<unknown> =>
-    together([api.createNetwork({ Name: infra.network, Driver: 'bridge' }), api.createVolume({ Name: infra.volume })]);
+  async function create(api: Dockerode): Promise<void> {
+    // A new network does not inherit it, and under a VPN large packets would be lost.
+    const mtu = (await api.getNetwork('bridge').inspect().catch(ifAbsent))?.Options?.[MTU];
+    const network = { Name: infra.network, Driver: 'bridge', Options: mtu === undefined ? undefined : { [MTU]: mtu } };
+    await together([api.createNetwork(network), api.createVolume({ Name: infra.volume })]);
+  }
   await callEngine({ address: engine.address }, `create the network and the volume of ${name}`, create, 'engineStart');
   return infra;
 }

@@ -11,6 +11,7 @@ import { AddOnInstallation } from './add-ons.ts';
 import { streamAuditLog } from './audit-stream.ts';
 import { brokenNetwork } from './broken-network.ts';
 import { crashLoop } from './node-trouble.ts';
+import { mayRunCommands } from './node-wait.ts';
 import { refusedKubelet } from './refused-kubelet.ts';
 import type { Infrastructure, NodeSpec, StartedCluster } from './infrastructure.ts';
 import type { NodeAccess } from './machines.ts';
@@ -39,10 +40,12 @@ async function fetchKubeconfig(
   infra: Infrastructure,
   path: string,
   installation: () => Installation,
+  bootLine: RegExp | undefined,
 ): Promise<KubeConfig> {
   const { signal, controlPlane } = infra;
   const config = new KubeConfig();
   const lookForCrashes = atMostEvery(3, () => crashLoop(infra));
+  let hasBooted = false;
   const text = await waitFor(
     'the control plane to write its kubeconfig',
     async () => {
@@ -51,6 +54,8 @@ async function fetchKubeconfig(
       // While an installer runs, the nodes may not exist yet.
       const crash = now.state === 'done' ? await lookForCrashes() : undefined;
       if (crash !== undefined) throw new Error(crash);
+      hasBooted ||= await mayRunCommands(infra.containerOf(controlPlane), bootLine).catch(() => false);
+      if (!hasBooted) return notYet(`${controlPlane.name} is still booting`);
       const { stdout, failure } = await infra.containerOf(controlPlane).exec(['cat', path]);
       return /client-key-data: \S+\n/.test(stdout) ? stdout : notYet(failure || 'it is incomplete');
     },
@@ -91,7 +96,7 @@ export async function awaitKubernetes(
   onServing?: () => void,
 ): Promise<{ connection: KubernetesConnection } & Pick<StartedCluster, 'addOns' | 'notReady' | 'brokenNetwork'>> {
   const { signal, target } = infra;
-  const config = await fetchKubeconfig(infra, adminKubeconfig, installation);
+  const config = await fetchKubeconfig(infra, adminKubeconfig, installation, machines.bootLine);
   const kubeconfig = join(infra.directory, 'kubeconfig');
   await writeFile(kubeconfig, config.exportConfig(), { mode: 0o600 });
   const api = new Api(kubeconfig);
@@ -157,7 +162,12 @@ export async function awaitKubernetes(
 
   const version = await serverVersion(infra, api).catch((error: unknown) => {
     signal?.throwIfAborted();
-    throw new Error(`The API server does not answer. ${notReady ?? messageOf(error)}`, { cause: error });
+    throw new Error(
+      notReady === undefined
+        ? `The API server does not answer. ${messageOf(error)}`
+        : `${notReady}\nThe API server does not answer.`,
+      { cause: error },
+    );
   });
   const seen = kubeletVersionOf(inOrderOfUse(infra.nodes).first, registered);
   // A partial build can skew a cluster too. What an upgrade is about to replace does not count.

@@ -11,6 +11,7 @@ import type { Cluster } from './cluster.ts';
 import { imageLoader, type ImageLoader } from './image-loading.ts';
 import { nodeSpec, sharedDirectory, type Infrastructure, type NodeSpec } from './infrastructure.ts';
 import { nodeProbe } from './node-health.ts';
+import { mayRunCommands } from './node-wait.ts';
 
 /** What to run in a node for each job. */
 export interface NodeCommands {
@@ -21,6 +22,8 @@ export interface NodeCommands {
   agentLog: string[];
   /** Reads an image archive from its input. */
   loadImages: string[];
+  /** What a node prints once commands may be run in it. */
+  bootLine?: RegExp;
 }
 
 /** Starts a machine and has it join. Before it joins, it calls `loadImages` with the command that takes an archive there. */
@@ -59,7 +62,7 @@ export async function addLoopDevices(machines: Pick<Machines, 'exec'>, node: str
   await machines.exec(node, ['sh', '-c', script]);
 }
 
-export type NodeAccess = Machines & ImageLoader & Pick<Cluster, 'healthProbes'>;
+export type NodeAccess = Machines & ImageLoader & Pick<Cluster, 'healthProbes'> & Pick<NodeCommands, 'bootLine'>;
 
 export function machinesOf(infra: Infrastructure, commands: NodeCommands, procedures: Procedures): NodeAccess {
   const signal = infra.lifetime;
@@ -100,7 +103,7 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands, proced
   async function awaitBoot(node: string): Promise<void> {
     // A node that is booting may not yet run commands.
     const look = async (): Promise<unknown> => {
-      specOf(node);
+      if (!(await mayRunCommands(containerOf(node), commands.bootLine))) return notYet('its init is still starting');
       return agentServes(node).catch(notYetAfter);
     };
     await waitFor(`${node} to boot`, look, { limit: 'clusterStart', signal });
@@ -131,6 +134,7 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands, proced
 
   return {
     healthProbes: [probe],
+    bootLine: commands.bootLine,
     exec,
     agentLog,
     resumeNode,

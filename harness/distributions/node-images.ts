@@ -1,4 +1,4 @@
-import type { Build, Target } from '../config/target.ts';
+import { buildsOf, type Build, type Target } from '../config/target.ts';
 import type { Engine } from '../containers/engine.ts';
 import { requireBase } from '../containers/images/base.ts';
 import { condaClient, noConda } from '../containers/images/conda.ts';
@@ -6,55 +6,74 @@ import { ImageUnavailable, type Image } from '../containers/images/image.ts';
 import { ownImage } from '../containers/images/own-image.ts';
 import { programImages } from '../containers/images/programs.ts';
 import { ownReference } from '../containers/images/references.ts';
-import { lackOf, officialImage, readyImage } from '../containers/images/store.ts';
+import { sourcesOf, type ImageSources } from '../containers/images/sources.ts';
+import { officialImage } from '../containers/images/store.ts';
 import { together } from '../process/command.ts';
 import type { Progress } from '../process/progress.ts';
 import type { Assembly, NodeImages } from './distribution.ts';
 import { distributionOf } from './registry.ts';
-import { packagedVersion } from './release.ts';
+import { minorOf, packagedVersion } from './release.ts';
 
 type NodeBuild = Build & Pick<Target, 'distribution'>;
 type PlannedAssembly = Pick<Assembly, 'assemble'> & { version: string; reference: string };
 
 /** Throws ImageUnavailable unless a node can be assembled. `why` is why the makers' image cannot be had. */
-async function requireAssembly(engine: Engine, build: NodeBuild, why: string | undefined): Promise<PlannedAssembly> {
+async function requireAssembly(
+  sources: ImageSources,
+  build: NodeBuild,
+  why: string | undefined,
+): Promise<PlannedAssembly> {
   const distribution = distributionOf(build.distribution);
   const { assembly } = await distribution.loadImageBuilder();
   if (!assembly)
     throw new ImageUnavailable(`${why}, and neither Debian nor conda-forge packages ${build.distribution}`);
-  const version = packagedVersion(build, distribution.releases);
-  const tag = await assembly.tag(version, engine.architecture);
-  // Behind an air gap it has been brought along, and there is nothing to make it with.
-  if (!(await readyImage(engine, assembly.name, tag))) {
+  const packaged = why === undefined ? build.version : packagedVersion(build, distribution.releases);
+  const version = packaged ?? build.version;
+  const reference = ownReference(assembly.name, await assembly.tag(version, sources.architecture));
+  try {
+    if (packaged === undefined)
+      throw new ImageUnavailable(`${why}, and conda-forge has no release of ${minorOf(version)}`);
     if (why !== undefined && (await condaClient()) === undefined) throw new ImageUnavailable(`${why}, and ${noConda}`);
-    await requireBase(engine);
+    await requireBase(sources);
+  } catch (error) {
+    // Behind an air gap it has been brought along, and there is nothing to make it with.
+    if (!(error instanceof ImageUnavailable) || (await sources.lackOf(reference)) !== undefined) throw error;
   }
-  return { ...assembly, version, reference: ownReference(assembly.name, tag) };
+  return { ...assembly, version, reference };
 }
 
 /** Builds nothing. What this machine would use for a stock release. */
-async function stockImage(engine: Engine, build: NodeBuild): Promise<Pick<Image, 'reference' | 'origin'>> {
+async function stockImage(sources: ImageSources, build: NodeBuild): Promise<Pick<Image, 'reference' | 'origin'>> {
   const distribution = distributionOf(build.distribution);
   const reference = distribution.officialImage(build.version);
-  const why = await lackOf(engine, reference);
+  const why = await sources.lackOf(reference);
   if (why === undefined && distribution.officialImageIsNode) return { reference, origin: 'official' };
-  return { reference: (await requireAssembly(engine, build, why)).reference, origin: 'assembled' };
+  return { reference: (await requireAssembly(sources, build, why)).reference, origin: 'assembled' };
 }
 
+const isStockBuild = ({ image, binaries }: Build): boolean => image === undefined && binaries === undefined;
+
 /** Builds nothing. Throws ImageUnavailable, with the reason, if the target cannot be started here. */
-export async function sourceOf(engine: Engine, target: Target): Promise<Image['origin']> {
-  if (target.image !== undefined || target.binaries !== undefined) return 'own';
-  return (await stockImage(engine, target)).origin;
+export async function sourceOf(sources: ImageSources, target: Target): Promise<Image['origin']> {
+  return isStockBuild(target) ? (await stockImage(sources, target)).origin : 'own';
+}
+
+/** Why there is no source for the target, if there is none. A pull or a build that fails later is an error. */
+export async function lackOfSource(sources: ImageSources, target: Target): Promise<string | undefined> {
+  try {
+    await sourceOf(sources, target);
+    return undefined;
+  } catch (error) {
+    if (error instanceof ImageUnavailable) return error.message;
+    throw error;
+  }
 }
 
 /** Builds nothing. The names that this machine would use for the stock releases among the target's builds. */
 export function nodeReferences(engine: Engine, target: Target): Promise<string[]> {
-  const builds = [target, target.upgradeFrom, target.kubeletVersion].filter((build) => build !== undefined);
-  return together(
-    builds
-      .filter(({ image, binaries }) => image === undefined && binaries === undefined)
-      .map(async (build) => (await stockImage(engine, { ...build, distribution: target.distribution })).reference),
-  );
+  const referenceOf = async (build: Build): Promise<string> =>
+    (await stockImage(sourcesOf(engine), { ...build, distribution: target.distribution })).reference;
+  return together(buildsOf(target).filter(isStockBuild).map(referenceOf));
 }
 
 async function imageOf(engine: Engine, build: NodeBuild, progress: Progress): Promise<Image> {
@@ -69,7 +88,7 @@ async function imageOf(engine: Engine, build: NodeBuild, progress: Progress): Pr
   const image = await officialImage(engine, distribution.officialImage(build.version));
   if (typeof image === 'object' && distribution.officialImageIsNode) return image;
   const why = typeof image === 'string' ? image : undefined;
-  const assembly = await requireAssembly(engine, build, why);
+  const assembly = await requireAssembly(sourcesOf(engine), build, why);
   if (why !== undefined && (!engine.isPrivate || engine.registry !== undefined)) {
     progress.say(`${build.written} is assembled from packages: ${why}.`);
   }

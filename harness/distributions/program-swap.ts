@@ -1,6 +1,6 @@
 import { Container } from '../containers/container.ts';
 import type { Image } from '../containers/images/image.ts';
-import { withContainer } from '../containers/images/store.ts';
+import { withContainer } from '../containers/images/temporary-container.ts';
 import { within } from '../process/waiting.ts';
 import type { Infrastructure } from './infrastructure.ts';
 import type { StartedNode } from './node-container.ts';

@@ -1,4 +1,5 @@
-import { isExternal, type AnyTarget } from '../config/target.ts';
+import { isExternal, type AnyTarget, type Target } from '../config/target.ts';
+import type { EngineInfo } from '../containers/info.ts';
 import type { Capabilities, Platform } from '../sdk/connection.ts';
 import type { Distribution } from './distribution.ts';
 import { externalCapabilities } from './external/index.ts';
@@ -31,6 +32,17 @@ export function capabilitiesOf(target: AnyTarget): Capabilities {
   if (isExternal(target)) return externalCapabilities(target);
   const started = { exec: true, disposable: true, sharedDirectory: true, exclusive: true, temporary: true };
   return { ...started, ...distributionOf(target.distribution).capabilities };
+}
+
+/** Why no cluster of the target's distribution can run on this engine, if none can. */
+export function whyEngineCannotRun(
+  { rootless, cgroupVersion }: EngineInfo,
+  { distribution }: Target,
+): string | undefined {
+  if (!rootless) return undefined;
+  if (distributionOf(distribution).needsRoot)
+    return `the engine is rootless, and ${distribution} needs one that runs as root`;
+  return cgroupVersion === '2' ? undefined : 'the engine is rootless, which takes cgroup v2, and this machine has v1';
 }
 
 /** Whether seatrial's images can reach the target's nodes. */

@@ -10,6 +10,8 @@ export interface CommandOptions {
   cwd?: string;
   input?: string;
   inputFile?: string;
+  /** Takes the standard output. A confined program, such as a snap, may write there without a right to the path. */
+  outputFile?: string;
   limit?: TimeoutName;
   /** A user's program, which may ask for a password. */
   isHook?: boolean;
@@ -28,17 +30,19 @@ export function lastLines(text: string, count: number): string {
   return text.trimEnd().split('\n').slice(-count).join('\n');
 }
 
-/** Runs a program to its end. Throws only the signal's reason, or that `inputFile` cannot be read. */
+/** Runs a program to its end. Throws only the signal's reason, or that one of the files cannot be opened. */
 export async function attempt(program: string, args: string[], options: CommandOptions = {}): Promise<Finished> {
-  const { signal, limit, inputFile, isHook, ...rest } = options;
+  const { signal, limit, inputFile, outputFile, isHook, ...rest } = options;
   // The program reads the file itself. execa's own `inputFile` would pass every byte through this process.
   await using file = inputFile === undefined ? undefined : await open(inputFile);
+  await using into = outputFile === undefined ? undefined : await open(outputFile, 'w');
   signal?.throwIfAborted();
   const detached = !(isHook && hasTerminal());
   const start = performance.now();
   const running = execa(program, args, {
     ...rest,
     ...(rest.input === undefined ? { stdin: file?.createReadStream() ?? 'ignore' } : {}),
+    stdout: into?.createWriteStream() ?? 'pipe',
     detached,
     stripFinalNewline: false,
     reject: false,
@@ -52,7 +56,7 @@ export async function attempt(program: string, args: string[], options: CommandO
   const timer = limit === undefined ? undefined : setTimeout(giveUp, limitMs(limit), limit);
   const result = await running.finally(() => clearTimeout(timer));
   signal?.throwIfAborted();
-  const { stdout, stderr } = result;
+  const { stdout = '', stderr } = result;
   // A program that is asked to end may well exit with 0.
   const exitCode = late === undefined ? result.exitCode : undefined;
   const why = late ?? (result.failed ? result.shortMessage?.slice(0, 400) : undefined);

@@ -1,5 +1,4 @@
 import { allControls, allFaults } from '../../suites/index.ts';
-import { previousMinor } from '../config/catalogue.ts';
 import { didYouMean } from '../config/spelling.ts';
 import type { Target } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
@@ -35,9 +34,4 @@ export function requireFits(change: Fault | Control, target: Target): void {
       ? `${subject} comes with an upgrade, and ${target.name} has none. Give it upgradeFrom, or --upgrade-from.`
       : `${subject} can be made on ${change.distributions.join(' or ')}, not on ${target.name}.`,
   );
-}
-
-/** The minor that the newest release of its first distribution is upgraded from, if the change takes an upgrade. */
-export function usualUpgrade({ upgraded, distributions }: Fault | Control): string | undefined {
-  return upgraded && previousMinor(distributions[0]);
 }

@@ -5,9 +5,10 @@ import type { Connection } from '../sdk/connection.ts';
 import { isExternal, type AnyTarget, type Target } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
 import { viewOf, type Engine } from '../containers/engine.ts';
-import { ImageUnavailable } from '../containers/images/image.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
-import { sourceOf } from '../distributions/node-images.ts';
+import { sourcesOf } from '../containers/images/sources.ts';
+import { lackOfSource } from '../distributions/node-images.ts';
+import { whyEngineCannotRun } from '../distributions/registry.ts';
 import { debug, debugError } from '../process/debug-log.ts';
 import { diskProbe } from '../process/disk.ts';
 import { messageOf } from '../process/errors.ts';
@@ -31,15 +32,11 @@ export interface Made {
 
 type Found = Pick<Results, 'checks' | 'notRun'>;
 
-/** Why there is no source for the target, if there is none. A pull or a build that fails later is an error. */
-async function lackOfSource(engine: Engine, target: Target): Promise<string | undefined> {
-  try {
-    await sourceOf(throughRegistry(engine, target.registry), target);
-    return undefined;
-  } catch (error) {
-    if (error instanceof ImageUnavailable) return error.message;
-    throw error;
-  }
+/** Why the target is not run on this machine, if it is not. For one that the user named, no source is an error. */
+async function whyNotRun(engine: Engine, target: Target, isOptional: boolean | undefined): Promise<string | undefined> {
+  const obstacle = whyEngineCannotRun(engine.info, target);
+  if (obstacle !== undefined || !isOptional) return obstacle;
+  return lackOfSource(sourcesOf(throughRegistry(engine, target.registry)), target);
 }
 
 async function openEnvironment(
@@ -94,8 +91,11 @@ export async function checkTarget(
     if (plan.run.length === 0) return { checks: [] };
     signal.throwIfAborted();
     const { path: directory } = (made.folder = await temporaryFolder(monitor));
-    const notRun = targetRun.optional && !isExternal(target) ? await lackOfSource(await engine(), target) : undefined;
-    if (notRun !== undefined) return { notRun, checks: [] };
+    const notRun = isExternal(target) ? undefined : await whyNotRun(await engine(), target, targetRun.optional);
+    if (notRun !== undefined) {
+      if (!targetRun.optional) context.onTrouble(new Error(`${target.name} was not run: ${notRun}.`));
+      return { notRun, checks: [] };
+    }
 
     const onKept = keep ? (kept: Connection) => context.onKept?.(target.name, kept) : undefined;
     const needs = needsOf(plan.run, target);

@@ -1,7 +1,21 @@
+import type { KernelFacts } from '../containers/host-requirements.ts';
+import type { EngineInfo } from '../containers/info.ts';
+
 const CORES_FOR_A_TARGET = 2;
 const BYTES_FOR_A_TARGET = 4 * 2 ** 30;
+/** On cgroup v2, the runtime takes one for each container. The machine's own services take some too. */
+const INOTIFY_INSTANCES = { forATarget: { '1': 32, '2': 96 }, reserved: 32 };
 
 /** By the engine's size, not this machine's: it may run in a small virtual one. */
-export function targetsAtOnce({ cores, memoryBytes }: { cores: number; memoryBytes: number }): number {
-  return Math.max(1, Math.floor(Math.min(cores / CORES_FOR_A_TARGET, memoryBytes / BYTES_FOR_A_TARGET)));
+export function targetsAtOnce(
+  { cores, memoryBytes, cgroupVersion }: Pick<EngineInfo, 'cores' | 'memoryBytes' | 'cgroupVersion'>,
+  kernel?: Pick<KernelFacts, 'inotifyInstances' | 'availableBytes'>,
+): number {
+  const { forATarget, reserved } = INOTIFY_INSTANCES;
+  const room = [
+    cores / CORES_FOR_A_TARGET,
+    Math.min(memoryBytes, kernel?.availableBytes ?? Infinity) / BYTES_FOR_A_TARGET,
+    ((kernel?.inotifyInstances ?? Infinity) - reserved) / forATarget[cgroupVersion === '2' ? '2' : '1'],
+  ];
+  return Math.max(1, Math.floor(Math.min(...room)));
 }

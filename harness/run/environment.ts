@@ -12,6 +12,7 @@ import type { Progress } from '../process/progress.ts';
 import { unlessAborted } from '../process/waiting.ts';
 import type { Change } from '../sdk/fault.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
+import { sourcesOf } from '../containers/images/sources.ts';
 import { sourceOf } from '../distributions/node-images.ts';
 import { debugError } from '../process/debug-log.ts';
 import type { Results } from '../report/results.ts';
@@ -55,7 +56,7 @@ export async function startEnvironment(target: Target, request: EnvironmentReque
   const shared = await request.engine();
   const engine = throughRegistry(shared, target.registry);
   // Before anything is built for it.
-  await sourceOf(engine, target);
+  await sourceOf(sourcesOf(engine), target);
   const delivery = fromEngine(engine, target, progress);
   const main = await chooseMainDriver(request.needs, delivery);
   // With empty caches, the downloads for the nodes fill the time in which the programs compile.

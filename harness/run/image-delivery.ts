@@ -10,7 +10,8 @@ import { together } from '../process/command.ts';
 import { ImageUnavailable, type Image, type ProgramName } from '../containers/images/image.ts';
 import { builtPrograms, programImages, pushedReference } from '../containers/images/programs.ts';
 import { throughRegistry } from '../containers/images/registry.ts';
-import { officialImage, saveImages } from '../containers/images/store.ts';
+import { writeProgramArchive } from '../containers/images/program-archive.ts';
+import { officialImage } from '../containers/images/store.ts';
 
 /** Where the programs' images come from, and how they reach the nodes. */
 export interface ImageDelivery {
@@ -79,7 +80,7 @@ function byHook(
     images: async (names) => (await local()).images(names),
     async deliver(_, byNode) {
       const archive = join(cluster.directory, 'images.tar');
-      await saveImages(await engine(), [...new Set([...byNode.values()].flat())], archive);
+      await writeProgramArchive(await engine(), [...new Set([...byNode.values()].flat())], archive);
       await cluster.hooks.run('loadImages', [archive]);
     },
   };

@@ -24,9 +24,10 @@ test("others' actions are pinned to a commit, and no checkout keeps its token", 
   expect(new Set(checkouts.map((step) => step.with?.['persist-credentials']))).toEqual(new Set([false]));
 });
 
-test('only the two jobs that publish may write', () => {
+test('only the jobs that propose and publish may write', () => {
   for (const { permissions } of Object.values(workflows)) expect(permissions).toEqual({ contents: 'read' });
   expect(jobs.flatMap(([name, { permissions }]) => (permissions ? [[name, permissions]] : []))).toEqual([
+    ['propose', { contents: 'write', 'pull-requests': 'write' }],
     ['attach', { contents: 'write' }],
     ['images', { contents: 'read', packages: 'write' }],
   ]);

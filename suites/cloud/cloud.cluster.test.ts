@@ -151,7 +151,7 @@ describe("users' cloud controllers, on an external cluster that has one already"
     const progress = { say: console.log, task: (_, work) => work() };
     await using engine = await openEngine({ progress });
     const images = await programImages(engine, ['cloud-controller'], progress);
-    await using cluster = await startCluster({ ...resolveTarget('kind'), workers: 0 }, { engine, progress });
+    await using cluster = await startCluster({ ...resolveTarget('kind@1.34'), workers: 0 }, { engine, progress });
     await cluster.loadImages([...images.values()]);
     const { kubeconfig } = cluster.connection;
     const api = new Api(kubeconfig);

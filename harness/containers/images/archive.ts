@@ -17,6 +17,8 @@ export interface ImageDefinition {
   /** `NAME=value` */
   environment?: string[];
   volumes?: string[];
+  /** Fields of an image's configuration, which stand before those above. */
+  config?: object;
 }
 
 // A fixed time gives the same image id to the same content.
@@ -100,7 +102,7 @@ export async function writeImages(
     digests.set(file, await digestOf(file));
     contents[`${digests.get(file)}.tar`] = { file };
   }
-  const manifest = images.map(({ reference, layers, entrypoint, environment = [], volumes = [] }) => {
+  const manifest = images.map(({ reference, layers, entrypoint, environment = [], volumes = [], config }) => {
     const text = JSON.stringify({
       architecture,
       os: 'linux',
@@ -109,6 +111,7 @@ export async function writeImages(
         Env: ['PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', ...environment],
         Entrypoint: entrypoint,
         Volumes: Object.fromEntries(volumes.map((volume) => [volume, {}])),
+        ...config,
       },
       rootfs: { type: 'layers', diff_ids: layers.map((file) => `sha256:${digests.get(file)}`) },
     });

@@ -6,12 +6,14 @@ import { basePackages, debianRoot, debianRootKey, hasDebianRoot } from '../priva
 import type { Engine } from '../engine.ts';
 import type { Progress } from '../../process/progress.ts';
 import { ImageUnavailable } from './image.ts';
-import { lackOf, officialImage, withContainer } from './store.ts';
+import type { ImageSources } from './sources.ts';
+import { officialImage } from './store.ts';
+import { withContainer } from './temporary-container.ts';
 
 /** Throws unless `baseLayer` has something to start from. */
-export async function requireBase(engine: Engine): Promise<void> {
-  if (await hasDebianRoot(engine.architecture)) return;
-  const lack = await lackOf(engine, officialBases.debian);
+export async function requireBase(sources: ImageSources): Promise<void> {
+  if (await hasDebianRoot(sources.architecture)) return;
+  const lack = await sources.lackOf(officialBases.debian);
   if (lack !== undefined) throw new ImageUnavailable(`${lack}, and this machine's apt has no Debian source`);
 }
 
@@ -40,7 +42,7 @@ export function baseLayer(engine: Engine, progress: Progress): Promise<string> {
       ['--env', 'DEBIAN_FRONTEND=noninteractive', debian.reference, ...command],
       async (name) => {
         await docker(engine, ['start', '--attach', name]);
-        await docker(engine, ['export', '--output', path, name]);
+        await docker(engine, ['export', name], { outputFile: path });
       },
     );
   });

@@ -7,7 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { extract } from 'tar-stream';
 import { z } from 'zod';
 import { UsageError } from '../../process/usage-error.ts';
-import { cachePath, withScratch } from '../cache.ts';
+import { cachePath, markUsed, withScratch } from '../cache.ts';
 import { attempt, lastLines } from '../../process/command.ts';
 import { messageOf } from '../../process/errors.ts';
 import { digestOf, writeLayer, type Contents } from './archive.ts';
@@ -159,6 +159,7 @@ export async function loadBundle(path: string, signal?: AbortSignal): Promise<Bu
       const items = index.items.filter(({ kind, name }) => kind !== 'folder' || !existsSync(cachePath('built', name)));
       for (const item of items) if (item.kind === 'folder') await unpackFolder(join(scratch, item.name), item, signal);
       for (const { name } of items) await rename(join(scratch, name), cachePath('built', name));
+      for (const { name } of index.items) markUsed(name);
       return index;
     });
   } catch (error) {

@@ -11,8 +11,9 @@ import { ImageUnavailable } from './image.ts';
 import { officialPrograms } from './official.ts';
 import { programImages, programReference, programSource } from './programs.ts';
 import { qualified } from './references.ts';
-import { nodeImages, nodeReferences, sourceOf } from '../../distributions/node-images.ts';
-import { archiveName, lackOf, officialImage } from './store.ts';
+import { nodeImages, nodeReferences, sourceOf as sourceAmong } from '../../distributions/node-images.ts';
+import { lackOf, sourcesOf } from './sources.ts';
+import { archiveName, officialImage } from './store.ts';
 
 const machine = vi.hoisted(() => ({
   /** The architecture of each image in the engine. */
@@ -28,7 +29,6 @@ vi.mock('../client.ts', async (original) => {
   async function tryDocker(_engine: unknown, args: string[]) {
     const [command, last] = [args[0], args.at(-1) ?? ''];
     if (command === 'load') return answer('Loaded image ID: sha256:1');
-    if (command === 'manifest') return answer('', machine.refusal(last));
     if (command !== 'pull') throw new Error(`Unexpected: docker ${args.join(' ')}`);
     machine.pulls.push(last);
     const refusal = machine.refusal(last);
@@ -42,6 +42,15 @@ vi.mock('./engine-images.ts', () => ({
   inspectImage: async (_engine: unknown, name: string) =>
     machine.images.has(name) ? { id: 'sha256:1', architecture: machine.images.get(name) } : undefined,
   tagImage: async (_engine: unknown, _name: string, reference: string) => void machine.images.set(reference, 'amd64'),
+}));
+vi.mock('./registry-client.ts', () => ({
+  Repository: class {
+    constructor(readonly reference: string) {}
+    async digestOf() {
+      if (machine.refusal(this.reference)) throw new Error('no answer');
+      return 'sha256:1';
+    }
+  },
 }));
 vi.mock('./conda.ts', async (original) => ({
   ...(await original<object>()),
@@ -70,6 +79,7 @@ beforeEach(async () => {
   for (const name of ['SEATRIAL_IMAGES', 'SEATRIAL_PREBUILT', 'SEATRIAL_OFFLINE']) vi.stubEnv(name, undefined);
 });
 
+const sourceOf = (engine, target) => sourceAmong(sourcesOf(engine), target);
 const [kind, k3s, nomad] = [resolveTarget('kind@1.31'), resolveTarget('k3s'), resolveTarget('nomad')];
 const kindImage = qualified(officialNodeImage(kind) ?? '');
 const subject = (csiDriver: typeof kind.csiDriver) => ({ ...kind, csiDriver });
@@ -233,6 +243,20 @@ describe('the node image', () => {
     expect(await nodeReferences(engineWith(), resolveTarget('kind@1.31.14'))).toEqual([
       expect.stringContaining('/kind-node:1.31.14-'),
     ]);
+  });
+
+  test('of a minor that conda-forge lacks has no source without a registry', async () => {
+    refuseAll(OFFLINE);
+    await expect(sourceOf(engineWith(), resolveTarget('kind@1.37'))).rejects.toThrow(
+      'conda-forge has no release of 1.37',
+    );
+  });
+
+  test('of Nomad is made from the patch that its makers publish, or else from the one that conda-forge has', async () => {
+    const referencesOf = () => nodeReferences(engineWith(), resolveTarget('nomad@1.5'));
+    expect(await referencesOf()).toEqual([expect.stringContaining('/nomad-node:1.5.17-')]);
+    refuseAll(OFFLINE);
+    expect(await referencesOf()).toEqual([expect.stringContaining('/nomad-node:1.5.6-')]);
   });
 
   test('has no source without a registry and conda, unless it was assembled before', async () => {

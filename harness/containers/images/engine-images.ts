@@ -1,5 +1,6 @@
 import { callEngine, ifAbsent } from '../api.ts';
-import type { Reachable } from '../client.ts';
+import type { EngineAddress, Reachable } from '../client.ts';
+import { isOwn, ownArchiveName } from './references.ts';
 
 interface ImageFacts {
   id: string;
@@ -36,4 +37,15 @@ export async function tagImage(engine: Reachable, name: string, reference: strin
 /** Takes the name away. The image goes with its last one. */
 export async function removeImage(engine: Reachable, name: string): Promise<void> {
   await callEngine(engine, `remove the image ${name}`, (api) => api.getImage(name).remove());
+}
+
+/** Removes seatrial's own images whose archive's name is unwanted, and returns their names. Pulled images stay. */
+export async function removeOwnImages(
+  address: EngineAddress,
+  isUnwanted: (archive: string) => boolean,
+): Promise<string[]> {
+  const ours = [...(await imageIds({ address })).keys()].filter(isOwn);
+  const unwanted = ours.filter((reference) => isUnwanted(ownArchiveName(reference)));
+  for (const reference of unwanted) await removeImage({ address }, reference);
+  return unwanted;
 }

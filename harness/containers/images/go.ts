@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename } from 'node:fs/promises';
-import { join, posix } from 'node:path';
+import { basename, join, posix } from 'node:path';
 import semver from 'semver';
 import { officialBases } from './official.ts';
-import { cachePath, contentKey, withScratch } from '../cache.ts';
+import { cachePath, contentKey, markUsed, withScratch } from '../cache.ts';
 import { docker } from '../client.ts';
 import { attempt, output } from '../../process/command.ts';
 import { viewOf, type Engine } from '../engine.ts';
@@ -12,7 +12,8 @@ import { architectureOf, type Architecture } from '../info.ts';
 import type { Progress } from '../../process/progress.ts';
 import { condaPackages } from './conda.ts';
 import { readSources } from './source-files.ts';
-import { officialImage, withContainer } from './store.ts';
+import { officialImage } from './store.ts';
+import { copyInto, copyOutOf, withContainer } from './temporary-container.ts';
 
 const goVersion = '1.26';
 
@@ -23,7 +24,7 @@ export const buildEnvironment = { CGO_ENABLED: '0', GOGC: '400', GOWORK: 'off' }
 export interface GoProgram {
   name: string;
   /** A folder of fixtures/. */
-  module: 'programs' | 'node-tools';
+  module: 'programs' | 'node-tools' | 'containerd';
   package: string;
   /** It runs on this machine, not in a container. */
   local?: boolean;
@@ -86,9 +87,10 @@ async function compile(engine: Engine, programs: [GoProgram, ...GoProgram[]], sc
   const variables = [...Object.entries(env).map((pair) => pair.join('=')), 'GOPROXY', 'GOSUMDB'];
   const options = ['--workdir', '/src', ...variables.flatMap((variable) => ['--env', variable])];
   await withContainer(engine, [...options, image.reference, 'go', ...build('/out')], async (container) => {
-    await docker(engine, ['cp', `${cwd}/.`, `${container}:/src`]);
+    const sources = await readSources(cwd, () => true);
+    await copyInto(engine, container, Object.fromEntries(sources.map(([path, text]) => [`src/${path}`, { text }])));
     await docker(engine, ['start', '--attach', container], { limit: 'build' });
-    await docker(engine, ['cp', `${container}:/out/.`, into]);
+    for (const name of programs.map(outputName)) await copyOutOf(engine, container, `/out/${name}`, join(into, name));
   });
 }
 
@@ -105,7 +107,7 @@ export async function goBinary(
   const pathOf = async (each: GoProgram): Promise<string> =>
     cachePath('built', `${each.name}-${await goKey(each, engine.architecture)}`);
   const path = await pathOf(program);
-  if (existsSync(path)) return path;
+  if (markUsed(basename(path))) return path;
 
   await withScratch(`go-${program.module}`, engine.signal, async (scratch) => {
     if (existsSync(path)) return;

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { cachePath } from '../cache.ts';
+import { cachePath, markUsed } from '../cache.ts';
 import { succeeds } from '../../process/command.ts';
 import { architectureOf, type Architecture } from '../info.ts';
 import type { Progress } from '../../process/progress.ts';
@@ -16,8 +16,8 @@ async function fetchHelm(
   progress: Progress,
   signal?: AbortSignal,
 ): Promise<string> {
-  const carried = cachePath('built', carriedHelmName(architecture));
-  if (existsSync(carried)) return carried;
+  const carried = markUsed(carriedHelmName(architecture));
+  if (carried !== undefined) return carried;
   const prefix = await progress.task('Prepare helm', () =>
     condaPackages(['kubernetes-helm=3'], { architecture, signal }),
   );

@@ -2,8 +2,8 @@
 export const officialPrograms = {
   'csi-hostpath': 'registry.k8s.io/sig-storage/hostpathplugin:v1.17.1',
   'csi-registrar': 'registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.17.0',
-  'csi-attacher': 'registry.k8s.io/sig-storage/csi-attacher:v4.12.0',
-  'csi-provisioner': 'registry.k8s.io/sig-storage/csi-provisioner:v6.3.0',
+  'csi-attacher': 'registry.k8s.io/sig-storage/csi-attacher:v4.13.1',
+  'csi-provisioner': 'registry.k8s.io/sig-storage/csi-provisioner:v6.4.1',
   'csi-resizer': 'registry.k8s.io/sig-storage/csi-resizer:v2.2.0',
   'csi-snapshotter': 'registry.k8s.io/sig-storage/csi-snapshotter:v8.6.0',
   'snapshot-controller': 'registry.k8s.io/sig-storage/snapshot-controller:v8.6.0',

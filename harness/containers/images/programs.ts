@@ -8,7 +8,8 @@ import { writeLayer } from './archive.ts';
 import { goBinary, goKey, type GoProgram } from './go.ts';
 import { ImageUnavailable, type Image, type ProgramName } from './image.ts';
 import { inRegistry, ownReference } from './references.ts';
-import { assembledImage, lackOf, officialImage } from './store.ts';
+import { lackOf } from './sources.ts';
+import { assembledImage, officialImage } from './store.ts';
 
 const official: Partial<Record<ProgramName, string>> = officialPrograms;
 

@@ -9,10 +9,22 @@ export function isOwn(reference: string): boolean {
   return reference.startsWith(`${ownRepository}/`);
 }
 
+/** The name in the cache of one of seatrial's own images. */
+export function ownArchiveName(reference: string): string {
+  return `${reference.slice(ownRepository.length + 1).replace(':', '-')}.tar`;
+}
+
 /** Docker's rule: a first part is a host if it has a dot or a port, or is localhost. */
 function split(reference: string): { host: string; path: string } {
   const [, host = 'docker.io', path = ''] = /^(?:(localhost|[^/]*[.:][^/]*)\/)?(.*)$/s.exec(reference) ?? [];
   return { host, path: host === 'docker.io' && !path.includes('/') ? `library/${path}` : path };
+}
+
+/** `tag` is the digest, where the name has one. */
+export function partsOf(reference: string): { host: string; repository: string; tag: string } {
+  const { host, path } = split(reference);
+  const [, repository = path, tag = 'latest', digest] = /^([^:@]*)(?::([^@]*))?(?:@(.*))?$/s.exec(path) ?? [];
+  return { host, repository, tag: digest ?? tag };
 }
 
 /** With its host spelled out. Podman refuses a short name. */

@@ -4,13 +4,13 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { contentKey, locked } from '../cache.ts';
-import { tryDocker } from '../client.ts';
+import { tryDocker, type EngineAddress } from '../client.ts';
 import { lastLines, type Finished } from '../../process/command.ts';
 import { viewOf, type Engine } from '../engine.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { inspectImage, removeImage, tagImage } from './engine-images.ts';
 import { mayPass, meansAbsent, meansOffline, meansOtherPlatform } from './pull-failure.ts';
-import { loopbackPort } from './references.ts';
+import { loopbackPort, partsOf } from './references.ts';
 
 const PULL_RETRIES = 3;
 
@@ -65,13 +65,19 @@ export async function pullIfThere(engine: Engine, reference: string): Promise<bo
   throw new Error(`${reference} could not be pulled: ${failure}${advice(failure, reference)}`);
 }
 
+/** The registries that a run has no way to, each with the failure that showed it. */
+const unreachable = new WeakMap<EngineAddress, Map<string, string>>();
+
 /** From its makers' registry. Returns the failure if there is no registry at all, or no such image. Any other throws. */
 export async function pullOfficial(engine: Engine, reference: string): Promise<string | undefined> {
+  const [offline, { host }] = [unreachable.get(engine.address) ?? new Map<string, string>(), partsOf(reference)];
+  if (offline.has(host)) return offline.get(host);
   let failure = await pull(engine, reference);
   for (let retries = 0; retries < PULL_RETRIES && mayPass(failure ?? ''); retries++) {
     await sleep(limitMs('pullRetry') / PULL_RETRIES, undefined, { signal: engine.signal });
     failure = await pull(engine, reference);
   }
+  if (failure !== undefined && meansOffline(failure)) unreachable.set(engine.address, offline.set(host, failure));
   if (failure === undefined || meansOffline(failure) || meansAbsent(failure) || meansOtherPlatform(failure)) {
     return failure;
   }

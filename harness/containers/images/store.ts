@@ -1,19 +1,15 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { readdir, rm } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../../process/usage-error.ts';
-import { cached, cachePath, contentKey } from '../cache.ts';
-import { docker, tryDocker, type EngineAddress, type Reachable } from '../client.ts';
-import { Container } from '../container.ts';
-import { findEngine } from '../discovery.ts';
+import { cached, contentKey, markUsed } from '../cache.ts';
+import { docker, type EngineAddress, type Reachable } from '../client.ts';
 import type { Engine } from '../engine.ts';
 import { messageOf } from '../../process/errors.ts';
 import type { Architecture } from '../info.ts';
-import { writeImages, writeLayer, type Contents, type ImageDefinition } from './archive.ts';
-import { imageIds, inspectImage, removeImage, tagImage } from './engine-images.ts';
+import { writeImages, type ImageDefinition } from './archive.ts';
+import { inspectImage, tagImage } from './engine-images.ts';
 import type { Image } from './image.ts';
-import { inRegistry, isOwn, ownReference, ownRepository, qualified, withoutDigest } from './references.ts';
+import { inRegistry, isOwn, ownArchiveName, ownReference, qualified, withoutDigest } from './references.ts';
 import { pullAs, pullIfThere, pullOfficial } from './registry.ts';
 
 /** The image of this name in the engine, if it is for the wanted architecture. Nothing is pulled. */
@@ -28,7 +24,7 @@ export async function findImage(
 
 /** Returns the name, or else the id, of each image that was in the archive. */
 export async function loadArchive(engine: Reachable, archive: string): Promise<string[]> {
-  const said = await docker(engine, ['load', '--quiet', '--input', archive]);
+  const said = await docker(engine, ['load', '--quiet'], { inputFile: archive });
   const loaded = [...said.matchAll(/^Loaded image(?: ID|\(s\))?: (\S+)/gm)].flatMap(([, names = '']) =>
     names.split(','),
   );
@@ -39,13 +35,17 @@ export async function loadArchive(engine: Reachable, archive: string): Promise<s
 /** Writes images of the engine to one archive, as `docker save` does. */
 export async function saveImages(engine: Reachable, images: Pick<Image, 'reference'>[], path: string): Promise<void> {
   const several = engine.address.client === 'podman' ? ['--multi-image-archive'] : [];
-  await docker(engine, ['save', ...several, '--output', path, ...images.map(({ reference }) => reference)]);
+  await docker(engine, ['save', ...several, ...images.map(({ reference }) => reference)], { outputFile: path });
 }
 
 const answers = new WeakMap<EngineAddress, Map<string, Promise<string | undefined>>>();
 
 /** Does `work` once in a run, however many targets ask. One target's failure is not handed to the next. */
-function once(engine: Engine, what: string, work: () => Promise<string | undefined>): Promise<string | undefined> {
+export function once(
+  engine: Engine,
+  what: string,
+  work: () => Promise<string | undefined>,
+): Promise<string | undefined> {
   const known = answers.get(engine.address) ?? new Map<string, Promise<string | undefined>>();
   const answer = known.get(what)?.catch(work) ?? work();
   answers.set(engine.address, known.set(what, answer));
@@ -75,14 +75,10 @@ export function archiveName(reference: string, architecture: Architecture): stri
   return `image-${contentKey(qualified(withoutDigest(reference)), architecture)}.tar`;
 }
 
-function ownArchiveName(reference: string): string {
-  return `${reference.slice(ownRepository.length + 1).replace(':', '-')}.tar`;
-}
-
 /** Loads an image that the cache holds. Its archive need not name it. */
 async function fromCache(engine: Engine, reference: string, origin: Image['origin']): Promise<Image | undefined> {
-  const archive = cachePath('built', archiveName(reference, engine.architecture));
-  if (!existsSync(archive)) return undefined;
+  const archive = markUsed(archiveName(reference, engine.architecture));
+  if (archive === undefined) return undefined;
   await once(engine, archive, async () => {
     const [loaded = ''] = await engine.progress.task(`Load ${reference} into the engine`, () =>
       loadArchive(engine, archive),
@@ -124,7 +120,7 @@ async function fromMirror(engine: Engine, registry: string, reference: string): 
 }
 
 /** Why the makers' registries are not asked for `reference`, if they are not. */
-function withoutRegistry(engine: Engine, reference: string): string | undefined {
+export function withoutRegistry(engine: Pick<Engine, 'isPrivate'>, reference: string): string | undefined {
   if (engine.isPrivate) return `the private engine has no registry to pull ${reference} from`;
   const isOffline = !['', '0', 'false'].includes(process.env['SEATRIAL_OFFLINE'] ?? '');
   return isOffline ? `${reference} is not pulled, because SEATRIAL_OFFLINE is set` : undefined;
@@ -147,23 +143,9 @@ export async function officialImage(engine: Engine, name: string): Promise<Image
     : `${reference} could not be pulled (${failure})`;
 }
 
-/** Why an official image cannot be had, if it cannot. It spares the pull where the registry can simply be asked. */
-export async function lackOf(engine: Engine, name: string): Promise<string | undefined> {
-  const reference = qualified(name);
-  if (engine.registry === undefined && withoutRegistry(engine, reference) === undefined) {
-    if (await presentImage(engine, reference)) return undefined;
-    const { exitCode } = await tryDocker(engine, ['manifest', 'inspect', reference], { limit: 'engineRequest' });
-    if (exitCode === 0) return undefined;
-  }
-  // The client asked by itself, and the engine may have a mirror or a proxy that the client lacks.
-  const image = await officialImage(engine, reference);
-  return typeof image === 'string' ? image : undefined;
-}
-
 /** The archive that an assembled image came from, which spares saving it from the engine. */
 export function cachedArchive({ reference }: Image): string | undefined {
-  const path = cachePath('built', ownArchiveName(reference));
-  return isOwn(reference) && existsSync(path) ? path : undefined;
+  return isOwn(reference) ? markUsed(ownArchiveName(reference)) : undefined;
 }
 
 /** Pulls one of seatrial's own images, and gives it its own name. Returns that name, if the registry has it. */
@@ -186,8 +168,8 @@ async function pullPrebuilt(engine: Engine, reference: string): Promise<string |
 }
 
 /** One of seatrial's own images, if it takes no build: from the engine, the cache or a registry. */
-export async function readyImage(engine: Engine, name: string, tag: string): Promise<Image | undefined> {
-  const reference = ownReference(name, tag);
+export async function readyImage(engine: Engine, reference: string): Promise<Image | undefined> {
+  markUsed(ownArchiveName(reference));
   const here = (await findImage(engine, reference, 'assembled')) ?? (await fromCache(engine, reference, 'assembled'));
   if (here !== undefined) return here;
   const got =
@@ -202,43 +184,13 @@ export async function assembledImage(
   tag: string,
   define: (scratch: string) => Promise<Omit<ImageDefinition, 'reference'>>,
 ): Promise<Image> {
-  const ready = await readyImage(engine, name, tag);
-  if (ready !== undefined) return ready;
   const reference = ownReference(name, tag);
+  const ready = await readyImage(engine, reference);
+  if (ready !== undefined) return ready;
   const archive = await cached(ownArchiveName(reference), engine.signal, async (path, scratch) =>
     writeImages(path, [{ reference, ...(await define(scratch)) }], engine),
   );
   const loaded = await fromCache(engine, reference, 'assembled');
   if (loaded === undefined) throw new Error(`The engine did not load ${reference} from ${archive}.`);
   return loaded;
-}
-
-/** Creates a container from `createArgs`, for as long as `use` runs. */
-export async function withContainer<T>(
-  engine: Engine,
-  createArgs: string[],
-  use: (container: string) => Promise<T>,
-): Promise<T> {
-  const container = `${engine.runName}-build-${randomBytes(4).toString('hex')}`;
-  await docker(engine, ['create', '--name', container, ...createArgs]);
-  try {
-    return await use(container);
-  } finally {
-    await new Container({ address: engine.address }, container).remove().catch(() => {});
-  }
-}
-
-/** By way of a layer, which sets their mode: a program that comes from a CI artifact has lost it. */
-export async function copyInto(engine: Engine, container: string, contents: Contents): Promise<void> {
-  const inputFile = await writeLayer(join(engine.workDirectory, container), contents, engine.signal);
-  await docker(engine, ['cp', '-', `${container}:/`], { inputFile }).finally(() => rm(inputFile));
-}
-
-/** Removes seatrial's own images from the user's engine, and returns their names. Pulled images stay. */
-export async function removeAssembledImages(): Promise<string[]> {
-  const { found: address } = await findEngine();
-  if (address === undefined) return [];
-  const ours = [...(await imageIds({ address })).keys()].filter(isOwn);
-  for (const reference of ours) await removeImage({ address }, reference);
-  return ours;
 }

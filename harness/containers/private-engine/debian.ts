@@ -7,8 +7,8 @@ import { attempt, output, together } from '../../process/command.ts';
 import type { Architecture } from '../info.ts';
 import type { Progress } from '../../process/progress.ts';
 
-const suite = 'trixie';
-const keyring = '/usr/share/keyrings/debian-archive-keyring.gpg';
+export const DEBIAN = { suite: 'trixie', keyring: '/usr/share/keyrings/debian-archive-keyring.gpg' };
+const { suite, keyring } = DEBIAN;
 
 /** What the private engine and every assembled node are made of. */
 export const basePackages = [
@@ -48,7 +48,7 @@ export async function hasDebianRoot(architecture: Architecture): Promise<boolean
 }
 
 /** The Debian archive among this machine's apt sources. */
-async function debianMirror(): Promise<string | undefined> {
+export async function debianMirror(): Promise<string | undefined> {
   if (!existsSync(keyring)) return undefined;
   const sources = async (...flags: string[]): Promise<string[]> =>
     (await attempt('apt-get', ['indextargets', ...flags, '--format', '$(REPO_URI) $(LABEL)'])).stdout.split('\n');

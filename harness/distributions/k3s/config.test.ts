@@ -1,7 +1,9 @@
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { resolveTarget } from '../../config/catalogue.ts';
-import { k3sCommand, mirrorConfig } from './config.ts';
+import { k3sCommand } from './config.ts';
+import { pauseImageIn } from './image.ts';
+import { mirrorConfig, proxyVariables } from './registries.ts';
 import { nodeSpecs } from '../infrastructure.ts';
 
 const servers = { endpoint: 'first', controlPlane: nodeSpecs('run', 0)[0] };
@@ -36,6 +38,8 @@ it("gives each component's flags to the nodes that run it", () => {
     '--kubelet-arg=node-status-update-frequency=1s',
     '--kubelet-arg=kube-api-qps=50',
     '--kubelet-arg=kube-api-burst=100',
+    '--kubelet-arg=image-gc-high-threshold=100',
+    '--kubelet-arg=eviction-hard=nodefs.available<0%,nodefs.inodesFree<0%,imagefs.available<0%',
     '--kubelet-arg=k=1',
     '--g',
   ]);
@@ -55,12 +59,19 @@ it('has three servers share an etcd, which the first begins', () => {
 });
 
 it('turns add-ons off only on nodes that have no registry', () => {
-  const [server, agent] = nodeSpecs('run', 1).map((node) => k3sCommand(resolveTarget('k3s'), node, servers, 'pause:1'));
+  const [server, agent] = nodeSpecs('run', 1).map((node) =>
+    k3sCommand(resolveTarget('k3s'), node, servers, { reference: 'pause:1', origin: 'assembled' }),
+  );
 
   expect(server).toEqual(expect.arrayContaining(['--disable=local-storage', '--pause-image=pause:1']));
   expect(agent).toContain('--pause-image=pause:1');
   expect(agent.join()).not.toContain('--disable');
-  expect(k3sCommand(resolveTarget('k3s'), nodeSpecs('run', 0)[0], servers).join()).not.toMatch(/disable|pause|oom/);
+  expect(
+    k3sCommand(resolveTarget('k3s'), nodeSpecs('run', 0)[0], servers, {
+      reference: 'pause:1',
+      origin: 'official',
+    }).join(),
+  ).not.toMatch(/disable|pause|oom/);
 });
 
 it.each([
@@ -68,4 +79,27 @@ it.each([
   ['mirror.test/team/hub', { endpoint: ['https://mirror.test'], rewrite: { '^(.*)$': 'team/hub/$1' } }],
 ])('makes %s the mirror of Docker Hub', (registry, mirror) => {
   expect(parse(mirrorConfig(registry))).toEqual({ mirrors: { 'docker.io': mirror } });
+});
+
+it("takes the engine's mirrors where the target names no registry", () => {
+  expect(parse(mirrorConfig(undefined, ['https://mirror.test/'])).mirrors['docker.io'].endpoint).toEqual([
+    'https://mirror.test/',
+  ]);
+  expect(mirrorConfig(undefined, [])).toBeUndefined();
+});
+
+it("passes the machine's proxy on, but not for the cluster's own network", () => {
+  expect(
+    proxyVariables({ https_proxy: 'http://proxy.test:3128', NO_PROXY: '.corp' }, ['172.18.0.0/16', 'server']),
+  ).toEqual({
+    HTTPS_PROXY: 'http://proxy.test:3128',
+    NO_PROXY: '172.18.0.0/16,server,.corp',
+  });
+  expect(proxyVariables({ NO_PROXY: '.corp' }, ['server'])).toEqual({});
+});
+
+it('reads the pause image from the help', () => {
+  const help =
+    '   --snapshotter value  (default: "overlayfs")\n   --pause-image value  (agent/runtime) For sandboxes (default: "rancher/mirrored-pause:3.6")';
+  expect(pauseImageIn(help)).toBe('rancher/mirrored-pause:3.6');
 });

@@ -1,9 +1,8 @@
-import { stringify } from 'yaml';
 import type { Target } from '../../config/target.ts';
+import type { Image } from '../../containers/images/image.ts';
 import { auditArgs, auditSetting } from '../audit-stream.ts';
 import type { Infrastructure, NodeSpec } from '../infrastructure.ts';
-
-export const registriesFile = '/etc/rancher/k3s/registries.yaml';
+import { registriesFile } from './registries.ts';
 
 /** Nothing would serve their StorageClass or their API, and checks would take that for the cluster's fault. */
 const pulledAddOns = ['coredns', 'local-storage', 'metrics-server', 'traefik'];
@@ -11,22 +10,30 @@ const pulledAddOns = ['coredns', 'local-storage', 'metrics-server', 'traefik'];
 /** The rates are the defaults from 1.27. At the 5 a second of older kubelets, checks that run side by side starve. */
 const kubeletArgs = ['--node-status-update-frequency=1s', '--kube-api-qps=50', '--kube-api-burst=100'];
 
+/** As on kind. The disk is the machine's: once it was 85% full, a kubelet would remove images that it cannot pull again. */
+const diskArgs = [
+  '--image-gc-high-threshold=100',
+  '--eviction-hard=nodefs.available<0%,nodefs.inodesFree<0%,imagefs.available<0%',
+];
+
 type Servers = Pick<Infrastructure, 'endpoint' | 'controlPlane'>;
 
-/** `pause` is the name of seatrial's pause image, which only nodes without a registry get. */
+/** `pause` is seatrial's own where the nodes have no registry. */
 export function k3sCommand(
   target: Target,
   node: NodeSpec,
   { endpoint, controlPlane }: Servers,
-  pause?: string,
+  pause?: Pick<Image, 'reference' | 'origin' | 'mirrorOf'>,
 ): string[] {
   const { args } = target;
   const etcd = node === controlPlane ? '--cluster-init' : `--server=https://${controlPlane.container}:6443`;
   const passOn = (flag: string, each: string[]): string[] => each.map((arg) => `--${flag}=${arg.replace(/^--/, '')}`);
-  const offline = (...flags: string[]): string[] => (pause === undefined ? [] : flags);
+  const offline = (...flags: string[]): string[] => (pause?.origin === 'assembled' ? flags : []);
+  const isRenamed = pause?.origin === 'assembled' || pause?.mirrorOf !== undefined;
   const agent = [
-    ...offline(`--pause-image=${pause}`, '--kube-proxy-arg=oom-score-adj=0', '--kubelet-arg=oom-score-adj=0'),
-    ...passOn('kubelet-arg', [...kubeletArgs, ...args.kubelet]),
+    ...(isRenamed ? [`--pause-image=${pause?.reference}`] : []),
+    ...offline('--kube-proxy-arg=oom-score-adj=0', '--kubelet-arg=oom-score-adj=0'),
+    ...passOn('kubelet-arg', [...kubeletArgs, ...diskArgs, ...args.kubelet]),
   ];
   if (node.role === 'worker') return ['agent', `--server=https://${endpoint}:6443`, ...agent, ...args.agent];
   return [
@@ -43,14 +50,9 @@ export function k3sCommand(
   ];
 }
 
-/** Makes k3s take its own images, which are Docker Hub's, from a registry that is laid out as a mirror. */
-export function mirrorConfig(registry: string): string {
-  const [host, ...path] = registry.split('/');
-  const rewrite = path.length === 0 ? undefined : { '^(.*)$': `${path.join('/')}/$1` };
-  return stringify({ mirrors: { 'docker.io': { endpoint: [`https://${host}`], rewrite } } });
-}
-
-export function k3sSettings(node: { assembled: boolean; offline: boolean; mirror?: string }): string[] {
+export function k3sSettings(
+  node: Record<'assembled' | 'offline' | 'mirrored' | 'proxied' | 'cgroupV1', boolean>,
+): string[] {
   const offline = [
     `The nodes have no registry, so ${pulledAddOns.join(', ')} are disabled, the default registry is localhost, and the pause image is seatrial's.`,
     "containerd has seatrial's configuration, with restrict_oom_score_adj. The kubelet and kube-proxy have --oom-score-adj=0.",
@@ -58,11 +60,13 @@ export function k3sSettings(node: { assembled: boolean; offline: boolean; mirror
   ];
   return [
     auditSetting,
-    `The kubelet has ${kubeletArgs.join(', ')}.`,
+    `The kubelet has ${[...kubeletArgs, ...diskArgs].join(' ')}.`,
+    ...(node.cgroupV1 ? ['The machine has cgroup v1, so a kubelet from 1.35 has --fail-cgroupv1=false.'] : []),
     'k3s runs under a shell that restarts it, and not as the first process.',
     'The six kernel settings that the kubelet would change for the whole machine are masked.',
     ...(node.assembled ? ["The node is assembled from Debian's packages, and is not rancher/k3s."] : []),
     ...(node.offline ? offline : []),
-    ...(node.mirror === undefined ? [] : [`${registriesFile} makes ${node.mirror} the mirror of docker.io.`]),
+    ...(node.mirrored ? [`${registriesFile} names a mirror of docker.io.`] : []),
+    ...(node.proxied ? ["The nodes have this machine's HTTP_PROXY and HTTPS_PROXY."] : []),
   ];
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import semver from 'semver';
 import type { Build } from '../../config/target.ts';
 import { contentKey } from '../../containers/cache.ts';
-import { docker } from '../../containers/client.ts';
+import { docker, tryDocker } from '../../containers/client.ts';
 import { debianRootKey } from '../../containers/private-engine/debian.ts';
 import type { Engine } from '../../containers/engine.ts';
 import type { Progress } from '../../process/progress.ts';
@@ -12,7 +12,9 @@ import { requireImage } from '../../containers/images/engine-images.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { ownPrograms, type OwnProgram } from '../own-programs.ts';
 import { loopbackPort, ownReference } from '../../containers/images/references.ts';
-import { assembledImage, copyInto, findImage, officialImage, withContainer } from '../../containers/images/store.ts';
+import { sourcesOf } from '../../containers/images/sources.ts';
+import { assembledImage, findImage, officialImage, withoutRegistry } from '../../containers/images/store.ts';
+import { copyInto, withContainer } from '../../containers/images/temporary-container.ts';
 import type { ImageBuilder } from '../distribution.ts';
 import { minorOf } from '../release.ts';
 import { officialK3sImage, releases } from './releases.ts';
@@ -56,7 +58,7 @@ async function k3sNodeFromBinaries(
   if (!engine.isPrivate) progress.say(`${k3s.file} runs on a node that is assembled from packages: ${official}.`);
   const tag = contentKey(debianRootKey(engine.architecture), k3s.digest);
   return assembledImage(engine, 'k3s-node', tag, async (scratch) => {
-    await requireBase(engine);
+    await requireBase(sourcesOf(engine));
     const layer = await writeLayer(join(scratch, 'node'), contentsOf(k3s), engine.signal);
     // containerd's overlay storage cannot lie on the container's own.
     return { layers: [await baseLayer(engine, progress), layer], volumes: ['/var/lib'] };
@@ -66,15 +68,33 @@ async function k3sNodeFromBinaries(
 /** sleep, and what loads it. */
 const pauseFiles = /^(lib|lib64|usr\/bin\/sleep)$|^usr\/lib(64)?\/([^/]+-linux-gnu\/)?(ld-|libc\.so)/;
 
-/** k3s pulls its pause image and its add-ons by itself, which nodes without a registry cannot. */
-function needsPause({ isPrivate, registry }: Engine, nodes: Image[]): boolean {
-  const onLoopback = registry !== undefined && loopbackPort(registry) !== undefined;
-  return isPrivate || onLoopback || nodes.some(({ origin }) => origin === 'assembled');
+function hasNoRegistry(engine: Engine, nodes: Image[]): boolean {
+  const { registry } = engine;
+  const isAway = registry === undefined ? withoutRegistry(engine, 'pause') : engine.isPrivate || loopbackPort(registry);
+  return Boolean(isAway) || nodes.some(({ origin }) => origin === 'assembled');
 }
 
-/** The image of pods' sandboxes, where these nodes cannot pull k3s's own. */
+export function pauseImageIn(help: string): string | undefined {
+  return /^\s*--pause-image\b.*\(default: "([^"]+)"\)/m.exec(help)?.[1];
+}
+
+async function pauseImageOf(engine: Engine, { reference }: Image): Promise<string | undefined> {
+  const create = ['--network=none', '--entrypoint=k3s', reference, 'agent', '--help'];
+  const { stdout } = await withContainer(engine, create, (name) => tryDocker(engine, ['start', '--attach', name]));
+  return pauseImageIn(stdout);
+}
+
+/**
+ * No pod starts without it. So the engine pulls it, with the user's login, and the nodes do not. Where they have no
+ * registry, seatrial makes one.
+ */
 async function k3sPause(engine: Engine, nodes: Image[], progress: Progress): Promise<Image | undefined> {
-  if (!needsPause(engine, nodes)) return undefined;
+  const [first] = nodes;
+  if (first && !hasNoRegistry(engine, nodes)) {
+    const name = await pauseImageOf(engine, first);
+    const official = name === undefined ? undefined : await officialImage(engine, name);
+    if (typeof official !== 'string') return official;
+  }
   const tag = contentKey(debianRootKey(engine.architecture), pauseFiles.source);
   return assembledImage(engine, 'pause', tag, async (scratch) => {
     const base = await baseLayer(engine, progress);

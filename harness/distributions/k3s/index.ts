@@ -15,6 +15,7 @@ export const k3s: Distribution = {
   },
   officialImage: officialK3sImage,
   officialImageIsNode: true,
+  needsRoot: true,
   programs: ['k3s'],
   capabilities: { auditLog: true, secondClient: false },
   loadImageBuilder: async () => (await import('./image.ts')).imageBuilder,

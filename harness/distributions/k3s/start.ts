@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { docker } from '../../containers/client.ts';
+import { writeProgramArchive } from '../../containers/images/program-archive.ts';
 import { together } from '../../process/command.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
 import type { Image } from '../../containers/images/image.ts';
@@ -9,7 +9,8 @@ import { ownK3s } from './image.ts';
 import type { NodeImages } from '../distribution.ts';
 import { nodeScripts } from '../../containers/images/source-files.ts';
 import { AUDIT_POLICY, auditLogOf } from '../audit-stream.ts';
-import { k3sCommand, k3sSettings, mirrorConfig, registriesFile } from './config.ts';
+import { k3sCommand, k3sSettings } from './config.ts';
+import { mirrorConfig, nodeProxies, registriesFile } from './registries.ts';
 import { awaitKubernetes, awaitUpgrade } from '../kubernetes-start.ts';
 import { HOLD_FILE, httpProbe, machinesOf, supervised, type AddMachine } from '../machines.ts';
 import { rotateK3sCertificates } from './rotation.ts';
@@ -41,11 +42,14 @@ async function awaitServer(infra: Infrastructure, node: NodeSpec): Promise<void>
   await waitFor(`the server ${node.name}`, look, { limit: 'clusterStart', signal: infra.signal, intervalMs: 1000 });
 }
 
-async function offlineFiles(infra: Infrastructure, pause: Image): Promise<NodeDefinition['files']> {
+async function pauseFile(infra: Infrastructure, pause: Image): Promise<NodeDefinition['files']> {
   const archive = join(infra.directory, 'pause.tar');
-  await docker(infra.engine, ['save', '--output', archive, pause.reference]);
+  await writeProgramArchive(infra.engine, [pause], archive);
+  return { [`${agentDirectory}/images/seatrial-pause.tar`]: await readFile(archive) };
+}
+
+async function containerdTemplate(): Promise<NodeDefinition['files']> {
   return {
-    [`${agentDirectory}/images/seatrial-pause.tar`]: await readFile(archive),
     [`${agentDirectory}/etc/containerd/config.toml.tmpl`]: await readFile(fixturePath('images', 'k3s-containerd.tmpl')),
   };
 }
@@ -54,16 +58,20 @@ export async function startK3s(infra: Infrastructure, images: NodeImages): Promi
   const { target } = infra;
   const { start: image, kubelets, pause, upgrade: next } = images;
   const skewed = (node: NodeSpec): Image | undefined => (node.role === 'worker' ? kubelets : undefined);
-  const mirror = pause === undefined && !(registriesFile in target.files) ? target.registry : undefined;
+  const { mirrors, cgroupVersion } = infra.engine.info;
+  const offline = pause?.origin === 'assembled';
+  const mirror = offline || registriesFile in target.files ? undefined : mirrorConfig(target.registry, mirrors);
+  const proxies = offline ? {} : await nodeProxies(infra);
   const scripts = Object.entries(await nodeScripts('k3s')).map(([path, { text }]) => [`/${path}`, text]);
   const definition = {
     entrypoint: ['/bin/sh', '/seatrial/init.sh'],
-    environment: { K3S_TOKEN: randomUUID() },
+    environment: { K3S_TOKEN: randomUUID(), ...proxies },
     files: {
       ...Object.fromEntries(scripts),
       [AUDIT_POLICY]: await readFile(fixturePath('images', 'audit-policy.yaml')),
-      ...(pause && (await offlineFiles(infra, pause))),
-      ...(mirror !== undefined && { [registriesFile]: mirrorConfig(mirror) }),
+      ...(pause && (await pauseFile(infra, pause))),
+      ...(offline && (await containerdTemplate())),
+      ...(mirror !== undefined && { [registriesFile]: mirror }),
       ...target.files,
     },
     apiPort: 6443,
@@ -72,7 +80,7 @@ export async function startK3s(infra: Infrastructure, images: NodeImages): Promi
   function start(node: NodeSpec, more: NodeDefinition['files'] = {}): Promise<StartedNode> {
     // An older API server does not make the log's folder, and appends only to a file that is there.
     const files = { ...definition.files, ...(node === infra.controlPlane && { [auditLogOf(target)]: '' }), ...more };
-    const command = k3sCommand(target, node, infra, pause?.reference);
+    const command = k3sCommand(target, node, infra, pause);
     return startNode(infra, node, { ...definition, files, image: skewed(node) ?? current, command });
   }
   const nodes: StartedNode[] = [];
@@ -107,6 +115,12 @@ export async function startK3s(infra: Infrastructure, images: NodeImages): Promi
     return awaitUpgrade(infra, started.connection, (node) => (skewed(node) === undefined ? version : undefined));
   }
 
-  const settings = k3sSettings({ assembled: image.origin === 'assembled', offline: pause !== undefined, mirror });
+  const settings = k3sSettings({
+    assembled: image.origin === 'assembled',
+    offline,
+    mirrored: mirror !== undefined,
+    proxied: 'NO_PROXY' in proxies,
+    cgroupV1: cgroupVersion !== '2',
+  });
   return { ...started, machines, settings, upgrade: next && (() => upgradeTo(next)) };
 }

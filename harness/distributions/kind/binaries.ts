@@ -14,7 +14,9 @@ import { assembleKindNode, podRuntime } from './image.ts';
 import { kubernetesPrograms, releases } from './releases.ts';
 import { ownPrograms, type OwnProgram } from '../own-programs.ts';
 import { minorOf, packagedVersion } from '../release.ts';
-import { assembledImage, copyInto, withContainer } from '../../containers/images/store.ts';
+import { sourcesOf } from '../../containers/images/sources.ts';
+import { assembledImage } from '../../containers/images/store.ts';
+import { copyInto, withContainer } from '../../containers/images/temporary-container.ts';
 
 const VERSION_ARGS: Record<string, string[]> = {
   kubeadm: ['version', '-o', 'short'],
@@ -30,7 +32,7 @@ export function stampedVersion(said: string): string | undefined {
 async function versionOf(engine: Engine, { name, file }: OwnProgram, progress: Progress): Promise<string> {
   const key = contentKey(debianRootKey(engine.architecture), podRuntime.source);
   const { reference } = await assembledImage(engine, 'pod-runtime', key, async (scratch) => {
-    await requireBase(engine);
+    await requireBase(sourcesOf(engine));
     const base = await baseLayer(engine, progress);
     return { layers: [await writePartOfLayer(join(scratch, 'layer'), base, podRuntime, engine.signal)] };
   });
@@ -49,12 +51,13 @@ async function versionOf(engine: Engine, { name, file }: OwnProgram, progress: P
 
 /** The packaged release for the programs that a build lacks: the stated one, or else that of the build's own minor. */
 export function releaseForTheRest(build: Build, seen: string, missing: string[]): string {
-  if (build.version !== UNKNOWN_VERSION) return packagedVersion(build, releases);
-  const minor = minorOf(seen);
-  const release = releases.find((each) => minorOf(each.version) === minor);
-  if (release !== undefined) return release.packaged ?? release.version;
+  const isStated = build.version !== UNKNOWN_VERSION;
+  const minor = minorOf(isStated ? build.version : seen);
+  const ofMinor = releases.find((each) => minorOf(each.version) === minor);
+  const release = isStated ? packagedVersion(build, releases) : ofMinor?.packaged;
+  if (release !== undefined) return release;
   throw new UsageError(
-    `${build.binaries} has no ${missing.join(', ')}, and no release of ${minor} is known to take them from. ` +
+    `${build.binaries} has no ${missing.join(', ')}, and conda-forge has no release of ${minor} to take them from. ` +
       'Add them, or set `version` to the release that should give them.',
   );
 }

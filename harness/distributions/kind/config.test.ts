@@ -7,9 +7,9 @@ import { nodeSpecs } from '../infrastructure.ts';
 const healthy = resolveTarget('kind');
 const withArgs = (args) => ({ args: { ...healthy.args, ...args } });
 
-function configOf(flavour, changes = {}) {
+function configOf(flavour, changes = {}, options = {}) {
   const nodes = nodeSpecs('run', 2).map((node) => ({ ...node, mounts: { '/ours': '/mine' } }));
-  return kindConfig({ ...healthy, ...changes }, { image: { reference: 'node:1' }, flavour }, nodes);
+  return kindConfig({ ...healthy, ...changes }, { image: { reference: 'node:1' }, flavour }, nodes, options);
 }
 
 const merge = (into, patch) =>
@@ -139,4 +139,12 @@ it('splits a flag at its first equals sign', () => {
     on: 'true',
   });
   expect(() => flagMap(['--v 2'])).toThrow('--name=value');
+});
+
+it("allows cgroup v1 where that is asked for, unless the user's patch refuses it", () => {
+  const failsOnV1 = (changes, options) =>
+    patched(configOf('official', changes, options), 'KubeletConfiguration').failCgroupV1;
+  const refusing = { kindConfig: { kubeadmConfigPatches: ['kind: KubeletConfiguration\nfailCgroupV1: true'] } };
+  const allowed = { allowsCgroupV1: true };
+  expect([failsOnV1({}, {}), failsOnV1({}, allowed), failsOnV1(refusing, allowed)]).toEqual([undefined, false, true]);
 });

@@ -35,6 +35,7 @@ export const flavours: Record<KindRelease['flavour'], Flavour> = {
       agentHealth: ['curl', '--silent', '--fail', '--noproxy', '*', '--max-time', '5', kubeletHealth],
       agentLog: ['journalctl', '--unit', 'kubelet', '--no-pager', '--lines', '2000'],
       loadImages,
+      bootLine: /Reached target .*Multi-User System|detected cgroup v1/,
     },
     hasBooted: ['ctr', 'version'],
   },
@@ -73,12 +74,13 @@ function speedUpsFor({ kindConfig: theirs, args }: Target): typeof speedUps {
   return speedUps.filter(({ key }) => !key.test(JSON.stringify([theirs, args.kubelet])));
 }
 
-export function kindSettings(target: Target, flavour: KindRelease['flavour']): string[] {
+export function kindSettings(target: Target, flavour: KindRelease['flavour'], allowsCgroupV1 = false): string[] {
   const when = (condition: unknown, setting: string): string[] => (condition ? [setting] : []);
   return [
     auditSetting,
     ...speedUpsFor(target).map(({ setting }) => setting),
     ...flavours[flavour].settings,
+    ...when(allowsCgroupV1, 'The machine has cgroup v1, so the kubelet has failCgroupV1: false.'),
     ...when(
       target.kindConfig,
       "seatrial names the cluster and its nodes, picks the API's port, and publishes ports on 127.0.0.1 only.",
@@ -170,7 +172,7 @@ export function kindConfig(
   target: Target,
   release: Pick<KindRelease, 'image' | 'flavour'>,
   nodes: KindNode[],
-  loadBalancer?: string,
+  { loadBalancer, allowsCgroupV1 }: { loadBalancer?: string; allowsCgroupV1?: boolean } = {},
 ): Record<string, unknown> {
   const flavour = flavours[release.flavour];
   const theirs = kindConfigSchema.parse(target.kindConfig ?? {});
@@ -180,6 +182,8 @@ export function kindConfig(
   );
   const lists = Object.fromEntries(components.map((component) => [component, { extraVolumes: [] }]));
   const first = [{ kind: 'ClusterConfiguration', ...lists }, ...speedUpsFor(target).map(({ patch }) => patch)];
+  // Before the user's patches: a distribution may mean its kubelets to refuse.
+  const cgroups = allowsCgroupV1 ? [{ kind: 'KubeletConfiguration', failCgroupV1: false }] : [];
   const last = lastPatches(target, theirs, flavour);
   if (loadBalancer) last.push({ kind: 'ClusterConfiguration', controlPlaneEndpoint: `${loadBalancer}:6443` });
   return {
@@ -189,7 +193,7 @@ export function kindConfig(
     name: undefined,
     // With port -1 the engine picks one, so clusters that start together cannot pick the same.
     networking: { ...theirs.networking, apiServerAddress: '127.0.0.1', apiServerPort: -1, ...flavour.networking },
-    kubeadmConfigPatches: [...first.map(asYaml), ...theirPatches],
+    kubeadmConfigPatches: [...[...first, ...cgroups].map(asYaml), ...theirPatches],
     nodes: nodes.map(({ name, role, mounts }, index) => {
       const node = role === 'worker' ? workers?.[index - 1] : controlPlane?.[0];
       const patches = node?.kubeadmConfigPatches ?? [];

@@ -6,7 +6,7 @@ import { docker, tryDocker } from '../../containers/client.ts';
 import { lastLines } from '../../process/command.ts';
 import { fixturePath } from '../../process/fixture-path.ts';
 import type { Image } from '../../containers/images/image.ts';
-import { withContainer } from '../../containers/images/store.ts';
+import { withContainer } from '../../containers/images/temporary-container.ts';
 import { sharedDirectory, type Infrastructure } from '../infrastructure.ts';
 
 /** What a kind node image turns out to hold. Where it came from does not tell: a user's may be made from ours. */

@@ -26,6 +26,17 @@ import { controlPlanePrograms, kindSource } from './releases.ts';
 
 const etcd: GoProgram = { name: 'etcd', module: 'node-tools', package: 'go.etcd.io/etcd/server/v3' };
 
+const containerd2 = ['containerd', 'containerd-shim-runc-v2', 'ctr'].map((name): GoProgram => ({
+  name,
+  module: 'containerd',
+  package: `github.com/containerd/containerd/v2/cmd/${name}`,
+}));
+
+/** In place of Debian's 1.7. A kubelet is due to need 2 from 1.38, and an upgrade keeps the runtime of the minor before. */
+export function runtimeFor(version: string): GoProgram[] {
+  return (semver.coerce(version)?.minor ?? 0) >= 37 ? containerd2 : [];
+}
+
 /** The program to run as kind: the user's, if it loads current node images, or else one that is built here. */
 export async function kindProgram(engine: Engine, progress: Progress): Promise<string> {
   const version = semver.coerce((await attempt('kind', ['version'])).stdout);
@@ -61,7 +72,8 @@ interface Substitutes {
 const asTag = (version: string): string => version.replaceAll(/[^\w.-]/g, '_');
 
 export async function kindNodeTag(version: string, architecture: Architecture, own?: Substitutes): Promise<string> {
-  const inputs = [debianRootKey(architecture), await nodeScripts('kind'), await goKey(etcd, architecture)];
+  const built = await Promise.all([etcd, ...runtimeFor(version)].map((program) => goKey(program, architecture)));
+  const inputs = [debianRootKey(architecture), await nodeScripts('kind'), ...built];
   const theirs = own ? [own.rest, own.programs.map(({ name, digest }) => [name, digest])] : [];
   return `${asTag(version).slice(0, 80)}-${contentKey(layout, ...inputs, podRuntime.source, ...theirs)}`;
 }
@@ -103,7 +115,11 @@ export async function assembleKindNode(
     const archive = async (role: string, images: ImageDefinition[]): Promise<Contents> => ({
       [`seatrial/${role}.tar`]: { file: await writeImages(join(scratch, role), images, engine) },
     });
+    const runtimePrograms = await together(
+      runtimeFor(version).map(async (one, _, all) => program(one.name, await goBinary(engine, one, progress, all))),
+    );
     const contents = {
+      ...Object.fromEntries(runtimePrograms.flatMap(Object.entries)),
       ...(await nodeScripts('kind')),
       ...program('kubelet'),
       ...program('kubeadm'),

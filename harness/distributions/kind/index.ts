@@ -11,6 +11,7 @@ export const kind: Distribution = {
   parseVersion,
   officialImage: officialKindImage,
   officialImageIsNode: true,
+  needsRoot: false,
   programs: kubernetesPrograms,
   tools: [kindSource],
   capabilities: { auditLog: true, secondClient: false },

@@ -1,7 +1,8 @@
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { lastLines } from '../../process/command.ts';
-import { awaitInNode } from '../node-wait.ts';
+import { waitFor } from '../../process/waiting.ts';
+import { awaitInNode, mayRunCommands } from '../node-wait.ts';
 import { skip } from '../../sdk/verdict.ts';
 import type { Infrastructure, NodeSpec } from '../infrastructure.ts';
 import type { AddMachine } from '../machines.ts';
@@ -82,6 +83,12 @@ export async function machineLike(
       Image: image.reference,
       Hostname: node.container,
       HostConfig: { ...HostConfig, Binds, PortBindings },
+    });
+    const booting = (): Promise<boolean> => mayRunCommands(container, commands.bootLine);
+    await waitFor(`the init of ${node.name}`, booting, {
+      limit: 'clusterStart',
+      signal: infra.lifetime,
+      intervalMs: 500,
     });
     await awaitInNode(infra, node, `${node.name} to boot`, hasBooted);
     await loadImages(commands.loadImages);

@@ -1,5 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import semver from 'semver';
 import { UsageError } from '../../process/usage-error.ts';
 import { skip } from '../../sdk/verdict.ts';
 import { callEngine } from '../../containers/api.ts';
@@ -58,7 +59,8 @@ async function planMounts(infra: Infrastructure, { start, kubelets }: Releases):
 /** kind prints all of kubeadm's verbose log and a stack trace. These are the lines that say what went wrong. */
 function kindErrors(log: string): string {
   const lines = log.split('\n').filter((line) => /^(ERROR|error|Error|docker:|Command Output: [^IW])/.test(line));
-  return lines.map((line) => line.slice(0, 500)).join('\n');
+  // kind's own line comes first, and only names the command that failed.
+  return [...lines.slice(1), ...lines.slice(0, 1)].map((line) => line.slice(0, 500)).join('\n');
 }
 
 async function createCluster(infra: Infrastructure, images: NodeImages, kind: string): Promise<StartedCluster> {
@@ -70,7 +72,13 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
   const made = infra.nodes.filter((node) => node.role === 'worker' || node === infra.controlPlane);
   const further = infra.nodes.filter((node) => !made.includes(node));
   const nodes = await together(made.map(async (node) => ({ ...node, mounts: await mountsOf(node) })));
-  const config = kindConfig(target, start, nodes, images.loadBalancer && infra.endpoint);
+  // From 1.35 a kubelet refuses cgroup v1 by default. The setting is older, so a release before an upgrade can have it.
+  const allowsCgroupV1 =
+    infra.engine.info.cgroupVersion !== '2' && semver.minor((releases.upgrade ?? start).version) >= 35;
+  const config = kindConfig(target, start, nodes, {
+    loadBalancer: images.loadBalancer && infra.endpoint,
+    allowsCgroupV1,
+  });
   if (images.loadBalancer)
     await startLoadBalancer(infra, images.loadBalancer, 6443, (host) => `https://${host}/readyz`);
   let current = start;
@@ -98,7 +106,7 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
       },
     },
   ).then(({ stderr, failure }) => {
-    if (failure !== '') throw new Error(`kind could not create the cluster:\n${kindErrors(stderr) || failure}`);
+    if (failure !== '') throw new Error(`kind could not create the cluster: ${kindErrors(stderr) || failure}`);
   });
   // One after the other: etcd takes one new member at a time.
   async function joinControlPlanes(): Promise<void> {
@@ -122,7 +130,7 @@ async function createCluster(infra: Infrastructure, images: NodeImages, kind: st
       () => installation,
       () => further.length === 0 && infra.onServing?.(machines),
     );
-    const cluster = { ...started, machines, settings: kindSettings(target, start.flavour) };
+    const cluster = { ...started, machines, settings: kindSettings(target, start.flavour, allowsCgroupV1) };
     if (releases.upgrade === undefined) return cluster;
     const upgrade = { from: start, to: releases.upgrade, skewed: releases.kubelets !== undefined };
     const settings = [...cluster.settings, ...upgradeSettings(upgrade)];

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import type { Build } from '../../config/target.ts';
 import { UsageError } from '../../process/usage-error.ts';
 import { contentKey } from '../../containers/cache.ts';
-import { tryDocker } from '../../containers/client.ts';
-import { lastLines, together } from '../../process/command.ts';
+import { together } from '../../process/command.ts';
+import { messageOf } from '../../process/errors.ts';
 import { debianRootKey } from '../../containers/private-engine/debian.ts';
 import type { Engine } from '../../containers/engine.ts';
 import type { Architecture } from '../../containers/info.ts';
@@ -14,7 +14,8 @@ import { condaPackages } from '../../containers/images/conda.ts';
 import type { Image } from '../../containers/images/image.ts';
 import { ownPrograms } from '../own-programs.ts';
 import { nodeScripts } from '../../containers/images/source-files.ts';
-import { assembledImage, officialImage, withContainer } from '../../containers/images/store.ts';
+import { assembledImage, officialImage } from '../../containers/images/store.ts';
+import { copyOutOf, withContainer } from '../../containers/images/temporary-container.ts';
 import type { ImageBuilder } from '../distribution.ts';
 import { officialNomadImage } from './releases.ts';
 
@@ -46,13 +47,13 @@ async function assemble(
 
 async function programIn(engine: Engine, { reference }: Image, scratch: string): Promise<string> {
   const file = join(scratch, 'nomad');
-  // Podman follows a link by itself.
-  const follow = engine.address.client === 'docker' ? ['--follow-link'] : [];
   // The container never starts. It has a command because its image may have none.
-  const { failure } = await withContainer(engine, [reference, 'nomad'], (name) =>
-    tryDocker(engine, ['cp', ...follow, `${name}:/bin/nomad`, file]),
+  await withContainer(engine, [reference, 'nomad'], (name) =>
+    copyOutOf(engine, name, '/bin/nomad', file).catch((error: unknown) => {
+      if (!/no such|not find|not found|is no file/i.test(messageOf(error))) throw error;
+      throw new UsageError(`A Nomad image must have the program /bin/nomad: ${messageOf(error)}`);
+    }),
   );
-  if (failure !== '') throw new UsageError(`A Nomad image must have the program /bin/nomad: ${lastLines(failure, 1)}`);
   return file;
 }
 

@@ -12,6 +12,7 @@ export const nomad: Distribution = {
   officialImage: officialNomadImage,
   // It holds no Docker daemon.
   officialImageIsNode: false,
+  needsRoot: true,
   programs: ['nomad'],
   capabilities: { auditLog: false, secondClient: true },
   loadImageBuilder: async () => (await import('./image.ts')).imageBuilder,

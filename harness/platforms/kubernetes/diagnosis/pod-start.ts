@@ -1,4 +1,4 @@
-import type { V1Pod } from '@kubernetes/client-node';
+import type { CoreV1Event, V1Pod } from '@kubernetes/client-node';
 import type { Finding } from '../../../sdk/finding.ts';
 import type { Diagnosis } from '../../../sdk/scope.ts';
 import { workloadWasStopped } from '../../../sdk/workloads.ts';
@@ -8,13 +8,17 @@ import { diagnoseStall } from './stall.ts';
 import { csiSourceOf } from './storage-classes.ts';
 import { ageMs, containerStateOf, describePod, named, volumeOfClaim, type StorageState } from './storage-state.ts';
 import { whyClaimWaits, whyNotAttached, whyOutOfReach } from './volume-steps.ts';
+import { sandboxImageFailure } from './workload-start.ts';
 
 const NO_IMAGE = ['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName'];
 const DISPLACED = ['PreemptionByScheduler', 'EvictionByEvictionAPI'];
 const VOLUME_IS_IN_USE = /ReadWriteOncePod|max volume count|Multi-Attach|Waiting for detach/;
 
 /** A missing image is the harness's problem, not the cluster's. */
-export function rejectMissingImage(pod: V1Pod): void {
+export function rejectMissingImage(pod: V1Pod, events: readonly CoreV1Event[] = []): void {
+  const { message, count = 1 } = sandboxImageFailure(pod, events) ?? {};
+  if (count > 1)
+    throw new Error(`The node ${pod.spec?.nodeName} cannot pull the pause image, so no pod starts there: ${message}`);
   if (pod.status?.containerStatuses?.some(({ state }) => NO_IMAGE.includes(state?.waiting?.reason ?? ''))) {
     throw new Error(`An image is not available: ${describePod(pod)}`);
   }
@@ -36,7 +40,7 @@ export function whyPodWaits(state: StorageState, name: string, waitedMs: number)
   const container = pod && containerStateOf(pod);
   const isRestarting = pod?.status?.phase === 'Running' && !container?.running && !container?.terminated;
   if (!pod?.status || (pod.status.phase !== 'Pending' && !isRestarting)) return [];
-  rejectMissingImage(pod);
+  rejectMissingImage(pod, state.events);
   const claims = (pod.spec?.volumes ?? []).flatMap((volume) =>
     volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
   );

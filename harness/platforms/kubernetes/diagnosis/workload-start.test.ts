@@ -103,3 +103,13 @@ it.each([
   expect(whyNoPods([{ metadata: { uid: 'it' } }], around({ events, settledAt }))).toMatchObject({ kind, certain });
   expect(whyNoPods([{ metadata: { uid: 'another' } }], around({ events }))).toBeUndefined();
 });
+
+it('names a pause image that the node cannot pull', () => {
+  const said = 'failed to get sandbox image "rancher/mirrored-pause:3.6": dial tcp: lookup example.test: no such host';
+  const creating = withContainers(waiting('ContainerCreating', ''));
+  expect(whyPodCannotStart(creating, around({ events: [event('FailedCreatePodSandBox', said)] }))).toMatchObject({
+    kind: 'registry',
+    key: 'pause image',
+    certain: true,
+  });
+});

@@ -99,6 +99,28 @@ function imageProblem(pod: Pod, status: ContainerStatus, around: Surroundings): 
   return { ...failure, says: `cannot pull the image ${image}`, ...(failure.certain && { fix }) };
 }
 
+/** The runtime's last words, if it cannot get the image of the pod's sandbox. Then no pod starts on that node. */
+export function sandboxImageFailure({ metadata, status }: Pod, events: readonly Event[]): Event | undefined {
+  const hasSandbox = status?.conditions?.some(
+    (one) => one.type === 'PodReadyToStartContainers' && one.status === 'True',
+  );
+  if (hasSandbox || status?.phase !== 'Pending') return undefined;
+  return events.findLast(
+    ({ reason, involvedObject, message = '' }) =>
+      reason === 'FailedCreatePodSandBox' &&
+      involvedObject.uid === metadata?.uid &&
+      /sandbox image|pull.*image/i.test(message),
+  );
+}
+
+function sandboxProblem(pod: Pod, { events }: Surroundings): StartProblem | undefined {
+  const { message: seen, count = 1 } = sandboxImageFailure(pod, events) ?? {};
+  if (seen === undefined) return undefined;
+  const fix = "Put the pause image on the nodes with the target's `images`, or give them a registry.";
+  const says = 'gets no sandbox, because its node cannot pull the pause image';
+  return { kind: 'registry', key: 'pause image', says, seen, fix, certain: pullFailure(seen, count).certain };
+}
+
 const CANNOT_RUN = /exec: .*(executable file not found|no such file or directory|permission denied)|exec format error/;
 
 function crashProblem(
@@ -255,6 +277,7 @@ export function whyPodCannotStart(pod: Pod, around: Surroundings, earlierFailure
     ofContainers?.[0] ??
     schedulingProblem(pod, around) ??
     mountProblem(pod, around) ??
+    sandboxProblem(pod, around) ??
     lateness(pod, around)
   );
 }

@@ -1,9 +1,10 @@
-import type { V1Pod } from '@kubernetes/client-node';
+import type { CoreV1Event, V1Pod } from '@kubernetes/client-node';
 import { driverName, type Driver } from '../../../sdk/deployment.ts';
 import { notYet } from '../../../process/waiting.ts';
 import type { Diagnosis, Scope } from '../../../sdk/scope.ts';
 import { whyDriverWaits } from '../diagnosis/driver-registration.ts';
 import { isRegistered } from '../diagnosis/node-plugin.ts';
+import { rejectMissingImage } from '../diagnosis/pod-start.ts';
 import { describePod, driverPodsOf, named, type StorageState } from '../diagnosis/storage-state.ts';
 import { limitMs } from '../../../process/timeouts.ts';
 import { DRIVER_LABEL, PART_LABEL, sidecarsOf } from './csi-driver.ts';
@@ -59,6 +60,16 @@ export async function waitForDriver(
     const pods = podsOf(state, driver);
     if (pods.length < podCount && waitedMs >= limitMs('stalledStep'))
       rejectRefusedPods(await view.withControllers(), name);
+    if (waitedMs >= limitMs('stalledStep') && pods.some(({ status }) => status?.phase === 'Pending')) {
+      const fields = 'reason=FailedCreatePodSandBox';
+      const events = await api.list<CoreV1Event>({
+        apiVersion: 'v1',
+        kind: 'Event',
+        namespace: DRIVER_NAMESPACE,
+        fields,
+      });
+      for (const pod of pods) rejectMissingImage(pod, events);
+    }
     return whyDriverWaits(state, { name, plugins: pods.filter(isPlugin), kubeletDirectory }, waitedMs);
   };
   await scope.waitFor(`the driver ${name} to be registered`, look, { diagnose });
