@@ -28,7 +28,7 @@ const workflows = await glob('.github/workflows/*.yml');
 const reports = await Promise.all([
   shell`actionlint -config-file .github/actionlint.yaml ${workflows}`,
   shell({ input: YAML.stringify(asWorkflow) })`actionlint -stdin-filename action.yml -`,
-  shell`shellcheck scripts/github/install.sh`,
+  shell`shellcheck scripts/github/install.sh scripts/hosts/set-up.sh`,
 ]);
 for (const { stdall } of reports) process.stdout.write(stdall);
 process.exitCode = reports.every(({ ok }) => ok) ? 0 : 1;
