@@ -45,7 +45,7 @@ test('each target of the configuration gets a job, and one that left no results 
 });
 
 test('a plan that fails also fails the merge, which is the job that callers require', async () => {
-  expect((await runner.workflow({ targets: 'kind@1.2' })).ok).toBe(false);
+  expect((await runner.workflow({ targets: 'kind@latest' })).ok).toBe(false);
   expect(errors()).toEqual([expect.stringContaining('Unknown version'), expect.stringContaining('the plan failed')]);
 });
 

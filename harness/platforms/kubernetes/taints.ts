@@ -10,10 +10,12 @@ export async function changeTaints(
   change: (taints: V1Taint[]) => V1Taint[],
   more: V1NodeSpec = {},
 ): Promise<void> {
+  const node = { apiVersion: 'v1', kind: 'Node', metadata: { name } };
   async function attempt(): Promise<unknown> {
-    const { metadata, spec } = await api.read<V1Node>(`/api/v1/nodes/${name}`);
-    const node = { apiVersion: 'v1', kind: 'Node', metadata: { name, resourceVersion: metadata?.resourceVersion } };
-    return api.merge({ ...node, spec: { ...more, taints: change(spec?.taints ?? []) } }).catch((error: unknown) => {
+    const found = await api.get<V1Node>(node);
+    const metadata = { name, resourceVersion: found?.metadata?.resourceVersion };
+    const spec = { ...more, taints: change(found?.spec?.taints ?? []) };
+    return api.merge({ ...node, metadata, spec }).catch((error: unknown) => {
       if (statusOf(error) === 409) return notYet('others keep changing the Node');
       throw error;
     });
