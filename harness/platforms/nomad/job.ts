@@ -27,12 +27,12 @@ function onOneOf(clients: Client[]): object[] {
   return [{ LTarget: NODE_ID, Operand: 'set_contains_any', RTarget: clients.map(({ ID }) => ID).join(',') }];
 }
 
-export function dockerTask(name: string, config: object, { logs }: { logs: boolean }): object {
+export function dockerTask(name: string, config: object, { logs, cpu = 10 }: { logs: boolean; cpu?: number }): object {
   return {
     Name: name,
     Driver: 'docker',
     Config: { network_mode: 'none', ...config },
-    Resources: { CPU: 10, MemoryMB: 128 },
+    Resources: { CPU: cpu, MemoryMB: 128 },
     // Collecting a task's log takes two more Nomad processes.
     LogConfig: { MaxFiles: 1, MaxFileSizeMB: 1, Disabled: !logs },
   };

@@ -3,6 +3,9 @@ import { driverArgs } from '../driver-storage.ts';
 import { PLUGIN_TASK } from './objects.ts';
 import { dockerTask, type Group, type JobSpec } from './job.ts';
 
+/** Nomad fails a plugin that takes over a second to tell its name. With a workload's share of a busy node, it can. */
+const PLUGIN_MHZ = 100;
+
 export function pluginJobId(prefix: string, driver: Driver): string {
   return `${prefix}-plugin-${driver.id}`;
 }
@@ -23,7 +26,7 @@ export function pluginJob(deployment: Deployment, driver: Driver, state: string,
       volumes: [`${state}:${state}`],
     };
     const CSIPluginConfig = { ID: driverName(driver), Type, MountDir: '/csi' };
-    const Tasks = [{ ...dockerTask(PLUGIN_TASK, config, { logs: true }), CSIPluginConfig }];
+    const Tasks = [{ ...dockerTask(PLUGIN_TASK, config, { logs: true, cpu: PLUGIN_MHZ }), CSIPluginConfig }];
     return { node, Name, Update: { MaxParallel: 0 }, Tasks };
   };
   const TaskGroups = driver.nodes.flatMap((node, index) => {
