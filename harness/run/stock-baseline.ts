@@ -18,7 +18,7 @@ export const stockFailures: StockFailure[] = [
     check: 'acl/wildcard-listing-hides-other-namespaces',
     finding: "allowed: another namespace's token may list the volumes of every namespace",
     does: 'does not filter this listing by namespace',
-    evidence: 'Seen from 1.3.14 to 1.11.3. See CSIVolume.List in nomad/csi_endpoint.go, unchanged in 2.0.6.',
+    evidence: 'Seen from 1.3.14 to 2.0.5. See CSIVolume.List in nomad/csi_endpoint.go, unchanged in 2.0.6.',
   },
   {
     distribution: 'nomad',
@@ -26,6 +26,6 @@ export const stockFailures: StockFailure[] = [
     check: 'attach/volume-in-use-cannot-be-deleted',
     finding: 'in use: delete reaches the plugin',
     does: 'calls the plugin before it looks at the claims',
-    evidence: 'Seen on 1.11.3. See CSIVolume.Delete in nomad/csi_endpoint.go, unchanged in 2.0.5.',
+    evidence: 'Seen on 1.11.3 and 2.0.5. See CSIVolume.Delete in nomad/csi_endpoint.go.',
   },
 ];

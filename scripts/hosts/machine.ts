@@ -62,7 +62,7 @@ export async function boot(system: string, packageDisk: string, consoleLog: stri
   const run: Machine['run'] = (user, script) => $({ nothrow: true, input: script })`ssh ${ssh} ${user}@127.0.0.1 bash`;
 
   const answers = retry(60, '5s', async () => {
-    if (qemu.output === null && !(await run('root', 'true')).ok)
+    if (qemu.output === null && !(await run('root', 'true').quiet()).ok)
       throw new Error(`The virtual machine did not boot: see ${consoleLog}.`);
   });
   await answers.catch(async (error: unknown) => {
