@@ -31,7 +31,7 @@ export interface Infrastructure {
   /** Aborted with `signal`, and when the cluster is removed. */
   readonly lifetime: AbortSignal;
   /** The part of the connection that does not depend on the platform, or on what the cluster reports. */
-  readonly connection: Pick<Connection, 'run' | 'nodes' | 'sharedDirectory' | 'capabilities'>;
+  readonly connection: Pick<Connection, 'run' | 'nodes' | 'sharedDirectory' | 'capabilities' | 'rootless'>;
   /** Starts the names of its containers. */
   readonly name: string;
   readonly directory: string;
@@ -99,6 +99,7 @@ export async function createInfrastructure(
       nodes: nodes.map(({ name, role }) => ({ name, role })),
       sharedDirectory,
       capabilities,
+      rootless: engine.info.rootless,
     },
     name,
     directory: join(engine.workDirectory, name),

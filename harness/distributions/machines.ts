@@ -54,8 +54,8 @@ export function httpProbe(url: string): string[] {
 }
 
 /**
- * A container's /dev is a copy, in which loop devices that the kernel adds later would not appear. A rootless engine may
- * refuse. Only the raw block checks mind, and they then say what they lack.
+ * A container's /dev is a copy, in which loop devices that the kernel adds later would not appear. A rootless engine
+ * refuses, and there the raw block checks are skipped.
  */
 export async function addLoopDevices(machines: Pick<Machines, 'exec'>, node: string): Promise<void> {
   const script = 'for n in $(seq 0 63); do [ -e /dev/loop$n ] || mknod -m 660 /dev/loop$n b 7 $n; done';

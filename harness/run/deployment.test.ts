@@ -31,3 +31,11 @@ test('csi-hostpath runs on the worker alone, with its sidecars on Kubernetes onl
     'csi-registrar': ['worker'],
   });
 });
+
+test.each([
+  [false, ['noatime']],
+  [true, []],
+])('with rootless %s, our class has the mount options %j', (rootless, mountOptions) => {
+  const layout = { nodes, rootless, capabilities: { sharedDirectory: true } };
+  expect(planDeployment(new Set(['witness-storage']), layout, 'witness').drivers).toMatchObject([{ mountOptions }]);
+});

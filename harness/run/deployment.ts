@@ -7,7 +7,7 @@ import type { Subject } from '../config/target.ts';
 import { fixturePath } from '../process/fixture-path.ts';
 import type { ProgramName } from '../containers/images/image.ts';
 
-export type Layout = Pick<Connection, 'nodes'> & { capabilities: Pick<Capabilities, 'sharedDirectory'> };
+export type Layout = Pick<Connection, 'nodes' | 'rootless'> & { capabilities: Pick<Capabilities, 'sharedDirectory'> };
 
 const TRAITS: Record<DriverProfile, Partial<Driver>> = {
   csi: { attach: true, attacher: true },
@@ -33,7 +33,7 @@ function withFeatures(driver: Driver, needs: Set<Need>): Driver {
 /** The healthy deployment for what the chosen checks need, and no more. Its images are filled in when they are loaded. */
 export function planDeployment(
   needs: Set<Need>,
-  { nodes, capabilities }: Layout,
+  { nodes, capabilities, rootless }: Layout,
   main: Driver['program'],
   subject: Partial<Subject> = {},
 ): Deployment {
@@ -49,6 +49,7 @@ export function planDeployment(
       // csi-hostpath attaches on one node only. witness's controller is on the node that no check kills.
       ...(ON_TWO_NODES.includes(id) && spans && { nodes: [...new Set([second, first])] }),
       ...TRAITS[profile],
+      ...(rootless && { mountOptions: [] }),
       profiles: [...(drivers.get(id)?.profiles ?? []), profile],
     });
   }

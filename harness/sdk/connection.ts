@@ -38,6 +38,8 @@ const common = {
   capabilities: capabilitiesSchema,
   /** The hooks that it would take to act on the machines, and that the target lacks. */
   missingHooks: z.array(z.string()).optional(),
+  /** The nodes run in a user namespace, where nobody may set up a loop device or change how a mount records access times. */
+  rootless: z.boolean().optional(),
 };
 
 export const connectionSchema = z.discriminatedUnion('platform', [

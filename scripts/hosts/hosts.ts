@@ -7,7 +7,7 @@ export interface Host {
   /** The user's variables, and the program that lists what the engine holds. */
   env: string;
   client: string;
-  /** The distributions that must be NOT RUN there. */
+  /** The distributions that must be NOT RUN there, and the checks that must be skipped, for its being rootless. */
   refuses: string[];
 }
 
@@ -34,7 +34,7 @@ export const hosts: Record<string, Host> = {
     start: `loginctl enable-linger ${USER} && systemctl start user@$(id -u ${USER}) && systemctl --user --machine ${USER}@ start podman.socket`,
     env: '',
     client: 'podman',
-    refuses: ['nomad'],
+    refuses: ['nomad', 'storage/block-volume-keeps-its-data'],
   },
 };
 

@@ -50,7 +50,7 @@ async function traces(machine: Machine, { env, client }: Host): Promise<string[]
     'set -e',
     ...lists.map((list) => `${env} ${list}`),
     '/sbin/losetup --all',
-    'find /mnt/cache /tmp -maxdepth 2 -name "seatrial-*"',
+    'find /mnt/cache/*/ /tmp -maxdepth 1 -name "seatrial-*"',
   ];
   const listed = await machine.run(USER, script.join('\n'));
   if (!listed.ok) throw new Error(`The engine's objects could not be listed: ${listed.stderr}`);
@@ -75,11 +75,14 @@ async function tryTarget(machine: Machine, name: string, host: Host, target: str
   if (host.refuses.some((distribution) => target.startsWith(distribution))) {
     return [...(results?.notRun?.includes('rootless') ? [] : ['It is not NOT RUN for being rootless.']), ...left];
   }
-  const outcomeOf = (id: string): string | undefined => results?.checks.find((check) => check.id === id)?.outcome;
-  const unpassed = ids
-    .filter((id) => outcomeOf(id) !== 'passed')
-    .map((id) => `${id} is ${outcomeOf(id) ?? 'missing'}.`);
-  return [...unpassed, ...(exitCode === 0 ? [] : [`The exit code is ${exitCode}.`]), ...left];
+  const unexpected = ids.flatMap((id) => {
+    const { outcome = 'missing', message = '' } = results?.checks.find((check) => check.id === id) ?? {};
+    const isExpected = host.refuses.includes(id)
+      ? outcome === 'skipped' && message.includes('rootless')
+      : outcome === 'passed';
+    return isExpected ? [] : [`${id} is ${outcome}.`];
+  });
+  return [...unexpected, ...(exitCode === 0 ? [] : [`The exit code is ${exitCode}.`]), ...left];
 }
 
 const lines: string[] = [];

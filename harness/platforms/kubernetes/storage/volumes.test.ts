@@ -70,6 +70,14 @@ test("no claim is made of a class that has a free volume, which may hold somebod
   expect(api.requests.filter((line) => !line.startsWith('GET'))).toEqual([]);
 });
 
+test('a raw block volume is skipped on a rootless engine', async () => {
+  const volumes = new KubernetesVolumes({ connection: { rootless: true } }, viewOf(), new Scope());
+  await expect(volumes.create({ block: true })).rejects.toMatchObject({
+    outcome: 'skipped',
+    message: expect.stringContaining('rootless'),
+  });
+});
+
 test('a volume that its provisioner has just removed counts as deleted', async () => {
   using api = await fakeApi({});
   const state = {

@@ -67,6 +67,8 @@ export class KubernetesVolumes implements Volumes {
   async create(request: VolumeRequest = {}): Promise<Volume> {
     const { own, lifetime = 'persistent', parameters, from } = request;
     if (parameters) unsupported('Kubernetes passes parameters by StorageClass, not by volume.');
+    if (request.block && this.#cluster.connection.rootless)
+      skip('The engine is rootless, and a raw block volume needs a loop device, which only root can set up.');
     const ours = ourProfile(request);
     if (ours) await this.registered(ours);
     const theirClass = ours ? undefined : (await this.#requireClass(own)).metadata?.name;
