@@ -38,7 +38,7 @@ export const hosts: Record<string, Host> = {
   },
 };
 
-/** A few of each area, with a raw device and a restart among them. */
+/** A few of each area, with a raw device, a restart and a new node among them. */
 export const checks: Record<string, string[]> = {
   'kind@1.34': [
     'attach/controller-creates-the-attachment',
@@ -49,6 +49,7 @@ export const checks: Record<string, string[]> = {
     'node-auth/kubelet-has-its-own-identity',
     'node-auth/nodes-cannot-create-attachments',
     'nodes/addresses-are-usable',
+    'nodes/new-node-joins',
     'nodes/kubelets-have-serving-certificates',
     'cloud/load-balancer-with-shared-credentials',
     'addons/system-workloads-start',

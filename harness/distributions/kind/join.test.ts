@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { nodeSpec } from '../infrastructure.ts';
-import { joinConfiguration } from './join.ts';
+import { bindsLike, joinConfiguration } from './join.ts';
 
 const FILE = `kind: ClusterConfiguration
 ---
@@ -33,4 +33,14 @@ test('a further control plane gets its own name, address and provider id, and th
 
 test('a worker that is made like the control plane joins as a worker', () => {
   expect(forNode('worker')).not.toHaveProperty('controlPlane');
+});
+
+test("a new node has its own files, and on Podman not the other's /var", () => {
+  const binds = ['64da59fd:/var:suid,exec,dev', '/lib/modules:/lib/modules:ro', '/old:/etc/file:rw', 'data:/var/data'];
+  expect(bindsLike(binds, 'run-worker2', { '/etc/file': '/new' })).toEqual([
+    expect.stringMatching(/^run-worker2-var-\w+:\/var:suid,exec,dev$/),
+    '/lib/modules:/lib/modules:ro',
+    'data:/var/data',
+    '/new:/etc/file',
+  ]);
 });

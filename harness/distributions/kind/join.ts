@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { lastLines } from '../../process/command.ts';
@@ -35,6 +36,14 @@ export function joinConfiguration(kubeadmFile: string, from: Machine, to: Machin
   );
 }
 
+/** The binds of one node for another, which has files of its own. On Podman, /var is among them, and must be a new volume. */
+export function bindsLike(binds: string[], container: string, mounts: Record<string, string>): string[] {
+  const kept = binds
+    .filter((bind) => !((bind.split(':')[1] ?? '') in mounts))
+    .map((bind) => bind.replace(/^[^/:]+(?=:\/var(:|$))/, `${container}-var-${randomBytes(4).toString('hex')}`));
+  return [...kept, ...Object.entries(mounts).map(([path, source]) => `${source}:${path}`)];
+}
+
 async function copySharedKeys(infra: Infrastructure, to: NodeSpec): Promise<void> {
   for (const name of SHARED_KEYS) {
     const path = `/etc/kubernetes/pki/${name}`;
@@ -67,22 +76,21 @@ export async function machineLike(
 
   return async (node, loadImages) => {
     const container = infra.containerOf(node);
-    const mounts = await mountsOf(node);
-    const others = (HostConfig.Binds ?? []).filter((bind) => !((bind.split(':')[1] ?? '') in mounts));
-    const Binds = [...others, ...Object.entries(mounts).map(([path, source]) => `${source}:${path}`)];
+    const Binds = bindsLike(HostConfig.Binds ?? [], node.container, await mountsOf(node));
     // A port that the user has chosen can be published only once.
     const api = node.role === 'control-plane' ? { '6443/tcp': [{ HostIp: '127.0.0.1', HostPort: '' }] } : {};
     const PortBindings: unknown = node.name === like.name ? HostConfig.PortBindings : api;
     const { Env, Labels, Tty, Volumes, ExposedPorts } = Config;
     await container.start({
-      Env,
+      Env: Env.filter((variable) => !variable.startsWith('HOSTNAME=')),
       Labels,
       Tty,
       Volumes,
       ExposedPorts,
       Image: image.reference,
       Hostname: node.container,
-      HostConfig: { ...HostConfig, Binds, PortBindings },
+      // Podman gives the network's driver as the mode, which would mean its default network.
+      HostConfig: { ...HostConfig, Binds, PortBindings, NetworkMode: infra.network },
     });
     const booting = (): Promise<boolean> => mayRunCommands(container, commands.bootLine);
     await waitFor(`the init of ${node.name}`, booting, {
