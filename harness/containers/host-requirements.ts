@@ -62,7 +62,7 @@ function inotify({ inotifyInstances, inotifyWatches }: KernelFacts): Assessment 
   if (raise.length === 0) return ['ok', limits];
   return [
     'warning',
-    `${limits}. Fewer clusters start at once, and a large one may run out: sudo sysctl ${raise.join(' ')}`,
+    `${limits}. Fewer clusters start at once, and no node may be able to join one: sudo sysctl ${raise.join(' ')}`,
   ];
 }
 

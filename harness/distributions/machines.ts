@@ -10,6 +10,7 @@ import { loadAddOnImages } from './add-on-images.ts';
 import type { Cluster } from './cluster.ts';
 import { imageLoader, type ImageLoader } from './image-loading.ts';
 import { nodeSpec, sharedDirectory, type Infrastructure, type NodeSpec } from './infrastructure.ts';
+import { requireInotifyForNewNode } from './inotify.ts';
 import { nodeProbe } from './node-health.ts';
 import { mayRunCommands } from './node-wait.ts';
 
@@ -172,6 +173,8 @@ export function machinesOf(infra: Infrastructure, commands: NodeCommands, proced
       );
     },
     async addNode() {
+      const running = [...infra.nodes.map(({ name }) => name), ...added.keys()].filter((name) => !stopped.has(name));
+      await requireInotifyForNewNode({ exec }, running);
       const node = nodeSpec(infra.name, 'worker', infra.target.workers + ++additions);
       const like = infra.nodes.find(({ role }) => role === 'worker') ?? infra.controlPlane;
       const add = await procedures.machineLike(like);

@@ -5,8 +5,10 @@ const GIB = 2 ** 30;
 
 test.each([
   ['2', { inotifyInstances: 128, availableBytes: 60 * GIB }, 1],
-  ['1', { inotifyInstances: 128, availableBytes: 60 * GIB }, 3],
-  ['2', { inotifyInstances: 1280, availableBytes: 60 * GIB }, 8],
+  ['1', { inotifyInstances: 128, availableBytes: 60 * GIB }, 1],
+  ['1', { inotifyInstances: 512, availableBytes: 60 * GIB }, 7],
+  ['2', { inotifyInstances: 512, availableBytes: 60 * GIB }, 3],
+  ['2', { inotifyInstances: 1280, availableBytes: 60 * GIB }, 7],
   ['2', { inotifyInstances: 1280, availableBytes: 9 * GIB }, 2],
   ['2', { inotifyInstances: 8, availableBytes: GIB }, 1],
   ['2', undefined, 8],

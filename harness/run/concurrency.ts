@@ -3,8 +3,11 @@ import type { EngineInfo } from '../containers/info.ts';
 
 const CORES_FOR_A_TARGET = 2;
 const BYTES_FOR_A_TARGET = 4 * 2 ** 30;
-/** On cgroup v2, the runtime takes one for each container. The machine's own services take some too. */
-const INOTIFY_INSTANCES = { forATarget: { '1': 32, '2': 96 }, reserved: 32 };
+/**
+ * Two kind nodes take about 30, and 55 with systemd. On cgroup v2 the runtime adds one for each container, so that the
+ * whole suite uses up a limit of 128. The machine's own services take some too.
+ */
+const INOTIFY_INSTANCES = { forATarget: { '1': 64, '2': 160 }, reserved: 32 };
 
 /** By the engine's size, not this machine's: it may run in a small virtual one. */
 export function targetsAtOnce(
