@@ -85,7 +85,9 @@ export function compatibilityPage(results: Results[]): string {
       matrix.targets.map(({ distribution = '', version = '', ...rest }) => ({ distribution, version, ...rest })),
     ),
     ...section('Verdicts', verdicts(matrix.targets)),
-    ...(notRun.length > 0 ? [`**Not run:** ${notRun.map((release) => `\`${release}\``).join(', ')}.`, ''] : []),
+    ...(notRun.length > 0
+      ? [`**Not run as a stock release:** ${notRun.map((release) => `\`${release}\``).join(', ')}.`, '']
+      : []),
     ...section('Changes between releases', changes(matrix.checks)),
     '## What is not green',
     '',
