@@ -30,6 +30,20 @@ export async function kernelFacts(info: EngineInfo): Promise<KernelFacts | undef
   };
 }
 
+/** Counts of inotify instances, of which all nodes share one limit. */
+export const INOTIFY_INSTANCES = {
+  /** The machine's own services, which no node can see. */
+  forTheMachine: 12,
+  /** With systemd and its first pods. */
+  forANewNode: 24,
+  /**
+   * By cgroup version. Two kind nodes take about 30, and 55 with systemd. On cgroup v2 the runtime adds one for each
+   * container, so that the whole suite uses up a limit of 128.
+   */
+  forATarget: { '1': 64, '2': 160 },
+  advised: 512,
+};
+
 type Assessment = [Judgment['level'], string];
 
 function memory({ memoryBytes }: EngineInfo): Assessment {
@@ -55,14 +69,15 @@ function rootless(info: EngineInfo): Assessment {
 
 function inotify({ inotifyInstances, inotifyWatches }: KernelFacts): Assessment {
   const limits = `${inotifyInstances} instances, ${inotifyWatches} watches`;
+  const { advised } = INOTIFY_INSTANCES;
   const raise = [
-    ...(inotifyInstances < 512 ? ['fs.inotify.max_user_instances=512'] : []),
+    ...(inotifyInstances < advised ? [`fs.inotify.max_user_instances=${advised}`] : []),
     ...(inotifyWatches < 65_536 ? ['fs.inotify.max_user_watches=524288'] : []),
   ];
   if (raise.length === 0) return ['ok', limits];
   return [
     'warning',
-    `${limits}. Fewer clusters start at once, and no node may be able to join one: sudo sysctl ${raise.join(' ')}`,
+    `${limits}. Fewer clusters start at once, and nodes/new-node-joins may be skipped: sudo sysctl ${raise.join(' ')}`,
   ];
 }
 

@@ -1,9 +1,7 @@
+import { INOTIFY_INSTANCES } from '../containers/host-requirements.ts';
 import { together } from '../process/command.ts';
 import type { Machines } from '../sdk/connection.ts';
 import { skip } from '../sdk/verdict.ts';
-
-/** About 24 for a node with systemd and its first pods, and 12 for the machine's own services, which no node can see. */
-const FOR_A_NEW_NODE = 36;
 
 const LIMIT_AND_USE =
   'cat /proc/sys/fs/inotify/max_user_instances; ls -l /proc/[0-9]*/fd 2>/dev/null | grep -c :inotify';
@@ -14,8 +12,9 @@ export async function requireInotifyForNewNode(machines: Pick<Machines, 'exec'>,
   const numbers = answers.map(({ stdout }) => stdout.split('\n').map(Number));
   const limit = numbers[0]?.[0] ?? Infinity;
   const used = numbers.reduce((sum, [, count = 0]) => sum + count, 0);
-  if (used + FOR_A_NEW_NODE <= limit) return;
+  const { forTheMachine, forANewNode, advised } = INOTIFY_INSTANCES;
+  if (used + forTheMachine + forANewNode <= limit) return;
   skip(
-    `The nodes use ${used} of the machine's ${limit} inotify instances, which leaves too few for another node. Raise the limit: sudo sysctl fs.inotify.max_user_instances=${4 * limit}`,
+    `The nodes use ${used} of the machine's ${limit} inotify instances, which leaves too few for another node. Raise the limit: sudo sysctl fs.inotify.max_user_instances=${Math.max(advised, 2 * limit)}`,
   );
 }

@@ -7,15 +7,14 @@ export interface Host {
   /** The user's variables, and the program that lists what the engine holds. */
   env: string;
   client: string;
-  /** The distributions that must be NOT RUN there, and the checks that must be skipped, for its being rootless. */
-  refuses: string[];
+  /** On a rootless engine: the distributions that must be NOT RUN, and the checks that must be skipped. */
+  needRoot?: { distributions: string[]; checks: string[] };
 }
 
 const docker = (daemon: object): Host => ({
   start: `mkdir -p /etc/docker && echo '${JSON.stringify(daemon)}' >/etc/docker/daemon.json && systemctl start docker`,
   env: '',
   client: 'docker',
-  refuses: [],
 });
 
 export const hosts: Record<string, Host> = {
@@ -28,13 +27,12 @@ export const hosts: Record<string, Host> = {
     start: 'systemctl start podman.socket',
     env: 'CONTAINER_HOST=unix:///run/podman/podman.sock',
     client: 'podman',
-    refuses: [],
   },
   'podman-rootless': {
     start: `loginctl enable-linger ${USER} && systemctl start user@$(id -u ${USER}) && systemctl --user --machine ${USER}@ start podman.socket`,
     env: '',
     client: 'podman',
-    refuses: ['nomad', 'storage/block-volume-keeps-its-data'],
+    needRoot: { distributions: ['nomad'], checks: ['storage/block-volume-keeps-its-data'] },
   },
 };
 

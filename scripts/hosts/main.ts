@@ -72,12 +72,12 @@ async function tryTarget(machine: Machine, name: string, host: Host, target: str
   const left = (await traces(machine, host))
     .filter((trace) => !before.includes(trace))
     .map((trace) => `${trace} was left.`);
-  if (host.refuses.some((distribution) => target.startsWith(distribution))) {
+  if (host.needRoot?.distributions.some((distribution) => target.startsWith(distribution))) {
     return [...(results?.notRun?.includes('rootless') ? [] : ['It is not NOT RUN for being rootless.']), ...left];
   }
   const unexpected = ids.flatMap((id) => {
     const { outcome = 'missing', message = '' } = results?.checks.find((check) => check.id === id) ?? {};
-    const isExpected = host.refuses.includes(id)
+    const isExpected = host.needRoot?.checks.includes(id)
       ? outcome === 'skipped' && message.includes('rootless')
       : outcome === 'passed';
     return isExpected ? [] : [`${id} is ${outcome}.`];
