@@ -42,6 +42,7 @@ type MountsOf = (node: NodeSpec) => Promise<KindNode['mounts']>;
 /** Each node gets its own copy of each file, so that a change on one node stays there. */
 async function planMounts(infra: Infrastructure, { start, kubelets }: Releases): Promise<MountsOf> {
   const { engine, volume, target } = infra;
+  // kind binds only paths. Docker Desktop takes a path that it does not share from its virtual machine, which has this one.
   const shared = (await callEngine(engine, `inspect ${volume}`, (api) => api.getVolume(volume).inspect())).Mountpoint;
   const files = { [AUDIT_POLICY]: await readFile(fixturePath('images', 'audit-policy.yaml'), 'utf8'), ...target.files };
   const oldKubelet = kubelets && `${shared}/${await unpack(infra, kubelets, 'kubelet')}/kubelet`;
