@@ -21,7 +21,8 @@ async function loginFor(host: string): Promise<string | undefined> {
   // Loaded late: it reads Docker's configuration, and most commands ask no registry.
   const { getAuthConfig } = await import('testcontainers/build/container-runtime/index.js');
   const login = await getAuthConfig(host === 'docker.io' ? 'https://index.docker.io/v1/' : host);
-  return login && 'password' in login ? `Basic ${btoa(`${login.username}:${login.password}`)}` : undefined;
+  if (!login || !('password' in login)) return undefined;
+  return `Basic ${Buffer.from(`${login.username}:${login.password}`).toString('base64')}`;
 }
 
 /** Asks a registry about one repository, with requests that Docker Hub does not count as pulls. */
