@@ -12,7 +12,7 @@ function acceptStockFailures(results: Results): Results {
     .map(({ check, finding, does, evidence }) => ({
       check,
       finding,
-      reason: `Stock ${distribution} ${version} ${does}, and no setting changes that. ${evidence} From seatrial's baseline of stock releases; --baseline replaces it.`,
+      reason: `Stock ${distribution} ${does}, and no setting changes that. ${evidence} From seatrial's baseline of stock releases; --baseline replaces it.`,
     }));
   if (knownFailures.length === 0) return results;
   const accepted = applyBaseline(results, { format: FORMAT, targets: [{ name, knownFailures, passed: [] }] });

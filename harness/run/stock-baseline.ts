@@ -5,7 +5,7 @@ export interface StockFailure {
   versions: string;
   check: string;
   finding: string;
-  /** Goes on from the release's name. */
+  /** Goes on from the distribution's name. */
   does: string;
   /** The releases that were seen to fail, and where upstream's source shows why. */
   evidence: string;
@@ -26,6 +26,6 @@ export const stockFailures: StockFailure[] = [
     check: 'attach/volume-in-use-cannot-be-deleted',
     finding: 'in use: delete reaches the plugin',
     does: 'calls the plugin before it looks at the claims',
-    evidence: 'Seen on 1.11.3 and 2.0.5. See CSIVolume.Delete in nomad/csi_endpoint.go.',
+    evidence: 'Seen from 1.3.14 to 2.0.5. See CSIVolume.Delete in nomad/csi_endpoint.go.',
   },
 ];
