@@ -2,6 +2,7 @@ import { check, fail, Failure, unsupported } from '../../harness/sdk/index.ts';
 import { outlivesARestart } from '../storage/promises.ts';
 import { ourDriver } from '../storage/storage.ts';
 import { read, requireData, requireWritten, write } from './data.ts';
+import { clientClaimsTooEarly } from './known-bugs.ts';
 import { VOLUMES_WORK } from './prerequisites.ts';
 
 export const driverRestart = check(
@@ -27,14 +28,7 @@ export const agentRestart = check(
     why: 'Agents restart at each upgrade and change of configuration, and must find their mounts again.',
     fix: "Keep the agent's directory across its restarts, and do not stop its workloads with it.",
     reference: 'https://github.com/hashicorp/nomad/issues/11477',
-    knownBugs: [
-      {
-        platform: 'nomad',
-        versions: '<1.4.11 || >=1.5.0 <1.5.7',
-        finding: 'claimed without its plugin',
-        reference: 'https://github.com/hashicorp/nomad/pull/17840',
-      },
-    ],
+    knownBugs: [clientClaimsTooEarly],
     needs: ['witness'],
     dependsOn: VOLUMES_WORK,
     disruptive: true,

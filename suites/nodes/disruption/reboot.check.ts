@@ -1,4 +1,5 @@
 import { check, skip } from '../../../harness/sdk/index.ts';
+import { clientClaimsTooEarly } from '../../attach/known-bugs.ts';
 import { holdVolume } from './held-volume.ts';
 import { noteIdentity } from './identity.ts';
 import { NODE_WORKS } from './prerequisites.ts';
@@ -11,6 +12,7 @@ export const rebootedNode = check(
     why: 'A reboot drops every mount, and all that was set up by hand or kept in memory. Workloads then start on nothing, or never.',
     fix: "Keep the agent's directory and credentials on a disk, and make its mounts shared at every boot.",
     reference: 'https://github.com/siderolabs/talos/issues/7137',
+    knownBugs: [clientClaimsTooEarly],
     needs: ['witness'],
     dependsOn: NODE_WORKS,
     disruptive: true,

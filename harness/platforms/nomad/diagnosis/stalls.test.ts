@@ -56,6 +56,13 @@ test('a claim is stale when its allocation has ended or is gone', () => {
   expect(staleClaims(claimed(allocation({ ClientStatus: 'complete' })), 1000)).toMatchObject([{ certain: false }]);
   expect(staleClaims(claimed(), 60_000)).toMatchObject([{ certain: false }]);
   expect(staleClaims(claimed(), 180_000)).toMatchObject([{ certain: true }]);
+
+  const keyAfter = (DisplayMessage) => {
+    const failed = allocation({ ClientStatus: 'failed' }, { Type: 'Setup Failure', DisplayMessage });
+    return staleClaims(claimed(failed), 180_000).map(({ finding }) => finding.key);
+  };
+  expect(keyAfter('failed to find storage provider info for client')).toEqual(['claimed without its plugin']);
+  expect(keyAfter('no space for the task directory')).toEqual(['claim outlives its allocation']);
 });
 
 const call = (method, node, code = 'OK') => ({ method, node, code, volume: 'v' });

@@ -109,6 +109,8 @@ export function taskFix(message: string): string | undefined {
   return undefined;
 }
 
+const CLAIMED_TOO_EARLY = 'claimed without its plugin';
+
 /** What made Nomad give up on an allocation's tasks. A missing image or too little memory is seatrial's own doing. */
 export function taskFailures(allocation: Allocation): Finding[] {
   if (wasDisplaced(allocation)) return [];
@@ -121,7 +123,7 @@ export function taskFailures(allocation: Allocation): Finding[] {
     const facts = { node: NodeName, event: `${event.Type}: ${event.DisplayMessage}` };
     if (event.DisplayMessage.includes('failed to find storage provider info')) {
       return {
-        key: 'claimed without its plugin',
+        key: CLAIMED_TOO_EARLY,
         summary: 'The client claimed a volume before its plugin had registered, and failed the allocation.',
         facts,
         fix: 'Drain a client before restarting it, and see that its plugin stays healthy.',
@@ -210,7 +212,11 @@ export function absentInstances(plugin: Plugin, waitedMs: number): Diagnosis[] {
 export function staleClaims(volume: CsiVolume, waitedMs: number, own = false): Diagnosis[] {
   const stale = claimsOn(volume).filter((id) => !volume.Allocations.some((one) => one.ID === id && !hasEnded(one)));
   if (stale.length === 0) return [];
-  const finding = {
+  // An allocation that fails in this way never unpublishes its volume.
+  const cause = volume.Allocations.filter(({ ID }) => stale.includes(ID))
+    .flatMap(taskFailures)
+    .find(({ key }) => key === CLAIMED_TOO_EARLY);
+  const finding = cause ?? {
     key: 'claim outlives its allocation',
     summary: 'The volume is still claimed by an allocation that has ended.',
     facts: { claims: stale.join(', ') },
