@@ -24,6 +24,7 @@ export type TaskEvent = z.infer<typeof eventSchema>;
 export const allocationSchema = z.object({
   ID: z.string(),
   Name: z.string(),
+  NodeID: z.string().optional(),
   NodeName: z.string(),
   ClientStatus: z.string(),
   DesiredStatus: z.string(),

@@ -30,6 +30,13 @@ async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOpti
   await scope.waitFor(`the claims on ${name} to be released`, look, options);
 }
 
+/** The ids of the clients that lost one of the volume's allocations, and that Nomad no longer knows. */
+async function deletedClients(api: Api, { Allocations }: CsiVolume): Promise<string[]> {
+  const ids = Allocations.flatMap(({ ClientStatus, NodeID }) => (ClientStatus === 'lost' && NodeID ? [NodeID] : []));
+  const isKnown = await Promise.all(ids.map((id) => api.exists(`node/${id}`)));
+  return ids.filter((_, index) => !isKnown[index]);
+}
+
 /** For a clean-up: the volume need not exist. */
 export async function deleteWhenUnclaimed(api: Api, name: string, limit: TimeoutName = 'cleanUp'): Promise<void> {
   if (!(await api.exists(volumePath(name)))) return;
@@ -141,7 +148,9 @@ export class NomadVolumes implements Volumes {
     const diagnose = async (waitedMs: number): Promise<Diagnosis[]> => {
       const refusals = await this.refusals(volume);
       const atWork = refusals.some(({ unproven }) => unproven);
-      const diagnoses = [...staleClaims(await this.#read(volume), waitedMs, isOwn(volume) || atWork), ...refusals];
+      const seen = await this.#read(volume);
+      const deleted = await deletedClients(this.#cluster.api, seen);
+      const diagnoses = [...staleClaims(seen, waitedMs, isOwn(volume) || atWork, deleted), ...refusals];
       if (diagnoses.some(({ certain }) => certain)) await requireInService(this.#cluster, this.nodesOf(volume));
       return diagnoses;
     };

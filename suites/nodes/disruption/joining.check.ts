@@ -86,6 +86,14 @@ export const deletedNode = check(
     reference: 'https://github.com/kubernetes/kops/issues/17230',
     needs: ['witness', 'second-node'],
     dependsOn: [...VOLUMES_MOVE, wipedNode.id],
+    knownBugs: [
+      {
+        platform: 'nomad',
+        versions: '<1.8.12 || >=1.9.0 <1.10.0',
+        finding: 'claim outlives its client',
+        reference: 'https://github.com/hashicorp/nomad/issues/25349',
+      },
+    ],
     disruptive: true,
     disruption: 'wiping',
   },

@@ -63,6 +63,12 @@ test('a claim is stale when its allocation has ended or is gone', () => {
   };
   expect(keyAfter('failed to find storage provider info for client')).toEqual(['claimed without its plugin']);
   expect(keyAfter('no space for the task directory')).toEqual(['claim outlives its allocation']);
+
+  const lost = claimed(allocation({ ClientStatus: 'lost', NodeID: 'old' }));
+  expect(staleClaims(lost, 180_000, false, [])).toMatchObject([{ finding: { key: 'claim outlives its allocation' } }]);
+  expect(staleClaims(lost, 1000, false, ['old'])).toMatchObject([
+    { certain: false, finding: { key: 'claim outlives its client', summary: expect.stringContaining('worker') } },
+  ]);
 });
 
 const call = (method, node, code = 'OK') => ({ method, node, code, volume: 'v' });

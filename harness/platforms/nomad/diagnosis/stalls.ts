@@ -205,17 +205,29 @@ export function absentInstances(plugin: Plugin, waitedMs: number): Diagnosis[] {
     }));
 }
 
+function deletedClient({ NodeName }: Allocation): Finding {
+  return {
+    key: 'claim outlives its client',
+    summary: `The client ${NodeName} was deleted, and its allocation still claims the volume.`,
+    facts: { see: 'the leader\'s log, for "error releasing volume claims"' },
+    fix: 'Drain a client before deleting it. To free the volume: nomad volume deregister -force, and register it again.',
+  };
+}
+
 /**
  * Claims of allocations that have ended or are gone. `waitedMs` counts from when they were first seen. A claim that Nomad
  * misses waits five minutes, which the limit tells from a starved machine. The user's `own` plugin may take any time.
+ * `deleted` has the ids of the clients that Nomad no longer knows.
  */
-export function staleClaims(volume: CsiVolume, waitedMs: number, own = false): Diagnosis[] {
+export function staleClaims(volume: CsiVolume, waitedMs: number, own = false, deleted: string[] = []): Diagnosis[] {
   const stale = claimsOn(volume).filter((id) => !volume.Allocations.some((one) => one.ID === id && !hasEnded(one)));
   if (stale.length === 0) return [];
-  // An allocation that fails in this way never unpublishes its volume.
-  const cause = volume.Allocations.filter(({ ID }) => stale.includes(ID))
-    .flatMap(taskFailures)
-    .find(({ key }) => key === CLAIMED_TOO_EARLY);
+  const holders = volume.Allocations.filter(({ ID }) => stale.includes(ID));
+  const [cause] = [
+    // An allocation that fails in this way never unpublishes its volume.
+    ...holders.flatMap(taskFailures).filter(({ key }) => key === CLAIMED_TOO_EARLY),
+    ...holders.filter(({ NodeID = '' }) => deleted.includes(NodeID)).map(deletedClient),
+  ];
   const finding = cause ?? {
     key: 'claim outlives its allocation',
     summary: 'The volume is still claimed by an allocation that has ended.',
