@@ -92,7 +92,8 @@ export function compatibilityPage(results: Results[]): string {
     '## What is not green',
     '',
     `${legend.join(', ')}. [Concepts](../concepts.md#outcomes) defines them. A number points to the reason below its table.`,
-    '[How checks work](../how-checks-work.md) names the bugs, and the releases that fixed them.',
+    '[How checks work](../how-checks-work.md) names the bugs, and the releases that fixed them. An own build has no',
+    '[built-in baseline](../ci-and-baselines.md#the-built-in-baseline), so what is a known failure of a stock release can be a failure there.',
     '',
     ...distributions.flatMap((name) => [`### ${text(name)}`, '', ...exceptions(matrix, name)]),
   ].join('\n');
