@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { Repository } from './registry-client.ts';
+import { execa } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+
+const CLIENT = new URL('../../../dist/harness/containers/images/registry-client.js', import.meta.url).href;
 
 test('a registry gets the password of `docker login` as UTF-8', async () => {
   const auth = Buffer.from('tester:sésame€').toString('base64');
@@ -11,12 +13,14 @@ test('a registry gets the password of `docker login` as UTF-8', async () => {
     response.end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
   const host = `127.0.0.1:${server.address().port}`;
-  vi.stubEnv('DOCKER_AUTH_CONFIG', JSON.stringify({ auths: { [host]: { auth } } }));
-  onTestFinished(() => {
-    vi.unstubAllEnvs();
-    server.close();
+
+  // Docker's configuration is read once in a process, and other test files share this one.
+  const { stdout } = await execa(process.execPath, ['--input-type=module'], {
+    env: { DOCKER_AUTH_CONFIG: JSON.stringify({ auths: { [host]: { auth } } }) },
+    input: `import { Repository } from '${CLIENT}'; console.log(await new Repository('${host}/team/node').digestOf('v1'));`,
   });
 
-  expect(await new Repository(`${host}/team/node`).digestOf('v1')).toBe('sha256:1');
+  expect(stdout).toBe('sha256:1');
 });
