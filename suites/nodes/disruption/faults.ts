@@ -158,7 +158,7 @@ export const disruptionFaults: Fault[] = [
     selfTest: true,
     distributions: ['nomad'],
     deployment: keepsStagedVolumes,
-    breaks: ['nodes/lost-client-gives-up-its-volume'],
+    breaks: ['nodes/lost-client-gives-up-its-volume', 'nodes/deleted-node-gives-up-its-volume'],
     names: [/is still staged on worker-1/],
     causes: [/^plugin refused: ControllerUnpublishVolume FailedPrecondition$/, /^claim outlives its allocation$/],
   },
