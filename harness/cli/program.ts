@@ -67,6 +67,15 @@ program
   .argument('<new>')
   .action(async (before, after) => exitWith(await (await import('./diff.ts')).diff(before, after)));
 
+// Each of its targets is chosen by the results of the one before.
+const { jobs: _jobs, ...BISECT_FLAGS } = CHECKING_FLAGS;
+
+configured('bisect', BISECT_FLAGS)
+  .description('Find the first target at which the outcome of a check that --only selects changes.')
+  .argument('<targets...>', 'two or more, in order; two stock releases stand for all between them')
+  .option('--out <dir>', 'where results go', 'results/bisect')
+  .action(async (targets, options) => exitWith(await (await import('./bisect.ts')).bisect(targets, options)));
+
 configured('prove', CHECKING_FLAGS)
   .description('Show that each fault turns its checks red and no others, and that no control turns any red.')
   .argument('[ids...]', 'faults and controls (default: all)')
