@@ -26,7 +26,7 @@ function minorsBetween(older: Release, newer: Release): string[] {
 
 function patchesBetween(older: Release, newer: Release): string[] {
   // Which patch release a minor stands for depends on the sources that the machine has.
-  const vague = [older, newer].find(({ written }) => !/@\d+\.\d+\./.test(written));
+  const vague = [older, newer].find(({ written }) => !/\.\d+\./.test(written));
   if (vague) {
     const example = `${vague.distribution}@${vague.version}`;
     throw new UsageError(`To bisect within one minor version, write ${vague.written} in full, as in ${example}.`);
