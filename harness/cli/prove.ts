@@ -112,13 +112,14 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   const attempts = (await pairings(ids, options, (target) => session.withSource(target))).flatMap(attemptsOf);
   const start = performance.now();
   const onProven = (proven: Proven): void => {
-    const lines = [`${proven.id} on ${proven.target}`, ...proven.objections.map((text) => `  ${text}`)];
+    const beside = proven.sharedWith ? `, beside ${proven.sharedWith.join(', ')}` : '';
+    const lines = [`${proven.id} on ${proven.target}${beside}`, ...proven.objections.map((text) => `  ${text}`)];
     const colour = proven.objections.length === 0 ? 'green' : 'red';
     if (!signal.aborted) terminal.say(lines.join('\n'), { text: verdictOf(proven), colour });
   };
   const all = await proveAll(
     attempts,
-    { selection, resume, jobs: options.jobs ?? jobsThatFit, concurrency: options.concurrency, onProven },
+    { selection, resume, share: !named, jobs: options.jobs ?? jobsThatFit, concurrency: options.concurrency, onProven },
     {
       engine,
       signal,

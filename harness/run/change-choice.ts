@@ -4,6 +4,7 @@ import type { Target } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
 import type { Control } from '../sdk/control.ts';
 import type { Fault } from '../sdk/fault.ts';
+import { combineChanges } from './fault-sharing.ts';
 
 export const allChanges = [...allFaults, ...allControls];
 
@@ -16,7 +17,25 @@ function find<T extends Fault | Control>(id: string, all: T[], what: string, hin
   throw new UsageError(`There is no ${what} ${JSON.stringify(id)}. ${didYouMean(id, ids, hint)}`);
 }
 
-export const findFault = (id: string): Fault => find(id, allFaults, 'fault', '`seatrial list faults` shows them all.');
+/** Several ids with commas between them give one fault that has them all. */
+export function findFault(written: string): Fault {
+  const ids = [...new Set(written.split(',').map((id) => id.trim()))];
+  const faults = ids.map((id) => find(id, allFaults, 'fault', '`seatrial list faults` shows them all.'));
+  return faults.reduce((one, other) => {
+    const [first, ...more] = one.distributions.filter((name) => other.distributions.includes(name));
+    if (!first) throw new UsageError(`The faults ${one.id} and ${other.id} are made on different distributions.`);
+    return {
+      ...combineChanges([one, other]),
+      id: `${one.id},${other.id}`,
+      title: `${one.title} ${other.title}`,
+      distributions: [first, ...more],
+      breaks: [...one.breaks, ...other.breaks],
+      names: [...one.names, ...other.names],
+      causes: [...one.causes, ...other.causes],
+    };
+  });
+}
+
 export const findControl = (id: string): Control =>
   find(id, allControls, 'control', '`seatrial list controls` shows them all.');
 export const findChange = (id: string): Fault | Control =>

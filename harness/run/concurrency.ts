@@ -1,7 +1,8 @@
 import { INOTIFY_INSTANCES, type KernelFacts } from '../containers/host-requirements.ts';
 import type { EngineInfo } from '../containers/info.ts';
 
-const CORES_FOR_A_TARGET = 2;
+/** A run keeps two cores busy for a minute, and then mostly waits for nodes to restart. */
+const CORES_FOR_A_TARGET = 1;
 const BYTES_FOR_A_TARGET = 4 * 2 ** 30;
 
 /** By the engine's size, not this machine's: it may run in a small virtual one. */

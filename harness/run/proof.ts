@@ -16,6 +16,8 @@ export interface Runs {
   /** The fault's own checks on its control, where it has one. */
   control?: CheckResult[];
   faulty: CheckResult[];
+  /** The other faults that the cluster of `faulty` had. */
+  beside?: Fault[];
 }
 
 export function brief(result: CheckResult | undefined): string {
@@ -30,8 +32,13 @@ export function isExcepted({ id, outcome, message, blockedBy }: CheckResult, exc
   );
 }
 
+/** Whether the fault accounts for the result, which then says nothing about another fault on the same cluster. */
+function accountsFor({ breaks, exceptions }: Fault, result: CheckResult): boolean {
+  return [result.id, ...(result.blockedBy ?? [])].some(matcher(breaks)) || isExcepted(result, exceptions);
+}
+
 /** Whether the runs show that the fault turns its checks red, for its own reason, and no others. */
-export function judgeProof(fault: Fault, { healthy, control = healthy, faulty }: Runs): Proof {
+export function judgeProof(fault: Fault, { healthy, control = healthy, faulty, beside = [] }: Runs): Proof {
   const isOwn = matcher(fault.breaks);
   const own = faulty.filter(({ id, leftOut }) => isOwn(id) && leftOut !== 'other-platform');
   const tried = own.filter(({ leftOut }) => leftOut === undefined);
@@ -57,7 +64,7 @@ export function judgeProof(fault: Fault, { healthy, control = healthy, faulty }:
 
   const others = faulty.filter(({ id, leftOut }) => !isOwn(id) && leftOut === undefined);
   const blocked = others.filter(({ blockedBy }) => blockedBy?.some(isOwn));
-  for (const result of others.filter((one) => !blocked.includes(one) && !isExcepted(one, fault.exceptions))) {
+  for (const result of others.filter((one) => ![fault, ...beside].some((each) => accountsFor(each, one)))) {
     const before = healthy.find(({ id }) => id === result.id);
     // A fault may bring what a check needs, and the healthy target lacks: a class to judge, a release to upgrade from.
     const isNew = before?.outcome === 'unsupported' && result.outcome === 'passed';

@@ -5,11 +5,14 @@ import { matcher, type Selection } from '../sdk/selection.ts';
 import type { Target } from '../config/target.ts';
 import type { Control } from '../sdk/control.ts';
 import type { Fault } from '../sdk/fault.ts';
+import { platformFor } from '../distributions/registry.ts';
+import { groupBy } from '../report/grouping.ts';
 import type { Results } from '../report/results.ts';
 import { readResults } from '../report/search.ts';
 import { folderOf } from '../report/target-folder.ts';
 import { isFault } from './change-choice.ts';
 import { judgeControl, type ControlProof } from './control-proof.ts';
+import { combineChanges, shareClusters } from './fault-sharing.ts';
 import { planChecks } from './plan.ts';
 import { judgeProof, type Proof } from './proof.ts';
 import { runOneTarget } from './run-target.ts';
@@ -20,20 +23,27 @@ export interface Attempt {
   target: Target;
 }
 
-type Judged = (Proof | ({ control: true } & ControlProof)) & {
+/** An entry of proof.json. */
+export type Proven = (Proof | ({ control: true } & ControlProof)) & {
+  id: string;
+  target: string;
+  /** The other faults that its cluster had. */
+  sharedWith?: string[];
   /** Of the run with the fault or the control, from the start of its cluster. */
   durationMs: number;
   /** Some run could not tell, so an objection may be the harness's trouble. */
   inDoubt: boolean;
 };
 
-/** An entry of proof.json. */
-export type Proven = { id: string; target: string } & Judged;
+const isProven = ({ objections }: Pick<Proven, 'objections'>): boolean => objections.length === 0;
+const idsOf = (faults: Fault[]): string[] => faults.map(({ id }) => id);
 
 export interface ProveOptions {
   selection: Selection;
   /** Takes over the runs in the output folder that need no repeating. */
   resume: boolean;
+  /** Faults that do not disturb each other's checks are made on one cluster. */
+  share: boolean;
   jobs: number;
   concurrency?: number | undefined;
   onProven: (proven: Proven) => void;
@@ -86,43 +96,72 @@ export async function prove(attempts: Attempt[], options: ProveOptions, context:
 
   const named = (target: Target, suffix: string): Target => ({ ...target, name: `${target.name}-${suffix}` });
 
-  async function proveFault(fault: Fault, target: Target): Promise<Judged> {
+  function controlRunOf(fault: Fault, target: Target): Promise<Results> | undefined {
+    if (!fault.control) return undefined;
     const only = ownChecks(fault, target, selection);
-    const controlRun =
-      fault.control &&
-      obtain(
-        { target: named(target, `${fault.id}-control`), change: fault.control, selection: { ...selection, only } },
-        isSound,
-      );
-    const judge = async ({ checks: faulty }: Results): Promise<Proof> =>
-      judgeProof(fault, { healthy: (await healthyRun(target)).checks, control: (await controlRun)?.checks, faulty });
-    const faulty = await obtain(
-      { target: named(target, fault.id), change: fault, faultId: fault.id, selection },
-      async (earlier) => (await judge(earlier)).objections.length === 0,
-    );
-    const runs = [faulty, await controlRun, await healthyRun(target)];
-    const inDoubt = runs.some((results) => results !== undefined && couldNotTell(results));
-    return { ...(await judge(faulty)), durationMs: faulty.durationMs ?? 0, inDoubt };
+    const run = { target: named(target, `${fault.id}-control`), change: fault.control };
+    return obtain({ ...run, selection: { ...selection, only } }, isSound);
   }
 
-  async function proveControl(control: Control, target: Target): Promise<Judged> {
+  /** The faults are made on one cluster, at once. */
+  async function proveFaults(faults: Fault[], target: Target): Promise<Proven[]> {
+    const members = faults.map((fault) => ({ fault, controlRun: controlRunOf(fault, target) }));
+    const judge = (faulty: Results): Promise<Proven[]> =>
+      Promise.all(
+        members.map(async ({ fault, controlRun }) => {
+          const [healthy, control] = await Promise.all([healthyRun(target), controlRun]);
+          const beside = faults.filter((other) => other !== fault);
+          const runs = { healthy: healthy.checks, control: control?.checks, faulty: faulty.checks, beside };
+          return {
+            id: fault.id,
+            target: target.name,
+            ...judgeProof(fault, runs),
+            ...(beside.length > 0 && { sharedWith: idsOf(beside) }),
+            durationMs: faulty.durationMs ?? 0,
+            inDoubt: [faulty, control, healthy].some((results) => results !== undefined && couldNotTell(results)),
+          };
+        }),
+      );
+    const [first, ...more] = idsOf(faults);
+    const suffix = more.length === 0 ? `${first}` : `${first}-and-${more.length}-more`;
+    const faultId = idsOf(faults).join(',');
+    return judge(
+      await obtain(
+        { target: named(target, suffix), change: combineChanges(faults), faultId, selection },
+        async (earlier) => earlier.target.fault === faultId && (await judge(earlier)).every(isProven),
+      ),
+    );
+  }
+
+  async function proveControl(control: Control, target: Target): Promise<Proven[]> {
     const judge = async (run: Results): Promise<ControlProof> =>
       judgeControl(control, (await healthyRun(target)).checks, run);
-    const run = await obtain(
-      { target: named(target, control.id), control, selection },
-      async (earlier) => (await judge(earlier)).objections.length === 0,
+    const run = await obtain({ target: named(target, control.id), control, selection }, async (earlier) =>
+      isProven(await judge(earlier)),
     );
     // An error with the control alone is what a control is there to find.
     const inDoubt = couldNotTell(await healthyRun(target));
-    return { control: true, ...(await judge(run)), durationMs: run.durationMs ?? 0, inDoubt };
+    const durationMs = run.durationMs ?? 0;
+    return [{ id: control.id, target: target.name, control: true, ...(await judge(run)), durationMs, inDoubt }];
   }
 
-  return Promise.all(
-    attempts.map(async ({ change, target }) => {
-      const judged = await (isFault(change) ? proveFault(change, target) : proveControl(change, target));
-      const proven = { id: change.id, target: target.name, ...judged };
-      options.onProven(proven);
-      return proven;
+  // The controls take longest, so they come first, and no cluster runs alone for long at the end.
+  const proofs = [
+    ...attempts.flatMap(({ change, target }) => (isFault(change) ? [] : proveControl(change, target))),
+    ...[...groupBy(attempts, ({ target }) => target.name).values()].flatMap((ofTarget) => {
+      const faults = ofTarget.map(({ change }) => change).filter(isFault);
+      const [{ target }] = ofTarget;
+      const groups = options.share ? shareClusters(faults, allChecks, platformFor(target)) : faults.map((one) => [one]);
+      return groups.map((group) => proveFaults(group, target));
+    }),
+  ];
+  const all = await Promise.all(
+    proofs.map(async (proof) => {
+      for (const proven of await proof) options.onProven(proven);
+      return proof;
     }),
   );
+  const placeOf = ({ id, target }: Proven): number =>
+    attempts.findIndex((attempt) => attempt.change.id === id && attempt.target.name === target);
+  return all.flat().toSorted((a, b) => placeOf(a) - placeOf(b));
 }
