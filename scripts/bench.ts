@@ -1,20 +1,24 @@
 // Measures seatrial against its speed limits, each beside its yardstick in one run: `npm run bench [-- PART…]`.
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { availableParallelism, cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { z } from 'zod';
 import { cachePath, entriesOf } from '../harness/containers/cache.ts';
-import { attempt, lastLines } from '../harness/process/command.ts';
 import { messageOf } from '../harness/process/errors.ts';
 import { check, failed, run } from '../harness/report/samples/runs.ts';
 import { writeResults } from '../harness/report/store.ts';
 import { allChecks } from '../suites/index.ts';
-import { isMet, median, ownMemory, type Ratio, ratioTable } from './bench-figures.ts';
+import { isMet, median, type Ratio, ratioTable } from './bench-figures.ts';
 import { bareStarts } from './bench-kind.ts';
+import { beforeAndAfterGrowth } from './bench-large.ts';
+import { CLI, timeRun as timeRunIn, type Timing } from './bench-run.ts';
 
-const CLI = 'dist/harness/cli/main.js';
 const KIND = 'kind@1.34';
 const NOMAD = 'nomad@1.11';
+const WITHOUT_IMAGES = 'node-auth/nodes-cannot-modify-other-nodes';
+/** Two runs that do the same work differ by up to a tenth: Kubernetes and Nomad add random delays. */
+const SAME_TIME = 1.1;
 const FOUNDING_FAULTS = {
   'attach-as-node': KIND,
   'fsgroup-on-every-volume': KIND,
@@ -43,31 +47,8 @@ async function inTurns(commands: string[][], rounds: number): Promise<number[]> 
   return times.map(median);
 }
 
-interface Timing {
-  seconds: number;
-  peakGiB: number;
-}
-
-/** One `seatrial run`, from its start to the removal of its clusters. A run with another verdict measures nothing. */
-async function timeRun(args: string[], env: Record<string, string> = {}): Promise<Timing> {
-  interruption.signal.throwIfAborted();
-  console.error(`seatrial run ${args.join(' ')} ...`);
-  const start = performance.now();
-  const out = await mkdtemp(join(scratch, 'results-'));
-  const seatrial = execa(process.execPath, [CLI, 'run', ...args, '--out', out], { env, all: true, reject: false });
-  let peakKiB = 0;
-  const sampler = setInterval(() => {
-    void attempt('ps', ['-A', '-o', 'pid=,ppid=,rss=,comm=']).then(({ stdout }) => {
-      peakKiB = Math.max(peakKiB, ownMemory(stdout, seatrial.pid ?? -1));
-    });
-  }, 2000);
-  const { exitCode, all } = await seatrial;
-  clearInterval(sampler);
-  if (exitCode !== (args.includes('--fault') ? 1 : 0)) {
-    throw new Error(`seatrial run ${args.join(' ')} exited with ${exitCode}:\n${lastLines(all, 15)}`);
-  }
-  return { seconds: (performance.now() - start) / 1000, peakGiB: peakKiB > 0 ? peakKiB / 2 ** 20 : Number.NaN };
-}
+const timeRun = (args: string[], env?: NodeJS.ProcessEnv): Promise<Timing> =>
+  timeRunIn(scratch, args, { env, signal: interruption.signal });
 
 const warmRuns = new Map<string, Promise<Timing>>();
 
@@ -85,9 +66,26 @@ function warmRun(...args: string[]): Promise<Timing> {
 
 let bareStart: Promise<number> | undefined;
 
-async function inBareStarts(what: string, limit: number, measure: () => Promise<Timing>): Promise<Ratio> {
-  const yardstick = await (bareStart ??= bareStarts(KIND, 3).then(median));
+async function inBareStarts(
+  what: string,
+  limit: number,
+  measure: () => Promise<Pick<Timing, 'seconds'>>,
+): Promise<Ratio> {
+  const yardstick = await (bareStart ??= bareStarts(KIND, 5).then(median));
   return { what, value: (await measure()).seconds, against: '`kind create cluster`', yardstick, unit: 's', limit };
+}
+
+function memoryOf(what: string, { peakGiB: value }: Timing): Ratio {
+  return { what: `Peak memory of ${what}`, value, against: 'Allowed', yardstick: 1, unit: 'GiB', limit: 1 };
+}
+
+/** Flags that select the checks that a pinned release had. */
+async function checksOf(release: string): Promise<string[]> {
+  const surface: unknown = JSON.parse(await readFile(join('scripts', 'releases', release, 'surface.json'), 'utf8'));
+  return z
+    .object({ checks: z.array(z.string()) })
+    .parse(surface)
+    .checks.map((id) => `--only=${id}`);
 }
 
 /** Results of the real checks, where one in ten fails with a diagnosis of its own. */
@@ -116,30 +114,31 @@ const parts: Record<string, () => AsyncIterable<Ratio>> = {
     yield { what: '`matrix` of 200 targets', value, against: '20 targets', yardstick, unit: 's', limit: 12 };
   },
   async *kind() {
-    yield inBareStarts(`\`run ${KIND} --quick\``, 4, () => warmRun(KIND, '--quick'));
-    yield inBareStarts(`\`run ${KIND}\``, 7, () => warmRun(KIND));
+    const old = await checksOf('0.1.0');
+    yield inBareStarts(`One check with no image on ${KIND}`, 1.4, () => warmRun(KIND, '--only', WITHOUT_IMAGES));
+    yield inBareStarts(`The checks of 0.1.0 on ${KIND}, \`--quick\``, 3, () => warmRun(KIND, '--quick', ...old));
+    yield inBareStarts(`\`run ${KIND} --quick\``, 5, () => warmRun(KIND, '--quick'));
+    yield inBareStarts(`\`run ${KIND}\``, 12, () => warmRun(KIND));
+    yield memoryOf(`\`run ${KIND}\``, await warmRun(KIND));
   },
   async *nomad() {
-    yield inBareStarts(`\`run ${NOMAD}\``, 3, () => warmRun(NOMAD));
+    yield inBareStarts(`\`run ${NOMAD}\``, 5, () => warmRun(NOMAD));
+    yield memoryOf(`\`run ${NOMAD}\``, await warmRun(NOMAD));
   },
-  async *memory() {
-    for (const target of [KIND, NOMAD]) {
-      const value = (await warmRun(target)).peakGiB;
-      yield {
-        what: `Peak memory of \`run ${target}\``,
-        value,
-        against: 'Allowed',
-        yardstick: 2,
-        unit: 'GiB',
-        limit: 1,
-      };
-    }
+  async *large() {
+    const { before, after } = await beforeAndAfterGrowth(KIND, scratch, timeRun);
+    const what = 'a run on a large cluster';
+    const against = 'Before it grew';
+    yield { what: `Time of ${what}`, value: after.seconds, against, yardstick: before.seconds, unit: 's', limit: 2 };
+    yield memoryOf(what, after);
   },
   async *faults() {
     for (const [fault, target] of Object.entries(FOUNDING_FAULTS)) {
       const yardstick = (await warmRun(target)).seconds;
-      const value = (await warmRun(target, '--fault', fault)).seconds;
-      yield { what: `\`--fault ${fault}\``, value, against: `Healthy ${target}`, yardstick, unit: 's', limit: 1.5 };
+      const { seconds, lastFailureAt: value } = await warmRun(target, '--fault', fault);
+      const healthy = { against: `Healthy ${target}`, yardstick, unit: 's' } as const;
+      yield { what: `Last failure of \`--fault ${fault}\``, value, ...healthy, limit: 1 };
+      yield { what: `End of \`--fault ${fault}\``, value: seconds, ...healthy, limit: SAME_TIME };
     }
   },
   async *cold() {
@@ -149,7 +148,19 @@ const parts: Record<string, () => AsyncIterable<Ratio>> = {
     ]);
     // Go's module cache is read-only otherwise, and could not be removed.
     const env = { ...Object.fromEntries(caches), GOFLAGS: `${process.env['GOFLAGS'] ?? ''} -modcacherw` };
-    yield inBareStarts('`npm start` with empty caches', 15, () => timeRun([], env));
+    const [cold, warm] = [await timeRun([], env), await timeRun([], env)];
+    const yardstick = (await warmRun(KIND)).seconds + (await warmRun(NOMAD)).seconds;
+    yield {
+      what: '`npm start`',
+      value: warm.seconds,
+      against: 'Its targets in turn',
+      yardstick,
+      unit: 's',
+      limit: 0.8,
+    };
+    yield inBareStarts('What empty caches add to `npm start`', 9, async () => ({
+      seconds: cold.seconds - warm.seconds,
+    }));
   },
 };
 

@@ -155,22 +155,38 @@ async function listAll(
   return new Map(volumes.map((volume) => [volume, report.result(volume.name).entries ?? {}]));
 }
 
-/** Three workloads in turn: one without fsGroup, one with it that mounts read-only, and one that mounts to write. */
-async function observe({ volumes, workloads }: Fixtures, chosen: Row[]): Promise<(one: Case) => Promise<Seen>> {
+type Listings = Record<'seeded' | 'read' | 'written', Map<Volume, Listing>>;
+
+/** Three workloads: one without fsGroup, one with it that mounts read-only, and one that mounts to write. */
+async function mountThrice(fixtures: Fixtures, volumes: Volume[], wanted: Case[], atOnce: boolean): Promise<Listings> {
+  const mounted = (readOnly: boolean): Volume[] =>
+    volumes.filter(({ request }) => wanted.some((one) => one.request === request && one.readOnly === readOnly));
+  const seed = (): Promise<Map<Volume, Listing>> => listAll(fixtures, volumes, { seed: true });
+  const withGroup = (readOnly: boolean): Promise<Map<Volume, Listing>> =>
+    listAll(fixtures, mounted(readOnly), { readOnly, fsGroup: FS_GROUP });
+  const [seeded, read, written] = atOnce
+    ? await Promise.all([seed(), withGroup(true), withGroup(false)])
+    : [await seed(), await withGroup(true), await withGroup(false)];
+  return { seeded, read, written };
+}
+
+async function observe(fixtures: Fixtures, chosen: Row[]): Promise<(one: Case) => Promise<Seen>> {
+  const { volumes } = fixtures;
   const wanted = chosen.flatMap((row) => row.cases);
   const creations = new Map<VolumeRequest, Promise<Volume>>();
   for (const { request } of wanted) creations.set(request, creations.get(request) ?? volumes.create(request));
-  // A volume that cannot be made is the trouble of its own cases only.
-  const settled = await Promise.allSettled(creations.values());
-  const made = settled.flatMap((creation) => (creation.status === 'fulfilled' ? [creation.value] : []));
-  const mounted = (readOnly: boolean): Volume[] =>
-    made.filter(({ request }) => wanted.some((one) => one.request === request && one.readOnly === readOnly));
-
-  const seeded = await listAll({ workloads }, made, { seed: true });
-  const read = await listAll({ workloads }, mounted(true), { readOnly: true, fsGroup: FS_GROUP });
-  const written = await listAll({ workloads }, mounted(false), { fsGroup: FS_GROUP });
+  // Each workload gets a volume of its own where it ends with the workload, so those need not take turns.
+  const mountAll = async (endsWithWorkload: boolean): Promise<Listings> => {
+    const some = [...creations].filter(([{ lifetime }]) => Boolean(lifetime) === endsWithWorkload);
+    // A volume that cannot be made is the trouble of its own cases only.
+    const settled = await Promise.allSettled(some.map(([, creation]) => creation));
+    const made = settled.flatMap((creation) => (creation.status === 'fulfilled' ? [creation.value] : []));
+    return mountThrice(fixtures, made, wanted, endsWithWorkload);
+  };
+  const [persistent, shortLived] = await Promise.all([mountAll(false), mountAll(true)]);
 
   return async ({ request, readOnly }) => {
+    const { seeded, read, written } = request.lifetime ? shortLived : persistent;
     const volume = await creations.get(request);
     const before = volume && seeded.get(volume);
     const after = volume && (readOnly ? read : written).get(volume);

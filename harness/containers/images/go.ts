@@ -28,6 +28,8 @@ export interface GoProgram {
   package: string;
   /** It runs on this machine, not in a container. */
   local?: boolean;
+  /** It has the Kubernetes client libraries, which take minutes to compile. */
+  isLarge?: boolean;
 }
 
 /** Whether a file of its module goes into a program. The folders of other commands do not. */
@@ -109,7 +111,8 @@ export async function goBinary(
   const path = await pathOf(program);
   if (markUsed(basename(path))) return path;
 
-  await withScratch(`go-${program.module}`, engine.signal, async (scratch) => {
+  // Builds take turns, or each would compile the standard library. Only the long one keeps no other waiting.
+  await withScratch(program.isLarge ? 'go-large' : 'go', engine.signal, async (scratch) => {
     if (existsSync(path)) return;
     const missing = new Map([[program, path]]);
     for (const other of alongside) if (!existsSync(await pathOf(other))) missing.set(other, await pathOf(other));

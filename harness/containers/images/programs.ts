@@ -39,7 +39,8 @@ export const builtPrograms: ProgramName[] = ['probe', 'witness', 'load-balancer'
 
 function goProgram(name: ProgramName): GoProgram | undefined {
   const goPackage = goPackages[name];
-  return goPackage === undefined ? undefined : { name, module: 'programs', package: goPackage };
+  const isLarge = kubernetesPrograms.includes(name);
+  return goPackage === undefined ? undefined : { name, module: 'programs', package: goPackage, isLarge };
 }
 
 /** The name of the image that seatrial would build, or the makers' name of a program that it never builds. */
@@ -93,7 +94,11 @@ export async function programImages(
       else throw new ImageUnavailable(`${name} is never built, and ${image}`);
     }),
   );
-  const all = [...toBuild.values()];
-  await together([...toBuild].map(async ([name, each]) => images.set(name, await build(engine, each, all, progress))));
+  // The small ones first, and apart: a Nomad target needs no others, and can run while those compile.
+  for (const large of [false, true]) {
+    const some = [...toBuild].filter(([, { isLarge }]) => isLarge === large);
+    const all = some.map(([, program]) => program);
+    await together(some.map(async ([name, each]) => images.set(name, await build(engine, each, all, progress))));
+  }
   return images;
 }

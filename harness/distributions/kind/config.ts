@@ -68,10 +68,19 @@ const speedUps = [
     patch: { kind: 'ClusterConfiguration', etcd: { local: { extraArgs: { 'unsafe-no-fsync': 'true' } } } },
     setting: 'etcd runs with --unsafe-no-fsync.',
   },
+  {
+    // At the default of 20, its controllers take eight seconds to get their tokens, and volumes queue to be bound.
+    key: /kube-api-(qps|burst)/,
+    patch: {
+      kind: 'ClusterConfiguration',
+      controllerManager: { extraArgs: { 'kube-api-qps': '200', 'kube-api-burst': '300' } },
+    },
+    setting: 'The controller manager may send 200 requests a second.',
+  },
 ];
 
 function speedUpsFor({ kindConfig: theirs, args }: Target): typeof speedUps {
-  return speedUps.filter(({ key }) => !key.test(JSON.stringify([theirs, args.kubelet])));
+  return speedUps.filter(({ key }) => !key.test(JSON.stringify([theirs, args.kubelet, args.controllerManager])));
 }
 
 export function kindSettings(target: Target, flavour: KindRelease['flavour'], allowsCgroupV1 = false): string[] {
