@@ -65,6 +65,8 @@ inputs:
     description: Make the cluster unusual but healthy first.
   baseline:
     description: Accept the failures that this file records.
+  label:
+    description: Name this run's columns in the matrix and in diff.
   # End of the generated part.
   prebuilt:
     description: The registry to which seatrial's own images were published. Without it they are built.

@@ -41,6 +41,7 @@ on:
       chart-namespace: { type: string }
       require: { type: string }
       baseline: { type: string }
+      label: { type: string }
       # End of the generated part.
       prebuilt: { type: string }
     outputs:
@@ -144,6 +145,7 @@ jobs:
           chart-namespace: ${{ inputs.chart-namespace }}
           require: ${{ inputs.require }}
           baseline: ${{ inputs.baseline }}
+          label: ${{ inputs.label }}
           # End of the generated part.
           prebuilt: ${{ inputs.prebuilt }}
 

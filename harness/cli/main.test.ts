@@ -58,6 +58,8 @@ test.each([
   [['run', 'kind', 'kind@1.37'], /named twice/],
   [['run', '--only', 'atach/*'], /--only "atach\/\*" matches no check/],
   [['run', '--require', ''], /--require "" matches no check/],
+  [['run', '--label', ' '], /one line of 1 to 60 characters/],
+  [['run', '--label', 'two\nlines'], /one line of 1 to 60 characters/],
   [['run', '--jobs', '0'], /from 1 to 99/],
   [['run', 'kind', '--fault', 'gremlins'], /no fault "gremlins"/],
   [['run', 'nomad', '--fault', 'attach-as-node'], /not on nomad-2\.1/],

@@ -27,7 +27,7 @@ function targetsFor({ targets, optional }: Choice, change: Fault | Control | und
 
 /** Finds every mistake that it can before it loads what starts a cluster, so that they are reported at once. */
 export async function run(written: string[], options: RunOptions): Promise<number> {
-  const { out, keep, concurrency } = options;
+  const { out, keep, concurrency, label } = options;
   const choice = await choose(written, options);
   const { optional, suites } = choice;
   const fault = options.fault === undefined ? undefined : findFault(options.fault);
@@ -46,6 +46,7 @@ export async function run(written: string[], options: RunOptions): Promise<numbe
 
   const targetRuns = targets.map((target) => ({
     target,
+    label,
     suites,
     optional,
     change: fault,

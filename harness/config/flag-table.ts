@@ -6,7 +6,7 @@ export interface Flag {
   value?: string;
   help: string;
   repeats?: true;
-  parse?: (value: string) => number;
+  parse?: (value: string) => number | string;
   conflicts?: string;
 }
 
@@ -19,8 +19,8 @@ export interface TargetFlag extends Flag {
 
 type ValueOf<F> = F extends { repeats: true }
   ? string[]
-  : F extends { parse: unknown }
-    ? number
+  : F extends { parse: (value: string) => infer Parsed }
+    ? Parsed
     : F extends { value: string }
       ? string
       : boolean;
@@ -36,6 +36,11 @@ function count(value: string): number {
 function factor(value: string): number {
   if (/^[\d.]+$/.test(value) && Number(value) >= 0.1 && Number(value) <= 100) return Number(value);
   throw new InvalidArgumentError('It must be a number from 0.1 to 100.');
+}
+
+function label(value: string): string {
+  if (/^[^\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]{1,60}$/u.test(value.trim())) return value.trim();
+  throw new InvalidArgumentError('It must be one line of 1 to 60 characters.');
 }
 
 export const CONFIG_FLAG = {
@@ -103,6 +108,7 @@ export const RUN_FLAGS = {
   fault: { value: 'id', help: 'break the cluster in a known way first' },
   control: { value: 'id', conflicts: 'fault', help: 'make the cluster unusual but healthy first' },
   baseline: { value: 'file', help: 'accept the failures that this file records' },
+  label: { value: 'text', parse: label, help: "name this run's columns in the matrix and in diff" },
   reporter: {
     value: 'name',
     repeats: true,

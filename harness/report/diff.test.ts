@@ -63,6 +63,18 @@ test('two runs of one name are refused', () => {
   expect(() => compareRuns([once], [once, { ...once }])).toThrow('new results have several runs of kind-1.34');
 });
 
+test('runs are called by their labels, and those of one target pair by them', () => {
+  const labelled = (...labels: string[]) => labels.map((label) => run('kind@1.34.3', [steady], { label }));
+  expect(diffText(compareRuns(labelled('rc1'), labelled('rc2')))).toMatch(/^rc1 \(target kind-1\.34, .* → rc2 \(/);
+  const pairs = compareRuns(labelled('ipv4', 'ipv6', 'rc1'), labelled('rc2', 'ipv6', 'ipv4'));
+  expect(pairs.map(({ before, after }) => `${before?.target.label} ${after?.target.label}`)).toEqual([
+    'ipv6 ipv6',
+    'ipv4 ipv4',
+    'rc1 rc2',
+  ]);
+  expect(() => compareRuns(labelled('rc1', 'rc2'), labelled('rc3'))).toThrow('old results have several runs');
+});
+
 test('nothing to compare is no pass', () => {
   const comparisons = compareRuns([notRun], [notRun]);
   expect(diffExitCode(comparisons)).toBe(3);

@@ -3,8 +3,8 @@ import { stoppedRunning } from './baseline.ts';
 import { shortReasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type CheckResult, findingsOf, isFailing, keysOf, type Results, wasObserved } from './results.ts';
+import { headingOf } from './run-names.ts';
 import { oneLine, printable } from './text.ts';
-import { describeTarget } from './verdict.ts';
 
 /** The kinds of difference, worst first, with the exit code that each calls for. */
 const exitCodes = {
@@ -58,18 +58,35 @@ function compare(before?: Results, after?: Results): Comparison {
   return { before, after, differences };
 }
 
-/** Targets pair by name; those left over by distribution, where that leaves no choice; and one always pairs with one. */
+const PAIRED_BY: ((run: Results) => string)[] = [
+  ({ target }) => JSON.stringify([target.name, target.label]),
+  ({ target }) => target.name,
+  ({ target }) => target.distribution,
+];
+
+/** Of several runs of one target, each needs a partner of its own label, or nothing tells which was meant. */
+function requireNoChoice(side: string, runs: Results[], others: Results[]): void {
+  for (const [name, namesakes] of groupBy(runs, ({ target }) => target.name)) {
+    const labels = namesakes.map(({ target }) => target.label);
+    const theirs = others.filter(({ target }) => target.name === name).map(({ target }) => target.label);
+    const isUnclear =
+      labels.filter((label) => !theirs.includes(label)).length > 1 && theirs.some((label) => !labels.includes(label));
+    if (isUnclear || new Set(labels).size < labels.length) {
+      throw new UsageError(`The ${side} results have several runs of ${oneLine(name)}. Name one of them.`);
+    }
+  }
+}
+
+/** Runs pair by target and label, then by target, then by distribution where that leaves no choice. One always pairs with one. */
 export function compareRuns(old: Results[], fresh: Results[]): Comparison[] {
   if (old.length === 1 && fresh.length === 1) return [compare(old[0], fresh[0])];
-  for (const [side, runs] of Object.entries({ old, new: fresh })) {
-    const twice = [...groupBy(runs, ({ target }) => target.name)].find(([, { length }]) => length > 1);
-    if (twice) throw new UsageError(`The ${side} results have several runs of ${oneLine(twice[0])}. Name one of them.`);
-  }
+  requireNoChoice('old', old, fresh);
+  requireNoChoice('new', fresh, old);
   const [leftOld, leftFresh] = [new Set(old), new Set(fresh)];
   const comparisons: Comparison[] = [];
-  for (const key of ['name', 'distribution'] as const) {
-    const candidates = groupBy(leftOld, ({ target }) => target[key]);
-    for (const [value, [after, ...rivals]] of groupBy(leftFresh, ({ target }) => target[key])) {
+  for (const keyOf of PAIRED_BY) {
+    const candidates = groupBy(leftOld, keyOf);
+    for (const [value, [after, ...rivals]] of groupBy(leftFresh, keyOf)) {
       const [before, ...others] = candidates.get(value) ?? [];
       if (!before || rivals.length + others.length > 0) continue;
       comparisons.push(compare(before, after));
@@ -92,8 +109,7 @@ export function diffExitCode(comparisons: Comparison[]): 0 | 1 | 3 {
 
 function nameOf(run: Results | undefined): string {
   if (!run) return 'no results';
-  const notRun = run.notRun === undefined ? '' : `; not run: ${run.notRun}`;
-  return oneLine(`${run.target.name} (${describeTarget(run.target)}${notRun})`);
+  return headingOf(run.target) + (run.notRun === undefined ? '' : `, not run: ${oneLine(run.notRun)}`);
 }
 
 function differenceLine({ id, before, after }: Difference): string {

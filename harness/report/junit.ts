@@ -103,7 +103,7 @@ export function junit(results: Results, run = endOfAlone(results)): string {
   const { checks, leftovers = [] } = results;
   const all = [...checks.map(caseOf), ...gateCases(results, run), ...leftovers.map(leftoverCase)];
   const root = create({ version: '1.0', encoding: 'UTF-8' }).ele('testsuites', {
-    name: literal(oneLine(`seatrial ${target}`)),
+    name: literal(oneLine(`seatrial ${target}${traits.label ? ` (${traits.label})` : ''}`)),
     ...totals(all),
     // Checks run side by side, so their sum is many times what the run took.
     ...(results.durationMs !== undefined && { time: seconds(results.durationMs) }),

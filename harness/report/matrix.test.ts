@@ -36,6 +36,19 @@ describe('columns', () => {
     expect(labels(healthy, healthy)).toEqual(['kind-1.34 (run 1)', 'kind-1.34 (run 2)']);
   });
 
+  test('take the label of their run, in the order in which the runs started', () => {
+    const at = (startedAt: string, label?: string, release = 'kind@1.34.3') => ({
+      ...one(release, 'passed', { label }),
+      startedAt,
+    });
+    expect(labels(at('2', 'after'), at('1', 'before'), at('3'))).toEqual(['before', 'after', 'kind-1.34']);
+    expect(labels(at('1', 'rc'), at('1', 'rc', 'nomad@1.11.3'))).toEqual(['rc (kind-1.34)', 'rc (nomad-1.11)']);
+    expect(labels(at('1', 'rc'), at('2', 'rc'))).toEqual(['rc (run 1)', 'rc (run 2)']);
+    expect(buildMatrix([at('1', 'rc')]).targets).toMatchObject([
+      { name: 'kind-1.34', description: 'target kind-1.34, kind 1.34.3' },
+    ]);
+  });
+
   test('that are missing keep the whole from conforming, and those not run do not', () => {
     expect(buildMatrix([one('kind@1.34.3', 'passed'), notRun]).verdict).toBe('conforming');
     const matrix = buildMatrix([one('kind@1.34.3', 'passed')], [{ name: 'lost', reason: 'Gone.' }]);

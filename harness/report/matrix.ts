@@ -3,11 +3,11 @@ import { diagnosisOf, shortReasonOf, reasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';
 import { type CheckResult, FORMAT, type Leftover, type Outcome, type Results, wasObserved } from './results.ts';
+import { describeTarget, distinctNames } from './run-names.ts';
 import { oneLine } from './text.ts';
 import {
   type Cause,
   causesOf,
-  describeTarget,
   type GateProblem,
   gateProblemsOf,
   overallVerdict,
@@ -24,7 +24,7 @@ export interface Missing {
 
 export interface Column extends Partial<Results['target']> {
   name: string;
-  /** The name, and whatever tells this run from others of that name. */
+  /** The run's `--label` or the target's name, and whatever tells it from other runs that are called so. */
   label: string;
   description: string;
   verdict: Verdict | 'missing';
@@ -97,6 +97,9 @@ export function hasChecks({ verdict }: Column): boolean {
   return verdict !== 'not run' && verdict !== 'missing';
 }
 
+/** Runs that differ only by their labels stand in the order in which they started. */
+const unlabelled = ({ target }: Results): string => describeTarget({ ...target, label: undefined });
+
 /** Each distribution's plain releases stand side by side, and its variants follow. */
 function columnOrder(a: Results, b: Results): number {
   return (
@@ -106,34 +109,8 @@ function columnOrder(a: Results, b: Results): number {
     (a.target.fault ?? '').localeCompare(b.target.fault ?? '', 'en') ||
     (a.target.control ?? '').localeCompare(b.target.control ?? '', 'en') ||
     a.target.name.localeCompare(b.target.name, 'en') ||
-    describeTarget(a.target).localeCompare(describeTarget(b.target), 'en') ||
+    unlabelled(a).localeCompare(unlabelled(b), 'en') ||
     (a.startedAt ?? '').localeCompare(b.startedAt ?? '', 'en')
-  );
-}
-
-const traits: ((run: Results) => string | undefined)[] = [
-  ({ target }) => target.version,
-  ({ target }) => target.origin,
-  ({ target }) => target.upgradedFrom && `from ${target.upgradedFrom}`,
-  ({ target }) => target.kubeletVersion && `kubelets ${target.kubeletVersion}`,
-  ({ target }) => target.architecture,
-  ({ target }) => target.csiDriver,
-];
-
-function labelsOf(runs: Results[]): Map<Results, string> {
-  const named = [...groupBy(runs, ({ target }) => oneLine(target.name, 100))].flatMap(([name, namesakes]) => {
-    const telling = traits.filter((trait) => new Set(namesakes.map(trait)).size > 1);
-    return namesakes.map((run) => {
-      // A fault or a control is always named, or its column would read as the release itself.
-      const changes = [run.target.fault, run.target.control].filter((id) => id && !name.includes(id));
-      const details = oneLine([...telling.map((trait) => trait(run)), ...changes].filter(Boolean).join(', '), 100);
-      return { run, label: details ? `${name} (${details})` : name };
-    });
-  });
-  return new Map(
-    [...groupBy(named, ({ label }) => label).values()].flatMap((alike) =>
-      alike.map(({ run, label }, index) => [run, alike.length > 1 ? `${label} (run ${index + 1})` : label] as const),
-    ),
   );
 }
 
@@ -210,11 +187,10 @@ function rankOf({ changes, differs, cells }: Row): number {
 }
 
 export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix {
-  // Copied, because labels are looked up by identity and one object may be given twice.
-  const runs = results.map((run) => ({ ...run })).toSorted(columnOrder);
-  const labels = labelsOf(runs);
+  const runs = results.toSorted(columnOrder);
+  const labels = distinctNames(runs);
   const targets: Column[] = [
-    ...runs.map((run) => columnOf(run, labels.get(run) ?? run.target.name)),
+    ...runs.map((run, index) => columnOf(run, labels[index] ?? run.target.name)),
     ...missing.map(missingColumn),
   ];
   const all = runs.flatMap(({ target, checks }, column) => checks.map((check) => ({ target, column, check })));

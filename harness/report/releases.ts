@@ -7,7 +7,7 @@ type Target = Results['target'];
 interface Side {
   version: string;
   outcome: Outcome;
-  /** The target's name, where it is not a plain release. */
+  /** The run's label or its target's name, where it is not a plain release. */
   target?: string;
 }
 
@@ -52,7 +52,8 @@ function behaviourOf({ check }: CheckOnTarget): Outcome {
 }
 
 function sideOf({ target, check }: CheckOnTarget): Side {
-  return { version: target.version, outcome: check.outcome, ...(!isPlainRelease(target) && { target: target.name }) };
+  const variant = !isPlainRelease(target) && { target: target.label ?? target.name };
+  return { version: target.version, outcome: check.outcome, ...variant };
 }
 
 /** Each side is the runs of one release, which agree. */

@@ -43,6 +43,7 @@ export type Leftover = z.infer<typeof leftoverSchema>;
 
 const targetSchema = z.object({
   name: z.string().describe('The name of the target.'),
+  label: z.string().optional().describe('What `--label` called the run.'),
   distribution: z.string().describe('The distribution of the cluster.'),
   version: z.string().describe('The version that the cluster reported, or the one asked for if none started.'),
   origin: z

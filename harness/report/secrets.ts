@@ -122,7 +122,7 @@ export function withoutSecrets(results: Results): Results {
   const { target, notRun, leftovers, checks } = results;
   return {
     ...results,
-    target: { ...target, settings: target.settings?.map(redact) },
+    target: { ...target, label: target.label && redact(target.label), settings: target.settings?.map(redact) },
     notRun: notRun && redact(notRun),
     leftovers: leftovers?.map(({ object, reason }) => ({ object: redact(object), reason: redact(reason) })),
     checks: checks.map((check) => ({

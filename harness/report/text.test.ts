@@ -39,7 +39,7 @@ function forAwkwardText(predicate: (text: string) => void, numRuns = 300) {
 function filledWith(text: string): Results[] {
   const any = `x${text}x`;
   const release = { name: any, distribution: any, version: any, csiDriver: any, architecture: any };
-  const target = { ...release, fault: any, control: any };
+  const target = { ...release, label: any, fault: any, control: any };
   const variant = { ...release, distribution: `y${any}`, name: `y${any}`, upgradedFrom: any, kubeletVersion: any };
   const details = { message: any, title: any, advice: [any], evidence: any, blockedBy: [any], required: true };
   const findings = [{ key: any, summary: any, fix: any }];

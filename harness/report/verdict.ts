@@ -3,6 +3,7 @@ import { withoutGeneratedNames } from '../sdk/scope.ts';
 import { judgedCloudController } from './cloud-controller.ts';
 import { groupBy } from './grouping.ts';
 import { type CheckResult, findingsOf, type Outcome, outcomes, type Results, wasObserved } from './results.ts';
+import { headingOf } from './run-names.ts';
 import { counted, oneLine, printable, someOf } from './text.ts';
 
 export type Verdict = 'conforming' | 'not conforming' | 'could not tell' | 'no check ran' | 'not run';
@@ -79,24 +80,6 @@ export function tally(checks: CheckResult[]): string {
     .join(', ');
 }
 
-/** `kind 1.34.3, CSI driver witness, fault attach-as-node` */
-export function describeTarget(target: Results['target']): string {
-  const { origin, upgradedFrom, kubeletVersion, architecture, csiDriver, fault, control } = target;
-  return [
-    `${target.distribution} ${target.version}`,
-    origin === 'own' && 'own build or settings',
-    origin === 'running' && 'external cluster',
-    upgradedFrom && `upgraded from ${upgradedFrom}`,
-    kubeletVersion && `workers' kubelets ${kubeletVersion}`,
-    architecture,
-    csiDriver && `CSI driver ${csiDriver}`,
-    fault && `fault ${fault}`,
-    control && `control ${control}`,
-  ]
-    .filter(Boolean)
-    .join(', ');
-}
-
 /** One reason for which checks did not pass. */
 export interface Cause {
   outcome: 'failed' | 'error';
@@ -151,7 +134,7 @@ function causeLines({ outcome, summary: sentence, fix, checks, blocked }: Cause)
 function targetLines(results: Results): string[] {
   const { target, checks, notRun, baseline } = results;
   const verdict = verdictOf(results);
-  const heading = `${oneLine(target.name)} (${oneLine(describeTarget(target))}): ${verdict.toUpperCase()}`;
+  const heading = `${headingOf(target)}: ${verdict.toUpperCase()}`;
   if (verdict === 'not run') return [heading, `  ${oneLine(notRun ?? '', 1000)}`];
   return [
     heading,

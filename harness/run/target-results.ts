@@ -29,13 +29,13 @@ export function inOrder(checks: Check[], results: CheckResult[]): CheckResult[] 
 }
 
 /** What is known of a target before its cluster has answered. */
-export function describeTarget({ target, faultId: fault, control }: TargetRun): Results['target'] {
-  const { name } = target;
+export function describeTarget({ target, label, faultId: fault, control }: TargetRun): Results['target'] {
+  const common = { name: target.name, label };
   if (isExternal(target)) {
-    return { name, distribution: target.address.platform, version: UNKNOWN_VERSION, origin: 'running' };
+    return { ...common, distribution: target.address.platform, version: UNKNOWN_VERSION, origin: 'running' };
   }
   const { distribution, version } = target;
-  return { name, distribution, version, fault, control: control?.id, origin: isStock(target) ? 'stock' : 'own' };
+  return { ...common, distribution, version, fault, control: control?.id, origin: isStock(target) ? 'stock' : 'own' };
 }
 
 export function describeCluster({ cluster, programs, described }: Environment): Partial<Results['target']> {

@@ -11,6 +11,8 @@ import type { CheckResult, Results } from '../report/results.ts';
 /** One target, from its start to its stored results. */
 export interface TargetRun {
   target: AnyTarget;
+  /** What the reports call this run, in place of the target's name. */
+  label?: string;
   /** The user did not name it, so having no source for it is no error. */
   optional?: boolean;
   change?: Change;

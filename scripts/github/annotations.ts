@@ -8,12 +8,14 @@ import type { Annotation } from './runner.ts';
 /** A runner shows this many of each level for a step, and drops the rest without a word. */
 const MAX_SHOWN = 10;
 
+const nameOf = ({ name, label }: Results['target']): string => (label ? `${label} (${name})` : name);
+
 /** `withoutVerdict` is the level of a target without a verdict. */
 function verdictAnnotations(results: Results, withoutVerdict: Annotation['level']): Annotation[] {
   const { target, checks, notRun = '', baseline } = results;
   const about = (level: Annotation['level'], title: string, message: string): Annotation => ({
     level,
-    title: `${target.name}: ${title}`,
+    title: `${nameOf(target)}: ${title}`,
     message,
   });
   const verdict = verdictOf(results);
@@ -49,7 +51,7 @@ function verdictAnnotations(results: Results, withoutVerdict: Annotation['level'
 
 function leftoverAnnotations({ target, leftovers = [] }: Results): Annotation[] {
   if (leftovers.length === 0) return [];
-  const title = `${target.name}: ${counted(leftovers.length, 'leftover')} could not be removed`;
+  const title = `${nameOf(target)}: ${counted(leftovers.length, 'leftover')} could not be removed`;
   return [
     { level: 'warning', title, message: leftovers.map(({ object, reason }) => `${object}: ${reason}`).join('\n') },
   ];
