@@ -13,6 +13,8 @@ export interface Request {
   resourceNames?: string[];
   /** Further verbs that the same rule is to grant. */
   otherVerbs?: string[];
+  /** It is to be granted in its namespace only, whatever the resource. */
+  isLocal?: boolean;
 }
 
 /** A controller that is refused these in one namespace needs them in that one only. Others it serves everywhere. */
@@ -40,23 +42,20 @@ function ruleFor({ verb, apiGroup, resource, subresource, resourceNames, otherVe
   return { apiGroups: [apiGroup], resources, resourceNames, verbs };
 }
 
-/** The rule that allows this one request, as an item of a role's `rules`. */
-export function ruleText(request: Request): string {
-  return `- ${stringify(ruleFor(request), { collectionStyle: 'flow', lineWidth: 0 }).trimEnd()}`;
-}
-
 /** A role and binding that allow this one request, as YAML that is ready to apply. `user` may name a group. */
 export function leastRule(request: Request, kind: 'User' | 'Group' = 'User'): string {
-  const { user, verb, resource, subresource, namespace } = request;
+  const { user, verb, apiGroup, resource, subresource, namespace, isLocal = false } = request;
   const account = accountIn(user);
-  const local = namespace !== undefined && LOCAL_RESOURCES.has(resource);
-  const name = [account?.name ?? user, verb, resource, subresource ?? []]
+  const local = namespace !== undefined && (isLocal || LOCAL_RESOURCES.has(resource));
+  // Applying one grant must not replace another: accounts of two namespaces may share a name, and so do the two `events`.
+  const group = resource === 'events' && apiGroup !== '' ? apiGroup : [];
+  const name = [account ? [account.namespace, account.name] : user, verb, resource, group, subresource ?? []]
     .flat()
     .join('-')
     .replaceAll(/[^\w.:-]/g, '-');
   const subject = account ? { kind: 'ServiceAccount', ...account } : { apiGroup: RBAC, kind, name: user };
   return roleAndBinding(local ? { name, namespace } : { name }, [ruleFor(request)], subject)
-    .map((object) => stringify(object, { lineWidth: 0 }))
+    .map((object) => stringify(object, { lineWidth: 0, version: '1.1' }))
     .join('---\n')
     .trimEnd();
 }

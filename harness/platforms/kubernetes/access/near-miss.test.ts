@@ -49,11 +49,19 @@ test.each([
   expect(findings(bindings, roles).map((one) => one.fix)).toEqual([expect.stringMatching(fix)]);
 });
 
-test('a role that lacks one verb gets that rule', () => {
-  const [{ fix }] = findings([binding('r')], [role('r')], [refusal('patch', 'persistentvolumes')]);
-  expect(fix).toBe(
-    'Add this rule to the ClusterRole r:\n- { apiGroups: [ "" ], resources: [ persistentvolumes ], verbs: [ patch ] }',
+test('a role that lacks one verb gets that rule, in a role that reaches no further than its binding', () => {
+  const patch = refusal('patch', 'persistentvolumeclaims', { namespace: 'storage' });
+  const [[{ fix }], [local]] = [undefined, 'storage'].map((where) =>
+    findings([binding('r', {}, where)], [role('r')], [patch]),
   );
+  expect(fix).toMatch(/^Add this rule to the ClusterRole r, or apply it as a role of its own:\napiVersion: /);
+  expect(fix).toMatch(/kind: ClusterRole\n[^]*- persistentvolumeclaims\s+verbs:\s+- patch\n---\n/);
+  expect(local.fix).toMatch(/kind: Role\nmetadata:\n.*\n {2}namespace: storage\n/);
+});
+
+test('each rule that a role lacks is a finding of its own', () => {
+  const refusals = ['patch', 'delete'].map((verb) => refusal(verb, 'persistentvolumes'));
+  expect(findings([binding('r')], [role('r')], refusals)).toHaveLength(2);
 });
 
 test.each([

@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import type { Finding } from '../../../sdk/finding.ts';
 import { allows, binds, covers, isSubject, type Role, type RoleBinding, type Rule, type Subject } from './bindings.ts';
-import { ruleText } from './least-rule.ts';
+import { leastRule } from './least-rule.ts';
 import { isMendedByARole, refusalFinding, requestText, type Refusal } from './refusals.ts';
 import { accountIn } from './service-account.ts';
 
@@ -16,6 +16,8 @@ interface NearMiss {
   /** The binding or role, and what is wrong with it. */
   seen: string;
   fix: string;
+  /** The role and binding that grant the same as the rule that the fix asks for. */
+  yaml?: string;
 }
 
 /** One account's refusals, and the bindings that name it. */
@@ -80,7 +82,8 @@ function incompleteRole({ refusal, own }: Case): NearMiss[] {
     .filter((binding) => !allows(binding, refusal) && binding.subjects.every(({ kind }) => kind === 'ServiceAccount'))
     .map((binding) => ({
       seen: `${bindingTitle(binding)} gives it the ${roleTitle(binding)}, which lacks ${requestText(refusal)}`,
-      fix: `Add this rule to the ${roleTitle(binding)}:\n${ruleText(refusal)}`,
+      fix: `Add this rule to the ${roleTitle(binding)}, or apply it as a role of its own:`,
+      yaml: leastRule({ ...refusal, isLocal: binding.namespace !== undefined }),
     }));
 }
 
@@ -137,17 +140,20 @@ function nearMissOf(refusal: Refusal, refusals: Refusal[], rbac: Rbac): NearMiss
  */
 export function refusalFindings(refusals: Refusal[], effect: string, rbac: Rbac | undefined): Finding[] {
   const distinct = new Map(refusals.map((one) => [`${one.user} ${requestText(one)}`, one]));
-  const byFix = new Map<string, { miss: NearMiss | undefined; first: Refusal; others: string[] }>();
+  const byFix = new Map<string, { miss: NearMiss | undefined; first: Refusal; others: string[]; yaml: string[] }>();
   for (const [id, refusal] of [...distinct].toSorted(([one], [other]) => (one < other ? -1 : 1))) {
     const miss = rbac && nearMissOf(refusal, refusals, rbac);
-    const same = byFix.get(miss?.fix ?? id);
-    if (same) same.others.push(requestText(refusal));
-    else byFix.set(miss?.fix ?? id, { miss, first: refusal, others: [] });
+    const change = miss?.yaml === undefined ? (miss?.fix ?? id) : `${miss.fix} ${requestText(refusal)}`;
+    const same = byFix.get(change) ?? { miss, first: refusal, others: [], yaml: [] };
+    byFix.set(change, same);
+    if (same.first !== refusal) same.others.push(requestText(refusal));
+    if (miss?.yaml !== undefined) same.yaml.push(miss.yaml);
   }
-  return [...byFix.values()].map(({ miss, first, others }) => {
+  return [...byFix.values()].map(({ miss, first, others, yaml }) => {
     const finding = refusalFinding(first, effect);
     if (!miss) return finding;
     const also = others.length > 0 && { also: others.join(', ') };
-    return { ...finding, facts: { ...finding.facts, ...also, rbac: miss.seen }, fix: miss.fix };
+    const fix = `${miss.fix}\n${yaml.join('\n---\n')}`.trimEnd();
+    return { ...finding, facts: { ...finding.facts, ...also, rbac: miss.seen }, fix };
   });
 }

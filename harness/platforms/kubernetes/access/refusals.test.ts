@@ -99,3 +99,13 @@ test('secrets are granted in one namespace only', () => {
     { kind: 'RoleBinding', subjects: [{ kind: 'User', name: 'a: b' }] },
   ]);
 });
+
+test('no grant replaces another when both are applied, and kubectl reads a namespace called "no" as text', () => {
+  const request = { user: 'system:serviceaccount:no:csi', verb: 'create', apiGroup: '', resource: 'events' };
+  const others = [{ apiGroup: 'events.k8s.io' }, { user: 'system:serviceaccount:other:csi' }];
+  const grants = [{}, ...others].map((more) =>
+    parseAllDocuments(leastRule({ ...request, ...more }), { version: '1.1' }).map((one) => one.toJS()),
+  );
+  expect(new Set(grants.map(([role]) => role.metadata.name)).size).toBe(3);
+  expect(grants[0][1].subjects[0].namespace).toBe('no');
+});
