@@ -41,7 +41,7 @@ export const controllerCreatesIt = check(
     if (who !== ATTACH_DETACH_CONTROLLER && who !== CONTROLLER_MANAGER) {
       fail({
         key: `attachment-created-by: ${who.replace(/^system:node:.*/, 'system:node:*')}`,
-        summary: 'The VolumeAttachment was created, but not by the attach/detach controller as itself.',
+        summary: `The VolumeAttachment was created by ${who}, and not by the attach/detach controller as itself.`,
         facts: {
           who,
           expected: ATTACH_DETACH_CONTROLLER,

@@ -32,10 +32,10 @@ export function removalFindings({ verb, kind, exchanges, isKept, reachedPlugin, 
     return [{ key: `in use: ${verb} removes a ${kind}`, summary, facts, fix }];
   }
   if (!reachedPlugin) return [];
-  const summary =
-    'Nomad sent DeleteVolume to the plugin for a volume that a running allocation had mounted. ' +
-    "Only the plugin's refusal saved the data, and a plugin that cannot see mounts, as for NFS, would delete it.";
-  return [{ key: `in use: ${verb} reaches the plugin`, summary, facts, fix }];
+  const summary = 'Nomad sent DeleteVolume to the plugin for a volume that a running allocation had mounted.';
+  const risk =
+    "Only the plugin's refusal saved the data. A plugin that cannot see mounts, as for NFS, would delete it.";
+  return [{ key: `in use: ${verb} reaches the plugin`, summary, facts: { ...facts, risk }, fix }];
 }
 
 /** A volume that stayed for another reason, such as a missing permission, shows nothing. */

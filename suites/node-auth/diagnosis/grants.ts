@@ -100,7 +100,7 @@ export function grantFinding(holders: string, { binding, danger, identity, subje
   const title = namespace === undefined ? `ClusterRoleBinding ${name}` : `RoleBinding ${namespace}/${name}`;
   return {
     key: `granted: ${holders} may ${danger.does}, by ${withoutGeneratedNames(title)}`,
-    summary: `A binding lets ${holders} ${danger.does}.`,
+    summary: `${title} lets ${holders} ${danger.does}.`,
     facts: {
       binding: `${title}, of ${role.kind} ${role.name} to ${subject.kind} ${subject.name}`,
       who: identity.user,

@@ -302,7 +302,10 @@ export function whyNoPods(
   // An event stays when its cause has gone, so only a refusal that is repeated after all else is up counts.
   if (isPolicyRefusal(seen) && !seen.includes('status unknown for quota')) {
     const certain = lastTimeOf(last) >= Math.max(first + limitMs('refusal'), around.settledAt ?? 0);
-    return { ...refused, certain, fix: 'Make its pods meet the policy that is named above, or exempt them from it.' };
+    const policy =
+      /PodSecurity "[^"]*"|(admission webhook|ValidatingAdmissionPolicy) ["'][^"']*["']/.exec(seen)?.[0] ??
+      'the policy that refuses them';
+    return { ...refused, certain, fix: `Make its pods meet ${policy}, or exempt them from it.` };
   }
   const isAnswer = /is forbidden|is invalid|failed calling webhook/.test(seen);
   return { ...refused, certain: isAnswer && outlasts(lastTimeOf(last), new Date(first), around) };

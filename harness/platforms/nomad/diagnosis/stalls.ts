@@ -247,7 +247,7 @@ export function refusedCalls(calls: DriverCall[]): Diagnosis[] {
       unproven: isPending(code),
       finding: {
         key: `plugin refused: ${method} ${code}`,
-        summary: `The plugin refuses Nomad's ${method}.`,
+        summary: `The plugin refuses Nomad's ${method}${node ? ` for ${node}` : ''} with ${code}${message && `: ${message}`}.`,
         facts: { ...(node !== undefined && { node }), answer: `${code}: ${message}` },
       },
     }));
