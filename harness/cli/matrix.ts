@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import { makeOutputFolder } from '../report/files.ts';
 import { gatherResults, noResults } from '../report/search.ts';
 import { writeMatrix } from '../report/store.ts';
+import { summary } from '../report/summary.ts';
 import { oneLine, printable } from '../report/text.ts';
-import { summary } from '../report/verdict.ts';
+import { terminalWidth } from './terminal.ts';
 
 interface MatrixOptions {
   out: string;
@@ -22,7 +23,7 @@ export async function matrix(paths: string[], { out, expect = [] }: MatrixOption
   await makeOutputFolder(out);
   await writeMatrix(out, results, missing);
   const paragraphs = [
-    summary(results),
+    summary(results, { width: terminalWidth() }),
     ...missing.map(({ name, reason }) => `${oneLine(name)}: MISSING\n  ${oneLine(reason, 4096)}`),
     `Wrote ${join(out, 'matrix.html')}, matrix.md and matrix.json.`,
   ];

@@ -5,14 +5,15 @@ import { requireDistinct } from '../config/choice.ts';
 import { matcher } from '../sdk/selection.ts';
 import { isFailedOrError, type CheckResult, type Outcome, type Results } from '../report/results.ts';
 import { finishJunit, removeEarlierResults, writeMatrix } from '../report/store.ts';
+import { summary } from '../report/summary.ts';
 import { folderOf, REPORTS } from '../report/target-folder.ts';
-import { oneLine } from '../report/text.ts';
-import { exitCode, markRequired, summary } from '../report/verdict.ts';
+import { exitCode, markRequired } from '../report/verdict.ts';
 import { runOneTarget } from '../run/run-target.ts';
 import type { RunContext, TargetRun } from '../run/target-run.ts';
 import { howToReach } from './reach.ts';
+import { resultLines } from './result-lines.ts';
 import type { CheckingOptions } from './selection-options.ts';
-import { seconds, type Terminal } from './terminal.ts';
+import { type Terminal, terminalWidth } from './terminal.ts';
 import { Session } from './session.ts';
 
 const COLOURS = {
@@ -24,17 +25,16 @@ const COLOURS = {
   skipped: 'gray',
 } as const satisfies Record<Outcome, string>;
 
-function printResult(terminal: Terminal, target: Results['target'], result: CheckResult): void {
-  const { id, outcome, message, durationMs, advice = [] } = result;
-  const trouble = isFailedOrError(result);
-  const indent = (text: string): string => text.replaceAll(/^(?=.)/gm, '  ');
-  const lines = [
-    `${id}   ${target.distribution} ${target.version}   ${seconds(durationMs)}`,
-    ...(trouble ? ['', indent(message), ''] : []),
-    ...(trouble || outcome === 'passed' ? [] : [indent(oneLine(message.split('\n')[0] ?? ''))]),
-    ...advice.map((text) => indent(`advice: ${text}`)),
-  ];
-  terminal.say(lines.join('\n'), { text: trouble ? outcome.toUpperCase() : outcome, colour: COLOURS[outcome] });
+/** Prints each result as it comes, and remembers it, so that no cause is told twice. */
+function resultPrinter(terminal: Terminal): RunContext['onResult'] {
+  const printed = new Map<string, CheckResult[]>();
+  return (target, result) => {
+    const earlier = printed.get(target.name) ?? [];
+    printed.set(target.name, [...earlier, result]);
+    const { outcome } = result;
+    const label = { text: isFailedOrError(result) ? outcome.toUpperCase() : outcome, colour: COLOURS[outcome] };
+    terminal.say(resultLines(target, result, earlier).join('\n'), label);
+  };
 }
 
 /** `--require attach` asks for the attach checks that a platform has; a glob that fits none of its checks is unmet. */
@@ -63,7 +63,7 @@ export async function runTargets(
     out,
     progressOf: (name) => terminal.progress(name),
     debugLogOf: (name) => session.logs.open(out, name),
-    onResult: (target, result) => printResult(terminal, target, result),
+    onResult: resultPrinter(terminal),
     onReporterOutput: (text) => terminal.relay(text),
     onTrouble: session.onTrouble,
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
@@ -83,13 +83,13 @@ export async function runTargets(
     runOneTarget(targetRun, context),
   );
   const matrix = await writeMatrix(out, all).then(
-    () => ['', `The matrix: ${join(out, 'matrix.html')}, .md and .json`],
+    () => ['', `The matrix, with each check's whole diagnosis: ${join(out, 'matrix.html')}`],
     session.onTrouble,
   );
   const reports = all
     .map(({ target }) => join(out, folderOf(target.name), REPORTS, 'html', 'index.html'))
     .flatMap((file) => (existsSync(file) ? `Playwright's report: ${file}` : []));
-  terminal.say(['', summary(all), ...(matrix ?? []), ...reports].join('\n'));
+  terminal.say(['', summary(all, { out, width: terminalWidth() }), ...(matrix ?? []), ...reports].join('\n'));
   for (const lines of kept) terminal.reveal(lines);
   const code = await session.finish(exitCode(all));
   await finishJunit(out, all, code);

@@ -12,6 +12,11 @@ export function seconds(ms: number): string {
   return `${(ms / 1000).toFixed(ms < 100_000 ? 1 : 0)} s`;
 }
 
+/** Undefined where the output goes to a file or a log. */
+export function terminalWidth(): number | undefined {
+  return process.stdout.isTTY ? process.stdout.columns : undefined;
+}
+
 /** On a terminal, the work under way stays below the lines that are done. Anywhere else there are only plain lines. */
 export class Terminal implements Disposable {
   readonly #live = process.stdout.isTTY && !process.env.CI ? createLogUpdate(process.stdout) : undefined;

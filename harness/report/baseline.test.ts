@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { applyBaseline, type Baseline, recordBaseline } from './baseline.ts';
 import type { CheckResult } from './results.ts';
 import { check, failed, notRun, notSelected, run } from './samples/runs.ts';
-import { exitCode, summary } from './verdict.ts';
+import { summary } from './summary.ts';
+import { exitCode } from './verdict.ts';
 
 const candidate = (...checks: CheckResult[]) => run('k3s@1.35.0', checks, { name: 'candidate' });
 const good = check('a/good', 'passed');

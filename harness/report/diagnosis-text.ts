@@ -1,16 +1,20 @@
 import type { Finding } from '../sdk/finding.ts';
+import { splitFix } from './fix-yaml.ts';
 import { labelled } from './labelled.ts';
 import { type CheckResult, findingsOf } from './results.ts';
 import { plain } from './text.ts';
 
 const joined = (lines: (string | false | undefined)[]): string => plain(lines.filter(Boolean).join('\n'));
 
+/** A fix's YAML starts at the margin, since an indented `---` does not separate documents. */
 export function describeFindings(findings: Finding[]): string {
   const described = findings.map(({ summary, facts = {}, fix }) => {
-    const lines = Object.entries({ ...facts, ...(fix !== undefined && { fix }) });
-    return [summary, ...lines.map(([label, text]) => labelled(label, text))].join('\n');
+    const { words, yaml } = splitFix(fix ?? '');
+    const lines = Object.entries({ ...facts, ...(words !== '' && { fix: words }) });
+    const text = [summary, ...lines.map(([label, fact]) => labelled(label, fact))].join('\n');
+    return yaml === undefined ? text : `${text}\n\n${yaml}\n`;
   });
-  return described.join('\n\n');
+  return described.join('\n\n').replaceAll('\n\n\n', '\n\n');
 }
 
 /** Why a check came out as it did: its message, then what the baseline says of it. */
@@ -22,6 +26,13 @@ export function reasonOf(check: CheckResult): string {
     blockers.length > 0 && `Blocked by ${blockers.join(', ')}.`,
     ...new Set(check.accepted?.map(({ reason }) => `Accepted by the baseline: ${reason}`)),
   ]);
+}
+
+/** For where lines cannot be kept as they are. Older results have the YAML indented, as a part of the fix. */
+export function reasonWithoutYaml(check: CheckResult): string {
+  const texts = findingsOf(check).flatMap(({ fix = '' }) => splitFix(fix).yaml ?? []);
+  const forms = texts.flatMap((yaml) => [yaml, labelled('', yaml)]);
+  return forms.reduce((reason, yaml) => reason.replaceAll(yaml, '(YAML)'), reasonOf(check));
 }
 
 /** The reason, with the advice and the evidence folder where the message does not already give them. */

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { applyBaseline, recordBaseline } from './baseline.ts';
 import { junit } from './junit.ts';
 import { outcomes, type Results } from './results.ts';
-import { check, failed, notRun, run } from './samples/runs.ts';
+import { check, failed, failedWith, notRun, refused, run } from './samples/runs.ts';
 import { exitCode, markRequired, overallVerdict, verdictOf } from './verdict.ts';
 
 const parsed = (results: Results) => create(junit(results)).end({ format: 'object' });
@@ -37,6 +37,20 @@ test('each outcome has its element, and the totals add up', () => {
         ],
       },
     },
+  });
+});
+
+test("a failure's message is the headline of its cause, and its body has YAML at the margin", () => {
+  const checks = [
+    failedWith('a/one', refused('csi', 'get', 'nodes')),
+    failedWith('a/two', refused('csi', 'list', 'nodes')),
+  ];
+  const failure = {
+    '@message': 'No volume was made: system:serviceaccount:storage:csi may not get or list nodes.',
+    '#': expect.stringMatching(/\n---\napiVersion: /),
+  };
+  expect(parsed(run('kind@1.34.3', checks, { label: 'rc1' }))).toMatchObject({
+    testsuites: { '@name': 'seatrial kind-1.34 (rc1)', testsuite: { testcase: [{ failure }, { failure }] } },
   });
 });
 

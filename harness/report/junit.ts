@@ -1,6 +1,7 @@
 import { create } from 'xmlbuilder2';
 import { areaOf } from '../sdk/check.ts';
-import { diagnosisOf, shortReasonOf, reasonOf } from './diagnosis-text.ts';
+import { type Cause, causesOf } from './causes.ts';
+import { diagnosisOf, shortReasonOf } from './diagnosis-text.ts';
 import { groupBy } from './grouping.ts';
 import type { CheckResult, Leftover, Results } from './results.ts';
 import { oneLine, plain } from './text.ts';
@@ -40,14 +41,11 @@ function literal(text: string): string {
   return plain(text).replaceAll('&', '&amp;');
 }
 
-function caseOf(check: CheckResult): TestCase {
-  const { id, outcome, durationMs, findings, accepted = [] } = check;
+function caseOf(check: CheckResult, causes: Cause[]): TestCase {
+  const { id, outcome, durationMs } = check;
   const element = elements[outcome];
-  const news = findings?.find(({ key }) => !accepted.some(({ finding }) => finding === key));
-  const message =
-    element === 'skipped'
-      ? `${outcome}: ${shortReasonOf(check)}`
-      : (news?.summary ?? reasonOf(check).split('\n')[0] ?? '');
+  const headlines = causes.filter(({ checks }) => checks.includes(id)).map(({ summary }) => summary);
+  const message = element === 'skipped' ? `${outcome}: ${shortReasonOf(check)}` : headlines.join(' ');
   return { suite: areaOf(id), name: id, durationMs, element, message, body: diagnosisOf(check) };
 }
 
@@ -101,7 +99,12 @@ function totals(cases: TestCase[]): Record<string, string | number> {
 export function junit(results: Results, run = endOfAlone(results)): string {
   const { name: target, images: _images, settings: _settings, ...traits } = results.target;
   const { checks, leftovers = [] } = results;
-  const all = [...checks.map(caseOf), ...gateCases(results, run), ...leftovers.map(leftoverCase)];
+  const causes = causesOf(results);
+  const all = [
+    ...checks.map((check) => caseOf(check, causes)),
+    ...gateCases(results, run),
+    ...leftovers.map(leftoverCase),
+  ];
   const root = create({ version: '1.0', encoding: 'UTF-8' }).ele('testsuites', {
     name: literal(oneLine(`seatrial ${target}${traits.label ? ` (${traits.label})` : ''}`)),
     ...totals(all),
@@ -118,7 +121,7 @@ export function junit(results: Results, run = endOfAlone(results)): string {
     }
     for (const { name, durationMs, element, message, body } of cases) {
       const testCase = suite.ele('testcase', { name: literal(oneLine(name)), classname, time: seconds(durationMs) });
-      const detail = element && testCase.ele(element, { message: literal(oneLine(message, 1000)) });
+      const detail = element && testCase.ele(element, { message: literal(oneLine(message, 2000)) });
       if (body) (detail && element !== 'skipped' ? detail : testCase.ele('system-out')).txt(literal(body));
     }
   }

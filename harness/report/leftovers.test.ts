@@ -6,7 +6,8 @@ import { buildMatrix } from './matrix.ts';
 import type { Results } from './results.ts';
 import { check, run } from './samples/runs.ts';
 import { withoutSecrets } from './secrets.ts';
-import { exitCode, summary } from './verdict.ts';
+import { summary } from './summary.ts';
+import { exitCode } from './verdict.ts';
 
 const clean = run('kind@1.34.3', [check('a/one', 'passed')]);
 const leftovers = [{ object: 'Namespace seatrial-1', reason: 'It has a finalizer.' }];

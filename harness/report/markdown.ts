@@ -1,5 +1,5 @@
 import { marks } from './matrix.ts';
-import { oneLine } from './text.ts';
+import { oneLine, plain } from './text.ts';
 
 /** Addresses are escaped too: a bare one becomes a link, which swallows the backslashes after it. */
 export function text(value: string, limit?: number): string {
@@ -20,6 +20,14 @@ export function mark(state: keyof typeof marks): string {
 export function table(head: string[], rows: string[][]): string[] {
   if (rows.length === 0) return [];
   return [...[head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`), ''];
+}
+
+/** A block whose text is copied as it is. No line of the text can close the fence. */
+export function codeBlock(language: string, code: string): string[] {
+  const source = plain(code);
+  const longest = (source.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return [fence + language, source, fence, ''];
 }
 
 export function section(title: string, lines: string[]): string[] {

@@ -4,7 +4,7 @@ import type { Browser, Page } from '@playwright/test';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { testFolder } from '../../scripts/test-folder.ts';
 import { launchChromium } from '../../scripts/chromium.ts';
-import { check, notRun, otherPlatform, run } from './samples/runs.ts';
+import { check, failedWith, notRun, otherPlatform, refused, run } from './samples/runs.ts';
 import { writeMatrix } from './store.ts';
 
 const MARKUP = '</script><img src=x onerror="document.title=1"> &amp; <!--';
@@ -97,6 +97,19 @@ test('markup from a cluster is shown, not run', async () => {
   await page.getByRole('button', { name: 'failed' }).first().click();
   expect(await diagnosis()).toContain(MARKUP);
   expect(await page.locator('img').count()).toBe(0);
+});
+
+test("a cause's YAML is copied as it is, and its check opens the diagnosis", async () => {
+  const finding = refused('csi', 'get', 'nodes');
+  const runs = [check('a/one', 'passed'), failedWith('a/one', finding)].map((one) => run('kind@1.34.3', [one]));
+  await writeMatrix(join(folder, 'yaml'), runs);
+  await page.goto(pathToFileURL(join(folder, 'yaml', 'matrix.html')).href);
+  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  await page.getByRole('button', { name: 'Copy' }).click();
+  await page.getByRole('button', { name: 'Copied' }).waitFor();
+  expect(await page.evaluate('navigator.clipboard.readText()')).toBe(`${finding.fix?.replace(/.*\n/, '')}\n`);
+  await page.getByRole('link', { name: 'a/one' }).click();
+  expect(await diagnosis()).toMatch(/failed[^]*run 2[^]*may not get nodes/);
 });
 
 test('verdicts are in words', async () => {

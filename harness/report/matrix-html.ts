@@ -1,14 +1,25 @@
 import { createHash } from 'node:crypto';
 import { groupBy } from './grouping.ts';
 import { script, style } from './matrix-page.ts';
-import { headline, LEFTOVERS, leftoversIn, type SharedCause, sharedCausesIn } from './matrix-overview.ts';
 import { type Cell, type Column, hasChecks, marks, type Matrix, type Row, withParts } from './matrix.ts';
+import {
+  blocksText,
+  labelsText,
+  LEFTOVERS,
+  leftoversIn,
+  OWN_PARTS,
+  ownPartsIn,
+  type SharedCause,
+  sharedCausesIn,
+  verdictCounts,
+} from './overview.ts';
 import { DRIVER_CAVEAT, type ChangeGroup, groupChanges } from './releases.ts';
 import { outcomes } from './results.ts';
 import { counted, oneLine, plain } from './text.ts';
 
 /** With more targets than this, cells show their sign alone, so that all fit on a laptop's screen. */
 const MAX_WORDED_COLUMNS = 7;
+const MAX_LINKED_CHECKS = 3;
 
 /** Markup that we wrote. Any other string that goes into `markup` is escaped. */
 interface Markup {
@@ -52,12 +63,35 @@ function verdictRow({ label, verdict, description, note, startedAt }: Column): C
   return [label, badge(verdict), note, markup`<small>${[description, day].filter(Boolean).join('; ')}</small>`];
 }
 
-function causeRow({ targets, outcome, summary, fix, checks }: SharedCause): Content[] {
-  const names = targets.map((name) => markup`<span>${name}</span> `);
-  return [
-    markup`<span class="several">${names}</span>`,
-    markup`${outcome && badge(outcome)} ${oneLine(summary)}${fix && markup`<small>Fix: ${fix}</small>`}<small><code>${checks}</code></small>`,
-  ];
+function causeItem(cause: SharedCause, namesTargets: boolean, isOpen: boolean): Markup {
+  const { targets, outcome, summary, seen, fix, yaml, fixFile, checks } = cause;
+  const links = checks
+    .slice(0, MAX_LINKED_CHECKS)
+    .map((id, index) => markup`${index > 0 && ', '}<a href="#checks" data-check="${id}"><code>${id}</code></a>`);
+  const more = checks.length > links.length && ` and ${checks.length - links.length} more`;
+  const saved =
+    fixFile && markup`Saved for <code>kubectl apply</code> as <code>${fixFile}</code>, beside results.json.`;
+  return markup`<li data-targets="${JSON.stringify(targets.map(({ label }) => label))}"><p class="headline">${outcome && badge(outcome)} ${oneLine(summary, 600)}</p>
+${seen && markup`<p><b>Seen:</b> ${seen}</p>`}
+${fix && markup`<p class="fix"><b>Fix:</b> ${fix}</p>`}
+${yaml && markup`<details${isOpen && markup` open`}><summary>YAML. ${saved}</summary><div class="yaml"><button>Copy</button><pre tabindex="0">${yaml}</pre></div></details>`}
+<small>${namesTargets && `On ${labelsText(targets, 20)}. `}Diagnosis: ${links}${more}${blocksText(cause)}</small></li>\n`;
+}
+
+function causeList(targets: Column[]): Content {
+  const causes = sharedCausesIn(targets);
+  // Open YAML would push the other causes off the screen.
+  const items = causes.map((cause) => causeItem(cause, targets.length > 1, causes.length === 1));
+  return items.length > 0 && markup`<h2>What stands in the way</h2><ol id="causes">${items}</ol>`;
+}
+
+function ownPartRows(targets: Column[]): Content[][] {
+  return ownPartsIn(targets).map((part) => [
+    part.name,
+    markup`<span class="answer">${part.judged ? 'judged' : 'not judged'}</span>`,
+    part.detail,
+    markup`<small>${labelsText(part.targets, 6)}</small>`,
+  ]);
 }
 
 function changeRow({ release, comparedWith, from, to, driverChanged, checks }: ChangeGroup): Content[] {
@@ -115,7 +149,7 @@ export function matrixHtml(matrix: Matrix): string {
       markup`<tbody data-index="${index}"><tr><th scope="rowgroup" colspan="${columns.length + 1}"><span>${area}</span></th></tr>\n${rows.map(row)}</tbody>`,
   );
   const data = JSON.stringify([...diagnoses.keys()].map(plain)).replaceAll('<', '\\u003c');
-  const leftovers = leftoversIn(matrix).map((one) => [one.target, markup`<code>${one.object}</code>`, one.reason]);
+  const leftovers = leftoversIn(targets).map((one) => [one.target, markup`<code>${one.object}</code>`, one.reason]);
   const dense = columns.length > MAX_WORDED_COLUMNS;
   const legend = [...outcomes, 'not-selected' as const].map((state) => markup`${badge(state)} `);
 
@@ -131,9 +165,10 @@ export function matrixHtml(matrix: Matrix): string {
 <body>
 <main>
 <h1>seatrial: ${badge(verdict)}</h1>
-<p>${counted(targets.length, 'target')}: ${headline(matrix)}. <a href="#checks">Go to the checks</a></p>
+<p>${counted(targets.length, 'target')}: ${verdictCounts(targets)}. <a href="#checks">Go to the checks</a></p>
 ${listing('Targets', ['Target', 'Verdict', 'Checks', 'Tested'], targets.map(verdictRow))}
-${section('What stands in the way', ['Targets', 'Cause'], sharedCausesIn(matrix).map(causeRow))}
+${causeList(targets)}
+${section(OWN_PARTS.title, OWN_PARTS.head, ownPartRows(targets))}
 ${section(LEFTOVERS.title, LEFTOVERS.head, leftovers)}
 ${section('Changes between releases', ['In', 'Now', 'Was', 'Checks'], groupChanges(checks).map(changeRow))}
 <h2 id="checks">Checks</h2>

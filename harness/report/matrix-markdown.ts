@@ -1,12 +1,23 @@
 import { groupBy } from './grouping.ts';
-import { mark, Reasons, section, table, text } from './markdown.ts';
-import { headline, LEFTOVERS, leftoversIn, sharedCausesIn } from './matrix-overview.ts';
+import { codeBlock, mark, Reasons, section, table, text } from './markdown.ts';
 import { type Cell, type Column, hasChecks, marks, type Matrix, needsReason, type Row, withParts } from './matrix.ts';
+import {
+  blocksText,
+  labelsText,
+  LEFTOVERS,
+  leftoversIn,
+  OWN_PARTS,
+  ownPartsIn,
+  type SharedCause,
+  sharedCausesIn,
+  verdictCounts,
+} from './overview.ts';
 import { DRIVER_CAVEAT, groupChanges } from './releases.ts';
 import { counted, plain, someOf } from './text.ts';
 
 /** GitHub drops a job summary over 1 MiB. The rest is left for what a workflow adds. */
 const MAX_BYTES = 1_000_000;
+const MAX_CAUSES = 100;
 
 interface Detail {
   reasonLength: number;
@@ -33,21 +44,45 @@ export function verdicts(targets: Column[]): string[] {
   );
 }
 
-function causes(matrix: Matrix): string[] {
-  return table(
-    ['Targets', 'Cause', 'Checks'],
-    sharedCausesIn(matrix).map(({ targets, outcome, summary, fix, checks }) => [
-      text(someOf(targets, 20), 1000),
-      `${outcome ? `${mark(outcome)} ` : ''}${text(summary)}${fix ? `<br>Fix: ${text(fix)}` : ''}`,
-      text(checks),
-    ]),
-  );
+/** Paragraphs, and not a table, which cannot hold a code block. */
+function cause(shared: SharedCause, { targets }: Matrix, { reasonLength, tables }: Detail): string[] {
+  const { outcome, summary, seen, fix, yaml, fixFile, checks } = shared;
+  const lines = [
+    `${outcome ? mark(outcome) : '**Gate**'}: ${text(summary, 600)}`,
+    targets.length > 1 && `Targets: ${text(labelsText(shared.targets, 20), 1000)}`,
+    `Checks: ${text(someOf(checks, 3) + blocksText(shared), 1000)}`,
+    seen && `Seen: ${text(seen)}`,
+    fix && `Fix: ${text(fix, reasonLength)}`,
+  ];
+  const saved = fixFile ? [`Saved for kubectl apply as ${text(fixFile)}, beside results.json.`, ''] : [];
+  return [lines.filter(Boolean).join('<br>'), '', ...(yaml && tables ? codeBlock('yaml', yaml) : []), ...saved];
+}
+
+function causes(matrix: Matrix, detail: Detail): string[] {
+  const all = sharedCausesIn(matrix.targets);
+  const more =
+    all.length > MAX_CAUSES ? [`matrix.html has ${counted(all.length - MAX_CAUSES, 'more cause')}.`, ''] : [];
+  return [...all.slice(0, MAX_CAUSES).flatMap((each) => cause(each, matrix, detail)), ...more];
+}
+
+function ownParts({ targets }: Matrix): string[] {
+  const rows = ownPartsIn(targets).map((part) => [
+    part.name,
+    part.judged ? 'yes' : '**no**',
+    text(part.detail, 1000),
+    text(labelsText(part.targets, 20), 1000),
+  ]);
+  return table(OWN_PARTS.head, rows);
 }
 
 function leftovers(matrix: Matrix, { reasonLength }: Detail): string[] {
   return table(
     LEFTOVERS.head,
-    leftoversIn(matrix).map(({ target, object, reason }) => [text(target), text(object), text(reason, reasonLength)]),
+    leftoversIn(matrix.targets).map(({ target, object, reason }) => [
+      text(target),
+      text(object),
+      text(reason, reasonLength),
+    ]),
   );
 }
 
@@ -64,8 +99,8 @@ export function changes(rows: Row[]): string[] {
 }
 
 /** A failure keeps its facts, a line for each. */
-function reasonText({ outcome, reason, gist = reason }: Cell, limit: number): string {
-  const whole = plain(outcome === 'skipped' ? gist : reason);
+function reasonText({ outcome, reason, gist = reason, withoutYaml = reason }: Cell, limit: number): string {
+  const whole = plain(outcome === 'skipped' ? gist : withoutYaml);
   const lines = (whole.length > limit ? `${whole.slice(0, limit)}…` : whole).split('\n');
   const labelled = lines.map((line) => text(line.replace(/^([a-z]+) {2,}/, '$1: '), limit + 1));
   return labelled.filter(Boolean).join('<br>') || 'No reason was recorded.';
@@ -98,11 +133,12 @@ function page(matrix: Matrix, detail: Detail): string[] {
   return [
     `# seatrial: ${marks[verdict].word}`,
     '',
-    `${counted(targets.length, 'target')}${targets.length > 0 ? `: ${headline(matrix)}` : ''}.`,
+    `${counted(targets.length, 'target')}${targets.length > 0 ? `: ${verdictCounts(targets)}` : ''}.`,
     '',
     ...(detail === details[0] ? [] : [SHORTENED, '']),
     ...verdicts(targets),
-    ...section('What stands in the way', causes(matrix)),
+    ...section('What stands in the way', causes(matrix, detail)),
+    ...section(OWN_PARTS.title, ownParts(matrix)),
     ...section(LEFTOVERS.title, leftovers(matrix, detail)),
     ...section('Changes between releases', changes(checks)),
     ...(areas.length > 0 ? [LEGEND, ''] : []),

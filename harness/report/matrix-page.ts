@@ -28,14 +28,21 @@ a { color: var(--focus); }
 .listing :is(th, td) { padding: .2rem 1.2rem .2rem 0; vertical-align: baseline; overflow-wrap: break-word; }
 .listing thead th { color: var(--quiet); font-size: .86em; font-weight: normal; }
 .listing [data-state] { white-space: nowrap; }
-.listing .several { display: block; max-width: 22rem; }
-.several span { display: inline-block; margin-right: .7rem; }
+.answer { white-space: nowrap; }
+#causes { max-width: 75rem; margin: 0; padding: 0; list-style: none; overflow-wrap: anywhere; }
+#causes li { padding: .4rem 0 .4rem 1.1rem; border-bottom: 1px solid var(--line); }
+#causes p { margin: 0; }
+.headline { font-weight: 600; text-indent: -1.1rem; }
+.fix { white-space: pre-wrap; }
+.yaml { position: relative; }
+.yaml button { position: absolute; top: .5rem; right: .5rem; }
+.yaml pre { margin: .3rem 0; overflow: auto; white-space: pre; }
 summary { cursor: pointer; }
 #legend > span { margin-right: .8rem; white-space: nowrap; }
 form { display: flex; flex-wrap: wrap; gap: .5rem 1rem; align-items: center; margin-bottom: .5rem; }
 label { margin-right: .4rem; }
 input, select, button { font: inherit; color: inherit; }
-input[type=search], select, dialog button {
+input[type=search], select, dialog button, .yaml button {
   max-width: 16rem; padding: .25rem .5rem; border: 1px solid var(--quiet); border-radius: 4px; background: var(--page);
 }
 .scroll { overflow: auto; max-height: 92vh; width: fit-content; max-width: 100%; border: 1px solid var(--line); scroll-padding: 6rem 0 0 min(30rem, 40vw); }
@@ -163,6 +170,34 @@ table.addEventListener('click', (event) => {
   byId('diagnosis-text').textContent = diagnosisOf(cell) || 'Nothing more was recorded.';
   byId('diagnosis').showModal();
 });
+
+byId('causes')?.addEventListener('click', (event) => {
+  const link = event.target.closest('a');
+  if (link) openDiagnosis(link, event);
+  else if (event.target.matches('button')) copy(event.target, event.target.nextElementSibling);
+});
+
+// Opens the cell of the first target that has the cause and did not pass this check.
+function openDiagnosis(link, event) {
+  const targets = JSON.parse(link.closest('li').dataset.targets);
+  const row = rows.find((each) => each.querySelector('code').textContent === link.dataset.check);
+  const cells = [...(row?.cells ?? [])].filter((cell) => targets.includes(heads[cell.cellIndex].dataset.label));
+  const cell = cells.find((each) => each.dataset.state !== 'passed') ?? cells[0];
+  if (!cell) return;
+  event.preventDefault();
+  cell.click();
+}
+
+// Where the page may not use the clipboard, the text is left selected.
+async function copy(button, block) {
+  getSelection().selectAllChildren(block);
+  try {
+    await navigator.clipboard.writeText(block.textContent + '\\n');
+    button.textContent = 'Copied';
+  } catch {
+    button.textContent = 'Selected';
+  }
+}
 
 document.addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.target.matches('input, select') || byId('diagnosis').open) return;

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
-import { sharedCausesIn } from './matrix-overview.ts';
 import { buildMatrix } from './matrix.ts';
+import { sharedCausesIn } from './overview.ts';
 import { groupChanges } from './releases.ts';
 import type { Outcome, Results } from './results.ts';
 import { check, failed, notRun, notSelected, otherPlatform, run } from './samples/runs.ts';
@@ -111,9 +111,9 @@ describe('a change of behaviour', () => {
 test('what stands in the way of several targets is named once', () => {
   const twins = check('a/x', 'failed', { findings: ['k', 'l'].map((key) => ({ key, summary: 'A leak.' })) });
   const runs = [run('nomad@1.3.0', [twins]), run('nomad@1.4.0', [twins]), run('nomad@1.5.0', [failed('a/x', 'm')])];
-  expect(sharedCausesIn(buildMatrix(runs))).toMatchObject([
-    { summary: 'A leak.', targets: ['nomad-1.3', 'nomad-1.4'] },
-    { summary: 'About m.', targets: ['nomad-1.5'] },
+  expect(sharedCausesIn(buildMatrix(runs).targets)).toMatchObject([
+    { summary: 'A leak.', targets: [{ label: 'nomad-1.3' }, { label: 'nomad-1.4' }] },
+    { summary: 'About m.', targets: [{ label: 'nomad-1.5' }] },
   ]);
 });
 
@@ -157,7 +157,7 @@ describe('matrix.md', () => {
     expect(Buffer.byteLength(page)).toBeLessThan(2 ** 20);
     expect(page).toContain('Shortened to fit');
     expect(page.match(/\*\*✗ not conforming/g)).toHaveLength(60);
-    expect(page.endsWith('|\n')).toBe(true);
+    expect(page).toContain('matrix.html has 8900 more causes.');
   });
 
   test('matrix.html grows in step with the targets', () => {

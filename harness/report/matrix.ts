@@ -1,20 +1,14 @@
 import { areaOf } from '../sdk/check.ts';
-import { diagnosisOf, shortReasonOf, reasonOf } from './diagnosis-text.ts';
+import { type Cause, causesOf } from './causes.ts';
+import { diagnosisOf, reasonOf, reasonWithoutYaml, shortReasonOf } from './diagnosis-text.ts';
+import { fixPaths } from './fix-files.ts';
 import { groupBy } from './grouping.ts';
+import { type OwnPart, ownPartsOf } from './own-parts.ts';
 import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';
 import { type CheckResult, FORMAT, type Leftover, type Outcome, type Results, wasObserved } from './results.ts';
 import { describeTarget, distinctNames } from './run-names.ts';
 import { oneLine } from './text.ts';
-import {
-  type Cause,
-  causesOf,
-  type GateProblem,
-  gateProblemsOf,
-  overallVerdict,
-  tally,
-  type Verdict,
-  verdictOf,
-} from './verdict.ts';
+import { type GateProblem, gateProblemsOf, overallVerdict, tally, type Verdict, verdictOf } from './verdict.ts';
 
 /** A target whose results should be there and are not. */
 export interface Missing {
@@ -31,7 +25,9 @@ export interface Column extends Partial<Results['target']> {
   /** The counts, or why there are none. */
   note: string;
   startedAt?: string;
-  causes: Cause[];
+  ownParts: OwnPart[];
+  /** `fixFile` is where a cause's YAML was saved, in the target's folder. */
+  causes: (Cause & { fixFile?: string })[];
   objections: GateProblem[];
   leftovers: Leftover[];
 }
@@ -43,6 +39,8 @@ export interface Cell {
   reason: string;
   /** The reason without its facts, where it has any. */
   gist?: string;
+  /** The reason without the YAML of its fixes, where they have any. */
+  withoutYaml?: string;
   /** The reason with advice and evidence, where there are any. */
   diagnosis?: string;
   durationMs?: number;
@@ -116,7 +114,10 @@ function columnOrder(a: Results, b: Results): number {
 
 function columnOf(run: Results, label: string): Column {
   const verdict = verdictOf(run);
-  const uncovered = run.baseline?.covered === false ? '. The baseline has no target of this name.' : '';
+  const uncovered =
+    run.baseline?.covered === false ? '. The baseline has no target of this name, so it was not used.' : '';
+  const causes = causesOf(run);
+  const paths = fixPaths(causes);
   return {
     ...run.target,
     label,
@@ -124,15 +125,22 @@ function columnOf(run: Results, label: string): Column {
     verdict,
     note: verdict === 'not run' ? (run.notRun ?? '') : tally(run.checks) + uncovered,
     startedAt: run.startedAt,
-    causes: causesOf(run.checks),
+    ownParts: ownPartsOf(run),
+    causes: causes.map((cause) => ({ ...cause, fixFile: run.fixes?.find((path) => path === paths.get(cause)) })),
     objections: gateProblemsOf(run),
     leftovers: run.leftovers ?? [],
   };
 }
 
+export function columnsOf(runs: Results[]): Column[] {
+  const labels = distinctNames(runs);
+  return runs.map((run, index) => columnOf(run, labels[index] ?? run.target.name));
+}
+
 function missingColumn({ name, reason: note }: Missing): Column {
   const label = oneLine(name, 100);
-  return { name, label, description: '', verdict: 'missing', note, causes: [], objections: [], leftovers: [] };
+  const nothing = { ownParts: [], causes: [], objections: [], leftovers: [] };
+  return { name, label, description: '', verdict: 'missing', note, ...nothing };
 }
 
 function cellOf(check: CheckResult | undefined, column: Column): Cell {
@@ -140,10 +148,12 @@ function cellOf(check: CheckResult | undefined, column: Column): Cell {
   if (column.verdict === 'missing') return { outcome: 'missing', reason: column.note };
   if (!check) return { outcome: 'not-run', reason: 'The results of this target do not have this check.' };
   const [reason, gist, diagnosis] = [reasonOf(check), shortReasonOf(check), diagnosisOf(check)];
+  const withoutYaml = reasonWithoutYaml(check);
   return {
     outcome: check.leftOut ?? check.outcome,
     reason,
     gist: gist === reason ? undefined : gist,
+    withoutYaml: withoutYaml === reason ? undefined : withoutYaml,
     diagnosis: diagnosis === reason ? undefined : diagnosis,
     durationMs: check.durationMs,
   };
@@ -188,11 +198,7 @@ function rankOf({ changes, differs, cells }: Row): number {
 
 export function buildMatrix(results: Results[], missing: Missing[] = []): Matrix {
   const runs = results.toSorted(columnOrder);
-  const labels = distinctNames(runs);
-  const targets: Column[] = [
-    ...runs.map((run, index) => columnOf(run, labels[index] ?? run.target.name)),
-    ...missing.map(missingColumn),
-  ];
+  const targets = [...columnsOf(runs), ...missing.map(missingColumn)];
   const all = runs.flatMap(({ target, checks }, column) => checks.map((check) => ({ target, column, check })));
   const rows = [...groupBy(all, ({ check }) => check.id)]
     .filter(([, seen]) => seen.some(({ check }) => !check.leftOut))

@@ -53,6 +53,10 @@ const targetSchema = z.object({
   upgradedFrom: z.string().optional().describe('The version before an upgrade.'),
   kubeletVersion: z.string().optional().describe("The version of the workers' kubelets, if it is older."),
   csiDriver: z.string().optional().describe("The run's first choice of CSI driver."),
+  cloudSource: z
+    .enum(['chart', 'manifests'])
+    .optional()
+    .describe('Present if the cloud checks took your chart or manifests.'),
   fault: z.string().optional().describe('The id of the fault that was applied.'),
   control: z.string().optional().describe('The id of the control that was applied.'),
   architecture: z.string().optional().describe('The architecture of the nodes.'),
@@ -81,6 +85,10 @@ export const resultsSchema = z.object({
     .array(leftoverSchema)
     .optional()
     .describe('Each `object` that could not be removed, with the `reason`. They change no verdict.'),
+  fixes: z
+    .array(z.string())
+    .optional()
+    .describe('The files of the fixes in YAML, relative to the folder of results.json.'),
   checks: z
     .array(checkResultSchema)
     .superRefine((checks, context) => {

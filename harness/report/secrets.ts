@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Finding } from '../sdk/finding.ts';
 import type { Results } from './results.ts';
 
-const MARK = '[redacted]';
+export const REDACTED = '[redacted]';
 
 /** Secrets that are known by their look. None takes a quote with it, so JSON stays JSON. */
 const SHAPES = [
@@ -94,11 +94,11 @@ function redactBy(labelled: RegExp[], text: string): string {
   // A colour may stand between a label and its value. The longest go first, since one secret may hold another.
   let rest = stripVTControlCharacters(text);
   for (const pattern of [...SHAPES, ...[...held].toSorted((a, b) => b.length - a.length)]) {
-    rest = rest.replaceAll(pattern, MARK);
+    rest = rest.replaceAll(pattern, REDACTED);
   }
   for (const pattern of labelled) {
     rest = rest.replaceAll(pattern, (whole, label: string, value: string) =>
-      /^(true|false|null)\b/.test(value) || value.startsWith(MARK) ? whole : label + MARK,
+      /^(true|false|null)\b/.test(value) || value.startsWith(REDACTED) ? whole : label + REDACTED,
     );
   }
   return rest;

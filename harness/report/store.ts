@@ -3,6 +3,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { serialize } from './document.ts';
 import { removeIfOurs, Drafts, exclusively, makeOutputFolder, writingTo } from './files.ts';
+import { fixFilesOf, withFixFiles } from './fix-files.ts';
 import { matrixHtml } from './matrix-html.ts';
 import { matrixMarkdown } from './matrix-markdown.ts';
 import { buildMatrix, type Matrix, type Missing } from './matrix.ts';
@@ -81,7 +82,8 @@ export async function writeResults(
     // The reporters were given nothing but redacted text.
     for (const { from, to } of await filesIn(reportsDirectory, REPORTS))
       files.set(to, await drafts.add(await readFile(from)));
-    const stored = withEvidence(results, [...files.keys()]);
+    for (const [path, text] of fixFilesOf(results)) files.set(path, await drafts.add(text));
+    const stored = withFixFiles(withEvidence(results, [...files.keys()]));
     files.set(JUNIT, await drafts.add(junit(stored)));
     files.set(RESULTS, await drafts.add(serialize(stored)));
     await exclusively(outDirectory, () => replaceRun(folder, files));

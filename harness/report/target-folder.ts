@@ -9,6 +9,8 @@ import { isFolder, setAside } from './files.ts';
 export const RESULTS = 'results.json';
 export const JUNIT = 'junit.xml';
 export const EVIDENCE = 'evidence';
+/** Holds the YAML of each fix that has some. */
+export const FIXES = 'fixes';
 /** Holds a folder for each Playwright reporter that writes files. */
 export const REPORTS = 'reports';
 /** The run appends to this file from its start, so it is there even when no results are. */

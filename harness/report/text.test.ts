@@ -17,9 +17,9 @@ import { buildMatrix } from './matrix.ts';
 import { outcomes, type Results } from './results.ts';
 import { check, run } from './samples/runs.ts';
 import { writeResults } from './store.ts';
+import { summary } from './summary.ts';
 import { evidencePathOf, folderOf } from './target-folder.ts';
 import { oneLine, plain, printable, printableJson } from './text.ts';
-import { summary } from './verdict.ts';
 
 const pieces = [
   ...'<>&"\'|\\`*_~$#![]():/.@- \t\n\r\0\x07\x1b\x85\x9b\u2028\u202e\uffff'.split(''),
@@ -42,7 +42,12 @@ function filledWith(text: string): Results[] {
   const target = { ...release, label: any, fault: any, control: any };
   const variant = { ...release, distribution: `y${any}`, name: `y${any}`, upgradedFrom: any, kubeletVersion: any };
   const details = { message: any, title: any, advice: [any], evidence: any, blockedBy: [any], required: true };
-  const findings = [{ key: any, summary: any, fix: any }];
+  const yaml = JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' } });
+  const comments = plain(`${any}\n${any}`).replaceAll(/^/gm, '# ');
+  const findings = [
+    { key: any, summary: any, fix: oneLine(any), facts: { log: any } },
+    { key: `y${any}`, summary: `y${any}`, fix: `${oneLine(any)}:\n${yaml}\n${comments}` },
+  ];
   const area = any.replaceAll('/', '');
   const checks = outcomes.map((outcome) => check(`${area}/${outcome}${any}`, outcome, { ...details, findings }));
   const baseline = { covered: true, departures: [{ check: any, kind: 'now-passes' as const, message: any }] };

@@ -31,6 +31,17 @@ export function oneLine(text: string, limit = 300): string {
   return line.length <= limit ? line : `${plain(line.slice(0, limit - 1))}…`;
 }
 
+/** A line broken at its spaces. A word that is longer than `width` stays whole. */
+export function wrapped(line: string, width: number): string[] {
+  const lines: string[] = [];
+  for (const word of line.split(' ').filter(Boolean)) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + 1 + word.length <= width) lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(word);
+  }
+  return lines;
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

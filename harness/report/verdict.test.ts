@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { Results } from './results.ts';
 import { check, failed, notRun, notSelected, otherPlatform, run } from './samples/runs.ts';
-import { causesOf, exitCode, markRequired, summary, verdictOf } from './verdict.ts';
+import { exitCode, markRequired, verdictOf } from './verdict.ts';
 
 const kind = (...checks: Results['checks']) => run('kind@1.34.3', checks, { csiDriver: 'witness' });
 const good = check('a/good', 'passed');
@@ -48,64 +48,4 @@ describe("a target's verdict", () => {
     ['that, and an entry that now passes', departing('no-longer-runs', 'now-passes'), 'not conforming'],
     ['a baseline that lacks the target', { ...kind(good), baseline: { covered: false, departures: [] } }, 'conforming'],
   ])('with %s', (_, results, verdict) => expect(verdictOf(results)).toBe(verdict));
-});
-
-describe('causes', () => {
-  const idsOf = (...checks: Results['checks']) => causesOf(checks).map((cause) => cause.checks);
-
-  test('are shared by key, but not by checks that give no reason, or by a failure and an error', () => {
-    expect(idsOf(failed('a/one', 'k', 'l'), failed('a/two', 'l'))).toEqual([['a/one'], ['a/one', 'a/two']]);
-    expect(idsOf(check('a/one', 'failed'), check('a/two', 'failed'))).toEqual([['a/one'], ['a/two']]);
-    expect(idsOf(failed('a/one', 'k'), check('a/two', 'error', { message: 'k' }))).toEqual([['a/one'], ['a/two']]);
-  });
-
-  test('leave out known failures, and findings that differ only in their keys', () => {
-    const findings = ['k', 'l'].map((key) => ({ key, summary: 'Alike.' }));
-    expect(idsOf(check('a/k', 'known-failure', { findings }), check('a/one', 'failed', { findings }))).toEqual([
-      ['a/one'],
-    ]);
-  });
-});
-
-describe('the summary', () => {
-  test('names each cause once, with the checks that fell to it', () => {
-    const results = kind(
-      good,
-      failed('a/one', 'identity'),
-      failed('a/two', 'identity'),
-      check('a/three', 'skipped', { blockedBy: ['a/one', 'a/two'] }),
-      check('b/one', 'error', { message: 'The engine died.' }),
-      check('b/two', 'error', { message: 'The engine died.' }),
-      check('b/three', 'skipped', notSelected),
-      check('acl/x', 'unsupported', otherPlatform),
-    );
-    expect(summary([results, notRun]).split('\n')).toEqual([
-      'kind-1.34 (kind 1.34.3, CSI driver witness): NOT CONFORMING',
-      '  1 passed, 2 failed, 1 skipped, 2 errors, 1 not selected',
-      '  FAILED  About identity.',
-      '          2 checks: a/one, a/two',
-      '          blocks 1: a/three',
-      '  ERROR   The engine died.',
-      '          2 checks: b/one, b/two',
-      '',
-      'k3s-1.34 (k3s 1.34.2+k3s1): NOT RUN',
-      '  No image of k3s can be had here.',
-    ]);
-  });
-
-  test('says which required check did not run', () => {
-    const results = markRequired(kind(good, check('a/r', 'skipped', { message: 'Not safe.' })), () => true);
-    expect(summary([results])).toMatch(/COULD NOT TELL[^]*Required, but skipped\. Not safe\.\s+a\/r$/);
-  });
-});
-
-test('errors that differ only in generated names and directions are one cause', () => {
-  const refused = (id, pod) => ({
-    id,
-    outcome: 'error',
-    message: `Could not create Pod seatrial-st${pod}-1: no owner.\nevidence  lab/evidence/${id}/\nrerun     seatrial run --only ${id}`,
-  });
-  expect(causesOf([refused('a/one', '0000000a'), refused('a/two', '0000000b')])).toMatchObject([
-    { summary: 'Could not create Pod seatrial-st0000000a-1: no owner.', checks: ['a/one', 'a/two'] },
-  ]);
 });

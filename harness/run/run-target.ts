@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { debugError, withDebugLog } from '../process/debug-log.ts';
 import { messageOf } from '../process/errors.ts';
 import { withTimeouts } from '../process/timeouts.ts';
+import { withFixFiles } from '../report/fix-files.ts';
 import { FORMAT, type Results } from '../report/results.ts';
 import { writeResults } from '../report/store.ts';
 import { EVIDENCE, REPORTS } from '../report/target-folder.ts';
@@ -26,7 +27,7 @@ async function runTarget(targetRun: TargetRun, context: RunContext): Promise<Res
   const made: Made = {};
 
   async function store(found: Results): Promise<Results> {
-    const results = reviewed(found, context);
+    const results = withFixFiles(reviewed(found, context));
     const [evidence, reports] = [EVIDENCE, REPORTS].map((part) => made.folder && join(made.folder.path, part));
     await writeResults(context.out, results, evidence, reports).catch((cause: unknown) =>
       context.onTrouble(new Error(`The results of ${name} are lost. ${messageOf(cause)}`, { cause })),

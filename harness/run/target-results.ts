@@ -30,7 +30,8 @@ export function inOrder(checks: Check[], results: CheckResult[]): CheckResult[] 
 
 /** What is known of a target before its cluster has answered. */
 export function describeTarget({ target, label, faultId: fault, control }: TargetRun): Results['target'] {
-  const common = { name: target.name, label };
+  const cloudSource = target.cloudController && (target.cloudController.chart === undefined ? 'manifests' : 'chart');
+  const common = { name: target.name, label, cloudSource } as const;
   if (isExternal(target)) {
     return { ...common, distribution: target.address.platform, version: UNKNOWN_VERSION, origin: 'running' };
   }

@@ -17,7 +17,7 @@ test('each cause is annotated once, with what else fell to it', () => {
     [
       'error',
       'kind-1.34: a/one failed',
-      'About k.\nAbout other.\nWith the same cause: a/two\nIt blocks 1 other check.',
+      'About k.\n\nAbout other.\nWith the same cause: a/two\nIt blocks 1 other check.',
     ],
     ['error', 'kind-1.34: b/lost could not tell', 'The node died.'],
     ['error', 'kind-1.34: b/wanted', 'Required, but skipped. No driver.'],

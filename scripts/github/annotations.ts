@@ -1,8 +1,9 @@
-import { diagnosisOf } from '../../harness/report/diagnosis-text.ts';
+import { briefDiagnosis } from '../../harness/report/brief-diagnosis.ts';
+import { causesOf } from '../../harness/report/causes.ts';
 import { groupBy } from '../../harness/report/grouping.ts';
 import type { Results } from '../../harness/report/results.ts';
 import { counted, someOf } from '../../harness/report/text.ts';
-import { causesOf, gateProblemsOf, overallVerdict, tally, verdictOf } from '../../harness/report/verdict.ts';
+import { gateProblemsOf, overallVerdict, tally, verdictOf } from '../../harness/report/verdict.ts';
 import type { Annotation } from './runner.ts';
 
 /** A runner shows this many of each level for a step, and drops the rest without a word. */
@@ -21,7 +22,7 @@ function verdictAnnotations(results: Results, withoutVerdict: Annotation['level'
   const verdict = verdictOf(results);
   if (verdict === 'not run') return [about(withoutVerdict, verdict, notRun)];
   // One diagnosis holds all the findings of its check.
-  const causes = groupBy(causesOf(checks), (cause) => cause.checks[0]);
+  const causes = groupBy(causesOf(results), (cause) => cause.checks[0]);
   const known = checks.filter(({ outcome }) => outcome === 'known-failure').map(({ id }) => id);
   return [
     ...checks.flatMap((check) => {
@@ -30,7 +31,7 @@ function verdictAnnotations(results: Results, withoutVerdict: Annotation['level'
       const others = [...new Set(own.flatMap((cause) => cause.checks.slice(1)))];
       const blocked = new Set(own.flatMap((cause) => cause.blocked)).size;
       const lines = [
-        diagnosisOf(check),
+        briefDiagnosis(check, own),
         others.length > 0 && `With the same cause: ${someOf(others, 5)}`,
         blocked > 0 && `It blocks ${counted(blocked, 'other check')}.`,
       ];

@@ -1,3 +1,6 @@
+import { leastRule } from '../../sdk/index.ts';
+import type { Finding } from '../../sdk/finding.ts';
+import { describeFindings } from '../diagnosis-text.ts';
 import type { CheckResult, Outcome, Results } from '../results.ts';
 
 /** Made-up results for this folder's tests. */
@@ -8,6 +11,21 @@ export function check(id: string, outcome: Outcome, more: Partial<CheckResult> =
 export function failed(id: string, ...keys: string[]): CheckResult {
   const findings = keys.map((key) => ({ key, summary: `About ${key}.` }));
   return check(id, 'failed', { message: findings.map(({ summary }) => summary).join('\n'), findings });
+}
+
+export function failedWith(id: string, ...findings: Finding[]): CheckResult {
+  return check(id, 'failed', { message: describeFindings(findings), findings });
+}
+
+/** A finding whose fix is a role and its binding. */
+export function refused(account: string, verb: string, resource: string): Finding {
+  const who = `system:serviceaccount:storage:${account}`;
+  return {
+    key: `refused: ${who} ${verb} ${resource}`,
+    summary: `No volume was made: ${who} may not ${verb} ${resource}.`,
+    facts: { who },
+    fix: `Grant it this, and no more:\n${leastRule({ user: who, verb, apiGroup: '', resource })}`,
+  };
 }
 
 /** `run('kind@1.34.3', …)` is a run of the target `kind-1.34`. */
