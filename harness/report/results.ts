@@ -15,7 +15,7 @@ export const checkResultSchema = z.object({
   findings: z
     .array(findingSchema)
     .optional()
-    .describe('Each cause: a `key` that is the same in every run, a `summary`, `facts` and a `fix`.'),
+    .describe('Each wrong thing that it saw: a `key` that is the same in every run, a `summary`, `facts` and a `fix`.'),
   parts: z
     .array(z.object({ name: z.string(), outcome: z.enum(outcomes), message: z.string() }))
     .optional()
