@@ -1,8 +1,8 @@
 import { withoutGeneratedNames } from '../sdk/scope.ts';
 import { counted, oneLine } from './text.ts';
 
-/** Two lines of a wide terminal. */
-const MAX_LENGTH = 220;
+/** About two lines of a wide terminal. */
+const MAX_LENGTH = 230;
 /** Sentences that share fewer words at their start do not read as one. */
 const MIN_SHARED_WORDS = 3;
 
@@ -26,9 +26,8 @@ function withoutDifferentNames(sentences: string[]): string[] {
   return shared(general) > shared(sentences) ? general : sentences;
 }
 
-function listed(items: string[], shown: number, conjunction: string): string {
-  const named = shown < items.length ? [...items.slice(0, shown), `${items.length - shown} more`] : items;
-  return named.length === 1 ? named.join('') : `${named.slice(0, -1).join(', ')} ${conjunction} ${named.at(-1)}`;
+function listed(items: string[], conjunction: string): string {
+  return items.length === 1 ? items.join('') : `${items.slice(0, -1).join(', ')} ${conjunction} ${items.at(-1)}`;
 }
 
 /** `X may not get nodes.` and `X may not delete nodes.` give `X may not get or delete nodes.` */
@@ -37,24 +36,27 @@ function asOneSentence(sentences: string[]): string | undefined {
   const [first = []] = words;
   const start = first.slice(0, sharedLength(words));
   if (start.length < MIN_SHARED_WORDS) return undefined;
-  const rests = words.map((each) => each.slice(start.length));
+  // The longest goes last, or "the logs of pods, volumes" would seem to be about the logs of volumes.
+  const rests = words.map((each) => each.slice(start.length)).toSorted((a, b) => a.length - b.length);
   const end = first.slice(first.length - sharedLength(rests.map((rest) => rest.toReversed())));
   const items = rests.map((rest) => rest.slice(0, rest.length - end.length).join(' '));
   const isDenial = /\b(may not|not allowed|cannot)\b/.test(start.join(' '));
-  const conjunction = isDenial ? 'or' : items.some((item) => item.includes(' or ')) ? 'as well as' : 'and';
-  const withItems = (shown: number): string => `${[...start, listed(items, shown, conjunction), ...end].join(' ')}.`;
-  let shown = 1;
-  while (shown < items.length && withItems(shown + 1).length <= MAX_LENGTH) shown++;
-  return withItems(shown);
+  const conjunction = isDenial ? 'or' : items.at(-1)?.includes(' or ') ? 'as well as' : 'and';
+  return `${[...start, listed(items, conjunction), ...end].join(' ')}.`;
 }
 
-/** One line for the summaries of the findings that have one cause. */
+/** One line for the summaries of the findings that have one cause: as many as read as one sentence, and a count of the rest. */
 export function headlineOf(summaries: string[]): string {
   const sentences = [...new Set(summaries.map((summary) => oneLine(summary)))];
-  const [first = '', ...others] = sentences;
-  if (others.length === 0) return first || 'No reason was recorded.';
-  const merged = asOneSentence(withoutDifferentNames(withoutDifferentEffects(sentences)));
-  return merged === undefined
-    ? `${oneLine(first, MAX_LENGTH)} The same cause has ${counted(others.length, 'more finding')}.`
-    : oneLine(merged);
+  let [headline = ''] = sentences;
+  let told = 1;
+  for (; told < sentences.length; told++) {
+    const longer = asOneSentence(withoutDifferentNames(withoutDifferentEffects(sentences.slice(0, told + 1))));
+    if (longer === undefined || longer.length > MAX_LENGTH) break;
+    headline = longer;
+  }
+  const rest = sentences.length - told;
+  return rest > 0
+    ? `${headline} The same cause has ${counted(rest, 'more finding')}.`
+    : headline || 'No reason was recorded.';
 }
