@@ -15,7 +15,7 @@ export const checkResultSchema = z.object({
   findings: z
     .array(findingSchema)
     .optional()
-    .describe('Each cause: a `key` that is the same in every run, a `summary`, `facts` and a `fix`.'),
+    .describe('Each wrong thing that it saw: a `key` that is the same in every run, a `summary`, `facts` and a `fix`.'),
   parts: z
     .array(z.object({ name: z.string(), outcome: z.enum(outcomes), message: z.string() }))
     .optional()
@@ -43,6 +43,7 @@ export type Leftover = z.infer<typeof leftoverSchema>;
 
 const targetSchema = z.object({
   name: z.string().describe('The name of the target.'),
+  label: z.string().optional().describe('What `--label` called the run.'),
   distribution: z.string().describe('The distribution of the cluster.'),
   version: z.string().describe('The version that the cluster reported, or the one asked for if none started.'),
   origin: z
@@ -52,6 +53,10 @@ const targetSchema = z.object({
   upgradedFrom: z.string().optional().describe('The version before an upgrade.'),
   kubeletVersion: z.string().optional().describe("The version of the workers' kubelets, if it is older."),
   csiDriver: z.string().optional().describe("The run's first choice of CSI driver."),
+  cloudSource: z
+    .enum(['chart', 'manifests'])
+    .optional()
+    .describe('Present if the cloud checks took your chart or manifests.'),
   fault: z.string().optional().describe('The id of the fault that was applied.'),
   control: z.string().optional().describe('The id of the control that was applied.'),
   architecture: z.string().optional().describe('The architecture of the nodes.'),
@@ -80,6 +85,10 @@ export const resultsSchema = z.object({
     .array(leftoverSchema)
     .optional()
     .describe('Each `object` that could not be removed, with the `reason`. They change no verdict.'),
+  fixes: z
+    .array(z.string())
+    .optional()
+    .describe('The files of the fixes in YAML, relative to the folder of results.json.'),
   checks: z
     .array(checkResultSchema)
     .superRefine((checks, context) => {
