@@ -1,7 +1,7 @@
 import { allChecks } from '../suites/index.ts';
 import { releases } from '../harness/config/catalogue.ts';
 import { withoutGeneratedNames } from '../harness/sdk/scope.ts';
-import { groupBy } from '../harness/report/grouping.ts';
+import { groupBy } from '../harness/process/grouping.ts';
 import { mark, Reasons, section, table, text } from '../harness/report/markdown.ts';
 import { changes, verdicts } from '../harness/report/matrix-markdown.ts';
 import { buildMatrix, type Cell, hasChecks, marks, type Matrix, needsReason } from '../harness/report/matrix.ts';

@@ -1,4 +1,4 @@
-import { groupBy } from '../harness/report/grouping.ts';
+import { groupBy } from '../harness/process/grouping.ts';
 import type { Results } from '../harness/report/results.ts';
 
 /** A line for each check of a target that did not end the same way, with the same findings, in every run. */

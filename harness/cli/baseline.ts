@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { readBaseline, recordBaseline } from '../report/baseline.ts';
 import { serialize } from '../report/document.ts';
 import { writeWhole } from '../report/files.ts';
-import { groupBy } from '../report/grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { type Results, wasObserved } from '../report/results.ts';
 import { readResults } from '../report/search.ts';
 import { counted, oneLine, printable, someOf } from '../report/text.ts';

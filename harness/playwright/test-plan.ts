@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { areaOf, type Check } from '../sdk/check.ts';
-import { groupBy } from '../report/grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 
 const testSchema = z.object({
   title: z.string(),

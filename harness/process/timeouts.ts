@@ -65,6 +65,7 @@ export const TIMEOUTS = {
   nomadMount: [8, "How long a job may wait for its volume before the record of seatrial's plugin is read for a cause."],
   nomadResubmit: [5, 'The pause before a job is submitted again, after Nomad gave it up while its plugin was at work.'],
   nomadRelease: [150, "Nomad's release of a claim after its allocation has ended."],
+  nomadStuckClaim: [15, 'The same, where the evidence shows why Nomad will not release it.'],
 
   request: [
     70,
@@ -75,6 +76,7 @@ export const TIMEOUTS = {
   health: [20, 'How long the API, the engine or a node may give no answer. After twice this time the run ends.'],
 
   clusterStart: [300, "Each stage of a cluster's start or upgrade, and a node's boot or joining."],
+  serviceProxy: [10, "How long seatrial waits for a new cluster's kube-proxy before it deploys without it."],
   agentRestart: [90, 'A restart of a kubelet or of a Nomad agent, or the stop of a node.'],
   nodeCommand: [300, 'One command on a node.'],
   hook: [900, 'One run of a hook.'],

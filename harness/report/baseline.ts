@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { globMatcher } from '../sdk/selection-glob.ts';
 import { shortReasonOf } from './diagnosis-text.ts';
 import { readDocument } from './document.ts';
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { type CheckResult, findingsOf, FORMAT, isFailing, keysOf, type Results, wasObserved } from './results.ts';
 import { oneLine } from './text.ts';
 import { verdictOf } from './verdict.ts';

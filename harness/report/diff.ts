@@ -1,7 +1,7 @@
 import { UsageError } from '../process/usage-error.ts';
 import { stoppedRunning } from './baseline.ts';
 import { shortReasonOf } from './diagnosis-text.ts';
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { type CheckResult, findingsOf, isFailing, keysOf, type Results, wasObserved } from './results.ts';
 import { headingOf } from './run-names.ts';
 import { oneLine, printable } from './text.ts';

@@ -1,7 +1,7 @@
 import { parseAllDocuments, stringify } from 'yaml';
 import { z } from 'zod';
 import { withoutGeneratedNames } from '../sdk/scope.ts';
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { plain } from './text.ts';
 
 /** A fix, with the YAML that it ends in set apart from its words. */

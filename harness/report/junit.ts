@@ -2,7 +2,7 @@ import { create } from 'xmlbuilder2';
 import { areaOf } from '../sdk/check.ts';
 import { type Cause, causesOf } from './causes.ts';
 import { diagnosisOf, shortReasonOf } from './diagnosis-text.ts';
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import type { CheckResult, Leftover, Results } from './results.ts';
 import { oneLine, plain } from './text.ts';
 import { exitCodeOf, gateProblemsOf, overallVerdict, tally, type Verdict, verdictOf } from './verdict.ts';

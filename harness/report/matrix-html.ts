@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { script, style } from './matrix-page.ts';
 import { type Cell, type Column, hasChecks, marks, type Matrix, type Row, withParts } from './matrix.ts';
 import {

@@ -1,4 +1,4 @@
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { codeBlock, mark, Reasons, section, table, text } from './markdown.ts';
 import { type Cell, type Column, hasChecks, marks, type Matrix, needsReason, type Row, withParts } from './matrix.ts';
 import {

@@ -2,7 +2,7 @@ import { areaOf } from '../sdk/check.ts';
 import { type Cause, causesOf } from './causes.ts';
 import { diagnosisOf, reasonOf, reasonWithoutYaml, shortReasonOf } from './diagnosis-text.ts';
 import { fixPaths } from './fix-files.ts';
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { type OwnPart, ownPartsOf } from './own-parts.ts';
 import { type Change, changesIn, compareVersions, isPlainRelease } from './releases.ts';
 import { type CheckResult, FORMAT, type Leftover, type Outcome, type Results, wasObserved } from './results.ts';

@@ -1,6 +1,6 @@
 // What the end of a run, matrix.md and matrix.html all say of several targets: each thing once, with those that have it.
 import type { Cause } from './causes.ts';
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import type { Column } from './matrix.ts';
 import type { OwnPart } from './own-parts.ts';
 import type { Leftover } from './results.ts';

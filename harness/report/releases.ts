@@ -1,5 +1,5 @@
 import coerce from 'semver/functions/coerce.js';
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { type CheckResult, isFailing, type Outcome, type Results } from './results.ts';
 
 type Target = Results['target'];

@@ -1,4 +1,4 @@
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import type { Results } from './results.ts';
 import { oneLine } from './text.ts';
 

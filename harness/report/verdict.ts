@@ -1,4 +1,4 @@
-import { groupBy } from './grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { type CheckResult, type Outcome, outcomes, type Results, wasObserved } from './results.ts';
 import { counted } from './text.ts';
 

@@ -1,6 +1,6 @@
 import { shortReasonOf } from '../report/diagnosis-text.ts';
 import { compareRuns, diffText } from '../report/diff.ts';
-import { groupBy } from '../report/grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import { isFailing, type Results } from '../report/results.ts';
 import { oneLine, someOf } from '../report/text.ts';
 import { behavioursOf, checksOf, conclude, type Difference, type Runs } from './bisect.ts';

@@ -41,3 +41,13 @@ test('its checks must pass without it: on its control, where it has one', () => 
   expect(objections([red], { healthy: unsupported })).toEqual([expect.stringMatching(/must pass without the fault/)]);
   expect(objections([red], { healthy: unsupported, control: healthy })).toEqual([]);
 });
+
+test('what another fault on its cluster breaks or blocks is no objection, and all else still is', () => {
+  const beside = [{ ...fault, id: 'another', breaks: ['b/own'] }];
+  const theirs = check('b/own', 'failed');
+  const runs = { beside, healthy: [...healthy, check('b/own', 'passed')] };
+  expect(objections([red, theirs, check('a/other', 'skipped', { blockedBy: ['b/own'] })], runs)).toEqual([]);
+  expect(objections([red, theirs, check('a/other', 'failed')], runs)).toEqual([expect.stringMatching(/a\/other was/)]);
+  const hidden = check('a/own', 'skipped', { blockedBy: ['b/own'] });
+  expect(objections([hidden, theirs], runs)).toEqual([expect.stringMatching(/must fail with the fault/)]);
+});

@@ -6,7 +6,7 @@ import type { Target } from '../config/target.ts';
 import type { Control } from '../sdk/control.ts';
 import type { Fault } from '../sdk/fault.ts';
 import { platformFor } from '../distributions/registry.ts';
-import { groupBy } from '../report/grouping.ts';
+import { groupBy } from '../process/grouping.ts';
 import type { Results } from '../report/results.ts';
 import { readResults } from '../report/search.ts';
 import { folderOf } from '../report/target-folder.ts';

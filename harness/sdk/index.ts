@@ -61,6 +61,7 @@ export type { Applicant, SigningRequest } from '../platforms/kubernetes/access/s
 export { isOurOwn, wasServed, withoutRenewals, type AuditEntry } from '../platforms/kubernetes/access/audit-entry.ts';
 export { refusalIn, requestIn } from '../platforms/kubernetes/access/forbidden.ts';
 export { leastRule, type Request as RefusedRequest } from '../platforms/kubernetes/access/least-rule.ts';
+export { readRbac } from '../platforms/kubernetes/access/read-rbac.ts';
 export { refusalFindings, type Rbac } from '../platforms/kubernetes/access/near-miss.ts';
 export type { Refusal } from '../platforms/kubernetes/access/refusals.ts';
 export { isLasting, refusalFinding, requestText, standingRefusals } from '../platforms/kubernetes/access/refusals.ts';

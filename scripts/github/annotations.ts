@@ -1,6 +1,6 @@
 import { briefDiagnosis } from '../../harness/report/brief-diagnosis.ts';
 import { causesOf } from '../../harness/report/causes.ts';
-import { groupBy } from '../../harness/report/grouping.ts';
+import { groupBy } from '../../harness/process/grouping.ts';
 import type { Results } from '../../harness/report/results.ts';
 import { counted, someOf } from '../../harness/report/text.ts';
 import { gateProblemsOf, overallVerdict, tally, verdictOf } from '../../harness/report/verdict.ts';

@@ -1,5 +1,5 @@
 import { accountIdentity, accountIn, check, failOn, notYet, refusalFindings } from '../../harness/sdk/index.ts';
-import { requestText, resolveRbac, skip } from '../../harness/sdk/index.ts';
+import { readRbac, requestText, skip } from '../../harness/sdk/index.ts';
 import type { AuditEntry, Finding, Fixtures, Kube, Rbac } from '../../harness/sdk/index.ts';
 import { ATTACHMENT_WORKS, VOLUMES_WORK } from '../attach/prerequisites.ts';
 import { isFromAComponent } from './components.ts';
@@ -58,24 +58,19 @@ function readRefusals(
   return waitFor('the refused components to ask again, or to give up', look, { intervalMs: timeouts.refusal });
 }
 
-async function readRbac(kube: Kube): Promise<Rbac> {
-  const apiVersion = 'rbac.authorization.k8s.io/v1';
-  const [clusterBindings, bindings, clusterRoles, roles, pods] = await Promise.all([
-    kube.list({ apiVersion, kind: 'ClusterRoleBinding' }),
-    kube.list({ apiVersion, kind: 'RoleBinding' }),
-    kube.list({ apiVersion, kind: 'ClusterRole' }),
-    kube.list({ apiVersion, kind: 'Role' }),
-    kube.list({ apiVersion: 'v1', kind: 'Pod' }),
+async function rbacInUse(kube: Kube): Promise<Rbac> {
+  const [rbac, users] = await Promise.all([
+    readRbac(kube),
+    kube.collect({ apiVersion: 'v1', kind: 'Pod' }, ({ metadata, spec }) => [
+      accountIdentity(metadata?.namespace ?? '', spec?.serviceAccountName ?? 'default').user,
+    ]),
   ]);
-  const accountsInUse = pods.map(
-    ({ metadata, spec }) => accountIdentity(metadata?.namespace ?? '', spec?.serviceAccountName ?? 'default').user,
-  );
-  return { ...resolveRbac([...clusterBindings, ...bindings], [...clusterRoles, ...roles]), accountsInUse };
+  return { ...rbac, accountsInUse: [...new Set(users)] };
 }
 
 async function findingsOf(kube: Kube, lasting: ComponentRefusal[]): Promise<Finding[]> {
   // Without the roles, the fix is still the least rule.
-  const rbac = await readRbac(kube).catch(() => undefined);
+  const rbac = await rbacInUse(kube).catch(() => undefined);
   const findings = refusalFindings(byMissingRule(lasting), 'A component keeps being refused', rbac);
   return findings
     .filter(({ key }, index) => findings.findIndex((other) => other.key === key) === index)

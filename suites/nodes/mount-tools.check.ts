@@ -8,14 +8,15 @@ import { realNodes } from './fixtures/lasting-troubles.ts';
 
 async function readStorage(fixtures: Fixtures): Promise<Storage> {
   const { kube, cluster } = fixtures;
+  const isChosen = (node: string | undefined): boolean => cluster.nodes.some(({ name }) => name === node);
   const [real, volumes, classes, csiNodes, pods] = await Promise.all([
     realNodes(fixtures),
     kube.list({ apiVersion: 'v1', kind: 'PersistentVolume' }),
     kube.list({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' }),
     kube.list({ apiVersion: 'storage.k8s.io/v1', kind: 'CSINode' }),
-    kube.list({ apiVersion: 'v1', kind: 'Pod' }),
+    kube.collect({ apiVersion: 'v1', kind: 'Pod' }, (pod) => (isChosen(pod.spec?.nodeName) ? [pod] : [])),
   ]);
-  const nodes = real.filter((node) => cluster.nodes.some(({ name }) => name === nameOf(node)));
+  const nodes = real.filter((node) => isChosen(nameOf(node)));
   return { nodes, volumes, classes, csiNodes, pods };
 }
 

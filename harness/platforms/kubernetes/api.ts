@@ -10,6 +10,9 @@ import { isPod, OURS, policyAdvice, RUN_LABEL, waitsForQuota, withPodDefaults } 
 
 export { messageOf, statusOf };
 
+/** As kubectl's. */
+const PAGE_SIZE = 500;
+
 interface Options {
   /** Default: the kubeconfig's. */
   as?: Credentials;
@@ -67,11 +70,23 @@ export class Api {
     return this.#send<T>('GET', await this.#pathOf(referenceTo(object)), as).catch(unlessGone);
   }
 
-  async list<T = KubernetesObject>(selector: Selector, { as }: Options = {}): Promise<T[]> {
+  list<T = KubernetesObject>(selector: Selector, options?: Options): Promise<T[]> {
+    return this.collect(selector, (object: T) => [object], options);
+  }
+
+  /** Lists the objects page by page, and keeps only what `pick` returns for each. */
+  // oxlint-disable-next-line typescript/no-unnecessary-type-parameters -- `pick` says what kind it expects.
+  async collect<T, Kept>(selector: Selector, pick: (object: T) => Kept[], { as }: Options = {}): Promise<Kept[]> {
     const { apiVersion, kind, labels: labelSelector, fields: fieldSelector } = selector;
-    const path = await this.#pathOf(selector, { labelSelector, fieldSelector });
-    const { items } = await this.#send<{ items: T[] | null }>('GET', path, as);
-    return (items ?? []).map((item) => ({ ...item, apiVersion, kind }));
+    const kept: Kept[] = [];
+    let next: string | undefined;
+    do {
+      const path = await this.#pathOf(selector, { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next });
+      const page = await this.#send<{ items: T[] | null; metadata?: { continue?: string } }>('GET', path, as);
+      kept.push(...(page.items ?? []).flatMap((item) => pick({ ...item, apiVersion, kind })));
+      next = page.metadata?.continue;
+    } while (next);
+    return kept;
   }
 
   /** None where this release has no such kind, or where its definition has been deleted since it was discovered. */

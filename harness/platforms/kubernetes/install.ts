@@ -20,6 +20,7 @@ import { onNodeFile } from './node-debug-pod.ts';
 import { OtherRuns } from './clean-up/other-runs.ts';
 import { levelLabels } from './pod-security.ts';
 import { copyPullSecrets } from './pull-secrets.ts';
+import { awaitServiceProxy } from './service-proxy.ts';
 import { removeRun } from './clean-up/removal.ts';
 import { ownerAnnotations, RunLease } from './clean-up/run-lease.ts';
 import { DRIVER_NAMESPACE, openCluster, WORKLOAD_ACCOUNT, type KubernetesCluster } from './cluster.ts';
@@ -50,10 +51,11 @@ async function forSnapshots(cluster: KubernetesCluster): Promise<KubernetesObjec
   return [...classes, snapshotController(cluster)];
 }
 
-/** It waits for no pod: a driver that never comes up is a verdict, for a check to give. */
+/** It waits for no pod of ours: a driver that never comes up is a verdict, for a check to give. */
 async function install(cluster: KubernetesCluster): Promise<void> {
   const { api, deployment } = cluster;
-  const { drivers } = deployment;
+  const { drivers, images } = deployment;
+  const startsPods = cluster.connection.capabilities.temporary && Object.keys(images).length > 0;
   const namespaces = [cluster.namespace, ...(drivers.length > 0 ? [DRIVER_NAMESPACE] : [])];
   if (drivers.length > 0) {
     await api.apply(namespace(DRIVER_NAMESPACE, 'privileged'));
@@ -69,6 +71,7 @@ async function install(cluster: KubernetesCluster): Promise<void> {
     ),
   ]);
   const objects = [...(await forSnapshots(cluster)), ...drivers.flatMap((driver) => driverObjects(driver, cluster))];
+  if (startsPods) await awaitServiceProxy(cluster);
   await applyAll(api, objects);
 }
 

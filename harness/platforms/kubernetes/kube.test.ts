@@ -110,3 +110,17 @@ test('a watch that could not start is started anew', async () => {
   using watch = await kube.watch(reference);
   expect(watch.list()).toHaveLength(1);
 });
+
+test('a list is read to its last page, and collect keeps only what is picked', async () => {
+  const pages = { '': { items: ['a', 'b'], next: 'x/1' }, 'x/1': { items: [], next: 'x/2' }, 'x/2': { items: ['c'] } };
+  const { kube } = await kubeWith({
+    'GET /pods': ({ query }) => {
+      if (!query.has('limit') || query.get('labelSelector') !== 'app=web') return refusal(400, 'not as asked');
+      const { items, next } = pages[query.get('continue') ?? ''];
+      return [200, { metadata: { continue: next }, items: items.map((name) => ({ metadata: { name } })) }];
+    },
+  });
+  const pods = { apiVersion: 'v1', kind: 'Pod', labels: 'app=web' };
+  expect((await kube.list(pods)).map(({ metadata }) => metadata.name)).toEqual(['a', 'b', 'c']);
+  expect(await kube.collect(pods, ({ kind, metadata }) => (metadata.name === 'c' ? [kind] : []))).toEqual(['Pod']);
+});

@@ -112,6 +112,14 @@ export class Kube {
     return this.#cluster.api.list(selector, await this.#sender());
   }
 
+  /** As `list`, but keeps only what `pick` returns for each object. For kinds of which a cluster may have thousands. */
+  async collect<Kind extends string, Kept>(
+    selector: Selector<Kind>,
+    pick: (object: ObjectOf<Kind>) => Kept[],
+  ): Promise<Kept[]> {
+    return this.#cluster.api.collect(selector, pick, await this.#sender());
+  }
+
   /** A JSON merge patch of the object that `change` names. A list in it replaces the object's. Nothing undoes it. */
   async patch<T extends Manifest>(change: T): Promise<T & KubernetesObject> {
     return this.#cluster.api.merge(await this.#placed(change), await this.#sender());

@@ -12,6 +12,7 @@ import { claimsOn, controllersCan, pluginPath, pluginSchema, volumeSchema, type 
 import { attachedNodes, describeAllocations, isVerdict, refusedCalls, staleClaims } from './diagnosis/stalls.ts';
 import type { TimeoutName } from '../../process/timeouts.ts';
 import { unexpected, type Api } from './api.ts';
+import { deletedClientsOf } from './deleted-clients.ts';
 import { expand } from './expansion.ts';
 import { offerOf, promisesOf, reaches } from './offer.ts';
 import { OwnPlugin } from './own-plugin.ts';
@@ -28,13 +29,6 @@ async function unclaimed(api: Api, name: string, scope: Scope, options: WaitOpti
     return !seen || claimsOn(seen).length === 0 || notYet(`claimed by ${describeAllocations(seen.Allocations)}`);
   };
   await scope.waitFor(`the claims on ${name} to be released`, look, options);
-}
-
-/** The ids of the clients that lost one of the volume's allocations, and that Nomad no longer knows. */
-async function deletedClients(api: Api, { Allocations }: CsiVolume): Promise<string[]> {
-  const ids = Allocations.flatMap(({ ClientStatus, NodeID }) => (ClientStatus === 'lost' && NodeID ? [NodeID] : []));
-  const isKnown = await Promise.all(ids.map((id) => api.exists(`node/${id}`)));
-  return ids.filter((_, index) => !isKnown[index]);
 }
 
 /** For a clean-up: the volume need not exist. */
@@ -149,7 +143,7 @@ export class NomadVolumes implements Volumes {
       const refusals = await this.refusals(volume);
       const atWork = refusals.some(({ unproven }) => unproven);
       const seen = await this.#read(volume);
-      const deleted = await deletedClients(this.#cluster.api, seen);
+      const deleted = await deletedClientsOf(this.#cluster, volume.name, seen, waitedMs);
       const diagnoses = [...staleClaims(seen, waitedMs, isOwn(volume) || atWork, deleted), ...refusals];
       if (diagnoses.some(({ certain }) => certain)) await requireInService(this.#cluster, this.nodesOf(volume));
       return diagnoses;

@@ -1,3 +1,4 @@
+import { groupBy } from '../../../process/grouping.ts';
 import { requestText } from './refusals.ts';
 
 export interface Identity {
@@ -51,6 +52,7 @@ export function resolveRbac(
     namespace,
     rules: rules ?? [],
   }));
+  const namesakes = groupBy(roles, ({ name }) => name);
   const bindings = listedBindings.map(({ metadata: { name = '', namespace } = {}, roleRef, subjects = [] }) => {
     const role = { kind: roleRef.kind, name: roleRef.name };
     return {
@@ -58,7 +60,7 @@ export function resolveRbac(
       namespace,
       role,
       subjects: subjects.map((one) => ({ kind: one.kind, name: one.name, namespace: one.namespace ?? namespace })),
-      rules: roles.find((one) => binds({ role, namespace }, one))?.rules ?? [],
+      rules: namesakes.get(role.name)?.find((one) => binds({ role, namespace }, one))?.rules ?? [],
     };
   });
   return { bindings, roles };

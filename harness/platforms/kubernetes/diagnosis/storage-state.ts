@@ -51,8 +51,18 @@ export function driverNames({ csiDrivers, csiNodes, controllers }: StorageState)
   return [...new Set([...declared, ...registered, ...(controllers?.provisioners ?? [])])];
 }
 
+/** Every wait asks each second about every volume that it has, and the answer searches all of the pods' text. */
+const knownDriverPods = new WeakMap<Controllers, Map<string, DriverPod[]>>();
+
 export function driverPodsOf(state: StorageState, driver: string | undefined): DriverPod[] {
-  return driver === undefined ? [] : podsOfDriver(state.controllers?.pods ?? [], driver, driverNames(state));
+  const { controllers } = state;
+  if (driver === undefined || !controllers) return [];
+  const drivers = driverNames(state);
+  const key = [driver, ...drivers].join(' ');
+  const known = knownDriverPods.get(controllers) ?? new Map<string, DriverPod[]>();
+  const pods = known.get(key) ?? podsOfDriver(controllers.pods, driver, drivers);
+  knownDriverPods.set(controllers, known.set(key, pods));
+  return pods;
 }
 
 export function provisionerOf(claim: k8s.V1PersistentVolumeClaim | undefined): string | undefined {

@@ -7,7 +7,10 @@ import { text } from 'node:stream/consumers';
 
 export type Reply = [status: number, body: object | string];
 /** By a method and a pattern for the path. The first that matches answers. `call` counts that route's requests from 1. */
-export type Routes = Record<string, (request: { body: string; token: string | undefined; call: number }) => Reply>;
+export type Routes = Record<
+  string,
+  (request: { body: string; token: string | undefined; call: number; query: URLSearchParams }) => Reply
+>;
 
 export const refusal = (status: number, message: string): Reply => [status, { kind: 'Status', message }];
 export const echo = ({ body }: { body: string }): Reply => [201, JSON.parse(body)];
@@ -88,7 +91,8 @@ export async function fakeApi(given: Routes): Promise<FakeServer & { requests: s
     calls.set(route, call);
     void text(request).then((body) => {
       const token = request.headers.authorization?.replace('Bearer ', '');
-      const [status, content] = routes[route]?.({ body, token, call }) ?? refusal(404, 'not found');
+      const query = new URLSearchParams(request.url?.split('?')[1]);
+      const [status, content] = routes[route]?.({ body, token, call, query }) ?? refusal(404, 'not found');
       const isText = typeof content === 'string';
       response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json' });
       response.end(isText ? content : JSON.stringify(content));

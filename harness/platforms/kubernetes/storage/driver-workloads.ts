@@ -9,7 +9,7 @@ import { containerLog } from './driver-evidence.ts';
 
 const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 
-function mayBeOfADriver(spec: V1PodSpec): boolean {
+export function mayBeOfADriver(spec: V1PodSpec): boolean {
   return (
     spec.containers.some((one) => roleOf(one) !== undefined || isUnknownSidecar(one)) ||
     isNodePlugin(spec) ||
@@ -17,7 +17,7 @@ function mayBeOfADriver(spec: V1PodSpec): boolean {
   );
 }
 
-function userOf({ namespace }: V1ObjectMeta, spec: V1PodSpec | undefined): string {
+export function userOf({ namespace }: V1ObjectMeta, spec: V1PodSpec | undefined): string {
   return `system:serviceaccount:${namespace}:${spec?.serviceAccountName ?? 'default'}`;
 }
 
@@ -82,22 +82,19 @@ async function confirmed(api: Api, { pod, user }: DriverPod, problem: Problem): 
   return log && !problem.seen.includes(log) ? { ...problem, log } : problem;
 }
 
-/** With the users that anything in the cluster runs as. */
+/** With the users that the cluster's workloads run as, whether they have pods or not. */
 export async function readDriverPods(
   api: Api,
   pods: V1Pod[],
   events: CoreV1Event[],
   nodes: readonly V1Node[],
-): Promise<{ found: DriverPod[]; accountsInUse: string[] }> {
+): Promise<{ found: DriverPod[]; workloadUsers: string[] }> {
   const lists = WORKLOAD_KINDS.map((kind) => api.listIfServed<V1Deployment>({ apiVersion: 'apps/v1', kind }));
   const workloads = (await Promise.all(lists)).flat();
   const found = driverPodsAmong(pods, workloads, { events, nodes, now: Date.now() }).map(async (one) => ({
     ...one,
     problems: await Promise.all(one.problems.map((problem) => confirmed(api, one, problem))),
   }));
-  const users = [
-    ...pods.map(({ metadata = {}, spec }) => userOf(metadata, spec)),
-    ...workloads.map(({ metadata = {}, spec }) => userOf(metadata, spec?.template.spec)),
-  ];
-  return { found: await Promise.all(found), accountsInUse: [...new Set(users)] };
+  const workloadUsers = workloads.map(({ metadata = {}, spec }) => userOf(metadata, spec?.template.spec));
+  return { found: await Promise.all(found), workloadUsers };
 }

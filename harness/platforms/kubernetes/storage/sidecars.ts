@@ -1,8 +1,8 @@
 import type * as k8s from '@kubernetes/client-node';
-import { allows, covers, isSubject, resolveRbac, type Permission, type RoleBinding } from '../access/bindings.ts';
+import { allows, covers, isSubject, type Permission, type RoleBinding } from '../access/bindings.ts';
 import { refusalIn } from '../access/forbidden.ts';
-import { RBAC } from '../access/least-rule.ts';
 import { decide } from '../access/raw-client.ts';
+import { readRbac } from '../access/read-rbac.ts';
 import { requestText, type Refusal } from '../access/refusals.ts';
 import { accountIdentity, accountIn } from '../access/service-account.ts';
 import type { Api } from '../api.ts';
@@ -10,7 +10,7 @@ import type { DriverPod } from '../diagnosis/driver-pods.ts';
 import { needsOf, type Need } from '../diagnosis/sidecar-needs.ts';
 import type { Controllers } from '../diagnosis/storage-state.ts';
 import { containerLog } from './driver-evidence.ts';
-import { readDriverPods } from './driver-workloads.ts';
+import { mayBeOfADriver, readDriverPods, userOf } from './driver-workloads.ts';
 
 function groupsOf(user: string): string[] {
   const account = accountIn(user);
@@ -70,26 +70,18 @@ async function denialsOf(
   return (await Promise.all(ofContainers)).flat();
 }
 
+const isControllerManager = ({ metadata }: k8s.V1Pod): boolean =>
+  metadata?.name?.startsWith('kube-controller-manager') ?? false;
+
 /** What the controller manager says that it was refused, where it is a pod, and a review confirms. */
 async function deniedToControllerManager(api: Api, review: Review, pods: k8s.V1Pod[]): Promise<Refusal[]> {
-  const managers = pods.filter(({ metadata }) => metadata?.name?.startsWith('kube-controller-manager'));
-  const logs = managers.map(({ metadata = {} }) =>
-    api.podLog(metadata, { sinceSeconds: 120, tailLines: 2000 }).catch(() => ''),
-  );
+  const logs = pods
+    .filter(isControllerManager)
+    .map(({ metadata = {} }) => api.podLog(metadata, { sinceSeconds: 120, tailLines: 2000 }).catch(() => ''));
   const confirmed = refusalsIn((await Promise.all(logs)).join('\n')).map(async (refusal) =>
     (await review(refusal.user, refusal)) ? [] : [refusal],
   );
   return (await Promise.all(confirmed)).flat();
-}
-
-async function readRbac(api: Api): Promise<ReturnType<typeof resolveRbac>> {
-  const list = async <T>(...kinds: string[]): Promise<T[]> =>
-    (await Promise.all(kinds.map((kind) => api.list<T>({ apiVersion: `${RBAC}/v1`, kind })))).flat();
-  const [bindings, roles] = await Promise.all([
-    list<k8s.V1RoleBinding>('ClusterRoleBinding', 'RoleBinding'),
-    list<k8s.V1Role>('ClusterRole', 'Role'),
-  ]);
-  return resolveRbac(bindings, roles);
 }
 
 /** The components that serve volumes in this cluster, and what keeps them from working. */
@@ -98,13 +90,18 @@ export async function findControllers(
   nodes: readonly k8s.V1Node[],
   hasAuditLog: boolean,
 ): Promise<Controllers> {
+  const users = new Set<string>();
+  const pick = (pod: k8s.V1Pod): k8s.V1Pod[] => {
+    users.add(userOf(pod.metadata ?? {}, pod.spec));
+    return (pod.spec && mayBeOfADriver(pod.spec)) || isControllerManager(pod) ? [pod] : [];
+  };
   const [pods, warnings, classes, rbac] = await Promise.all([
-    api.list<k8s.V1Pod>({ apiVersion: 'v1', kind: 'Pod', fields: 'status.phase!=Succeeded,status.phase!=Failed' }),
+    api.collect({ apiVersion: 'v1', kind: 'Pod', fields: 'status.phase!=Succeeded,status.phase!=Failed' }, pick),
     api.list<k8s.CoreV1Event>({ apiVersion: 'v1', kind: 'Event', fields: 'type=Warning' }),
     api.list<k8s.V1StorageClass>({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' }),
     readRbac(api).catch(() => undefined),
   ]);
-  const { found, accountsInUse } = await readDriverPods(api, pods, warnings, nodes);
+  const { found, workloadUsers } = await readDriverPods(api, pods, warnings, nodes);
   const review = accessReviews(api);
   const withDenials = found.map(async (pod) => ({
     ...pod,
@@ -113,7 +110,7 @@ export async function findControllers(
   return {
     provisioners: classes.map(({ provisioner }) => provisioner),
     pods: await Promise.all(withDenials),
-    rbac: rbac && { ...rbac, accountsInUse },
+    rbac: rbac && { ...rbac, accountsInUse: [...new Set([...users, ...workloadUsers])] },
     volumeWarnings: warnings.filter(({ involvedObject }) => involvedObject.kind === 'PersistentVolume'),
     controllerManagerDenials: hasAuditLog ? [] : await deniedToControllerManager(api, review, pods),
   };

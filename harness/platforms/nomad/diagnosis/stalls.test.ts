@@ -59,16 +59,19 @@ test('a claim is stale when its allocation has ended or is gone', () => {
 
   const keyAfter = (DisplayMessage) => {
     const failed = allocation({ ClientStatus: 'failed' }, { Type: 'Setup Failure', DisplayMessage });
-    return staleClaims(claimed(failed), 180_000).map(({ finding }) => finding.key);
+    return staleClaims(claimed(failed), 15_000).map(({ finding, certain }) => [finding.key, certain]);
   };
-  expect(keyAfter('failed to find storage provider info for client')).toEqual(['claimed without its plugin']);
-  expect(keyAfter('no space for the task directory')).toEqual(['claim outlives its allocation']);
+  expect(keyAfter('failed to find storage provider info for client')).toEqual([['claimed without its plugin', true]]);
+  expect(keyAfter('no space for the task directory')).toEqual([['claim outlives its allocation', false]]);
 
   const lost = claimed(allocation({ ClientStatus: 'lost', NodeID: 'old' }));
-  expect(staleClaims(lost, 180_000, false, [])).toMatchObject([{ finding: { key: 'claim outlives its allocation' } }]);
-  expect(staleClaims(lost, 1000, false, ['old'])).toMatchObject([
+  expect(staleClaims(lost, 180_000)).toMatchObject([{ finding: { key: 'claim outlives its allocation' } }]);
+  expect(staleClaims(lost, 60_000, false, { ids: ['old'], failedReleases: 3 })).toMatchObject([
     { certain: false, finding: { key: 'claim outlives its client', summary: expect.stringContaining('worker') } },
   ]);
+  const looping = { ids: ['old'], failedReleases: 300 };
+  expect(staleClaims(lost, 15_000, false, looping)).toMatchObject([{ certain: true }]);
+  expect(staleClaims(lost, 15_000, false, { ...looping, ids: ['another'] })).toMatchObject([{ certain: false }]);
 });
 
 const call = (method, node, code = 'OK') => ({ method, node, code, volume: 'v' });

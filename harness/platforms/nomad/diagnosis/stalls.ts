@@ -214,27 +214,35 @@ function deletedClient({ NodeName }: Allocation): Finding {
   };
 }
 
+export interface DeletedClients {
+  ids: string[];
+  /** How often the servers have logged that they could not release the volume's claims. */
+  failedReleases: number;
+}
+
+/** A leader that is only slow does not try so often. */
+const ENDLESS_RELEASES = 20;
+
 /**
  * Claims of allocations that have ended or are gone. `waitedMs` counts from when they were first seen. A claim that Nomad
  * misses waits five minutes, which the limit tells from a starved machine. The user's `own` plugin may take any time.
- * `deleted` has the ids of the clients that Nomad no longer knows.
  */
-export function staleClaims(volume: CsiVolume, waitedMs: number, own = false, deleted: string[] = []): Diagnosis[] {
+export function staleClaims(volume: CsiVolume, waitedMs: number, own = false, deleted?: DeletedClients): Diagnosis[] {
   const stale = claimsOn(volume).filter((id) => !volume.Allocations.some((one) => one.ID === id && !hasEnded(one)));
   if (stale.length === 0) return [];
   const holders = volume.Allocations.filter(({ ID }) => stale.includes(ID));
-  const [cause] = [
-    // An allocation that fails in this way never unpublishes its volume.
-    ...holders.flatMap(taskFailures).filter(({ key }) => key === CLAIMED_TOO_EARLY),
-    ...holders.filter(({ NodeID = '' }) => deleted.includes(NodeID)).map(deletedClient),
-  ];
-  const finding = cause ?? {
-    key: 'claim outlives its allocation',
-    summary: 'The volume is still claimed by an allocation that has ended.',
-    facts: { claims: stale.join(', ') },
-    fix: "See the client's log for a failed unpublish. To have Nomad try again now: nomad system gc.",
-  };
-  return [{ finding, certain: waitedMs >= limitMs('nomadRelease'), unproven: own }];
+  // An allocation that fails in this way never unpublishes its volume.
+  const tooEarly = holders.flatMap(taskFailures).find(({ key }) => key === CLAIMED_TOO_EARLY);
+  const orphan = holders.find(({ NodeID = '' }) => deleted?.ids.includes(NodeID));
+  const finding = tooEarly ??
+    (orphan && deletedClient(orphan)) ?? {
+      key: 'claim outlives its allocation',
+      summary: 'The volume is still claimed by an allocation that has ended.',
+      facts: { claims: stale.join(', ') },
+      fix: "See the client's log for a failed unpublish. To have Nomad try again now: nomad system gc.",
+    };
+  const isStuck = tooEarly ?? (orphan && (deleted?.failedReleases ?? 0) >= ENDLESS_RELEASES);
+  return [{ finding, certain: waitedMs >= limitMs(isStuck ? 'nomadStuckClaim' : 'nomadRelease'), unproven: own }];
 }
 
 /** A call that the plugin refused, and has not accepted since. */
