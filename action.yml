@@ -60,7 +60,7 @@ inputs:
   require:
     description: Exit 3 unless these checks ran. Separated by spaces or lines.
   fault:
-    description: Break the cluster in a known way first.
+    description: Break the cluster in a known way first; commas separate several.
   control:
     description: Make the cluster unusual but healthy first.
   baseline:

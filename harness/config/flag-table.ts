@@ -105,7 +105,7 @@ export const RUN_FLAGS = {
   ...CHECKING_FLAGS,
   ...TARGET_FLAGS,
   require: { value: 'glob', repeats: true, help: 'exit 3 unless these checks ran' },
-  fault: { value: 'id', help: 'break the cluster in a known way first' },
+  fault: { value: 'id', help: 'break the cluster in a known way first; commas separate several' },
   control: { value: 'id', conflicts: 'fault', help: 'make the cluster unusual but healthy first' },
   baseline: { value: 'file', help: 'accept the failures that this file records' },
   label: { value: 'text', parse: label, help: "name this run's columns in the matrix and in diff" },

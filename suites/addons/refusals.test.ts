@@ -96,7 +96,7 @@ function judged(logs, { allowed = false, hasAccount = true } = {}) {
     auditLog: logs && { entries: async () => logs.shift() },
     accessReview: async () => ({ allowed, reason: '' }),
     get: async () => (hasAccount ? {} : undefined),
-    list: async () => [],
+    collect: async () => [],
   };
   async function waitFor(_, look) {
     let seen = await look();

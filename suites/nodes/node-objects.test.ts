@@ -12,7 +12,8 @@ const LEASE = { metadata: { namespace: 'kube-system', name: 'cloud-controller-ma
 /** Each look at the Nodes gets the next of `looks`, and the last from then on. */
 function run(looks, { ageMs, leases = [], cloudController }) {
   const kube = {
-    list: async ({ kind }) => ({ Lease: leases, Pod: [] })[kind] ?? (looks.length > 1 ? looks.shift() : looks[0]),
+    list: async ({ kind }) => (kind === 'Lease' ? leases : looks.length > 1 ? looks.shift() : looks[0]),
+    collect: async () => [],
     apply: async () => ({ metadata: { creationTimestamp: new Date(JOINED + ageMs).toISOString() } }),
   };
   async function waitFor(_, look) {

@@ -121,14 +121,17 @@ it("does not lose kind's feature gates to a flag", () => {
   };
   const { apiServer, controllerManager, scheduler } = patched(configOf('official', changes), 'ClusterConfiguration');
   expect(apiServer.extraArgs['feature-gates']).toBe('A=true,B=false');
-  expect(controllerManager.extraArgs).toEqual({});
+  expect(Object.keys(controllerManager.extraArgs)).toEqual(['kube-api-qps', 'kube-api-burst']);
   expect(scheduler.extraArgs).toEqual({ profiling: 'false' });
 });
 
 it('neither makes nor reports a setting on which the target has its own word', () => {
-  const changes = withArgs({ kubelet: ['--node-status-update-frequency=10s'] });
+  const changes = withArgs({
+    kubelet: ['--node-status-update-frequency=10s'],
+    controllerManager: ['--kube-api-qps=5'],
+  });
   const all = [configOf('official', changes), kindSettings({ ...healthy, ...changes }, 'official')];
-  expect(JSON.stringify(all)).not.toContain('nodeStatusUpdateFrequency');
+  expect(JSON.stringify(all)).not.toMatch(/nodeStatusUpdateFrequency|kube-api-burst|requests a second/);
   expect(kindSettings(healthy, 'official').join()).toContain('nodeStatusUpdateFrequency');
 });
 

@@ -90,7 +90,8 @@ const pending = { metadata: { name: 'new', annotations: { 'volume.kubernetes.io/
 
 async function cluster(objects, { log = '', ...more } = {}) {
   const list = async ({ kind }) => objects.flat().filter((one) => one.kind === kind);
-  const controllers = await findControllers({ list, listIfServed: list, podLog: async () => log }, [], true);
+  const collect = async (selector, pick) => (await list(selector)).flatMap(pick);
+  const controllers = await findControllers({ list, collect, listIfServed: list, podLog: async () => log }, [], true);
   const ours = { isExclusive: true, ourDrivers: [], kubeletDirectory: '/var/lib/kubelet' };
   const events = controllers.volumeWarnings;
   return storageState({ ...ours, ...noAttach, claims: [claim, pending], events, controllers, ...more });
