@@ -20,6 +20,6 @@ test('a release that this machine cannot get stays among those that may have bro
   expect(stdout).toContain('Last unchanged: nomad-1.9\nFirst changed:  could not tell which of nomad-1.10, nomad-1.11');
   expect(stdout).toContain('acme/host-volumes: unsupported → passed');
   expect(exitCode).toBe(3);
-  const { targets } = JSON.parse(read('results/bisect/matrix.json'));
+  const { targets } = JSON.parse(read('bisect-results/matrix.json'));
   expect(targets.map(({ verdict }) => verdict)).toEqual(['conforming', 'not run', 'conforming']);
 });

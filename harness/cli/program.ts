@@ -73,7 +73,7 @@ const { jobs: _jobs, ...BISECT_FLAGS } = CHECKING_FLAGS;
 configured('bisect', BISECT_FLAGS)
   .description('Find the first target at which the outcome of a check that --only selects changes.')
   .argument('<targets...>', 'two or more, in order; two stock releases stand for all between them')
-  .option('--out <dir>', 'where results go', 'results/bisect')
+  .option('--out <dir>', 'where results go', 'bisect-results')
   .action(async (targets, options) => exitWith(await (await import('./bisect.ts')).bisect(targets, options)));
 
 configured('prove', CHECKING_FLAGS)
