@@ -8,12 +8,15 @@ const known = {
   outcome: 'known-failure',
   message: 'Facts.\nknown     a bug: https://example.com/1',
 };
-const page = compatibilityPage([
-  run('kind@1.31.4', [green, known, check('u/kept', 'skipped', notSelected)]),
-  run('kind@1.34.3', [green, check('a/odd', 'passed')]),
-  run('kind@1.33.4', [green, check('u/kept', 'passed')], { name: 'kind-1.32-to-1.33', upgradedFrom: '1.32.3' }),
-  notRun,
-]);
+const page = compatibilityPage(
+  [
+    run('kind@1.31.4', [green, known, check('u/kept', 'skipped', notSelected)]),
+    run('kind@1.34.3', [green, check('a/odd', 'passed')]),
+    run('kind@1.33.4', [green, check('u/kept', 'passed')], { name: 'kind-1.32-to-1.33', upgradedFrom: '1.32.3' }),
+    notRun,
+  ],
+  'abc1234',
+);
 
 test('only what is not green has a row, with its reason', () => {
   expect(page).toContain(
@@ -29,7 +32,8 @@ test('only what is not green has a row, with its reason', () => {
   );
 });
 
-test('it gives the commands that make it', () => {
+test('it gives its revision, and the commands that make it', () => {
+  expect(page).toContain('from revision `abc1234`');
   expect(page).toContain('run kind@1.31 kind@1.34 --out matrix\nnpx seatrial run kind@1.33 --upgrade-from 1.32 --out');
 });
 

@@ -69,7 +69,7 @@ function exceptions({ targets, checks }: Matrix, distribution: string): string[]
 }
 
 /** docs/reference/compatibility.md. Every release of the catalogue is on it, run or not. */
-export function compatibilityPage(results: Results[]): string {
+export function compatibilityPage(results: Results[], revision: string): string {
   const ran = results.filter(({ checks }) => checks.length > 0);
   const matrix = buildMatrix(ran);
   const covered = new Set(ran.flatMap(({ target }) => (isPlainRelease(target) ? written(target) : [])));
@@ -79,7 +79,7 @@ export function compatibilityPage(results: Results[]): string {
   return [
     '# Compatibility',
     '',
-    `This page is generated. ${method(ran)}`,
+    `This page is generated, from revision \`${revision}\` of seatrial. ${method(ran)}`,
     '',
     ...commands(
       matrix.targets.map(({ distribution = '', version = '', ...rest }) => ({ distribution, version, ...rest })),

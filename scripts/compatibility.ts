@@ -8,6 +8,7 @@ import type { Results } from '../harness/report/results.ts';
 import { readResults } from '../harness/report/search.ts';
 import { launchChromium } from './chromium.ts';
 import { compatibilityPage } from './compatibility-page.ts';
+import { revisionOf } from './revision.ts';
 
 const PAGE = 'docs/reference/compatibility.md';
 const PICTURE = 'docs/reference/matrix.png';
@@ -33,8 +34,9 @@ try {
   const folders = process.argv.slice(2);
   if (folders.length === 0) throw new UsageError('Name the results to publish: npm run docs:matrix -- FOLDER');
   const results = await readResults(folders);
+  const revision = await revisionOf(results);
   const picture = await photograph(results);
-  await writeFile(PAGE, compatibilityPage(results));
+  await writeFile(PAGE, compatibilityPage(results, revision));
   await writeFile(PICTURE, picture);
   await $({ preferLocal: true, quiet: true })`oxfmt ${PAGE}`;
   console.log(`Wrote ${PAGE} and ${PICTURE} (${Math.ceil(picture.length / 1024)} KiB).`);

@@ -4,11 +4,11 @@ import { defaultTargets, previousMinor } from '../config/catalogue.ts';
 import { requireStarted } from '../config/choice.ts';
 import type { Target } from '../config/target.ts';
 import { UsageError } from '../process/usage-error.ts';
-import { allChanges, findChange, findFault, fits, isFault, requireFits } from '../run/change-choice.ts';
+import { allChanges, findChange, fits, isFault, requireFits } from '../run/change-choice.ts';
 import { serialize } from '../report/document.ts';
 import { removeIfOurs, makeOutputFolder, writeWhole } from '../report/files.ts';
-import { table } from '../report/markdown.ts';
 import { acceptance } from '../run/acceptance.ts';
+import { proofTables, verdictOf } from '../run/proof-table.ts';
 import type { Attempt, Proven } from '../run/prove.ts';
 import type { Control } from '../sdk/control.ts';
 import type { Fault } from '../sdk/fault.ts';
@@ -20,28 +20,6 @@ import { seconds } from './terminal.ts';
 export interface ProveOptions extends CheckingOptions {
   target?: string[];
   resume?: boolean;
-}
-
-function verdictOf({ objections }: Proven): string {
-  return objections.length === 0 ? 'proven' : 'NOT PROVEN';
-}
-
-function overview(all: Proven[]): string {
-  const row = (proven: Proven, name: string, ...lists: string[][]): string[] => [
-    name,
-    proven.target,
-    verdictOf(proven),
-    ...lists.map(({ length }) => String(length)),
-    seconds(proven.durationMs),
-  ];
-  const faults = all
-    .filter((one) => 'red' in one)
-    .map((one) => row(one, `${one.id}${findFault(one.id).selfTest ? ' (self-test)' : ''}`, one.red, one.blocked));
-  const controls = all.filter((one) => 'control' in one).map((one) => row(one, one.id, one.kept, one.excepted));
-  return [
-    ...table(['Fault', 'Target', 'Verdict', 'Checks red', 'Blocked', 'Time'], faults),
-    ...table(['Control', 'Target', 'Verdict', 'Outcomes kept', 'No verdict', 'Time'], controls),
-  ].join('\n');
 }
 
 type Pairing = { change: Fault | Control; chosen: Target[] };
@@ -134,7 +112,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   const unproven = all.filter(({ objections }) => objections.length > 0);
   await writeWhole(proofFile, serialize(all));
   terminal.say(
-    `\n${overview(all)}\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
+    `\n${proofTables(all).join('\n')}\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,
   );
   if (unproven.length === 0) return await session.finish(0);
   return await session.finish(unproven.every(({ inDoubt }) => inDoubt) ? 3 : 1);

@@ -4,14 +4,19 @@ import { judgeProof } from './proof.ts';
 
 const fault = { id: 'the-fault', breaks: ['a/own'], names: [/the account/], causes: [/^refused/] };
 const healthy = [check('a/own', 'passed'), check('a/other', 'passed')];
-const red = check('a/own', 'failed', { message: 'who: the account', findings: [{ key: 'refused: x' }] });
+const red = check('a/own', 'failed', { message: 'who: the account', durationMs: 7, findings: [{ key: 'refused: x' }] });
 const lost = { key: 'data-lost' };
 const objections = (faulty, runs = {}) => judgeProof(fault, { healthy, faulty, ...runs }).objections;
 
 test('its checks fail for its cause, and the others stay or are blocked', () => {
   expect(objections([red, healthy[1]])).toEqual([]);
   const faulty = [red, check('a/other', 'skipped', { blockedBy: ['a/own'] })];
-  expect(judgeProof(fault, { healthy, faulty })).toEqual({ red: ['a/own'], blocked: ['a/other'], objections: [] });
+  expect(judgeProof(fault, { healthy, faulty })).toEqual({
+    red: ['a/own'],
+    blocked: ['a/other'],
+    slowestMs: 7,
+    objections: [],
+  });
 });
 
 test.each([

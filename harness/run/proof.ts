@@ -7,6 +7,8 @@ export interface Proof {
   red: string[];
   /** The checks that those failures blocked. */
   blocked: string[];
+  /** The longest time that one of the fault's own checks took to fail. */
+  slowestMs: number;
   /** Why this is no proof. Empty when it is one. */
   objections: string[];
 }
@@ -74,5 +76,6 @@ export function judgeProof(fault: Fault, { healthy, control = healthy, faulty, b
       objections.push(`${result.id} was ${before?.outcome ?? 'absent'}, and with the fault is ${brief(result)}.`);
     }
   }
-  return { red: red.map(({ id }) => id), blocked: blocked.map(({ id }) => id), objections };
+  const slowestMs = Math.max(0, ...red.map(({ durationMs }) => durationMs));
+  return { red: red.map(({ id }) => id), blocked: blocked.map(({ id }) => id), slowestMs, objections };
 }

@@ -1,0 +1,34 @@
+import { table } from '../report/markdown.ts';
+import { findFault } from './change-choice.ts';
+import type { Proven } from './prove.ts';
+
+export function verdictOf({ objections }: Pick<Proven, 'objections'>): string {
+  return objections.length === 0 ? 'proven' : 'NOT PROVEN';
+}
+
+const seconds = (ms: number): string => `${Math.round(ms / 1000)} s`;
+
+/** Two tables in Markdown: of the faults, and of the controls. */
+export function proofTables(all: Proven[]): string[] {
+  const row = (proven: Proven, name: string, ...cells: (number | string)[]): string[] => [
+    name,
+    proven.target,
+    verdictOf(proven),
+    ...cells.map(String),
+    seconds(proven.durationMs),
+  ];
+  const faults = all
+    .filter((one) => 'red' in one)
+    .map((one) => {
+      const { id, red, blocked, slowestMs, sharedWith = [] } = one;
+      const name = `${id}${findFault(id).selfTest ? ' (self-test)' : ''}`;
+      return row(one, name, red.length, blocked.length, seconds(slowestMs), sharedWith.length);
+    });
+  const controls = all
+    .filter((one) => 'control' in one)
+    .map((one) => row(one, one.id, one.kept.length, one.excepted.length));
+  return [
+    ...table(['Fault', 'Target', 'Verdict', 'Checks red', 'Blocked', 'Slowest red', 'Other faults', 'Time'], faults),
+    ...table(['Control', 'Target', 'Verdict', 'Outcomes kept', 'No verdict', 'Time'], controls),
+  ];
+}
