@@ -85,7 +85,7 @@ export const noNeedlessAttachment = check(
     if (nodes.length > 0) {
       fail({
         key: 'needless-attachment',
-        summary: 'A volume was attached although its driver has nothing to attach.',
+        summary: `A volume was attached to ${nodes.join(', ')}, although its driver has nothing to attach.`,
         facts: { expected: 'no attachment', seen: `attached to ${nodes.join(', ')}` },
       });
     }

@@ -62,7 +62,7 @@ export const deadNode = check(
     if ((await successor.refusal()) === undefined) {
       fail({
         key: 'detached-without-the-taint',
-        summary: 'A volume was taken from a node that had it mounted, before anyone had declared that node dead.',
+        summary: `A volume was taken from ${nodes.first}, which had it mounted, before that node had the out-of-service taint.`,
       });
     }
 

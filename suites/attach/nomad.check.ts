@@ -32,7 +32,7 @@ const claimsAreReleased = check(
     if (attached.length > 0) {
       fail({
         key: 'claims: released while attached',
-        summary: 'Nomad released the claim, and never had the plugin detach the volume.',
+        summary: `Nomad released the claim, and never had the plugin detach the volume from ${attached.join(', ')}.`,
         facts: { seen: `still attached to ${attached.join(', ')}` },
       });
     }

@@ -32,7 +32,10 @@ export const secondNode = check(
       { workloads },
       { mounts: { data: volume } },
       { mounts: { data: volume }, node: nodes.second },
-      { key: 'second-node-admitted', summary: 'A single-node volume was mounted on two nodes at once.' },
+      {
+        key: 'second-node-admitted',
+        summary: `A single-node volume was mounted on ${nodes.first} and ${nodes.second} at once.`,
+      },
     );
   },
 );

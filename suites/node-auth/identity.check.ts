@@ -33,10 +33,12 @@ function misidentified({ node, user, groups, groupsUnknown }: Kubelet): Finding[
   const expected = `system:node:${node}`;
   if (user === expected && groups.includes('system:nodes')) return [];
   const outsider = user.startsWith('system:node:') ? 'named for another node' : user;
+  const wrong =
+    user === expected ? 'is not in the group system:nodes' : `authenticates as ${user}, and not as that node`;
   return [
     {
       key: `kubelet-identity: ${user === expected ? 'not in system:nodes' : outsider}`,
-      summary: `The kubelet of ${node} does not authenticate as that node.`,
+      summary: `The kubelet of ${node} ${wrong}.`,
       facts: {
         who: `${user}, in ${groupsUnknown ? 'unknown groups' : groups.join(', ')}`,
         expected: `${expected}, in system:nodes`,

@@ -42,20 +42,20 @@ function connectionFix(message: string): string | undefined {
 
 export function whyNotRelayed({ node, outcome, message }: KubeletAnswer): Finding[] {
   if (outcome === 'served') return [];
-  const summary = `The API server cannot get logs from the kubelet of ${node}, or run commands through it.`;
+  const effect = `The API server cannot get logs from the kubelet of ${node}, or run commands through it`;
   if (outcome !== 'forbidden') {
     const fix =
       outcome === 'unauthenticated'
         ? "Give the API server a --kubelet-client-certificate from the CA in the kubelets' clientCAFile."
         : connectionFix(message);
     const facts = { answer: message, ...(fix === undefined && { see: "the API server's log and the kubelet's" }) };
-    return [{ key: `kubelet-api: the API server finds it ${outcome}`, summary, facts, fix }];
+    return [{ key: `kubelet-api: the API server finds it ${outcome}`, summary: `${effect}.`, facts, fix }];
   }
   const [, user = 'unknown', verb = 'get'] = /user=([^,]*), verb=(\w+)/.exec(message) ?? [];
   return [
     {
       key: `kubelet-api: refuses ${user} nodes/proxy`,
-      summary,
+      summary: `${effect}: ${user} may not ${verb} nodes/proxy.`,
       facts: { who: user, request: `${verb} nodes/proxy`, answer: message },
       fix: `kubectl create clusterrolebinding apiserver-to-kubelet --clusterrole=system:kubelet-api-admin --user=${user}`,
     },
@@ -88,11 +88,12 @@ export const apiServerReachesKubelets = check(
   },
 );
 
-/** One finding for all the nodes that served the request. */
-function served(answers: KubeletAnswer[], finding: Finding): Finding[] {
+/** One finding for all the nodes that served the request. `does` completes "The kubelet …". */
+function served(answers: KubeletAnswer[], { key, does, fix }: Record<'key' | 'does' | 'fix', string>): Finding[] {
   const open = answers.filter(({ outcome }) => outcome === 'served');
   const seen = open.map(({ node, message }) => `${node}: ${message}`).join('\n');
-  return open.length === 0 ? [] : [{ ...finding, facts: { seen, ...finding.facts } }];
+  const summary = `The kubelet on ${open.map(({ node }) => node).join(', ')} ${does}.`;
+  return open.length === 0 ? [] : [{ key, summary, facts: { seen }, fix }];
 }
 
 async function askEach(kubelets: Kubelets, caller: 'anonymous' | 'account with no role'): Promise<KubeletAnswer[]> {
@@ -126,12 +127,12 @@ export const kubeletRefusesAnonymous = check(
     failOn([
       ...served(secure, {
         key: 'kubelet-api: serves anonymous requests',
-        summary: "A kubelet's API serves a request with no credentials.",
+        does: 'serves a request with no credentials',
         fix: 'Set authentication.anonymous.enabled: false (--anonymous-auth=false).',
       }),
       ...served(plain, {
         key: 'kubelet-api: the read-only port is open',
-        summary: "A kubelet's read-only port is open, and it has no authentication.",
+        does: 'has its read-only port open, which takes requests without authentication',
         fix: 'Set readOnlyPort: 0 (--read-only-port=0).',
       }),
     ]);
@@ -160,7 +161,7 @@ async function unauthorizedCaller(kubelets: Kubelets, answer: KubeletAnswer): Pr
   }
   return served([answer], {
     key: 'kubelet-api: serves any service account',
-    summary: 'A kubelet serves a service account that has no role of its own.',
+    does: 'serves a service account that has no role of its own',
     fix: 'Grant nodes/proxy and nodes/pods to no group that every service account is in.',
   });
 }

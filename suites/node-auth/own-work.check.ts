@@ -20,7 +20,7 @@ function refusal(attempt: Attempt): Finding {
   const { kubelet, action, request, message } = attempt;
   return {
     key: `node-refused: ${action}`,
-    summary: `A node may not ${action}.`,
+    summary: `${kubelet.user} may not ${action}.`,
     facts: { who: kubelet.user, request, answer: message },
     ...(!wasUnauthorized(attempt) && { fix: 'An admission plugin refuses this: see its message.' }),
   };

@@ -74,12 +74,14 @@ export const bootstrappersHoldNothingDangerous = check(
 
 const ANONYMOUS = { user: 'system:anonymous', groups: ['system:unauthenticated'] };
 
-function servedAnonymously({ request, status }: Answer): Finding {
-  return {
+/** They share one summary, so that they count as one cause. */
+function servedAnonymously(answers: Answer[]): Finding[] {
+  const summary = `The API server serves requests with no credentials: ${answers.map(({ request }) => request).join(', ')}.`;
+  return answers.map(({ request, status }) => ({
     key: `anonymous-allowed: ${request}`,
-    summary: 'The API server serves a request with no credentials.',
+    summary,
     facts: { served: `${request} (${status})` },
-  };
+  }));
 }
 
 export const apiServerRefusesAnonymous = check(
@@ -99,7 +101,7 @@ export const apiServerRefusesAnonymous = check(
     const decisions = await Promise.all(resources.map((resource) => grants.mayList(ANONYMOUS, resource)));
     const granted = await grants.harmful('anonymous requests', [ANONYMOUS], dangerousForAnonymous);
     const open = answers.filter(({ status }, index) => status < 300 && decisions[index]?.allowed);
-    failOn([...granted, ...open.map(servedAnonymously)]);
+    failOn([...granted, ...servedAnonymously(open)]);
 
     const served = answers.find(({ status }) => status < 300);
     if (served) {

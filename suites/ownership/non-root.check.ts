@@ -65,7 +65,7 @@ export const defaultClass = check(
     if (error !== undefined) {
       fail({
         key: `default-class-is-root-only: ${ownerAndMode(root)}`,
-        summary: 'A non-root pod cannot write to a volume of the default StorageClass.',
+        summary: `A non-root pod cannot write to a volume of the default StorageClass ${storageClass}.`,
         facts: {
           class: storageClass,
           seen: `user ${USER} with fsGroup ${FS_GROUP} got ${error}; owner and mode ${ownerAndMode(root)}`,

@@ -128,7 +128,7 @@ const volumeStaysAttached = check(
     if (lettingGo.size > 0 || after !== before) {
       fail({
         key: 'attachment-not-kept',
-        summary: 'The upgrade did not leave the attachment of a volume alone, although a workload had it mounted.',
+        summary: `The upgrade disturbed the attachment of a volume to ${before}, although a workload had it mounted.`,
         facts: {
           before: `attached to ${before}`,
           seen: `attached to ${after || 'no node'}`,

@@ -13,7 +13,7 @@ async function attachOne({ volumes, workloads }: Fixtures): Promise<string> {
   if (attached.includes(report.node)) return report.node;
   return fail({
     key: 'mounted-without-attachment',
-    summary: 'A volume whose driver attaches was mounted without an attachment to its node.',
+    summary: `A volume whose driver attaches was mounted on ${report.node} without an attachment to that node.`,
     facts: { node: report.node, seen: `attached to ${attached.join(', ') || 'no node'}` },
   });
 }

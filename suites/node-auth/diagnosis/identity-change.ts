@@ -12,9 +12,10 @@ export function identityChanges(earlier: Kubelet[], later: Kubelet[], event: str
     const unknown = before.groupsUnknown === true || after.groupsUnknown === true;
     if (unknown ? after.user === before.user : described(after) === described(before)) return [];
     const how = after.user === before.user ? 'other groups' : after.user.replace(/^system:node:.*/, 'system:node:*');
+    const change = after.user === before.user ? 'is in other groups' : `authenticates as ${after.user}`;
     return {
       key: `kubelet-identity-changed: ${how}`,
-      summary: `Since ${event}, the kubelet of ${before.node} authenticates as someone else.`,
+      summary: `Since ${event}, the kubelet of ${before.node} ${change}.`,
       facts: { who: described(after), before: described(before) },
     };
   });

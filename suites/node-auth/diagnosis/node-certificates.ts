@@ -21,7 +21,7 @@ export function missingBinding(step: CertificateStep, group: string, request: st
   const role = CERTIFICATE_ROLES[step];
   return {
     key: `unbound: ${group} lacks ${role}`,
-    summary: `${CONSEQUENCES[step]}: a binding is missing.`,
+    summary: `${CONSEQUENCES[step]}: the group ${group} is not bound to ${role}.`,
     facts: { who: `the group ${group}`, refused: request, expected: `a ClusterRoleBinding of ${role} to that group` },
     fix: `kubectl create clusterrolebinding ${role}:${group} --clusterrole=${role} --group=${group}`,
   };

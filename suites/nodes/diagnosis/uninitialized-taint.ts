@@ -35,7 +35,7 @@ export function whyUninitialized(node: string, { pods, lease }: NodeInitializer,
   if (pod?.state === 'unscheduled') {
     return {
       key: 'uninitialized: the cloud controller is not scheduled',
-      summary: `${kept}: no node takes the cloud controller.`,
+      summary: `${kept}: its cloud controller, ${controller}, is not scheduled.`,
       facts: { controller, seen: pod.detail, see: "the pod's tolerations and node selector" },
       ...(pod.detail.includes(UNINITIALIZED) && { fix: `Let the controller's pod tolerate ${UNINITIALIZED}.` }),
     };
@@ -43,7 +43,7 @@ export function whyUninitialized(node: string, { pods, lease }: NodeInitializer,
   if (pod?.state === 'failing') {
     return {
       key: 'uninitialized: the cloud controller does not run',
-      summary: `${kept}: the cloud controller does not run.`,
+      summary: `${kept}: its cloud controller, ${controller}, does not run.`,
       facts: { controller, seen: pod.detail, see: "the controller's log" },
     };
   }
