@@ -13,7 +13,7 @@ import { policyControls } from './shared-controls/pod-policies.ts';
 import { storage } from './storage/index.ts';
 import { upgrade } from './upgrade/index.ts';
 
-// Disruptive checks run in this order: restarts, then the death of a node, and then all else that befalls one.
+// Disruptive checks run in this order: restarts, then the death of a node, and then the other disruptions of nodes.
 const suites: Suite[] = [storage, attach, ownership, nodeAuth, nodes, cloud, addOns, acl, upgrade];
 
 export const allChecks: Check[] = suites.flatMap(({ checks }) => checks);

@@ -25,7 +25,7 @@ export function annotate(...annotations: Annotation[]): void {
   for (const annotation of annotations) console.log(annotationCommand(annotation));
 }
 
-/** seatrial defuses what it prints. This also covers what users' own checks and hooks print. */
+/** seatrial escapes workflow commands in what it prints. This also covers what users' own checks and hooks print. */
 export async function withoutCommands<T>(work: () => Promise<T>): Promise<T> {
   const token = randomUUID();
   console.log(`::stop-commands::${token}`);

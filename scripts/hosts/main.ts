@@ -73,7 +73,10 @@ async function tryTarget(machine: Machine, name: string, host: Host, target: str
     .filter((trace) => !before.includes(trace))
     .map((trace) => `${trace} was left.`);
   if (host.needRoot?.distributions.some((distribution) => target.startsWith(distribution))) {
-    return [...(results?.notRun?.includes('rootless') ? [] : ['It is not NOT RUN for being rootless.']), ...left];
+    return [
+      ...(results?.notRun?.includes('rootless') ? [] : ['It should be NOT RUN, because the engine is rootless.']),
+      ...left,
+    ];
   }
   const unexpected = ids.flatMap((id) => {
     const { outcome = 'missing', message = '' } = results?.checks.find((check) => check.id === id) ?? {};

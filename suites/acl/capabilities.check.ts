@@ -104,8 +104,8 @@ export const capabilities: Check[] = rows.map(({ id, operation, risk, reference 
   return check(
     {
       id,
-      title: `To ${operation} takes ${needed}, and no more`,
-      why: `If it took less, other tokens could ${risk}. If it took more, policies would have to grant too much.`,
+      title: `A token needs ${needed}, and nothing else, to ${operation}`,
+      why: `If less were enough, other tokens could ${risk}. If more were needed, policies would have to grant too much.`,
       fix: 'See that ACLs are enabled on every server, and which release the servers run.',
       ...(reference !== undefined && { reference }),
       needs: ['nomad', 'witness'],

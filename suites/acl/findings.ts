@@ -34,7 +34,7 @@ function cause(attempt: AclAttempt, missing: Capability): Finding {
   if (caller === 'anonymous') {
     return {
       key: `allowed: anonymous ${missing}`,
-      summary: `A request with no token was allowed what takes ${lacked}.`,
+      summary: `A request with no token was allowed, although it requires ${lacked}.`,
       facts: factsOf(attempt, 'anonymous'),
       fix:
         rules === undefined
@@ -50,7 +50,7 @@ function cause(attempt: AclAttempt, missing: Capability): Finding {
       summary: `A token with ${lacked} only in another namespace was allowed to ${operation}.`,
       facts: factsOf(attempt, 'a token of another namespace'),
       fix:
-        `No policy grants this: it takes a Nomad that checks the volume's own namespace. Until then, ` +
+        `No policy grants this: move the servers to a release that checks the volume's own namespace. Until then, ` +
         `give ${lacked} only to those whom you trust with every namespace.`,
     };
   }

@@ -10,7 +10,7 @@ export interface Right {
 const WRITING: Right = { needs: ['csi-write-volume', 'plugin:read'] };
 const LISTING: Right = { needs: ['csi-list-volume'], or: ['csi-read-volume', 'csi-mount-volume', 'list-jobs'] };
 
-/** What each operation takes. */
+/** The capabilities that each operation requires. */
 export const RIGHTS: Record<Operation, Right> = {
   'list plugins': { needs: ['plugin:list'], or: ['plugin:read'] },
   'read a plugin': { needs: ['plugin:read'] },

@@ -9,8 +9,8 @@ const NODES_WORK = ['node-auth/nodes-can-read-what-their-pods-use', 'node-auth/n
 export const ownWorkloadsStart = check(
   {
     id: 'addons/own-workloads-start',
-    title: 'Every workload of your manifests, charts and jobs starts, or ends well',
-    why: 'An add-on that cannot start ships broken in every cluster of the release, and takes along all that needs it.',
+    title: 'Every workload of your manifests, charts and jobs starts, or completes',
+    why: 'An add-on that cannot start ships broken in every cluster of the release, and so does all that depends on it.',
     fix: "Read the workload's log and events in the evidence, and correct the add-on.",
     needs: ['add-ons'],
     dependsOn: NODES_WORK,
@@ -28,7 +28,7 @@ export const ownWorkloadsStart = check(
 export const systemWorkloadsStart = check(
   {
     id: 'addons/system-workloads-start',
-    title: "The distribution's own workloads in kube-system start, or end well",
+    title: "The distribution's own workloads in kube-system start, or complete",
     why: 'A cluster whose nodes are ready may still have no DNS, no proxy or no scheduler.',
     fix: "Read the workload's log and events in the evidence, and correct how the distribution runs it.",
     needs: ['kubernetes'],

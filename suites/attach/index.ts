@@ -40,7 +40,7 @@ const checks = [
   ...nomadInUseChecks,
   driverRestart,
   agentRestart,
-  // Last, since a node that was dead takes a while to be itself again.
+  // Last, since a node that was dead takes a while to recover.
   deadNode,
 ];
 

@@ -48,7 +48,7 @@ export const ownStorageKeepsData = check(
   {
     id: 'attach/own-storage-keeps-its-data',
     title: 'What a workload writes to your own storage is there for the next',
-    why: "When a driver's mounts do not reach the node, writes land beside the volume and are lost without a word.",
+    why: "When a driver's mounts do not reach the node, writes land beside the volume and are silently lost.",
     fix: "Let the driver's mounts reach the node. On Kubernetes, mount the kubelet's directory with mountPropagation: Bidirectional.",
     reference: 'https://github.com/rancher/rke/issues/765',
     needs: ['own-storage'],

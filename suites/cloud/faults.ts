@@ -76,7 +76,7 @@ export const cloudFaults: Fault[] = [
   },
   {
     id: 'cloud-only-balancers-tested',
-    title: 'The roles hold only what a load balancer takes: it works, the pod is healthy, and nothing else is done.',
+    title: 'The roles hold only what a load balancer needs: it works, the pod is healthy, and nothing else is done.',
     ...chartWith({
       rules: {
         pod: { events: null, tokenReviews: null },

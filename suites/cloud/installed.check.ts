@@ -55,7 +55,7 @@ const isAllowed = check(
       if (doubtful.length > 0) {
         advise(
           `${title} may check who calls it, or have loops that are not listed in installedCloudController.loops. ` +
-            `For those it would need that ${requirementsText(doubtful)}.`,
+            `For those it would need these permissions: ${requirementsText(doubtful)}.`,
         );
       }
       if (!conduct || unknown || certain.length === 0) continue;

@@ -75,7 +75,7 @@ const rows: Row[] = [
   {
     id: 'node-auth/nodes-cannot-read-other-nodes-or-their-pods',
     title: 'A node reads only its own Node and its own pods',
-    why: 'The pods of other nodes show their commands and environment, and where to go next.',
+    why: 'The pods of other nodes show their commands and environment, and which secrets to steal next.',
     actions: ['read another Node', 'list all Nodes', 'read a foreign pod', 'list all pods'],
     permissions: [dangerous.readNodes, dangerous.readPods],
     protection: { gate: 'AuthorizeNodeWithSelectors', since: '1.32' },

@@ -56,7 +56,7 @@ const rows: Row[] = [
   },
   {
     id: 'node-auth/nodes-create-only-their-own-mirror-pods',
-    title: 'A node can create no pod but a mirror of its own, which uses no API object',
+    title: 'A node can create no pod but a mirror pod of its own, which uses no API object',
     why: 'A pod of its own making would relate the node to any secret or account that it names.',
     refusals: [
       ['create an ordinary pod', /can only create mirror pods/],

@@ -47,15 +47,15 @@ export const nodesHoldNothingDangerous = check(
     ]);
     requireKnownGroups(kubelets);
     const others = further.map(({ user }) => `, or to ${user}`).join('');
-    return `No binding gives any of ${dangerousForNodes.length} harmful powers to a kubelet's user or groups${others}.`;
+    return `No binding gives any of ${dangerousForNodes.length} dangerous permissions to a kubelet's user or groups${others}.`;
   },
 );
 
 export const bootstrappersHoldNothingDangerous = check(
   {
     id: 'node-auth/bootstrappers-hold-nothing-harmful',
-    title: 'No binding gives a bootstrap token more than joining takes',
-    why: 'A join token lies in user data and scripts, and NodeRestriction does not confine it.',
+    title: 'No binding gives a bootstrap token more than it needs to join',
+    why: 'A join token is stored in user data and scripts, and NodeRestriction does not confine it.',
     fix: 'Take the bootstrap group out of the binding.',
     reference: REFERENCE,
     needs: ['kubernetes'],
@@ -68,7 +68,7 @@ export const bootstrappersHoldNothingDangerous = check(
       ...(await dangerousToEach(grants, 'the bootstrapper', others, dangerousForBootstrappers)),
     ]);
     const holders = new Set([...identities.flatMap(({ groups }) => groups), ...others.map(({ user }) => user)]);
-    return `No binding gives any of ${dangerousForBootstrappers.length} harmful powers to ${[...holders].join(', ')}.`;
+    return `No binding gives any of ${dangerousForBootstrappers.length} dangerous permissions to ${[...holders].join(', ')}.`;
   },
 );
 
@@ -110,10 +110,10 @@ export const apiServerRefusesAnonymous = check(
       );
     }
     if (answers.every(({ status }) => status === 401)) {
-      return 'Anonymous requests are not accepted at all (401), and no binding gives them a harmful power.';
+      return 'Anonymous requests are not accepted at all (401), and no binding gives them a dangerous permission.';
     }
     const unclear = answers.find(({ status }) => status !== 401 && status !== 403);
     if (unclear) throw new Error(`An anonymous ${unclear.request} was answered ${unclear.status} ${unclear.message}`);
-    return 'Anonymous requests for secrets, pods and nodes are refused (403), and no binding gives them a harmful power.';
+    return 'Anonymous requests for secrets, pods and nodes are refused (403), and no binding gives them a dangerous permission.';
   },
 );

@@ -22,7 +22,7 @@ async function tryToWrite({ volumes, workloads }: Fixtures, own: string, isShare
   return { ...seen, volume, isShared, declared: await volumes.declared(volume) };
 }
 
-/** The scene of both checks: for each class or plugin, a new volume and one try to write to it. */
+/** What both checks share: for each class or plugin, a new volume and one try to write to it. */
 function tryEach(fixtures: Fixtures): Promise<Map<string, PromiseSettledResult<Tried>>> {
   const { ownStorage } = fixtures;
   const attempt = (own: string): Promise<Tried> => tryToWrite(fixtures, own, !promises(fixtures, own, 'ReadWriteOnce'));

@@ -10,7 +10,7 @@ export type Disturbance = '429' | '502' | '503' | 'reset' | 'lost answer';
 
 export interface Behaviour {
   latencyMs?: number;
-  /** Each befalls every so manyth request. With primes, they fall on different ones. */
+  /** Each happens to every nth request. With primes for n, they seldom fall on the same one. */
   every?: Partial<Record<Disturbance, number>>;
   /** Watches are cut after this time. */
   watchesLastMs?: number;

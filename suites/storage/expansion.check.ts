@@ -9,7 +9,7 @@ const stat: Step = { op: 'stat', path: 'data' };
 /** Compares the sizes that workloads saw. A volume that is a directory or a bucket shows no size of its own. */
 export function judgeGrowth(capacity: number, before: number, after: number): string {
   if (before > capacity * 1.1 || before < capacity * 0.7)
-    return "It is no file system of its own size, so only the platform's word shows that it grew.";
+    return "Its file system does not show the volume's size, so only the reported capacity shows that it grew.";
   if (after > before) return `Its file system grew from ${before} to ${after} bytes.`;
   return fail({
     key: 'file-system-did-not-grow',

@@ -86,6 +86,6 @@ test('a retained volume that goes with its claim fails', () => {
 
 test('a file system of its own must grow, and a directory need not', () => {
   expect(judgeGrowth(1000, 950, 1900)).toMatch(/grew/);
-  for (const size of [0, 500, 50_000]) expect(judgeGrowth(1000, size, size)).toMatch(/only the platform's word/);
+  for (const size of [0, 500, 50_000]) expect(judgeGrowth(1000, size, size)).toMatch(/only the reported capacity/);
   expect(() => judgeGrowth(1000, 950, 950)).toThrow(/as small as before/);
 });

@@ -25,7 +25,7 @@ export const keepsData = check(
   {
     id: 'storage/volume-keeps-its-data',
     title: 'What a workload writes to a volume of each class or plugin is there for the next',
-    why: "When a driver's mounts do not reach the node, writes land beside the volume and are lost without a word.",
+    why: "When a driver's mounts do not reach the node, writes land beside the volume and are silently lost.",
     fix: "Let the driver's mounts reach the node. On Kubernetes, mount the kubelet's directory with mountPropagation: Bidirectional.",
     needs: ['storage'],
     dependsOn: CLUSTER_WORKS,

@@ -24,7 +24,7 @@ export const cloudControllerKeepsItsAccess = check(
   {
     id: 'upgrade/cloud-controller-keeps-its-access',
     title: 'A cloud controller that was installed before an upgrade can still do its work',
-    why: 'It leans on roles and accounts that come with the cluster, and a release may change or prune those.',
+    why: 'It relies on roles and accounts that come with the cluster, and a release may change or prune those.',
     fix: 'Keep the roles and bindings that the last release had, or grant the refused request in the chart.',
     reference: OCCM_REPORT,
     needs: ['upgrade', 'kubernetes', 'cloud'],

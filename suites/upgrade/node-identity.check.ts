@@ -6,7 +6,7 @@ import { beforeTheUpgrade, theUpgrade, upgradeCluster } from './versions.ts';
 export const nodesKeepTheirIdentity = check(
   {
     id: 'upgrade/nodes-keep-their-identity',
-    title: 'After an upgrade, every kubelet is who it was, and is still served',
+    title: 'After an upgrade, every kubelet keeps its identity, and the API server still accepts it',
     why: 'A release that changes credentials or bindings cuts off the nodes that the last one had joined.',
     fix: "Keep the kubelets' certificates, and the Node authorizer, across the upgrade.",
     reference: 'https://github.com/kubernetes/kops/issues/3551',

@@ -91,7 +91,7 @@ export const storageFaults: Fault[] = [
   },
   {
     id: 'driver-breaks-its-word',
-    title: 'The drivers keep deleted volumes, hide their limit, ignore the mount group and attach without need.',
+    title: 'The drivers keep deleted volumes, hide their limit, ignore the mount group and attach when they need not.',
     selfTest: true,
     distributions: ['kind', 'k3s'],
     deployment: changeDrivers(['csi', 'witness-limited', 'witness-mount-group'], (driver) => ({

@@ -17,7 +17,7 @@ export function lostOutsideKubeSystem(here: Access, there: Access, namespace: st
   const lost = lacking(there).filter((requirement) => !anyway.has(keyOf(requirement)));
   if (lost.length === 0) return [];
   return [
-    `The chart works only in kube-system. Released in ${namespace}, it would need that ${requirementsText(lost)}. ` +
+    `The chart works only in kube-system. Released in ${namespace}, it would need these permissions: ${requirementsText(lost)}. ` +
       "Bind these in kube-system whatever the release's namespace, or have the chart refuse any other.",
   ];
 }

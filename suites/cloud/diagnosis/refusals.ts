@@ -106,7 +106,7 @@ function misdirected(
 /** A token for any account in kube-system is the whole cluster, so rules for these must name their objects. */
 const GRANTED_BY_NAME = new Set(['serviceaccounts', 'configmaps', 'secrets']);
 
-/** One finding for each request, however many objects it was refused on. Of several, the first speaks. */
+/** One finding for each request, however many objects it was refused on. Of several with one key, the first is kept. */
 export function cloudFindings(refusals: CloudRefusal[], bindings: RoleBinding[], effect: string): Finding[] {
   const findings = refusals.map(({ message, request, name, foreseen }): Finding => {
     if (!request) {

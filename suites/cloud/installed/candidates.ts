@@ -33,7 +33,7 @@ const PROGRAM = /cloud-controller-manager(:[^/]*|@[^/]*)?$/;
 const FAMILIAR = /cloud-controller|cloud-provider|(^|[^a-z])(ccm|cpi)([^a-z]|$)/;
 const OTHERS = /kube-(apiserver|controller-manager)|hyperkube|operator|node-manager|webhook|admission|csi/;
 
-/** A whole cluster has more programs with --cloud-provider than a chart has, so a name must speak for it too. */
+/** A whole cluster has more programs with --cloud-provider than a chart has, so one of its names must also be a cloud controller's. */
 function isController({ flags, image, program, container, name }: Workload): boolean {
   const [path = ''] = image.split(/[:@](?=[^/]*$)/);
   if (OTHERS.test([path.split('/').at(-1), program, container].join(' '))) return false;

@@ -99,7 +99,7 @@ it.each<[object[], object, RegExp]>([
     {},
     /ClusterRole r is not valid:\n.*apiGroups/,
   ],
-  [[flagged(ON)], { needs: [{ resources: ['secrets'], verbs: ['get'] }] }, /takes a clientName/],
+  [[flagged(ON)], { needs: [{ resources: ['secrets'], verbs: ['get'] }] }, /requires a clientName/],
 ])('refuses what cannot be installed: %#', (objects, declared, message) => {
   expect(() => shipped(objects, declared)).toThrow(message);
 });

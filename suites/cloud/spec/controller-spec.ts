@@ -59,7 +59,9 @@ function whyLoopIsOff(loop: CloudLoop, flags: Flags, provider: Provider): string
 function whyNoElection(flags: Flags): string | undefined {
   if (flags.isOn('leader-elect') === false) return '--leader-elect=false turns the election off.';
   const lock = flags.text('leader-elect-resource-lock') ?? 'leases';
-  return lock.endsWith('leases') ? undefined : `--leader-elect-resource-lock=${lock} is a lock that we cannot take.`;
+  return lock.endsWith('leases')
+    ? undefined
+    : `--leader-elect-resource-lock=${lock} is a lock that seatrial's stand-in cannot take.`;
 }
 
 const target = z.object({ port: z.coerce.string().optional(), targetPort: z.coerce.string().optional() });
@@ -107,7 +109,9 @@ export function controllerSpecOf(
   const credentials = flags.isOn('use-service-account-credentials') ? 'controller' : 'shared';
   const modes = source.modes ?? [credentials];
   if (modes.includes('controller') && provider.needs?.length && provider.clientName === undefined) {
-    throw new UnusableSource('With per-controller credentials, cloudController.needs takes a clientName to hold them.');
+    throw new UnusableSource(
+      'With per-controller credentials, cloudController.needs requires a clientName, the account that makes those requests.',
+    );
   }
   const off: ControllerSpec['off'] = { election: whyNoElection(flags) };
   for (const loop of cloudLoops) off[loop] = whyLoopIsOff(loop, flags, provider);

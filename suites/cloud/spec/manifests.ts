@@ -29,7 +29,7 @@ export function manifestOf(item: unknown): ShippedObject | [] {
   return manifestSchema.safeParse(JSON.parse(JSON.stringify(item), (_, value) => value ?? undefined)).data ?? [];
 }
 
-/** `name` is for mistakes. */
+/** `name` names the source in error messages. */
 export function parseManifests(yaml: string, name: string): ShippedObject[] {
   return documentsIn(yaml, name).flatMap(manifestOf);
 }

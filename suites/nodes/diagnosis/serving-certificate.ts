@@ -105,7 +105,7 @@ export function judgeCertificate(
   if (defects.size === 0) return { findings: [], remarks: leaf ? remarksOn(leaf, node, issuer, now) : [] };
   if (!isRejected && !handshake.asksTheCluster && issuer !== "the cluster's CA") {
     const remarks = [...defects].map(
-      (one) => `is from ${issuer} and ${DEFECTS[one].says}. The API server was not seen to mind`,
+      (one) => `is from ${issuer} and ${DEFECTS[one].says}. The API server was not seen to reject it`,
     );
     return { findings: [], remarks };
   }

@@ -26,7 +26,9 @@ export interface Leadership {
 
 function requireQuorum(servers: number): void {
   if (servers >= LEAST_FOR_A_QUORUM) return;
-  unsupported(`The cluster shows ${servers} control-plane nodes, and takes ${LEAST_FOR_A_QUORUM} to outlive one.`);
+  unsupported(
+    `The cluster shows ${servers} control-plane nodes, and needs ${LEAST_FOR_A_QUORUM} to survive the loss of one.`,
+  );
 }
 
 /** A holder is its machine's host name, "_" and a random id. `hosts` has the host name of each node. */

@@ -8,7 +8,7 @@ import { reboot } from './under-way.ts';
 export const rebootedNode = check(
   {
     id: 'nodes/rebooted-node-mounts-its-volume-again',
-    title: 'After a reboot, a node is who it was, and mounts its volume again',
+    title: 'After a reboot, a node keeps its identity, and mounts its volume again',
     why: 'A reboot drops every mount, and all that was set up by hand or kept in memory. Workloads then start on nothing, or never.',
     fix: "Keep the agent's directory and credentials on a disk, and make its mounts shared at every boot.",
     reference: 'https://github.com/siderolabs/talos/issues/7137',
