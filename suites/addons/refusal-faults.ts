@@ -1,7 +1,7 @@
 import { accountIdentity, imageOf, notYet, plainDriver } from '../../harness/sdk/index.ts';
 import type { Control, Fault, Fixtures } from '../../harness/sdk/index.ts';
+import { RBAC } from '../node-auth/fixtures/grants.ts';
 
-const RBAC = 'rbac.authorization.k8s.io';
 const NAMESPACE = 'kube-system';
 const READ = ['get', 'list', 'watch'];
 

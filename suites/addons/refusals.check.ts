@@ -72,12 +72,10 @@ async function findingsOf(kube: Kube, lasting: ComponentRefusal[]): Promise<Find
   // Without the roles, the fix is still the least rule.
   const rbac = await rbacInUse(kube).catch(() => undefined);
   const findings = refusalFindings(byMissingRule(lasting), 'A component keeps being refused', rbac);
-  return findings
-    .filter(({ key }, index) => findings.findIndex((other) => other.key === key) === index)
-    .map((finding) => {
-      const { program, pod } = lasting.find(({ user }) => user === finding.facts?.who) ?? {};
-      return { ...finding, facts: { ...finding.facts, ...(program && { program }), ...(pod && { pod }) } };
-    });
+  return findings.map((finding) => {
+    const { program, pod } = lasting.find(({ user }) => user === finding.facts?.who) ?? {};
+    return { ...finding, facts: { ...finding.facts, ...(program && { program }), ...(pod && { pod }) } };
+  });
 }
 
 export const noComponentIsRefused = check(

@@ -1,5 +1,5 @@
 import { check, fail, type DriverCall } from '../../harness/sdk/index.ts';
-import { isADeviceThatKeepsItsBytes, refusesWritesWhenReadOnly } from '../storage/promises.ts';
+import { isADeviceThatKeepsItsBytes, leftBehind, refusesWritesWhenReadOnly } from '../storage/promises.ts';
 import { ourDriver } from '../storage/storage.ts';
 import { FILE, read, requireData, requireWritten, write } from './data.ts';
 import { ATTACHMENT_WORKS, VOLUMES_WORK } from './prerequisites.ts';
@@ -114,13 +114,7 @@ export const nothingIsLeft = check(
 
     const remains = await volumes.remains(volume);
 
-    if (remains.length > 0) {
-      fail({
-        key: `left-behind: ${remains.map((what) => what.replace(/ (on|of|to) \S+$/, '')).join(', ')}`,
-        summary: 'A volume was reported as deleted, and part of it is still there.',
-        facts: { seen: remains.join(', ') },
-      });
-    }
+    if (remains.length > 0) fail({ ...leftBehind(remains), facts: { seen: remains.join(', ') } });
     return 'No attachment, mount or data is left.';
   },
 );

@@ -76,8 +76,7 @@ async function requireKept(
 
   const report = await holder.finish();
   const removals = asked.map((one): Removal => ({ ...one, verb, read: report.result(one.mount) }));
-  const findings = removals.flatMap(removalFindings);
-  failOn(findings.filter(({ key }, index) => findings.findIndex((one) => one.key === key) === index));
+  failOn(removals.flatMap(removalFindings));
   removals.forEach(requireRefusedAsInUse);
   const kinds = subjects.map(({ kind }) => `a ${kind}`).join(' and ');
   return `Nomad refused to ${verb} ${kinds} as in use, and the allocation still read what it had written.`;

@@ -1,7 +1,7 @@
 import type { Fault } from '../../harness/sdk/index.ts';
 import { UNINITIALIZED } from './diagnosis/scheduling.ts';
 import { NOT_READY_REPORT, POD_SECURITY_REPORT } from './pod.check.ts';
-import { OCCM_REPORT } from './scenarios.check.ts';
+import { LEASE_REPORT, OCCM_REPORT } from './scenarios.check.ts';
 
 /** A mistake in our chart, made through its values. In Helm, null removes a value. */
 function chartWith(values: Record<string, unknown>): Pick<Fault, 'deployment' | 'selfTest' | 'distributions'> {
@@ -59,7 +59,7 @@ export const cloudFaults: Fault[] = [
   {
     id: 'cloud-no-leases',
     title: 'The role lacks leases: the pod runs and never leads.',
-    report: 'https://github.com/digitalocean/digitalocean-cloud-controller-manager/issues/397',
+    report: LEASE_REPORT,
     ...chartWith({ rules: { kubeSystem: { createLease: null, holdLease: null } } }),
     breaks: ['cloud/!(metrics-*|pod-*|installed-*)'],
     names: [/system:serviceaccount:kube-system:seatrial-cloud-/, /get leases\.coordination\.k8s\.io \(403/],

@@ -8,9 +8,7 @@ import { RealService } from './installed/real-service.ts';
 import { installedRequirements } from './installed/requirements.ts';
 import { denialFindings, deniedAmong } from './installed/reviews.ts';
 import { surveyControllers, type Survey } from './installed/survey.ts';
-import { OCCM_REPORT } from './scenarios.check.ts';
-
-export const LEASE_REPORT = 'https://github.com/digitalocean/digitalocean-cloud-controller-manager/issues/397';
+import { LEASE_REPORT, OCCM_REPORT } from './scenarios.check.ts';
 
 async function installed({ once }: Fixtures): Promise<Survey> {
   const survey = await once(surveyControllers);
@@ -68,7 +66,7 @@ const isAllowed = check(
     const unknown = controllers.flatMap((controller) => controller.unknown ?? []);
     if (findings.length === 0 && judged.length === 0) skip(unknown.join(' ') || 'No request of it is known.');
     [...remarks, ...unknown].forEach((text) => advise(text));
-    failOn(findings.filter((one, index) => findings.findIndex(({ key }) => key === one.key) === index));
+    failOn(findings);
     return judged.join(' ');
   },
 );

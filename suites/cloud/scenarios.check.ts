@@ -3,6 +3,7 @@ import type { CloudController } from './fixtures/controller.ts';
 import { scenario } from './scenario.ts';
 
 export const OCCM_REPORT = 'https://github.com/kubernetes/cloud-provider-openstack/issues/1722';
+export const LEASE_REPORT = 'https://github.com/digitalocean/digitalocean-cloud-controller-manager/issues/397';
 
 async function serviceEvents(controller: CloudController): Promise<string> {
   const service = await controller.addService(80);
@@ -183,7 +184,7 @@ const leaderIsElected = scenario(
     title: 'The cloud controller takes its lease and renews it',
     why: 'A controller that never leads looks healthy and does nothing.',
     fix: "Let the pod's account get, create and update its lease, which is in kube-system wherever the pod runs.",
-    reference: 'https://github.com/digitalocean/digitalocean-cloud-controller-manager/issues/397',
+    reference: LEASE_REPORT,
   },
   async ({ controller }) => `It took the lease ${await controller.leading()} and renewed it.`,
 );

@@ -1,7 +1,6 @@
 import { notYet, permissionTo, type Fixtures, type Route } from '../../harness/sdk/index.ts';
+import { RBAC } from '../node-auth/fixtures/grants.ts';
 import { writeKubeconfig } from './kubernetes-front-end.ts';
-
-const RBAC = 'rbac.authorization.k8s.io';
 
 /** A kubeconfig whose user is an administrator only by `as-groups`: the user of its `as` has no role. */
 export async function asImpersonatingUser({ kube, uniqueName, waitFor }: Fixtures, directory: string): Promise<Route> {

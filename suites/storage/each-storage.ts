@@ -8,6 +8,7 @@ import type { Placed, Storage } from './storage.ts';
 
 /** For each class of a cluster that others use: few enough that no node runs out of attachments. */
 const CHECKS_AT_ONCE = 8;
+const OUR_DRIVERS = ['witness-storage', 'witness-topology'] as const;
 
 type Source = Pick<VolumeRequest, 'driver' | 'own'>;
 type User = Pick<WorkloadRequest, 'user' | 'fsGroup'>;
@@ -116,7 +117,7 @@ async function defaultClass({ volumes, cluster }: Fixtures): Promise<string[]> {
 /** By name. Each first volume is made when a check first asks for it. */
 async function allStorage(fixtures: Fixtures): Promise<Map<string, () => FirstVolume>> {
   const deployed = fixtures.deployment.drivers.flatMap(({ profiles }) => profiles);
-  const ours = (['witness-storage', 'witness-topology'] as const).filter((profile) => deployed.includes(profile));
+  const ours = OUR_DRIVERS.filter((profile) => deployed.includes(profile));
   const sources: [string, Source][] = [
     ...[...fixtures.ownStorage, ...(await defaultClass(fixtures))].map((own): [string, Source] => [own, { own }]),
     ...ours.map((driver): [string, Source] => [nameOf(driver), { driver }]),
@@ -136,7 +137,7 @@ export function onEachFirstVolume(
 ): Check['run'] {
   return async (fixtures) => {
     const all = await fixtures.once(allStorage);
-    const others = (['witness-storage', 'witness-topology'] as const).filter((one) => !ours.includes(one)).map(nameOf);
+    const others = OUR_DRIVERS.filter((one) => !ours.includes(one)).map(nameOf);
     const names = [...all.keys()].filter((name) => !others.includes(name));
     if (names.length === 0) {
       const [key, more] =

@@ -2,7 +2,7 @@ import { check, notYet, type Diagnosis, type Fixtures } from '../../harness/sdk/
 import { read, requireData, requireWritten, write } from '../attach/data.ts';
 import { after, onEachFirstVolume, onEachStorage } from './each-storage.ts';
 import { CLUSTER_WORKS, MOUNTS } from './prerequisites.ts';
-import { written } from './promises.ts';
+import { leftBehind, written } from './promises.ts';
 import { claimOf, reclaim } from './retained-volume.ts';
 
 export const isMounted = check(
@@ -58,13 +58,9 @@ export const isDeleted = check(
     const look = async (): Promise<unknown> =>
       (remains = await volumes.remains(volume)).length === 0 || notYet(remains.join(', '));
     // A node unmounts in its own time, which nothing in the API waits for.
-    const diagnose = (waitedMs: number): Diagnosis[] => {
-      const finding = {
-        key: `left-behind: ${remains.map((what) => what.replace(/ (on|of|to) \S+$/, '')).join(', ')}`,
-        summary: 'A volume was reported as deleted, and part of it is still there.',
-      };
-      return [{ finding, certain: waitedMs >= timeouts.volumeStep }];
-    };
+    const diagnose = (waitedMs: number): Diagnosis[] => [
+      { finding: leftBehind(remains), certain: waitedMs >= timeouts.volumeStep },
+    ];
     await waitFor(`all of the volume ${volume.name} to be gone`, look, { diagnose, intervalMs: 500 });
     return `it was deleted, and ${storage.isOurs ? 'no attachment, mount or data is left' : 'nothing that seatrial can see is left'}.`;
   }),

@@ -13,6 +13,14 @@ export async function written({ workloads }: Fixtures, storage: Storage): Promis
   return placed;
 }
 
+/** `remains` are what `volumes.remains` found of a deleted volume. */
+export function leftBehind(remains: string[]): Finding {
+  return {
+    key: `left-behind: ${remains.map((what) => what.replace(/ (on|of|to) \S+$/, '')).join(', ')}`,
+    summary: 'A volume was reported as deleted, and part of it is still there.',
+  };
+}
+
 export async function refusesWritesWhenReadOnly(fixtures: Fixtures, storage: Storage): Promise<string> {
   const { volumes, workloads } = fixtures;
   const { volume, use } = await written(fixtures, storage);

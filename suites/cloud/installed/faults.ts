@@ -1,17 +1,13 @@
 import { accountIdentity, GOGC, imageOf, notYet, permissionTo, RESTRICTED } from '../../../harness/sdk/index.ts';
 import type { Change, Fault, Fixtures, Rule } from '../../../harness/sdk/index.ts';
+import { rule } from '../../node-auth/faults/bindings.ts';
 import { RBAC } from '../../node-auth/fixtures/grants.ts';
 import { Observer } from '../fixtures/observer.ts';
 import { INSTALLATION_LABEL } from '../fixtures/view.ts';
-import { LEASE_REPORT } from '../installed.check.ts';
-import { OCCM_REPORT } from '../scenarios.check.ts';
+import { LEASE_REPORT, OCCM_REPORT } from '../scenarios.check.ts';
 
 const name = 'cloud-controller-manager';
 const namespace = 'acme-cloud';
-
-function rule(verbs: string, resource: string, group = ''): Rule {
-  return { apiGroups: [group], resources: [resource], verbs: verbs.split(' ') };
-}
 
 const RULES = {
   leases: rule('get create update', 'leases', 'coordination.k8s.io'),

@@ -12,7 +12,7 @@ export interface NodeInitializer {
 export const isInstalled = ({ pods, lease }: NodeInitializer): boolean => pods.length > 0 || lease !== undefined;
 
 /** The last error in a controller's log that names the node. */
-export function complaintAbout(node: string, log: string): string | undefined {
+function complaintAbout(node: string, log: string): string | undefined {
   const namesIt = (line: string): boolean => line.split(/[^\w.-]+/).includes(node);
   return log.split('\n').findLast((line) => namesIt(line) && /^E\d{4} |error|fail/i.test(line));
 }

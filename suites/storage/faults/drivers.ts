@@ -6,8 +6,8 @@ import {
   type Fixtures,
   type Manifest,
 } from '../../../harness/sdk/index.ts';
+import { RBAC } from '../../node-auth/fixtures/grants.ts';
 
-const RBAC = 'rbac.authorization.k8s.io';
 const NAMESPACE = 'vendor-storage';
 const READ = ['get', 'list', 'watch'];
 
