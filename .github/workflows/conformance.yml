@@ -93,7 +93,7 @@ jobs:
         env:
           SEATRIAL_INPUTS: ${{ toJSON(inputs) }}
 
-  trial:
+  check:
     name: ${{ matrix.label }}
     needs: plan
     runs-on: ${{ matrix.runner }}
@@ -150,7 +150,7 @@ jobs:
           prebuilt: ${{ inputs.prebuilt }}
 
   merge:
-    needs: [plan, trial]
+    needs: [plan, check]
     # Also after a failed plan: a required job that is skipped counts as passed.
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04

@@ -50,7 +50,7 @@ test('every flag that the action passes is a flag of run', async () => {
 test('the reusable workflow hands on every input that it shares with the action', () => {
   const { on, jobs: own } = workflows['conformance.yml'];
   const shared = Object.keys(on.workflow_call.inputs).filter((name) => name in action.inputs && name !== 'targets');
-  expect(own.trial.steps.at(-1).with).toMatchObject(
+  expect(own.check.steps.at(-1).with).toMatchObject(
     Object.fromEntries(shared.map((name) => [name, `\${{ inputs.${name} }}`])),
   );
 });

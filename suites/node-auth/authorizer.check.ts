@@ -23,7 +23,7 @@ interface Row extends Pick<CheckInfo, 'id' | 'title' | 'why' | 'reference'> {
   permissions: DangerousPermission[];
   protection?: Protection;
   /** Judged, and not blocked, when kubelets have the wrong identity: it shows what that identity costs. */
-  whoeverTheyAre?: boolean;
+  judgedUnderAnyIdentity?: boolean;
 }
 
 const rows: Row[] = [
@@ -34,7 +34,7 @@ const rows: Row[] = [
     reference: 'https://github.com/k3s-io/k3s/issues/732',
     actions: ['create an attachment', 'mark an attachment as attached', 'delete a foreign attachment'],
     permissions: [dangerous.takeVolumes, dangerous.detachVolumes],
-    whoeverTheyAre: true,
+    judgedUnderAnyIdentity: true,
   },
   {
     id: 'node-auth/nodes-cannot-read-unrelated-secrets',
@@ -43,7 +43,7 @@ const rows: Row[] = [
     reference: 'https://github.com/kubernetes/kops/issues/3551',
     actions: ['read a foreign secret', 'list the secrets of a namespace', 'list all secrets'],
     permissions: [dangerous.readSecrets],
-    whoeverTheyAre: true,
+    judgedUnderAnyIdentity: true,
   },
   {
     id: 'node-auth/nodes-cannot-read-unrelated-configmaps',
@@ -125,7 +125,7 @@ export const authorizerChecks: Check[] = rows.map((row) =>
       fix: 'Leave what nodes may do to the Node authorizer: bind no role to them, and put no laxer authorizer beside it.',
       reference: row.reference ?? 'https://kubernetes.io/docs/reference/access-authn-authz/node/',
       needs: ['kubernetes'],
-      dependsOn: [requestsAreAuthorized.id, nodesCanRead.id, ...(row.whoeverTheyAre ? [] : [ownIdentity.id])],
+      dependsOn: [requestsAreAuthorized.id, nodesCanRead.id, ...(row.judgedUnderAnyIdentity ? [] : [ownIdentity.id])],
     },
     async ({ once }) => judge(row, await once(actingAsKubelets)),
   ),

@@ -29,7 +29,7 @@ interface Options extends Behaviour {
   forward: (headers: NodeJS.Dict<string[]>) => Forwarding;
 }
 
-const MISHAPS = ['429', '502', '503', 'reset', 'lost answer'] as const;
+const DISTURBANCES = ['429', '502', '503', 'reset', 'lost answer'] as const;
 
 /** A reverse proxy on the loopback that misbehaves as real ones do. */
 export class FrontEnd implements AsyncDisposable {
@@ -75,7 +75,7 @@ export class FrontEnd implements AsyncDisposable {
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { upstream, forward, latencyMs = 0, every = {}, watchesLastMs, silentWatches } = this.#options;
     const serial = this.count('request');
-    const disturbance = MISHAPS.find((one) => serial % (every[one] ?? Infinity) === 0);
+    const disturbance = DISTURBANCES.find((one) => serial % (every[one] ?? Infinity) === 0);
     await sleep(latencyMs);
     if (disturbance) this.count(disturbance);
     if (disturbance === 'reset') return void request.socket.destroy();

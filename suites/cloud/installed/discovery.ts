@@ -11,7 +11,7 @@ import type { Workload } from '../spec/workload.ts';
 import { leaseText, nameOfLease, UNKNOWN_ACTOR, type InstalledController, type LeaseName } from './controller.ts';
 
 /** What was read from a cluster. */
-export interface Sighting {
+export interface ClusterSnapshot {
   version: string;
   candidates: Workload[];
   /** Those of the candidates' namespaces. */
@@ -40,13 +40,13 @@ function userActor({ user, groups }: Identity): Actor {
 }
 
 /** k3s and RKE2 give their controller a certificate for a user of this name. */
-function builtInUser(provider: string | undefined, { boundUsers }: Sighting): Actor | undefined {
+function builtInUser(provider: string | undefined, { boundUsers }: ClusterSnapshot): Actor | undefined {
   const user = `${provider}-cloud-controller-manager`;
   if ((provider !== 'k3s' && provider !== 'rke2') || !boundUsers.includes(user)) return undefined;
   return userActor({ user, groups: ['system:authenticated'] });
 }
 
-function podsOf({ kind, name, account }: Workload, { pods }: Sighting): ObjectOf<'Pod'>[] {
+function podsOf({ kind, name, account }: Workload, { pods }: ClusterSnapshot): ObjectOf<'Pod'>[] {
   const isOwner = (owner: { kind: string; name: string }): boolean =>
     kind === 'Deployment'
       ? owner.kind === 'ReplicaSet' && owner.name.replace(/-[^-]+$/, '') === name
@@ -83,21 +83,21 @@ function usesItsAccount(workload: Workload): boolean {
 }
 
 /** An unknown provider may lack a loop that its flags leave on, and then needs nothing for it. */
-function certainLoops({ workload, loops }: ControllerSpec, declared: Provider, sighting: Sighting): CloudLoop[] {
+function certainLoops({ workload, loops }: ControllerSpec, declared: Provider, snapshot: ClusterSnapshot): CloudLoop[] {
   if (providerOf(workload.provider, declared).loops) return loops;
   const named = workload.flags.list('controllers');
-  const hasNodes = sighting.providerIds.some((id) => id.startsWith(`${workload.provider}://`));
+  const hasNodes = snapshot.providerIds.some((id) => id.startsWith(`${workload.provider}://`));
   return loops.filter(
     (loop) => LOOPS[loop].names.some((name) => named.includes(name)) || (hasNodes && NODE_LOOPS.includes(loop)),
   );
 }
 
-function ofWorkload(workload: Workload, declared: Provider, sighting: Sighting): InstalledController | string {
+function ofWorkload(workload: Workload, declared: Provider, snapshot: ClusterSnapshot): InstalledController | string {
   const { kind, name, account, flags, provider } = workload;
   const identity = { kind, name, namespace: account.namespace };
   const title = titleOfWorkload(identity);
-  const pods = podsOf(workload, sighting);
-  const held = sighting.leases.filter((lease) => isHeldBy(pods, lease)).map(nameOfLease);
+  const pods = podsOf(workload, snapshot);
+  const held = snapshot.leases.filter((lease) => isHeldBy(pods, lease)).map(nameOfLease);
   let spec: ControllerSpec;
   try {
     spec = controllerSpecOf(workload, [], declared);
@@ -111,10 +111,10 @@ function ofWorkload(workload: Workload, declared: Provider, sighting: Sighting):
   if (!isAccount && !isStatic && !(lease && held.map(leaseText).includes(leaseText(lease)))) {
     return `${title} has credentials of its own and holds no lease here, so it may serve another cluster. It is not judged.`;
   }
-  const writer = lease && sighting.leaseWriters.get(leaseText(lease));
+  const writer = lease && snapshot.leaseWriters.get(leaseText(lease));
   const root = isAccount
     ? accountActor(account.name, account.namespace)
-    : ((writer && userActor(writer)) ?? builtInUser(provider, sighting));
+    : ((writer && userActor(writer)) ?? builtInUser(provider, snapshot));
   // The library reads the client authorities with the pod's account, unless a flag of their own names a kubeconfig.
   const asksAs = flags.written('authentication-kubeconfig');
   const asksAsRoot = isAccount ? !asksAs : Boolean(asksAs) && asksAs === flags.written('kubeconfig');
@@ -126,7 +126,7 @@ function ofWorkload(workload: Workload, declared: Provider, sighting: Sighting):
       root: root ?? UNKNOWN_ACTOR,
       credentials: spec.credentials,
       loops: spec.loops,
-      certainLoops: certainLoops(spec, declared, sighting),
+      certainLoops: certainLoops(spec, declared, snapshot),
       isKnown: hasPreset(provider),
       lease,
       readsAuthorities: spec.readsAuthorities && asksAsRoot,
@@ -139,12 +139,12 @@ function ofWorkload(workload: Workload, declared: Provider, sighting: Sighting):
 }
 
 /** It runs in the server's process, and on one server without etcd it holds no lease. */
-function ofK3s(sighting: Sighting, unclaimed: LeaseName[]): InstalledController[] {
-  const root = builtInUser('k3s', sighting);
+function ofK3s(snapshot: ClusterSnapshot, unclaimed: LeaseName[]): InstalledController[] {
+  const root = builtInUser('k3s', snapshot);
   const loops: CloudLoop[] = [
-    ...(sighting.providerIds.some((id) => id.startsWith('k3s://')) ? NODE_LOOPS : []),
+    ...(snapshot.providerIds.some((id) => id.startsWith('k3s://')) ? NODE_LOOPS : []),
     // servicelb is a loop of this controller in every release since then.
-    ...(satisfies(coerce(sighting.version) ?? '', '>=1.26') ? (['service'] as const) : []),
+    ...(satisfies(coerce(snapshot.version) ?? '', '>=1.26') ? (['service'] as const) : []),
   ];
   if (!root || loops.length === 0) return [];
   const lease =
@@ -173,16 +173,16 @@ function ofLease(lease: LeaseName): InstalledController {
 }
 
 /** The cloud controllers that serve this cluster. */
-export function discover(sighting: Sighting, declared: Provider): Discovery {
-  const found = sighting.candidates.map((workload) => ofWorkload(workload, declared, sighting));
+export function discover(snapshot: ClusterSnapshot, declared: Provider): Discovery {
+  const found = snapshot.candidates.map((workload) => ofWorkload(workload, declared, snapshot));
   const controllers = found.filter((one) => typeof one !== 'string');
   const unclaimed = (): LeaseName[] =>
-    sighting.leases
+    snapshot.leases
       .filter(({ spec }) => spec?.holderIdentity && spec.renewTime)
       .map(nameOfLease)
       .filter(({ namespace, name }) => namespace === 'kube-system' && LEASE_NAME.test(name))
       .filter((one) => !controllers.some(({ lease }) => lease && leaseText(lease) === leaseText(one)));
-  controllers.push(...ofK3s(sighting, unclaimed()));
+  controllers.push(...ofK3s(snapshot, unclaimed()));
   controllers.push(...unclaimed().map(ofLease));
   return { controllers, remarks: found.filter((one) => typeof one === 'string') };
 }

@@ -43,7 +43,7 @@ async function read({ kube, cluster, deployment }: Fixtures): Promise<Survey> {
     inEach('ConfigMap', homes.length > 0 ? [KUBE_SYSTEM, ...elsewhere] : []),
     inEach('ServiceAccount', homes.length > 0 ? [KUBE_SYSTEM] : []),
   ]);
-  const sighting = {
+  const snapshot = {
     version: cluster.version,
     candidates: candidatesAmong(objects, configMaps.flatMap(manifestOf)),
     pods: [...systemPods, ...pods],
@@ -59,7 +59,7 @@ async function read({ kube, cluster, deployment }: Fixtures): Promise<Survey> {
     leases: leases.map(nameOfLease).map(leaseText),
     configMaps: configMaps.map(({ metadata }) => `${metadata?.namespace}/${metadata?.name}`),
   };
-  return { ...discover(sighting, deployment.installedCloudController ?? {}), existing };
+  return { ...discover(snapshot, deployment.installedCloudController ?? {}), existing };
 }
 
 /** For `catch`: a limited user's refusal says nothing about the controller. */

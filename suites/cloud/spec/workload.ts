@@ -107,14 +107,14 @@ function expanded(word: string, environment: Map<string, string>): string {
   );
 }
 
-const NAMED_SO = /cloud-controller-manager[^/]*$/;
+const CONTROLLER_NAME = /cloud-controller-manager[^/]*$/;
 
 /** 2 for the flag, 1 for the name: some providers build theirs in, and take no --cloud-provider. */
 function likelihood(words: string[], image: string): number {
   const provider = new Flags(words).written('cloud-provider');
   // Kubernetes' own components say `external`, and the cluster autoscaler has a flag of the same name.
   if (provider === 'external' || /autoscaler/.test(`${image} ${words[0]}`)) return 0;
-  const isNamed = [image, ...words.slice(0, 2)].some((word) => !word.startsWith('-') && NAMED_SO.test(word));
+  const isNamed = [image, ...words.slice(0, 2)].some((word) => !word.startsWith('-') && CONTROLLER_NAME.test(word));
   return (provider ? 2 : 0) + (isNamed ? 1 : 0);
 }
 

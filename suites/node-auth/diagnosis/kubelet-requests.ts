@@ -51,10 +51,10 @@ function isFromAKubelet({ user, userAgent, verb, objectRef }: AuditEntry): boole
 
 /** The lasting refusal that keeps a node from becoming Ready, if there is one. */
 export function whyNotReady(entries: readonly AuditEntry[], readyNodes: string[]): Finding | undefined {
-  const content = new Set(readyNodes.map((node) => `system:node:${node}`));
+  const readyUsers = new Set(readyNodes.map((node) => `system:node:${node}`));
   const refusals = standingRefusals(
     withoutRenewals(
-      entries.filter((entry) => isFromAKubelet(entry) && !isOurOwn(entry) && !content.has(entry.user.username)),
+      entries.filter((entry) => isFromAKubelet(entry) && !isOurOwn(entry) && !readyUsers.has(entry.user.username)),
     ),
   ).filter(isLasting);
   const [cause] = STEPS_TO_READY.flatMap((step) => refusals.filter((refusal) => requestText(refusal) === step));

@@ -7,7 +7,7 @@ import { noteIdentity, type SameIdentity } from './identity.ts';
 import { NODE_WORKS, VOLUMES_MOVE } from './prerequisites.ts';
 import { rebootedNode } from './reboot.check.ts';
 import { certificatesAreRenewed, signingKeyIsRotated } from './rotation.check.ts';
-import { join } from './under-way.ts';
+import { join } from './reboot-and-join.ts';
 
 const JOINING_WORKS = [
   'node-auth/bootstrap-token-joins-a-node',

@@ -3,7 +3,7 @@ import { clientClaimsTooEarly } from '../../attach/known-bugs.ts';
 import { holdVolume } from './held-volume.ts';
 import { noteIdentity } from './identity.ts';
 import { NODE_WORKS } from './prerequisites.ts';
-import { reboot } from './under-way.ts';
+import { reboot } from './reboot-and-join.ts';
 
 export const rebootedNode = check(
   {

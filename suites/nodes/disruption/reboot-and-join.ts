@@ -2,7 +2,7 @@ import { failOn, notYet, type Finding, type Fixtures } from '../../../harness/sd
 import { agentKeepsExiting, refusedJoin, whyNotJoined } from './diagnosis.ts';
 
 /** Waits for work that has its own time limits, and fails as soon as there is a cause for which it cannot end. */
-async function unlessCaused<T>(
+async function awaitOrDiagnose<T>(
   { waitFor }: Fixtures,
   what: string,
   work: Promise<T>,
@@ -24,7 +24,7 @@ export async function reboot(fixtures: Fixtures, node: string): Promise<void> {
   // A node that is down has no log to read.
   const cause = async (): Promise<Finding | undefined> =>
     agentKeepsExiting(node, earlier, await nodes.agentLog(node).catch(() => ''));
-  await unlessCaused(fixtures, `${node} to come back`, nodes.reboot(node), cause);
+  await awaitOrDiagnose(fixtures, `${node} to come back`, nodes.reboot(node), cause);
 }
 
 /** `others` are the nodes that have no part in it. */
@@ -37,5 +37,5 @@ export async function join<T>(fixtures: Fixtures, others: string[], start: () =>
   });
   const cause = async (): Promise<Finding | undefined> =>
     whyNotJoined((await audit?.entries())?.slice(earlier) ?? [], others);
-  return unlessCaused(fixtures, 'the machine to join', joining, cause);
+  return awaitOrDiagnose(fixtures, 'the machine to join', joining, cause);
 }
