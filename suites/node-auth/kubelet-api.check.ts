@@ -96,8 +96,11 @@ function served(answers: KubeletAnswer[], { key, does, fix }: Record<'key' | 'do
   return open.length === 0 ? [] : [{ key, summary, facts: { seen }, fix }];
 }
 
-function askEach(kubelets: Kubelets, caller: 'anonymous' | 'account with no role'): Promise<KubeletAnswer[]> {
-  return Promise.all(kubelets.nodes.map((node) => kubelets.askDirectly(node, caller)));
+async function askEach(kubelets: Kubelets, caller: 'anonymous' | 'account with no role'): Promise<KubeletAnswer[]> {
+  const answers = await Promise.all(kubelets.nodes.map((node) => kubelets.askDirectly(node, caller)));
+  const silent = answers.find(({ outcome }) => outcome === 'unreachable');
+  if (silent) throw new Error(`The kubelet of ${silent.node} did not answer on its own node: ${silent.message}`);
+  return answers;
 }
 
 /** Silence shows a closed port only where the kubelet does not say that it has one: a policy may drop our request. */
