@@ -198,7 +198,7 @@ describe("users' cloud controllers, on an external cluster that has one already"
     ['gap', 'leader-is-elected-with-shared', 'passed', /kube-system\/cloud-controller-manager/],
     ['gap', 'node-is-initialized-with-shared', 'passed', /binary was not run.*acme\.invalid\/ccm:1/],
     ['gap', 'stopped-node-is-tainted-with-shared', 'passed', /shutdown taint/],
-    ['gap', 'node-is-removed-with-shared', 'skipped', /grant of this cluster's own.*delete nodes/],
+    ['gap', 'node-is-removed-with-shared', 'skipped', /This cluster grants .*delete nodes/],
     ['gap', 'routes-follow-nodes-with-shared', 'unsupported', /--allocate-node-cidrs/],
     ['gap', 'metrics-can-be-scraped-with-shared', 'unsupported', /does not offer/],
     ['gap', 'load-balancer-with-controller', 'skipped', /ships with shared/],
