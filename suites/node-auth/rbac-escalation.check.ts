@@ -47,15 +47,15 @@ export const nodesHoldNothingDangerous = check(
     ]);
     requireKnownGroups(kubelets);
     const others = further.map(({ user }) => `, or to ${user}`).join('');
-    return `No binding gives any of ${dangerousForNodes.length} harmful powers to a kubelet's user or groups${others}.`;
+    return `No binding gives any of ${dangerousForNodes.length} dangerous permissions to a kubelet's user or groups${others}.`;
   },
 );
 
 export const bootstrappersHoldNothingDangerous = check(
   {
     id: 'node-auth/bootstrappers-hold-nothing-harmful',
-    title: 'No binding gives a bootstrap token more than joining takes',
-    why: 'A join token lies in user data and scripts, and NodeRestriction does not confine it.',
+    title: 'No binding gives a bootstrap token more than it needs to join',
+    why: 'A join token is stored in user data and scripts, and NodeRestriction does not confine it.',
     fix: 'Take the bootstrap group out of the binding.',
     reference: REFERENCE,
     needs: ['kubernetes'],
@@ -68,18 +68,20 @@ export const bootstrappersHoldNothingDangerous = check(
       ...(await dangerousToEach(grants, 'the bootstrapper', others, dangerousForBootstrappers)),
     ]);
     const holders = new Set([...identities.flatMap(({ groups }) => groups), ...others.map(({ user }) => user)]);
-    return `No binding gives any of ${dangerousForBootstrappers.length} harmful powers to ${[...holders].join(', ')}.`;
+    return `No binding gives any of ${dangerousForBootstrappers.length} dangerous permissions to ${[...holders].join(', ')}.`;
   },
 );
 
 const ANONYMOUS = { user: 'system:anonymous', groups: ['system:unauthenticated'] };
 
-function servedAnonymously({ request, status }: Answer): Finding {
-  return {
+/** They share one summary, so that they count as one cause. */
+function servedAnonymously(answers: Answer[]): Finding[] {
+  const summary = `The API server serves requests with no credentials: ${answers.map(({ request }) => request).join(', ')}.`;
+  return answers.map(({ request, status }) => ({
     key: `anonymous-allowed: ${request}`,
-    summary: 'The API server serves a request with no credentials.',
+    summary,
     facts: { served: `${request} (${status})` },
-  };
+  }));
 }
 
 export const apiServerRefusesAnonymous = check(
@@ -99,7 +101,7 @@ export const apiServerRefusesAnonymous = check(
     const decisions = await Promise.all(resources.map((resource) => grants.mayList(ANONYMOUS, resource)));
     const granted = await grants.harmful('anonymous requests', [ANONYMOUS], dangerousForAnonymous);
     const open = answers.filter(({ status }, index) => status < 300 && decisions[index]?.allowed);
-    failOn([...granted, ...open.map(servedAnonymously)]);
+    failOn([...granted, ...servedAnonymously(open)]);
 
     const served = answers.find(({ status }) => status < 300);
     if (served) {
@@ -108,10 +110,10 @@ export const apiServerRefusesAnonymous = check(
       );
     }
     if (answers.every(({ status }) => status === 401)) {
-      return 'Anonymous requests are not accepted at all (401), and no binding gives them a harmful power.';
+      return 'Anonymous requests are not accepted at all (401), and no binding gives them a dangerous permission.';
     }
     const unclear = answers.find(({ status }) => status !== 401 && status !== 403);
     if (unclear) throw new Error(`An anonymous ${unclear.request} was answered ${unclear.status} ${unclear.message}`);
-    return 'Anonymous requests for secrets, pods and nodes are refused (403), and no binding gives them a harmful power.';
+    return 'Anonymous requests for secrets, pods and nodes are refused (403), and no binding gives them a dangerous permission.';
   },
 );
