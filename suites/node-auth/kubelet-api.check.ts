@@ -104,10 +104,11 @@ async function askEach(kubelets: Kubelets, caller: 'anonymous' | 'account with n
 }
 
 /** Silence shows a closed port only where the kubelet does not say that it has one: a policy may drop our request. */
-async function askReadOnlyPort(kubelets: Kubelets, node: string): Promise<KubeletAnswer> {
-  const port = (await kubelets.settings(node))?.readOnlyPort;
+async function askReadOnlyPort(kubelets: Kubelets, node: string): Promise<KubeletAnswer & { hasSettings: boolean }> {
+  const settings = await kubelets.settings(node);
+  const port = settings?.readOnlyPort;
   const answer = await kubelets.askReadOnlyPort(node, port || DEFAULT_READ_ONLY_PORT);
-  if (!port || answer.outcome !== 'unreachable') return answer;
+  if (!port || answer.outcome !== 'unreachable') return { ...answer, hasSettings: settings !== undefined };
   throw new Error(`The kubelet of ${node} has the readOnlyPort ${port}, and did not answer there: ${answer.message}`);
 }
 
@@ -139,7 +140,11 @@ export const kubeletRefusesAnonymous = check(
     for (const { node } of secure.filter(({ outcome }) => outcome === 'forbidden')) {
       advise(`The kubelet of ${node} accepts anonymous requests, and only authorization stops them.`);
     }
-    return `The kubelets of ${kubelets.nodes.join(', ')} refused an anonymous request, and have no read-only port.`;
+    const refused = `The kubelets of ${kubelets.nodes.join(', ')} refused an anonymous request`;
+    const unknown = plain.filter(({ hasSettings }) => !hasSettings).map(({ node }) => node);
+    if (unknown.length === 0) return `${refused}, and have no read-only port.`;
+    advise(`The kubelet's settings on ${unknown.join(', ')} cannot be read, so a read-only port other than ${DEFAULT_READ_ONLY_PORT} would go unseen.`);
+    return `${refused}, and served none on the port ${DEFAULT_READ_ONLY_PORT}.`;
   },
 );
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { UNINITIALIZED } from './diagnosis/real-nodes.ts';
 import { sampleNode } from './diagnosis/samples.ts';
-import { taintIsRemoved } from './node-objects.check.ts';
+import { providerIdsAreOwn, taintIsRemoved } from './node-objects.check.ts';
 
 const JOINED = Date.parse(sampleNode('any').metadata.creationTimestamp);
 const HOUR = 3_600_000;
@@ -10,7 +10,7 @@ const tainted = (name) => sampleNode(name, { taints: [UNINITIALIZED] });
 const LEASE = { metadata: { namespace: 'kube-system', name: 'cloud-controller-manager' } };
 
 /** Each look at the Nodes gets the next of `looks`, and the last from then on. */
-function run(looks, { ageMs, leases = [], cloudController }) {
+function run(looks, { ageMs, leases = [], cloudController, check = taintIsRemoved }) {
   const kube = {
     list: async ({ kind }) => (kind === 'Lease' ? leases : looks.length > 1 ? looks.shift() : looks[0]),
     collect: async () => [],
@@ -24,7 +24,7 @@ function run(looks, { ageMs, leases = [], cloudController }) {
     }
   }
   const timeouts = { nodeSetUp: HOUR, settling: 0 };
-  return taintIsRemoved.run({
+  return check.run({
     kube,
     waitFor,
     timeouts,
@@ -54,5 +54,13 @@ test("the taint is no fault where the stand-in takes the place of the user's con
   await expect(run([[tainted('a')]], standIn)).rejects.toMatchObject({ outcome: 'unsupported' });
   await expect(run([[tainted('a')]], { ...standIn, leases: [LEASE] })).rejects.toMatchObject({
     findings: [{ key: 'uninitialized: the cloud controller leaves it' }],
+  });
+});
+
+test('nodes that share a providerID still fail when another joins them during the wait', async () => {
+  const sharing = (...names) => names.map((name) => sampleNode(name, { providerID: 'cloud://one' }));
+  const looks = [sharing('a', 'b'), sharing('a', 'b'), sharing('a', 'b', 'c')];
+  await expect(run(looks, { ageMs: 2 * HOUR, check: providerIdsAreOwn })).rejects.toMatchObject({
+    findings: [{ key: 'provider-id: shared', summary: expect.stringContaining('a, b, c') }],
   });
 });

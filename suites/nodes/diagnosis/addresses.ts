@@ -57,6 +57,7 @@ export function addressTroubles(nodes: Node[]): Trouble[] {
   const others = nodes.filter((node) => !own.some((trouble) => trouble.node === nameOf(node)));
   const shared = sharing(others, endpointOf).map(([endpoint, group]) => ({
     node: namesOf(group),
+    shared: endpoint,
     since: latest(...group.map(joinedAt)),
     finding: {
       key: 'node-address: shared',

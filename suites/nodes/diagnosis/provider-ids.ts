@@ -49,6 +49,7 @@ export function providerIdTroubles(nodes: Node[], providers: string[]): Trouble[
   const shared = sharing(nodes, (node) => (namesNoMachine(node) ? undefined : providerIdOf(node))).map(
     ([id, group]) => ({
       node: namesOf(group),
+      shared: id,
       since: latest(...group.map(joinedAt)),
       finding: {
         key: 'provider-id: shared',

@@ -6,6 +6,8 @@ export type Node = ObjectOf<'Node'>;
 /** Something wrong with a node. It counts only once it has lasted. */
 export interface Trouble {
   node: string;
+  /** The value that several nodes share. The trouble is the same one while its nodes come and go. */
+  shared?: string;
   /** When it began at the earliest, by the API server's clock. */
   since: string;
   finding: Finding;
