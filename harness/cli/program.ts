@@ -81,7 +81,7 @@ configured('prove', CHECKING_FLAGS)
   .argument('[ids...]', 'faults and controls (default: all)')
   .option('--out <dir>', 'where results go', 'results/proof')
   .option('--target <target>', 'prove on this target (repeats; default: the newest that each one fits)', repeated)
-  .option('--resume', 'take over the proofs that are in the output folder')
+  .option('--resume', 'reuse the proofs that are in the output folder')
   .action(async (ids, options) => exitWith(await (await import('./prove.ts')).prove(ids, options)));
 
 configured('images')

@@ -72,7 +72,10 @@ const { snapshotClass, clone, parameters, secrets } = ownSettingsSchema.shape;
 
 const labelKey = z
   .string()
-  .regex(/^([a-z\d]([a-z\d.-]*[a-z\d])?\/)?[A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?$/, 'Kubernetes takes no such key.');
+  .regex(
+    /^([a-z\d]([a-z\d.-]*[a-z\d])?\/)?[A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?$/,
+    'This is not a valid Kubernetes key. Write name or example.com/name.',
+  );
 // The loader reads a number as text, and a label may well be `true`.
 const scalar = z.union([z.string(), z.union([z.number(), z.boolean()]).transform(String)]);
 const textsOf = ({ description = '' }: z.ZodType): z.ZodType =>

@@ -47,7 +47,8 @@ export async function streamAuditLog({
   healthProbes.push({
     of: `The audit log of ${controlPlane.name}`,
     async look() {
-      if (follow.exitCode !== null || follow.signalCode !== null) throw new Error('Its copying has ended.');
+      if (follow.exitCode !== null || follow.signalCode !== null)
+        throw new Error('The process that copies it from the node has ended.');
       return undefined;
     },
   });

@@ -42,7 +42,7 @@ export function whyEngineCannotRun(
   if (!rootless) return undefined;
   if (distributionOf(distribution).needsRoot)
     return `the engine is rootless, and ${distribution} needs one that runs as root`;
-  return cgroupVersion === '2' ? undefined : 'the engine is rootless, which takes cgroup v2, and this machine has v1';
+  return cgroupVersion === '2' ? undefined : 'the engine is rootless, which needs cgroup v2, and this machine has v1';
 }
 
 /** Whether seatrial's images can reach the target's nodes. */

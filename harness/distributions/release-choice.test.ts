@@ -44,7 +44,7 @@ test.each([
   [false, '1', 'nomad', undefined],
   [true, '2', 'kind', undefined],
   [true, '2', 'nomad', 'the engine is rootless, and nomad needs one that runs as root'],
-  [true, '1', 'kind', 'the engine is rootless, which takes cgroup v2, and this machine has v1'],
+  [true, '1', 'kind', 'the engine is rootless, which needs cgroup v2, and this machine has v1'],
 ])('rootless: %s, cgroup v%s, %s', (rootless, cgroupVersion, distribution, why) => {
   expect(whyEngineCannotRun({ rootless, cgroupVersion }, { distribution })).toBe(why);
 });

@@ -11,7 +11,7 @@ export interface NodeFiles {
 export function filesByShell(machines: Machines): NodeFiles {
   async function exists(node: string, path: string): Promise<boolean> {
     const { exitCode, stderr } = await machines.exec(node, ['test', '-e', path]);
-    if (exitCode > 1 || stderr !== '') throw new Error(`Could not look for ${path}: ${stderr}`);
+    if (exitCode > 1 || stderr !== '') throw new Error(`Could not look for ${path} on ${node}: ${stderr}`);
     return exitCode === 0;
   }
   return {

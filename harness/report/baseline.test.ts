@@ -98,13 +98,13 @@ describe('applying a baseline', () => {
 
 describe('a check that an accepted failure blocks', () => {
   const blockedBy = (...ids: string[]) =>
-    check('a/next', 'skipped', { blockedBy: ids, message: 'Blocked.\nWhat it met itself: No volume.' });
+    check('a/next', 'skipped', { blockedBy: ids, message: 'Blocked.\nWhat this check saw: No volume.' });
 
   test('could not tell, and names that failure', () => {
     const applied = applyBaseline(candidate(good, bad, blockedBy('a/bad')), baseline);
     expect(applied.checks[2]).toMatchObject({
       outcome: 'error',
-      message: expect.stringMatching(/^Could not tell.* a\/bad.*baseline accepts.*\nWhat it met itself: No volume\.$/),
+      message: expect.stringMatching(/^Could not tell.* a\/bad.*baseline accepts.*\nWhat this check saw: No volume\.$/),
     });
     expect(exitCode([applied])).toBe(3);
     expect(applyBaseline(applied, baseline)).toEqual(applied);

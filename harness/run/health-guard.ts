@@ -68,7 +68,7 @@ export async function guardHealth(cluster: Cluster, monitor: HealthMonitor): Pro
       const outOfReach = lapse && `The cluster was out of reach for a part of this check. ${lapse}`;
       const doubt = outOfReach ?? (isTroubled ? await lossOfNodes(result) : undefined);
       if (doubt === undefined) return result;
-      const message = `${doubt}\nIt had met: ${result.message}`;
+      const message = `${doubt}\nWhat this check saw: ${result.message}`;
       return { ...result, outcome: 'error', findings: undefined, message };
     },
   };

@@ -41,7 +41,7 @@ function withKnownBugs<Result extends Observation>(result: Result, known: KnownB
 }
 
 export function blocked<Result extends Observation>(result: Result, blockedBy: string[]): Result {
-  const own = result.message === '' ? '' : `\nWhat it met itself: ${result.message.split('\n')[0]}`;
+  const own = result.message === '' ? '' : `\nWhat this check saw: ${result.message.split('\n')[0]}`;
   const message = `Blocked by the failure of ${blockedBy.join(', ')}.${own}`;
   return { ...result, outcome: 'skipped', findings: undefined, blockedBy, message };
 }

@@ -161,7 +161,9 @@ async function pullPrebuilt(engine: Engine, reference: string): Promise<string |
   return once(engine, `prebuilt ${reference}`, () =>
     pullOwn(engine, registry, reference).catch((error: unknown) => {
       engine.signal?.throwIfAborted();
-      engine.progress.say(`SEATRIAL_PREBUILT does not spare a build: ${messageOf(error)}`);
+      engine.progress.say(
+        `${reference} could not be pulled from SEATRIAL_PREBUILT, so it will be built: ${messageOf(error)}`,
+      );
       return undefined;
     }),
   );

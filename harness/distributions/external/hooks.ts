@@ -32,7 +32,7 @@ export class Hooks implements Machines {
 
   async addNode(): Promise<string> {
     return skip(
-      'seatrial adds no machine to a cluster that it did not start. The hook `rejoinNode` has one join anew.',
+      'seatrial adds no machine to a cluster that it did not start. With the hook `rejoinNode`, it wipes a node and has it join again.',
     );
   }
 

@@ -38,7 +38,9 @@ function tlsOf(environment: Environment): Endpoint['tls'] {
   try {
     createSecureContext({ cert, key });
   } catch (error) {
-    throw new UsageError(`NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY are no certificate and its key: ${messageOf(error)}`);
+    throw new UsageError(
+      `NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY are not a certificate and its key: ${messageOf(error)}`,
+    );
   }
   const servername = environment['NOMAD_TLS_SERVER_NAME'];
   const skipsVerifying = /^(1|t|true)$/i.test(environment['NOMAD_SKIP_VERIFY'] ?? '');

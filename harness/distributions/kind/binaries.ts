@@ -44,7 +44,7 @@ async function versionOf(engine: Engine, { name, file }: OwnProgram, progress: P
   const version = stampedVersion(stdout);
   if (version !== undefined) return version;
   throw new UsageError(
-    `${file} tells no version of Kubernetes. Build it with make, or set KUBE_GIT_VERSION. ` +
+    `${file} reports no Kubernetes version. Build it with make, or set KUBE_GIT_VERSION. ` +
       `It said: ${lastLines(stdout + stderr, 3).slice(0, 400) || 'nothing'}`,
   );
 }

@@ -33,7 +33,7 @@ export async function releaseIn({ engine }: Infrastructure, image: Image): Promi
     /^v?(\S+)\s+Kubernetes v(\S+)\s+(\S+)\s*(\S+)?/.exec(stdout) ?? [];
   if (version === undefined || kubeletVersion === undefined || kubeletPath === undefined) {
     throw new UsageError(
-      `${image.reference} is no node image of kind, with a /kind/version and a kubelet: ${lastLines(failure || stdout, 1)}`,
+      `${image.reference} is not a kind node image, which has a /kind/version and a kubelet: ${lastLines(failure || stdout, 1)}`,
     );
   }
   return { image, flavour: init === undefined ? 'official' : 'assembled', version, kubeletVersion, kubeletPath };

@@ -108,7 +108,7 @@ function judgeTask(seen: SeenJob, task: z.infer<typeof taskSchema>, attempts: Al
     if (seen.job.Type.endsWith('batch')) return starting('has not ended');
     // Nomad keeps only the last ten events.
     if (CSIPluginConfig && start && !lastOf(events, 'Plugin became healthy'))
-      return starting('is no healthy plugin yet');
+      return starting('is not yet a healthy plugin');
     const previousMs = previous === undefined ? 0 : (lastOf(events, 'Terminated')?.Time ?? previous) - previous;
     return isSteady(around.now - upAt, previousMs) ? { upAt } : { ...starting('has only just started'), upAt };
   }

@@ -67,7 +67,7 @@ export class HostVolumes {
       rejectHostLimit(answer.text);
       fail({
         key: 'host volume: cannot create',
-        summary: "Nomad's mkdir plugin could not make a host volume.",
+        summary: `Nomad's mkdir plugin could not make a host volume on ${this.#node}.`,
         facts: { node: this.#node, answer: exchange },
         fix: "Make the client's host_volumes_dir writable, and see its log.",
       });

@@ -31,7 +31,7 @@ export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
     ...commonNodes(cluster),
     async restartAgent(node) {
       if (connection.nodes.some(({ name, role }) => name === node && role === 'control-plane')) {
-        skip(`${node} is also a server. As a dev agent, it would keep no state over a restart.`);
+        skip(`${node} is also a server, and seatrial restarts only clients: a dev agent would lose its state.`);
       }
       await machines.restartAgent(node);
       await clientIsReady(cluster, scope, node);
@@ -68,6 +68,6 @@ export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
       await machines.stopNode(node);
     },
     lacks: () => Promise.resolve('Nomad has no feature of Kubernetes'),
-    declareOutOfService: () => unsupported('Nomad has no mark for a node that will not come back.'),
+    declareOutOfService: () => unsupported('Nomad has no way to mark a node as out of service.'),
   };
 }

@@ -53,7 +53,7 @@ export class OwnPlugin {
       const controllers = [plugin.Controllers, ...Object.values(plugin.ControllerJobs)].flatMap(Object.keys);
       const nodesOnly = controllers.length === 0 && plugin.ControllersExpected === 0 && !plugin.ControllerRequired;
       if (nodesOnly || (controlled && !controllersCan(plugin, 'SupportsCreateDelete'))) {
-        unsupported('it declares that it makes no volumes, and seatrial uses none that exists.');
+        unsupported('it declares that it makes no volumes, and seatrial does not use existing volumes.');
       }
       const client = clients.find(({ ID }) => plugin.Nodes[ID]?.Healthy);
       if (client && controlled) {

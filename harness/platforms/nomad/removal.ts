@@ -131,7 +131,7 @@ class Removal {
     const rights = await this.attempt(`Any token, policy or namespace named ${this.#run}-*`, async () => {
       const held = await api.rights();
       if (held === 'limited' && (await findLease(api, this.#run))?.Meta?.acl !== undefined) {
-        throw new Error('Only a management token can list and delete them, and NOMAD_TOKEN is none.');
+        throw new Error('Only a management token can list and delete them, and NOMAD_TOKEN is not one.');
       }
       return held;
     });

@@ -62,7 +62,7 @@ export async function takeSnapshot(cluster: NomadCluster, scope: Scope, volume: 
   const unfit = secretsOf(cluster, plugin).find((pair) => /[^ -~]|,/.test(pair.join('')));
   if (unfit) {
     skip(
-      `Nomad could not delete a snapshot: it takes the secret ${unfit[0]} in a header, with no comma or line break.`,
+      `Nomad would be unable to delete the snapshot: it takes the secret ${unfit[0]} in a header, which allows only printable ASCII and no comma.`,
     );
   }
   const snapshot = { name: newName(cluster, scope), of: volume };

@@ -27,7 +27,7 @@ export function settingsOf({ ownSettings = {} }: Deployment, plugin: string): Ow
 export function bytesOf(size: string): number {
   if (/^\d+$/.test(size)) return Number(size);
   const [, amount, unit = '', binary] = /^([\d.]+) ?([MGT])(i?)B?$/.exec(size) ?? [];
-  if (amount === undefined) throw new Error(`"${size}" is no size such as 10GiB.`);
+  if (amount === undefined) throw new Error(`"${size}" is not a size such as 10GiB.`);
   return Math.ceil(Number(amount) * (binary ? 1024 : 1000) ** ('MGT'.indexOf(unit) + 2));
 }
 

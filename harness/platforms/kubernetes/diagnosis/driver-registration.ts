@@ -21,7 +21,7 @@ export function whyDriverWaits(
     if (/not a shared( or slave)? mount/.test(seen)) {
       const finding = {
         key: 'kubelet-directory-is-not-shared',
-        summary: `No CSI driver can start: ${kubeletDirectory} is not on a shared mount.`,
+        summary: `No CSI driver can start on ${node}: ${kubeletDirectory} is not on a shared mount.`,
         facts: { node, seen },
         fix: `Before the kubelet and the container runtime start, run mount --make-rshared on the mount that holds ${kubeletDirectory}.`,
       };
@@ -34,14 +34,14 @@ export function whyDriverWaits(
     return diagnoseStall(
       { ...state, audit: state.audit.filter(({ objectRef }) => objectRef?.resource === 'csinodes') },
       {
-        effect: 'The driver never registered',
+        effect: `The driver never registered on ${node}`,
         waitedMs,
         names: [node],
         overdue: runningMs.length > 0 && Math.min(...runningMs) >= limitMs('driverRegistration'),
         proven: true,
         otherwise: {
           key: 'driver-never-registered',
-          summary: 'The driver runs, and never registered: the kubelet did not pick up its socket.',
+          summary: `The driver runs on ${node}, and never registered: the kubelet did not pick up its socket.`,
           facts: { driver: name, node, socket: `in ${kubeletDirectory}/plugins_registry` },
           fix: `Keep the kubelet's --root-dir at /var/lib/kubelet, where drivers expect it. If it is elsewhere on purpose, every driver has to be deployed with that kubeletDirectory.`,
         },

@@ -75,7 +75,7 @@ export function whyOutOfReach(state: StorageState, claim: string, waitedMs: numb
   const others = state.nodes.filter((other) => isInReach(volume, other)).map(({ metadata }) => metadata?.name);
   const finding = {
     key: 'volume-in-wrong-topology',
-    summary: 'A class that binds late made a volume that the node of its first pod cannot use.',
+    summary: `A class that binds late made a volume that ${node.metadata?.name}, the node of its first pod, cannot use.`,
     facts: { expected: `a volume for ${node.metadata?.name}`, seen: `a volume for ${others.join(', ') || 'no node'}` },
     fix: 'Have the driver make each volume in the topology that CreateVolume prefers, and report that topology.',
   };
@@ -147,7 +147,7 @@ export function whyNotAttached(
     // Kubernetes derives the name of an in-tree volume on a node in a way that differs by driver.
     if (!volume.spec?.csi || node?.status?.volumesAttached?.some(({ name }) => name === nameOnNodes(volume)))
       return undefined;
-    const effect = 'The node was never told of the attachment';
+    const effect = `The attached volume never appeared in the status of the Node ${nodeName}`;
     return diagnoseStall(state, { effect, waitedMs, names: [nodeName], overdue: false });
   }
   if (attachment) return whyAttachmentWaits(state, attachment, waitedMs);
@@ -155,7 +155,7 @@ export function whyNotAttached(
   if (node && node.metadata?.annotations?.[CONTROLLER_MANAGED] !== 'true') {
     const finding = {
       key: 'controller-attach-detach-is-off',
-      summary: `${NEVER_ATTACHED}: the node does not let the controller attach, and a kubelet cannot attach a CSI volume.`,
+      summary: `${NEVER_ATTACHED}: the node ${nodeName} does not let the controller attach, and a kubelet cannot attach a CSI volume.`,
       facts: { node: nodeName, expected: `the annotation ${CONTROLLER_MANAGED}=true` },
       fix: "Remove enableControllerAttachDetach: false from the kubelet's configuration.",
     };
@@ -195,7 +195,11 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
     ? { key: 'detach-unfinished', what: 'the attacher did not release its VolumeAttachment', proven: isOurs }
     : user === undefined
       ? { key: 'detach-not-asked', what: 'nobody deleted its VolumeAttachment', proven: state.isExclusive }
-      : { key: 'still-in-use', what: 'its node still reports it as in use', proven: isOurs && state.isExclusive };
+      : {
+          key: 'still-in-use',
+          what: `the node ${user} still reports it as in use`,
+          proven: isOurs && state.isExclusive,
+        };
   const error = attachment?.status?.detachError?.message;
   return diagnoseStall(state, {
     effect,

@@ -232,7 +232,9 @@ export class KubernetesVolumes implements Volumes {
       const known = items.map(({ metadata }) => metadata?.name).join(', ') || 'none';
       if (!wanted) throw new Error(`The cluster has no StorageClass ${JSON.stringify(name)}. It has: ${known}.`);
       if (wanted.provisioner !== NO_PROVISIONER) return wanted;
-      throw new Error(`The StorageClass ${name} makes no volumes, and seatrial does not take one that is there.`);
+      throw new Error(
+        `The StorageClass ${name} makes no volumes, and seatrial does not use existing PersistentVolumes.`,
+      );
     }
     const found = defaultClassOf(items);
     if (!found) unsupported('The cluster has no default StorageClass.');
@@ -248,7 +250,7 @@ export class KubernetesVolumes implements Volumes {
     const free = volumes.find(({ spec }) => spec?.storageClassName === storageClass && !spec.claimRef);
     if (!free) return;
     skip(
-      `a claim of the StorageClass ${storageClass} could be bound to the free PersistentVolume ${free.metadata?.name}, and seatrial writes to no volume that is there.`,
+      `a claim of the StorageClass ${storageClass} could be bound to the free PersistentVolume ${free.metadata?.name}, and seatrial does not write to existing volumes.`,
     );
   }
 

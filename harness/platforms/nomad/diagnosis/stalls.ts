@@ -124,7 +124,7 @@ export function taskFailures(allocation: Allocation): Finding[] {
     if (event.DisplayMessage.includes('failed to find storage provider info')) {
       return {
         key: CLAIMED_TOO_EARLY,
-        summary: 'The client claimed a volume before its plugin had registered, and failed the allocation.',
+        summary: `The client ${NodeName} claimed a volume before its plugin had registered, and failed the allocation.`,
         facts,
         fix: 'Drain a client before restarting it, and see that its plugin stays healthy.',
       };
@@ -134,7 +134,7 @@ export function taskFailures(allocation: Allocation): Finding[] {
     const fix = taskFix(event.DisplayMessage);
     return {
       key: `task failed: ${task}: ${event.Type}`,
-      summary: `Nomad could not run the task "${task}".`,
+      summary: `Nomad could not run the task "${task}" on ${NodeName}.`,
       facts: {
         ...facts,
         ...(fix === undefined && { see: "the allocation's events and the client's log in the evidence" }),
