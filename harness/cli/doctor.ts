@@ -10,7 +10,7 @@ import { architectureOf, engineInfo, infoOfThisMachine, type EngineInfo } from '
 import { ownedFolder } from '../process/owned-folder.ts';
 import { helmSource } from '../containers/images/helm.ts';
 import { ImageUnavailable } from '../containers/images/image.ts';
-import { sourcesAtSight, type ImageSources } from '../containers/images/sources.ts';
+import { sourcesWithoutPulling, type ImageSources } from '../containers/images/sources.ts';
 import { sourceOf } from '../distributions/node-images.ts';
 import { whyEngineCannotRun } from '../distributions/registry.ts';
 import { newestWithSource } from '../distributions/release-choice.ts';
@@ -71,7 +71,7 @@ export async function doctor(): Promise<number> {
     ? `${address.host}: ${info.description}`
     : "seatrial's private engine, since no other was found";
   const machine = [...judgeMachine(info, kernel), await judgeTemporaryFolder(), await judgeCache()];
-  const sources = sourcesAtSight({ architecture, address, isPrivate: address === undefined });
+  const sources = sourcesWithoutPulling({ architecture, address, isPrivate: address === undefined });
   const targets = await Promise.all(defaultTargets().map((target) => judgeSource(info, sources, target)));
 
   print({ subject: 'engine', level: 'ok', text: [`${where}, ${architecture}`, ...passedOver].join('\n') });

@@ -47,7 +47,7 @@ export const CONFIG_FLAG = {
   config: { value: 'file', help: 'the configuration (default: seatrial.yaml, if it is here)' },
 } satisfies Record<string, Flag>;
 
-/** `prove` has these too. */
+/** `prove` has these too, and `bisect` all but `jobs`. */
 export const CHECKING_FLAGS = {
   ...CONFIG_FLAG,
   only: { value: 'glob', repeats: true, help: 'run only these checks' },

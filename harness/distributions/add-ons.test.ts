@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { testFolder } from '../../scripts/test-folder.ts';
 import { readManifests } from '../config/manifests.ts';
 import { Origin } from '../config/origin.ts';
-import { inOrderOfApplying, passes } from './add-ons.ts';
+import { inOrderOfApplying, isTransient } from './add-ons.ts';
 
 const read = (files) => readManifests(testFolder(files).path, Origin.of('manifests'));
 
@@ -49,5 +49,5 @@ it.each([
   ['.spec.timeoutSeconds: field not declared in schema', false],
   ['namespaces "harbour" not found', false],
 ])('waits out %s: %s', (complaint, expected) => {
-  expect(passes(complaint, read({ 'crd.yaml': definition }))).toBe(expected);
+  expect(isTransient(complaint, read({ 'crd.yaml': definition }))).toBe(expected);
 });

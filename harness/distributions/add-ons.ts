@@ -31,7 +31,7 @@ const STARTING =
   /connection refused|was refused|unable to handle the request|ServiceUnavailable|(apiserver|runtime core) not ready|failed calling webhook|serviceaccount "default" not found|namespaces "(default|kube-[a-z-]+)" not found|i\/o timeout|handshake timeout|request timed out/i;
 
 /** Whether kubectl's complaint ends by itself: the API server, a webhook or a new definition is not served yet. */
-export function passes(complaint: string, files: ManifestFile[]): boolean {
+export function isTransient(complaint: string, files: ManifestFile[]): boolean {
   const defined = JSON.stringify(files.flatMap(({ objects }) => objects.filter(({ kind }) => kind === FIRST[0])));
   const unknown = [...complaint.matchAll(/no matches for kind ("\w+") in version "[^"]*\/([^"]+)"/g)];
   if (unknown.length === 0) return STARTING.test(complaint);
@@ -46,7 +46,7 @@ const FAILED_HOOK = /failed (pre|post)-install: .*\b(job|pod)\b.*fail/is;
 /** Puts the target's manifests and charts into a cluster. It waits for no workload, unless a hook or a webhook does. */
 export class AddOnInstallation {
   readonly addOns: AddOn[] = [];
-  /** What it is at, or what holds it up. */
+  /** What it is doing, or what holds it up. */
   doing = "the add-ons' installation has begun";
   readonly #infra: Infrastructure;
   readonly #api: Api;
@@ -86,14 +86,14 @@ export class AddOnInstallation {
   }
 
   /** Gives the add-on up, where the webhook that it waits for may be a workload that cannot start. */
-  async #waitOut(addOn: AddOn, complaint: string): Promise<true | NotYet> {
+  async #retryOrGiveUp(addOn: AddOn, complaint: string): Promise<true | NotYet> {
     const { own = [] } = (WEBHOOK.test(complaint) && (await this.survey())) || {};
     if (!own.some(cannotStart) || !isDecided(own)) return notYet((this.doing = complaint));
     addOn.unfinished = complaint;
     return true;
   }
 
-  #lacksAnUnfinished(complaint: string): boolean {
+  #needsAnUnfinishedAddOn(complaint: string): boolean {
     return OF_A_CHART.test(complaint) && this.addOns.some(({ unfinished }) => unfinished !== undefined);
   }
 
@@ -115,9 +115,9 @@ export class AddOnInstallation {
       const { stderr, failure } = await controlPlane.exec(kubectl, { input, limit: 'nodeCommand' });
       if (failure === '') return true;
       const complaint = `${path} could not be applied: ${lastLines(stderr || failure, 10).slice(0, 2000)}`;
-      if (passes(stderr, this.#files)) return this.#waitOut(addOn, complaint);
+      if (isTransient(stderr, this.#files)) return this.#retryOrGiveUp(addOn, complaint);
       if (hasChartsAhead && OF_A_CHART.test(stderr)) return 'later';
-      if (!this.#lacksAnUnfinished(stderr)) throw new Error(complaint);
+      if (!this.#needsAnUnfinishedAddOn(stderr)) throw new Error(complaint);
       addOn.unfinished = complaint;
       return true;
     });
@@ -134,12 +134,12 @@ export class AddOnInstallation {
       if (failure === '') return true;
       const said = (stderr || failure).replace(/^[^]*?Error: (INSTALLATION FAILED: )?/, '').trim();
       const complaint = `${chart.chart} could not be installed: ${said.slice(0, 2000)}`;
-      if (passes(stderr, this.#files)) {
-        const outcome = await this.#waitOut(addOn, complaint);
+      if (isTransient(stderr, this.#files)) {
+        const outcome = await this.#retryOrGiveUp(addOn, complaint);
         if (outcome !== true) await release.uninstall(this.#signal);
         return outcome;
       }
-      if (!FAILED_HOOK.test(stderr) && !this.#lacksAnUnfinished(stderr)) throw new Error(complaint);
+      if (!FAILED_HOOK.test(stderr) && !this.#needsAnUnfinishedAddOn(stderr)) throw new Error(complaint);
       addOn.unfinished = complaint;
       return true;
     });

@@ -36,7 +36,7 @@ async function requireAssembly(
     if (why !== undefined && (await condaClient()) === undefined) throw new ImageUnavailable(`${why}, and ${noConda}`);
     await requireBase(sources);
   } catch (error) {
-    // Behind an air gap it has been brought along, and there is nothing to make it with.
+    // Behind an air gap the image was loaded ready-made, so what builds it may be missing.
     if (!(error instanceof ImageUnavailable) || (await sources.lackOf(reference)) !== undefined) throw error;
   }
   return { ...assembly, version, reference };

@@ -10,7 +10,7 @@ const FATAL = /"command failed"|^F\d{4} |level=fatal|^(==> )?Error\b|^panic: |^u
 const ERROR = /^E\d{4} |level=error|\[ERROR\]/;
 
 /** The line that says why a program exited. The last line of all is often its usage, a stack or a shutdown. */
-export function errorLine(output: string): string {
+function errorLine(output: string): string {
   // The container runtime puts a time and a stream before each line of a pod.
   const lines = output
     .trim()
@@ -24,7 +24,7 @@ export function errorLine(output: string): string {
 }
 
 /** The error line first, and then both ends of the output. */
-export function describeExit(output: string): string {
+function describeExit(output: string): string {
   const lines = output
     .trim()
     .split('\n')
@@ -41,7 +41,7 @@ export function exitLoop(agentLog: string): string | undefined {
 }
 
 // The kubelet numbers a container's logs by its restarts.
-const lookAround = `tail -n 2000 /var/log/agent.log 2>/dev/null ||
+const READ_LOGS = `tail -n 2000 /var/log/agent.log 2>/dev/null ||
   journalctl --unit kubelet --no-pager --output cat --lines 2000 2>/dev/null
 for log in /var/log/pods/kube-system_*-control-plane*_*/*/${exitsThatMakeALoop}.log; do
   [ -s "$log" ] && echo "\${log%/*}" && cat "$log"
@@ -52,7 +52,7 @@ true`;
 export async function crashLoop(infra: Infrastructure, nodes = infra.nodes): Promise<string | undefined> {
   for (const node of nodes) {
     const [{ name }, container] = [node, infra.containerOf(node)];
-    const seen = await container.exec(['sh', '-c', lookAround]);
+    const seen = await container.exec(['sh', '-c', READ_LOGS]);
     if (seen.exitCode !== 0) {
       const log = (await container.logs(20).catch(messageOf)).trim();
       throw new Error(`The node ${name} has stopped: ${log === '' ? '' : `${describeExit(log)}\n`}${seen.failure}`);

@@ -76,7 +76,7 @@ export class HealthMonitor implements Disposable {
       try {
         const trouble = await within('a health probe', { limit: 'health', signal: this.signal }, probe.look());
         if (trouble === undefined) continue;
-        // The disposal of a cluster is no trouble.
+        // A cluster that is being removed is expected to stop.
         if (!this.#disposal.signal.aborted) this.#trouble.abort(new Error(trouble));
         return undefined;
       } catch (error) {

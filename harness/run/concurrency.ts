@@ -11,10 +11,10 @@ export function targetsAtOnce(
   kernel?: Pick<KernelFacts, 'inotifyInstances' | 'availableBytes'>,
 ): number {
   const { forATarget, forTheMachine } = INOTIFY_INSTANCES;
-  const room = [
+  const limits = [
     cores / CORES_FOR_A_TARGET,
     Math.min(memoryBytes, kernel?.availableBytes ?? Infinity) / BYTES_FOR_A_TARGET,
     ((kernel?.inotifyInstances ?? Infinity) - forTheMachine) / forATarget[cgroupVersion === '2' ? '2' : '1'],
   ];
-  return Math.max(1, Math.floor(Math.min(...room)));
+  return Math.max(1, Math.floor(Math.min(...limits)));
 }

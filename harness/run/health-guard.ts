@@ -4,7 +4,7 @@ import type { CheckResult } from '../report/results.ts';
 import { apiProbe } from './api-health.ts';
 import { nodeLossReader, involves } from './lost-nodes.ts';
 
-/** Keeps a cluster that has died from being judged. What the run itself does to the cluster is no death. */
+/** Keeps a cluster that has died from being judged. An outage that the run itself causes does not count. */
 export interface HealthGuard {
   /** The same cluster. Restarts, reboots, stops and upgrades must go through this one. */
   cluster: Cluster;

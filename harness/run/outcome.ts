@@ -82,7 +82,7 @@ export function decideOutcome<Result extends Observation>(
   );
   if (result.outcome === 'failed' && isAccepted?.(result)) return { ...result, outcome: 'known-failure' };
   if (!mayBeBlocked(result)) return result;
-  // Where it has named a cause that stands, it is not the workloads' doing.
+  // If a check that it blames has findings of its own, workloads that cannot start are not the cause.
   const hasCause = prerequisites.some((one) => result.blockedBy?.includes(one.id) && one.findings);
   const causes = prerequisites.filter((one) => !(hasCause && one.unstarted) && explains(one, result));
   const failed = causes.filter(({ outcome }) => outcome === 'failed').map(({ id }) => id);

@@ -48,8 +48,8 @@ function intrusion(check: Check): string | undefined {
 
 function notPossible(check: Check, target: AnyTarget): string | undefined {
   const { disposable, sharedDirectory } = capabilitiesOf(target);
-  const harm = disposable ? undefined : intrusion(check);
-  if (harm !== undefined) return `It ${harm}, and the cluster is not marked as disposable.`;
+  const effect = disposable ? undefined : intrusion(check);
+  if (effect !== undefined) return `It ${effect}, and the cluster is not marked as disposable.`;
   if (needsAny(check, ...driverProfiles, ...PROBE_NEEDS, 'cloud') && !takesImages(target)) {
     return "It needs seatrial's images. Set `registry` after `seatrial images --push`, or give the hook `loadImages`.";
   }

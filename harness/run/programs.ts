@@ -46,7 +46,7 @@ export async function chooseMainDriver(needs: Set<Need>, delivery: ImageDelivery
   return isUsed && (await delivery.hasHostpath()) ? 'csi-hostpath' : 'witness';
 }
 
-/** Pulls or builds them before any cluster starts, so that a failed build costs no start, and a start no CPU. */
+/** Pulls or builds them before any cluster starts, so that no cluster starts in vain, or competes with a build for CPU. */
 export async function gatherPrograms(
   target: AnyTarget,
   wanted: Wanted,

@@ -24,7 +24,7 @@ import { ResultCollector } from './result-collector.ts';
 
 /** Says why a cluster's nodes never became ready. It needs no pod. */
 const READINESS = 'node-auth/nodes-register';
-/** Say so in its place, where the start has seen that the network's workloads cannot start. */
+/** These run in its place, where the start has seen that the network's workloads cannot start. */
 const WORKLOADS = { own: 'addons/own-workloads-start', system: 'addons/system-workloads-start' };
 
 export interface CheckRun extends HealthGuard {

@@ -43,6 +43,6 @@ export interface RunContext {
   /** For what the exit code must show, and the results cannot: a mistake of the user's, or results that were lost. */
   onTrouble: (error: Error) => void;
   onKept?: (target: string, connection: Connection) => void;
-  /** The last word on the results before they are stored: a baseline, required checks. */
+  /** The last change to the results before they are stored: a baseline, required checks. */
   review?: (results: Results) => Results;
 }

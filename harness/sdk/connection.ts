@@ -42,7 +42,7 @@ const common = {
   rootless: z.boolean().optional(),
 };
 
-export const connectionSchema = z.discriminatedUnion('platform', [
+const connectionSchema = z.discriminatedUnion('platform', [
   z.object({
     platform: z.literal('kubernetes'),
     ...common,

@@ -26,6 +26,6 @@ export function meansOffline(failure: string): boolean {
 }
 
 /** Whether a machine that has a network says this too, for a moment. */
-export function mayPass(failure: string): boolean {
+export function mayBeTransient(failure: string): boolean {
   return /server misbehaving|Temporary failure in name resolution|no route to host/i.test(failure);
 }

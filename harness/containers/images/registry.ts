@@ -9,7 +9,7 @@ import { lastLines, type Finished } from '../../process/command.ts';
 import { viewOf, type Engine } from '../engine.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { inspectImage, removeImage, tagImage } from './engine-images.ts';
-import { mayPass, meansAbsent, meansOffline, meansOtherPlatform } from './pull-failure.ts';
+import { mayBeTransient, meansAbsent, meansOffline, meansOtherPlatform } from './pull-failure.ts';
 import { loopbackPort, partsOf } from './references.ts';
 
 const PULL_RETRIES = 3;
@@ -73,7 +73,7 @@ export async function pullOfficial(engine: Engine, reference: string): Promise<s
   const [offline, { host }] = [unreachable.get(engine.address) ?? new Map<string, string>(), partsOf(reference)];
   if (offline.has(host)) return offline.get(host);
   let failure = await pull(engine, reference);
-  for (let retries = 0; retries < PULL_RETRIES && mayPass(failure ?? ''); retries++) {
+  for (let retries = 0; retries < PULL_RETRIES && mayBeTransient(failure ?? ''); retries++) {
     await sleep(limitMs('pullRetry') / PULL_RETRIES, undefined, { signal: engine.signal });
     failure = await pull(engine, reference);
   }

@@ -28,7 +28,10 @@ async function namesIn(archive: string): Promise<string[]> {
 }
 
 /** Whether it is in the cache, in the user's engine or in $SEATRIAL_IMAGES. */
-async function isAtHand({ architecture, address, isPrivate, signal }: Host, reference: string): Promise<boolean> {
+async function isOnThisMachine(
+  { architecture, address, isPrivate, signal }: Host,
+  reference: string,
+): Promise<boolean> {
   const tag = withoutDigest(reference);
   if (existsSync(cachePath('built', archiveName(tag, architecture)))) return true;
   for (const name of isPrivate ? [] : new Set([reference, tag])) {
@@ -44,7 +47,7 @@ async function isInRegistry({ signal }: Host, reference: string): Promise<boolea
 /** For a run. It spares the pull where the makers' registry can simply be asked. */
 export async function lackOf(engine: Engine, name: string): Promise<string | undefined> {
   const reference = qualified(name);
-  if (await isAtHand(engine, reference)) return undefined;
+  if (await isOnThisMachine(engine, reference)) return undefined;
   if (isOwn(reference)) return (await readyImage(engine, reference)) ? undefined : `${reference} has not been built`;
   if (engine.registry === undefined && withoutRegistry(engine, reference) === undefined) {
     const ask = async (): Promise<string | undefined> =>
@@ -61,10 +64,10 @@ export function sourcesOf(engine: Engine): ImageSources {
 }
 
 /** These only look: nothing is pulled or loaded. A registry's trouble is thrown. */
-export function sourcesAtSight(host: Host): ImageSources {
-  async function lackAtSight(name: string): Promise<string | undefined> {
+export function sourcesWithoutPulling(host: Host): ImageSources {
+  async function lackWithoutPulling(name: string): Promise<string | undefined> {
     const reference = qualified(name);
-    if (await isAtHand(host, reference)) return undefined;
+    if (await isOnThisMachine(host, reference)) return undefined;
     if (!isOwn(reference)) {
       const unasked = withoutRegistry(host, reference);
       return unasked ?? ((await isInRegistry(host, reference)) ? undefined : `there is no image ${reference}`);
@@ -73,5 +76,5 @@ export function sourcesAtSight(host: Host): ImageSources {
     const isPrebuilt = prebuilt && (await isInRegistry(host, inRegistry(prebuilt, reference)));
     return isPrebuilt ? undefined : `${reference} has not been built`;
   }
-  return { architecture: host.architecture, lackOf: lackAtSight };
+  return { architecture: host.architecture, lackOf: lackWithoutPulling };
 }

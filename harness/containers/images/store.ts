@@ -154,7 +154,7 @@ function pullOwn(engine: Engine, registry: string, reference: string): Promise<s
   return once(engine, remote, async () => ((await pullAs(engine, remote, reference)) ? reference : undefined));
 }
 
-/** $SEATRIAL_PREBUILT only spares a build, so its trouble is told and ends nothing. */
+/** $SEATRIAL_PREBUILT only saves a build, so a failed pull is reported and the run goes on. */
 async function pullPrebuilt(engine: Engine, reference: string): Promise<string | undefined> {
   const registry = process.env['SEATRIAL_PREBUILT'];
   if (!registry) return undefined;

@@ -42,7 +42,7 @@ function whyUnusable(client: ListedClient, { datacenters }: Criteria): string | 
 }
 
 /** Those that could run a plugin come first, and a server comes after the plain clients. */
-function reluctance({ Name, Drivers }: ListedClient, { servers }: Criteria): number {
+function rank({ Name, Drivers }: ListedClient, { servers }: Criteria): number {
   const lacks = (what: string): boolean =>
     Drivers?.['docker']?.Attributes?.[`driver.docker.${what}.enabled`] !== 'true';
   return (servers.includes(Name) ? 4 : 0) + (lacks('privileged') ? 2 : 0) + Number(lacks('volumes'));
@@ -55,7 +55,7 @@ export function chooseClients(
 ): { chosen: ListedClient[]; reasons: Map<ListedClient, string> } {
   const fit = all
     .filter((client) => whyUnusable(client, criteria) === undefined)
-    .sort((one, other) => reluctance(one, criteria) - reluctance(other, criteria));
+    .sort((one, other) => rank(one, criteria) - rank(other, criteria));
   const hosts = criteria.pluginHosts.flatMap((ids) => fit.find(({ ID }) => ids.includes(ID)) ?? []);
   const wanted = [...hosts, ...fit].filter(
     (client, index, list) => list.findIndex(({ Name }) => Name === client.Name) === index,

@@ -7,7 +7,7 @@ import { registriesFile } from './registries.ts';
 /** Nothing would serve their StorageClass or their API, and checks would take that for the cluster's fault. */
 const pulledAddOns = ['coredns', 'local-storage', 'metrics-server', 'traefik'];
 
-/** The rates are the defaults from 1.27. At the 5 a second of older kubelets, checks that run side by side starve. */
+/** The rates are the defaults from 1.27. At the 5 a second of older kubelets, checks that run side by side are throttled. */
 const kubeletArgs = ['--node-status-update-frequency=1s', '--kube-api-qps=50', '--kube-api-burst=100'];
 
 /** As on kind. The disk is the machine's: once it was 85% full, a kubelet would remove images that it cannot pull again. */

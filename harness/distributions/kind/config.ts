@@ -56,7 +56,7 @@ export const flavours: Record<KindRelease['flavour'], Flavour> = {
   },
 };
 
-/** They only save time, so a target that has its own word on one keeps it. */
+/** They only save time, so each is left out where the target sets it itself. */
 const speedUps = [
   {
     key: /nodeStatusUpdateFrequency|node-status-update-frequency/,

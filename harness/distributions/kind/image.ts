@@ -33,7 +33,7 @@ const containerd2 = ['containerd', 'containerd-shim-runc-v2', 'ctr'].map((name):
 }));
 
 /** In place of Debian's 1.7. A kubelet is due to need 2 from 1.38, and an upgrade keeps the runtime of the minor before. */
-export function runtimeFor(version: string): GoProgram[] {
+function runtimeFor(version: string): GoProgram[] {
   return (semver.coerce(version)?.minor ?? 0) >= 37 ? containerd2 : [];
 }
 

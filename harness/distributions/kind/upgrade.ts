@@ -94,7 +94,7 @@ export async function upgradeKind(
   upgrade: KindUpgrade,
 ): Promise<string> {
   const { loadImages } = flavours[upgrade.from.flavour].commands;
-  const kit = `${sharedDirectory}/${await unpack(infra, upgrade.to, 'everything')}`;
+  const unpacked = `${sharedDirectory}/${await unpack(infra, upgrade.to, 'everything')}`;
   async function run({ name }: NodeSpec, command: string[]): Promise<void> {
     const { exitCode, stdout, stderr } = await machines.exec(name, command).catch(async (error: unknown) => {
       const crash = await crashLoop(infra);
@@ -106,15 +106,15 @@ export async function upgradeKind(
   }
 
   // Every node first, since kube-proxy is rolled out as soon as the control plane is done.
-  for (const node of infra.nodes) await run(node, [...loadImages.slice(0, -1), `${kit}/${node.role}.tar`]);
+  for (const node of infra.nodes) await run(node, [...loadImages.slice(0, -1), `${unpacked}/${node.role}.tar`]);
   const moves = ({ role }: NodeSpec): boolean => role === 'control-plane' || !upgrade.skewed;
   for (const node of infra.nodes.filter(moves)) {
-    await run(node, ['sh', '-c', INSTALL, kit, 'kubeadm', 'kubectl']);
+    await run(node, ['sh', '-c', INSTALL, unpacked, 'kubeadm', 'kubectl']);
     await run(node, upgradeCommand(upgrade, node.role, node === infra.controlPlane));
-    await run(node, ['sh', '-c', INSTALL, kit, 'kubelet']);
+    await run(node, ['sh', '-c', INSTALL, unpacked, 'kubelet']);
     await machines.restartAgent(node.name);
     if (node.role === 'control-plane') await awaitControlPlane(infra, machines, node.name);
   }
-  await run(infra.controlPlane, ['rm', '-r', kit]);
+  await run(infra.controlPlane, ['rm', '-r', unpacked]);
   return awaitUpgrade(infra, connection, (node) => (moves(node) ? upgrade.to.kubeletVersion : undefined));
 }

@@ -27,7 +27,7 @@ function hasReported({ TaskStates }: Allocation): boolean {
   return TaskStates[PROBE_TASK]?.State === 'dead' && !TaskStates[PROBE_TASK].Failed;
 }
 
-/** A batch job of the probe. */
+/** A job that runs the probe. */
 export class NomadWorkload implements Workload {
   readonly #cluster: NomadCluster;
   readonly #scope: Scope;

@@ -1,6 +1,6 @@
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 
-export const SIDECAR_ROLES = ['provisioner', 'attacher', 'resizer', 'snapshotter', 'snapshot-controller'] as const;
+const SIDECAR_ROLES = ['provisioner', 'attacher', 'resizer', 'snapshotter', 'snapshot-controller'] as const;
 export type SidecarRole = (typeof SIDECAR_ROLES)[number];
 
 /** Flags that only this program has. They give it away where a vendor has renamed it. */
@@ -13,7 +13,7 @@ const OWN_FLAGS: Record<SidecarRole, string[]> = {
 };
 
 /** Containers that stand beside a driver, and take no step of a volume's life. */
-const BYSTANDER = /liveness|health-monitor|rbac-proxy|operator|webhook|addon-resizer|metrics/;
+const AUXILIARY = /liveness|health-monitor|rbac-proxy|operator|webhook|addon-resizer|metrics/;
 
 /** The words of its command line, also where a shell runs it, with the variables that have a plain value filled in. */
 function wordsOf({ command = [], args = [], env = [] }: V1Container): string[] {
@@ -39,7 +39,7 @@ function namesOf({ name, image = '', command = [] }: V1Container): string[] {
 export function roleOf(container: V1Container): SidecarRole | undefined {
   const names = namesOf(container);
   // An operator's image may hold the sidecar too.
-  const [named] = names.flatMap((name) => SIDECAR_ROLES.filter((role) => name.includes(role) && !BYSTANDER.test(name)));
+  const [named] = names.flatMap((name) => SIDECAR_ROLES.filter((role) => name.includes(role) && !AUXILIARY.test(name)));
   return named ?? SIDECAR_ROLES.find((role) => OWN_FLAGS[role].some((flag) => flagOf(container, flag) !== undefined));
 }
 
@@ -61,7 +61,7 @@ export function isRegistrar(container: V1Container): boolean {
 
 /** Whether it may be the driver's own program, which the sidecars call. */
 export function isPlugin(container: V1Container): boolean {
-  return !roleOf(container) && !isRegistrar(container) && !namesOf(container).some((name) => BYSTANDER.test(name));
+  return !roleOf(container) && !isRegistrar(container) && !namesOf(container).some((name) => AUXILIARY.test(name));
 }
 
 /** It calls a driver as the sidecars do, and nothing says which one it is. */

@@ -7,7 +7,7 @@ import { FINAL, LATENESS } from '../diagnosis/stall.ts';
 /** Two controllers wrote one object at once. The loser tries again. */
 const CONFLICT = /the object has been modified/;
 
-export function mayPass(answer: string): boolean {
+export function mayBeTransient(answer: string): boolean {
   return isPending(answer) || isQuotaRefusal(answer) || LATENESS.test(answer) || CONFLICT.test(answer);
 }
 
@@ -23,5 +23,7 @@ export function lastingAnswer(
     key: `${step.key}: ${withoutGeneratedNames(answer)}`,
     summary: `${step.effect}: ${answer.replace(/\.?$/, '.')}`,
   };
-  return [{ finding, unproven: mayPass(answer), certain: FINAL.test(answer) && waitedMs >= limitMs('stalledStep') }];
+  return [
+    { finding, unproven: mayBeTransient(answer), certain: FINAL.test(answer) && waitedMs >= limitMs('stalledStep') },
+  ];
 }

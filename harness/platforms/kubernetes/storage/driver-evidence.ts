@@ -45,8 +45,8 @@ export function servingPods(state: StorageState, prefix: string): DriverPod[] {
   const pods = [...new Set(drivers)].flatMap((driver) => {
     const own = driverPodsOf(state, driver);
     // A large cluster has a node plugin on each of hundreds of nodes. Two stand for the others.
-    const rank = ({ title }: DriverPod): DriverPod[] => own.filter((one) => one.title === title);
-    return own.filter((one) => nodes.includes(one.spec.nodeName) || rank(one).indexOf(one) < 2);
+    const ofSameWorkload = ({ title }: DriverPod): DriverPod[] => own.filter((one) => one.title === title);
+    return own.filter((one) => nodes.includes(one.spec.nodeName) || ofSameWorkload(one).indexOf(one) < 2);
   });
   const shared = (state.controllers?.pods ?? []).filter(({ spec }) => hasRole(spec, 'snapshot-controller'));
   return [...new Set([...pods, ...(pods.length > 0 ? shared : [])])];

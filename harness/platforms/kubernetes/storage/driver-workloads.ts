@@ -50,7 +50,7 @@ function problemsOf(pod: V1Pod, around: Surroundings): Problem[] {
 }
 
 /** The pods that may be parts of storage drivers, and such workloads that want a pod and have none. */
-export function driverPodsAmong(pods: V1Pod[], workloads: V1Deployment[], around: Surroundings): DriverPod[] {
+function driverPodsAmong(pods: V1Pod[], workloads: V1Deployment[], around: Surroundings): DriverPod[] {
   const candidates = workloads.filter(({ spec }) => spec?.template.spec && mayBeOfADriver(spec.template.spec));
   const running = pods.flatMap((pod) => {
     const { metadata = {}, spec } = pod;

@@ -8,7 +8,7 @@ import type { KubernetesCluster } from '../cluster.ts';
 import { whySidecarIsSilent } from '../diagnosis/sidecar-trouble.ts';
 import { csiSourceOf } from '../diagnosis/storage-classes.ts';
 import { named, type StorageState } from '../diagnosis/storage-state.ts';
-import { lastingAnswer, mayPass } from './answers.ts';
+import { lastingAnswer, mayBeTransient } from './answers.ts';
 import { limitFor } from './claim.ts';
 import { podNamed } from './probe-pod.ts';
 import type { StorageView } from './view.ts';
@@ -53,7 +53,7 @@ export async function expand(
     if (
       wasInUse &&
       error !== undefined &&
-      !mayPass(error) &&
+      !mayBeTransient(error) &&
       /FailedPrecondition|offline|in[- ]use|attached/i.test(error)
     ) {
       unsupported(`its driver does not expand a volume that is in use: ${error}`);

@@ -41,7 +41,7 @@ async function hasAController(api: Api): Promise<boolean> {
   return pods.some((pod) => hasRole(pod, 'snapshot-controller'));
 }
 
-/** Returns false where the cluster has the definitions or their controller. It is then to have both, and gets no help. */
+/** Returns false where the cluster has the definitions or their controller. It must then bring both itself. */
 export async function installSnapshotDefinitions(api: Api): Promise<boolean> {
   if (!(await api.serves(CRD.apiVersion, CRD.kind))) return false;
   const definitions = Object.entries(PLURALS).map(([kind, plural]) => definition(kind, plural));
