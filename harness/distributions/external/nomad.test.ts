@@ -40,7 +40,7 @@ test.each([
   [{ NOMAD_CACERT: at('absent') }, /NOMAD_CACERT cannot be read/],
   [{ NOMAD_CACERT: notes }, /nothing in PEM form/],
   [{ NOMAD_CLIENT_CERT: pem }, /go together/],
-  [{ NOMAD_CLIENT_CERT: pem, NOMAD_CLIENT_KEY: pem }, /no certificate and its key/],
+  [{ NOMAD_CLIENT_CERT: pem, NOMAD_CLIENT_KEY: pem }, /not a certificate and its key/],
   [{ NOMAD_TOKEN: 'Secret ID = 1234' }, /^NOMAD_TOKEN holds more than a token\D+$/],
   [{ NOMAD_NAMESPACE: '*' }, /one Nomad namespace/],
 ])('%j is a mistake', (environment, words) => expect(() => endpointOf(secure, environment)).toThrow(words));
