@@ -1,3 +1,4 @@
+import type { ClusterContext } from '../sdk/cluster-context.ts';
 import type { Machines } from '../sdk/connection.ts';
 import { runOn } from './node-command.ts';
 
@@ -18,4 +19,11 @@ export function filesByShell(machines: Machines): NodeFiles {
     exists,
     read: async (node, path) => ((await exists(node, path)) ? runOn(machines, node, ['cat', path]) : undefined),
   };
+}
+
+/** `a mount on NODE`, for each node whose mount table holds `text`. None where no command can be run on the nodes. */
+export async function mountsOnNodes({ machines, connection }: ClusterContext, text: string): Promise<string[]> {
+  const nodes = connection.capabilities.exec ? connection.nodes : [];
+  const mounts = await Promise.all(nodes.map((node) => filesByShell(machines).read(node.name, '/proc/1/mountinfo')));
+  return nodes.flatMap((node, index) => (mounts[index]?.includes(text) ? `a mount on ${node.name}` : []));
 }

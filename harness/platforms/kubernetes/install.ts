@@ -4,6 +4,7 @@ import type { Need } from '../../sdk/check.ts';
 import type { KubernetesConnection } from '../../sdk/connection.ts';
 import { driverName } from '../../sdk/deployment.ts';
 import { Scope } from '../../sdk/scope.ts';
+import { together } from '../../process/command.ts';
 import { debugError } from '../../process/debug-log.ts';
 import { messageOf, type Api } from './api.ts';
 import { RUN_LABEL } from './pod-defaults.ts';
@@ -32,10 +33,7 @@ function namespace(name: string, level: 'baseline' | 'privileged' | undefined): 
 }
 
 async function applyAll(api: Api, objects: KubernetesObject[]): Promise<void> {
-  // All of them end before a failure is thrown, or the clean-up could miss one.
-  const applying = objects.map((object) => api.apply(object));
-  await Promise.allSettled(applying);
-  await Promise.all(applying);
+  await together(objects.map((object) => api.apply(object)));
 }
 
 /** Installs the snapshot CRDs if a driver of ours needs them and the cluster has none. Returns what else it takes. */

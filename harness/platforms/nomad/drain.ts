@@ -6,7 +6,7 @@ import { skip } from '../../sdk/verdict.ts';
 import { unexpected, type Api } from './api.ts';
 import { POLLING, type NomadCluster } from './cluster.ts';
 import { describeAllocations } from './diagnosis/stalls.ts';
-import { allocationSchema, hasEnded, listOf } from './objects.ts';
+import { allocationSchema, hasEnded, listOf, RUN_META } from './objects.ts';
 import { isPluginJob } from './plugin-job.ts';
 import { isDenial, type Request } from './request.ts';
 
@@ -28,7 +28,7 @@ export async function drain({ api, prefix }: NomadCluster, scope: Scope, node: s
   const { ID } = await api.client(node);
   const DrainSpec = { Deadline: 2 * limitMs('wait') * 1e6 };
   // By the mark, the next run finds what a killed one left.
-  const body = { DrainSpec, Meta: { 'seatrial-run': api.run } };
+  const body = { DrainSpec, Meta: { [RUN_META]: api.run } };
   await changeClient(api, { method: 'PUT', path: `node/${ID}/drain`, body });
   scope.defer(() => endDrain(api, ID));
   const look = async (): Promise<unknown> => {

@@ -2,7 +2,7 @@ import { notYet, type NotYet } from '../../process/waiting.ts';
 import type { Deployment } from '../../sdk/deployment.ts';
 import { Scope } from '../../sdk/scope.ts';
 import { describeAllocations, NODE_ID } from './diagnosis/stalls.ts';
-import { allocationSchema, evaluationSchema, hasEnded, listOf } from './objects.ts';
+import { allocationSchema, evaluationSchema, hasEnded, listOf, metaOf } from './objects.ts';
 import type { Allocation, Client, Evaluation } from './objects.ts';
 import type { Api } from './api.ts';
 import { POLLING } from './cluster.ts';
@@ -51,7 +51,7 @@ export function jobOf(id: string, spec: JobSpec, clients: Client[], run: string)
     Type: spec.Type,
     ID: id,
     Name: id,
-    Meta: { 'managed-by': 'seatrial', 'seatrial-run': run, ...spec.Meta },
+    Meta: { ...metaOf(run), ...spec.Meta },
     Datacenters: [...new Set(clients.map(({ Datacenter }) => Datacenter))],
     NodePool: pools.length > 1 ? 'all' : pools[0],
     // The scheduler tries the job's constraints first, so no other node adds its own reasons to an evaluation.

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { parsed, unexpected, type Api } from './api.ts';
 import type { NomadCluster } from './cluster.ts';
 import { Job } from './job.ts';
-import { listOf } from './objects.ts';
+import { listOf, metaOf } from './objects.ts';
 import { isNotFound, type Answer, type Request } from './request.ts';
 import { mistakenIdentity, WHO_AM_I } from './who-am-i.ts';
 
@@ -42,7 +42,7 @@ export class Nomad {
     const { address, token, region, tls } = cluster.connection;
     this.namespace = cluster.api.namespace;
     this.config = { address, token, region, tls };
-    this.meta = { 'managed-by': 'seatrial', 'seatrial-run': cluster.api.run };
+    this.meta = metaOf(cluster.api.run);
     this.#cluster = cluster;
     this.#api = cluster.api;
     this.#scope = scope;

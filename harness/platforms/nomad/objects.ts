@@ -15,6 +15,14 @@ function mapOf<T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> {
     .transform((map) => map ?? {});
 }
 
+/** The key of `Meta` that names the run which made a job or began a drain. */
+export const RUN_META = 'seatrial-run';
+
+/** The `Meta` of every job of a run. */
+export function metaOf(run: string): Record<string, string> {
+  return { 'managed-by': 'seatrial', [RUN_META]: run };
+}
+
 /** The task of a job of ours that runs a driver. Every other runs the probe. */
 export const PLUGIN_TASK = 'plugin';
 

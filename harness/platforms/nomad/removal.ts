@@ -3,7 +3,7 @@ import type { Leftover } from '../../sdk/cluster-context.ts';
 import { succeeded } from '../../sdk/probe.ts';
 import { Scope } from '../../sdk/scope.ts';
 import { endDrain } from './drain.ts';
-import { clientSchema, listOf } from './objects.ts';
+import { clientSchema, listOf, RUN_META } from './objects.ts';
 import { leaseJobSchema, runOf } from './runs.ts';
 import { debugError } from '../../process/debug-log.ts';
 import { messageOf } from '../../process/errors.ts';
@@ -120,8 +120,7 @@ class Removal {
     const { api } = this.#cluster;
     await this.attempt(`Any drain by ${this.#run}`, async () => {
       for (const { ID, LastDrain, SchedulingEligibility } of await api.read('nodes', listOf(clientSchema))) {
-        if (SchedulingEligibility === 'ineligible' && LastDrain?.Meta['seatrial-run'] === this.#run)
-          await endDrain(api, ID);
+        if (SchedulingEligibility === 'ineligible' && LastDrain?.Meta[RUN_META] === this.#run) await endDrain(api, ID);
       }
     });
   }

@@ -1,6 +1,6 @@
 import { driverFor, driverName, type Driver } from '../../sdk/deployment.ts';
 import { DriverStorage } from '../driver-storage.ts';
-import { filesByShell } from '../node-files.ts';
+import { filesByShell, mountsOnNodes } from '../node-files.ts';
 import { describeAnswer, type Answer, type Request } from './request.ts';
 import { notYet } from '../../process/waiting.ts';
 import { Scope, type Diagnosis, type WaitOptions } from '../../sdk/scope.ts';
@@ -159,7 +159,7 @@ export class NomadVolumes implements Volumes {
 
   async remains(volume: Volume): Promise<string[]> {
     const stored = isOwn(volume)
-      ? await this.#mountsOf(volume)
+      ? await mountsOnNodes(this.#cluster, `/${volume.name}/`)
       : await this.#storage(volume).remains(this.handle(volume), volume.name);
     const known = await this.#cluster.api.find(volumePath(volume.name), volumeSchema);
     return known ? [...stored, "Nomad's record of it"] : stored;
@@ -195,14 +195,6 @@ export class NomadVolumes implements Volumes {
 
   handle({ name }: Volume): string {
     return created(this.#cluster, name).handle;
-  }
-
-  /** None where no command can be run on the nodes. */
-  async #mountsOf({ name }: Volume): Promise<string[]> {
-    const { machines, connection } = this.#cluster;
-    const nodes = connection.capabilities.exec ? connection.nodes : [];
-    const mounts = await Promise.all(nodes.map((node) => filesByShell(machines).read(node.name, '/proc/1/mountinfo')));
-    return nodes.flatMap((node, index) => (mounts[index]?.includes(`/${name}/`) ? `a mount on ${node.name}` : []));
   }
 
   /** Waits until the volume's plugin is healthy. */

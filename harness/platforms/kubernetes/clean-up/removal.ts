@@ -3,6 +3,7 @@ import type { Leftover } from '../../../sdk/cluster-context.ts';
 import { limitMs, limitText, type TimeoutName } from '../../../process/timeouts.ts';
 import { notYet, waitFor, type NotYet } from '../../../process/waiting.ts';
 import { messageOf, statusOf, type Api } from '../api.ts';
+import { PROVISIONED_BY } from '../diagnosis/storage-classes.ts';
 import { titleOf, type Selector } from '../objects.ts';
 import { DRAINED } from '../drain.ts';
 import { changeTaints } from '../taints.ts';
@@ -12,7 +13,6 @@ import { CONTENT, removeSnapshot, stopRetaining } from '../storage/snapshots.ts'
 
 const RUN_NAME = /^seatrial-st[0-9a-f]{8}$/;
 const VOLUMES = { apiVersion: 'v1', kind: 'PersistentVolume' };
-const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
 const NODES = { apiVersion: 'v1', kind: 'Node' };
 
 type Content = KubernetesObject & { spec?: { volumeSnapshotRef?: { namespace?: string } } };

@@ -16,6 +16,9 @@ export function defaultClassOf(classes: V1StorageClass[]): V1StorageClass | unde
     )[0];
 }
 
+/** Names the provisioner that made a PersistentVolume. One that was made by hand lacks it. */
+export const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
+
 /** The in-tree sources that Kubernetes hands to a CSI driver, which it marks on their volumes. */
 const MIGRATED_TO = 'pv.kubernetes.io/migrated-to';
 

@@ -9,7 +9,7 @@ import { FINAL, LATENESS, diagnoseStall, warningsAbout } from './stall.ts';
 import { isRegistered, whyNodePluginFails } from './node-plugin.ts';
 import { isInReach } from '../storage/topology.ts';
 import { WITHOUT } from './sidecar-trouble.ts';
-import { csiSourceOf } from './storage-classes.ts';
+import { csiSourceOf, PROVISIONED_BY } from './storage-classes.ts';
 import {
   ageMs,
   attachmentsOf,
@@ -223,7 +223,7 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
 export function whyVolumeIsKept(state: StorageState, name: string, waitedMs: number): Diagnosis[] {
   const volume = named(state.volumes, name);
   const { metadata, status } = volume ?? {};
-  const driver = (volume && csiSourceOf(volume)?.driver) ?? metadata?.annotations?.['pv.kubernetes.io/provisioned-by'];
+  const driver = (volume && csiSourceOf(volume)?.driver) ?? metadata?.annotations?.[PROVISIONED_BY];
   // The provisioner waits for that.
   const causes = volume && attachmentsOf(state, volume).length > 0 ? whyVolumeStays(state, volume, waitedMs) : [];
   if (causes.some(({ certain, unproven }) => certain && !unproven)) return causes;

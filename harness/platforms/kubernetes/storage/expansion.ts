@@ -6,7 +6,7 @@ import { unsupported } from '../../../sdk/verdict.ts';
 import type { Expansion, Volume } from '../../../sdk/volumes.ts';
 import type { KubernetesCluster } from '../cluster.ts';
 import { whySidecarIsSilent } from '../diagnosis/sidecar-trouble.ts';
-import { csiSourceOf } from '../diagnosis/storage-classes.ts';
+import { csiSourceOf, PROVISIONED_BY } from '../diagnosis/storage-classes.ts';
 import { named, type StorageState } from '../diagnosis/storage-state.ts';
 import { lastingAnswer, mayBeTransient } from './answers.ts';
 import { limitFor } from './claim.ts';
@@ -41,7 +41,7 @@ export async function expand(
   { volume, bound, bytes }: { volume: Volume; bound: V1PersistentVolume; bytes: number },
 ): Promise<Expansion> {
   const { name } = volume;
-  const driver = csiSourceOf(bound)?.driver ?? bound.metadata?.annotations?.['pv.kubernetes.io/provisioned-by'] ?? '';
+  const driver = csiSourceOf(bound)?.driver ?? bound.metadata?.annotations?.[PROVISIONED_BY] ?? '';
   const wasInUse = usersOf(await view('pods'), name).length > 0;
   const spec = { resources: { requests: { storage: String(bytes) } } };
   await api.merge({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace, name }, spec });

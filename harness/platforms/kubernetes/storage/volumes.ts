@@ -1,7 +1,7 @@
 import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from '@kubernetes/client-node';
 import { driverFor, driverName, type Driver } from '../../../sdk/deployment.ts';
 import { DriverStorage } from '../../driver-storage.ts';
-import { filesByShell } from '../../node-files.ts';
+import { filesByShell, mountsOnNodes } from '../../node-files.ts';
 import { notYet } from '../../../process/waiting.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import { skip, unsupported } from '../../../sdk/verdict.ts';
@@ -17,7 +17,7 @@ import type {
   Volumes,
 } from '../../../sdk/volumes.ts';
 import { isSizeRefusal, sizeAdvice } from '../../csi-answers.ts';
-import { csiSourceOf, defaultClassOf } from '../diagnosis/storage-classes.ts';
+import { csiSourceOf, defaultClassOf, PROVISIONED_BY } from '../diagnosis/storage-classes.ts';
 import { whyClaimWaits, whyVolumeIsKept, whyVolumeStays } from '../diagnosis/volume-steps.ts';
 import { attachmentsOf, usesOnNodes, named, volumeOfClaim } from '../diagnosis/storage-state.ts';
 import { messageOf, statusOf } from '../api.ts';
@@ -160,7 +160,7 @@ export class KubernetesVolumes implements Volumes {
   async delete(volume: Volume): Promise<void> {
     const { metadata } = await this.#volumeOf(volume);
     // One that somebody made by hand is theirs, and keeps its policy.
-    if (metadata?.annotations?.['pv.kubernetes.io/provisioned-by'] !== undefined) {
+    if (metadata?.annotations?.[PROVISIONED_BY] !== undefined) {
       const header = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: metadata.name } };
       await this.#cluster.api.merge({ ...header, spec: { persistentVolumeReclaimPolicy: 'Delete' } }).catch(unlessGone);
     }
@@ -180,7 +180,7 @@ export class KubernetesVolumes implements Volumes {
     const name = bound.metadata?.name ?? '';
     const onNodes = ourProfile(volume.request)
       ? await this.#storage(volume).remains(await this.#handle(volume), name)
-      : await this.#mountsOf(name);
+      : await mountsOnNodes(this.#cluster, name);
     return [...usesOnNodes(await this.#view('attachments', 'nodes'), bound), ...onNodes];
   }
 
@@ -199,14 +199,6 @@ export class KubernetesVolumes implements Volumes {
     return deployed
       ? restartPlugin(this.#cluster, this.#view, this.#scope, deployed, node)
       : restartOwnPlugin(this.#cluster.api, this.#view, this.#scope, driver, node);
-  }
-
-  /** None where no command can be run on the nodes. */
-  async #mountsOf(name: string): Promise<string[]> {
-    const { machines, connection } = this.#cluster;
-    const nodes = connection.capabilities.exec ? connection.nodes : [];
-    const mounts = await Promise.all(nodes.map((node) => filesByShell(machines).read(node.name, '/proc/1/mountinfo')));
-    return nodes.flatMap((node, index) => (mounts[index]?.includes(name) ? `a mount on ${node.name}` : []));
   }
 
   async #source(volume: Volume): Promise<Declaration> {
