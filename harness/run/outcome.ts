@@ -41,7 +41,7 @@ function withKnownBugs<Result extends Observation>(result: Result, known: KnownB
 }
 
 export function blocked<Result extends Observation>(result: Result, blockedBy: string[]): Result {
-  const own = result.message === '' ? '' : `\nWhat it met itself: ${result.message.split('\n')[0]}`;
+  const own = result.message === '' ? '' : `\nWhat this check saw: ${result.message.split('\n')[0]}`;
   const message = `Blocked by the failure of ${blockedBy.join(', ')}.${own}`;
   return { ...result, outcome: 'skipped', findings: undefined, blockedBy, message };
 }
@@ -82,7 +82,7 @@ export function decideOutcome<Result extends Observation>(
   );
   if (result.outcome === 'failed' && isAccepted?.(result)) return { ...result, outcome: 'known-failure' };
   if (!mayBeBlocked(result)) return result;
-  // Where it has named a cause that stands, it is not the workloads' doing.
+  // If a check that it blames has findings of its own, workloads that cannot start are not the cause.
   const hasCause = prerequisites.some((one) => result.blockedBy?.includes(one.id) && one.findings);
   const causes = prerequisites.filter((one) => !(hasCause && one.unstarted) && explains(one, result));
   const failed = causes.filter(({ outcome }) => outcome === 'failed').map(({ id }) => id);

@@ -154,14 +154,16 @@ function pullOwn(engine: Engine, registry: string, reference: string): Promise<s
   return once(engine, remote, async () => ((await pullAs(engine, remote, reference)) ? reference : undefined));
 }
 
-/** $SEATRIAL_PREBUILT only spares a build, so its trouble is told and ends nothing. */
+/** $SEATRIAL_PREBUILT only saves a build, so a failed pull is reported and the run goes on. */
 async function pullPrebuilt(engine: Engine, reference: string): Promise<string | undefined> {
   const registry = process.env['SEATRIAL_PREBUILT'];
   if (!registry) return undefined;
   return once(engine, `prebuilt ${reference}`, () =>
     pullOwn(engine, registry, reference).catch((error: unknown) => {
       engine.signal?.throwIfAborted();
-      engine.progress.say(`SEATRIAL_PREBUILT does not spare a build: ${messageOf(error)}`);
+      engine.progress.say(
+        `${reference} could not be pulled from SEATRIAL_PREBUILT, so it will be built: ${messageOf(error)}`,
+      );
       return undefined;
     }),
   );

@@ -6,9 +6,9 @@ import { unsupported } from '../../../sdk/verdict.ts';
 import type { Expansion, Volume } from '../../../sdk/volumes.ts';
 import type { KubernetesCluster } from '../cluster.ts';
 import { whySidecarIsSilent } from '../diagnosis/sidecar-trouble.ts';
-import { csiSourceOf } from '../diagnosis/storage-classes.ts';
+import { csiSourceOf, PROVISIONED_BY } from '../diagnosis/storage-classes.ts';
 import { named, type StorageState } from '../diagnosis/storage-state.ts';
-import { lastingAnswer, mayPass } from './answers.ts';
+import { lastingAnswer, mayBeTransient } from './answers.ts';
 import { limitFor } from './claim.ts';
 import { podNamed } from './probe-pod.ts';
 import type { StorageView } from './view.ts';
@@ -41,7 +41,7 @@ export async function expand(
   { volume, bound, bytes }: { volume: Volume; bound: V1PersistentVolume; bytes: number },
 ): Promise<Expansion> {
   const { name } = volume;
-  const driver = csiSourceOf(bound)?.driver ?? bound.metadata?.annotations?.['pv.kubernetes.io/provisioned-by'] ?? '';
+  const driver = csiSourceOf(bound)?.driver ?? bound.metadata?.annotations?.[PROVISIONED_BY] ?? '';
   const wasInUse = usersOf(await view('pods'), name).length > 0;
   const spec = { resources: { requests: { storage: String(bytes) } } };
   await api.merge({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace, name }, spec });
@@ -53,7 +53,7 @@ export async function expand(
     if (
       wasInUse &&
       error !== undefined &&
-      !mayPass(error) &&
+      !mayBeTransient(error) &&
       /FailedPrecondition|offline|in[- ]use|attached/i.test(error)
     ) {
       unsupported(`its driver does not expand a volume that is in use: ${error}`);
