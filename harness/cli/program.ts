@@ -63,15 +63,15 @@ program
 program
   .command('diff')
   .description('Show what changed between two sets of results.')
-  .argument('<old>')
-  .argument('<new>')
+  .argument('<old>', 'a results.json file, or a folder that holds some')
+  .argument('<new>', 'the results to compare with those')
   .action(async (before, after) => exitWith(await (await import('./diff.ts')).diff(before, after)));
 
 // Each of its targets is chosen by the results of the one before.
 const { jobs: _jobs, ...BISECT_FLAGS } = CHECKING_FLAGS;
 
 configured('bisect', BISECT_FLAGS)
-  .description('Find the first target at which the outcome of a check that --only selects changes.')
+  .description('Find the first target at which the outcome of a check changes. Select the check with --only.')
   .argument('<targets...>', 'two or more, in order; two stock releases stand for all between them')
   .option('--out <dir>', 'where results go', 'bisect-results')
   .action(async (targets, options) => exitWith(await (await import('./bisect.ts')).bisect(targets, options)));

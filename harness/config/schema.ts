@@ -78,8 +78,11 @@ const labelKey = z
   );
 // The loader reads a number as text, and a label may well be `true`.
 const scalar = z.union([z.string(), z.union([z.number(), z.boolean()]).transform(String)]);
-const textsOf = ({ description = '' }: z.ZodType): z.ZodType =>
-  z.record(z.string(), scalar).describe(description).optional();
+const textsOf = (setting: z.ZodOptional<z.ZodType>): z.ZodType =>
+  z
+    .record(z.string(), scalar)
+    .describe(setting.unwrap().description ?? '')
+    .optional();
 const labelValue = scalar.refine(
   (value) => /^([A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?)?$/.test(value),
   "A label's value has up to 63 of A-Z a-z 0-9 . _ -, and starts and ends with a letter or a digit.",

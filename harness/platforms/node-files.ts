@@ -11,9 +11,10 @@ export interface NodeFiles {
 
 export function filesByShell(machines: Machines): NodeFiles {
   async function exists(node: string, path: string): Promise<boolean> {
-    const { exitCode, stderr } = await machines.exec(node, ['test', '-e', path]);
-    if (exitCode > 1 || stderr !== '') throw new Error(`Could not look for ${path} on ${node}: ${stderr}`);
-    return exitCode === 0;
+    // The answer is printed, since a hook's ssh may write a banner to stderr, or exit with 1 itself.
+    const answer = await runOn(machines, node, ['sh', '-c', 'test -e "$0" && echo yes || echo no', path]);
+    if (!/^(yes|no)$/.test(answer.trim())) throw new Error(`Could not look for ${path} on ${node}: ${answer}`);
+    return answer.trim() === 'yes';
   }
   return {
     exists,

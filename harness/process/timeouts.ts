@@ -11,7 +11,7 @@ export const TIMEOUTS = {
   blocked: [20, 'How long a wait goes on after a check that it depends on has failed.'],
   blockedByWorkload: [
     60,
-    'How much longer it goes on when that failure is a workload that cannot start, which it may not need.',
+    'How much longer than `blocked` a wait goes on when the failure is a workload that cannot start. The check may not need that workload.',
   ],
   cleanUp: [120, 'Each stage of removing what a run made on a cluster that seatrial did not start.'],
   runLease: [
@@ -30,15 +30,18 @@ export const TIMEOUTS = {
     15,
     "How long a workload's crash, taint or missing Secret must last after all else has come up, before it counts as a cause. A container that has run this long is up.",
   ],
-  dependency: [90, 'How long the trouble of one workload is put down to another that is still starting.'],
+  dependency: [90, 'How long a failing workload is excused because another one, which it may need, is still starting.'],
 
   refusal: [2.5, 'How long the API server must keep refusing a request before that counts as a cause.'],
-  nodeAuthorizer: [30, 'The same for a refusal by the Node authorizer, which learns of new pods with a delay.'],
+  nodeAuthorizer: [
+    30,
+    'How long the Node authorizer must keep refusing a request. It learns of new pods with a delay.',
+  ],
   lastingRefusal: [
     20,
     'How long a component must keep asking for what it is refused, before that is a finding by itself.',
   ],
-  apiServerCache: [60, "The API server's noticing of a new pod, token, role or admission rule."],
+  apiServerCache: [60, 'How long the API server may take to notice a new pod, token, role or admission rule.'],
   nodeReady: [20, 'How long a node may be not Ready when it is checked.'],
   nodeSetUp: [
     120,
@@ -65,7 +68,10 @@ export const TIMEOUTS = {
   nomadMount: [8, "How long a job may wait for its volume before the record of seatrial's plugin is read for a cause."],
   nomadResubmit: [5, 'The pause before a job is submitted again, after Nomad gave it up while its plugin was at work.'],
   nomadRelease: [150, "Nomad's release of a claim after its allocation has ended."],
-  nomadStuckClaim: [15, 'The same, where the evidence shows why Nomad will not release it.'],
+  nomadStuckClaim: [
+    15,
+    'How long a claim may outlive its allocation where the evidence shows that Nomad will not release it.',
+  ],
 
   request: [
     70,

@@ -60,7 +60,7 @@ const couldNotTell = ({ checks }: Results): boolean => checks.some(({ outcome })
 const isSound = (results: Results): boolean =>
   !couldNotTell(results) && results.checks.every(({ outcome }) => outcome !== 'failed');
 
-/** Each fault and control gets a cluster of its own: grants, tokens and decisions are cached, so undoing one cannot be trusted. */
+/** No fault is ever undone to make room for the next: grants, tokens and decisions are cached, so that cannot be trusted. */
 export async function prove(attempts: Attempt[], options: ProveOptions, context: RunContext): Promise<Proven[]> {
   const { selection, concurrency } = options;
   const limit = pLimit(options.jobs);

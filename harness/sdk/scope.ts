@@ -10,6 +10,11 @@ export function uniqueName(prefix = 'seatrial'): string {
   return `${prefix}-st${randomBytes(4).toString('hex')}`;
 }
 
+/** Whether `uniqueName` made it, or the name that it begins with. */
+export function isUniqueName(name: string): boolean {
+  return /-st[0-9a-f]{8}(-|$)/.test(name);
+}
+
 /** Replaces what differs from run to run, so that the text can serve as a finding's key. */
 export function withoutGeneratedNames(text: string): string {
   return text

@@ -205,3 +205,14 @@ test.each([
     fix,
   );
 });
+
+test('a kubelet whose settings cannot be read is not said to have no read-only port', async () => {
+  const kubelets = {
+    nodes: ['a'],
+    askDirectly: async (node) => ({ node, outcome: 'unauthenticated', message: '' }),
+    askReadOnlyPort: async (node) => ({ node, outcome: 'unreachable', message: '' }),
+    settings: async () => undefined,
+  };
+  const { message } = await resultOf('node-auth/kubelet-refuses-anonymous-requests', { kubelets });
+  expect(message).toBe('The kubelets of a refused an anonymous request, and served none on the port 10255.');
+});

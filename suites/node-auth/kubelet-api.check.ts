@@ -143,7 +143,9 @@ export const kubeletRefusesAnonymous = check(
     const refused = `The kubelets of ${kubelets.nodes.join(', ')} refused an anonymous request`;
     const unknown = plain.filter(({ hasSettings }) => !hasSettings).map(({ node }) => node);
     if (unknown.length === 0) return `${refused}, and have no read-only port.`;
-    advise(`The kubelet's settings on ${unknown.join(', ')} cannot be read, so a read-only port other than ${DEFAULT_READ_ONLY_PORT} would go unseen.`);
+    advise(
+      `The kubelet's settings on ${unknown.join(', ')} cannot be read, so a read-only port other than ${DEFAULT_READ_ONLY_PORT} would go unseen.`,
+    );
     return `${refused}, and served none on the port ${DEFAULT_READ_ONLY_PORT}.`;
   },
 );

@@ -26,7 +26,7 @@ export const accessControls: Control[] = [
   {
     id: 'unreliable-front-end',
     title:
-      'A front end ends TLS, adds latency, answers some requests with 429, 502 or 503, drops connections, cuts watches and keeps some silent.',
+      'A proxy terminates TLS, adds latency, answers some requests with 429, 502 or 503, drops connections, cuts watches and keeps some silent.',
     distributions: ['kind', 'k3s'],
     external: frontEnd({
       latencyMs: 150,
@@ -39,7 +39,7 @@ export const accessControls: Control[] = [
   },
   {
     id: 'impersonation-is-dropped',
-    title: 'A front end removes the impersonation headers, so every such request arrives as the administrator.',
+    title: 'A proxy removes the impersonation headers, so every such request arrives as the administrator.',
     distributions: ['kind', 'k3s'],
     external: frontEnd({ dropsImpersonation: true }),
     exceptions: [

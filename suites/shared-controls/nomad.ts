@@ -56,7 +56,7 @@ const SECRET = 'open=sesame';
 export const nomadControls: Control[] = [
   {
     id: 'nomad-unreliable-front-end',
-    title: 'A front end adds latency, answers some requests with 429, 502 or 503, drops connections and loses answers.',
+    title: 'A proxy adds latency, answers some requests with 429, 502 or 503, drops connections and loses answers.',
     distributions: ['nomad'],
     external: frontEnd({ latencyMs: 50, every: { 429: 53, 502: 41, 503: 43, reset: 47, 'lost answer': 13 } }),
     exceptions: [NO_SECOND_DAEMON],
@@ -64,7 +64,7 @@ export const nomadControls: Control[] = [
   },
   {
     id: 'nomad-token-is-replaced',
-    title: 'A front end puts its own management token on every request.',
+    title: 'A proxy puts its own management token on every request.',
     distributions: ['nomad'],
     external: frontEnd({ replacesTokens: true }),
     exceptions: [NO_SECOND_DAEMON, { checks: ['acl/*'], outcome: 'skipped', reason: /changes X-Nomad-Token/ }],

@@ -85,7 +85,7 @@ export const certificatesAreRenewed = check(
     });
     const carriedOn = await rotation.carriesOn();
     if (!before || !after || !isOfTheControlPlane(after)) {
-      skip("A front end ends TLS, so the control plane's own certificate cannot be seen.");
+      skip("A proxy terminates TLS, so the control plane's own certificate cannot be seen.");
     }
     if (after.fingerprint256 === before.fingerprint256)
       skip('The API still serves the certificate that it had before.');

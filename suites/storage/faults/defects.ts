@@ -16,7 +16,7 @@ const withBrokenDriver = changeDrivers(['witness-storage'], (driver) =>
 const withWrongTopology = changeDrivers(['witness-topology'], (driver) => withDefects(driver, 'wrong-topology'));
 
 const TITLE =
-  'A driver deletes nothing, keeps a copy for each node, refuses devices, drops mount options, and spoils expansion, snapshots and clones.';
+  'A driver deletes nothing, keeps a copy for each node, refuses devices, drops mount options, and gets expansion, snapshots and clones wrong.';
 const ON_BOTH = [
   'storage/deleted-volume-leaves-nothing',
   'storage/volume-moves-to-another-node',

@@ -105,3 +105,11 @@ it("gives a start up only for the network's own DaemonSet", async () => {
   expect(await broken('/etc/cni/net.d')).toMatchObject({ whose: 'own' });
   expect(await broken('/var/lib/kubelet/plugins')).toBeUndefined();
 });
+
+it.each([
+  ['host10203040', 1],
+  ['pool-0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f', 1],
+  ['seatrial-cloud-st0a1b2c3d-node', 0],
+])("judges the workload %s unless its name is one of seatrial's", async (name, count) => {
+  expect((await survey([controller('StatefulSet', name)])).system).toHaveLength(count);
+});

@@ -1,5 +1,5 @@
 import { isAmong, type WorkloadName } from '../../../sdk/add-ons.ts';
-import { withoutGeneratedNames } from '../../../sdk/scope.ts';
+import { isUniqueName } from '../../../sdk/scope.ts';
 import type { Kube } from '../kube.ts';
 import type { ObjectOf } from '../objects.ts';
 import { RUN_LABEL } from '../pod-defaults.ts';
@@ -40,7 +40,7 @@ export function workloadsIn(
 }
 
 function isOfACheck({ metadata: { name = '', labels } = {} }: Pick<Controller, 'metadata'>): boolean {
-  return labels?.[RUN_LABEL] !== undefined || withoutGeneratedNames(name) !== name;
+  return labels?.[RUN_LABEL] !== undefined || isUniqueName(name);
 }
 
 /** Reads the workloads directly, and judges them. `machines` names the nodes, where all of them are known. */

@@ -91,7 +91,11 @@ export class StorageCache {
   }
 
   #started(): Promise<Informers> {
-    return (this.#informers ??= startInformers(this.#cluster));
+    return (this.#informers ??= startInformers(this.#cluster).catch((error: unknown) => {
+      // It is the trouble of the checks that are waiting now, and not of later ones.
+      this.#informers = undefined;
+      throw error;
+    }));
   }
 
   /** Default: all kinds. */
