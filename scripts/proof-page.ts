@@ -40,7 +40,7 @@ async function proofPage(folder: string): Promise<string> {
     `were proven, on ${results.length} clusters. [Measurements](measurements.md#the-whole-proof) has the machine and the time.`,
     '',
     '```sh',
-    'npx seatrial prove --jobs 3',
+    'npx seatrial prove',
     'npm run docs:proof -- results/proof',
     '```',
     '',

@@ -86,7 +86,8 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
 
   await using session = new Session(options);
   const { terminal, engine, signal, onTrouble } = session;
-  const jobsThatFit = await session.prepareFor(targets);
+  // More than `run` takes, since each waits until the cores are idle.
+  const jobsThatFit = await session.prepareFor(targets, 2);
   const attempts = (await pairings(ids, options, (target) => session.withSource(target))).flatMap(attemptsOf);
   const start = performance.now();
   const onProven = (proven: Proven): void => {

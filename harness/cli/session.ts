@@ -76,7 +76,7 @@ export class Session implements AsyncDisposable {
    * Refuses what does not fit the engine, and warns as `doctor` does, before any cluster starts. Returns how many of the
    * targets can run at once. If the engine cannot be opened, each target reports that for itself.
    */
-  async prepareFor(targets: AnyTarget[]): Promise<number> {
+  async prepareFor(targets: AnyTarget[], jobsForACore?: number): Promise<number> {
     const started = targets.flatMap((target) => (isExternal(target) ? [] : target));
     if (started.length === 0) return targets.length;
     await givenArchives();
@@ -88,7 +88,7 @@ export class Session implements AsyncDisposable {
     for (const { level, subject, text } of judgeMachine(engine.info, kernel)) {
       if (level !== 'ok') this.#engineProgress.say(`${level}: ${subject}: ${text}`);
     }
-    return targetsAtOnce(engine.info, kernel);
+    return targetsAtOnce(engine.info, kernel, jobsForACore);
   }
 
   /** A target with no version becomes the newest release that has a source. Trouble is left for its own run to report. */

@@ -38,6 +38,11 @@ it.each([
 
 it.each([
   ['refused renewals of a working kubelet', event(0, 201) + refusals([...lasting, 24], signing)],
+  [
+    'a kubelet that waits for the certificate that it has asked for',
+    event(0, 201, { ...signing, user: { username: 'system:bootstrap:abcdef' } }) +
+      refusals(lasting, { user: { username: 'system:anonymous' } }),
+  ],
   ['a short burst', refusals([0, 1, 2, 3, 4])],
   ['refusals that ended in success', refusals(lasting) + event(13, 201)],
   ['another client', refusals(lasting, { userAgent: 'kubectl/v1.34.3' })],

@@ -45,7 +45,7 @@ export const TIMEOUTS = {
   nodeReady: [20, 'How long a node may be not Ready when it is checked.'],
   nodeSetUp: [
     120,
-    'How long after it has joined a node may wait for its cloud controller, or a kubelet for its serving certificate.',
+    'How long after it has joined a node may wait for its cloud controller, or a kubelet for a certificate.',
   ],
   heartbeat: [60, 'The next request of a kubelet, by which its identity is seen.'],
   approver: [30, 'How long a request for a node certificate may stay Pending before a missing binding is blamed.'],

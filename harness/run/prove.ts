@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import pLimit from 'p-limit';
 import { allChecks } from '../../suites/index.ts';
 import { matcher, type Selection } from '../sdk/selection.ts';
 import type { Target } from '../config/target.ts';
@@ -13,6 +12,7 @@ import { folderOf } from '../report/target-folder.ts';
 import { isFault } from './change-choice.ts';
 import { judgeControl, type ControlProof } from './control-proof.ts';
 import { combineChanges, shareClusters } from './fault-sharing.ts';
+import { whenCoresAreIdle } from './idle-cores.ts';
 import { planChecks } from './plan.ts';
 import { judgeProof, type Proof } from './proof.ts';
 import { runOneTarget } from './run-target.ts';
@@ -63,7 +63,7 @@ const isSound = (results: Results): boolean =>
 /** No fault is ever undone to make room for the next: grants, tokens and decisions are cached, so that cannot be trusted. */
 export async function prove(attempts: Attempt[], options: ProveOptions, context: RunContext): Promise<Proven[]> {
   const { selection, concurrency } = options;
-  const limit = pLimit(options.jobs);
+  const limit = whenCoresAreIdle(options.jobs, context.signal);
 
   async function stored(targetRun: TargetRun & { target: Target }): Promise<Results | undefined> {
     if (!options.resume) return undefined;

@@ -58,7 +58,13 @@ export type { Identity, Permission, RoleBinding, Rule, Subject } from '../platfo
 export { accountIdentity, accountIn } from '../platforms/kubernetes/access/service-account.ts';
 export { SIGNING_REQUESTS, signingRequest } from '../platforms/kubernetes/access/signing-request.ts';
 export type { Applicant, SigningRequest } from '../platforms/kubernetes/access/signing-request.ts';
-export { isOurOwn, wasServed, withoutRenewals, type AuditEntry } from '../platforms/kubernetes/access/audit-entry.ts';
+export {
+  isOurOwn,
+  wasServed,
+  withoutRenewals,
+  withoutWaitForCertificate,
+  type AuditEntry,
+} from '../platforms/kubernetes/access/audit-entry.ts';
 export { refusalIn, requestIn } from '../platforms/kubernetes/access/forbidden.ts';
 export { leastRule, type Request as RefusedRequest } from '../platforms/kubernetes/access/least-rule.ts';
 export { readRbac } from '../platforms/kubernetes/access/read-rbac.ts';

@@ -70,6 +70,17 @@ describe('whyNotReady', () => {
     });
   });
 
+  test('a kubelet that waits for its first certificate is anonymous, which is a cause only after minutes', () => {
+    const objectRef = { apiGroup: 'certificates.k8s.io', resource: 'certificatesigningrequests' };
+    const asked = entry({ verb: 'create', objectRef, user: { username: 'system:bootstrap:abcdef', groups: [] } });
+    const anonymous = (seconds) =>
+      refused({ ...register, user: { username: 'system:anonymous', groups: [] } }, seconds);
+    const key = 'refused: system:anonymous create nodes';
+    expect(whyNotReady([asked, ...anonymous([0, 5, 11])], [])).toBeUndefined();
+    expect(whyNotReady([asked, ...anonymous([0, 60, 125])], [])?.key).toBe(key);
+    expect(whyNotReady([{ ...asked, sourceIPs: ['10.0.0.9'] }, ...anonymous([0, 5, 11])], [])?.key).toBe(key);
+  });
+
   test('keeps the id of a token out of the key', () => {
     const objectRef = { apiGroup: 'certificates.k8s.io', resource: 'certificatesigningrequests' };
     const entries = refused({ verb: 'create', objectRef, user: { username: 'system:bootstrap:abcdef', groups: [] } });

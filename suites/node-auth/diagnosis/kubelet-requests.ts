@@ -6,6 +6,7 @@ import {
   standingRefusals,
   wasServed,
   withoutRenewals,
+  withoutWaitForCertificate,
 } from '../../../harness/sdk/index.ts';
 import type { AuditEntry, Finding, Identity } from '../../../harness/sdk/index.ts';
 
@@ -52,11 +53,10 @@ function isFromAKubelet({ user, userAgent, verb, objectRef }: AuditEntry): boole
 /** The lasting refusal that keeps a node from becoming Ready, if there is one. */
 export function whyNotReady(entries: readonly AuditEntry[], readyNodes: string[]): Finding | undefined {
   const readyUsers = new Set(readyNodes.map((node) => `system:node:${node}`));
-  const refusals = standingRefusals(
-    withoutRenewals(
-      entries.filter((entry) => isFromAKubelet(entry) && !isOurOwn(entry) && !readyUsers.has(entry.user.username)),
-    ),
-  ).filter(isLasting);
+  const ofOthers = entries.filter(
+    (entry) => isFromAKubelet(entry) && !isOurOwn(entry) && !readyUsers.has(entry.user.username),
+  );
+  const refusals = standingRefusals(withoutWaitForCertificate(withoutRenewals(ofOthers))).filter(isLasting);
   const [cause] = STEPS_TO_READY.flatMap((step) => refusals.filter((refusal) => requestText(refusal) === step));
   if (!cause) return undefined;
   const finding = refusalFinding(cause, 'A node never became Ready');

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { groupBy } from '../../../process/grouping.ts';
+import { limitMs } from '../../../process/timeouts.ts';
 
 const userSchema = z.object({
   username: z.string().default(''),
@@ -49,13 +51,31 @@ export function wasServed(entry: AuditEntry): boolean {
   return code > 0 && code < 400;
 }
 
+const isSigning = ({ objectRef }: AuditEntry): boolean => objectRef?.resource === 'certificatesigningrequests';
+
 /** A kubelet that already works as its node asks for a certificate only to renew one, and can be Ready without it. */
 export function withoutRenewals(entries: readonly AuditEntry[]): AuditEntry[] {
-  const isSigning = ({ objectRef }: AuditEntry): boolean => objectRef?.resource === 'certificatesigningrequests';
   const working = new Set(
     entries
       .filter((entry) => entry.user.username.startsWith('system:node:') && entry.objectRef && !isSigning(entry))
       .map(({ user }) => user.username),
   );
   return entries.filter((entry) => !(isSigning(entry) && working.has(entry.user.username)));
+}
+
+/**
+ * A kubelet that has asked for its first certificate sends its other requests with no credentials until it has it. On a slow
+ * cluster that takes a while, so those refusals count only once they have gone on for as long as a node's set-up may take.
+ */
+export function withoutWaitForCertificate(entries: readonly AuditEntry[]): AuditEntry[] {
+  const machineOf = ({ sourceIPs = [] }: AuditEntry): string => sourceIPs.join();
+  const asked = entries.filter((entry) => entry.verb === 'create' && isSigning(entry) && wasServed(entry));
+  const anonymous = entries.filter(({ user }) => ['', 'system:anonymous'].includes(user.username));
+  const excused = [...groupBy(anonymous, machineOf)].flatMap(([machine, [first, ...later]]) => {
+    const spanMs = Date.parse((later.at(-1) ?? first).stageTimestamp) - Date.parse(first.stageTimestamp);
+    const isWaiting = asked.some((entry) => machineOf(entry) === machine) && spanMs < limitMs('nodeSetUp');
+    return isWaiting ? [first, ...later] : [];
+  });
+  const isExcused = new Set(excused);
+  return entries.filter((entry) => !isExcused.has(entry));
 }
