@@ -1,4 +1,5 @@
 import { check, skip } from '../../../harness/sdk/index.ts';
+import { agentRestart, driverRestart } from '../../attach/disruption.check.ts';
 import { clientClaimsTooEarly } from '../../attach/known-bugs.ts';
 import { holdVolume } from './held-volume.ts';
 import { noteIdentity } from './identity.ts';
@@ -14,7 +15,8 @@ export const rebootedNode = check(
     reference: 'https://github.com/siderolabs/talos/issues/7137',
     knownBugs: [clientClaimsTooEarly],
     needs: ['witness'],
-    dependsOn: NODE_WORKS,
+    // A reboot restarts both.
+    dependsOn: [...NODE_WORKS, agentRestart.id, driverRestart.id],
     disruptive: true,
   },
   async (fixtures) => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ago, claim, DISK, noAttach, refused, storageState, volume } from '../samples/storage-state.ts';
+import { ago, claim, DISK, noAttach, NOW, refused, storageState, volume } from '../samples/storage-state.ts';
 import { stoppedWorkload, whyPodWaits } from './pod-start.ts';
 import { csiSourceOf, defaultClassOf } from './storage-classes.ts';
 import { whyClaimWaits, whyVolumeStays } from './volume-steps.ts';
@@ -135,6 +135,23 @@ test('errors that the driver has got past are no cause', () => {
 test('a driver whose provisioner is a pod, and that has no attacher, is failed', () => {
   const pods = controllers(driverPods('disk', { sidecars: ['provisioner'] }), driverPods('nfs'));
   expect(ofPod({ attachments: [attachment(undefined, [])], ...pods }, 45)).toEqual(['no-attacher']);
+  // The progress of other volumes does not excuse it.
+  expect(ofPod({ attachments: [attachment(undefined, [])], ...pods, movedAt: NOW }, 45)).toEqual(['no-attacher']);
+});
+
+test("a call that seatrial's own driver refuses as out of order ends the wait early, and another driver's does not", () => {
+  const error = { message: 'rpc error: code = FailedPrecondition desc = still staged' };
+  const leaving = attachment({ attached: true, detachError: error });
+  leaving.metadata.deletionTimestamp = ago(35);
+  const arriving = attachment({ attachError: error });
+  arriving.metadata.creationTimestamp = ago(35);
+  const verdicts = (ourDrivers) =>
+    [
+      ...whyVolumeStays(state({ attachments: [leaving], ourDrivers, movedAt: NOW }), volume, 35_000),
+      ...whyPodWaits(state({ attachments: [arriving], ourDrivers, movedAt: NOW }), 'pod', 35_000),
+    ].flatMap(({ certain, unproven, finding }) => (certain && !unproven ? finding.key : []));
+  expect(verdicts([DISK])).toEqual(['detach-unfinished', `attach-error: ${error.message}`]);
+  expect(verdicts([])).toEqual([]);
 });
 
 test.each([

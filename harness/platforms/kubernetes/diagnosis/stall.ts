@@ -37,6 +37,8 @@ export interface Stall {
   otherwise?: Finding;
   /** Whether `otherwise` is a verdict: we deployed what is late, or more than lateness shows it. */
   proven?: boolean;
+  /** More than lateness shows `otherwise`, so the step is not merely waiting behind those of other checks. */
+  evident?: boolean;
   /** The driver's last answer, where it is not in an event. */
   answer?: string | undefined;
 }
@@ -188,6 +190,6 @@ export function diagnoseStall(state: StorageState, stall: Stall): Diagnosis[] {
   const isMoving = state.now - (state.movedAt ?? -Infinity) < limitMs('otherVolumes');
   if (mostFrequent)
     return isMoving && LAG.test(mostFrequent.message ?? '') ? [] : diagnoseWarning(state, stall, mostFrequent);
-  const isInLine = isMoving && !FINAL.test(answer);
+  const isInLine = isMoving && !stall.evident && !FINAL.test(answer);
   return otherwise && overdue && !isInLine ? [{ certain: true, unproven: !stall.proven, finding: otherwise }] : [];
 }

@@ -67,6 +67,11 @@ function isLastingError(error: string | undefined, waitedMs: number): boolean {
   return FINAL.test(error) || waitedMs >= limitMs('volume') / 2;
 }
 
+/** Whether no later try can end otherwise. Our drivers answer FailedPrecondition only to a call that comes out of order. */
+function isFinal({ ourDrivers }: StorageState, driver: string | undefined, error = ''): boolean {
+  return FINAL.test(error) || (ourDrivers.includes(driver ?? '') && error.includes('code = FailedPrecondition'));
+}
+
 /** The cause, if a claim that binds late got a volume which the node that the scheduler chose for it cannot use. */
 export function whyOutOfReach(state: StorageState, claim: string, waitedMs: number): Diagnosis[] {
   const node = named(state.nodes, named(state.claims, claim)?.metadata?.annotations?.[SELECTED_NODE]);
@@ -87,7 +92,9 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
   const { metadata, spec, status } = attachment;
   const error = status?.attachError?.message;
   const untouched = error === undefined && (metadata?.finalizers ?? []).length === 0;
-  const limit = untouched ? 'attacher' : FINAL.test(error ?? '') ? 'stalledStep' : 'volumeStep';
+  const final = isFinal(state, spec.attacher, error);
+  const lacksAttacher = untouched && hasNoAttacher(state.controllers?.pods ?? [], spec.attacher, driverNames(state));
+  const limit = untouched ? 'attacher' : final ? 'stalledStep' : 'volumeStep';
   const overdue = ageMs(state, metadata?.creationTimestamp, waitedMs) >= limitMs(limit);
   const facts = { waiting: `VolumeAttachment ${metadata?.name}`, driver: spec.attacher, node: spec.nodeName };
   if (overdue && error !== undefined) rejectHostLimit(error);
@@ -100,10 +107,8 @@ function whyAttachmentWaits(state: StorageState, attachment: V1VolumeAttachment,
     driver: spec.attacher,
     answer: error,
     overdue,
-    proven:
-      isLastingError(error, waitedMs) ||
-      state.ourDrivers.includes(spec.attacher) ||
-      (untouched && hasNoAttacher(state.controllers?.pods ?? [], spec.attacher, driverNames(state))),
+    proven: isLastingError(error, waitedMs) || state.ourDrivers.includes(spec.attacher) || lacksAttacher,
+    evident: final || lacksAttacher,
     otherwise: untouched
       ? {
           key: 'no-attacher',
@@ -201,6 +206,7 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
           proven: isOurs && state.isExclusive,
         };
   const error = attachment?.status?.detachError?.message;
+  const final = isFinal(state, driver, error);
   return diagnoseStall(state, {
     effect,
     waitedMs,
@@ -210,7 +216,8 @@ export function whyVolumeStays(state: StorageState, volume: V1PersistentVolume, 
     driver,
     answer: error,
     proven: step.proven || isLastingError(error, waitedMs),
-    overdue: waitedMs >= limitMs('volumeStep'),
+    evident: final,
+    overdue: waitedMs >= limitMs(final ? 'stalledStep' : 'volumeStep'),
     otherwise: {
       key: step.key,
       summary: `${effect}: ${step.what}.`,

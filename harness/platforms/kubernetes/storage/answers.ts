@@ -11,11 +11,15 @@ export function mayBeTransient(answer: string): boolean {
   return isPending(answer) || isQuotaRefusal(answer) || LATENESS.test(answer) || CONFLICT.test(answer);
 }
 
-/** A driver's error as the cause of a step that has not happened. Only one that no later try can change ends the wait early. */
+/**
+ * A driver's error as the cause of a step that has not happened. Only one that no later try can change ends the wait early.
+ * The caller gives `isFinal` where the answer itself does not show that.
+ */
 export function lastingAnswer(
   step: { key: string; effect: string },
   answer: string | undefined,
   waitedMs: number,
+  isFinal = FINAL.test(answer ?? ''),
 ): Diagnosis[] {
   if (answer === undefined) return [];
   rejectHostLimit(answer);
@@ -23,7 +27,5 @@ export function lastingAnswer(
     key: `${step.key}: ${withoutGeneratedNames(answer)}`,
     summary: `${step.effect}: ${answer.replace(/\.?$/, '.')}`,
   };
-  return [
-    { finding, unproven: mayBeTransient(answer), certain: FINAL.test(answer) && waitedMs >= limitMs('stalledStep') },
-  ];
+  return [{ finding, unproven: mayBeTransient(answer), certain: isFinal && waitedMs >= limitMs('stalledStep') }];
 }

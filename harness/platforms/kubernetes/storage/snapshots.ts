@@ -1,4 +1,4 @@
-import type { KubernetesObject } from '@kubernetes/client-node';
+import type { CoreV1Event, KubernetesObject } from '@kubernetes/client-node';
 import { notYet } from '../../../process/waiting.ts';
 import type { Diagnosis, Scope } from '../../../sdk/scope.ts';
 import { unsupported } from '../../../sdk/verdict.ts';
@@ -8,7 +8,7 @@ import { unlessGone } from '../client/errors.ts';
 import type { KubernetesCluster } from '../cluster.ts';
 import { whySidecarIsSilent } from '../diagnosis/sidecar-trouble.ts';
 import { lastingAnswer } from './answers.ts';
-import { limitFor } from './claim.ts';
+import { limitFor, ourProfile } from './claim.ts';
 import { SNAPSHOT_API } from './snapshot-api.ts';
 import type { StorageView } from './view.ts';
 
@@ -16,6 +16,8 @@ const CLASS = { apiVersion: SNAPSHOT_API, kind: 'VolumeSnapshotClass' };
 export const CONTENT = { apiVersion: SNAPSHOT_API, kind: 'VolumeSnapshotContent' };
 const SNAPSHOT = { apiVersion: SNAPSHOT_API, kind: 'VolumeSnapshot' };
 const IS_DEFAULT = 'snapshot.storage.kubernetes.io/is-default-class';
+/** The sidecar backs off from one second, so its fifth try comes after 15 s. */
+const ENOUGH_FAILURES = 5;
 
 interface VolumeSnapshot extends KubernetesObject {
   status?: { readyToUse?: boolean; boundVolumeSnapshotContentName?: string; error?: { message?: string } };
@@ -102,10 +104,13 @@ export class Snapshots {
     };
     const diagnose = async (waitedMs: number): Promise<Diagnosis[]> => {
       const fields = `involvedObject.name=${content},reason=SnapshotDeleteError`;
-      const events = await api.list<{ message?: string }>({ apiVersion: 'v1', kind: 'Event', fields });
+      const events = await api.list<CoreV1Event>({ apiVersion: 'v1', kind: 'Event', fields });
+      const { message, count = 1 } = events.at(-1) ?? {};
+      // The event leaves out the driver's answer. Another's driver may give errors for minutes, and then work.
+      const keepsFailing = ourProfile(of.request) !== undefined && count >= ENOUGH_FAILURES;
       const step = { key: 'snapshot-not-deleted', effect: 'A snapshot was never deleted' };
       const trouble = whySidecarIsSilent(await this.#view.withControllers(), driver, 'snapshotter', waitedMs, 'remove');
-      return [...trouble, ...lastingAnswer(step, events.at(-1)?.message, waitedMs)];
+      return [...trouble, ...lastingAnswer(step, message, waitedMs, keepsFailing || undefined)];
     };
     const options = { limit: limitFor(of.request), intervalMs: 500, diagnose };
     await this.#scope.waitFor(`the VolumeSnapshot ${name} to be deleted`, look, options);
