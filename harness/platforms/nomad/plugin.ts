@@ -2,12 +2,20 @@ import { driverName, stateDirectory, type Driver } from '../../sdk/deployment.ts
 import { notYet, type NotYet } from '../../process/waiting.ts';
 import { uniqueName, type Scope, type Diagnosis } from '../../sdk/scope.ts';
 import { failOn, skip } from '../../sdk/verdict.ts';
-import { hasEnded, PLUGIN_TASK, pluginPath, pluginSchema, type Plugin } from './objects.ts';
+import { hasEnded, PLUGIN_TASK, pluginPath, pluginSchema, type Allocation, type Plugin } from './objects.ts';
 import { describeAllocations, healthyNodes, taskFailures, unhealthyPlugin, unplacedJob } from './diagnosis/stalls.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { haveEnded, Job } from './job.ts';
 import { pluginJob, pluginJobId } from './plugin-job.ts';
 import { POLLING, requireInService, type NomadCluster } from './cluster.ts';
+
+const MOST_LATE_STARTS = 3;
+
+/** Nomad gives a new plugin one second to tell its name, which a busy node can miss. */
+function answeredTooLate({ TaskStates }: Allocation): boolean {
+  const events = TaskStates[PLUGIN_TASK]?.Events ?? [];
+  return events.some(({ DisplayMessage }) => /failed to register: .*DeadlineExceeded/.test(DisplayMessage));
+}
 
 /** One of our drivers, as Nomad runs it. */
 export class RunningPlugin {
@@ -43,6 +51,7 @@ export class RunningPlugin {
         // Off is Nomad's default, and other plugins do without.
         skip("seatrial's plugin keeps its volumes on the node, which takes volumes { enabled = true } for Docker.");
       }
+      if (await this.#replacesLateStarts(failed, all)) return notYet(describeAllocations(failed));
       if (failed.length > 0) await requireInService(this.#cluster, this.#driver.nodes);
       failOn(failed.flatMap(taskFailures));
       if (failed.length > 0) throw new Error(`Waited for ${what}, and it ended: ${describeAllocations(failed)}`);
@@ -68,14 +77,9 @@ export class RunningPlugin {
     await this.healthy();
   }
 
-  /** Our jobs are never restarted or rescheduled, but Nomad does replace the allocation of a group that has changed. */
   async replaceAfterReboot(node: string): Promise<void> {
-    const { deployment, connection } = this.#cluster;
     const old = (await this.#job.allocations()).filter(({ NodeName }) => NodeName === node).map(({ ID }) => ID);
-    const spec = pluginJob(deployment, this.#driver, stateDirectory(connection.sharedDirectory, this.#driver));
-    const Meta = { boot: uniqueName() };
-    const TaskGroups = spec.TaskGroups.map((group) => (group.node === node ? { ...group, Meta } : group));
-    await this.#job.submit({ ...spec, TaskGroups });
+    await this.#change((each) => (each === node ? { boot: uniqueName() } : undefined));
     const replaced = async (): Promise<unknown> => {
       const left = (await this.#job.allocations()).filter((one) => old.includes(one.ID) && one.DesiredStatus === 'run');
       return left.length === 0 || notYet(describeAllocations(left));
@@ -83,6 +87,27 @@ export class RunningPlugin {
     await this.#scope.waitFor(`the plugin on ${node} to be replaced`, replaced, POLLING);
     // One with no profile is a fault's or a control's, and may never have been healthy.
     if (this.#driver.profiles.length > 0) await this.healthy();
+  }
+
+  /** Our jobs are never restarted or rescheduled, but Nomad does replace the allocation of a group that has changed. */
+  async #change(metaOn: (node: string) => Record<string, string> | undefined): Promise<void> {
+    const { deployment, connection } = this.#cluster;
+    const spec = pluginJob(deployment, this.#driver, stateDirectory(connection.sharedDirectory, this.#driver));
+    const TaskGroups = spec.TaskGroups.map((group) => ({ ...group, Meta: metaOn(group.node) }));
+    await this.#job.submit({ ...spec, TaskGroups });
+  }
+
+  /** A real plugin's job would be restarted. Every check that waits submits the same change, so it is made once. */
+  async #replacesLateStarts(failed: Allocation[], all: Allocation[]): Promise<boolean> {
+    const late = all.filter(answeredTooLate);
+    const isMainJob = this.#job.id === pluginJobId(this.#cluster.prefix, this.#driver);
+    if (!isMainJob || failed.length === 0 || !failed.every(answeredTooLate) || late.length > MOST_LATE_STARTS)
+      return false;
+    await this.#change((node) => {
+      const ids = late.filter(({ NodeName }) => NodeName === node).map(({ ID }) => ID);
+      return ids.length > 0 ? { replaces: ids.toSorted().join() } : undefined;
+    });
+    return true;
   }
 
   #read(): Promise<Plugin | undefined> {
