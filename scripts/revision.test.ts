@@ -16,7 +16,7 @@ async function commit(file, date) {
 test('runs are of the last commit that changed the product, if none is older and nothing has changed since', async () => {
   const revision = await commit('suites/one.check.ts', '2030-01-01T12:00:00+02:00');
   await commit('suites/one.test.ts', '2030-01-02T00:00:00Z');
-  await commit('docs/page.md', '2030-01-03T00:00:00Z');
+  await commit('README.md', '2030-01-03T00:00:00Z');
   expect(await revisionOf(runAt('2030-01-01T10:00:01.000Z'), cwd)).toBe(revision);
   await expect(revisionOf(runAt('2030-01-01T09:59:59.000Z'), cwd)).rejects.toThrow(/began before .*: kind-1\.34/);
 
