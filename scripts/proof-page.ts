@@ -5,7 +5,9 @@ import { z } from 'zod';
 import { $ } from 'zx';
 import { UsageError } from '../harness/process/usage-error.ts';
 import { readResults } from '../harness/report/search.ts';
+import { seconds } from '../harness/report/text.ts';
 import { allChanges } from '../harness/run/change-choice.ts';
+import { isProven } from '../harness/run/proof.ts';
 import { proofTables } from '../harness/run/proof-table.ts';
 import { revisionOf } from './revision.ts';
 
@@ -32,7 +34,7 @@ async function proofPage(folder: string): Promise<string> {
   const missing = allChanges.filter((change) => !proof.some(({ id }) => id === change.id)).map(({ id }) => id);
   if (missing.length > 0) throw new UsageError(`${folder} is no whole proof. It lacks ${missing.join(', ')}.`);
   const plain = results.filter(({ target }) => proof.some((one) => one.target === target.name));
-  const proven = proof.filter(({ objections }) => objections.length === 0);
+  const proven = proof.filter(isProven);
   return [
     '# Proof',
     '',
@@ -46,7 +48,7 @@ async function proofPage(folder: string): Promise<string> {
     '',
     '"Slowest red" is the longest time that one of the failed checks took. "Other faults" counts those on the same cluster. "No verdict"',
     'counts the checks that a control declares as `skipped` or `unsupported`. "Time" is that of the whole run, beside other clusters.',
-    `The healthy runs took: ${plain.map(({ target, durationMs = 0 }) => `${target.name} ${Math.round(durationMs / 1000)} s`).join(', ')}.`,
+    `The healthy runs took: ${plain.map(({ target, durationMs = 0 }) => `${target.name} ${seconds(durationMs)}`).join(', ')}.`,
     '',
     ...proofTables(proof),
     ...proof.flatMap(({ id, objections }) => objections.map((objection) => `- \`${id}\`: ${objection}`)),

@@ -9,7 +9,7 @@ import { makeOutputFolder } from '../report/files.ts';
 import { FORMAT, type Results } from '../report/results.ts';
 import { removeEarlierResults, writeMatrix, writeResults } from '../report/store.ts';
 import { FILE_LIST, folderOf } from '../report/target-folder.ts';
-import { counted } from '../report/text.ts';
+import { counted, seconds } from '../report/text.ts';
 import { tally } from '../report/verdict.ts';
 import { acceptance } from '../run/acceptance.ts';
 import { bisectSummary } from '../run/bisect-text.ts';
@@ -19,7 +19,6 @@ import { requireComparable, withReleasesBetween } from './bisect-targets.ts';
 import { choose } from './choose.ts';
 import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
-import { seconds } from './terminal.ts';
 
 /** Most of the targets will not run. Neither their earlier results may stay, nor a folder that awaits new ones. */
 async function removeEarlierFolders(out: string, targets: AnyTarget[]): Promise<void> {
@@ -66,23 +65,14 @@ export async function bisect(written: string[], options: CheckingOptions): Promi
   // Loaded only now, so that a mistake is reported at once.
   const { Session } = await import('./session.ts');
   await using session = new Session(options);
-  const { terminal, engine, signal, onTrouble } = session;
+  const { terminal, signal, onTrouble } = session;
   await session.prepareFor(named);
   const available = await Promise.all(named.map((target) => session.withSource(target)));
   requireDistinct(available);
   const targets = withReleasesBetween(available, written, options);
   const names = targets.map(({ name }) => name);
   await removeEarlierFolders(out, targets);
-  const context: RunContext = {
-    engine,
-    signal,
-    out,
-    progressOf: (name) => terminal.progress(name),
-    debugLogOf: (name) => session.logs.open(out, name),
-    onResult: () => {},
-    onTrouble,
-    review: await acceptance(undefined),
-  };
+  const context = session.contextFor(out, await acceptance(undefined));
 
   terminal.say(`Bisecting ${counted(targets.length, 'target')}: ${names.join(', ')}`);
   const start = performance.now();

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { allChecks } from '../../suites/index.ts';
+import { seconds } from '../report/text.ts';
 import { defaultTargets, previousMinor } from '../config/catalogue.ts';
 import { requireStarted } from '../config/choice.ts';
 import type { Target } from '../config/target.ts';
@@ -8,6 +9,7 @@ import { allChanges, findChange, fits, isFault, requireFits } from '../run/chang
 import { serialize } from '../report/document.ts';
 import { removeIfOurs, makeOutputFolder, writeWhole } from '../report/files.ts';
 import { acceptance } from '../run/acceptance.ts';
+import { isProven } from '../run/proof.ts';
 import { proofTables, verdictOf } from '../run/proof-table.ts';
 import type { Attempt, Proven } from '../run/prove.ts';
 import type { Control } from '../sdk/control.ts';
@@ -15,7 +17,6 @@ import type { Fault } from '../sdk/fault.ts';
 import { choose } from './choose.ts';
 import { preflight } from './preflight.ts';
 import { selectionOf, type CheckingOptions } from './selection-options.ts';
-import { seconds } from './terminal.ts';
 
 export interface ProveOptions extends CheckingOptions {
   target?: string[];
@@ -85,7 +86,7 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   removeIfOurs(proofFile, /^\[\s*\{\s*"id": /);
 
   await using session = new Session(options);
-  const { terminal, engine, signal, onTrouble } = session;
+  const { terminal, signal } = session;
   // More than `run` takes, since each waits until the cores are idle.
   const jobsThatFit = await session.prepareFor(targets, 2);
   const attempts = (await pairings(ids, options, (target) => session.withSource(target))).flatMap(attemptsOf);
@@ -93,24 +94,15 @@ export async function prove(ids: string[], options: ProveOptions): Promise<numbe
   const onProven = (proven: Proven): void => {
     const beside = proven.sharedWith ? `, beside ${proven.sharedWith.join(', ')}` : '';
     const lines = [`${proven.id} on ${proven.target}${beside}`, ...proven.objections.map((text) => `  ${text}`)];
-    const colour = proven.objections.length === 0 ? 'green' : 'red';
+    const colour = isProven(proven) ? 'green' : 'red';
     if (!signal.aborted) terminal.say(lines.join('\n'), { text: verdictOf(proven), colour });
   };
   const all = await proveAll(
     attempts,
     { selection, resume, share: !named, jobs: options.jobs ?? jobsThatFit, concurrency: options.concurrency, onProven },
-    {
-      engine,
-      signal,
-      out,
-      progressOf: (name) => terminal.progress(name),
-      debugLogOf: (name) => session.logs.open(out, name),
-      onResult: () => {},
-      onTrouble,
-      review: await acceptance(undefined),
-    },
+    session.contextFor(out, await acceptance(undefined)),
   );
-  const unproven = all.filter(({ objections }) => objections.length > 0);
+  const unproven = all.filter((one) => !isProven(one));
   await writeWhole(proofFile, serialize(all));
   terminal.say(
     `\n${proofTables(all).join('\n')}\n${all.length - unproven.length} of ${all.length} proven in ${seconds(performance.now() - start)}.`,

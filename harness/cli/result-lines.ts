@@ -1,8 +1,7 @@
 import { briefDiagnosis } from '../report/brief-diagnosis.ts';
 import { causesOf } from '../report/causes.ts';
 import { isFailedOrError, type CheckResult, type Results } from '../report/results.ts';
-import { counted, oneLine, someOf } from '../report/text.ts';
-import { seconds } from './terminal.ts';
+import { counted, oneLine, someOf, seconds } from '../report/text.ts';
 
 /** A cause is told by the first check that meets it. The later ones name that check. */
 function troubleLines(target: Results['target'], result: CheckResult, earlier: CheckResult[]): string[] {

@@ -58,16 +58,10 @@ export async function runTargets(
   const { terminal } = session;
   const kept: string[] = [];
   const context: RunContext = {
-    engine: session.engine,
-    signal: session.signal,
-    out,
-    progressOf: (name) => terminal.progress(name),
-    debugLogOf: (name) => session.logs.open(out, name),
+    ...session.contextFor(out, (results) => markRequired(accept(results), requiredOn(results, require))),
     onResult: resultPrinter(terminal),
     onReporterOutput: (text) => terminal.relay(text),
-    onTrouble: session.onTrouble,
     onKept: (name, connection) => kept.push(howToReach(name, connection)),
-    review: (results) => markRequired(accept(results), requiredOn(results, require)),
   };
   const jobsThatFit = await session.prepareFor(asked.map(({ target }) => target));
   const targetRuns = await Promise.all(

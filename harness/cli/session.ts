@@ -15,6 +15,7 @@ import { debug, debugError, setDebugLog } from '../process/debug-log.ts';
 import { setTimeouts } from '../process/timeouts.ts';
 import { DebugLogs } from '../run/debug-logs.ts';
 import { targetsAtOnce } from '../run/concurrency.ts';
+import type { RunContext } from '../run/target-run.ts';
 import { printError } from './print-error.ts';
 import { Terminal } from './terminal.ts';
 import { version } from './version.ts';
@@ -89,6 +90,20 @@ export class Session implements AsyncDisposable {
       if (level !== 'ok') this.#engineProgress.say(`${level}: ${subject}: ${text}`);
     }
     return targetsAtOnce(engine.info, kernel, jobsForACore);
+  }
+
+  /** What every run of a target gets from the command. It prints no result unless `onResult` is replaced. */
+  contextFor(out: string, review: RunContext['review']): RunContext {
+    return {
+      engine: this.engine,
+      signal: this.signal,
+      out,
+      progressOf: (name) => this.terminal.progress(name),
+      debugLogOf: (name) => this.logs.open(out, name),
+      onResult: () => {},
+      onTrouble: this.onTrouble,
+      review,
+    };
   }
 
   /** A target with no version becomes the newest release that has a source. Trouble is left for its own run to report. */

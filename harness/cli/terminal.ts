@@ -2,15 +2,11 @@ import { styleText } from 'node:util';
 import { createLogUpdate } from 'log-update';
 import type { Progress } from '../process/progress.ts';
 import { redact } from '../report/secrets.ts';
-import { printable } from '../report/text.ts';
+import { printable, seconds } from '../report/text.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 /** In a log, long work still shows that it is alive. */
 const HEARTBEAT_MS = 60_000;
-
-export function seconds(ms: number): string {
-  return `${(ms / 1000).toFixed(ms < 100_000 ? 1 : 0)} s`;
-}
 
 /** Undefined where the output goes to a file or a log. */
 export function terminalWidth(): number | undefined {

@@ -1,12 +1,12 @@
 import { table } from '../report/markdown.ts';
+import { seconds } from '../report/text.ts';
 import { findFault } from './change-choice.ts';
+import { isProven } from './proof.ts';
 import type { Proven } from './prove.ts';
 
-export function verdictOf({ objections }: Pick<Proven, 'objections'>): string {
-  return objections.length === 0 ? 'proven' : 'NOT PROVEN';
+export function verdictOf(proven: Proven): string {
+  return isProven(proven) ? 'proven' : 'NOT PROVEN';
 }
-
-const seconds = (ms: number): string => `${Math.round(ms / 1000)} s`;
 
 /** Two tables in Markdown: of the faults, and of the controls. */
 export function proofTables(all: Proven[]): string[] {

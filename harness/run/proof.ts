@@ -13,6 +13,10 @@ export interface Proof {
   objections: string[];
 }
 
+export function isProven({ objections }: Pick<Proof, 'objections'>): boolean {
+  return objections.length === 0;
+}
+
 export interface Runs {
   healthy: CheckResult[];
   /** The fault's own checks on its control, where it has one. */

@@ -14,7 +14,7 @@ import { judgeControl, type ControlProof } from './control-proof.ts';
 import { combineChanges, shareClusters } from './fault-sharing.ts';
 import { whenCoresAreIdle } from './idle-cores.ts';
 import { planChecks } from './plan.ts';
-import { judgeProof, type Proof } from './proof.ts';
+import { isProven, judgeProof, type Proof } from './proof.ts';
 import { runOneTarget } from './run-target.ts';
 import type { RunContext, TargetRun } from './target-run.ts';
 
@@ -35,7 +35,6 @@ export type Proven = (Proof | ({ control: true } & ControlProof)) & {
   inDoubt: boolean;
 };
 
-const isProven = ({ objections }: Pick<Proven, 'objections'>): boolean => objections.length === 0;
 const idsOf = (faults: Fault[]): string[] => faults.map(({ id }) => id);
 
 export interface ProveOptions {
