@@ -1,8 +1,4 @@
-import {
-  auditEntryIn,
-  withoutRenewals,
-  withoutWaitForCertificate,
-} from '../platforms/kubernetes/access/audit-entry.ts';
+import { auditEntryIn, withoutCertificateWaits } from '../platforms/kubernetes/access/audit-entry.ts';
 import { limitMs } from '../process/timeouts.ts';
 
 // Roles are made in the first seconds of an API server's life, so a few early refusals mean nothing.
@@ -15,7 +11,7 @@ export function refusedKubelet(auditLog: string): string | undefined {
     .filter((line) => /"resource":"(nodes|certificatesigningrequests)"/.test(line))
     .flatMap((line) => auditEntryIn(line) ?? []);
   const refusals = new Map<string, { code: number; at: number }[]>();
-  for (const entry of withoutWaitForCertificate(withoutRenewals(entries))) {
+  for (const entry of withoutCertificateWaits(entries)) {
     const { user, sourceIPs = [], objectRef: { resource = '' } = {}, responseStatus: { code } = {} } = entry;
     const joins = entry.verb === 'create' && ['nodes', 'certificatesigningrequests'].includes(resource);
     if (!joins || !/^(kubelet|k3s)\//.test(entry.userAgent) || code === undefined) continue;

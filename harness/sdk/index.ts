@@ -61,8 +61,7 @@ export type { Applicant, SigningRequest } from '../platforms/kubernetes/access/s
 export {
   isOurOwn,
   wasServed,
-  withoutRenewals,
-  withoutWaitForCertificate,
+  withoutCertificateWaits,
   type AuditEntry,
 } from '../platforms/kubernetes/access/audit-entry.ts';
 export { refusalIn, requestIn } from '../platforms/kubernetes/access/forbidden.ts';

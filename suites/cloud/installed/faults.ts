@@ -35,7 +35,7 @@ async function install({ kube, nodes, deployment, waitFor }: Fixtures, rules: Ru
     return (allowed && (await observer.access()).status) || notYet('the old answers');
   });
 
-  const part = {
+  const parameters = {
     // It leaves alone the real nodes, which its cloud does not have, and the objects of the stand-ins.
     selector: `app.kubernetes.io/managed-by=seatrial,!${INSTALLATION_LABEL}`,
     status: `${namespace}/${namespace}`,
@@ -47,9 +47,11 @@ async function install({ kube, nodes, deployment, waitFor }: Fixtures, rules: Ru
     image: imageOf(deployment, 'cloud-controller'),
     imagePullPolicy: 'IfNotPresent',
     args: ['--cloud-provider=seatrial', '--configure-cloud-routes=false', '--secure-port=0'],
-    env: Object.entries({ GOGC, SEATRIAL_PART: JSON.stringify(part), SEATRIAL_TOKEN: await observer.token() }).map(
-      ([key, value]) => ({ name: key, value }),
-    ),
+    env: Object.entries({
+      GOGC,
+      SEATRIAL_PARAMETERS: JSON.stringify(parameters),
+      SEATRIAL_TOKEN: await observer.token(),
+    }).map(([key, value]) => ({ name: key, value })),
     securityContext: RESTRICTED.container,
   };
   const spec = {

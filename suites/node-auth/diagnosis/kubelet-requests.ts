@@ -5,8 +5,7 @@ import {
   requestText,
   standingRefusals,
   wasServed,
-  withoutRenewals,
-  withoutWaitForCertificate,
+  withoutCertificateWaits,
 } from '../../../harness/sdk/index.ts';
 import type { AuditEntry, Finding, Identity } from '../../../harness/sdk/index.ts';
 
@@ -56,7 +55,7 @@ export function whyNotReady(entries: readonly AuditEntry[], readyNodes: string[]
   const ofOthers = entries.filter(
     (entry) => isFromAKubelet(entry) && !isOurOwn(entry) && !readyUsers.has(entry.user.username),
   );
-  const refusals = standingRefusals(withoutWaitForCertificate(withoutRenewals(ofOthers))).filter(isLasting);
+  const refusals = standingRefusals(withoutCertificateWaits(ofOthers)).filter(isLasting);
   const [cause] = STEPS_TO_READY.flatMap((step) => refusals.filter((refusal) => requestText(refusal) === step));
   if (!cause) return undefined;
   const finding = refusalFinding(cause, 'A node never became Ready');

@@ -54,7 +54,7 @@ export function wasServed(entry: AuditEntry): boolean {
 const isSigning = ({ objectRef }: AuditEntry): boolean => objectRef?.resource === 'certificatesigningrequests';
 
 /** A kubelet that already works as its node asks for a certificate only to renew one, and can be Ready without it. */
-export function withoutRenewals(entries: readonly AuditEntry[]): AuditEntry[] {
+function withoutRenewals(entries: readonly AuditEntry[]): AuditEntry[] {
   const working = new Set(
     entries
       .filter((entry) => entry.user.username.startsWith('system:node:') && entry.objectRef && !isSigning(entry))
@@ -67,7 +67,7 @@ export function withoutRenewals(entries: readonly AuditEntry[]): AuditEntry[] {
  * A kubelet that has asked for its first certificate sends its other requests with no credentials until it has it. On a slow
  * cluster that takes a while, so those refusals count only once they have gone on for as long as a node's set-up may take.
  */
-export function withoutWaitForCertificate(entries: readonly AuditEntry[]): AuditEntry[] {
+function withoutWaitForFirstCertificate(entries: readonly AuditEntry[]): AuditEntry[] {
   const machineOf = ({ sourceIPs = [] }: AuditEntry): string => sourceIPs.join();
   const asked = entries.filter((entry) => entry.verb === 'create' && isSigning(entry) && wasServed(entry));
   const anonymous = entries.filter(({ user }) => ['', 'system:anonymous'].includes(user.username));
@@ -78,4 +78,9 @@ export function withoutWaitForCertificate(entries: readonly AuditEntry[]): Audit
   });
   const isExcused = new Set(excused);
   return entries.filter((entry) => !isExcused.has(entry));
+}
+
+/** Leaves out the requests about certificates, and for want of one, that do not keep a kubelet from joining. */
+export function withoutCertificateWaits(entries: readonly AuditEntry[]): AuditEntry[] {
+  return withoutWaitForFirstCertificate(withoutRenewals(entries));
 }
