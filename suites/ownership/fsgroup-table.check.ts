@@ -208,6 +208,7 @@ export const fsGroupTable = table(rows, observe, async (row, seen) => {
   const settled = await Promise.allSettled(judged);
   const possible = judged.filter((_, index) => !isUnsupported(settled[index]));
   failOn((await Promise.all(possible.length > 0 ? possible : judged)).flat());
+  if (row.cases.every(({ request }) => request.block)) return `The device did not get the group ${FS_GROUP}.`;
   const volumes = possible.length === 1 ? 'The volume' : `Each of ${possible.length} kinds of volume`;
   return row.reown ? `${volumes} got the group ${FS_GROUP} and its bits.` : `${volumes} kept its owners and modes.`;
 });

@@ -58,6 +58,12 @@ test.each([
   expect(await ending(name, untouched)).toBe('passed');
 });
 
+test('a device node that has another mode or group at the next mount was not changed by fsGroup', async () => {
+  const another = (listing) => ({ ...listing, '.': entry('block', 6, 0o600) });
+  expect(await ending('block-volume-keeps-its-group', another)).toBe('passed');
+  expect(await ending('read-only-volume-keeps-its-group', another)).toMatch(/^fsgroup-applied: /);
+});
+
 test('the known bug of ReadWriteOncePod is only a volume that was left alone', async () => {
   const { knownBugs } = checks.find(({ id }) => id === 'ownership/single-pod-volume-gets-the-group');
   const rootOnly = (listing) => ({ ...listing, '.': reowned(listing)['.'] });

@@ -100,7 +100,9 @@ export function ownershipFinding(subject: Subject, reown: boolean, facts: Record
 /** Compares a volume's files before and after a workload with fsGroup mounted it. */
 export function judgeOwnership(subject: Subject, reown: boolean, before: Listing, after: Listing): Finding[] {
   const expected = reown ? reowned(before) : before;
-  const wrong = differences(expected, after);
+  // A device node may be another one at each mount, with the owner and mode that its maker gave it.
+  const isLeftAlone = subject.request.block && !reown && after['.'] !== undefined && after['.'].gid !== FS_GROUP;
+  const wrong = isLeftAlone ? [] : differences(expected, after);
   if (wrong.length === 0) return [];
   const facts = { before: show(before, wrong), expected: show(expected, wrong), seen: show(after, wrong) };
   const finding = ownershipFinding(subject, reown, facts);
