@@ -171,10 +171,12 @@ export class Misconfiguration {
   /** The API server reads these files again for each new connection to a kubelet. */
   async callKubeletsAs(user: string): Promise<void> {
     const { cert, key } = await this.#certificateFor({ user, groups: [] });
-    const node = KubeadmNode.controlPlane(this.#fixtures);
-    await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.crt', cert);
-    await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.key', key);
-    const { kubelets } = this.#fixtures;
+    const { cluster, kubelets } = this.#fixtures;
+    for (const { name } of cluster.nodes.filter(({ role }) => role === 'control-plane')) {
+      const node = new KubeadmNode(this.#fixtures, name);
+      await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.crt', cert);
+      await node.write('/etc/kubernetes/pki/apiserver-kubelet-client.key', key);
+    }
     await this.#until(`the API server's certificate for ${user}`, async () => {
       const answers = await Promise.all(kubelets.nodes.map((name) => kubelets.askThroughApiServer(name, 'logs')));
       return answers.every(({ message }) => message.includes(`user=${user},`));

@@ -106,6 +106,12 @@ test.each([
   }
 });
 
+test('the headline of a warning names the node that gave it', () => {
+  const event = { ...warning('pod', 'FailedMount', 'no driver', 8), source: { component: 'kubelet', host: 'worker' } };
+  const [{ finding }] = whyPodWaits(state(mounting({ ourDrivers: [DISK], events: [event] })), 'pod', 70_000);
+  expect(finding.summary).toBe('The volume was never mounted: kubelet on worker kept reporting FailedMount.');
+});
+
 test("an error of another's driver counts once it is final, or has lasted", () => {
   const mount = (message) => mounting({ events: [warning('pod', 'FailedMount', message, 6)] });
   expect(ofPod(mount('code = Internal desc = no device yet'), 60)).toEqual([]);

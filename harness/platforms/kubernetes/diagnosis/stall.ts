@@ -117,9 +117,11 @@ function diagnoseWarning(state: StorageState, stall: Stall, warning: CoreV1Event
   // A cloud's disk may give errors for minutes, and then work.
   const hasLasted = message.includes('rpc error') && waitedMs >= limitMs('volume') / 2;
   const isRepeated = count >= (lags ? 8 : 6) && (isOurs || hasLasted || FINAL.test(message));
+  const component = source?.component?.split('_')[0] ?? 'the cluster';
+  const reporter = source?.host ? `${component} on ${source.host}` : component;
   const finding = {
     key: `${reason}: ${withoutGeneratedNames(message)}`,
-    summary: `${effect}: ${source?.component?.split('_')[0] ?? 'the cluster'} ${count > 2 ? 'kept reporting' : 'reported'} ${reason}${unproven ? ` (${message})` : ''}.`,
+    summary: `${effect}: ${reporter} ${count > 2 ? 'kept reporting' : 'reported'} ${reason}${unproven ? ` (${message})` : ''}.`,
     facts: { ...(!isOurs && { driver }), event: `${message} (${count === 1 ? 'once' : `${count} times`})` },
   };
   return [{ certain: isRepeated || isGivenUp(state, stall, warning), unproven, finding }];
