@@ -16,7 +16,8 @@ const SIGNING_KEY = 'nodes/token-signing-key-is-rotated';
 
 /** Each part has ended or is under way. One that throws is the trouble only of the checks that await it. */
 interface Rotation {
-  certificates: Promise<{ before: X509Certificate | undefined; after: X509Certificate | undefined }>;
+  /** Resolves with the certificate that the API served before. */
+  certificates: Promise<X509Certificate | undefined>;
   key: Promise<string>;
   /** The node is still who it was, and its volume is kept and can still be released. */
   carriesOn: () => Promise<string>;
@@ -36,7 +37,7 @@ async function rotatedUnderAVolume(fixtures: Fixtures): Promise<Rotation> {
   async function renew(): Rotation['certificates'] {
     if (isNomad && (!before || !selected(CERTIFICATES))) unsupported('Nomad serves its API without TLS.');
     await nodes.rotateCertificates();
-    return { before, after: await apiCertificate(fixtures) };
+    return before;
   }
   const certificates = renew();
   const key = (isNomad ? Promise.allSettled([certificates]) : certificates).then(() =>
@@ -72,7 +73,7 @@ export const certificatesAreRenewed = check(
   async (fixtures) => {
     const rotation = await fixtures.once(rotatedUnderAVolume);
 
-    const { before, after } = await rotation.certificates;
+    const before = await rotation.certificates;
     if (fixtures.cluster.platform === 'kubernetes') {
       const { kubelets } = fixtures;
       const answers = await Promise.all(kubelets.nodes.map((node) => kubelets.askThroughApiServer(node, 'logs')));
@@ -84,6 +85,8 @@ export const certificatesAreRenewed = check(
       if (!(error instanceof NoVerdict)) throw error;
     });
     const carriedOn = await rotation.carriesOn();
+    // Read last: k3s 1.22 serves its new certificate for a few seconds, and then takes the old one from its datastore.
+    const after = await apiCertificate(fixtures);
     if (!before || !after || !isOfTheControlPlane(after)) {
       skip("A proxy terminates TLS, so the control plane's own certificate cannot be seen.");
     }
