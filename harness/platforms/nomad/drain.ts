@@ -19,6 +19,13 @@ export async function changeClient(api: Api, request: Request): Promise<void> {
   if (answer.status !== 200) throw unexpected(request, answer);
 }
 
+/** Nomad refuses to purge a client twice, which a request that was sent again does. */
+export async function purgeClient(api: Api, id: string): Promise<void> {
+  await changeClient(api, { method: 'PUT', path: `node/${id}/purge` }).catch(async (error: unknown) => {
+    if (await api.exists(`node/${id}`)) throw error;
+  });
+}
+
 export function endDrain(api: Api, id: string): Promise<void> {
   return changeClient(api, { method: 'PUT', path: `node/${id}/drain`, body: { DrainSpec: null, MarkEligible: true } });
 }

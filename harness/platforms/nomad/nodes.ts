@@ -5,7 +5,7 @@ import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { skip, unsupported } from '../../sdk/verdict.ts';
 import { POLLING, type NomadCluster } from './cluster.ts';
-import { changeClient, drain } from './drain.ts';
+import { changeClient, drain, purgeClient } from './drain.ts';
 import { RunningPlugin } from './plugin.ts';
 
 /** Waits until the client is ready, and the servers can reach it. */
@@ -21,7 +21,6 @@ export async function clientIsReady({ api }: NomadCluster, scope: Scope, name: s
 
 export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
   const { api, connection, machines } = cluster;
-  const purge = (id: string): Promise<void> => changeClient(api, { method: 'PUT', path: `node/${id}/purge` });
   async function isBack(node: string): Promise<void> {
     await clientIsReady(cluster, scope, node);
     const drivers = cluster.deployment.drivers.filter((one) => one.nodes.includes(node));
@@ -44,7 +43,7 @@ export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
     async add() {
       scope.defer(async () => {
         const clients = await Promise.all((await machines.removeAddedNodes()).map((name) => api.findClient(name)));
-        for (const client of clients) if (client) await purge(client.ID);
+        for (const client of clients) if (client) await purgeClient(api, client.ID);
       });
       const node = await machines.addNode();
       await clientIsReady(cluster, scope, node);
@@ -60,7 +59,7 @@ export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
       await changeClient(api, { method: 'PUT', path: `node/${ID}/eligibility`, body: { Eligibility: 'eligible' } });
       await machines.rejoinNode(node);
       // Only now: a client that runs would register again.
-      await purge(ID);
+      await purgeClient(api, ID);
       await isBack(node);
     },
     async stop(node) {

@@ -6,6 +6,7 @@ import { skip } from '../../sdk/verdict.ts';
 import type { DriverProfile } from '../../sdk/volumes.ts';
 import { runOn } from '../node-command.ts';
 import { Job } from './job.ts';
+import { purgeClient } from './drain.ts';
 import { clientIsReady } from './nodes.ts';
 import { pluginJob } from './plugin-job.ts';
 import { RunningPlugin } from './plugin.ts';
@@ -42,8 +43,7 @@ export async function addRemappedClient(
   scope.defer(async () => {
     await run('stop');
     const client = await api.findClient(node);
-    // A second purge would be refused.
-    if (client) await api.require({ method: 'PUT', path: `node/${client.ID}/purge`, repeatable: false });
+    if (client) await purgeClient(api, client.ID);
   });
   const images = [imageOf(deployment, 'probe'), imageOf(deployment, driver.program)];
   await run('start', node, await api.read('status/leader', z.string()), `${FIRST_ID}`, ...images);
