@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { KubernetesObject, V1APIResource, V1APIResourceList } from '@kubernetes/client-node';
 import type { HttpMethod } from '../../process/http.ts';
 import { limitMs } from '../../process/timeouts.ts';
@@ -164,7 +165,10 @@ export class Api {
       throw new Error(`${object.kind} ${object.metadata?.name} is there already, and ${whose}.`);
     }
     // A pod's spec cannot be changed, and admission has added to it.
-    return this.merge(isPod(object) ? { ...object, spec: undefined } : object, { as });
+    const change = isPod(object) ? { ...object, spec: undefined } : object;
+    // An empty map changes nothing, but as a StorageClass's parameters it is refused as a change.
+    const empty = Object.entries(change).filter(([, value]) => isDeepStrictEqual(value, {}));
+    return this.merge({ ...change, ...Object.fromEntries(empty.map(([field]) => [field, undefined])) }, { as });
   }
 
   /** A kind that is not known yet is asked for again: its definition may have been applied since. */

@@ -19,9 +19,9 @@ async function kubeWith(routes) {
     capabilities: { temporary: true },
   };
   const scope = new Scope();
-  const { kube } = (await fixturesFor({ connection, deployment: {} }))(scope, {});
+  const { kube, nodes } = (await fixturesFor({ connection, deployment: {} }))(scope, {});
   const writes = async () => (await scope.close(), api.requests.filter((request) => !request.startsWith('GET')));
-  return { kube, writes };
+  return { kube, nodes, writes };
 }
 
 test("an object goes to the run's namespace with its labels, and is deleted when the check ends", async () => {
@@ -68,6 +68,33 @@ test('an object whose creation arrived twice is deleted', async () => {
   });
   await kube.apply(map);
   expect((await writes()).at(-1)).toBe('DELETE /api/v1/namespaces/run/configmaps/a');
+});
+
+test('a StorageClass with no parameters, whose creation arrived twice, is patched without them', async () => {
+  const answers = [refusal(504, 'timeout'), refusal(409, 'already exists')];
+  const { kube } = await kubeWith({
+    'GET /storage.k8s.io/v1$': discovery({ storageclasses: 'StorageClass' }, false),
+    'POST /storageclasses': () => answers.shift(),
+    'GET /storageclasses/a': () => [200, { metadata: { labels: OF_THIS_RUN } }],
+    'PATCH /storageclasses/a': echo,
+  });
+  const header = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name: 'a' } };
+  const sent = await kube.apply({ ...header, provisioner: 'a.example.com', parameters: {} });
+  expect(Object.keys(sent)).toEqual(['apiVersion', 'kind', 'metadata', 'provisioner']);
+});
+
+test('a taint whose patch arrived twice is set once', async () => {
+  let spec = { taints: [{ key: 'theirs' }] };
+  const { nodes } = await kubeWith({
+    'GET /nodes/a$': () => [200, { spec }],
+    'PATCH /nodes/a$': ({ body, call }) => {
+      ({ spec } = JSON.parse(body));
+      // The first took effect, so its copies name a version that is out of date.
+      return call <= 5 ? refusal(409, 'the object has been modified') : [200, {}];
+    },
+  });
+  await nodes.declareOutOfService('a');
+  expect(spec.taints.map(({ key }) => key)).toEqual(['theirs', 'node.kubernetes.io/out-of-service']);
 });
 
 test("a refusal of somebody else's token is an ApiError that does not blame the kubeconfig", async () => {

@@ -117,9 +117,10 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
     },
 
     async declareOutOfService(node) {
-      scope.defer(() => changeTaints(api, node, (taints) => taints.filter(({ key }) => key !== OUT_OF_SERVICE.key)));
+      const others = (taints: V1Taint[]): V1Taint[] => taints.filter(({ key }) => key !== OUT_OF_SERVICE.key);
+      scope.defer(() => changeTaints(api, node, others));
       // The controller ignores the value. It lets the next run find what a killed one left.
-      await changeTaints(api, node, (taints) => [...taints, { ...OUT_OF_SERVICE, value: connection.run }]);
+      await changeTaints(api, node, (taints) => [...others(taints), { ...OUT_OF_SERVICE, value: connection.run }]);
     },
   };
 }

@@ -3,7 +3,10 @@ import { notYet, waitFor } from '../../process/waiting.ts';
 import type { Api } from './api.ts';
 import { statusOf } from './client/errors.ts';
 
-/** The patch names the version that was read, so that a taint which a controller has just set or removed stays so. */
+/**
+ * The patch names the version that was read, so that a taint which a controller has just set or removed stays so.
+ * After a lost answer, `change` gets taints that it has already changed.
+ */
 export async function changeTaints(
   api: Api,
   name: string,
