@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request, type RequestOptions } from 'node:https';
 import type { X509Certificate } from 'node:crypto';
 import { TLSSocket, type ConnectionOptions } from 'node:tls';
-import type { Fixtures } from '../../../harness/sdk/index.ts';
+import { notYet, type Fixtures, type NotYet } from '../../../harness/sdk/index.ts';
 
 async function accessTo(fixtures: Fixtures): Promise<{ url: string; options: RequestOptions }> {
   if (fixtures.cluster.platform === 'nomad') {
@@ -16,11 +16,7 @@ async function accessTo(fixtures: Fixtures): Promise<{ url: string; options: Req
   return { url, options };
 }
 
-/** The certificate that the cluster's address shows to a new connection. Undefined where it has no TLS. */
-export async function apiCertificate(
-  fixtures: Fixtures,
-  tls: ConnectionOptions = {},
-): Promise<X509Certificate | undefined> {
+async function shownCertificate(fixtures: Fixtures, tls: ConnectionOptions = {}): Promise<X509Certificate | undefined> {
   const { url, options } = await accessTo(fixtures);
   if (!url.startsWith('https:')) return undefined;
   const asking = request(url, { ...options, ...tls, signal: AbortSignal.timeout(fixtures.timeouts.request) }).end();
@@ -32,6 +28,17 @@ export async function apiCertificate(
   }
 }
 
+/** The certificate that the cluster's address shows to a new connection. Undefined where it has no TLS. */
+export async function apiCertificate(fixtures: Fixtures): Promise<X509Certificate | undefined> {
+  // A front end may drop a connection.
+  const look = (): Promise<{ certificate: X509Certificate | undefined } | NotYet> =>
+    shownCertificate(fixtures).then(
+      (certificate) => ({ certificate }),
+      (error: unknown) => notYet(String(error)),
+    );
+  return (await fixtures.waitFor('the API to show its certificate', look, { limit: 'request' })).certificate;
+}
+
 /** Whether it is the cluster's own, and not that of a front end. */
 export function isOfTheControlPlane({ subjectAltName = '' }: X509Certificate): boolean {
   return /DNS:(kubernetes\.default|(server|client)\.[^,]+\.nomad)\b/.test(subjectAltName);
@@ -39,6 +46,6 @@ export function isOfTheControlPlane({ subjectAltName = '' }: X509Certificate): b
 
 /** A server that accepts the offer of HTTP/2 does not answer our request, which is HTTP/1.1. */
 export async function declinesHttp2(fixtures: Fixtures): Promise<boolean> {
-  const certificate = await apiCertificate(fixtures, { ALPNProtocols: ['h2', 'http/1.1'] }).catch(() => undefined);
+  const certificate = await shownCertificate(fixtures, { ALPNProtocols: ['h2', 'http/1.1'] }).catch(() => undefined);
   return certificate !== undefined && isOfTheControlPlane(certificate);
 }
