@@ -63,6 +63,9 @@ export interface Report extends Omit<z.infer<typeof reportSchema>, 'results'> {
 
 export const MOUNT_ROOT = '/volumes';
 
+/** What a probe leaves in place of its report when it is stopped before it was let go on. */
+export const STOPPED = 'stopped';
+
 /** The probe's last argument. */
 export function encodeSteps(steps: Record<string, Step>): string {
   return JSON.stringify(Object.values(steps).map((step) => ({ ...step, path: `${MOUNT_ROOT}/${step.path}` })));

@@ -1,6 +1,6 @@
 import { imageOf } from '../../sdk/deployment.ts';
 import type { Request } from './request.ts';
-import { decodeReport, type Report } from '../../sdk/probe.ts';
+import { decodeReport, STOPPED, type Report } from '../../sdk/probe.ts';
 import { notYet, NotYet } from '../../process/waiting.ts';
 import type { Scope, Diagnosis } from '../../sdk/scope.ts';
 import { fail, failOn, Failure } from '../../sdk/verdict.ts';
@@ -8,7 +8,7 @@ import type { Volume } from '../../sdk/volumes.ts';
 import { workloadWasStopped, type Workload } from '../../sdk/workloads.ts';
 import { hasEnded, type Allocation } from './objects.ts';
 import { describeAllocations, placementFailures, taskFailures } from './diagnosis/stalls.ts';
-import { pendingSetUp, unplacedJob, volumeRefusal, wasStopped } from './diagnosis/stalls.ts';
+import { pendingSetUp, unplacedJob, volumeRefusal, wasDisplaced, wasStopped } from './diagnosis/stalls.ts';
 import { limitMs } from '../../process/timeouts.ts';
 import { unexpected } from './api.ts';
 import { waitForUnpublish } from './unpublish.ts';
@@ -215,7 +215,8 @@ export class NomadWorkload implements Workload {
     if (answer.status === 403) throw unexpected(request, answer);
   }
 
-  async #report({ ID, NodeName }: Allocation, path = REPORT_FILE, steps = this.#spec.steps): Promise<Report> {
+  async #report(allocation: Allocation, path = REPORT_FILE, steps = this.#spec.steps): Promise<Report> {
+    const { ID, NodeName } = allocation;
     const query = { path };
     // A file is streamed, so trouble on the way to the client comes as the body of a success.
     const read = async (): Promise<string | NotYet> => {
@@ -223,6 +224,10 @@ export class NomadWorkload implements Workload {
       return /^[\w+/=]+$/.test(text) ? text : notYet(text);
     };
     const encoded = await this.#scope.waitFor(`the report of the allocation ${ID}`, read, POLLING);
-    return decodeReport(encoded, steps, NodeName);
+    if (encoded !== STOPPED) return decodeReport(encoded, steps, NodeName);
+    // A client that has just restarted tells the servers late, so the task can seem to run until it is let go on.
+    const seen = describeAllocations([allocation]);
+    if (wasDisplaced(allocation)) throw new Error(`The allocation ${ID} was taken off its node: ${seen}`);
+    return fail(workloadWasStopped(seen));
   }
 }

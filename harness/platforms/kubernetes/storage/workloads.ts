@@ -1,5 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { decodeReport, type Report } from '../../../sdk/probe.ts';
+import { decodeReport, STOPPED, type Report } from '../../../sdk/probe.ts';
 import { notYet, type NotYet } from '../../../process/waiting.ts';
 import type { Scope } from '../../../sdk/scope.ts';
 import { failOn } from '../../../sdk/verdict.ts';
@@ -18,6 +18,12 @@ function hasStarted(pod: V1Pod): boolean {
   if (ended && ended.exitCode !== 0) throw new Error(`The probe did not run: ${describePod(pod)}`);
   if (!ended && pod.status?.phase === 'Failed') throw new Error(`The kubelet rejected the pod: ${describePod(pod)}`);
   return Boolean(state?.running ?? ended);
+}
+
+/** Whether the probe ended in one of its own ways, or for lack of memory, and was not stopped or killed. */
+function endedByItself(pod: V1Pod): boolean {
+  const ended = containerStateOf(pod)?.terminated;
+  return ended !== undefined && ended.message !== STOPPED && (ended.exitCode <= 2 || ended.reason === 'OOMKilled');
 }
 
 export class KubernetesWorkloads implements Workloads {
@@ -77,8 +83,10 @@ export class KubernetesWorkloads implements Workloads {
   /** A kubelet can miss a change that comes while it sets the pod up, and look again only a minute later. So say it again. */
   async #release(name: string): Promise<void> {
     let saidAt = -Infinity;
-    await this.#until(name, 'to run its steps', async (pod) => {
-      if (containerStateOf(pod)?.terminated) return true;
+    await this.#until(name, 'to run its steps', async (pod, state) => {
+      if (endedByItself(pod)) return true;
+      // A kubelet that has just restarted tells of an earlier stop late.
+      failOn(stoppedWorkload(state, name));
       if (performance.now() - saidAt < 3000) return undefined;
       saidAt = performance.now();
       const annotations = { [RELEASE_ANNOTATION]: new Date().toISOString() };
