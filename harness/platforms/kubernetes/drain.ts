@@ -1,4 +1,4 @@
-import type { V1Pod, V1Taint } from '@kubernetes/client-node';
+import type { V1Pod } from '@kubernetes/client-node';
 import { notYet } from '../../process/waiting.ts';
 import type { Scope } from '../../sdk/scope.ts';
 import { fail, skip } from '../../sdk/verdict.ts';
@@ -7,7 +7,7 @@ import { permissionTo } from './access/bindings.ts';
 import { RawClient } from './access/raw-client.ts';
 import type { Api } from './api.ts';
 import { DRIVER_NAMESPACE, type KubernetesCluster } from './cluster.ts';
-import { changeTaints } from './taints.ts';
+import { setTaint } from './taints.ts';
 
 /** Beside the cordon. Its value is the run's name, by which the next run finds what a killed one left. */
 export const DRAINED = 'seatrial.test/drained';
@@ -37,9 +37,8 @@ export function requireEvicted({ request, status, message }: Reply, node: string
 }
 
 function setDrained(api: Api, name: string, run: string | undefined): Promise<void> {
-  const own = run === undefined ? [] : [{ key: DRAINED, value: run, effect: 'NoSchedule' }];
-  const change = (taints: V1Taint[]): V1Taint[] => [...taints.filter(({ key }) => key !== DRAINED), ...own];
-  return changeTaints(api, name, change, { unschedulable: run !== undefined });
+  const taint = run === undefined ? undefined : { value: run, effect: 'NoSchedule' };
+  return setTaint(api, name, DRAINED, taint, { unschedulable: run !== undefined });
 }
 
 /** Returns a sentence for each pod of somebody else's that stays. */

@@ -1,4 +1,4 @@
-import type { V1Node, V1Pod, V1Taint } from '@kubernetes/client-node';
+import type { V1Node, V1Pod } from '@kubernetes/client-node';
 import semver from 'semver';
 import type { Nodes } from '../../sdk/nodes.ts';
 import { commonNodes } from '../node-command.ts';
@@ -9,10 +9,9 @@ import { RawClient } from './access/raw-client.ts';
 import type { KubernetesCluster } from './cluster.ts';
 import { drain } from './drain.ts';
 import { OUT_OF_SERVICE_KEY } from './placement.ts';
-import { changeTaints } from './taints.ts';
+import { setTaint } from './taints.ts';
 
 const NODE = { apiVersion: 'v1', kind: 'Node' };
-const OUT_OF_SERVICE: V1Taint = { key: OUT_OF_SERVICE_KEY, effect: 'NoExecute' };
 
 export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
   const { api, connection, machines } = cluster;
@@ -117,10 +116,9 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
     },
 
     async declareOutOfService(node) {
-      const others = (taints: V1Taint[]): V1Taint[] => taints.filter(({ key }) => key !== OUT_OF_SERVICE.key);
-      scope.defer(() => changeTaints(api, node, others));
+      scope.defer(() => setTaint(api, node, OUT_OF_SERVICE_KEY, undefined));
       // The controller ignores the value. It lets the next run find what a killed one left.
-      await changeTaints(api, node, (taints) => [...others(taints), { ...OUT_OF_SERVICE, value: connection.run }]);
+      await setTaint(api, node, OUT_OF_SERVICE_KEY, { value: connection.run, effect: 'NoExecute' });
     },
   };
 }

@@ -25,3 +25,15 @@ export async function changeTaints(
   }
   await waitFor(`the taints of ${name} to change`, attempt, { limit: 'request' });
 }
+
+/** Leaves the node with `taint` as its only one of that key, or with none. */
+export function setTaint(
+  api: Api,
+  name: string,
+  key: string,
+  taint: Omit<V1Taint, 'key'> | undefined,
+  more?: V1NodeSpec,
+): Promise<void> {
+  const own = taint ? [{ ...taint, key }] : [];
+  return changeTaints(api, name, (taints) => [...taints.filter((one) => one.key !== key), ...own], more);
+}
