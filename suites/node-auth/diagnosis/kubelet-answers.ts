@@ -9,11 +9,6 @@ export interface KubeletAnswer {
 
 type Outcome = KubeletAnswer['outcome'];
 
-/** A kubelet answers so when the API server did not answer its access review. It has decided nothing about the caller. */
-export function isFailedReview(status: number | undefined, text = ''): boolean {
-  return status === 500 && text.startsWith('Authorization error (user=');
-}
-
 /** Reads the answer to a request, relayed by the API server, for a pod that does not exist. */
 export function relayedOutcome({ request, status, message, body = message }: Answer & { body?: string }): Outcome {
   if (status === 404 && /pod .*does not exist/.test(message)) return 'served';
