@@ -16,8 +16,9 @@ const SIGNING_KEY = 'nodes/token-signing-key-is-rotated';
 
 /** Each part has ended or is under way. One that throws is the trouble only of the checks that await it. */
 interface Rotation {
-  /** Resolves with the certificate that the API served before. */
-  certificates: Promise<X509Certificate | undefined>;
+  /** The certificate that the API served before. */
+  before: X509Certificate | undefined;
+  certificates: Promise<void>;
   key: Promise<string>;
   /** The node is still who it was, and its volume is kept and can still be released. */
   carriesOn: () => Promise<string>;
@@ -34,10 +35,9 @@ async function rotatedUnderAVolume(fixtures: Fixtures): Promise<Rotation> {
     isNomad ? nomadKeyRotation(fixtures) : noteKubernetesKey(fixtures),
   ]);
 
-  async function renew(): Rotation['certificates'] {
+  async function renew(): Promise<void> {
     if (isNomad && (!before || !selected(CERTIFICATES))) unsupported('Nomad serves its API without TLS.');
     await nodes.rotateCertificates();
-    return before;
   }
   const certificates = renew();
   const key = (isNomad ? Promise.allSettled([certificates]) : certificates).then(() =>
@@ -51,7 +51,7 @@ async function rotatedUnderAVolume(fixtures: Fixtures): Promise<Rotation> {
     return `${nodes.first} is still ${who}. Its workload kept its volume, which was then released.`;
   }
   let carried: Promise<string> | undefined;
-  return { certificates, key, carriesOn: () => (carried ??= carryOn()) };
+  return { before, certificates, key, carriesOn: () => (carried ??= carryOn()) };
 }
 
 const both = {
@@ -73,7 +73,7 @@ export const certificatesAreRenewed = check(
   async (fixtures) => {
     const rotation = await fixtures.once(rotatedUnderAVolume);
 
-    const before = await rotation.certificates;
+    await rotation.certificates;
     if (fixtures.cluster.platform === 'kubernetes') {
       const { kubelets } = fixtures;
       const answers = await Promise.all(kubelets.nodes.map((node) => kubelets.askThroughApiServer(node, 'logs')));
@@ -87,6 +87,7 @@ export const certificatesAreRenewed = check(
     const carriedOn = await rotation.carriesOn();
     // Read last: k3s 1.22 serves its new certificate for a few seconds, and then takes the old one from its datastore.
     const after = await apiCertificate(fixtures);
+    const { before } = rotation;
     if (!before || !after || !isOfTheControlPlane(after)) {
       skip("A proxy terminates TLS, so the control plane's own certificate cannot be seen.");
     }
