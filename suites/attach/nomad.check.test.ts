@@ -24,7 +24,11 @@ test.each([
   [['0', undefined], "per_alloc: volume 1 lacks its allocation's data"],
 ])('per_alloc volumes that hold %j: %s', async (stored, expected) => {
   const fixtures = {
-    jobs: { runPerAllocation: async () => ({ volumes: [0, 1], reports: [{ result: () => ({}) }] }) },
+    nodes: { first: 'worker' },
+    jobs: {
+      perAllocationNode: () => 'server',
+      runPerAllocation: async () => ({ volumes: [0, 1], reports: [{ result: () => ({}) }] }),
+    },
     volumes: { stored: async (index) => stored[index] },
   };
   expect(await endingOf('attach/each-allocation-gets-its-own-volume', fixtures)).toBe(expected);

@@ -1,5 +1,6 @@
 import { check, fail, failOn, writeError, type Check } from '../../harness/sdk/index.ts';
 import { VOLUMES_WORK } from './prerequisites.ts';
+import { inTurnOnFirstNode } from './volume-count.ts';
 
 const claimsAreReleased = check(
   {
@@ -50,10 +51,11 @@ const perAllocation = check(
     dependsOn: VOLUMES_WORK,
     onlyAPatchBreaks: "Nomad adds an allocation's index to the volume's name, and no setting changes that.",
   },
-  async ({ volumes, jobs }) => {
+  async ({ volumes, jobs, nodes }) => {
     // Nomad puts each allocation's own index into the step.
     const write = { op: 'write', path: 'data/index', content: '${NOMAD_ALLOC_INDEX}' } as const;
-    const run = await jobs.runPerAllocation(2, { write });
+    const start = (): ReturnType<typeof jobs.runPerAllocation> => jobs.runPerAllocation(2, { write });
+    const run = await (jobs.perAllocationNode() === nodes.first ? inTurnOnFirstNode(start) : start());
 
     const stored = await Promise.all(run.volumes.map((volume) => volumes.stored(volume, 'index')));
     const writes = run.reports.map((report) => writeError(report, 'write') ?? 'done').join(', ');

@@ -1,7 +1,8 @@
-import { check, type Volume } from '../../harness/sdk/index.ts';
+import { check, type Finding, type Volume } from '../../harness/sdk/index.ts';
 import { followsItsWorkload, isSharedAcrossNodes, refusesASecondWriter, takeTurns } from '../storage/promises.ts';
 import { ourDriver } from '../storage/storage.ts';
 import { VOLUMES_WORK } from './prerequisites.ts';
+import { inTurnOnFirstNode } from './volume-count.ts';
 
 export const moves = check(
   {
@@ -53,6 +54,10 @@ export const secondWriter = check(
   (fixtures) => refusesASecondWriter(fixtures, ourDriver(fixtures, 'csi')),
 );
 
+const NOMAD_MISCOUNTS =
+  'See that the plugin reports its limit. Nomad also miscounts the volumes of a client whose allocations name a CSI ' +
+  'volume through per_alloc, or one that was deleted.';
+
 export const nodeLimit = check(
   {
     id: 'attach/node-volume-limit-is-kept',
@@ -62,19 +67,18 @@ export const nodeLimit = check(
     needs: ['witness-limited'],
     dependsOn: VOLUMES_WORK,
   },
-  async ({ volumes, workloads }) => {
+  async ({ cluster, volumes, workloads, nodes }) => {
     const create = (): Promise<Volume> => volumes.create({ driver: 'witness-limited' });
     const [one, another] = await Promise.all([create(), create()]);
 
-    return takeTurns(
-      { workloads },
-      { mounts: { data: one } },
-      { mounts: { data: another } },
-      {
-        key: 'volume-limit-exceeded',
-        summary: 'A node was given more volumes than its limit.',
-        facts: { expected: 'one volume at a time', seen: 'two' },
-      },
+    const exceeded: Finding = {
+      key: 'volume-limit-exceeded',
+      summary: `The node ${nodes.first} was given more volumes than its limit.`,
+      facts: { expected: 'one volume at a time', seen: 'two' },
+      ...(cluster.platform === 'nomad' && { fix: NOMAD_MISCOUNTS }),
+    };
+    return inTurnOnFirstNode(() =>
+      takeTurns({ workloads }, { mounts: { data: one } }, { mounts: { data: another } }, exceeded),
     );
   },
 );
