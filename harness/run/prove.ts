@@ -79,9 +79,14 @@ export async function prove(attempts: Attempt[], options: ProveOptions, context:
     willDo: (results: Results) => boolean | Promise<boolean>,
   ): Promise<Results> {
     const earlier = await stored(targetRun);
-    return earlier && (await willDo(earlier))
-      ? earlier
-      : limit(() => runOneTarget({ ...targetRun, concurrency }, context));
+    if (earlier && (await willDo(earlier))) return earlier;
+    return limit((onChecksBegun) => {
+      const onResult: RunContext['onResult'] = (target, result) => {
+        onChecksBegun();
+        context.onResult(target, result);
+      };
+      return runOneTarget({ ...targetRun, concurrency }, { ...context, onResult });
+    });
   }
 
   const healthyRuns = new Map<string, Promise<Results>>();
