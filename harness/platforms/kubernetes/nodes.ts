@@ -93,6 +93,7 @@ export function nodes(cluster: KubernetesCluster, scope: Scope): Nodes {
         for (const name of await machines.removeAddedNodes()) await api.remove({ ...NODE, name });
       });
       const node = await machines.addNode();
+      scope.attach(`agent-${node}.log`, () => machines.agentLog(node));
       await untilReady(node);
       return node;
     },

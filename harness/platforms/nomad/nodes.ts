@@ -46,6 +46,7 @@ export function nodes(cluster: NomadCluster, scope: Scope): Nodes {
         for (const client of clients) if (client) await purgeClient(api, client.ID);
       });
       const node = await machines.addNode();
+      scope.attach(`agent-${node}.log`, () => machines.agentLog(node));
       await clientIsReady(cluster, scope, node);
       const hasDocker = async (): Promise<unknown> =>
         (await api.client(node)).Drivers?.['docker']?.Healthy || notYet('its Docker driver is not healthy');

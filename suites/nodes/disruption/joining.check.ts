@@ -40,8 +40,9 @@ export const newNode = check(
 
 /** The first worker is deleted and wiped under a mounted volume, and joins again. */
 async function wipedUnderAVolume(fixtures: Fixtures): Promise<{ held: HeldVolume; sameIdentity: SameIdentity }> {
-  const { nodes } = fixtures;
+  const { nodes, attach } = fixtures;
   nodes.requireHook('rejoinNode');
+  attach(`agent-${nodes.first}.log`, () => nodes.agentLog(nodes.first));
   const [held, sameIdentity, collectClaims] = await Promise.all([
     holdVolume(fixtures),
     noteIdentity(fixtures, nodes.first),
