@@ -2,7 +2,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { $ } from 'zx';
 import { UsageError } from '../harness/process/usage-error.ts';
 import { readResults } from '../harness/report/search.ts';
 import { seconds } from '../harness/report/text.ts';
@@ -60,7 +59,6 @@ try {
   const [folder, ...more] = process.argv.slice(2);
   if (!folder || more.length > 0) throw new UsageError('Name one folder to publish: npm run docs:proof -- FOLDER');
   await writeFile(PAGE, await proofPage(folder));
-  await $({ preferLocal: true, quiet: true })`oxfmt ${PAGE}`;
   console.log(`Wrote ${PAGE}.`);
 } catch (error) {
   if (!(error instanceof UsageError)) throw error;
